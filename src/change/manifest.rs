@@ -1,0 +1,149 @@
+//! Manifests hold both dependencies and test settings, so they are sorted key by key.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+use serde_json::Value;
+
+use crate::git::{Delta, Entry, Repo};
+
+/// A file's settings that bear on tests, by their dotted keys.
+pub(crate) type Settings = BTreeMap<String, Value>;
+
+fn name_of(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+pub(crate) fn is_lock_file(path: &Path) -> bool {
+    static NAME: LazyLock<Regex> = crate::pattern!(
+        r"(?x)^((Cargo|uv|poetry|pdm|Pipfile|yarn|bun|Gemfile|composer|mix)\.lock | bun\.lockb | go\.sum
+            | package-lock\.json | npm-shrinkwrap\.json | pnpm-lock\.yaml | pylock\.toml
+            | [\w-]*(requirements|constraints)[\w.-]*\.(txt|in))$"
+    );
+    NAME.is_match(name_of(path)) || path.parent().is_some_and(|folder| folder.ends_with("requirements"))
+}
+
+/// Says what a project depends on, or how it is built.
+pub(super) fn is_manifest(path: &Path) -> bool {
+    static NAME: LazyLock<Regex> = crate::pattern!(
+        r"(?x)^(Cargo\.toml | rust-toolchain(\.toml)? | pyproject\.toml | setup\.(py|cfg) | tox\.ini | Pipfile
+            | MANIFEST\.in | package\.json | pnpm-workspace\.yaml | [jt]sconfig[\w.-]*\.json
+            | \.babelrc | babel\.config\.\w+ | go\.(mod|work|work\.sum) | pom\.xml
+            | (build|settings)\.gradle(\.kts)? | Gemfile | composer\.json | (GNUm|M|m)akefile
+            | [Jj]ustfile | CMakeLists\.txt | \.gitattributes | \.gitmodules)$"
+    );
+    is_lock_file(path) || NAME.is_match(name_of(path))
+}
+
+pub(super) fn harness_differs(repo: &Repo, delta: &Delta) -> Result<bool> {
+    let settings = |path: &Path, entry: Option<Entry>| -> Result<Settings> {
+        match entry.filter(|entry| entry.is_file() && is_manifest(path) && !is_lock_file(path)) {
+            Some(entry) => Ok(harness_settings(path, &repo.blob(entry.oid)?)),
+            None => Ok(Settings::new()),
+        }
+    };
+    Ok(settings(&delta.old_path, delta.old)? != settings(&delta.path, delta.new)?)
+}
+
+/// Empty for a file that does not parse: the runner will say what is wrong with it.
+pub(crate) fn harness_settings(path: &Path, bytes: &[u8]) -> Settings {
+    static KEY: LazyLock<Regex> = crate::pattern!(
+        r"(?x)^(tool\.pytest\. | (tool:)?pytest\. | project\.entry-points\.pytest11\.
+            | (jest|mocha|vitest)(\.|$) | scripts\.(pre|post)?test
+            | (test|bin)\.[^.]+\.(test|harness|required-features)$ | test\.[^.]+\.path$
+            | lib\.(test|doctest|harness)$ | package\.autotests$ | profile\.(test|dev)\.(debug-assertions|overflow-checks)$
+            | workspace\.(exclude|default-members)$ | recipe\.(test|check) | surefire)"
+    );
+    let text = String::from_utf8_lossy(bytes);
+    let text = text.trim_start_matches('\u{feff}');
+    let mut settings = Settings::new();
+    match name_of(path) {
+        "Cargo.toml" | "pyproject.toml" => {
+            flatten("", toml::from_str(text).unwrap_or_default(), &mut settings)
+        }
+        "package.json" => flatten("", serde_json::from_str(text).unwrap_or_default(), &mut settings),
+        "setup.cfg" | "tox.ini" => settings = ini(text),
+        "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" => settings = recipes(text),
+        "pom.xml" => settings = surefire(text),
+        _ => {}
+    }
+    settings.retain(|key, _| KEY.is_match(key));
+    settings
+}
+
+/// Entries of a list such as `[[test]]` are keyed by their names.
+fn flatten(key: &str, value: Value, settings: &mut Settings) {
+    let below = |name: &str| if key.is_empty() { name.to_owned() } else { format!("{key}.{name}") };
+    match value {
+        Value::Object(table) => {
+            table.into_iter().for_each(|(name, value)| flatten(&below(&name), value, settings));
+        }
+        Value::Array(list) if !list.is_empty() && list.iter().all(|entry| entry["name"].is_string()) => {
+            for entry in list {
+                flatten(&below(entry["name"].as_str().unwrap_or_default()), entry, settings);
+            }
+        }
+        value => drop(settings.insert(key.to_owned(), value)),
+    }
+}
+
+fn append(settings: &mut Settings, key: &str, words: &str) {
+    let entry = settings.entry(key.to_owned()).or_insert(Value::Array(Vec::new()));
+    if let Value::Array(list) = entry {
+        list.extend(words.split_whitespace().map(Value::from));
+    }
+}
+
+fn lines_without_comments(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', ';']))
+}
+
+fn ini(text: &str) -> Settings {
+    let (mut settings, mut section, mut key) = (Settings::new(), "", String::new());
+    for line in lines_without_comments(text) {
+        if let Some(name) = line.trim_end().strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
+            section = name;
+        } else if let Some((name, value)) =
+            line.split_once(['=', ':']).filter(|_| !line.starts_with([' ', '\t']))
+        {
+            key = format!("{section}.{}", name.trim());
+            append(&mut settings, &key, value);
+        } else {
+            append(&mut settings, &key, line);
+        }
+    }
+    settings
+}
+
+fn recipes(text: &str) -> Settings {
+    let (mut settings, mut key) = (Settings::new(), String::new());
+    for line in lines_without_comments(text) {
+        if line.starts_with([' ', '\t']) {
+            append(&mut settings, &key, line);
+        } else {
+            key = format!("recipe.{}", line.split(':').next().unwrap_or_default().trim());
+        }
+    }
+    settings
+}
+
+fn surefire(text: &str) -> Settings {
+    let mut settings = Settings::new();
+    let Ok(document) = roxmltree::Document::parse(text) else { return settings };
+    for node in document.descendants() {
+        let name = node.tag_name().name();
+        let is_plugin = |plugin: roxmltree::Node<'_, '_>| {
+            plugin.children().any(|child| child.text() == Some("maven-surefire-plugin"))
+        };
+        if name == "configuration" && node.parent().is_some_and(is_plugin)
+            || name == "skipTests"
+            || name.starts_with("maven.test.")
+        {
+            append(&mut settings, "surefire", &text[node.range()]);
+        }
+    }
+    settings
+}

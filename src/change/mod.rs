@@ -1,0 +1,204 @@
+//! A base tree and a tip tree, sorted into parts.
+
+mod manifest;
+mod revert;
+mod sort;
+mod span;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+pub(crate) use manifest::is_lock_file;
+pub(crate) use sort::{Part, Sorter};
+pub(crate) use span::{Request, Span};
+
+use crate::git::{Delta, Entry, Oid, Repo};
+use crate::syntax::{Kind, Source};
+use crate::test_id::SourceTest;
+
+pub(crate) struct Change {
+    pub(crate) base: Oid,
+    pub(crate) tip: Oid,
+    pub(crate) files: Vec<Changed>,
+}
+
+pub(crate) struct Changed {
+    pub(crate) delta: Delta,
+    /// What the file is, whatever was edited in it.
+    pub(crate) kind: Part,
+    /// What was edited. A Rust file can have both production and test edits.
+    pub(crate) parts: Vec<Part>,
+    /// Its tests that are new or changed.
+    pub(crate) tests: Vec<Touched>,
+    /// Whether the code around its tests changed.
+    pub(crate) support_changed: bool,
+    pub(crate) old: Option<Source>,
+    pub(crate) new: Option<Source>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Touched {
+    pub(crate) test: SourceTest,
+    pub(crate) line: usize,
+    pub(crate) is_new: bool,
+}
+
+impl Change {
+    pub(crate) fn new(sorter: &Sorter<'_>, base: Oid, tip: Oid) -> Result<Self> {
+        let mut files = Vec::new();
+        for delta in sorter.repo.diff(base, tip)? {
+            let before = delta.old.map(|_| sorter.part(base, &delta.old_path)).transpose()?;
+            let after = delta.new.map(|_| sorter.part(tip, &delta.path)).transpose()?;
+            match (before, after) {
+                // Moved from one part to another: each part sees its own half.
+                (Some(before), Some(after)) if before != after && delta.old_path != delta.path => {
+                    let removed = Delta { path: delta.old_path.clone(), new: None, ..delta.clone() };
+                    let added = Delta { old_path: delta.path.clone(), old: None, ..delta };
+                    files.push(Changed::new(sorter, removed, before)?);
+                    files.push(Changed::new(sorter, added, after)?);
+                }
+                _ => files.push(Changed::new(sorter, delta, after.or(before).unwrap_or(Part::Other))?),
+            }
+        }
+        Ok(Self { base, tip, files })
+    }
+
+    pub(crate) fn edits(&self, part: Part) -> impl Iterator<Item = &Changed> {
+        self.files.iter().filter(move |file| file.parts.contains(&part))
+    }
+
+    pub(crate) fn touched(&self) -> impl Iterator<Item = &Touched> {
+        self.files.iter().flat_map(|file| &file.tests)
+    }
+
+    /// The tests to run first: those touched, or a whole file where only its helpers were.
+    pub(crate) fn own_tests(&self) -> Vec<SourceTest> {
+        let of_file = |file: &Changed| {
+            let holds_tests = file.new.as_ref().is_none_or(|source| !source.tests().is_empty());
+            if file.tests.is_empty() && file.support_changed && holds_tests && file.delta.new.is_some() {
+                return vec![SourceTest { path: file.delta.path.clone(), names: Vec::new() }];
+            }
+            file.tests.iter().map(|touched| touched.test.clone()).collect()
+        };
+        self.files.iter().flat_map(of_file).collect()
+    }
+
+    /// The paths whose edits could change the outcome of a test.
+    pub(crate) fn paths_that_matter(&self) -> Vec<PathBuf> {
+        let matters =
+            |file: &&Changed| file.parts != [Part::Other] || manifest::is_manifest(&file.delta.path);
+        let paths = |file: &Changed| [file.delta.old_path.clone(), file.delta.path.clone()];
+        self.files.iter().filter(matters).flat_map(paths).collect()
+    }
+
+    /// Whether all of the production edits are in code that this operating system never runs.
+    pub(crate) fn is_for_other_platforms(&self, sorter: &Sorter<'_>) -> Result<bool> {
+        for file in self.edits(Part::Production) {
+            let digest = |source: &Option<Source>| source.as_ref().map(Source::native_digest);
+            let (old, new) = (digest(&file.old), digest(&file.new));
+            let is_guarded_inside = (old.is_some() || new.is_some())
+                && file.production_differs()
+                && old.unwrap_or_default() == new.unwrap_or_default();
+            if !is_guarded_inside && !sorter.is_for_other_platform(self.tip, &file.delta.path)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Changed {
+    fn new(sorter: &Sorter<'_>, delta: Delta, kind: Part) -> Result<Self> {
+        let parse = |path: &Path, entry: Option<Entry>| match kind {
+            Part::Other => Ok(None),
+            _ => parse(sorter.repo, path, entry),
+        };
+        let (old, new) = (parse(&delta.old_path, delta.old)?, parse(&delta.path, delta.new)?);
+        let mut file =
+            Self { delta, kind, parts: Vec::new(), tests: Vec::new(), support_changed: false, old, new };
+        let is_parsed =
+            file.old.is_some() == file.delta.old.is_some() && file.new.is_some() == file.delta.new.is_some();
+        if kind == Part::Other {
+            if !sorter.is_set_by_user(&file.delta.path)
+                && manifest::harness_differs(sorter.repo, &file.delta)?
+            {
+                file.parts.push(Part::Harness);
+            }
+        } else if is_parsed {
+            file.sort_by_syntax();
+        } else {
+            file.parts.push(kind);
+            file.support_changed = kind == Part::Test && sort::is_named_as_test(&file.delta.path);
+        }
+        if file.parts.is_empty() {
+            file.parts.push(Part::Other);
+        }
+        Ok(file)
+    }
+
+    fn sort_by_syntax(&mut self) {
+        let (old, new) = (self.old.as_ref(), self.new.as_ref());
+        let is_renamed = self.delta.old_path != self.delta.path;
+        let modes = self.delta.old.zip(self.delta.new).map(|(old, new)| (old.mode, new.mode));
+        let is_moved = is_renamed || modes.is_some_and(|(old, new)| old != new);
+
+        let (before, after) = (old.map(Source::tests), new.map(Source::tests));
+        let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+        let names: HashSet<_> = before.iter().map(|test| &test.names).collect();
+        let versions: HashSet<_> = before.iter().map(|test| (&test.names, &test.digest)).collect();
+        let edited = after.iter().filter(|test| !versions.contains(&(&test.names, &test.digest)));
+        self.tests = edited
+            .map(|test| Touched {
+                test: SourceTest { path: self.delta.path.clone(), names: test.names.clone() },
+                line: test.line,
+                is_new: !names.contains(&test.names),
+            })
+            .collect();
+        let support = |source: Option<&Source>| {
+            source.map(|it| it.support_digest(self.kind != Part::Production)).unwrap_or_default()
+        };
+        self.support_changed = support(old) != support(new);
+        let tests_edited = !self.tests.is_empty() || before.len() != after.len() || self.support_changed;
+
+        // An empty `__init__.py` makes a package, so a file counts even with no code in it.
+        let appears = old.is_none() || new.is_none();
+        if self.kind != Part::Production {
+            self.parts.extend((tests_edited || is_moved || appears).then_some(self.kind));
+            return;
+        }
+        let is_only_tests = tests_edited && !self.production_differs();
+        if is_moved || self.production_differs() || appears && !is_only_tests && !self.is_only_types() {
+            self.parts.push(Part::Production);
+        }
+        self.parts.extend(tests_edited.then_some(Part::Test));
+    }
+
+    fn production_differs(&self) -> bool {
+        let digest = |source: &Option<Source>| source.as_ref().map(Source::production_digest);
+        digest(&self.old).unwrap_or_default() != digest(&self.new).unwrap_or_default()
+    }
+
+    /// For a file without code: whether its presence alone means nothing.
+    fn is_only_types(&self) -> bool {
+        matches!(Kind::of(&self.delta.path), Some(Kind::Script | Kind::Rust))
+    }
+
+    /// The first line of production code that differs, for pointing at the change.
+    pub(crate) fn first_line(&self) -> Option<usize> {
+        let new = self.new.as_ref()?;
+        let old = self.old.as_ref().map(|old| old.with_tests_of(new)).unwrap_or_default();
+        let same = old.iter().zip(new.bytes()).take_while(|(old, new)| old == new).count();
+        Some(new.line_at(same.min(new.bytes().len().saturating_sub(1))))
+    }
+}
+
+fn parse(repo: &Repo, path: &Path, entry: Option<Entry>) -> Result<Option<Source>> {
+    match entry {
+        Some(entry) if entry.is_file() && Kind::of(path).is_some() => {
+            Ok(Source::parse(path, repo.blob(entry.oid)?))
+        }
+        _ => Ok(None),
+    }
+}

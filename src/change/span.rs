@@ -1,0 +1,68 @@
+//! From what the user typed as `CHANGE` to two trees.
+
+use anyhow::Result;
+
+use crate::git::{Commit, Oid, Repo};
+
+pub(crate) enum Request {
+    /// The uncommitted work if there is any, else `HEAD`.
+    Default,
+    Staged,
+    Worktree,
+    /// `REV` or `A..B`.
+    Named(String),
+}
+
+pub(crate) struct Span {
+    pub(crate) base: Oid,
+    pub(crate) tip: Oid,
+    /// Says which change this is, for the output.
+    pub(crate) title: String,
+    /// The tip, where it is a commit.
+    pub(crate) commit: Option<Commit>,
+}
+
+impl Span {
+    pub(crate) fn resolve(repo: &Repo, request: &Request) -> Result<Self> {
+        let uncommitted = |tip: Oid, title: &str| -> Result<Self> {
+            let base = repo.tree_of(repo.head()?.as_ref())?;
+            Ok(Self { base, tip, title: title.to_owned(), commit: None })
+        };
+        match request {
+            Request::Staged => uncommitted(repo.staged_tree()?, "the staged changes"),
+            Request::Worktree => uncommitted(repo.working_tree()?, "the uncommitted work"),
+            Request::Default => match Self::resolve(repo, &Request::Worktree)? {
+                work if work.base != work.tip => Ok(work),
+                _ => Self::of_commit(repo, "HEAD"),
+            },
+            Request::Named(name) => match Self::ends(repo, name)? {
+                Some((base, tip)) => {
+                    Ok(Self { base: base.tree, tip: tip.tree, title: name.clone(), commit: Some(tip) })
+                }
+                None => Self::of_commit(repo, name),
+            },
+        }
+    }
+
+    /// The merge base and the tip of `A..B`; `None` if `name` is no range.
+    pub(crate) fn ends(repo: &Repo, name: &str) -> Result<Option<(Commit, Commit)>> {
+        let Some((from, to)) = name.split_once("...").or(name.split_once("..")) else {
+            return Ok(None);
+        };
+        let resolve = |name: &str| repo.resolve(if name.is_empty() { "HEAD" } else { name });
+        let (from, tip) = (resolve(from)?, resolve(to)?);
+        Ok(Some((repo.merge_base(&from, &tip)?, tip)))
+    }
+
+    fn of_commit(repo: &Repo, name: &str) -> Result<Self> {
+        let commit = repo.resolve(name)?;
+        let is_id = commit.id.to_string().starts_with(name);
+        let name = if is_id { String::new() } else { format!("{name}, ") };
+        Ok(Self {
+            base: repo.parent_tree(&commit)?,
+            tip: commit.tree,
+            title: format!("{name}{} \"{}\"", commit.short_id(), commit.subject()),
+            commit: Some(commit),
+        })
+    }
+}

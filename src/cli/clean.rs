@@ -1,0 +1,34 @@
+use anyhow::Result;
+
+use super::{Format, Status};
+use crate::git::Repo;
+use crate::report::{json, text};
+use crate::trial::{self, Freed};
+
+/// Free the disk space of sandboxes and stored results
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git stdd clean --all")]
+pub(super) struct Arguments {
+    /// The sandboxes of every repository, not only this one's
+    #[arg(long)]
+    all: bool,
+}
+
+pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+    let repo = if arguments.all { Repo::discover().ok() } else { Some(Repo::discover()?) };
+    repo.as_ref().map(Repo::require_writable).transpose()?;
+    let freed = trial::clean(repo.as_ref(), arguments.all)?;
+    let Freed { removed, in_use, bytes } = freed;
+    match format {
+        Format::Json => json::print("clean", true, &[], serde_json::to_value(freed)?),
+        Format::Text => {
+            let plural = if removed == 1 { "" } else { "es" };
+            let kept = if in_use > 0 { format!("; {in_use} in use and kept") } else { String::new() };
+            text::print(&format!(
+                "removed {removed} sandbox{plural} and freed {}{kept}\n",
+                indicatif::HumanBytes(bytes)
+            ));
+        }
+    }
+    Ok(Status::Holds)
+}

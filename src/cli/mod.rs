@@ -1,0 +1,116 @@
+//! Arguments in, exit status out.
+
+mod clean;
+mod demo;
+mod prove;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+
+use crate::change::Request;
+use crate::process;
+use crate::report::{json, text};
+use crate::trial::Reuse;
+
+/// Turns "the tests pass" into evidence, by running named tests on exact git trees.
+#[derive(Parser)]
+#[command(name = "git-stdd", bin_name = "git stdd", version)]
+#[command(
+    after_help = "Example:\n  git stdd prove    would any test notice if this work were taken away?\n\n\
+    Exit status: 0 the gate holds, 1 it does not or could not be shown to, 2 the job could not be done."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Short for --format json
+    #[arg(long, global = true)]
+    json: bool,
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Prove(prove::Arguments),
+    Clean(clean::Arguments),
+    Demo(demo::Arguments),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy)]
+enum Status {
+    Holds,
+    DoesNotHold,
+}
+
+impl Status {
+    fn of(holds: bool) -> Self {
+        if holds { Self::Holds } else { Self::DoesNotHold }
+    }
+}
+
+#[derive(clap::Args)]
+#[group(multiple = false)]
+struct ChangeArguments {
+    /// A commit, or A..B from their merge base [default: the uncommitted work if any, else HEAD]
+    change: Option<String>,
+    /// What is staged
+    #[arg(long)]
+    staged: bool,
+    /// The working files, untracked ones included
+    #[arg(long)]
+    worktree: bool,
+}
+
+impl ChangeArguments {
+    fn request(&self) -> Request {
+        match &self.change {
+            Some(name) => Request::Named(name.clone()),
+            None if self.staged => Request::Staged,
+            None if self.worktree => Request::Worktree,
+            None => Request::Default,
+        }
+    }
+}
+
+fn reuse(fresh: bool) -> Reuse {
+    if fresh { Reuse::Never } else { Reuse::Any }
+}
+
+pub(crate) fn run() -> ExitCode {
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let format = if cli.json { Format::Json } else { cli.format };
+    match dispatch(cli.command, format) {
+        Ok(Status::Holds) => ExitCode::SUCCESS,
+        Ok(Status::DoesNotHold) => ExitCode::from(1),
+        Err(_) if process::interrupted() => ExitCode::from(130),
+        Err(error) => {
+            let message = format!("{error:#}");
+            if format == Format::Json {
+                let command = matches.subcommand_name().unwrap_or_default();
+                json::print(command, false, &[], serde_json::json!({"error": message}));
+            }
+            text::error(&message);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(command: Command, format: Format) -> Result<Status> {
+    process::catch_interrupts()?;
+    match command {
+        Command::Prove(arguments) => prove::run(&arguments, format),
+        Command::Clean(arguments) => clean::run(&arguments, format),
+        Command::Demo(demo::Arguments) => demo::run(format),
+    }
+}

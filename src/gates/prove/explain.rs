@@ -1,0 +1,243 @@
+//! From the trials of a proof to its verdict and findings.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::{Evidence, Pair, Proof, Verdict};
+use crate::change::{Change, Part};
+use crate::finding::{Finding, Rule, Severity};
+use crate::gates::{and_more, describe};
+use crate::runner::{Outcome, Report, TestResult, Trouble};
+use crate::test_id::{SourceTest, TestId};
+
+const OWN_CODE: &str =
+    "make the tests import the code from their own folder, or set `setup` or `build` in .stdd.toml";
+
+pub(super) fn proven(change: &Change, evidence: Vec<Evidence>, pairs: &[Pair<'_>]) -> Proof {
+    let regressions =
+        pairs.iter().filter_map(regression).map(|finding| Finding { rule: Rule::NewFailure, ..finding });
+    let findings = regressions.chain(idle_tests(change, pairs)).chain(remarks(pairs)).collect();
+    Proof { verdict: Verdict::Proven, evidence, findings }
+}
+
+pub(super) fn inconclusive(reason: Finding, pairs: &[Pair<'_>]) -> Proof {
+    let findings = [reason].into_iter().chain(remarks(pairs)).collect();
+    Proof { verdict: Verdict::Inconclusive, evidence: Vec::new(), findings }
+}
+
+/// Every test has run, and none proves the change.
+pub(super) fn unproven(change: &Change, pairs: &[Pair<'_>], is_for_other_platforms: bool) -> Proof {
+    let on_platform = || {
+        let message = format!("the changed code does not run on {}", std::env::consts::OS);
+        is_for_other_platforms.then(|| {
+            Finding::new(Rule::Inconclusive, message, "run `git stdd prove` on the platform that it is for")
+        })
+    };
+    let doubts = [trouble, regression];
+    let reason = on_platform()
+        .or_else(|| doubts.iter().find_map(|doubt| pairs.iter().find_map(doubt)))
+        .or_else(|| pairs.iter().find_map(|pair| stale_code(pair).or_else(|| only_broken(change, pair))))
+        .or_else(|| own_tests_idle(change, pairs))
+        .or_else(|| pairs.iter().find_map(|pair| stale_build(change, pair)));
+    if let Some(reason) = reason {
+        return inconclusive(reason, pairs);
+    }
+    let message = match pairs.iter().map(|pair| pair.with.report.with(Outcome::Passed).count()).sum() {
+        0 => "there are no tests, so nothing would notice if this change were taken away".to_owned(),
+        1 => "the one test that runs passes without this change too".to_owned(),
+        count => format!("all {count} passing tests pass without this change too"),
+    };
+    let mut finding = Finding::new(
+        Rule::Unguarded,
+        message,
+        "add a test that fails on the old code, then run `git stdd prove` again",
+    );
+    if let Some(file) = change.edits(Part::Production).next() {
+        finding = finding.at(&file.delta.path, file.first_line());
+    }
+    let findings = [finding].into_iter().chain(idle_tests(change, pairs)).chain(remarks(pairs)).collect();
+    Proof { verdict: Verdict::Unguarded, evidence: Vec::new(), findings }
+}
+
+/// Trouble that running more tests cannot get round.
+pub(super) fn fatal_trouble(pair: &Pair<'_>) -> Option<Finding> {
+    let is_foreign = pair.trials().any(|trial| matches!(trial.report.trouble, Some(Trouble::ForeignCode(_))));
+    let hangs = matches!(pair.with.report.trouble, Some(Trouble::TimedOut(_)));
+    trouble(pair).filter(|_| is_foreign || hangs)
+}
+
+fn trouble(pair: &Pair<'_>) -> Option<Finding> {
+    let with = pair.with.report.trouble.as_ref().map(|trouble| ("with", trouble));
+    let (side, trouble) =
+        with.or_else(|| Some(("without", pair.without.as_ref()?.report.trouble.as_ref()?)))?;
+    let next = match (trouble, side) {
+        (Trouble::ForeignCode(_), _) => OWN_CODE,
+        (Trouble::TimedOut(_), "with") => "find the test that hangs, or raise `timeout` in .stdd.toml",
+        (Trouble::TimedOut(_), _) => "add a test that fails on the old code without waiting for it",
+        (_, "with") => {
+            "run the test command yourself, and set `command`, `build` or `borrow` in .stdd.toml if it differs"
+        }
+        _ => THROUGH_OLD_NAMES,
+    };
+    Some(Finding::new(Rule::Inconclusive, format!("{side} the change, {trouble}"), next))
+}
+
+const THROUGH_OLD_NAMES: &str = "test the behaviour through names that the old code has too, \
+    or commit the new names as stubs first";
+
+fn regression(pair: &Pair<'_>) -> Option<Finding> {
+    let without = &pair.without.as_ref()?.report;
+    let passed_before = |id: &TestId| without.with(Outcome::Passed).any(|old| id.contains(old));
+    let broken: Vec<_> = pair.with.report.failures().filter(|(id, _)| passed_before(id)).collect();
+    let (id, result) = broken.first()?;
+    let message = format!("the change breaks a test: {}{}", describe(id, result), and_more(broken.len()));
+    Some(
+        Finding::new(
+            Rule::Inconclusive,
+            message,
+            "mend the code, or the test if it is the one that is wrong",
+        )
+        .about(id),
+    )
+}
+
+/// Tests that pass with the change, and never reach their assertions without it.
+fn only_broken(change: &Change, pair: &Pair<'_>) -> Option<Finding> {
+    let without = &pair.without.as_ref()?.report;
+    // A case whose name holds a random value has another name in each run.
+    let present: BTreeSet<SourceTest> = without.results.keys().map(SourceTest::covering).collect();
+    let absent = TestResult::new(Outcome::Broken, "it does not exist there");
+    let unreached = |id| match without.result(id) {
+        Some(result) => (result.outcome != Outcome::Passed).then_some((id, result)),
+        None => (!present.contains(&SourceTest::covering(id))).then_some((id, &absent)),
+    };
+    let mut unreached: Vec<_> = pair.with.report.with(Outcome::Passed).filter_map(unreached).collect();
+    let is_own = |id| change.touched().any(|touched| touched.test.matches(id));
+    unreached.sort_by_cached_key(|(id, result)| (!is_own(id), **result == absent));
+    let (id, result) = unreached.first()?;
+    let message = format!("without the change, {}{}", describe(id, result), and_more(unreached.len()));
+    Some(Finding::new(Rule::Inconclusive, message, THROUGH_OLD_NAMES).about(id))
+}
+
+fn stale_code(pair: &Pair<'_>) -> Option<Finding> {
+    let copy = pair.with.report.stale.first().filter(|_| pair.suite.settings.build.is_none())?;
+    let message = format!("the tests may have used an installed copy of the code, not the sandbox's: {copy}");
+    Some(Finding::new(
+        Rule::Inconclusive,
+        message,
+        "install the project as editable or linked, or set `build` in .stdd.toml",
+    ))
+}
+
+/// A borrowed file that may have been built from what the change edits.
+fn stale_build(change: &Change, pair: &Pair<'_>) -> Option<Finding> {
+    let stem = |path: &Path| {
+        path.file_name().map(|name| name.to_string_lossy().split('.').next().unwrap_or_default().to_owned())
+    };
+    let has_extension = |path: &Path, known: &[&str]| {
+        path.extension().is_some_and(|it| known.iter().any(|known| it == *known))
+    };
+    let is_built = |borrowed: &&String| {
+        let borrowed = Path::new(borrowed);
+        borrowed.iter().any(|name| ["dist", "build", "out", "lib", "bin"].iter().any(|it| name == *it))
+            || change.edits(Part::Production).map(|file| file.delta.path.as_path()).any(|source| {
+                has_extension(borrowed, &["so", "node"])
+                    && has_extension(source, &["c", "cc", "cpp", "h", "pyx", "rs"])
+                    || borrowed.extension() != source.extension()
+                        && stem(borrowed)
+                            .zip(stem(source))
+                            .is_some_and(|(made, from)| made.starts_with(&from))
+            })
+    };
+    let built = pair.with.borrowed.iter().find(is_built).filter(|_| pair.suite.settings.build.is_none())?;
+    let message =
+        format!("{built} was copied from your checkout, and may be a stale build of the changed code");
+    Some(Finding::new(
+        Rule::Inconclusive,
+        message,
+        "set `build` in .stdd.toml, so that each tree makes its own",
+    ))
+}
+
+/// The change's own tests were skipped or never collected, or nothing passes at all.
+fn own_tests_idle(change: &Change, pairs: &[Pair<'_>]) -> Option<Finding> {
+    let results = || pairs.iter().flat_map(|pair| &pair.with.report.results);
+    let passes = |test: &SourceTest| {
+        results().any(|(id, result)| result.outcome == Outcome::Passed && test.matches(id))
+    };
+    let doubt = |message: String, next| Some(Finding::new(Rule::Inconclusive, message, next));
+    for touched in change.touched().filter(|touched| !passes(&touched.test)) {
+        if results().any(|(id, result)| result.outcome == Outcome::Skipped && touched.test.matches(id)) {
+            let finding = doubt(
+                format!("{} is skipped", touched.test),
+                "make it run here, or prove the change where it does",
+            );
+            return finding.map(|it| it.at(&touched.test.path, Some(touched.line)));
+        }
+    }
+    // Many projects do not run their doctests, and some reports name no files.
+    let named: Vec<_> = change.touched().filter(|touched| !touched.test.is_doctest()).collect();
+    let names_files =
+        pairs.iter().all(|pair| !pair.with.report.from_console && pair.suite.runner.language().is_some());
+    if let Some(first) = named.first().filter(|_| names_files && !named.iter().any(|it| passes(&it.test))) {
+        let next = "give it a name and a place that the runner collects, or set `command` in .stdd.toml (for a feature flag, say)";
+        return doubt(format!("the test command does not run {}", first.test), next)
+            .map(|it| it.at(&first.test.path, Some(first.line)));
+    }
+    let (id, result) =
+        results().next().filter(|_| results().all(|(_, result)| result.outcome != Outcome::Passed))?;
+    doubt(
+        format!("no test passes with the change: {}", describe(id, result)),
+        "make the tests run and pass first",
+    )
+}
+
+/// New tests that would pass without the change too.
+fn idle_tests(change: &Change, pairs: &[Pair<'_>]) -> Vec<Finding> {
+    let passes_both = |test: &SourceTest, with: &Report, without: &Report| {
+        let mut cases = with.with(Outcome::Passed).filter(|id| test.matches(id)).peekable();
+        cases.peek().is_some() && cases.all(|id| without.outcome(id) == Some(Outcome::Passed))
+    };
+    let is_idle = |test: &SourceTest| {
+        pairs.iter().any(|pair| {
+            pair.without.as_ref().is_some_and(|it| passes_both(test, &pair.with.report, &it.report))
+        })
+    };
+    let idle = change.touched().filter(|touched| touched.is_new && is_idle(&touched.test));
+    idle.map(|touched| {
+        let message = format!("the new test {} passes either way", touched.test);
+        let next = "if it was meant to guard this change, make it assert what the change does";
+        let finding =
+            Finding::new(Rule::PassesEitherWay, message, next).at(&touched.test.path, Some(touched.line));
+        Finding { test: Some(touched.test.to_string()), ..finding }
+    })
+    .collect()
+}
+
+/// What the reader should know, and the change is not to blame for.
+fn remarks(pairs: &[Pair<'_>]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for pair in pairs {
+        let fails_without =
+            |id| pair.without.as_ref().and_then(|it| it.report.outcome(id)).is_some_and(Outcome::is_failure);
+        let failing: Vec<_> = pair.with.report.failures().filter(|(id, _)| fails_without(id)).collect();
+        if let Some((id, result)) = failing.first() {
+            let message =
+                format!("with and without the change, {}{}", describe(id, result), and_more(failing.len()));
+            findings.push(
+                Finding::new(Rule::InheritedFailure, message, "it does not bear on this verdict").about(id),
+            );
+        }
+        let console = pair.with.report.from_console.then(|| {
+            "the test command gives no report, so it counts as one test, judged from its console output"
+                .to_owned()
+        });
+        for note in pair.with.notes.iter().cloned().chain(console) {
+            findings.push(
+                Finding::new(Rule::Environment, note, "see docs/settings.md").with_severity(Severity::Note),
+            );
+        }
+    }
+    findings.dedup();
+    findings
+}

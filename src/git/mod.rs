@@ -1,0 +1,161 @@
+//! The only user of git2 and of the git program.
+//!
+//! git2 reads and writes objects. The program handles refs, the index and working files, where
+//! libgit2 silently disagrees with it (sparse and split indexes, intent-to-add, filters).
+
+mod objects;
+mod revision;
+mod snapshot;
+mod worktree;
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
+
+pub(crate) use git2::Oid;
+pub(crate) use objects::{Delta, Entry, Files};
+pub(crate) use revision::Commit;
+pub(crate) use worktree::Worktree;
+
+use crate::process;
+
+pub(crate) struct Repo {
+    /// The top of the user's checkout.
+    pub(crate) root: PathBuf,
+    /// Shared by all worktrees of the repository.
+    pub(crate) common_dir: PathBuf,
+    git_dir: PathBuf,
+    /// Inside a hook this is the index being committed, which need not be the usual one.
+    index: PathBuf,
+    format: git2::ObjectFormat,
+    objects: Mutex<git2::Repository>,
+    listings: Mutex<HashMap<Oid, Arc<Files>>>,
+}
+
+impl Repo {
+    /// The repository around the current folder, as git itself would find it.
+    pub(crate) fn discover() -> Result<Self> {
+        Self::find(Command::new("git"))
+    }
+
+    /// The repository at `folder`, whatever our environment says.
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
+        let mut git = process::command("git");
+        git.current_dir(folder);
+        Self::find(git)
+    }
+
+    fn find(mut git: Command) -> Result<Self> {
+        git.env("LC_ALL", "C").args(["rev-parse", "--is-bare-repository", "--path-format=absolute"]);
+        git.args(["--git-dir", "--git-common-dir", "--git-path", "index", "--show-toplevel"]);
+        let output = process::capture(&mut git, b"").context("git must be installed")?;
+        let lines: Vec<&[u8]> = output.stdout.lines().collect();
+        let [b"false", git_dir, common_dir, index, root] = lines[..] else {
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            if output.stdout.starts_with(b"true") {
+                bail!("this is a bare repository, with no files to test; run this in a clone of it");
+            } else if complaint.contains("not a git repository") {
+                bail!("not a git repository; run this inside one, or start one with `git init`");
+            } else if complaint.is_empty() {
+                bail!("git did not say where the repository is; git 2.31 or later is needed");
+            }
+            bail!("git cannot find the working files here: {}", complaint.trim());
+        };
+        let objects = objects::open(&path(common_dir))?;
+        Ok(Self {
+            root: fs_err::canonicalize(path(root))?,
+            common_dir: fs_err::canonicalize(path(common_dir))?,
+            git_dir: path(git_dir),
+            index: path(index),
+            format: objects.object_format(),
+            objects: Mutex::new(objects),
+            listings: Mutex::default(),
+        })
+    }
+
+    /// Where our local state lives.
+    pub(crate) fn state_dir(&self) -> PathBuf {
+        self.common_dir.join("stdd")
+    }
+
+    pub(crate) fn require_writable(&self) -> Result<()> {
+        for folder in [self.common_dir.clone(), self.common_dir.join("objects")] {
+            if rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK).is_err() {
+                bail!(
+                    "{} is read-only, and the trees to test are written there; \
+                     allow writing to it, or run this in a clone",
+                    folder.display()
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn git(&self) -> Command {
+        git_at(&self.git_dir, &self.root)
+    }
+
+    fn oid(&self, hex: &[u8]) -> Result<Oid> {
+        Ok(Oid::from_str_ext(hex.trim().to_str()?, self.format)?)
+    }
+}
+
+/// Naming both folders keeps git from searching upwards and acting on some other repository.
+fn git_at(git_dir: &Path, work_tree: &Path) -> Command {
+    let mut git = process::command("git");
+    // The caller's `git -c` settings, such as safe.directory or credentials, still apply.
+    for name in ["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"] {
+        git.envs(std::env::var_os(name).map(|value| (name, value)));
+    }
+    git.current_dir(work_tree).arg("--git-dir").arg(git_dir).arg("--work-tree").arg(work_tree);
+    git.args(["--no-optional-locks", "--no-replace-objects", "-c", "core.hooksPath=/dev/null"]);
+    git
+}
+
+/// Makes a repository for the demonstration, or commits in it, apart from the user's settings.
+pub(crate) fn in_scratch_repository(folder: &Path, arguments: &[&str]) -> Result<()> {
+    let mut git = process::command("git");
+    git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+    git.args(["-c", "user.name=git-stdd demo", "-c", "user.email=demo@example.invalid"]);
+    git.current_dir(folder).args(arguments).stdout_bytes().map(drop)
+}
+
+trait Run {
+    /// The output, or an error with git's complaint.
+    fn feed(&mut self, input: &[u8]) -> Result<Vec<u8>>;
+    /// The output, or `None` if git says no.
+    fn answer(&mut self) -> Result<Option<Vec<u8>>>;
+
+    fn stdout_bytes(&mut self) -> Result<Vec<u8>> {
+        self.feed(b"")
+    }
+}
+
+impl Run for Command {
+    fn feed(&mut self, input: &[u8]) -> Result<Vec<u8>> {
+        let output = process::capture(self, input)?;
+        if !output.status.success() {
+            bail!("git failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+        }
+        Ok(output.stdout)
+    }
+
+    fn answer(&mut self) -> Result<Option<Vec<u8>>> {
+        let output = process::capture(self, b"")?;
+        Ok(output.status.success().then_some(output.stdout))
+    }
+}
+
+fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}

@@ -1,0 +1,113 @@
+//! Trees of the index and of the working files, made from a copy of the index.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+use git2::Oid;
+use tempfile::TempDir;
+
+use super::{Repo, Run, fields, path};
+
+/// Folders that tools make, which are nobody's work even where `.gitignore` forgets them.
+const TOOL_FOLDERS: [&str; 4] = ["__pycache__", "node_modules", "*.egg-info", ".pytest_cache"];
+const TOOL_FOLDER_MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
+
+struct IndexCopy<'a> {
+    repo: &'a Repo,
+    folder: TempDir,
+}
+
+impl<'a> IndexCopy<'a> {
+    fn new(repo: &'a Repo) -> Result<Self> {
+        let copy = Self { repo, folder: tempfile::tempdir()? };
+        if let Ok(mut index) = std::fs::File::open(&repo.index) {
+            let mut file = fs_err::File::create(copy.path())?.into_file();
+            std::io::copy(&mut index, &mut file)?;
+            // With a newer time, git would miss an edit made in the second the index was written.
+            file.set_modified(index.metadata()?.modified()?)?;
+        }
+        Ok(copy)
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.path().join("index")
+    }
+
+    fn git(&self) -> Command {
+        let mut git = self.repo.git();
+        git.env("GIT_INDEX_FILE", self.path());
+        git.args(["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]);
+        git.args(["-c", "index.skipHash=true"]);
+        git
+    }
+
+    fn refuse_conflicts(&self) -> Result<()> {
+        let unmerged = self.git().args(["ls-files", "-z", "--unmerged"]).stdout_bytes()?;
+        if let Some((_, name)) = fields(&unmerged).next().and_then(|it| it.split_once_str("\t")) {
+            bail!(
+                "{} is unmerged; resolve the conflict and `git add` it, or abort the merge",
+                name.as_bstr()
+            );
+        }
+        Ok(())
+    }
+
+    fn write_tree(&self) -> Result<Oid> {
+        match self.git().args(["write-tree", "--missing-ok"]).stdout_bytes() {
+            Ok(hex) => self.repo.oid(&hex),
+            Err(error) => self.refuse_conflicts().and(Err(error)),
+        }
+    }
+}
+
+impl Repo {
+    pub(crate) fn staged_tree(&self) -> Result<Oid> {
+        IndexCopy::new(self)?.write_tree()
+    }
+
+    /// Tracked and untracked files, without nested repositories and what tools leave behind.
+    pub(crate) fn working_tree(&self) -> Result<Oid> {
+        let index = IndexCopy::new(self)?;
+        index.refuse_conflicts()?;
+        index.git().args(["add", "--update", "--sparse"]).stdout_bytes()?;
+        let mut others = index.git();
+        others.args(["ls-files", "-z", "--others", "--exclude-standard"]);
+        let listed = others.args(TOOL_FOLDERS.map(|name| format!("--exclude={name}"))).stdout_bytes()?;
+        let untracked: Vec<PathBuf> =
+            fields(&listed).filter(|name| !name.ends_with(b"/")).map(path).collect();
+        let tool_folders: Vec<&Path> = untracked
+            .iter()
+            .filter(|path| TOOL_FOLDER_MARKERS.iter().any(|marker| path.ends_with(marker)))
+            .filter_map(|path| path.parent().filter(|folder| *folder != Path::new("")))
+            .collect();
+        let work: Vec<u8> = untracked
+            .iter()
+            .filter(|path| !tool_folders.iter().any(|folder| path.starts_with(folder)))
+            .flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat())
+            .collect();
+        if !work.is_empty() {
+            let add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+            index.git().args(add).feed(&work)?;
+        }
+        index.write_tree()
+    }
+
+    /// What the checkout has and git ignores, and tools' folders that it forgot to ignore.
+    /// A wholly ignored folder is listed once.
+    pub(crate) fn ignored(&self) -> Result<Vec<PathBuf>> {
+        let mut git = self.git();
+        git.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
+        git.args(["--exclude=node_modules", "--exclude=.venv", "--exclude=venv"]);
+        let listed = git.stdout_bytes()?;
+        Ok(fields(&listed).map(|name| path(name.strip_suffix(b"/").unwrap_or(name))).collect())
+    }
+
+    /// The id that a working file would get, after git's filters.
+    pub(crate) fn hash_working_file(&self, path: &Path) -> Result<Option<Oid>> {
+        let hex = self.git().args(["hash-object", "--"]).arg(path).answer()?;
+        hex.map(|hex| self.oid(&hex)).transpose()
+    }
+}

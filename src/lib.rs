@@ -1,0 +1,30 @@
+//! Turns "the tests pass" into evidence, by running named tests on exact git trees.
+//!
+//! The product is the `git stdd` command; this library has no interface beyond its entry point.
+
+mod change;
+mod cli;
+mod config;
+mod finding;
+mod gates;
+mod git;
+mod process;
+mod report;
+mod runner;
+mod store;
+mod syntax;
+mod test_id;
+mod trial;
+
+/// The value of a `static` regular expression, compiled when first used.
+macro_rules! pattern {
+    ($text:expr) => {
+        std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a fixed pattern is valid"))
+    };
+}
+use pattern;
+
+/// Runs `git stdd` with the arguments of this process.
+pub fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,0 +1,274 @@
+//! The only place that starts programs: short helpers, and supervised jobs that leave no child.
+
+use std::collections::VecDeque;
+use std::ffi::OsStr;
+use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal};
+
+/// What `git rev-parse --local-env-vars` lists. A hook inherits these, and a git that is run with
+/// them acts on the user's repository wherever it stands.
+const REPOSITORY_VARIABLES: [&str; 16] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_CONFIG_COUNT",
+    "GIT_CONFIG_PARAMETERS",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_INTERNAL_SUPER_PREFIX",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// `git commit` exports these to its hooks, and they would override a test fixture's own.
+const COMMIT_VARIABLES: [&str; 5] =
+    ["GIT_AUTHOR_DATE", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_NAME", "GIT_EDITOR", "GIT_REFLOG_ACTION"];
+
+/// Output is kept up to this many bytes from its start, and as many from its end.
+const KEPT_BYTES: usize = 8 << 20;
+const POLL: Duration = Duration::from_millis(50);
+
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// Makes Ctrl-C end the running job and unwind, where it would otherwise kill us outright.
+pub(crate) fn catch_interrupts() -> Result<()> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED))?;
+    }
+    Ok(())
+}
+
+pub(crate) fn interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
+/// Sleeps briefly, for callers that wait on something else.
+pub(crate) fn pause() -> Result<()> {
+    std::thread::sleep(POLL);
+    if interrupted() {
+        bail!("interrupted");
+    }
+    Ok(())
+}
+
+/// A command that knows nothing of the repository whose hook may have started us.
+pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for name in REPOSITORY_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// Whether a test must not inherit this variable.
+pub(crate) fn is_git_variable(name: &OsStr) -> bool {
+    let in_hook = std::env::var_os("GIT_INDEX_FILE").is_some();
+    REPOSITORY_VARIABLES.iter().any(|known| name == *known)
+        || in_hook && COMMIT_VARIABLES.iter().any(|known| name == *known)
+}
+
+/// Runs a short helper to its end.
+pub(crate) fn capture(command: &mut Command, input: &[u8]) -> Result<Output> {
+    let mut child = command
+        .stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() })
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    std::thread::scope(|scope| {
+        if let Some(mut stdin) = child.stdin.take() {
+            // A helper that stops reading says why in its exit status.
+            scope.spawn(move || stdin.write_all(input));
+        }
+        Ok(child.wait_with_output()?)
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Code(i32),
+    Signalled,
+    TimedOut,
+}
+
+impl Exit {
+    pub(crate) fn succeeded(self) -> bool {
+        self == Self::Code(0)
+    }
+}
+
+pub(crate) struct Finished {
+    pub(crate) exit: Exit,
+    /// Both streams as they were written, without colours.
+    pub(crate) output: String,
+}
+
+enum Event {
+    Output(Vec<u8>),
+    Exited(std::io::Result<ExitStatus>),
+}
+
+/// Runs a job in its own process group and ends everything that it started.
+/// `watch` sees all of the output, including what is too much to keep.
+pub(crate) fn supervise(
+    mut command: Command,
+    timeout: Duration,
+    watch: &mut dyn FnMut(&[u8]),
+) -> Result<Finished> {
+    let mut group = Group::new()?;
+    let (reader, writer) = std::io::pipe()?;
+    let mut child = command
+        .env(&group.marker, "1")
+        .process_group(group.leader.id().cast_signed())
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .spawn()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    drop(command);
+
+    let (sender, events) = sync_channel(16);
+    let exit_sender = sender.clone();
+    std::thread::spawn(move || forward(reader, &sender));
+    std::thread::spawn(move || exit_sender.send(Event::Exited(child.wait())));
+
+    let started = Instant::now();
+    let mut kept = Kept::default();
+    let mut ended: Option<(Exit, Instant)> = None;
+    loop {
+        let mut exit = None;
+        match events.recv_timeout(POLL) {
+            Ok(Event::Output(bytes)) => {
+                watch(&bytes);
+                kept.push(&bytes);
+            }
+            Ok(Event::Exited(status)) => {
+                exit = Some(status?.code().map_or(Exit::Signalled, Exit::Code));
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+        if interrupted() {
+            bail!("interrupted");
+        }
+        let exit = exit.or((started.elapsed() > timeout).then_some(Exit::TimedOut));
+        match (ended, exit) {
+            (None, Some(exit)) => {
+                group.kill();
+                ended = Some((exit, Instant::now()));
+            }
+            // A process that we cannot find may hold the pipe open for ever.
+            (Some((_, at)), _) if at.elapsed() > Duration::from_secs(2) => break,
+            _ => {}
+        }
+    }
+    let (exit, _) = ended.context("lost track of a child process")?;
+    Ok(Finished { exit, output: kept.text() })
+}
+
+fn forward(mut reader: impl Read, sender: &SyncSender<Event>) {
+    let mut buffer = vec![0; 64 << 10];
+    while let Ok(count @ 1..) = reader.read(&mut buffer) {
+        if sender.send(Event::Output(buffer[..count].to_vec())).is_err() {
+            return;
+        }
+    }
+}
+
+/// A process group whose leader kills it when our end of a pipe closes, so even SIGKILL on us
+/// leaves no test running in a sandbox.
+struct Group {
+    leader: Child,
+    /// A variable that every descendant inherits, even one that leaves the group.
+    marker: String,
+    killed: bool,
+}
+
+impl Group {
+    fn new() -> Result<Self> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let leader = Command::new("/bin/sh")
+            .args(["-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"])
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .context("cannot run /bin/sh")?;
+        let count = COUNT.fetch_add(1, Ordering::Relaxed);
+        let marker = format!("GIT_STDD_JOB_{}_{}_{count}", std::process::id(), leader.id());
+        Ok(Self { leader, marker, killed: false })
+    }
+
+    fn kill(&mut self) {
+        if std::mem::replace(&mut self.killed, true) {
+            return;
+        }
+        let _ = rustix::process::kill_process_group(Pid::from_child(&self.leader), Signal::KILL);
+        // A daemon may fork while we look, so look until nothing is found.
+        for _ in 0..20 {
+            let escaped = processes_with(&format!("{}=", self.marker));
+            if escaped.is_empty() {
+                break;
+            }
+            for pid in escaped {
+                let _ = rustix::process::kill_process(pid, Signal::KILL);
+            }
+        }
+        let _ = self.leader.wait();
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// Empty where there is no `/proc`.
+fn processes_with(variable: &str) -> Vec<Pid> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| {
+            let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+            let environment = std::fs::read(entry.path().join("environ")).ok()?;
+            let mut variables = environment.split(|&byte| byte == 0);
+            variables.any(|text| text.starts_with(variable.as_bytes())).then_some(pid)
+        })
+        .collect()
+}
+
+#[derive(Default)]
+struct Kept {
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+}
+
+impl Kept {
+    fn push(&mut self, bytes: &[u8]) {
+        let (head, tail) = bytes.split_at(bytes.len().min(KEPT_BYTES - self.head.len()));
+        self.head.extend(head);
+        self.tail.extend(tail);
+        self.tail.drain(..self.tail.len().saturating_sub(KEPT_BYTES));
+    }
+
+    fn text(mut self) -> String {
+        self.head.extend(self.tail.make_contiguous().iter());
+        anstream::adapter::strip_str(&String::from_utf8_lossy(&self.head)).to_string()
+    }
+}

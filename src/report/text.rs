@@ -1,0 +1,89 @@
+//! Text for a terminal. Colour follows `NO_COLOR`, and users' text can never act on the terminal.
+
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use crate::finding::{Finding, Severity};
+
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const QUIET: Style = Style::new().dimmed();
+
+/// Findings of one rule beyond this many are counted, not shown.
+const SHOWN_PER_RULE: usize = 5;
+
+/// One line, with control characters spelled out.
+pub(crate) fn plain(text: &str) -> String {
+    let is_active = |character: char| {
+        character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let spell = |character: char| match character {
+        '\t' => " ".to_owned(),
+        active if is_active(active) => active.escape_default().to_string(),
+        other => other.to_string(),
+    };
+    text.chars().map(spell).collect()
+}
+
+pub(crate) fn shortened(text: &str, width: usize) -> String {
+    match text.char_indices().nth(width) {
+        Some((end, _)) => format!("{}…", plain(&text[..end])),
+        None => plain(text),
+    }
+}
+
+pub(crate) fn paint(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", plain(text))
+}
+
+/// A reader that has gone away, as with `| head`, is no error of ours.
+pub(crate) fn print(text: &str) {
+    let _ = anstream::stdout().write_all(text.as_bytes());
+}
+
+pub(crate) fn print_to_stderr(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+pub(crate) fn error(message: &str) {
+    let lines: Vec<String> = message.trim_end().lines().map(plain).collect();
+    print_to_stderr(&format!("{} {}\n", paint(BAD, "error:"), lines.join("\n")));
+}
+
+/// `path:line: `, unless the message names the place already.
+pub(crate) fn place(finding: &Finding) -> String {
+    match (finding.path.as_deref().filter(|path| !finding.message.contains(path)), finding.line) {
+        (Some(path), Some(line)) => format!("{}:{line}: ", plain(path)),
+        (Some(path), None) => format!("{}: ", plain(path)),
+        (None, _) => String::new(),
+    }
+}
+
+/// Errors first. A next step that several findings share is given once.
+pub(crate) fn findings(findings: &[Finding], indent: &str) -> String {
+    let mut sorted: Vec<&Finding> = findings.iter().collect();
+    sorted.sort_by_key(|finding| (finding.severity, finding.rule));
+    let mut lines = Vec::new();
+    for group in sorted.chunk_by(|one, other| (one.severity, one.rule) == (other.severity, other.rule)) {
+        let shown = &group[..group.len().min(SHOWN_PER_RULE)];
+        for (index, finding) in shown.iter().enumerate() {
+            let label = match finding.severity {
+                Severity::Error => paint(BAD, &format!("error[{}]:", finding.rule.name())),
+                Severity::Warning => paint(UNSURE, &format!("warning[{}]:", finding.rule.name())),
+                Severity::Note => paint(QUIET, "note:"),
+            };
+            lines.push(format!("{label} {}{}", place(finding), shortened(&finding.message, 400)));
+            if finding.severity != Severity::Note
+                && shown.get(index + 1).is_none_or(|next| next.next != finding.next)
+            {
+                lines.push(format!("  {} {}", paint(QUIET, "next:"), plain(&finding.next)));
+            }
+        }
+        if group.len() > shown.len() {
+            lines.push(format!("  … and {} more like it (--json lists all)", group.len() - shown.len()));
+        }
+    }
+    lines.iter().flat_map(|line| [indent, line, "\n"]).collect()
+}

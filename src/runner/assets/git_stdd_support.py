@@ -1,0 +1,133 @@
+"""Makes Python run the sandbox's code, and records facts for git-stdd to judge."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType, TracebackType
+    from typing import Any
+
+SCRATCH = os.path.dirname(__file__)
+# In a file, since a test may start Python with an empty environment.
+with open(f"{SCRATCH}/places", "rb") as places:
+    CHECKOUT, SANDBOX, SUITE = os.fsdecode(places.read()).split("\0")
+DOCTEST = "(doctest)"
+VARIADIC = 0x04 | 0x08
+
+# Tests replace these with mocks, and may still have them replaced when we write.
+_open, _write, _close = os.open, os.write, os.close
+
+
+def record(name: str, **facts: object) -> None:
+    import json
+
+    file = _open(f"{SCRATCH}/{name}.jsonl", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    _write(file, (json.JSONEncoder(ensure_ascii=False).encode(facts) + "\n").encode("utf-8", "replace"))
+    _close(file)
+
+
+def selection() -> dict[str, list[list[str]]] | None:
+    """The names to run in each file, or None for everything."""
+    import json
+
+    with open(f"{SCRATCH}/selection.json", encoding="utf-8") as file:
+        selected: dict[str, list[list[str]]] | None = json.load(file)
+    return selected
+
+
+def is_selected(wanted: Sequence[Sequence[str]], names: Sequence[str]) -> bool:
+    """Goes by the last name alone, since a class may inherit its tests."""
+    own = [name.split("[")[0] for name in names]
+    return any(not want or want[-1] in own for want in wanted)
+
+
+def describe(error: BaseException, trace: TracebackType | None) -> dict[str, object]:
+    frames = []
+    while trace is not None:
+        code = trace.tb_frame.f_code
+        forwards = bool(code.co_flags & VARIADIC)
+        frames.append({"file": code.co_filename, "function": code.co_name, "forwards": forwards})
+        trace = trace.tb_next
+    try:
+        message = str(error)[:2000]
+    except Exception:
+        message = ""
+    types = [kind.__name__ for kind in type(error).__mro__]
+    return {"types": types, "message": message, "frames": frames[-100:]}
+
+
+def below(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder + os.sep)
+
+
+def in_sandbox(path: str) -> str | None:
+    """The sandbox's counterpart of a path in the checkout's own code."""
+    real = os.path.realpath(path)
+    if not below(real, CHECKOUT) or below(real, SANDBOX) or below(real, SCRATCH):
+        return None
+    parts = real[len(CHECKOUT) :].split(os.sep)
+    prefixes = (os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix))
+    if {"site-packages", "dist-packages", ".venv", "venv"} & set(parts) or any(
+        below(real, prefix) and below(prefix, CHECKOUT) for prefix in prefixes
+    ):
+        return None
+    return SANDBOX + real[len(CHECKOUT) :]
+
+
+class Redirected:
+    """An editable install's finder, answering from the sandbox. What is absent there is absent."""
+
+    def __init__(self, finder: Any) -> None:
+        self.finder = finder
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.finder, name)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        from importlib.util import spec_from_file_location
+
+        spec: ModuleSpec | None = self.finder.find_spec(name, path, target)
+        own = in_sandbox(spec.origin) if spec and spec.origin else None
+        if own is None:
+            return spec
+        return spec_from_file_location(name, own) if os.path.exists(own) else None
+
+
+def record_provenance() -> None:
+    foreign, stale = [], []
+    for name, module in list(sys.modules.items()):
+        try:
+            # Plain attribute access would wake a lazy module.
+            file = object.__getattribute__(module, "__dict__").get("__file__")
+        except AttributeError:
+            continue
+        if not isinstance(file, str) or not os.path.isabs(file):
+            continue
+        if "-packages/" not in file:
+            if not below(file, SANDBOX) and in_sandbox(file):
+                foreign.append(os.path.realpath(file)[len(CHECKOUT) + 1 :])
+        elif "." not in name and name not in ("tests", "test", "conftest"):
+            homes = (f"{SUITE}/{top}{name}" for top in ("", "src/"))
+            if any(os.path.exists(home + end) for home in homes for end in (".py", "/__init__.py")):
+                stale.append(file)
+    packages = [path for path in sys.path if path.endswith("-packages") and not below(path, SANDBOX)]
+    record("python", foreign=foreign, stale=stale, inputs=[os.path.realpath(sys.executable), *packages])
+
+
+def isolate() -> None:
+    """Points editable installs and search paths at the sandbox. It may be called again."""
+    sys.dont_write_bytecode = True
+    sys.path[:] = [path and in_sandbox(path) or path for path in sys.path]
+    for index, finder in enumerate(sys.meta_path):
+        if "editable" in getattr(finder, "__module__", ""):
+            sys.meta_path[index] = Redirected(finder)
+    atexit.unregister(record_provenance)
+    atexit.register(record_provenance)

@@ -1,0 +1,120 @@
+"""Narrows unittest's text runner to git-stdd's selection and records each result."""
+
+from __future__ import annotations
+
+import os
+import sys
+import unittest
+from collections.abc import Iterator
+from typing import Any
+
+import git_stdd_support as support
+
+
+def flatten(test: Any) -> Iterator[Any]:
+    if isinstance(test, unittest.TestSuite):
+        for inner in test:
+            yield from flatten(inner)
+    else:
+        yield test
+
+
+def locate(dotted: str) -> tuple[str, list[str]]:
+    """The file of the longest module in a dotted name, and the names inside it."""
+    parts = dotted.split(".")
+    for count in range(len(parts), 0, -1):
+        loaded = getattr(sys.modules.get(".".join(parts[:count])), "__file__", None)
+        guesses = [os.path.join(folder, *parts[:count]) + ".py" for folder in sys.path]
+        for file in [loaded] if loaded else guesses:
+            if os.path.isfile(file):
+                return os.path.abspath(file), parts[count:]
+    return dotted, []
+
+
+def place(test: Any) -> tuple[str, list[str]]:
+    test = getattr(test, "test_case", test)
+    if type(test).__module__ == "unittest.loader":
+        return locate(test._testMethodName)[0], []
+    if not isinstance(test, unittest.TestCase):
+        # An error in a class's or module's set-up, described as "setUpClass (module.Class)".
+        return locate(test.id().rpartition("(")[2].rstrip(")"))
+    file, names = locate(test.id())
+    return file, [*names, support.DOCTEST] if type(test).__module__ == "doctest" else names
+
+
+def note(test: Any, status: str, error: Any = None) -> None:
+    file, names = place(test)
+    if error is None:
+        support.record("tests", status=status, file=file, names=names)
+    elif type(test).__module__ == "unittest.loader" or not isinstance(test, unittest.TestCase):
+        message = str(error[1]).strip().rpartition("\n")[2]
+        support.record("tests", status="broken", file=file, names=names, message=message)
+    else:
+        facts: Any = support.describe(error[1], error[2])
+        in_fixture = any(frame["function"] in ("setUp", "tearDown") for frame in facts["frames"])
+        support.record("tests", status=status, file=file, names=names, error=facts, in_fixture=in_fixture)
+
+
+def recording(base: Any) -> Any:
+    class Recording(base):  # type: ignore[misc]
+        def startTest(self, test: Any) -> None:
+            note(test, "started")
+            super().startTest(test)
+
+        def addSuccess(self, test: Any) -> None:
+            note(test, "passed")
+            super().addSuccess(test)
+
+        def addError(self, test: Any, err: Any) -> None:
+            note(test, "error", err)
+            super().addError(test, err)
+
+        def addFailure(self, test: Any, err: Any) -> None:
+            note(test, "error", err)
+            super().addFailure(test, err)
+
+        def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
+            if err is not None:
+                note(test, "error", err)
+            super().addSubTest(test, subtest, err)
+
+        def addSkip(self, test: Any, reason: str) -> None:
+            note(test, "skipped")
+            super().addSkip(test, reason)
+
+        def addExpectedFailure(self, test: Any, err: Any) -> None:
+            note(test, "skipped")
+            super().addExpectedFailure(test, err)
+
+        def addUnexpectedSuccess(self, test: Any) -> None:
+            note(test, "failed")
+            super().addUnexpectedSuccess(test)
+
+    return Recording
+
+
+def install() -> None:
+    original = unittest.TextTestRunner.run
+
+    def run(runner: Any, test: Any) -> Any:
+        # A runner that a test starts, here or in a child process, is part of that test.
+        if not os.environ.pop("GIT_STDD_UNITTEST", None):
+            return original(runner, test)
+        wanted = support.selection()
+        if wanted is not None:
+            places = ((case, *place(case)) for case in flatten(test))
+            test = unittest.TestSuite(
+                case
+                for case, file, names in places
+                if file in wanted and (not names or support.is_selected(wanted[file], names))
+            )
+        runner.failfast = False
+        runner.resultclass = recording(runner.resultclass)
+        try:
+            result = original(runner, test)
+        finally:
+            os.environ["GIT_STDD_UNITTEST"] = "1"
+        support.record("tests", status="finished")
+        return result
+
+    setattr(unittest.TextTestRunner, "run", run)  # noqa: B010

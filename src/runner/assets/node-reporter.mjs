@@ -1,0 +1,78 @@
+// Records each result of `node --test`.
+import { existsSync, readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import support from "./support.cjs";
+
+/**
+ * @typedef {{
+ *   name: string, nesting: number, file?: string, message?: string, skip?: unknown, todo?: unknown,
+ *   details?: { type?: string, error?: { failureType?: string, cause?: unknown, message: string } },
+ * }} Data
+ */
+
+/** @type {string[]} */
+const names = [];
+/** @type {({ status: string, error: string } | undefined)[]} The first failure inside each open test. */
+const inner = [];
+/** @type {Map<string, string>} */
+const stderr = new Map();
+
+/**
+ * A file is reported by itself when it cannot load, or is a plain script that asserts.
+ * @param {string} file
+ * @param {boolean} failed
+ */
+function noteFile(file, failed) {
+  const error = stderr.get(file) ?? "";
+  if (support.plan.files && !support.plan.files.includes(file)) return;
+  if (existsSync(file) && !readFileSync(file, "utf8").includes("node:test")) {
+    support.record("tests", { status: failed ? "crashed" : "passed", file, names: ["(script)"], error });
+  } else if (failed) {
+    support.record("tests", { status: "broken", file, names: [], error });
+  }
+}
+
+/** @param {Data} data */
+function failure({ details, nesting }) {
+  const kind = details?.error?.failureType;
+  const error = support.describe(details?.error?.cause ?? details?.error);
+  if (kind === "subtestsFailed") return inner[nesting] ?? { status: "broken", error };
+  if (kind === "testTimeoutFailure") return { status: "timed-out", error };
+  return { status: kind === "cancelledByParent" || details?.type === "suite" ? "broken" : "error", error };
+}
+
+/**
+ * @param {Data} data
+ * @param {boolean} failed
+ */
+function note(data, failed) {
+  const { name, nesting, details } = data;
+  const file = data.file?.replace(/^file:\/\//, "") ?? resolve(name);
+  if (nesting === 0 && resolve(name) === file) return noteFile(file, failed);
+  const place = { file, names: [...names.slice(0, nesting), name] };
+  if (data.skip !== undefined || data.todo !== undefined) {
+    return support.record("tests", { status: "skipped", ...place });
+  }
+  const result = failed ? failure(data) : { status: "passed", error: "" };
+  if (failed && nesting > 0) inner[nesting - 1] ??= result;
+  if (details?.type !== "suite" || (failed && details.error?.failureType !== "subtestsFailed")) {
+    support.record("tests", { ...result, ...place });
+  }
+}
+
+/** @param {AsyncIterable<{ type: string, data: Data }>} events */
+export default async function* report(events) {
+  for await (const { type, data } of events) {
+    if (type === "test:start") {
+      names[data.nesting] = data.name;
+      inner[data.nesting] = undefined;
+    } else if (type === "test:stderr") {
+      const file = resolve(data.file ?? "");
+      stderr.set(file, ((stderr.get(file) ?? "") + data.message).slice(-8000));
+    } else if (type === "test:pass" || type === "test:fail") {
+      note(data, type === "test:fail");
+    }
+  }
+  support.record("tests", { status: "finished" });
+  yield "";
+}

@@ -1,0 +1,233 @@
+//! Reading libtest's console text. What a test prints is never taken for a result: names count
+//! only in a block whose summary adds up.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::targets::Target;
+use crate::process::{Exit, Finished};
+use crate::runner::{Outcome, Report, Run, TestResult, last_lines};
+use crate::test_id::{DOCTEST, SourceTest, TestId};
+
+static RUNNING: LazyLock<Regex> = crate::pattern!(
+    r"^\s+(?:Running (?:unittests )?(?<root>.+) \((?<program>.*/(?<name>[^/]+)-[0-9a-f]+)\)|Doc-tests (?<crate>\S+))$"
+);
+static COUNT: LazyLock<Regex> = crate::pattern!(r"^running (\d+) tests?$");
+static STATUS: LazyLock<Regex> =
+    crate::pattern!(r"^test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. ?(.*)$");
+static SUMMARY: LazyLock<Regex> =
+    crate::pattern!(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured");
+
+/// What one test program printed.
+struct Section<'a> {
+    target: &'a Target,
+    is_doc: bool,
+    lines: Vec<&'a str>,
+}
+
+pub(super) fn parse(run: &Run<'_>, targets: &[Target], finished: &Finished) -> Report {
+    let mut sections: Vec<Section<'_>> = Vec::new();
+    let mut seen = Vec::new();
+    for line in finished.output.lines() {
+        match header(run, targets, line, &seen) {
+            Some((target, is_doc)) => {
+                seen.push((target.root.as_str(), is_doc));
+                sections.push(Section { target, is_doc, lines: Vec::new() });
+            }
+            None => sections.last_mut().into_iter().for_each(|section| section.lines.push(line)),
+        }
+    }
+    let mut report = Report::default();
+    let count = sections.len();
+    for (index, section) in sections.iter().enumerate() {
+        section.read(run, finished.exit == Exit::TimedOut && index + 1 == count, &mut report);
+    }
+    report
+}
+
+fn header<'t>(
+    run: &Run<'_>,
+    targets: &'t [Target],
+    line: &str,
+    seen: &[(&str, bool)],
+) -> Option<(&'t Target, bool)> {
+    let found = RUNNING.captures(line)?;
+    let fresh =
+        |is_doc: bool| targets.iter().filter(move |target| !seen.contains(&(target.root.as_str(), is_doc)));
+    if let Some(name) = found.name("crate") {
+        let named =
+            |target: &&Target| target.has_doctests && target.crate_name() == name.as_str().replace('-', "_");
+        return fresh(true).find(named).map(|target| (target, true));
+    }
+    let is_ours = run.dir().join(&found["program"]).exists();
+    let named = |target: &&Target| {
+        target.crate_name() == found["name"] && Path::new(&target.root).ends_with(&found["root"])
+    };
+    fresh(false).find(named).filter(|_| is_ours).map(|target| (target, false))
+}
+
+/// The modules that lead from a crate's root file to `path`.
+pub(super) fn modules(root: &str, path: &Path) -> Option<Vec<String>> {
+    if Path::new(root) == path {
+        return Some(Vec::new());
+    }
+    SourceTest { path: path.to_owned(), names: Vec::new() }.rust_modules(Path::new(root))
+}
+
+impl Section<'_> {
+    fn read(&self, run: &Run<'_>, was_cut_off: bool, report: &mut Report) {
+        let unit = TestId::of_unit(&self.target.root);
+        let text = self.lines.join("\n");
+        let mut rest = &self.lines[..];
+        let mut results = Vec::new();
+        let mut blocks = 0;
+        while let Some((at, count)) =
+            rest.iter().enumerate().find_map(|(at, line)| Some((at, number(&COUNT.captures(line)?[1]))))
+        {
+            blocks += 1;
+            let (block, summary) = Block::read(&rest[at + 1..], count);
+            rest = summary.map_or(&[], |end| &rest[at + 2 + end..]);
+            if summary.is_none() {
+                let outcome = if was_cut_off { Outcome::TimedOut } else { Outcome::Broken };
+                let message = format!("the tests ended before their summary: {}", last_lines(&text));
+                report.add(unit.clone(), TestResult::new(outcome, &message));
+                results.extend(block.crashed(&text).filter(|_| !was_cut_off));
+            } else if !block.is_consistent {
+                report.add(
+                    unit.clone(),
+                    TestResult::new(Outcome::Broken, "test results do not add up to their summary"),
+                );
+                continue;
+            }
+            results.extend(block.results());
+        }
+        let has_failed = text.contains("\nerror: test failed")
+            || text.starts_with("error: test failed")
+            || text.contains("error: doctest failed");
+        if blocks == 0 {
+            // `harness = false`: the program is the test.
+            let outcome = match (was_cut_off, has_failed, self.is_doc) {
+                (true, ..) => Outcome::TimedOut,
+                (_, true, true) => Outcome::Broken,
+                (_, true, false) => Outcome::Failed,
+                (_, false, _) => Outcome::Passed,
+            };
+            let message = if outcome == Outcome::Passed { "" } else { &text };
+            report.add(TestId::new(&self.target.root, ["main"]), TestResult::new(outcome, message));
+        }
+        // Doctests are numbered in the order of their lines.
+        results.sort_by_key(|(name, _)| {
+            name.rsplit_once("(line ").map(|(_, line)| number(line.trim_end_matches(')')))
+        });
+        for (name, result) in results {
+            report.add(self.id(run, &name), result);
+        }
+    }
+
+    fn id(&self, run: &Run<'_>, name: &str) -> TestId {
+        static DOC: LazyLock<Regex> = crate::pattern!(r"^(.+?) - (.*?) ?\(line \d+\)$");
+        let Some(found) = DOC.captures(name).filter(|_| self.is_doc) else {
+            return TestId::new(&self.target.root, name.split("::"));
+        };
+        let item = found[2].split("::").map(|part| part.split('<').next().unwrap_or(part));
+        TestId::new(run.unit(&found[1]), item.filter(|part| !part.is_empty()).chain([DOCTEST]))
+    }
+}
+
+fn number(text: &str) -> usize {
+    text.parse().unwrap_or_default()
+}
+
+/// From `running N tests` to its summary.
+#[derive(Default)]
+struct Block<'a> {
+    /// In the order printed. `None` where other output got between a name and its result.
+    statuses: Vec<(&'a str, Option<Outcome>)>,
+    output: HashMap<&'a str, Vec<&'a str>>,
+    is_consistent: bool,
+}
+
+impl<'a> Block<'a> {
+    /// Also returns the index of the summary, if the block has one.
+    fn read(lines: &[&'a str], count: usize) -> (Self, Option<usize>) {
+        let mut block = Self::default();
+        let mut current: Option<&str> = None;
+        let mut listed_failures: Vec<&str> = Vec::new();
+        let mut in_details = false;
+        for (index, &line) in lines.iter().enumerate() {
+            let totals = SUMMARY.captures(line).map(|found| [1, 2, 3, 4].map(|group| number(&found[group])));
+            if let Some([passed, failed, ..]) = totals.filter(|totals| totals.iter().sum::<usize>() == count)
+            {
+                for (name, outcome) in &mut block.statuses {
+                    outcome.get_or_insert(if listed_failures.contains(name) {
+                        Outcome::Failed
+                    } else {
+                        Outcome::Passed
+                    });
+                }
+                let with = |outcome| block.statuses.iter().filter(|(_, it)| *it == Some(outcome)).count();
+                block.is_consistent = with(Outcome::Passed) <= passed && with(Outcome::Failed) <= failed;
+                for name in listed_failures.into_iter().take(failed) {
+                    if !block.statuses.iter().any(|(known, _)| *known == name) {
+                        block.statuses.push((name, Some(Outcome::Failed)));
+                    }
+                }
+                return (block, Some(index));
+            } else if line == "failures:" || line == "successes:" {
+                (in_details, current) = (true, None);
+                listed_failures.clear();
+            } else if !in_details {
+                // A child process may have left half a line in front.
+                let start = line.find("test ").filter(|_| line.contains(" ... ")).unwrap_or(0);
+                block.statuses.extend(STATUS.captures(&line[start..]).and_then(|found| {
+                    let outcome = match &found[2] {
+                        "ok" => Some(Outcome::Passed),
+                        "FAILED" => Some(Outcome::Failed),
+                        word => word.starts_with("ignored").then_some(Outcome::Skipped),
+                    };
+                    Some((found.get(1)?.as_str(), outcome))
+                }));
+            } else if let Some(name) =
+                line.strip_prefix("---- ").and_then(|it| it.strip_suffix(" stdout ----"))
+            {
+                current = Some(name);
+            } else if let Some(name) = current {
+                block.output.entry(name).or_default().push(line);
+            } else {
+                listed_failures.extend(line.strip_prefix("    "));
+            }
+        }
+        (block, None)
+    }
+
+    /// The test that took the whole program down, where the output names it.
+    fn crashed(&self, text: &str) -> Option<(String, TestResult)> {
+        static OVERFLOW: LazyLock<Regex> =
+            crate::pattern!(r"thread '(.+)' (?:\(\d+\) )?has overflowed its stack");
+        let found = OVERFLOW.captures(text)?;
+        let running = self.statuses.last().filter(|(_, outcome)| outcome.is_none());
+        let name = running.map_or(&found[1], |(name, _)| name);
+        Some((name.to_owned(), TestResult::new(Outcome::Failed, "the stack overflowed")))
+    }
+
+    fn results(&self) -> Vec<(String, TestResult)> {
+        let result = |(name, outcome): &(&str, Option<Outcome>)| {
+            let lines = self.output.get(name).map_or(&[][..], Vec::as_slice);
+            let panic =
+                lines.iter().rposition(|line| line.starts_with("thread '") && line.contains(" panicked at "));
+            let is_doctest = name.contains("(line ");
+            let no_build =
+                is_doctest && lines.iter().any(|line| line.starts_with("Couldn't compile the test"));
+            let shown = lines[panic.map_or(0, |at| at + 1)..]
+                .iter()
+                .filter(|line| !line.starts_with("note: run with"));
+            let message = shown.copied().collect::<Vec<_>>().join("\n");
+            let outcome = if no_build { Outcome::Broken } else { (*outcome)? };
+            Some(((*name).to_owned(), TestResult::new(outcome, &message)))
+        };
+        self.statuses.iter().filter_map(result).collect()
+    }
+}

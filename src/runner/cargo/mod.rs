@@ -1,0 +1,344 @@
+//! `cargo test`: builds are read from cargo's JSON, and tests from libtest's text, the only
+//! report that stable Rust gives.
+
+mod libtest;
+mod targets;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use self::targets::{Build, Target, TargetKind};
+use super::detect::{Project, found};
+use super::run::{Direct, join};
+use super::{Outcome, Report, Run, Runner, Suite, TestResult, Trouble, console, last_lines};
+use crate::process::Exit;
+use crate::syntax::{Kind, Source};
+use crate::test_id::{ANY_TEXT, DOCTEST, SourceTest, TestId};
+
+pub(super) struct Cargo;
+
+pub(super) fn detect(project: &Project<'_>) -> Result<Vec<Suite>> {
+    let mut workspaces: Vec<(PathBuf, toml::Value)> = Vec::new();
+    let mut suites = Vec::new();
+    for dir in project.folders_with("Cargo.toml") {
+        let manifest: toml::Table = project.read(dir.join("Cargo.toml"))?.parse().unwrap_or_default();
+        let is_member = workspaces.iter().any(|(root, workspace)| {
+            let excluded = workspace.get("exclude").and_then(toml::Value::as_array).into_iter().flatten();
+            dir.starts_with(root)
+                && !excluded.filter_map(toml::Value::as_str).any(|it| dir.starts_with(root.join(it)))
+        });
+        let workspace = manifest.get("workspace");
+        if workspace.is_some() || !is_member {
+            suites.push(found(&Cargo, &dir, None));
+        }
+        workspaces.extend(workspace.map(|workspace| (dir, workspace.clone())));
+    }
+    Ok(suites)
+}
+
+impl Runner for Cargo {
+    fn name(&self) -> &'static str {
+        "cargo"
+    }
+
+    fn language(&self) -> Option<Kind> {
+        Some(Kind::Rust)
+    }
+
+    fn is_started_by(&self, command: &str) -> bool {
+        static CALL: LazyLock<Regex> = crate::pattern!(r"\bcargo\s+(\+\S+\s+)?test\b");
+        CALL.is_match(command)
+    }
+
+    fn toolchain(&self, _checkout: &Path, _dir: &Path) -> Vec<PathBuf> {
+        let home = |name: &str, default: &str| {
+            std::env::var_os(name)
+                .map(PathBuf::from)
+                .or(dirs::home_dir().map(|home| home.join(default)))
+                .unwrap_or_default()
+        };
+        // rustup's `cargo` stays the same file when the toolchain behind it changes.
+        let rustup = home("RUSTUP_HOME", ".rustup");
+        let installed = std::fs::read_dir(rustup.join("toolchains")).into_iter().flatten().flatten();
+        let mut files: Vec<PathBuf> = installed.map(|entry| entry.path().join("bin/rustc")).collect();
+        files.sort();
+        files.extend([rustup.join("settings.toml"), home("CARGO_HOME", ".cargo").join("config.toml")]);
+        files.extend(super::on_path(&["cargo", "rustc"]));
+        files
+    }
+
+    fn run(&self, run: &mut Run<'_>) -> Result<Report> {
+        run.environment.set("CARGO_TERM_QUIET", "false");
+        run.environment.set("CARGO_TERM_VERBOSE", "false");
+        run.environment.set("RUST_BACKTRACE", "0");
+        run.environment.remove("RUST_TEST_NOCAPTURE");
+        let command = run.command_or("cargo test --workspace");
+        let Some(direct) = Direct::parse(&command, "cargo", "test") else {
+            return run_wrapped(run, &command);
+        };
+        let call = Call::new(direct);
+        let targets = match targets::list(run, &call.cargo)? {
+            Ok(targets) => targets,
+            Err(trouble) => return Ok(Report::troubled(trouble)),
+        };
+        let plan = Plan::new(run, &call, &targets);
+        let mut left_out = Report::default();
+        let mut build = plan.build(run, &call)?;
+        // Each round of compile errors can hide another.
+        for _ in 0..3 {
+            if !drop_uncompilable_tests(run, &build, &mut left_out)? {
+                break;
+            }
+            build = plan.build(run, &call)?;
+        }
+        let mut report = match build.exit {
+            Exit::Code(0) => test(run, &call, &plan.whole(&call), &targets)?,
+            Exit::Code(_) if !build.errors.is_empty() => {
+                test_what_builds(run, &call, &plan, &targets, &build)?
+            }
+            _ => return Ok(Report::troubled(Trouble::BuildFailed(last_lines(&build.text)))),
+        };
+        report.results.extend(left_out.results);
+        Ok(report)
+    }
+}
+
+/// The user's `cargo test` call, without what would hide names or stop it early.
+struct Call {
+    /// Up to the subcommand.
+    cargo: String,
+    options: Vec<String>,
+    /// What follows `--`.
+    harness: Vec<String>,
+}
+
+impl Call {
+    fn new(mut direct: Direct) -> Self {
+        let hides = ["-q", "--quiet", "-v", "--verbose", "--nocapture", "--no-capture", "--no-fail-fast"];
+        direct.arguments.retain(|word| !hides.contains(&word.as_str()));
+        let mut halves = direct.arguments.splitn(2, |word| word == "--").map(<[String]>::to_vec);
+        Self {
+            cargo: direct.start.trim_end_matches("test").to_owned(),
+            options: halves.next().unwrap_or_default(),
+            harness: halves.next().unwrap_or_default(),
+        }
+    }
+
+    /// Whether the options leave the choice of packages, targets and tests to us.
+    fn is_open(&self) -> bool {
+        static NEUTRAL: LazyLock<Regex> = crate::pattern!(
+            r"^(--(workspace|all|all-features|no-default-features|locked|offline|frozen|release|features[ =]\S+)( |$))*$"
+        );
+        NEUTRAL.is_match(&self.options.join(" "))
+            && self.harness.iter().all(|word| word.contains("--test-threads="))
+    }
+
+    fn covers_workspace(&self) -> bool {
+        self.options.iter().any(|word| word == "--workspace" || word == "--all")
+    }
+}
+
+/// Which targets to build, and which names to run in them.
+struct Plan<'t> {
+    targets: Vec<&'t Target>,
+    /// `None` runs what the user's command would.
+    filters: Option<Filters>,
+}
+
+#[derive(Default)]
+struct Filters {
+    /// An empty filter runs every test.
+    tests: BTreeSet<String>,
+    doctests: BTreeSet<String>,
+}
+
+impl<'t> Plan<'t> {
+    fn new(run: &Run<'_>, call: &Call, all: &'t [Target]) -> Self {
+        let in_reach = |target: &&Target| call.covers_workspace() || target.is_default;
+        let everything = || Self { targets: all.iter().filter(in_reach).collect(), filters: None };
+        let Some(selected) = run.selected().filter(|_| call.is_open()) else { return everything() };
+        let (mut targets, mut filters) = (Vec::new(), Filters::default());
+        for target in all.iter().filter(in_reach) {
+            let holds = |test: &&SourceTest| {
+                SourceTest { path: test.path.clone(), names: Vec::new() }
+                    .matches(&TestId::of_unit(&target.root))
+            };
+            for test in selected.iter().filter(holds) {
+                if target.has_doctests && (test.is_doctest() || test.names.is_empty()) {
+                    filters
+                        .doctests
+                        .insert(test.path.file_name().unwrap_or_default().to_string_lossy().into());
+                }
+                if target.has_tests && !test.is_doctest() {
+                    filters.tests.insert(test.names.join("::").split(ANY_TEXT).next().unwrap_or("").into());
+                    targets.push(target);
+                }
+            }
+        }
+        // Asking for a target by name is an error where `cargo test` would skip it.
+        if targets.iter().any(|target| target.needs_features) {
+            return Self { filters: None, ..everything() };
+        }
+        Self { targets, filters: Some(filters) }
+    }
+
+    fn target_flags(&self) -> Vec<String> {
+        let flags = self.targets.iter().map(|target| match target.kind {
+            TargetKind::Bin => "--bins".to_owned(),
+            _ => target.flag(),
+        });
+        Vec::from_iter(flags.collect::<BTreeSet<_>>())
+    }
+
+    fn build(&self, run: &Run<'_>, call: &Call) -> Result<Build> {
+        let only_doctests = call.options.iter().any(|word| word == "--doc");
+        let flags = match &self.filters {
+            None if only_doctests => return Build::run(run, &format!("{}build", call.cargo)),
+            None => Vec::new(),
+            Some(_) if self.targets.is_empty() => {
+                return Build::run(run, &format!("{}build {}", call.cargo, join(&call.options)));
+            }
+            Some(_) => self.target_flags(),
+        };
+        Build::run(run, &format!("{}test --no-run {} {}", call.cargo, join(&call.options), join(flags)))
+    }
+
+    /// The calls that run everything planned. Doctests cannot share one with named targets.
+    fn whole(&self, call: &Call) -> Vec<Step> {
+        let Some(filters) = &self.filters else {
+            return vec![Step { options: call.options.clone(), filters: BTreeSet::new() }];
+        };
+        let step = |flags: Vec<String>, filters: &BTreeSet<String>| {
+            let options = [call.options.clone(), flags].concat();
+            (!filters.is_empty()).then(|| Step { options, filters: filters.clone() })
+        };
+        let doctests = step(vec!["--doc".to_owned()], &filters.doctests);
+        step(self.target_flags(), &filters.tests).into_iter().chain(doctests).collect()
+    }
+}
+
+struct Step {
+    options: Vec<String>,
+    filters: BTreeSet<String>,
+}
+
+fn test(run: &mut Run<'_>, call: &Call, steps: &[Step], targets: &[Target]) -> Result<Report> {
+    let mut report = Report::default();
+    for step in steps {
+        let filters = step.filters.iter().filter(|_| !step.filters.contains(""));
+        let harness = join(call.harness.iter().chain(filters));
+        let finished =
+            run.test(&format!("{}test --no-fail-fast {} -- {harness}", call.cargo, join(&step.options)))?;
+        let mut part =
+            libtest::parse(run, targets, &finished).reconcile(run, finished.exit, &finished.output);
+        if part.results.is_empty() && part.trouble.is_none() && !finished.exit.succeeded() {
+            part.trouble = Some(Trouble::BuildFailed(last_lines(&finished.output)));
+        }
+        report.results.extend(part.results);
+        report.trouble = report.trouble.or(part.trouble);
+    }
+    Ok(report)
+}
+
+/// One target that does not compile must not hide a failure in another.
+fn test_what_builds(
+    run: &mut Run<'_>,
+    call: &Call,
+    plan: &Plan<'_>,
+    targets: &[Target],
+    build: &Build,
+) -> Result<Report> {
+    let mut report = Report::default();
+    let broken = |build: &Build| {
+        TestResult::new(Outcome::Broken, build.errors.first().map_or(&build.text, |it| &it.message))
+    };
+    let shared: Vec<String> =
+        call.options.iter().filter(|it| *it != "--workspace" && *it != "--all").cloned().collect();
+    let filters = plan.filters.as_ref();
+    let with_doctests = filters.is_none_or(|filters| !filters.doctests.is_empty());
+    let tests =
+        plan.targets.iter().filter(|it| it.has_tests && !it.needs_features).map(|target| (*target, false));
+    let doctests = targets.iter().filter(|it| it.has_doctests && with_doctests).map(|target| (target, true));
+    let mut seen = BTreeSet::new();
+    for (target, is_doc) in
+        tests.chain(doctests).filter(|(target, is_doc)| seen.insert((&target.root, *is_doc)))
+    {
+        if !call.is_open() {
+            report.add(TestId::of_unit(&target.root), broken(build));
+            continue;
+        }
+        let package = [shared.clone(), vec![format!("--package={}", target.package)]].concat();
+        let verb = if is_doc { "build" } else { "test --no-run" };
+        let own =
+            Build::run(run, &format!("{}{verb} {} {}", call.cargo, join(&package), join([target.flag()])))?;
+        if own.exit.succeeded() {
+            let filters = filters.map(|it| if is_doc { it.doctests.clone() } else { it.tests.clone() });
+            let flag = if is_doc { "--doc".to_owned() } else { target.flag() };
+            let step = Step { options: [package, vec![flag]].concat(), filters: filters.unwrap_or_default() };
+            let part = test(run, call, &[step], targets)?;
+            report.results.extend(part.results);
+            report.trouble = report.trouble.or(part.trouble);
+        } else {
+            report.add(TestId::of_unit(&target.root), broken(&own));
+        }
+    }
+    // An example that does not compile fails `cargo test` too.
+    for error in &build.errors {
+        if !targets.iter().any(|target| target.root == error.unit && target.has_tests) {
+            report.add(TestId::of_unit(&error.unit), TestResult::new(Outcome::Broken, &error.message));
+        }
+    }
+    Ok(report)
+}
+
+/// Inline tests of one file that do not compile would hide the failures of the whole crate.
+fn drop_uncompilable_tests(run: &Run<'_>, build: &Build, left_out: &mut Report) -> Result<bool> {
+    let mut dropped = BTreeSet::new();
+    for error in &build.errors {
+        let Some((path, offset)) = error.place.as_ref().filter(|(path, _)| !dropped.contains(path)) else {
+            continue;
+        };
+        let in_tree = run.files.get(path).is_some_and(|entry| entry.is_file());
+        let source = std::fs::read(run.root.join(path))
+            .ok()
+            .filter(|_| in_tree)
+            .and_then(|it| Source::parse(path, it));
+        let Some(source) = source.filter(|_| (run.is_production)(path)) else { continue };
+        let Some(modules) = libtest::modules(&error.unit, path) else { continue };
+        if !source.inline_test_code().iter().any(|range| range.contains(offset)) {
+            continue;
+        }
+        let lost: Vec<_> =
+            source.tests().into_iter().filter(|test| !test.names.ends_with(&[DOCTEST.into()])).collect();
+        if lost.is_empty() {
+            continue;
+        }
+        for test in lost {
+            let id = TestId::new(&error.unit, modules.iter().chain(&test.names));
+            if run.selection.includes(&id) {
+                left_out.add(id, TestResult::new(Outcome::Broken, &error.message));
+            }
+        }
+        fs_err::write(run.root.join(path), source.without_inline_tests())?;
+        dropped.insert(path.clone());
+    }
+    Ok(!dropped.is_empty())
+}
+
+/// A script that calls `cargo test`: we can only read what it prints.
+fn run_wrapped(run: &mut Run<'_>, command: &str) -> Result<Report> {
+    let targets = targets::list(run, "cargo ")?.unwrap_or_default();
+    let finished = run.test(command)?;
+    let report = libtest::parse(run, &targets, &finished);
+    if report.with(Outcome::Passed).chain(report.with(Outcome::Failed)).next().is_some() {
+        return Ok(Report { is_whole: true, ..report }.reconcile(run, finished.exit, &finished.output));
+    }
+    Ok(match console::broken_line(&finished.output) {
+        Some(line) if !finished.exit.succeeded() => Report::troubled(Trouble::BuildFailed(line.to_owned())),
+        _ => console::as_one_test(run, &finished),
+    })
+}

@@ -1,0 +1,135 @@
+//! What cargo says in JSON: the targets of a workspace, and the errors of a build.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::process::Exit;
+use crate::runner::{Run, Trouble, console, last_lines};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum TargetKind {
+    Lib,
+    Bin,
+    Test,
+    Example,
+    Bench,
+}
+
+pub(super) struct Target {
+    pub(super) package: String,
+    pub(super) name: String,
+    pub(super) kind: TargetKind,
+    /// The root file, as a path in the tree.
+    pub(super) root: String,
+    pub(super) has_tests: bool,
+    pub(super) has_doctests: bool,
+    pub(super) needs_features: bool,
+    /// Its package is tested without `--workspace`.
+    pub(super) is_default: bool,
+}
+
+impl Target {
+    pub(super) fn flag(&self) -> String {
+        match self.kind {
+            TargetKind::Lib => "--lib".to_owned(),
+            TargetKind::Bin => format!("--bin={}", self.name),
+            TargetKind::Test => format!("--test={}", self.name),
+            TargetKind::Example => format!("--example={}", self.name),
+            TargetKind::Bench => format!("--bench={}", self.name),
+        }
+    }
+
+    pub(super) fn crate_name(&self) -> String {
+        self.name.replace('-', "_")
+    }
+}
+
+fn list_of(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn text_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn list(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, Trouble>> {
+    let finished = run.build(&format!("{cargo}metadata --no-deps --format-version=1"))?;
+    let Some(metadata) = finished.output.lines().find_map(|line| serde_json::from_str::<Value>(line).ok())
+    else {
+        let is_missing = console::lacks_program(&finished) || finished.output.contains("rustup");
+        let trouble = if is_missing { Trouble::NotInstalled } else { Trouble::BuildFailed };
+        return Ok(Err(trouble(last_lines(&finished.output))));
+    };
+    let mut targets = Vec::new();
+    for package in list_of(&metadata["packages"]) {
+        for target in list_of(&package["targets"]) {
+            let kind = match text_of(&target["kind"][0]) {
+                "custom-build" => continue,
+                "bin" => TargetKind::Bin,
+                "test" => TargetKind::Test,
+                "example" => TargetKind::Example,
+                "bench" => TargetKind::Bench,
+                _ => TargetKind::Lib,
+            };
+            targets.push(Target {
+                package: text_of(&package["id"]).to_owned(),
+                name: text_of(&target["name"]).to_owned(),
+                kind,
+                root: run.unit(text_of(&target["src_path"])),
+                has_tests: target["test"] == true,
+                has_doctests: target["doctest"] == true,
+                needs_features: !list_of(&target["required-features"]).is_empty(),
+                is_default: list_of(&metadata["workspace_default_members"]).contains(&package["id"]),
+            });
+        }
+    }
+    Ok(Ok(targets))
+}
+
+pub(super) struct Build {
+    pub(super) exit: Exit,
+    pub(super) errors: Vec<CompileError>,
+    /// What cargo printed beside its JSON.
+    pub(super) text: String,
+}
+
+pub(super) struct CompileError {
+    /// The root file of the target.
+    pub(super) unit: String,
+    pub(super) message: String,
+    /// A file in the tree, and an offset in it.
+    pub(super) place: Option<(PathBuf, usize)>,
+}
+
+impl Build {
+    pub(super) fn run(run: &Run<'_>, command: &str) -> Result<Self> {
+        let finished = run.build(&format!("{command} --message-format=json"))?;
+        let mut build = Self { exit: finished.exit, errors: Vec::new(), text: String::new() };
+        for line in finished.output.lines() {
+            if !line.starts_with('{') {
+                build.text.extend([line, "\n"]);
+            } else if line.contains(r#""level":"error""#) {
+                build.errors.extend(serde_json::from_str(line).ok().and_then(|it| compile_error(run, &it)));
+            }
+        }
+        Ok(build)
+    }
+}
+
+fn compile_error(run: &Run<'_>, record: &Value) -> Option<CompileError> {
+    let message = &record["message"];
+    let mut span =
+        list_of(&message["spans"]).iter().find(|span| span["is_primary"] == true).unwrap_or(&Value::Null);
+    while span["expansion"].is_object() {
+        span = &span["expansion"]["span"];
+    }
+    let offset = span["byte_start"].as_u64().and_then(|offset| usize::try_from(offset).ok());
+    let code = message["code"]["code"].as_str().map(|code| format!("[{code}]")).unwrap_or_default();
+    (message["level"] == "error").then(|| CompileError {
+        unit: run.unit(text_of(&record["target"]["src_path"])),
+        message: format!("error{code}: {}", text_of(&message["message"])),
+        place: run.in_tree(text_of(&span["file_name"])).zip(offset),
+    })
+}

@@ -1,0 +1,252 @@
+//! `go test`, read from its JSON events.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+use serde::Deserialize;
+
+use super::detect::{Project, found};
+use super::run::{Direct, join, quote};
+use super::{Outcome, Report, Run, Runner, Suite, TestResult, console};
+use crate::process::{Exit, Finished};
+use crate::syntax::{Kind, Source};
+use crate::test_id::{SourceTest, TestId};
+
+pub(super) struct Go;
+
+/// How often a package is tried again without the test files that do not compile.
+const RETRIES: usize = 6;
+
+pub(super) fn detect(project: &Project<'_>) -> Result<Vec<Suite>> {
+    Ok(project.folders_with("go.mod").iter().map(|dir| found(&Go, dir, None)).collect())
+}
+
+impl Runner for Go {
+    fn name(&self) -> &'static str {
+        "go"
+    }
+
+    fn language(&self) -> Option<Kind> {
+        Some(Kind::Go)
+    }
+
+    fn is_started_by(&self, command: &str) -> bool {
+        static CALL: LazyLock<Regex> = crate::pattern!(r"\bgo\s+test\b");
+        CALL.is_match(command)
+    }
+
+    fn toolchain(&self, _checkout: &Path, _dir: &Path) -> Vec<PathBuf> {
+        let settings = dirs::config_dir().map(|dir| dir.join("go/env"));
+        super::on_path(&["go"]).into_iter().chain(settings).collect()
+    }
+
+    fn run(&self, run: &mut Run<'_>) -> Result<Report> {
+        let command = run.command_or("go test ./...");
+        let Some(direct) = Direct::parse(&command, "go", "test") else {
+            run.environment.prepend("GOFLAGS", "-json -count=1", " ");
+            let (finished, events) = watch(run, &command)?;
+            return Ok(match events.report(run) {
+                report if !report.results.is_empty() => {
+                    Report { is_whole: true, ..report }.reconcile(run, finished.exit, &finished.output)
+                }
+                _ if run.suite.is_guessed => console::as_one_test(run, &finished),
+                _ => run.without_report(&finished),
+            });
+        };
+        let command = format!("{} -json -count=1 {}", direct.start, join(arguments(run, direct.arguments)));
+        if run.timeout < run.suite.build_timeout() / 4 {
+            // With a short limit, a cold build must not use up the tests' time.
+            run.build(&format!("{} -exec true", command.replace(" -json", "")))?;
+        }
+        let mut left_out = Report::default();
+        for retry in 0.. {
+            let (finished, events) = watch(run, &command)?;
+            if retry < RETRIES && drop_uncompilable_tests(run, &events, &mut left_out)? {
+                continue;
+            }
+            let report = events.report(run);
+            if events.packages.is_empty() && !finished.exit.succeeded() {
+                return Ok(run.without_report(&finished));
+            }
+            let mut report = report.reconcile(run, finished.exit, &finished.output);
+            report.results.extend(left_out.results);
+            return Ok(report);
+        }
+        Ok(left_out)
+    }
+}
+
+fn arguments(run: &Run<'_>, mut arguments: Vec<String>) -> Vec<String> {
+    arguments.retain(|word| word != "-failfast");
+    let Some(tests) = run.selected() else { return arguments };
+    let folder = |test: &SourceTest| match Kind::of(&test.path) {
+        Some(_) => test.path.parent().unwrap_or(Path::new("")).to_owned(),
+        None => test.path.clone(),
+    };
+    let in_module = |dir: &PathBuf| {
+        dir.ancestors()
+            .find(|dir| run.files.contains(dir.join("go.mod")))
+            .is_none_or(|module| run.suite.dir().starts_with(module))
+            && run.root.join(dir).is_dir()
+    };
+    let folders: BTreeSet<PathBuf> = tests.iter().map(folder).filter(in_module).collect();
+    if let Some(at) = arguments.iter().position(|word| word == "./...").filter(|_| !folders.is_empty()) {
+        let package =
+            |dir: &PathBuf| format!("./{}", dir.strip_prefix(run.suite.dir()).unwrap_or(dir).display());
+        arguments.splice(at..=at, folders.iter().map(package));
+    }
+    let names: Option<BTreeSet<&str>> =
+        tests.iter().map(|test| test.names.first().map(String::as_str)).collect();
+    if let Some(names) = names.filter(|_| !arguments.iter().any(|word| word.starts_with("-run"))) {
+        arguments.insert(0, format!("-run=^({})$", Vec::from_iter(names).join("|")));
+    }
+    arguments
+}
+
+/// One test file that does not compile would hide every failure in its package.
+fn drop_uncompilable_tests(run: &Run<'_>, events: &Events, left_out: &mut Report) -> Result<bool> {
+    static ERROR: LazyLock<Regex> = crate::pattern!(r"(?m)^(\S+_test\.go):\d+:\d+: .*$");
+    let mut dropped = false;
+    for error in ERROR.captures_iter(&events.build_output) {
+        let Some(path) =
+            run.in_tree(&error[1]).filter(|path| run.files.get(path).is_some_and(|it| it.is_file()))
+        else {
+            continue;
+        };
+        let Ok(bytes) = std::fs::read(run.root.join(&path)) else { continue };
+        let text = String::from_utf8_lossy(&bytes);
+        // Without its set-up, the other tests would fail for no fault of the code.
+        if text.contains("func TestMain(") || text.contains("func init(") {
+            continue;
+        }
+        let unit = run.unit(&run.root.join(&path).with_file_name("").to_string_lossy());
+        for test in Source::parse(&path, bytes).iter().flat_map(Source::tests) {
+            let id = TestId::new(&unit, test.names);
+            if run.selection.includes(&id) {
+                left_out.add(id, TestResult::new(Outcome::Broken, &error[0]));
+            }
+        }
+        fs_err::remove_file(run.root.join(&path))?;
+        dropped = true;
+    }
+    Ok(dropped)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Event {
+    action: String,
+    package: String,
+    test: String,
+    output: String,
+}
+
+#[derive(Default)]
+struct Entry {
+    action: String,
+    output: String,
+    /// It may come after more output than we keep.
+    crash: Option<String>,
+}
+
+/// Entries by package, then by test; the package's own has an empty name.
+#[derive(Default)]
+struct Events {
+    packages: BTreeMap<String, BTreeMap<String, Entry>>,
+    build_output: String,
+}
+
+fn watch(run: &mut Run<'_>, command: &str) -> Result<(Finished, Events)> {
+    let (mut events, mut pending) = (Events::default(), Vec::new());
+    let mut finished = run.test_watched(command, &mut |bytes| {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            if pending.len() < 1 << 20 {
+                pending.extend(piece);
+            }
+            if piece.ends_with(b"\n") {
+                events.take(&String::from_utf8_lossy(&std::mem::take(&mut pending)));
+            }
+        }
+    })?;
+    if finished.exit != Exit::Code(0) && !events.build_output.is_empty() {
+        finished.output.clone_from(&events.build_output);
+    }
+    Ok((finished, events))
+}
+
+impl Events {
+    fn take(&mut self, line: &str) {
+        let event = serde_json::from_str(line)
+            .unwrap_or_else(|_| Event { output: line.to_owned(), ..Event::default() });
+        if event.package.is_empty() {
+            // Before Go 1.24, a package that does not build is reported in plain text.
+            if let ["FAIL", package, _, "failed]"] = event.output.split_whitespace().collect::<Vec<_>>()[..] {
+                let entry = Entry { action: "fail".into(), output: event.output.clone(), crash: None };
+                self.packages.entry(package.to_owned()).or_default().insert(String::new(), entry);
+            }
+            if self.build_output.len() < 1 << 20 {
+                self.build_output += &event.output;
+            }
+            return;
+        }
+        let entry = self.packages.entry(event.package).or_default().entry(event.test).or_default();
+        let is_frame = ["=== ", "--- "].iter().any(|it| event.output.trim_start().starts_with(it));
+        if event.action != "output" {
+            entry.action = event.action;
+        } else if event.output.starts_with("panic: ") || event.output.starts_with("fatal error: ") {
+            entry.crash.get_or_insert(event.output);
+        } else if !is_frame && entry.output.len() < 4096 {
+            entry.output += &event.output;
+        }
+    }
+
+    fn report(&self, run: &Run<'_>) -> Report {
+        let mut report = Report::default();
+        for (package, entries) in &self.packages {
+            let unit = folder_of(run, package);
+            let crash = entries.values().find_map(|entry| entry.crash.as_deref());
+            let timed_out = crash.is_some_and(|crash| crash.starts_with("panic: test timed out"));
+            let own = entries.get("").filter(|entry| entry.action == "fail");
+            let (mut explained, mut stopped) = (false, crash.is_some());
+            for (name, entry) in entries.iter().filter(|(name, _)| !name.is_empty()) {
+                let outcome = match entry.action.as_str() {
+                    "pass" => Outcome::Passed,
+                    "skip" => Outcome::Skipped,
+                    "fail" => Outcome::Failed,
+                    _ if timed_out || own.is_none() => Outcome::TimedOut,
+                    // It was running when the code crashed or exited.
+                    "run" | "cont" => Outcome::Failed,
+                    _ => Outcome::Broken,
+                };
+                explained |= outcome.is_failure();
+                stopped |= outcome.is_failure() && entry.action != "fail";
+                let message = if outcome == Outcome::Passed {
+                    ""
+                } else {
+                    entry.crash.as_ref().unwrap_or(&entry.output)
+                };
+                report.add(TestId::new(&unit, name.split('/')), TestResult::new(outcome, message));
+            }
+            if let Some(own) = own.filter(|_| !explained || stopped) {
+                let is_build = own.output.contains(" failed]");
+                let errors = self.build_output.lines().filter(|line| is_build && !line.starts_with('#'));
+                let message = crash.or(errors.into_iter().next()).unwrap_or(&own.output);
+                report.add(TestId::of_unit(&unit), TestResult::new(Outcome::Broken, message));
+            }
+        }
+        report
+    }
+}
+
+fn folder_of(run: &Run<'_>, package: &str) -> String {
+    static MODULE: LazyLock<Regex> = crate::pattern!(r#"(?m)^module\s+"?([^\s"]+)"#);
+    let below = run.dir().ancestors().take_while(|dir| dir.starts_with(run.root)).find_map(|dir| {
+        let manifest = std::fs::read_to_string(dir.join("go.mod")).ok()?;
+        let rest = package.strip_prefix(&MODULE.captures(&manifest)?[1])?;
+        Some(dir.join(rest.trim_start_matches('/')))
+    });
+    below.map_or_else(|| quote(package), |dir| run.unit(&dir.to_string_lossy()))
+}

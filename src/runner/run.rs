@@ -1,0 +1,191 @@
+//! What a runner is given: a prepared sandbox, and a way to start commands in it.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+
+use super::{Report, Suite, Trouble, console, last_lines};
+use crate::git::Files;
+use crate::process::{self, Exit, Finished};
+use crate::test_id::{Selection, SourceTest};
+
+/// All of a test's variables.
+#[derive(Clone, Default)]
+pub(crate) struct Environment(pub(crate) BTreeMap<OsString, OsString>);
+
+impl Environment {
+    pub(crate) fn get(&self, name: &str) -> Option<&OsStr> {
+        self.0.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    pub(crate) fn remove(&mut self, name: &str) {
+        self.0.remove(OsStr::new(name));
+    }
+
+    pub(crate) fn prepend(&mut self, name: &str, value: impl Into<OsString>, separator: &str) {
+        let mut value = value.into();
+        if let Some(old) = self.get(name).filter(|old| !old.is_empty()) {
+            value.extend([OsStr::new(separator), old]);
+        }
+        self.set(name, value);
+    }
+
+    /// Runs shell text in `folder`.
+    pub(crate) fn shell(
+        &self,
+        folder: &Path,
+        text: &str,
+        timeout: Duration,
+        watch: &mut dyn FnMut(&[u8]),
+    ) -> Result<Finished> {
+        let mut command = process::command("/bin/sh");
+        command.arg("-c").arg(text).current_dir(folder).env_clear().envs(&self.0).env("PWD", folder);
+        process::supervise(command, timeout, watch)
+    }
+}
+
+pub(crate) struct Run<'a> {
+    pub(crate) suite: &'a Suite,
+    pub(crate) selection: &'a Selection,
+    pub(crate) files: &'a Files,
+    /// The top of the sandbox's files.
+    pub(crate) root: &'a Path,
+    pub(crate) checkout: &'a Path,
+    /// An empty folder outside the tree, for reports and helpers.
+    pub(crate) scratch: &'a Path,
+    pub(crate) environment: Environment,
+    /// For the tests, over all the commands that a runner needs.
+    pub(crate) timeout: Duration,
+    pub(crate) build_timeout: Duration,
+    /// How long the tests have taken so far.
+    pub(crate) spent: Duration,
+    pub(crate) is_production: &'a dyn Fn(&Path) -> bool,
+    pub(crate) untracked: &'a dyn Fn() -> Result<Vec<PathBuf>>,
+}
+
+impl Run<'_> {
+    pub(crate) fn dir(&self) -> PathBuf {
+        self.root.join(&self.suite.settings.dir).components().collect()
+    }
+
+    pub(super) fn test(&mut self, command: &str) -> Result<Finished> {
+        self.test_watched(command, &mut |_| {})
+    }
+
+    pub(super) fn test_watched(&mut self, command: &str, watch: &mut dyn FnMut(&[u8])) -> Result<Finished> {
+        let started = Instant::now();
+        let left = self.timeout.saturating_sub(self.spent);
+        let finished = self.environment.shell(&self.dir(), command, left, watch);
+        self.spent += started.elapsed();
+        finished
+    }
+
+    /// Builds are timed apart from tests.
+    pub(crate) fn build(&self, command: &str) -> Result<Finished> {
+        self.environment.shell(&self.dir(), command, self.build_timeout, &mut |_| {})
+    }
+
+    pub(super) fn command_or(&self, default: &str) -> String {
+        self.suite.settings.command.as_deref().unwrap_or(default).trim().to_owned()
+    }
+
+    pub(super) fn selected(&self) -> Option<&[SourceTest]> {
+        match self.selection {
+            Selection::All => None,
+            Selection::Only(tests) => Some(tests),
+        }
+    }
+
+    pub(super) fn finds(&self, program: &str) -> bool {
+        which::which_in(program, self.environment.get("PATH"), self.dir()).is_ok()
+    }
+
+    /// A path from a report as a path in the tree; `None` if it is outside or a dependency's.
+    pub(super) fn in_tree(&self, reported: &str) -> Option<PathBuf> {
+        let mut clean = PathBuf::new();
+        for part in self.dir().join(reported).components() {
+            match part {
+                std::path::Component::ParentDir => drop(clean.pop()),
+                part => clean.push(part),
+            }
+        }
+        let path = clean.strip_prefix(self.root).ok()?;
+        let is_dependency = path.iter().any(|name| name == "node_modules" || name == "site-packages");
+        (!is_dependency).then(|| path.to_owned())
+    }
+
+    /// The unit for a file or folder that a report names.
+    pub(super) fn unit(&self, reported: &str) -> String {
+        match self.in_tree(reported) {
+            Some(path) if path.as_os_str().is_empty() => ".".to_owned(),
+            Some(path) => path.to_string_lossy().into_owned(),
+            None => reported.to_owned(),
+        }
+    }
+
+    pub(super) fn write_helper(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let path = self.scratch.join(name);
+        fs_err::write(&path, text)?;
+        Ok(path)
+    }
+
+    /// The lines of JSON that our helpers left in a scratch file. A killed one leaves half a line.
+    pub(super) fn records<T: DeserializeOwned>(&self, name: &str) -> Vec<T> {
+        let bytes = std::fs::read(self.scratch.join(name)).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+
+    /// For a run that never reached the runner, or whose runner never reported.
+    pub(super) fn without_report(&self, finished: &Finished) -> Report {
+        let detail = last_lines(&finished.output);
+        Report::troubled(match finished.exit {
+            Exit::TimedOut => Trouble::TimedOut(self.timeout.as_secs()),
+            _ if console::lacks_program(finished) => Trouble::NotInstalled(detail),
+            _ => Trouble::NoReport(detail),
+        })
+    }
+}
+
+/// Text as one word of a shell command.
+pub(super) fn quote(word: impl AsRef<OsStr>) -> String {
+    let text = word.as_ref().to_string_lossy().replace('\0', "");
+    shlex::try_quote(&text).map(Into::into).unwrap_or_default()
+}
+
+pub(super) fn join(words: impl IntoIterator<Item: AsRef<OsStr>>) -> String {
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+/// A command that is one call of a known program, so that we can add to its arguments.
+pub(super) struct Direct {
+    /// Shell text up to and including the program and its subcommand.
+    pub(super) start: String,
+    pub(super) arguments: Vec<String>,
+}
+
+impl Direct {
+    /// Reads `A=1 cargo +nightly test --all` for the program `cargo` and the subcommand `test`.
+    pub(super) fn parse(command: &str, program: &str, subcommand: &str) -> Option<Self> {
+        if command.contains(['&', '|', ';', '<', '>', '$', '`', '\n', '*', '~']) {
+            return None;
+        }
+        let words = shlex::split(command)?;
+        let at = words.iter().position(|word| !word.contains('='))?;
+        let end = at + words[at..].iter().take(3).position(|word| word == subcommand)? + 1;
+        let assignments = words[..at].iter().filter_map(|word| word.split_once('='));
+        let assignments: String =
+            assignments.map(|(name, value)| format!("{name}={} ", quote(value))).collect();
+        Path::new(&words[at])
+            .ends_with(program)
+            .then(|| Self { start: assignments + &join(&words[at..end]), arguments: words[end..].to_vec() })
+    }
+}

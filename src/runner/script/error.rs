@@ -1,0 +1,140 @@
+//! Whether a JavaScript error is a failure on behaviour, or a reach for something that is not there.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::runner::{Outcome, Run, TestResult};
+
+static FRAME: LazyLock<Regex> = crate::pattern!(
+    r"(?m)^\s+at (?:.*? \()?(?:async )?(?:file://)?([^\n]+?)(?:\?[^:\n]*)?:(\d+):\d+\)?(?: \{)?$"
+);
+
+static CANNOT_LOAD: LazyLock<Regex> = crate::pattern!(
+    r#"(?x)^(\w*Error(\ \[\w+\])?|error|ResolveMessage):\ (
+        Cannot\ find\ (module|package) | Failed\ to\ (load\ url|resolve\ (import|entry)) | Could\ not\ locate\ module
+      | The\ requested\ module\ .*\ does\ not\ provide | (Named\ e|E)xport\ (named\ )?'.*'\ not\ found
+      | Package\ subpath | Transform\ failed | Property\ `.*`\ does\ not\ exist | Cannot\ spy\ on
+      | The\ property\ ".*"\ is\ not\ defined\ on | \S+\ does\ not\ exist$
+    ) | ^(TypeCheckError|TSError|BuildMessage)\b"#
+);
+
+static TOO_SLOW: LazyLock<Regex> = crate::pattern!(
+    r#"^(TimeoutError: test timed out|Error: (thrown: "Exceeded timeout of|(Test|Hook) timed out in|Timeout of \d+ms exceeded))"#
+);
+
+/// What engines say of a call to something that cannot be called.
+static NOT_CALLABLE: LazyLock<Regex> = crate::pattern!(
+    r"(?:\(0 ?, ?)?([\w$.#?]+(?:\(\.\.\.\)[\w$.]*)*)\)? is not a (?:function|constructor)(?: \(evaluating 'new ([\w$.]+))?"
+);
+
+/// The innermost frame in the project's own files.
+struct Place {
+    path: PathBuf,
+    line: usize,
+    in_production: bool,
+}
+
+/// `text` is an error as Node prints it: a name, a message, then frames.
+pub(in crate::runner) fn judge(run: &Run<'_>, text: &str) -> TestResult {
+    let text = anstream::adapter::strip_str(text).to_string();
+    let text = text.trim_start();
+    let message = FRAME.find(text).map_or(text, |frame| &text[..frame.start()]);
+    let headline = message.lines().next().unwrap_or_default();
+    let place = FRAME.captures_iter(text).find_map(|frame| {
+        let path = run.in_tree(&frame[1].replace("%20", " ")).filter(|path| run.root.join(path).is_file())?;
+        Some(Place { in_production: (run.is_production)(&path), line: frame[2].parse().ok()?, path })
+    });
+    let outcome = if TOO_SLOW.is_match(headline) {
+        Outcome::TimedOut
+    } else if CANNOT_LOAD.is_match(headline) || is_missing(run, headline, text, place.as_ref()) {
+        Outcome::Broken
+    } else {
+        Outcome::Failed
+    };
+    TestResult::new(outcome, message)
+}
+
+fn is_missing(run: &Run<'_>, headline: &str, text: &str, place: Option<&Place>) -> bool {
+    static ABOUT_THROWING: LazyLock<Regex> = crate::pattern!(
+        r"(?x)^(Assertion)?Error(\ \[\w+\])?:\ (expect\(received\)\.(\w+\.)*(toThrow|resolves|rejects)
+            | expected\ (\[Function.*\]|promise|error)\ (to\ (not\ )?throw|to\ be\ (an\ instance|fulfilled|rejected))
+            | promise\ rejected | Got\ unwanted\ (exception|rejection) | The\ input\ did\ not\ match
+            | The\ error\ is\ expected\ to\ be | Expected\ values\ to\ be\ strictly\ deep-equal)
+          | ^(assert\.(doesNotThrow|throws)|expect\(received\)\.(\w+\.)*toThrow)"
+    );
+    if place.is_some_and(|place| place.in_production) {
+        return false;
+    }
+    let source = place.and_then(|place| std::fs::read(run.root.join(&place.path)).ok()).unwrap_or_default();
+    let source = String::from_utf8_lossy(&source);
+    let line = place.map_or(0, |place| place.line);
+    let near = |reach: usize| {
+        let lines = source.lines().skip(line.saturating_sub(reach + 1)).take(2 * reach + 1);
+        lines.collect::<Vec<_>>().join("\n")
+    };
+    if ABOUT_THROWING.is_match(headline) {
+        // The assertion caught the error. It was the test's own reach if the call is written there.
+        return NOT_CALLABLE.captures_iter(text).any(|found| {
+            let callee = found.get(2).or(found.get(1)).map_or("", |it| it.as_str());
+            let written = match callee.split_once('.') {
+                Some((module, name)) if module.starts_with('_') || module.contains('_') => name,
+                _ => callee.rsplit(')').next().unwrap_or(callee),
+            };
+            near(6).contains(&format!("{written}("))
+        });
+    }
+    let Some((name, detail)) = headline.split_once(": ") else { return false };
+    match name {
+        "ReferenceError" => true,
+        "TypeError"
+            if NOT_CALLABLE.is_match(detail) || detail.starts_with("Class extends value undefined") =>
+        {
+            true
+        }
+        "TypeError" => reads_missing_export(detail, &near(0), &source),
+        _ => false,
+    }
+}
+
+/// `RATES.books` on an import that is undefined, as opposed to `rates().books`.
+fn reads_missing_export(detail: &str, line: &str, source: &str) -> bool {
+    static READ: LazyLock<Regex> = crate::pattern!(
+        r"^Cannot read properties of undefined \(reading '([\w$]+)'\)|^undefined is not an object \(evaluating '[\w$.]+\.([\w$]+)'\)"
+    );
+    static CHAIN: LazyLock<Regex> = crate::pattern!(r"(?:^|[^\w$.)\]])([\w$]+)((?:\.[\w$]+)+)");
+    static IMPORT: LazyLock<Regex> = crate::pattern!(
+        r"\bimport\s([^;'\x22]+)\sfrom\b|\b(?:const|let|var)\s([^=;]+)=\s*(?:require\(|await import\()"
+    );
+    let Some(property) = READ.captures(detail).and_then(|found| found.get(1).or(found.get(2))) else {
+        return false;
+    };
+    let is_imported = |name: &str| {
+        let lists = IMPORT.captures_iter(source).filter_map(|found| found.get(1).or(found.get(2)));
+        lists.flat_map(|list| list.as_str().split([' ', ',', '{', '}', '\n', '\r'])).any(|word| word == name)
+    };
+    CHAIN
+        .captures_iter(line)
+        .any(|chain| is_imported(&chain[1]) && chain[2].split('.').any(|it| it == property.as_str()))
+}
+
+/// The errors that Node printed.
+pub(in crate::runner) fn console_errors(run: &Run<'_>, output: &str) -> Vec<TestResult> {
+    static HEADLINE: LazyLock<Regex> = crate::pattern!(r"(?m)^[ \t]*\w*Error( \[\w+\])?: ");
+    let starts: Vec<usize> =
+        HEADLINE.find_iter(output).map(|found| found.start()).chain([output.len()]).collect();
+    let errors = starts.windows(2).map(|span| &output[span[0]..span[1]]).filter(|text| FRAME.is_match(text));
+    let judged = errors.take(200).map(|text| match judge(run, text) {
+        // With no frame in the project, a syntax error is that of a file being loaded.
+        result
+            if text.starts_with("SyntaxError")
+                && !text.contains("JSON")
+                && text.contains("node:internal/modules") =>
+        {
+            TestResult { outcome: Outcome::Broken, ..result }
+        }
+        result => result,
+    });
+    judged.collect()
+}

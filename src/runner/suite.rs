@@ -1,0 +1,112 @@
+//! A suite, and which suites a change can reach.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Runner;
+use crate::config::SuiteSettings;
+use crate::git::{Oid, Repo};
+use crate::syntax::Kind;
+use crate::test_id::SourceTest;
+
+const DEFAULT_TIMEOUT: u64 = 1800;
+const MANIFESTS: [&str; 6] =
+    ["Cargo.toml", "package.json", "go.mod", "pyproject.toml", "requirements.txt", "pom.xml"];
+
+#[derive(Clone)]
+pub(crate) struct Suite {
+    pub(crate) runner: &'static dyn Runner,
+    pub(crate) settings: SuiteSettings,
+    /// The command is a script that we found, and only guess to start this runner.
+    pub(crate) is_guessed: bool,
+}
+
+impl Suite {
+    pub(crate) fn dir(&self) -> &Path {
+        &self.settings.dir
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        Duration::from_secs(self.settings.timeout.map_or(DEFAULT_TIMEOUT, u64::from))
+    }
+
+    /// Long enough for a cold build, however short the tests' own limit is.
+    pub(crate) fn build_timeout(&self) -> Duration {
+        self.timeout().max(Duration::from_secs(2 * DEFAULT_TIMEOUT))
+    }
+
+    pub(crate) fn may_hold(&self, test: &SourceTest) -> bool {
+        let language = self.runner.language();
+        // A Go package or a JUnit class is no file, and has no language of its own.
+        let fits = language.is_none() || Kind::of(&test.path).is_none_or(|kind| Some(kind) == language);
+        fits && (test.path.starts_with(self.dir()) || language.is_none())
+    }
+
+    /// Tells this suite from the others of its repository, in any tree.
+    pub(crate) fn identity(&self) -> String {
+        serde_json::json!([self.runner.name(), self.dir().to_string_lossy(), self.settings.command])
+            .to_string()
+    }
+}
+
+impl std::fmt::Display for Suite {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(self.runner.name())?;
+        if self.dir() != Path::new("") {
+            write!(out, " in {}", self.dir().display())?;
+        }
+        Ok(())
+    }
+}
+
+/// The suites whose results can depend on `paths`: those around a path, and those that depend on
+/// them. A path that is in no suite's folder could matter to any.
+pub(crate) fn affected(repo: &Repo, tree: Oid, suites: &[Suite], paths: &[PathBuf]) -> Result<Vec<Suite>> {
+    if suites.len() == 1 && !paths.is_empty() {
+        return Ok(suites.to_vec());
+    }
+    let mut reached = vec![false; suites.len()];
+    for path in paths {
+        let around = |suite: &&Suite| path.starts_with(suite.dir());
+        let nearest = suites.iter().filter(around).map(Suite::dir).max();
+        for (suite, reached) in suites.iter().zip(&mut reached) {
+            let reads_it = suite.runner.language().is_none_or(|it| Kind::of(path) == Some(it));
+            *reached |= nearest.is_none_or(|dir| dir == suite.dir()) || around(&suite) && reads_it;
+        }
+    }
+    let manifests: Vec<String> =
+        suites.iter().map(|suite| manifest_text(repo, tree, suite.dir())).collect::<Result<_>>()?;
+    let mut pending: Vec<usize> = (0..suites.len()).filter(|&index| reached[index]).collect();
+    while let Some(used) = pending.pop() {
+        let names = names_of(suites[used].dir(), &manifests[used]);
+        for (index, manifest) in manifests.iter().enumerate() {
+            if !reached[index] && names.iter().any(|name| mentions(manifest, name)) {
+                reached[index] = true;
+                pending.push(index);
+            }
+        }
+    }
+    Ok(suites.iter().zip(reached).filter(|(_, reached)| *reached).map(|(suite, _)| suite.clone()).collect())
+}
+
+fn manifest_text(repo: &Repo, tree: Oid, dir: &Path) -> Result<String> {
+    let texts: Result<Vec<_>> = MANIFESTS.iter().map(|name| repo.read_text(tree, dir.join(name))).collect();
+    Ok(texts?.into_iter().flatten().collect::<Vec<_>>().join("\n"))
+}
+
+/// What another manifest would call this package: its declared names, or its folder's.
+fn names_of(dir: &Path, manifest: &str) -> Vec<String> {
+    static NAME: std::sync::LazyLock<regex::Regex> =
+        crate::pattern!(r#"(?m)(?:^name\s*=\s*"|"name"\s*:\s*"|^module\s+)([^"\s]+)"#);
+    let declared = NAME.captures_iter(manifest).map(|found| found[1].to_owned());
+    declared.chain(dir.file_name().map(|name| name.to_string_lossy().into_owned())).collect()
+}
+
+fn mentions(manifest: &str, name: &str) -> bool {
+    let is_word = |character: char| character.is_alphanumeric() || "-_".contains(character);
+    manifest.match_indices(name).any(|(at, _)| {
+        !manifest[..at].ends_with(is_word) && !manifest[at + name.len()..].starts_with(is_word)
+    })
+}

@@ -1,0 +1,55 @@
+//! Python's unittest, and runners built on its text runner, such as Django's.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::run::quote;
+use super::{Report, Run, Runner, python};
+use crate::syntax::Kind;
+
+pub(super) struct Unittest;
+
+impl Runner for Unittest {
+    fn name(&self) -> &'static str {
+        "unittest"
+    }
+
+    fn language(&self) -> Option<Kind> {
+        Some(Kind::Python)
+    }
+
+    fn is_started_by(&self, command: &str) -> bool {
+        static CALL: LazyLock<Regex> = crate::pattern!(r"-m\s*unittest\b|\bmanage\.py\s+test\b");
+        CALL.is_match(command)
+    }
+
+    fn toolchain(&self, checkout: &Path, dir: &Path) -> Vec<PathBuf> {
+        python::toolchain(checkout, dir)
+    }
+
+    fn run(&self, run: &mut Run<'_>) -> Result<Report> {
+        run.write_helper("git_stdd_unittest.py", include_str!("assets/git_stdd_unittest.py"))?;
+        run.environment.set("GIT_STDD_UNITTEST", "1");
+        let command = run.command_or(&format!("{} {}", python::interpreter(run), arguments(run)));
+        Ok(python::run(run, &command)?.1)
+    }
+}
+
+/// Discovery enters packages only, so a plain `tests` folder has to be named.
+fn arguments(run: &Run<'_>) -> String {
+    let dir = run.dir();
+    if dir.join("manage.py").is_file() {
+        return "manage.py test".to_owned();
+    }
+    let is_plain_folder =
+        |name: &&str| dir.join(name).is_dir() && !dir.join(name).join("__init__.py").exists();
+    let start = ["tests", "test"].into_iter().find(is_plain_folder).unwrap_or(".");
+    let ends_in_test = run.files.paths().any(|path| path.to_string_lossy().ends_with("_test.py"));
+    format!(
+        "-m unittest discover -s {start} -p {}",
+        quote(if ends_in_test { "*test*.py" } else { "test*.py" })
+    )
+}

@@ -1,0 +1,68 @@
+//! A hash of what code does: its shape and tokens, without layout, comments or types.
+
+use std::ops::Range;
+
+use sha2::{Digest, Sha256};
+use tree_sitter::Node;
+
+use super::{Role, Source, children, covers};
+
+enum Step<'t> {
+    Enter { node: Node<'t>, parent: Node<'t> },
+    Leave,
+}
+
+impl Source {
+    /// The digest of the nodes inside `range`, but not inside `left_out`. Empty if there are none.
+    pub(crate) fn digest(&self, range: &Range<usize>, left_out: &[Range<usize>]) -> String {
+        let language = self.kind.language();
+        let mut hasher = Sha256::new();
+        let mut empty = true;
+        let mut put = |tag: u8, bytes: &[u8]| {
+            empty = false;
+            hasher.update([tag]);
+            hasher.update((bytes.len() as u64).to_le_bytes());
+            hasher.update(bytes);
+        };
+        let mut pending = Vec::new();
+        push_children(&mut pending, self.root(), range);
+        while let Some(step) = pending.pop() {
+            let Step::Enter { node, parent } = step else {
+                put(b')', b"");
+                continue;
+            };
+            let span = node.byte_range();
+            if left_out.iter().any(|gap| covers(gap, &span)) {
+                continue;
+            }
+            if !covers(range, &span) {
+                push_children(&mut pending, node, range);
+                continue;
+            }
+            // Nothing is known about text that did not parse, so all of it counts.
+            let role = if node.is_error() {
+                Role::Text(self.literal(span.clone()))
+            } else {
+                language.role(self, node, parent)
+            };
+            match role {
+                Role::Ignored => {}
+                Role::Wrapper => push_children(&mut pending, node, range),
+                Role::Text(text) => put(b'"', text.as_bytes()),
+                Role::Code if node.child_count() == 0 => put(b't', &self.bytes[span]),
+                Role::Code => {
+                    put(b'(', node.kind().as_bytes());
+                    pending.push(Step::Leave);
+                    push_children(&mut pending, node, range);
+                }
+            }
+        }
+        if empty { String::new() } else { hex::encode(hasher.finalize()) }
+    }
+}
+
+fn push_children<'t>(pending: &mut Vec<Step<'t>>, parent: Node<'t>, range: &Range<usize>) {
+    let overlapping = |node: &Node<'_>| node.start_byte() < range.end && range.start < node.end_byte();
+    let nodes = children(parent).into_iter().rev().filter(overlapping);
+    pending.extend(nodes.map(|node| Step::Enter { node, parent }));
+}

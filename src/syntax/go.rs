@@ -1,0 +1,80 @@
+//! Go, where some comments are code.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use tree_sitter::Node;
+
+use super::{Language, Role, Source, Test, ancestors, children, is_trailing_comma, parts, platform};
+
+pub(super) struct Go;
+
+impl Language for Go {
+    fn grammar(&self, _path: &Path) -> tree_sitter::Language {
+        tree_sitter_go::LANGUAGE.into()
+    }
+
+    fn role(&self, source: &Source, node: Node<'_>, parent: Node<'_>) -> Role {
+        match (node.kind(), parent.kind()) {
+            ("comment", _) if is_code(source, node) => Role::Text(source.text(node).trim_end().into()),
+            ("comment" | "\n", _) => Role::Ignored,
+            (";", holder) if holder != "for_clause" => Role::Ignored,
+            (",", _) if is_trailing_comma(node) => Role::Ignored,
+            ("interpreted_string_literal" | "raw_string_literal", _) => {
+                Role::Text(source.literal(node.byte_range()))
+            }
+            ("parenthesized_expression" | "import_spec_list", _) => Role::Wrapper,
+            ("(" | ")", "parenthesized_expression" | "import_spec_list") => Role::Ignored,
+            _ => Role::Code,
+        }
+    }
+
+    fn tests(&self, source: &Source) -> Vec<Test> {
+        static NAME: LazyLock<Regex> = crate::pattern!(r"^(Test|Fuzz|Example)($|\P{Ll})");
+        let test = |node: Node<'_>| {
+            let name = source.field(node, "name");
+            let is_function = matches!(node.kind(), "function_declaration" | "method_declaration");
+            (is_function && NAME.is_match(&name) && name != "TestMain")
+                .then(|| source.test(vec![name.into_owned()], node.byte_range(), node))
+        };
+        let is_test_file = source.path.to_string_lossy().ends_with("_test.go");
+        parts(source.root()).into_iter().filter(|_| is_test_file).filter_map(test).collect()
+    }
+
+    fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {
+        let stem = source.path.file_stem().unwrap_or_default().to_string_lossy();
+        let suffixes: Vec<&str> = stem.split('_').skip(1).collect();
+        // Python's and Node's names for a system mean nothing to Go.
+        let by_name = suffixes.iter().rev().take(2).any(|suffix| {
+            !matches!(*suffix, "win" | "nt" | "win32" | "macos")
+                && platform::is_this_system(suffix) == Some(false)
+        });
+        let by_constraint = children(source.root())
+            .into_iter()
+            .any(|node| source.text(node).strip_prefix("//go:build ").is_some_and(excludes_this_system));
+        if by_name || by_constraint { vec![source.whole()] } else { platform::other_branches(source) }
+    }
+}
+
+fn excludes_this_system(constraint: &str) -> bool {
+    let is_false = |term: &str| match term.trim().strip_prefix('!') {
+        Some(name) => platform::is_this_system(name) == Some(true),
+        None => platform::is_this_system(term.trim()) == Some(false),
+    };
+    !constraint.contains('(') && constraint.split("||").all(|all| all.split("&&").any(is_false))
+}
+
+/// Directives, cgo's preamble, and the expected output of an example.
+fn is_code(source: &Source, comment: Node<'_>) -> bool {
+    let text = source.text(comment);
+    let next = std::iter::successors(comment.next_named_sibling(), Node::next_named_sibling)
+        .find(|next| next.kind() != "comment");
+    ["//go:", "// +build", "//export "].iter().any(|prefix| text.starts_with(prefix))
+        || next.is_some_and(|next| source.text(next) == "import \"C\"")
+        || next.is_none()
+            && ancestors(comment).any(|outer| {
+                outer.kind() == "function_declaration" && source.field(outer, "name").starts_with("Example")
+            })
+}

@@ -1,0 +1,54 @@
+//! Java, with JUnit's and TestNG's annotations.
+
+use std::path::Path;
+
+use tree_sitter::Node;
+
+use super::{Language, Role, Source, Test, ancestors, descendants, is_trailing_comma, parts};
+
+pub(super) struct Java;
+
+const TEST_ANNOTATIONS: [&str; 5] =
+    ["Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate"];
+
+impl Language for Java {
+    fn grammar(&self, _path: &Path) -> tree_sitter::Language {
+        tree_sitter_java::LANGUAGE.into()
+    }
+
+    fn role(&self, source: &Source, node: Node<'_>, parent: Node<'_>) -> Role {
+        match node.kind() {
+            "line_comment" | "block_comment" => Role::Ignored,
+            "annotation" | "marker_annotation"
+                if matches!(annotation(source, node).as_str(), "Override" | "SuppressWarnings") =>
+            {
+                Role::Ignored
+            }
+            "string_literal" => Role::Text(source.literal(node.byte_range())),
+            "parenthesized_expression" | "modifiers" => Role::Wrapper,
+            "(" | ")" if parent.kind() == "parenthesized_expression" => Role::Ignored,
+            "," if is_trailing_comma(node) => Role::Ignored,
+            _ => Role::Code,
+        }
+    }
+
+    fn tests(&self, source: &Source) -> Vec<Test> {
+        let is_test = |method: &Node<'_>| {
+            let modifiers = parts(*method).into_iter().filter(|part| part.kind() == "modifiers");
+            method.kind() == "method_declaration"
+                && modifiers.flat_map(parts).any(|it| TEST_ANNOTATIONS.contains(&&*annotation(source, it)))
+        };
+        let test = |method: Node<'_>| {
+            let classes = ancestors(method).filter(|outer| outer.kind() == "class_declaration");
+            let named = std::iter::once(method).chain(classes);
+            let mut names: Vec<String> = named.map(|it| source.field(it, "name").into()).collect();
+            names.reverse();
+            source.test(names, method.byte_range(), method)
+        };
+        descendants(source.root()).into_iter().filter(is_test).map(test).collect()
+    }
+}
+
+fn annotation(source: &Source, node: Node<'_>) -> String {
+    source.field(node, "name").rsplit('.').next().unwrap_or_default().to_owned()
+}

@@ -1,0 +1,227 @@
+//! What source files say, read with tree-sitter. A file per language knows its grammar.
+
+mod digest;
+mod go;
+mod graft;
+mod java;
+mod platform;
+mod python;
+mod rust;
+mod script;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use tree_sitter::{Node, Parser, Tree};
+
+pub(crate) use rust::ModuleUse;
+
+/// Larger files are generated, and are sorted by path alone.
+const LARGEST_FILE: usize = 2 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Rust,
+    Python,
+    /// JavaScript and TypeScript.
+    Script,
+    Go,
+    Java,
+}
+
+impl Kind {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        Some(match path.extension()?.to_str()? {
+            "rs" => Self::Rust,
+            "py" => Self::Python,
+            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Self::Script,
+            "go" => Self::Go,
+            "java" => Self::Java,
+            _ => return None,
+        })
+    }
+
+    fn language(self) -> &'static dyn Language {
+        match self {
+            Self::Rust => &rust::Rust,
+            Self::Python => &python::Python,
+            Self::Script => &script::Script,
+            Self::Go => &go::Go,
+            Self::Java => &java::Java,
+        }
+    }
+}
+
+trait Language: Sync {
+    fn grammar(&self, path: &Path) -> tree_sitter::Language;
+
+    /// How `node` bears on what the code does.
+    fn role(&self, source: &Source, node: Node<'_>, parent: Node<'_>) -> Role;
+
+    fn tests(&self, source: &Source) -> Vec<Test>;
+
+    /// The places where a production file holds tests, or could.
+    fn slots(&self, _source: &Source) -> Vec<graft::Slot> {
+        Vec::new()
+    }
+
+    /// Code that never runs on this operating system.
+    fn other_platforms(&self, _source: &Source) -> Vec<Range<usize>> {
+        Vec::new()
+    }
+
+    /// Whether a library that this file uses acts on its type annotations.
+    fn types_matter(&self, _source: &Source) -> bool {
+        false
+    }
+}
+
+enum Role {
+    Code,
+    /// A comment, a type or optional punctuation.
+    Ignored,
+    /// Only its children count, as with redundant parentheses.
+    Wrapper,
+    /// It counts as this text, however it was spelled.
+    Text(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Test {
+    /// Its groups in the file, then its own name.
+    pub(crate) names: Vec<String>,
+    /// With its attributes or decorators.
+    pub(crate) range: Range<usize>,
+    pub(crate) line: usize,
+    /// The same for any layout, comments and line ends.
+    pub(crate) digest: String,
+}
+
+pub(crate) struct Source {
+    pub(crate) path: PathBuf,
+    pub(crate) kind: Kind,
+    bytes: Vec<u8>,
+    tree: Tree,
+    types_matter: bool,
+}
+
+impl Source {
+    /// `None` for a language that we do not know, and for a file that is too large.
+    pub(crate) fn parse(path: &Path, bytes: Vec<u8>) -> Option<Self> {
+        let kind = Kind::of(path).filter(|_| bytes.len() <= LARGEST_FILE)?;
+        let mut parser = Parser::new();
+        parser.set_language(&kind.language().grammar(path)).ok()?;
+        // The grammars stop at a byte that is not UTF-8; a letter keeps every offset as it is.
+        let mut readable = Vec::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            readable.extend(chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| b'x')));
+        }
+        let tree = parser.parse(&readable, None)?;
+        let mut source = Self { path: path.to_owned(), kind, bytes, tree, types_matter: false };
+        source.types_matter = kind.language().types_matter(&source);
+        Some(source)
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn tests(&self) -> Vec<Test> {
+        self.kind.language().tests(self)
+    }
+
+    /// The test code inside a production file, apart from doctests.
+    pub(crate) fn inline_test_code(&self) -> Vec<Range<usize>> {
+        let slots = self.kind.language().slots(self).into_iter();
+        slots.filter(graft::Slot::is_test_code).map(|slot| slot.range).collect()
+    }
+
+    /// Changes with what the production code does, and with nothing else.
+    pub(crate) fn production_digest(&self) -> String {
+        self.digest(&self.whole(), &self.inline_test_code())
+    }
+
+    /// Like [`Self::production_digest`], for the code that can run on this operating system.
+    pub(crate) fn native_digest(&self) -> String {
+        let mut left_out = self.kind.language().other_platforms(self);
+        left_out.extend(self.inline_test_code());
+        self.digest(&self.whole(), &left_out)
+    }
+
+    /// Changes with the helpers, imports and tables around the tests.
+    pub(crate) fn support_digest(&self, is_test_file: bool) -> String {
+        let tests: Vec<Range<usize>> = self.tests().into_iter().map(|test| test.range).collect();
+        let code = if is_test_file { vec![self.whole()] } else { self.inline_test_code() };
+        code.iter().map(|range| self.digest(range, &tests)).collect()
+    }
+
+    pub(crate) fn line_at(&self, offset: usize) -> usize {
+        1 + self.bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+    }
+
+    fn whole(&self) -> Range<usize> {
+        0..self.bytes.len()
+    }
+
+    fn root(&self) -> Node<'_> {
+        self.tree.root_node()
+    }
+
+    fn text(&self, node: Node<'_>) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes[node.byte_range()])
+    }
+
+    /// The text of a named child; empty if there is none.
+    fn field(&self, node: Node<'_>, name: &str) -> Cow<'_, str> {
+        node.child_by_field_name(name).map(|child| self.text(child)).unwrap_or_default()
+    }
+
+    /// A literal's exact bytes, but for its line ends.
+    fn literal(&self, range: Range<usize>) -> String {
+        use bstr::ByteSlice;
+        self.bytes[range].replace("\r\n", "\n").escape_ascii().to_string()
+    }
+
+    fn test(&self, names: Vec<String>, range: Range<usize>, node: Node<'_>) -> Test {
+        Test { names, digest: self.digest(&range, &[]), range, line: node.start_position().row + 1 }
+    }
+}
+
+fn children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.children(&mut node.walk()).collect()
+}
+
+/// Named children, without comments.
+fn parts(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
+}
+
+/// `node` and everything in it, in source order. No recursion, since input may nest deeply.
+fn descendants(node: Node<'_>) -> Vec<Node<'_>> {
+    let (mut found, mut pending) = (Vec::new(), vec![node]);
+    while let Some(node) = pending.pop() {
+        found.push(node);
+        pending.extend(children(node).into_iter().rev());
+    }
+    found
+}
+
+/// From the parent outwards.
+fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::successors(node.parent(), Node::parent)
+}
+
+fn covers(outer: &Range<usize>, inner: &Range<usize>) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
+}
+
+/// Formatters add and remove these freely.
+fn is_trailing_comma(node: Node<'_>) -> bool {
+    let solid = |node: &Node<'_>| !node.is_extra();
+    node.kind() == ","
+        && std::iter::successors(node.next_sibling(), Node::next_sibling)
+            .find(solid)
+            .is_none_or(|next| matches!(next.kind(), ")" | "]" | "}" | ">"))
+        && node.prev_sibling().is_some_and(|before| !matches!(before.kind(), "," | "["))
+}

@@ -1,0 +1,211 @@
+//! Python, with its doctests.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use tree_sitter::Node;
+
+use super::graft::{Content, Slot};
+use super::{Language, Role, Source, Test, ancestors, descendants, is_trailing_comma, parts, platform};
+use crate::store;
+use crate::test_id::DOCTEST;
+
+pub(super) struct Python;
+
+impl Language for Python {
+    fn grammar(&self, _path: &Path) -> tree_sitter::Language {
+        tree_sitter_python::LANGUAGE.into()
+    }
+
+    fn role(&self, source: &Source, node: Node<'_>, parent: Node<'_>) -> Role {
+        match (node.kind(), parent.kind()) {
+            ("comment", _) if node.start_byte() == 0 && source.text(node).starts_with("#!") => {
+                Role::Text(source.text(node).trim_end().to_owned())
+            }
+            ("comment" | "line_continuation" | "pass_statement" | ";", _) => Role::Ignored,
+            ("expression_statement", _) if is_bare_string(node) => Role::Ignored,
+            ("string", _) => Role::Text(string(source, node)),
+            ("parenthesized_expression", _) => Role::Wrapper,
+            ("(" | ")", "parenthesized_expression" | "import_from_statement" | "with_clause") => {
+                Role::Ignored
+            }
+            // `x[1,]` indexes with a tuple.
+            (",", holder) if holder != "subscript" && is_trailing_comma(node) => Role::Ignored,
+            _ if source.types_matter => Role::Code,
+            ("typed_parameter" | "typed_default_parameter" | "default_parameter", _) => Role::Wrapper,
+            ("type" | "type_parameter" | "type_alias_statement" | "->", _)
+            | (":", "typed_parameter" | "typed_default_parameter") => Role::Ignored,
+            // In a class, an annotation may declare a field.
+            (":", "assignment") if !is_class_field(parent) => Role::Ignored,
+            (_, "module" | "block") if is_for_type_checkers(source, node) => Role::Ignored,
+            _ => Role::Code,
+        }
+    }
+
+    fn tests(&self, source: &Source) -> Vec<Test> {
+        let mut tests = Vec::new();
+        for node in definitions(source) {
+            let names = qualified_name(source, node);
+            if let Some((range, code)) = docstring(node).and_then(|text| doctest(source, text)) {
+                let names = [names.clone(), vec![DOCTEST.to_owned()]].concat();
+                let line = source.line_at(range.start);
+                tests.push(Test { names, range, line, digest: store::sha256(code) });
+            }
+            if node.kind() == "function_definition"
+                && source.field(node, "name").starts_with("test")
+                && ancestors(node).all(|outer| outer.kind() != "function_definition")
+            {
+                let decorated = node.parent().filter(|outer| outer.kind() == "decorated_definition");
+                if !decorated.is_some_and(|outer| has_decorator(source, outer, "fixture")) {
+                    tests.push(source.test(names, decorated.unwrap_or(node).byte_range(), node));
+                }
+            }
+        }
+        tests
+    }
+
+    fn slots(&self, source: &Source) -> Vec<Slot> {
+        let slot = |node: Node<'_>| {
+            let key = qualified_name(source, node).join(".");
+            if let Some(text) = docstring(node) {
+                let has_tests = doctest(source, text).is_some();
+                let content = Content::Documentation { has_tests, separator: Vec::new() };
+                return Some(Slot { key, range: text.byte_range(), content });
+            }
+            let start = parts(body(node)?).first()?.start_byte();
+            let before = source.bytes[..start].rsplit(|&byte| byte == b'\n').next()?;
+            let separator = match before.trim_ascii() {
+                b"" => [b"\n", before].concat(),
+                _ if node.kind() == "module" => b"\n".to_vec(),
+                _ => b"; ".to_vec(),
+            };
+            let content = Content::Documentation { has_tests: false, separator };
+            Some(Slot { key, range: start..start, content })
+        };
+        definitions(source).into_iter().filter_map(slot).collect()
+    }
+
+    fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {
+        platform::other_branches(source)
+    }
+
+    fn types_matter(&self, source: &Source) -> bool {
+        let readers = [
+            "pydantic",
+            "fastapi",
+            "typer",
+            "msgspec",
+            "sqlmodel",
+            "sqlalchemy",
+            "beartype",
+            "typeguard",
+            "cattrs",
+            "strawberry",
+            "litestar",
+            "singledispatch",
+            "singledispatchmethod",
+            "get_type_hints",
+        ];
+        let imports = parts(source.root()).into_iter().filter(|it| it.kind().starts_with("import_"));
+        imports.flat_map(descendants).any(|name| readers.contains(&source.text(name).as_ref()))
+    }
+}
+
+/// The module, and every class and function.
+fn definitions(source: &Source) -> Vec<Node<'_>> {
+    descendants(source.root()).into_iter().filter(|node| body(*node).is_some()).collect()
+}
+
+fn body(node: Node<'_>) -> Option<Node<'_>> {
+    match node.kind() {
+        "module" => Some(node),
+        "function_definition" | "class_definition" => node.child_by_field_name("body"),
+        _ => None,
+    }
+}
+
+fn qualified_name(source: &Source, node: Node<'_>) -> Vec<String> {
+    let named = std::iter::once(node).chain(ancestors(node));
+    let named = named.filter(|it| matches!(it.kind(), "function_definition" | "class_definition"));
+    let mut names: Vec<String> = named.map(|it| source.field(it, "name").into_owned()).collect();
+    names.reverse();
+    names
+}
+
+fn is_bare_string(statement: Node<'_>) -> bool {
+    statement.kind() == "expression_statement"
+        && matches!(parts(statement)[..], [only] if only.kind() == "string"
+            && parts(only).iter().all(|piece| piece.kind() != "interpolation"))
+}
+
+fn docstring(definition: Node<'_>) -> Option<Node<'_>> {
+    parts(body(definition)?).first().copied().filter(|first| is_bare_string(*first))
+}
+
+/// The examples of a docstring with their expected output, without the prose.
+fn doctest(source: &Source, docstring: Node<'_>) -> Option<(Range<usize>, String)> {
+    let text = source.text(docstring);
+    let mut in_example = false;
+    let lines = text.trim_matches(['"', '\'']).lines().map(str::trim).filter(|line| {
+        in_example = line.starts_with(">>>") || in_example && !line.is_empty();
+        in_example
+    });
+    let code = lines.collect::<Vec<_>>().join("\n");
+    (!code.is_empty()).then(|| (docstring.byte_range(), code))
+}
+
+/// The prefix and content, whichever quotes are round them.
+fn string(source: &Source, node: Node<'_>) -> String {
+    let (Some(open), Some(close)) = (node.child(0), super::children(node).last().copied()) else {
+        return source.literal(node.byte_range());
+    };
+    let prefix = source.text(open).to_lowercase().replace(['"', '\'', 'u'], "");
+    let inside = open.end_byte()..close.start_byte().max(open.end_byte());
+    format!("{prefix}:{}", source.literal(inside))
+}
+
+fn is_class_field(assignment: Node<'_>) -> bool {
+    ancestors(assignment).nth(2).is_some_and(|owner| {
+        owner.kind() == "class_definition"
+            && (owner.child_by_field_name("superclasses").is_some()
+                || owner.parent().is_some_and(|outer| outer.kind() == "decorated_definition"))
+    })
+}
+
+fn has_decorator(source: &Source, decorated: Node<'_>, name: &str) -> bool {
+    parts(decorated).iter().filter(|part| part.kind() == "decorator").any(|decorator| {
+        let text = source.text(*decorator);
+        text.split('(').next().is_some_and(|callee| callee.trim_end().ends_with(name))
+    })
+}
+
+fn is_for_type_checkers(source: &Source, statement: Node<'_>) -> bool {
+    static TYPING: LazyLock<Regex> = crate::pattern!(
+        r"(?x)^(from\s+(typing|typing_extensions|collections\.abc)\s+import
+            | import\s+(typing|typing_extensions|collections\.abc)(\s+as\s+\w+)?\s*$
+            | from\s+__future__\s+import\s+annotations\s*$
+            | \w+\s*=\s*(\w+\.)?(TypeVar|ParamSpec)\(
+            | \w+\s*:\s*(\w+\.)?TypeAlias\b
+            | TYPE_CHECKING\s*=\s*False\s*$)"
+    );
+    match statement.kind() {
+        "if_statement" => {
+            let condition = source.field(statement, "condition");
+            condition.rsplit('.').next() == Some("TYPE_CHECKING")
+                && !condition.contains(' ')
+                && statement.child_by_field_name("alternative").is_none()
+        }
+        "decorated_definition" => has_decorator(source, statement, "overload"),
+        "expression_statement" if statement.child(0).is_some_and(is_bare_annotation) => true,
+        "import_statement" | "import_from_statement" | "future_import_statement" | "expression_statement" => {
+            TYPING.is_match(&source.text(statement))
+        }
+        _ => false,
+    }
+}
+
+fn is_bare_annotation(node: Node<'_>) -> bool {
+    node.kind() == "assignment" && node.child_by_field_name("right").is_none() && !is_class_field(node)
+}

@@ -1,0 +1,339 @@
+//! Rust, whose tests live inside production files.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use tree_sitter::Node;
+
+use super::graft::{Content, Slot};
+use super::{Language, Role, Source, Test, children, descendants, is_trailing_comma, platform};
+use crate::store;
+use crate::test_id::{ANY_TEXT, DOCTEST};
+
+pub(super) struct Rust;
+
+/// How a file declares a module that is kept in another file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ModuleUse {
+    Always,
+    TestsOnly,
+    OtherPlatform,
+}
+
+/// An item with the attributes and doc comments in front of it.
+struct Item<'t> {
+    node: Node<'t>,
+    range: Range<usize>,
+    /// Without `#[`, `]` and spaces.
+    attributes: Vec<String>,
+    documentation: Option<Range<usize>>,
+}
+
+/// A file, or the body of a module, `impl` or trait.
+struct Block<'t> {
+    node: Node<'t>,
+    key: String,
+    names: Vec<String>,
+    in_tests: bool,
+    items: Vec<Item<'t>>,
+}
+
+impl Language for Rust {
+    fn grammar(&self, _path: &Path) -> tree_sitter::Language {
+        tree_sitter_rust::LANGUAGE.into()
+    }
+
+    fn role(&self, source: &Source, node: Node<'_>, parent: Node<'_>) -> Role {
+        static INERT: LazyLock<Regex> = crate::pattern!(
+            r"^(allow|warn|deny|forbid|expect|doc|must_use|inline|deprecated|rustfmt|cfg_attr\(docsrs)\b"
+        );
+        match node.kind() {
+            "line_comment" | "block_comment" | "empty_statement" => Role::Ignored,
+            "attribute_item" | "inner_attribute_item" if INERT.is_match(&attribute(source, node)) => {
+                Role::Ignored
+            }
+            "string_literal" | "raw_string_literal" => Role::Text(source.literal(node.byte_range())),
+            "parenthesized_expression" => Role::Wrapper,
+            "(" | ")" if parent.kind() == "parenthesized_expression" => Role::Ignored,
+            // A formatter puts braces round a long arm or closure.
+            "block" if is_redundant_block(node, parent) => Role::Wrapper,
+            "{" | "}" if parent.parent().is_some_and(|outer| is_redundant_block(parent, outer)) => {
+                Role::Ignored
+            }
+            "," if is_trailing_comma(node) => Role::Ignored,
+            _ => Role::Code,
+        }
+    }
+
+    fn tests(&self, source: &Source) -> Vec<Test> {
+        let mut tests = Vec::new();
+        for block in blocks(source) {
+            let named = |last: &[&str]| {
+                let last = last.iter().filter(|name| !name.is_empty()).map(|name| (*name).to_owned());
+                block.names.iter().cloned().chain(last).collect::<Vec<_>>()
+            };
+            let doctest = |name: &str, range: Range<usize>| {
+                let code = doctest_code(source, &range)?;
+                let (digest, line) = (store::sha256(code), source.line_at(range.start));
+                Some(Test { names: named(&[name, DOCTEST]), range, line, digest })
+            };
+            tests.extend(inner_documentation(source, block.node).and_then(|range| doctest("", range)));
+            for item in &block.items {
+                let name = item_name(source, item.node);
+                if item.is_test_function() {
+                    tests.push(source.test(named(&[&name]), item.range.clone(), item.node));
+                } else if declares_tests(source, item.node) {
+                    let any = ANY_TEXT.to_string();
+                    tests.push(source.test(named(&[&any]), item.range.clone(), item.node));
+                } else if let Some(range) = item.documentation.clone().filter(|_| !block.in_tests) {
+                    tests.extend(doctest(&name, range));
+                }
+            }
+        }
+        tests
+    }
+
+    fn slots(&self, source: &Source) -> Vec<Slot> {
+        let documentation = |key: String, found: Option<Range<usize>>, start: usize| {
+            let has_tests = found.as_ref().is_some_and(|range| doctest_code(source, range).is_some());
+            let content = Content::Documentation { has_tests, separator: b"\n".to_vec() };
+            Slot { key: format!("{key} documentation"), range: found.unwrap_or(start..start), content }
+        };
+        let mut slots = Vec::new();
+        for block in blocks(source).into_iter().filter(|block| !block.in_tests) {
+            let inside = match block.node.kind() {
+                "source_file" => block.node.start_byte()..source.bytes.len(),
+                _ => block.node.start_byte() + 1..block.node.end_byte().saturating_sub(1),
+            };
+            let end = inside.end..inside.end;
+            slots.push(Slot { key: block.key.clone(), range: end, content: Content::BlockEnd });
+            let inner = inner_documentation(source, block.node);
+            slots.push(documentation(format!("{} inner", block.key), inner, inside.start));
+            for item in block.items {
+                let key = item_key(source, &block.key, item.node);
+                if item.is_for_tests() || declares_tests(source, item.node) {
+                    let content = Content::TestCode { block: block.key.clone() };
+                    slots.push(Slot { key: format!("{key} test"), range: item.range, content });
+                } else {
+                    slots.push(documentation(key, item.documentation, item.range.start));
+                }
+            }
+        }
+        slots
+    }
+
+    fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {
+        if inner_attributes(source).iter().any(|it| is_for_other_platform(it)) {
+            return vec![source.whole()];
+        }
+        let holds_items = |kind| matches!(kind, "source_file" | "declaration_list" | "block");
+        let holders = descendants(source.root()).into_iter().filter(|node| holds_items(node.kind()));
+        let items = holders.flat_map(|node| items(source, node));
+        let foreign = items.filter(|item| item.attributes.iter().any(|it| is_for_other_platform(it)));
+        foreign.map(|item| item.range).chain(platform::other_branches(source)).collect()
+    }
+}
+
+impl Source {
+    /// How this Rust file declares `mod name;`, or a module with `#[path = "name.rs"]`.
+    pub(crate) fn module_use(&self, name: &str) -> Option<ModuleUse> {
+        let by_path = |attribute: &String| attribute == &format!("path=\"{name}.rs\"");
+        let declarations = items(self, self.root()).into_iter().filter(|item| {
+            item.node.kind() == "mod_item"
+                && item.node.child_by_field_name("body").is_none()
+                && (self.field(item.node, "name") == name || item.attributes.iter().any(by_path))
+        });
+        let uses = declarations.map(|item| {
+            if item.is_for_tests() {
+                ModuleUse::TestsOnly
+            } else if item.attributes.iter().any(|it| is_for_other_platform(it)) {
+                ModuleUse::OtherPlatform
+            } else {
+                ModuleUse::Always
+            }
+        });
+        uses.min_by_key(|usage| *usage != ModuleUse::Always)
+    }
+
+    /// Whether this Rust file starts with `#![cfg(test)]`.
+    pub(crate) fn is_only_for_tests(&self) -> bool {
+        inner_attributes(self).iter().any(|attribute| needs_test_build(attribute))
+    }
+}
+
+impl Item<'_> {
+    fn is_test_function(&self) -> bool {
+        static MARK: LazyLock<Regex> = crate::pattern!(
+            r"^(\w*::)*(test|rstest|test_case|test_matrix|quickcheck|proptest|wasm_bindgen_test)(\(|$)"
+        );
+        self.node.kind() == "function_item" && self.attributes.iter().any(|it| MARK.is_match(it))
+    }
+
+    fn is_for_tests(&self) -> bool {
+        self.is_test_function() || self.attributes.iter().any(|it| needs_test_build(it))
+    }
+}
+
+fn is_redundant_block(node: Node<'_>, parent: Node<'_>) -> bool {
+    node.kind() == "block"
+        && matches!(parent.kind(), "match_arm" | "closure_expression")
+        && matches!(super::parts(node)[..], [only] if !only.kind().ends_with("statement")
+            && !only.kind().ends_with("declaration"))
+}
+
+/// A macro such as `proptest!` with test functions in its tokens.
+fn declares_tests(source: &Source, node: Node<'_>) -> bool {
+    let call = if node.kind() == "expression_statement" { node.child(0) } else { Some(node) };
+    call.is_some_and(|call| {
+        source.field(call, "macro").ends_with("proptest") && source.text(call).contains("#[test]")
+    })
+}
+
+/// The value of a `cfg` condition, where `known` gives that of its plain terms.
+fn evaluate(condition: &str, known: &dyn Fn(&str) -> Option<bool>) -> Option<bool> {
+    let Some((operator, list)) = condition.strip_suffix(')').and_then(|it| it.split_once('(')) else {
+        return known(condition);
+    };
+    let mut depth = 0;
+    let terms = list.split(|character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        character == ',' && depth == 0
+    });
+    let values: Vec<Option<bool>> =
+        terms.filter(|term| !term.is_empty()).map(|term| evaluate(term, known)).collect();
+    let decisive = match operator {
+        "not" => return values.first()?.map(|value| !value),
+        "cfg" | "all" => false,
+        "any" => true,
+        _ => return None,
+    };
+    if values.contains(&Some(decisive)) {
+        return Some(decisive);
+    }
+    (!values.contains(&None)).then_some(!decisive)
+}
+
+fn is_switched_off(attribute: &str, known: &dyn Fn(&str) -> Option<bool>) -> bool {
+    attribute.starts_with("cfg(") && attribute.len() < 1000 && evaluate(attribute, known) == Some(false)
+}
+
+fn needs_test_build(attribute: &str) -> bool {
+    attribute.contains("test")
+        && is_switched_off(attribute, &|term| matches!(term, "test" | "doctest").then_some(false))
+}
+
+fn is_for_other_platform(attribute: &str) -> bool {
+    is_switched_off(attribute, &|term| match term.split_once('=') {
+        Some(("target_os" | "target_family" | "target_arch", name)) => {
+            platform::is_this_system(name.trim_matches('"'))
+        }
+        None if matches!(term, "windows" | "unix") => platform::is_this_system(term),
+        _ => None,
+    })
+}
+
+fn attribute(source: &Source, node: Node<'_>) -> String {
+    let inner = super::parts(node).first().map(|inner| source.text(*inner)).unwrap_or_default();
+    inner.split_whitespace().collect()
+}
+
+fn inner_attributes(source: &Source) -> Vec<String> {
+    let inner = children(source.root()).into_iter().filter(|it| it.kind() == "inner_attribute_item");
+    inner.map(|node| attribute(source, node)).collect()
+}
+
+fn items<'t>(source: &Source, block: Node<'t>) -> Vec<Item<'t>> {
+    let mut items = Vec::new();
+    let (mut start, mut attributes, mut documentation) = (None, Vec::new(), None::<Range<usize>>);
+    let mut after_attribute = false;
+    for node in children(block).into_iter().filter(Node::is_named) {
+        match node.kind() {
+            "attribute_item" => {
+                attributes.push(attribute(source, node));
+                after_attribute = documentation.is_some();
+            }
+            "line_comment" | "block_comment" if node.child_by_field_name("outer").is_some() => {
+                // An attribute between two comments is production code, and must not move.
+                if !after_attribute {
+                    let first = documentation.map_or(node.start_byte(), |range| range.start);
+                    documentation = Some(first..comment_end(source, node));
+                }
+            }
+            "line_comment" | "block_comment" | "inner_attribute_item" => continue,
+            _ => {
+                let range = start.take().unwrap_or(node.start_byte())..node.end_byte();
+                let attributes = std::mem::take(&mut attributes);
+                items.push(Item { node, range, attributes, documentation: documentation.take() });
+                after_attribute = false;
+                continue;
+            }
+        }
+        start.get_or_insert(node.start_byte());
+    }
+    items
+}
+
+fn comment_end(source: &Source, comment: Node<'_>) -> usize {
+    comment.start_byte() + source.bytes[comment.byte_range()].trim_ascii_end().len()
+}
+
+fn blocks(source: &Source) -> Vec<Block<'_>> {
+    let block = |node, key, names, in_tests| Block { node, key, names, in_tests, items: items(source, node) };
+    let mut pending = vec![block(source.root(), String::new(), Vec::new(), false)];
+    let mut blocks = Vec::new();
+    while let Some(outer) = pending.pop() {
+        for item in outer.items.iter().rev() {
+            let has_items = matches!(item.node.kind(), "mod_item" | "impl_item" | "trait_item");
+            if let Some(body) = item.node.child_by_field_name("body").filter(|_| has_items) {
+                let names = [outer.names.clone(), vec![item_name(source, item.node)]].concat();
+                let key = item_key(source, &outer.key, item.node);
+                pending.push(block(body, key, names, outer.in_tests || item.is_for_tests()));
+            }
+        }
+        blocks.push(outer);
+    }
+    blocks
+}
+
+fn item_name(source: &Source, node: Node<'_>) -> String {
+    let name = source.field(node, if node.kind() == "impl_item" { "type" } else { "name" });
+    name.split('<').next().unwrap_or_default().to_owned()
+}
+
+fn item_key(source: &Source, block: &str, node: Node<'_>) -> String {
+    format!("{block}/{} {} {}", node.kind(), source.field(node, "trait"), item_name(source, node))
+}
+
+fn inner_documentation(source: &Source, block: Node<'_>) -> Option<Range<usize>> {
+    let is_inner = |node: &Node<'_>| node.is_extra() && node.child_by_field_name("inner").is_some();
+    let run = children(block).into_iter().skip_while(|node| !is_inner(node)).take_while(is_inner);
+    run.map(|node| node.start_byte()..comment_end(source, node)).reduce(|first, last| first.start..last.end)
+}
+
+/// The fenced Rust code in a doc comment, with each fence's flags and without layout.
+fn doctest_code(source: &Source, range: &Range<usize>) -> Option<String> {
+    static RUST_FLAG: LazyLock<Regex> = crate::pattern!(
+        r"^(|rust|ignore.*|should_panic|no_run|compile_fail|edition\d+|E\d+|standalone_crate)$"
+    );
+    let mut code = String::new();
+    let mut fence: Option<bool> = None;
+    for line in String::from_utf8_lossy(&source.bytes[range.clone()]).lines() {
+        let line = line.trim_start().trim_start_matches(['/', '!', '*']).trim();
+        let flags = line.strip_prefix("```").or(line.strip_prefix("~~~"));
+        match (flags, fence) {
+            (Some(flags), None) => {
+                let is_rust = flags.split(',').all(|flag| RUST_FLAG.is_match(flag.trim()));
+                fence = Some(is_rust);
+                if is_rust {
+                    code.extend(["```", flags.trim().trim_start_matches("rust")]);
+                }
+            }
+            (Some(_), Some(_)) => fence = None,
+            (None, Some(true)) if !line.starts_with("//") => code.extend(line.split_whitespace()),
+            (None, _) => {}
+        }
+    }
+    (!code.is_empty()).then_some(code)
+}

@@ -1,0 +1,191 @@
+//! The link between a test in the source and its name in a report.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+/// Stands in a source test's name for text that is only known when it runs.
+pub(crate) const ANY_TEXT: char = '\u{2026}';
+/// The last name of a doctest. Reports follow it with a number if an item has several.
+pub(crate) const DOCTEST: &str = "(doctest)";
+
+/// A test as a runner reports it, made independent of line numbers and of the sandbox.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct TestId {
+    /// What is loaded as a whole: a file, a crate's root file, a Go package's folder, a class.
+    pub(crate) unit: String,
+    /// From the outermost group inwards. Empty for the unit itself, when it cannot be loaded.
+    pub(crate) names: Vec<String>,
+}
+
+impl TestId {
+    pub(crate) fn new(unit: impl Into<String>, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { unit: unit.into(), names: names.into_iter().map(Into::into).collect() }
+    }
+
+    pub(crate) fn of_unit(unit: impl Into<String>) -> Self {
+        Self { unit: unit.into(), names: Vec::new() }
+    }
+
+    /// Whether `other` is this test, or a test inside this group or unit.
+    pub(crate) fn contains(&self, other: &Self) -> bool {
+        self.unit == other.unit && other.names.starts_with(&self.names)
+    }
+}
+
+impl fmt::Display for TestId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let unit = std::iter::once(&self.unit).filter(|unit| *unit != "." || self.names.is_empty());
+        let parts: Vec<&str> = unit.chain(&self.names).map(String::as_str).collect();
+        formatter.write_str(&parts.join("::"))
+    }
+}
+
+/// A test as the source has it; with no names, every test in the file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct SourceTest {
+    pub(crate) path: PathBuf,
+    pub(crate) names: Vec<String>,
+}
+
+impl SourceTest {
+    /// Enough to make a runner run `id` again.
+    pub(crate) fn covering(id: &TestId) -> Self {
+        let is_script = crate::syntax::Kind::of(Path::new(&id.unit)) == Some(crate::syntax::Kind::Script);
+        let mut names = id.names.clone();
+        if let Some(at) = names.iter().position(|name| name.starts_with(DOCTEST)) {
+            names[at] = DOCTEST.to_owned();
+        } else if let Some(last) = names.last_mut() {
+            *last = if is_script { without_ordinal(last) } else { without_arguments(last) }.into();
+        }
+        Self { path: PathBuf::from(&id.unit), names }
+    }
+
+    pub(crate) fn is_doctest(&self) -> bool {
+        self.names.last().is_some_and(|name| name == DOCTEST)
+    }
+
+    /// Whether the reported `id` is this test, one of its cases, or the unit that holds it.
+    pub(crate) fn matches(&self, id: &TestId) -> bool {
+        let unit = Path::new(&id.unit);
+        let extension = self.path.extension().and_then(|text| text.to_str());
+        if unit == self.path {
+            return self.named_by(&id.names);
+        }
+        match extension {
+            Some("go") => {
+                let same_package = self.path.parent() == Some(unit)
+                    || id.unit == "." && self.path.parent() == Some(Path::new(""));
+                // A suite's methods are reported as subtests of the function that runs them.
+                let named = |name| id.names.iter().take(2).any(|reported| reported == name);
+                same_package && (id.names.is_empty() || self.names.first().is_none_or(named))
+            }
+            Some("rs") if !self.is_doctest() => self.rust_modules(unit).is_some_and(|modules| {
+                id.names.is_empty()
+                    || id.names.starts_with(&modules)
+                        && id.names.len() > modules.len()
+                        && self.named_by(&id.names[modules.len()..])
+            }),
+            _ => self.in_class(id),
+        }
+    }
+
+    fn named_by(&self, reported: &[String]) -> bool {
+        if self.is_doctest() {
+            // Runners prefix a doctest's item with modules that the file does not show.
+            let item = &self.names[..self.names.len() - 1];
+            return reported
+                .split_last()
+                .is_none_or(|(last, path)| last.starts_with(DOCTEST) && path.ends_with(item));
+        }
+        let in_script = crate::syntax::Kind::of(&self.path) == Some(crate::syntax::Kind::Script);
+        self.names.iter().zip(reported).all(|(written, reported)| {
+            if written.contains(ANY_TEXT) {
+                Regex::new(&format!("(?s)^{}$", name_pattern(written)))
+                    .is_ok_and(|pattern| pattern.is_match(without_ordinal(reported)))
+            } else {
+                written == reported
+                    || written == without_ordinal(reported)
+                    || !in_script && written == without_arguments(reported)
+            }
+        })
+    }
+
+    /// The module path of this file inside the crate whose root file is `root`.
+    pub(crate) fn rust_modules(&self, root: &Path) -> Option<Vec<String>> {
+        let below = self.path.strip_prefix(root.parent()?).ok()?.with_extension("");
+        let names = below.iter().map(|name| name.to_string_lossy().into_owned());
+        let modules: Vec<String> = names.filter(|name| name != "mod").collect();
+        let is_other_root = matches!(&modules[..], [name] if name == "lib" || name == "main");
+        (root.extension()? == "rs" && !is_other_root).then_some(modules)
+    }
+
+    /// JUnit reports name a class, such as `com.shop.TaxTest$Nested`, where others name a file.
+    fn in_class(&self, id: &TestId) -> bool {
+        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
+        let is_file = id.unit.contains('/') || crate::syntax::Kind::of(Path::new(&id.unit)).is_some();
+        !is_file
+            && id.unit.split(['.', '$']).any(|part| part == stem)
+            && match (self.names.last(), id.names.last()) {
+                (Some(written), Some(reported)) => written == without_arguments(reported),
+                _ => true,
+            }
+    }
+}
+
+impl fmt::Display for SourceTest {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        TestId::new(self.path.to_string_lossy(), &self.names).fmt(formatter)
+    }
+}
+
+/// A regular expression, valid in Rust and in JavaScript, for a name as the source has it.
+pub(crate) fn name_pattern(name: &str) -> String {
+    let mut pattern = String::new();
+    for character in name.chars() {
+        match character {
+            ANY_TEXT => pattern.push_str(".*"),
+            special if "\\^$.|?*+()[]{}".contains(special) => pattern.extend(['\\', special]),
+            plain => pattern.push(plain),
+        }
+    }
+    pattern
+}
+
+fn without_arguments(name: &str) -> &str {
+    without_ordinal(name).split(['[', '(']).next().unwrap_or(name)
+}
+
+/// Tests that share a name are told apart as `name #2`.
+fn without_ordinal(name: &str) -> &str {
+    match name.rsplit_once(" #") {
+        Some((plain, number)) if number.parse::<u32>().is_ok() => plain,
+        _ => name,
+    }
+}
+
+/// The tests that a trial must run. A runner may run more, but never one that the project's own
+/// command would leave out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Selection {
+    All,
+    Only(Vec<SourceTest>),
+}
+
+impl Selection {
+    pub(crate) fn only(tests: impl IntoIterator<Item = SourceTest>) -> Self {
+        let mut tests: Vec<SourceTest> = tests.into_iter().collect();
+        tests.sort();
+        tests.dedup();
+        Self::Only(tests)
+    }
+
+    pub(crate) fn includes(&self, id: &TestId) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(tests) => tests.iter().any(|test| test.matches(id)),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Results of earlier trials, by tree, command, selection, toolchain and dependencies.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Trial;
+use crate::config::Config;
+use crate::git::{Oid, Repo};
+use crate::runner::{Outcome, Suite};
+use crate::store::{self, Derived};
+use crate::test_id::Selection;
+
+/// Results are kept for this many trees; the oldest go first.
+const KEPT_TREES: usize = 500;
+
+/// Variables that steer the toolchains. The `env` setting adds a project's own.
+const VARIABLES: &str = "CI TZ RUSTFLAGS RUSTDOCFLAGS RUSTUP_TOOLCHAIN CARGO_BUILD_TARGET PYTHONPATH PYTHONWARNINGS \
+    PYTHONOPTIMIZE PYTEST_ADDOPTS PYTEST_PLUGINS PYENV_VERSION VIRTUAL_ENV CONDA_PREFIX NODE_OPTIONS NODE_ENV \
+    NODE_PATH GOFLAGS GOTOOLCHAIN GOEXPERIMENT GOWORK CGO_ENABLED JAVA_HOME";
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    trial: Trial,
+    /// Files outside the tree that the run used, as they were.
+    stamps: Vec<(String, String)>,
+}
+
+impl Derived for Stored {
+    const VERSION: u32 = 1;
+}
+
+/// What is stored about one suite on one tree.
+pub(super) struct Cache<'a> {
+    repo: &'a Repo,
+    folder: PathBuf,
+}
+
+pub(super) fn folder(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("trials")
+}
+
+impl<'a> Cache<'a> {
+    pub(super) fn new(repo: &'a Repo, config: &Config, suite: &Suite, tree: Oid) -> Self {
+        let names = VARIABLES.split_whitespace().chain(suite.settings.env.iter().map(String::as_str));
+        let variables: Vec<_> = names.map(std::env::var_os).collect();
+        let tools = suite.runner.toolchain(&repo.root, suite.dir());
+        let stamps: Vec<String> = tools.iter().map(|path| store::stamp(path)).collect();
+        // Another build of this program may judge the same run differently.
+        let program = std::env::current_exe().map(|path| store::stamp(&path)).ok();
+        let key = (tree, suite.runner.name(), &suite.settings, &config.paths, &config.borrow, &repo.root);
+        let key = store::sha256(format!("{key:?} {variables:?} {stamps:?} {program:?}"));
+        Self { repo, folder: folder(repo).join(key) }
+    }
+
+    fn file(&self, selection: &Selection) -> PathBuf {
+        self.folder.join(store::sha256(format!("{selection:?}")))
+    }
+
+    /// A run of the whole suite answers for any selection.
+    pub(super) fn get(&self, selection: &Selection) -> Option<Trial> {
+        let is_current =
+            |stored: &Stored| stored.stamps.iter().all(|(path, was)| store::stamp(Path::new(path)) == *was);
+        let load = |selection| Stored::load(&self.file(selection)).filter(is_current);
+        let stored = load(selection).or_else(|| load(&Selection::All))?;
+        Some(Trial { is_cached: true, ..stored.trial })
+    }
+
+    /// Timeouts and runs that went wrong say nothing about the tree, and are not kept.
+    pub(super) fn put(&self, selection: &Selection, trial: &Trial) -> Result<()> {
+        let report = &trial.report;
+        let file = self.file(if report.is_whole { &Selection::All } else { selection });
+        if report.trouble.is_some() || report.with(Outcome::TimedOut).next().is_some() {
+            return store::remove(&file);
+        }
+        let borrowed =
+            trial.borrowed.iter().flat_map(|path| walkdir::WalkDir::new(self.repo.root.join(path)));
+        let borrowed = borrowed.flatten().take(2000).map(|entry| entry.path().to_string_lossy().into_owned());
+        let stamp = |path: String| (store::stamp(Path::new(&path)), path);
+        let stamps =
+            report.inputs.iter().cloned().chain(borrowed).map(stamp).map(|(stamp, path)| (path, stamp));
+        if !self.folder.exists() {
+            self.make_room();
+        }
+        Stored { trial: trial.clone(), stamps: stamps.collect() }.save(&file)
+    }
+
+    pub(super) fn clear(&self) -> Result<()> {
+        store::remove(&self.folder)
+    }
+
+    fn make_room(&self) {
+        let mut trees: Vec<_> =
+            std::fs::read_dir(folder(self.repo)).into_iter().flatten().flatten().collect();
+        if trees.len() >= KEPT_TREES {
+            trees.sort_by_cached_key(|entry| entry.metadata().and_then(|found| found.modified()).ok());
+            for old in &trees[..trees.len() - KEPT_TREES * 4 / 5] {
+                // Another run may be making room too.
+                let _ = store::remove(&old.path());
+            }
+        }
+    }
+}

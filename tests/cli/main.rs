@@ -1,0 +1,14 @@
+//! The real binary against real git and real runners.
+//!
+//! Tests that need more than Rust and git are ignored here, and run by `tests/run.sh`.
+
+mod bad_input;
+mod clean;
+mod demo;
+mod parts;
+mod prove;
+mod repositories;
+mod runners;
+mod safety;
+mod sandboxes;
+mod support;

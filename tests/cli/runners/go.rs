@@ -1,0 +1,55 @@
+use crate::support::Project;
+
+const HEAD: &str = "package tax\n\nimport \"testing\"\n\n";
+
+fn fixed() -> Project {
+    let project = Project::go();
+    project.write("tax/tax.go", "package tax\n\nfunc First(xs []int) int {\n\treturn xs[0] + 1\n}\n");
+    project
+        .write("tax/old_test.go", format!("{HEAD}func TestOld(t *testing.T) {{ First([]int{{1}}) }}\n"))
+        .commit("start");
+    project.write(
+        "tax/tax.go",
+        "package tax\n\nfunc First(xs []int) int {\n\treturn append(xs, 0)[0]\n}\n\nfunc New() {}\n",
+    );
+    project
+}
+
+#[test]
+#[ignore = "needs Go: tests/run.sh"]
+fn subtests_and_panics_fail_though_another_file_does_not_compile() {
+    let project = fixed();
+    project.write("tax/new_test.go", format!("{HEAD}func TestNew(t *testing.T) {{ New() }}\n")).append(
+        "tax/old_test.go",
+        "func TestValue(t *testing.T) {\n\tt.Run(\"one item\", func(t *testing.T) {\n\t\tif First([]int{1}) != 1 {\n\
+         t.Error(\"undefined: x [build failed]\")\n}\n})\n}\nfunc TestEmpty(t *testing.T) { First(nil) }\n",
+    );
+    project.proves("proven").by(&["tax::TestValue::one_item", "tax::TestEmpty"]).says("index out of range");
+}
+
+#[test]
+#[ignore = "needs Go: tests/run.sh"]
+fn hollow_skipped_and_uncompilable_tests_prove_nothing() {
+    let cases = [
+        ("First([]int{2})", "unguarded", "TestNew passes either way"),
+        ("t.Skip()", "inconclusive", "is skipped"),
+        ("New()", "inconclusive", "undefined: New"),
+    ];
+    for (body, verdict, reason) in cases {
+        fixed()
+            .append("tax/old_test.go", &format!("func TestNew(t *testing.T) {{ {body} }}\n"))
+            .proves(verdict)
+            .says(reason);
+    }
+}
+
+#[test]
+#[ignore = "needs Go: tests/run.sh"]
+fn an_example_proves_through_the_projects_entry_point() {
+    let project = fixed();
+    project.write("tax/example_test.go", "package tax\n\nimport \"fmt\"\n\nfunc ExampleFirst() {\n\tfmt.Println(First([]int{1}))\n\t// Output: 1\n}\n");
+    project
+        .write("scripts/run-tests.sh", "go vet ./... && go test ./...\n")
+        .proves("proven")
+        .by(&["tax::ExampleFirst"]);
+}

@@ -1,0 +1,8 @@
+//! Each runner, against the real program. Where a test lists the tests that prove a change, those
+//! that it leaves out are the ones that must count as broken.
+
+mod cargo;
+mod command;
+mod go;
+mod python;
+mod script;

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Installs the pinned runners and linters into .tools/, each only when its pins changed.
+set -euo pipefail
+pins=$(cd "$(dirname "$0")" && pwd)
+tools=$(cd "$pins/../.." && pwd)/.tools
+mkdir -p "$tools"
+
+need() {
+  command -v "$1" >/dev/null || { echo "tests need $1 on PATH: $2" >&2; exit 2; }
+}
+
+# install NAME PIN-FILE: runs install_NAME unless .tools/NAME was made from this very file.
+install() {
+  cmp -s "$pins/$2" "$tools/$1/.pins" && return
+  rm -rf "${tools:?}/$1"
+  "install_$1" "$tools/$1"
+  cp "$pins/$2" "$tools/$1/.pins"
+}
+
+install_conda() {
+  need micromamba "it installs Go and git-lfs (https://mamba.readthedocs.io)"
+  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge \
+    --file "$pins/conda.txt"
+}
+
+install_python() {
+  need python3 "version 3.10 or later"
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --requirement "$pins/requirements.txt"
+}
+
+install_node() {
+  need npm "it comes with Node.js 20.19 or later"
+  mkdir -p "$1"
+  cp "$pins/package.json" "$pins/package-lock.json" "$1"
+  npm ci --prefix "$1" --silent
+}
+
+install conda conda.txt
+install python requirements.txt
+install node package-lock.json
