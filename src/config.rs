@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::finding::Rule;
+use crate::finding::{Finding, Rule, Severity, Weight};
+use crate::git::{Oid, Repo};
 
 pub(crate) const FILE: &str = ".stdd.toml";
 
-const TOP_KEYS: &[&str] = &["mode", "workflow", "hook_budget", "borrow", "suite", "paths", "rules"];
+const TOP_KEYS: &[&str] =
+    &["mode", "workflow", "hook_budget", "max_red", "borrow", "suite", "paths", "rules"];
 const SUITE_KEYS: &[&str] =
     &["runner", "dir", "command", "timeout", "setup", "build", "env", "serial", "report"];
 const PATH_KEYS: &[&str] = &["production", "test", "harness", "other"];
@@ -22,7 +25,9 @@ const PATH_KEYS: &[&str] = &["production", "test", "harness", "other"];
 pub(crate) struct Config {
     pub(crate) mode: Mode,
     pub(crate) workflow: Workflow,
-    pub(crate) hook_budget: Option<u64>,
+    hook_budget: Option<u64>,
+    /// How many tests may be open at once.
+    pub(crate) max_red: Option<NonZeroU64>,
     /// Ignored files that sandboxes need, beyond those that they get anyway.
     pub(crate) borrow: Globs,
     #[serde(rename = "suite")]
@@ -138,6 +143,31 @@ impl Config {
             Ok(bytes) => Self::parse(&bytes),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Self::default()),
             Err(error) => Err(error.into()),
+        }
+    }
+
+    /// The settings in a tree, if it has any.
+    pub(crate) fn in_tree(repo: &Repo, tree: Oid) -> Result<Option<Self>> {
+        repo.read(tree, FILE)?.map(|bytes| Self::parse(&bytes)).transpose()
+    }
+
+    pub(crate) fn hook_budget(&self) -> Duration {
+        Duration::from_secs(self.hook_budget.unwrap_or(60))
+    }
+
+    /// Gives each finding the severity that these settings ask for, and drops those turned off.
+    pub(crate) fn weigh(&self, findings: &mut Vec<Finding>) {
+        findings.retain(|finding| self.rules.get(&finding.rule) != Some(&Level::Off));
+        for finding in findings {
+            // A finding that its gate has made a note is about something inherited.
+            if finding.severity == Severity::Note && finding.rule.weight() != Weight::Note {
+                continue;
+            }
+            finding.severity = match (self.rules.get(&finding.rule), finding.rule.weight(), self.mode) {
+                (Some(Level::Error), ..) | (None, Weight::Strict, Mode::Strict) => Severity::Error,
+                (Some(_), ..) => Severity::Warning,
+                (None, ..) => finding.severity,
+            };
         }
     }
 

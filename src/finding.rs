@@ -4,8 +4,6 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::test_id::TestId;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Severity {
@@ -47,13 +45,32 @@ macro_rules! rules {
 }
 
 rules! {
+    TestChanged "test-changed" Error,
     NewFailure "new-failure" Error,
+    NoReport "no-report" Error,
+    FalseRed "false-red" Error,
+    FalseGreen "false-green" Error,
+    FalseRefactor "false-refactor" Error,
+    TooManyReds "too-many-reds" Error,
+    TestOpen "test-open" Error,
+    TestWeakened "test-weakened" Strict,
+    DetectsTests "detects-tests" Strict,
     Unguarded "unguarded" Strict,
+    TestOnlyGreen "test-only-green" Strict,
+    NothingOpen "nothing-open" Strict,
+    WeakRed "weak-red" Strict,
+    MendedFailure "mended-failure" Strict,
+    Waiver "waiver" Warning,
+    PolicyChanged "policy-changed" Warning,
     Inconclusive "inconclusive" Warning,
     Flaky "flaky" Warning,
-    Waiver "waiver" Warning,
+    Fixup "fixup" Warning,
+    LeftToCheck "left-to-check" Warning,
+    NoTests "no-tests" Warning,
+    Setup "setup" Error,
     PassesEitherWay "passes-either-way" Note,
     InheritedFailure "inherited-failure" Note,
+    Exempt "exempt" Note,
     Environment "environment" Note,
 }
 
@@ -67,6 +84,9 @@ pub(crate) struct Finding {
     pub(crate) line: Option<usize>,
     pub(crate) test: Option<String>,
     pub(crate) commit: Option<String>,
+    /// Other paths by which a waiver may name it.
+    #[serde(skip)]
+    pub(crate) aliases: Vec<String>,
 }
 
 impl Finding {
@@ -77,15 +97,34 @@ impl Finding {
             Weight::Note => Severity::Note,
         };
         let (message, next) = (message.into(), next.into());
-        Self { rule, severity, message, next, path: None, line: None, test: None, commit: None }
+        Self {
+            rule,
+            severity,
+            message,
+            next,
+            path: None,
+            line: None,
+            test: None,
+            commit: None,
+            aliases: Vec::new(),
+        }
     }
 
     pub(crate) fn at(self, path: &Path, line: Option<usize>) -> Self {
         Self { path: Some(path.to_string_lossy().into_owned()), line, ..self }
     }
 
-    pub(crate) fn about(self, test: &TestId) -> Self {
+    pub(crate) fn about(self, test: &impl ToString) -> Self {
         Self { test: Some(test.to_string()), ..self }
+    }
+
+    pub(crate) fn known_as(self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
+        let aliases = paths.into_iter().map(|path| path.as_ref().to_string_lossy().into_owned()).collect();
+        Self { aliases, ..self }
+    }
+
+    pub(crate) fn is_error(&self) -> bool {
+        self.severity == Severity::Error
     }
 
     pub(crate) fn with_severity(self, severity: Severity) -> Self {

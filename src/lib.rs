@@ -5,9 +5,11 @@
 mod change;
 mod cli;
 mod config;
+mod cycle;
 mod finding;
 mod gates;
 mod git;
+mod install;
 mod process;
 mod report;
 mod runner;

@@ -82,6 +82,34 @@ pub(crate) fn is_git_variable(name: &OsStr) -> bool {
         || in_hook && COMMIT_VARIABLES.iter().any(|known| name == *known)
 }
 
+/// The arguments of each process above this one, nearest first, as far as they can be read.
+pub(crate) fn ancestors() -> impl Iterator<Item = Vec<String>> {
+    let first = parent_and_arguments(std::os::unix::process::parent_id());
+    std::iter::successors(first, |(parent, _)| parent_and_arguments(*parent))
+        .take(32)
+        .map(|(_, arguments)| arguments)
+}
+
+#[cfg(target_os = "linux")]
+fn parent_and_arguments(pid: u32) -> Option<(u32, Vec<String>)> {
+    let read = |name| {
+        std::fs::read(format!("/proc/{pid}/{name}")).map(|it| String::from_utf8_lossy(&it).into_owned())
+    };
+    let parent =
+        read("status").ok()?.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())?;
+    Some((parent, read("cmdline").ok()?.split('\0').map(str::to_owned).collect()))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn parent_and_arguments(pid: u32) -> Option<(u32, Vec<String>)> {
+    let output =
+        capture(Command::new("/bin/ps").args(["-ww", "-o", "ppid=,args=", "-p", &pid.to_string()]), b"")
+            .ok()?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    let mut words = text.split_whitespace();
+    Some((words.next()?.parse().ok()?, words.map(str::to_owned).collect()))
+}
+
 /// Runs a short helper to its end.
 pub(crate) fn capture(command: &mut Command, input: &[u8]) -> Result<Output> {
     let mut child = command

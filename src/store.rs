@@ -62,6 +62,18 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// Once a folder has `most` entries, removes the oldest fifth.
+pub(crate) fn keep_newest(folder: &Path, most: usize) {
+    let mut entries: Vec<_> = std::fs::read_dir(folder).into_iter().flatten().flatten().collect();
+    if entries.len() >= most {
+        entries.sort_by_cached_key(|entry| entry.metadata().and_then(|found| found.modified()).ok());
+        for old in &entries[..entries.len() - most * 4 / 5] {
+            // Another run may be making room too.
+            let _ = remove(&old.path());
+        }
+    }
+}
+
 /// Held until dropped, or until the process dies.
 pub(crate) struct Lock {
     _file: File,

@@ -44,7 +44,7 @@ impl fmt::Display for TestId {
 }
 
 /// A test as the source has it; with no names, every test in the file.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct SourceTest {
     pub(crate) path: PathBuf,
     pub(crate) names: Vec<String>,

@@ -65,7 +65,10 @@ pub(crate) fn harness_settings(path: &Path, bytes: &[u8]) -> Settings {
             flatten("", toml::from_str(text).unwrap_or_default(), &mut settings)
         }
         "package.json" => flatten("", serde_json::from_str(text).unwrap_or_default(), &mut settings),
-        "setup.cfg" | "tox.ini" => settings = ini(text),
+        "pytest.toml" | ".pytest.toml" => {
+            flatten("", toml::from_str(text).unwrap_or_default(), &mut settings)
+        }
+        "setup.cfg" | "tox.ini" | "pytest.ini" | ".pytest.ini" => settings = ini(text),
         "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" => settings = recipes(text),
         "pom.xml" => settings = surefire(text),
         _ => {}

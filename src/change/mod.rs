@@ -6,12 +6,13 @@ mod sort;
 mod span;
 
 use std::collections::HashSet;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-pub(crate) use manifest::is_lock_file;
-pub(crate) use sort::{Part, Sorter};
+pub(crate) use manifest::{harness_settings, is_lock_file};
+pub(crate) use sort::{Part, Sorter, is_named_as_test};
 pub(crate) use span::{Request, Span};
 
 use crate::git::{Delta, Entry, Oid, Repo};
@@ -185,12 +186,28 @@ impl Changed {
         matches!(Kind::of(&self.delta.path), Some(Kind::Script | Kind::Rust))
     }
 
-    /// The first line of production code that differs, for pointing at the change.
-    pub(crate) fn first_line(&self) -> Option<usize> {
-        let new = self.new.as_ref()?;
-        let old = self.old.as_ref().map(|old| old.with_tests_of(new)).unwrap_or_default();
-        let same = old.iter().zip(new.bytes()).take_while(|(old, new)| old == new).count();
-        Some(new.line_at(same.min(new.bytes().len().saturating_sub(1))))
+    /// The lines at the tip whose production code is new or changed, or stands where some was removed.
+    pub(crate) fn production_lines(&self, repo: &Repo) -> Result<Vec<RangeInclusive<usize>>> {
+        let text = |source: &Option<Source>, entry: Option<Entry>| match (source, entry) {
+            (Some(source), _) => Ok(source.production_text()),
+            (None, Some(entry)) if entry.is_file() => {
+                repo.blob(entry.oid).map(|it| String::from_utf8_lossy(&it).into_owned())
+            }
+            _ => Ok(String::new()),
+        };
+        let (old, new) = (text(&self.old, self.delta.old)?, text(&self.new, self.delta.new)?);
+        let old: Vec<&str> = old.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+        let (numbers, new): (Vec<usize>, Vec<&str>) =
+            (1..).zip(new.lines().map(str::trim_end)).filter(|(_, line)| !line.is_empty()).unzip();
+        let deadline = std::time::Instant::now() + std::time::Duration::from_secs(1);
+        let edits =
+            similar::capture_diff_slices_deadline(similar::Algorithm::Myers, &old, &new, Some(deadline));
+        let lines = edits.iter().filter(|edit| edit.tag() != similar::DiffTag::Equal).filter_map(|edit| {
+            let Range { start, end } = edit.new_range();
+            let number = |index: usize| numbers.get(index).or(numbers.last()).copied();
+            Some(number(start)?..=number(end.saturating_sub(1).max(start))?)
+        });
+        Ok(lines.collect())
     }
 }
 

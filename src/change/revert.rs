@@ -1,10 +1,10 @@
-//! The tip with its production code taken back to the base.
+//! Trees that mix the two sides of a change.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{Change, Part};
+use super::{Change, Changed, Part};
 use crate::git::{Entry, Oid, Repo};
 
 impl Change {
@@ -14,11 +14,44 @@ impl Change {
         let production = || self.files.iter().filter(|file| file.kind == Part::Production);
         let mut edits: BTreeMap<_, _> = production().map(|file| (file.delta.path.clone(), None)).collect();
         for file in production() {
-            let Some(mut entry) = file.delta.old else { continue };
+            let Some(mut entry) = file.delta.old else {
+                edits.extend(
+                    self.empty_crate(repo, file)?.map(|entry| (file.delta.path.clone(), Some(entry))),
+                );
+                continue;
+            };
             if let (Some(old), Some(new), true) = (&file.old, &file.new, file.parts.contains(&Part::Test)) {
                 entry = Entry { oid: repo.write_blob(&old.with_tests_of(new))?, ..entry };
             }
             edits.insert(file.delta.old_path.clone(), Some(entry));
+        }
+        repo.edit_tree(self.tip, &edits)
+    }
+
+    /// A manifest is kept, and Cargo builds nothing in a workspace where one lacks its root file.
+    fn empty_crate(&self, repo: &Repo, file: &Changed) -> Result<Option<Entry>> {
+        let path = &file.delta.path;
+        let manifest = path.ancestors().nth(2).map(|package| package.join("Cargo.toml")).unwrap_or_default();
+        let is_new_package = self.files.iter().any(|it| it.delta.path == manifest && it.delta.old.is_none());
+        let Some(entry) = file.delta.new.filter(|_| is_new_package) else { return Ok(None) };
+        let stub = [("src/lib.rs", ""), ("src/main.rs", "fn main() {}\n")]
+            .into_iter()
+            .find(|(name, _)| path.ends_with(name));
+        stub.map(|(_, text)| Ok(Entry { oid: repo.write_blob(text.as_bytes())?, ..entry })).transpose()
+    }
+
+    /// The opposite: the tip's production code under the tests and harness of the base.
+    pub(crate) fn with_old_tests(&self, repo: &Repo) -> Result<Oid> {
+        let mut edits = BTreeMap::new();
+        for file in self.files.iter().filter(|file| matches!(file.kind, Part::Test | Part::Harness)) {
+            edits.entry(file.delta.path.clone()).or_insert(None);
+            edits.insert(file.delta.old_path.clone(), file.delta.old);
+        }
+        for file in self.edits(Part::Test).filter(|file| file.kind == Part::Production) {
+            if let (Some(old), Some(new), Some(entry)) = (&file.old, &file.new, file.delta.new) {
+                let oid = repo.write_blob(&new.with_tests_of(old))?;
+                edits.insert(file.delta.path.clone(), Some(Entry { oid, ..entry }));
+            }
         }
         repo.edit_tree(self.tip, &edits)
     }

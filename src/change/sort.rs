@@ -55,7 +55,7 @@ static TEST_SUPPORT: LazyLock<Regex> = crate::pattern!(
 
 static NOT_CODE: LazyLock<Regex> = crate::pattern!(
     r"(?xi)(^|/)\.[^/]+(/|$)
-      | ^(docs?|documentation|examples?|_examples|benches|benchmarks?|changelog\.d|changes|news)/
+      | ^(docs?|documentation|examples?|_examples|benches|benchmarks?|changelog\.d)/ | ^(changes|news)/[^/]*\.(txt|feature|bugfix|doc|misc|removal)$
       | ^[^/]+\.(txt|png|jpe?g|gif|svg|pdf|cff)$
       | \.(md|mdx|markdown|rst|adoc|pyi|d\.[cm]?ts)$ | (^|/)py\.typed$
       | (^|/)(readme|licen[cs]e|copying|notice|authors|contributors|changes|changelog|codeowners)([-_]\w+)?(\.txt)?$
@@ -65,7 +65,7 @@ static NOT_CODE: LazyLock<Regex> = crate::pattern!(
 );
 
 /// Whether a runner would take this file for one that holds tests.
-pub(super) fn is_named_as_test(path: &Path) -> bool {
+pub(crate) fn is_named_as_test(path: &Path) -> bool {
     TEST_FILE.is_match(&path.to_string_lossy())
 }
 
@@ -150,8 +150,8 @@ impl Sorter<'_> {
         Ok(uses)
     }
 
-    fn parse(&self, tree: Oid, path: &Path) -> Result<Option<Source>> {
-        super::parse(self.repo, path, self.repo.files(tree)?.get(path))
+    pub(crate) fn parse(&self, tree: Oid, path: &Path) -> Result<Option<Source>> {
+        super::parse(self.repo, path, self.repo.entry(tree, path)?)
     }
 }
 

@@ -52,6 +52,18 @@ pub(super) fn run(format: Format) -> Result<Status> {
     stage.commit("fix: the discount is 10%")?;
     stage.show("A fix with a hollow test: `discount(100) <= 100`. `cargo test` is green.", "prove", 1)?;
 
+    stage.add_test("small_orders_get_no_discount", "assert_eq!(discount(40), 0);");
+    stage.commit("red: no discount below 50")?;
+    stage.edit("total / 10", "if total < 50 { 0 } else { total / 10 }");
+    stage.commit("green: no discount below 50")?;
+    stage.show("A red/green cycle. The labels are checked by running the tests.", "check HEAD~2..HEAD", 0)?;
+
+    stage.add_test("discounts_are_capped", "assert_eq!(discount(1000), 30);");
+    stage.commit("red: the discount is at most 30")?;
+    stage.edit("assert_eq!(discount(1000), 30);", "assert!(discount(1000) >= 30);");
+    stage.commit("green: the discount is at most 30")?;
+    stage.show("This green weakens its test, and leaves the code alone.", "check HEAD~2..HEAD", 1)?;
+
     if format == Format::Json {
         json::print("demo", true, &[], serde_json::json!({"steps": stage.steps}));
     }

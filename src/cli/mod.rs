@@ -1,8 +1,15 @@
 //! Arguments in, exit status out.
 
+mod check;
 mod clean;
+mod commit_msg;
 mod demo;
+mod doctor;
+mod gate;
+mod init;
+mod locks;
 mod prove;
+mod status;
 
 use std::process::ExitCode;
 
@@ -10,6 +17,7 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::change::Request;
+use crate::finding::Finding;
 use crate::process;
 use crate::report::{json, text};
 use crate::trial::Reuse;
@@ -35,6 +43,16 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Prove(prove::Arguments),
+    Check(check::Arguments),
+    Gate(gate::Arguments),
+    CommitMsg(commit_msg::Arguments),
+    Lock(locks::Lock),
+    Verify(locks::Verify),
+    Unlock(locks::Unlock),
+    Status(status::Arguments),
+    Init(init::Init),
+    Doctor(doctor::Arguments),
+    Uninstall(init::Uninstall),
     Clean(clean::Arguments),
     Demo(demo::Arguments),
 }
@@ -83,7 +101,26 @@ impl ChangeArguments {
 }
 
 fn reuse(fresh: bool) -> Reuse {
-    if fresh { Reuse::Never } else { Reuse::Any }
+    if fresh { Reuse::ThisRun } else { Reuse::Any }
+}
+
+/// Prints plain lines and findings, or the JSON object with the command's `own` keys.
+fn conclude(
+    command: &str,
+    format: Format,
+    lines: &[String],
+    findings: &[Finding],
+    own: serde_json::Value,
+) -> Status {
+    let holds = !findings.iter().any(Finding::is_error);
+    match format {
+        Format::Json => json::print(command, holds, findings, own),
+        Format::Text => {
+            let lines: String = lines.iter().map(|line| text::plain(line) + "\n").collect();
+            text::print(&(lines + &text::findings(findings, "")));
+        }
+    }
+    Status::of(holds)
 }
 
 pub(crate) fn run() -> ExitCode {
@@ -110,6 +147,16 @@ fn dispatch(command: Command, format: Format) -> Result<Status> {
     process::catch_interrupts()?;
     match command {
         Command::Prove(arguments) => prove::run(&arguments, format),
+        Command::Check(arguments) => check::run(&arguments, format),
+        Command::Gate(arguments) => gate::run(&arguments, format),
+        Command::CommitMsg(arguments) => commit_msg::run(&arguments, format),
+        Command::Lock(arguments) => locks::lock(&arguments, format),
+        Command::Verify(locks::Verify) => locks::verify(format),
+        Command::Unlock(arguments) => locks::unlock(&arguments, format),
+        Command::Status(status::Arguments) => status::run(format),
+        Command::Init(arguments) => init::init(&arguments, format),
+        Command::Doctor(doctor::Arguments) => doctor::run(format),
+        Command::Uninstall(arguments) => init::uninstall(&arguments, format),
         Command::Clean(arguments) => clean::run(&arguments, format),
         Command::Demo(demo::Arguments) => demo::run(format),
     }

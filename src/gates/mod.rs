@@ -1,6 +1,13 @@
 //! Each gate derives trees, runs trials and compares outcomes. Gates return findings and never print.
 
+mod budget;
+mod commit;
+pub(crate) mod history;
+pub(crate) mod hook;
+pub(crate) mod locks;
+mod outcomes;
 pub(crate) mod prove;
+pub(crate) mod rehearsal;
 
 use anyhow::{Result, bail};
 

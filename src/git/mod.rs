@@ -3,6 +3,8 @@
 //! git2 reads and writes objects. The program handles refs, the index and working files, where
 //! libgit2 silently disagrees with it (sparse and split indexes, intent-to-add, filters).
 
+mod caller;
+mod history;
 mod objects;
 mod revision;
 mod snapshot;
@@ -18,6 +20,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
+pub(crate) use caller::{Caller, in_hook};
 pub(crate) use git2::Oid;
 pub(crate) use objects::{Delta, Entry, Files};
 pub(crate) use revision::Commit;
@@ -84,6 +87,40 @@ impl Repo {
         self.common_dir.join("stdd")
     }
 
+    /// A file that git keeps for this worktree, such as `hooks` or `MERGE_HEAD`.
+    pub(crate) fn git_path(&self, name: &str) -> Result<PathBuf> {
+        let mut git = git_with_hooks(&self.git_dir, &self.root);
+        Ok(path(
+            git.args(["rev-parse", "--path-format=absolute", "--git-path", name]).stdout_bytes()?.trim_end(),
+        ))
+    }
+
+    /// A setting's scope (`local`, `global`, …) and value.
+    pub(crate) fn setting(&self, name: &str) -> Result<Option<(String, String)>> {
+        let mut git = git_with_hooks(&self.git_dir, &self.root);
+        let found = git.args(["config", "--show-scope", "-z", "--get", name]).answer()?.unwrap_or_default();
+        let mut texts = fields(&found).map(|field| String::from_utf8_lossy(field).into_owned());
+        Ok(texts.next().map(|scope| (scope, texts.next().unwrap_or_default())))
+    }
+
+    /// What starts a comment in a commit message.
+    pub(crate) fn comment_mark(&self) -> Result<String> {
+        let found = self
+            .git()
+            .args(["config", "-z", "--get-regexp", "^core\\.comment(char|string)$"])
+            .answer()?
+            .unwrap_or_default();
+        let last = fields(&found)
+            .last()
+            .and_then(|entry| entry.split_once_str("\n"))
+            .filter(|(_, mark)| !mark.is_empty());
+        Ok(last.map_or("#".to_owned(), |(_, mark)| String::from_utf8_lossy(mark).into_owned()))
+    }
+
+    pub(crate) fn is_ignored(&self, path: &str) -> Result<bool> {
+        Ok(self.git().args(["check-ignore", "--quiet", "--", path]).answer()?.is_some())
+    }
+
     pub(crate) fn require_writable(&self) -> Result<()> {
         for folder in [self.common_dir.clone(), self.common_dir.join("objects")] {
             if rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK).is_err() {
@@ -108,13 +145,19 @@ impl Repo {
 
 /// Naming both folders keeps git from searching upwards and acting on some other repository.
 fn git_at(git_dir: &Path, work_tree: &Path) -> Command {
+    let mut git = git_with_hooks(git_dir, work_tree);
+    git.args(["-c", "core.hooksPath=/dev/null"]);
+    git
+}
+
+fn git_with_hooks(git_dir: &Path, work_tree: &Path) -> Command {
     let mut git = process::command("git");
     // The caller's `git -c` settings, such as safe.directory or credentials, still apply.
     for name in ["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"] {
         git.envs(std::env::var_os(name).map(|value| (name, value)));
     }
     git.current_dir(work_tree).arg("--git-dir").arg(git_dir).arg("--work-tree").arg(work_tree);
-    git.args(["--no-optional-locks", "--no-replace-objects", "-c", "core.hooksPath=/dev/null"]);
+    git.args(["--no-optional-locks", "--no-replace-objects"]);
     git
 }
 

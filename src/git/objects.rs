@@ -124,9 +124,25 @@ impl Repo {
         Ok(self.objects().odb()?.write(ObjectType::Tree, b"")?)
     }
 
+    /// One file, without listing the whole tree.
+    pub(crate) fn entry(&self, tree: Oid, path: &Path) -> Result<Option<Entry>> {
+        let mut entry = Entry { oid: tree, mode: FOLDER };
+        for name in path {
+            if entry.mode != FOLDER {
+                return Ok(None);
+            }
+            self.fetch_if_missing(entry.oid)?;
+            let objects = self.objects();
+            let folder = objects.find_tree(entry.oid)?;
+            let Some(item) = folder.get_name_bytes(name.as_bytes()) else { return Ok(None) };
+            entry = Entry { oid: item.id(), mode: item.filemode().cast_unsigned() };
+        }
+        Ok(Some(entry).filter(|entry| entry.mode != FOLDER))
+    }
+
     /// The content of a regular file, if the tree has one there.
     pub(crate) fn read(&self, tree: Oid, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
-        let entry = self.files(tree)?.get(path.as_ref()).filter(|entry| entry.is_file());
+        let entry = self.entry(tree, path.as_ref())?.filter(|entry| entry.is_file());
         entry.map(|entry| self.blob(entry.oid)).transpose()
     }
 

@@ -34,6 +34,10 @@ pub(crate) fn shortened(text: &str, width: usize) -> String {
     }
 }
 
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub(crate) fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", plain(text))
 }

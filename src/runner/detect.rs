@@ -84,6 +84,9 @@ fn detect_runners(project: &Project<'_>) -> Result<Vec<Suite>> {
 /// Fills in what a `[[suite]]` leaves out.
 fn complete(project: &Project<'_>, settings: &SuiteSettings) -> Result<Vec<Suite>> {
     let dir = &settings.dir;
+    if !project.repo.root.join(dir).is_dir() && !project.files.paths().any(|path| path.starts_with(dir)) {
+        bail!("dir = \"{}\" in {} is not a folder of this repository", dir.display(), config::FILE);
+    }
     let detected = |keep: &dyn Fn(&Suite) -> bool| -> Result<Vec<Suite>> {
         let mut suites = detect(project)?;
         if !suites.iter().any(keep) {
@@ -97,10 +100,10 @@ fn complete(project: &Project<'_>, settings: &SuiteSettings) -> Result<Vec<Suite
         (None, Some(_)) if settings.report.is_some() => vec![found(&junit::Junit, dir, None)],
         (None, Some(command)) => vec![for_command(project, dir, command)?],
         (Some(runner), None) => {
-            match detected(&|suite| suite.dir() == dir && suite.runner.name() == runner.name())?.pop() {
-                Some(suite) => vec![suite],
-                None if runner.language().is_some() => vec![found(runner, dir, None)],
-                None => bail!("runner = \"{}\" in {} needs a `command`", runner.name(), config::FILE),
+            match detected(&|suite| suite.dir() == dir && suite.runner.name() == runner.name())? {
+                suites if !suites.is_empty() => suites,
+                _ if runner.language().is_some() => vec![found(runner, dir, None)],
+                _ => bail!("runner = \"{}\" in {} needs a `command`", runner.name(), config::FILE),
             }
         }
         (None, None) => detected(&|suite| suite.dir().starts_with(dir))?,

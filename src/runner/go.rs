@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 use regex::Regex;
 use serde::Deserialize;
 
@@ -17,8 +18,8 @@ use crate::test_id::{SourceTest, TestId};
 
 pub(super) struct Go;
 
-/// How often a package is tried again without the test files that do not compile.
-const RETRIES: usize = 6;
+/// How often a package is tried again without the tests that do not compile.
+const RETRIES: usize = 10;
 
 pub(super) fn detect(project: &Project<'_>) -> Result<Vec<Suite>> {
     Ok(project.folders_with("go.mod").iter().map(|dir| found(&Go, dir, None)).collect())
@@ -68,7 +69,10 @@ impl Runner for Go {
                 continue;
             }
             let report = events.report(run);
-            if events.packages.is_empty() && !finished.exit.succeeded() {
+            if events.packages.is_empty()
+                && !finished.exit.succeeded()
+                && !finished.output.contains("no packages to test")
+            {
                 return Ok(run.without_report(&finished));
             }
             let mut report = report.reconcile(run, finished.exit, &finished.output);
@@ -106,9 +110,10 @@ fn arguments(run: &Run<'_>, mut arguments: Vec<String>) -> Vec<String> {
     arguments
 }
 
-/// One test file that does not compile would hide every failure in its package.
+/// A test that does not compile would hide every failure in its package. If the error is outside
+/// any test, its whole file goes.
 fn drop_uncompilable_tests(run: &Run<'_>, events: &Events, left_out: &mut Report) -> Result<bool> {
-    static ERROR: LazyLock<Regex> = crate::pattern!(r"(?m)^(\S+_test\.go):\d+:\d+: .*$");
+    static ERROR: LazyLock<Regex> = crate::pattern!(r"(?m)^(\S+_test\.go):(\d+):(\d+): (.*)$");
     let mut dropped = false;
     for error in ERROR.captures_iter(&events.build_output) {
         let Some(path) =
@@ -116,20 +121,33 @@ fn drop_uncompilable_tests(run: &Run<'_>, events: &Events, left_out: &mut Report
         else {
             continue;
         };
-        let Ok(bytes) = std::fs::read(run.root.join(&path)) else { continue };
-        let text = String::from_utf8_lossy(&bytes);
-        // Without its set-up, the other tests would fail for no fault of the code.
-        if text.contains("func TestMain(") || text.contains("func init(") {
+        let file = run.root.join(&path);
+        let Some(source) = std::fs::read(&file).ok().and_then(|bytes| Source::parse(&path, bytes)) else {
             continue;
+        };
+        let [line, column] = [2, 3].map(|group| error[group].parse::<usize>().unwrap_or(1).saturating_sub(1));
+        let offset =
+            source.bytes().lines_with_terminator().take(line).map(<[u8]>::len).sum::<usize>() + column;
+        let mut lost = source.tests();
+        if let Some(test) = lost.iter().find(|test| test.range.contains(&offset)).cloned() {
+            fs_err::write(&file, source.without(std::slice::from_ref(&test.range)))?;
+            lost = vec![test];
+        } else if error[4].ends_with("imported and not used") && !left_out.results.is_empty() {
+            let (before, after) = source.bytes().split_at(offset.min(source.bytes().len()));
+            fs_err::write(&file, [before, b"_ ", after].concat())?;
+            lost.clear();
+        } else if source.bytes().get(offset) == Some(&b' ')
+            || ["func TestMain(", "func init("].iter().any(|it| source.bytes().contains_str(it))
+        {
+            // It has gone already; or without its set-up, others would fail for no fault of the code.
+            continue;
+        } else {
+            fs_err::remove_file(&file)?;
         }
-        let unit = run.unit(&run.root.join(&path).with_file_name("").to_string_lossy());
-        for test in Source::parse(&path, bytes).iter().flat_map(Source::tests) {
-            let id = TestId::new(&unit, test.names);
-            if run.selection.includes(&id) {
-                left_out.add(id, TestResult::new(Outcome::Broken, &error[0]));
-            }
+        let unit = run.unit(&file.with_file_name("").to_string_lossy());
+        for test in lost {
+            left_out.add(TestId::new(&unit, test.names), TestResult::new(Outcome::Broken, &error[0]));
         }
-        fs_err::remove_file(run.root.join(&path))?;
         dropped = true;
     }
     Ok(dropped)

@@ -1,5 +1,6 @@
 //! A suite, and which suites a change can reach.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -67,28 +68,41 @@ pub(crate) fn affected(repo: &Repo, tree: Oid, suites: &[Suite], paths: &[PathBu
     if suites.len() == 1 && !paths.is_empty() {
         return Ok(suites.to_vec());
     }
-    let mut reached = vec![false; suites.len()];
-    for path in paths {
-        let around = |suite: &&Suite| path.starts_with(suite.dir());
-        let nearest = suites.iter().filter(around).map(Suite::dir).max();
-        for (suite, reached) in suites.iter().zip(&mut reached) {
-            let reads_it = suite.runner.language().is_none_or(|it| Kind::of(path) == Some(it));
-            *reached |= nearest.is_none_or(|dir| dir == suite.dir()) || around(&suite) && reads_it;
-        }
-    }
-    let manifests: Vec<String> =
-        suites.iter().map(|suite| manifest_text(repo, tree, suite.dir())).collect::<Result<_>>()?;
-    let mut pending: Vec<usize> = (0..suites.len()).filter(|&index| reached[index]).collect();
+    let files = repo.files(tree)?;
+    // A package with no tests of its own still passes a change on to those that use it.
+    let manifests = files.paths().filter(|path| MANIFESTS.iter().any(|name| path.ends_with(name)));
+    let folders: BTreeSet<&Path> =
+        manifests.filter_map(Path::parent).chain(suites.iter().map(Suite::dir)).collect();
+    let texts: Vec<(&Path, String)> =
+        folders.iter().map(|dir| Ok((*dir, manifest_text(repo, tree, dir)?))).collect::<Result<_>>()?;
+    let home = |path: &PathBuf| folders.iter().copied().filter(|dir| path.starts_with(dir)).max();
+    let mut changed: BTreeSet<&Path> = paths.iter().filter_map(home).collect();
+    let mut pending = Vec::from_iter(changed.iter().copied());
+    let mut users: Vec<PathBuf> = Vec::new();
     while let Some(used) = pending.pop() {
-        let names = names_of(suites[used].dir(), &manifests[used]);
-        for (index, manifest) in manifests.iter().enumerate() {
-            if !reached[index] && names.iter().any(|name| mentions(manifest, name)) {
-                reached[index] = true;
-                pending.push(index);
+        let names = texts
+            .iter()
+            .filter(|(dir, _)| *dir == used)
+            .flat_map(|(dir, text)| names_of(dir, text))
+            .collect::<Vec<_>>();
+        for (dir, text) in &texts {
+            if names.iter().any(|name| mentions(text, name)) && changed.insert(dir) {
+                pending.push(dir);
+                users.push(dir.to_path_buf());
             }
         }
     }
-    Ok(suites.iter().zip(reached).filter(|(_, reached)| *reached).map(|(suite, _)| suite.clone()).collect())
+    let reaches = |path: &PathBuf, suite: &Suite| {
+        let nearest = suites.iter().map(Suite::dir).filter(|dir| path.starts_with(dir)).max();
+        let reads_it = suite.runner.language().is_none_or(|it| Kind::of(path) == Some(it));
+        nearest.is_none_or(|dir| dir == suite.dir()) || path.starts_with(suite.dir()) && reads_it
+    };
+    let is_user = |suite: &Suite| users.iter().any(|dir| dir.starts_with(suite.dir()) && reaches(dir, suite));
+    Ok(suites
+        .iter()
+        .filter(|suite| is_user(suite) || paths.iter().any(|path| reaches(path, suite)))
+        .cloned()
+        .collect())
 }
 
 fn manifest_text(repo: &Repo, tree: Oid, dir: &Path) -> Result<String> {

@@ -44,9 +44,24 @@ fn arguments(run: &Run<'_>) -> String {
     if dir.join("manage.py").is_file() {
         return "manage.py test".to_owned();
     }
-    let is_plain_folder =
-        |name: &&str| dir.join(name).is_dir() && !dir.join(name).join("__init__.py").exists();
-    let start = ["tests", "test"].into_iter().find(is_plain_folder).unwrap_or(".");
+    let is_test = |path: &&Path| {
+        Kind::of(path) == Some(Kind::Python)
+            && path.file_name().is_some_and(|it| it.to_string_lossy().starts_with("test_"))
+    };
+    let folders: Vec<&Path> = run
+        .files
+        .paths()
+        .filter(is_test)
+        .filter_map(|path| path.strip_prefix(run.suite.dir()).ok()?.parent())
+        .collect();
+    let shared = folders
+        .first()
+        .and_then(|first| first.ancestors().find(|outer| folders.iter().all(|it| it.starts_with(outer))));
+    let plain = shared
+        .into_iter()
+        .flat_map(Path::ancestors)
+        .find(|folder| !dir.join(folder).join("__init__.py").exists());
+    let start = quote(Path::new(".").join(plain.unwrap_or(Path::new(""))));
     let ends_in_test = run.files.paths().any(|path| path.to_string_lossy().ends_with("_test.py"));
     format!(
         "-m unittest discover -s {start} -p {}",

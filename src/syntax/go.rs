@@ -7,7 +7,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tree_sitter::Node;
 
-use super::{Language, Role, Source, Test, ancestors, children, is_trailing_comma, parts, platform};
+use super::outline::Outline;
+use super::{
+    Language, Role, Source, Test, ancestors, children, descendants, is_trailing_comma, parts, platform,
+};
 
 pub(super) struct Go;
 
@@ -41,6 +44,37 @@ impl Language for Go {
         };
         let is_test_file = source.path.to_string_lossy().ends_with("_test.go");
         parts(source.root()).into_iter().filter(|_| is_test_file).filter_map(test).collect()
+    }
+
+    fn outline(&self, source: &Source, outline: &mut Outline<'_>) {
+        let file = source.whole();
+        for node in children(source.root()) {
+            let (name, range) = (source.field(node, "name"), node.byte_range());
+            if outline.tests.contains(&range) {
+                continue;
+            } else if !name.is_empty() {
+                outline.code(Some(&*name).filter(|name| !["init", "TestMain"].contains(name)), range, &file);
+                continue;
+            } else if source.text(node).starts_with("//go:build") {
+                outline.code(None, range, &file);
+                continue;
+            }
+            for spec in descendants(node).into_iter().filter(|inner| inner.kind().ends_with("_spec")) {
+                let (name, path) = (source.field(spec, "name"), source.field(spec, "path").replace('"', ""));
+                let bound = if name.is_empty() { path.rsplit('/').next().unwrap_or_default() } else { &name };
+                let bound = Some(bound).filter(|name| !["_", "."].contains(name));
+                match spec.kind() {
+                    "import_spec" => outline.import(bound, &path, "*", &file),
+                    // `var _ Interface = …` only asks the compiler a question.
+                    _ if bound.is_none() && spec.child_by_field_name("type").is_some() => {}
+                    _ => outline.code(bound, spec.byte_range(), &file),
+                }
+            }
+        }
+    }
+
+    fn could_resolve(&self, _source: &Source, name: &str) -> bool {
+        "len cap true false nil append min max string int panic".split(' ').any(|known| known == name)
     }
 
     fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {

@@ -59,9 +59,13 @@ impl Source {
         splice(&self.bytes, edits)
     }
 
-    pub(crate) fn without_inline_tests(&self) -> Vec<u8> {
-        let edits = self.inline_test_code().into_iter().map(|range| (range, Vec::new()));
-        splice(&self.bytes, edits.collect())
+    /// The file with these ranges blanked, so that every other place in it stays where it was.
+    pub(crate) fn without(&self, ranges: &[Range<usize>]) -> Vec<u8> {
+        let mut bytes = self.bytes.clone();
+        for range in ranges {
+            bytes[range.clone()].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+        }
+        bytes
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use tree_sitter::Node;
 
+use super::outline::Outline;
 use super::{Language, Role, Source, Test, ancestors, descendants, is_trailing_comma, parts};
 
 pub(super) struct Java;
@@ -30,6 +31,34 @@ impl Language for Java {
             "," if is_trailing_comma(node) => Role::Ignored,
             _ => Role::Code,
         }
+    }
+
+    fn outline(&self, source: &Source, outline: &mut Outline<'_>) {
+        let mut pending: Vec<_> =
+            parts(source.root()).into_iter().map(|node| (node, source.whole())).collect();
+        while let Some((node, scope)) = pending.pop() {
+            let range = node.byte_range();
+            let body = node.child_by_field_name("body").filter(|_| outline.holds_test(&range));
+            if outline.tests.contains(&range) {
+                continue;
+            } else if let Some(body) = body {
+                outline.code(None, range.start..body.start_byte(), &range);
+                pending.extend(parts(body).into_iter().map(|member| (member, range.clone())));
+            } else if node.kind() == "import_declaration" {
+                let text = source.text(node);
+                let path = text.trim_end_matches(';').rsplit(' ').next().unwrap_or_default();
+                let name = path.rsplit('.').next().unwrap_or_default();
+                outline.import(Some(name).filter(|name| *name != "*"), path, name, &scope);
+            } else {
+                let name = source.field(node.child_by_field_name("declarator").unwrap_or(node), "name");
+                let is_hook = ["@Before", "@After"].iter().any(|mark| source.text(node).starts_with(mark));
+                outline.code(Some(&*name).filter(|name| !name.is_empty() && !is_hook), range, &scope);
+            }
+        }
+    }
+
+    fn could_resolve(&self, _source: &Source, name: &str) -> bool {
+        name.starts_with("assert")
     }
 
     fn tests(&self, source: &Source) -> Vec<Test> {

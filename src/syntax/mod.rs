@@ -1,9 +1,11 @@
 //! What source files say, read with tree-sitter. A file per language knows its grammar.
 
+mod assertion;
 mod digest;
 mod go;
 mod graft;
 mod java;
+mod outline;
 mod platform;
 mod python;
 mod rust;
@@ -15,6 +17,8 @@ use std::path::{Path, PathBuf};
 
 use tree_sitter::{Node, Parser, Tree};
 
+pub(crate) use assertion::Assertion;
+pub(crate) use outline::{Definition, Mentions};
 pub(crate) use rust::ModuleUse;
 
 /// Larger files are generated, and are sorted by path alone.
@@ -60,6 +64,12 @@ trait Language: Sync {
     fn role(&self, source: &Source, node: Node<'_>, parent: Node<'_>) -> Role;
 
     fn tests(&self, source: &Source) -> Vec<Test>;
+
+    /// Adds the helpers, imports and hooks of a file.
+    fn outline(&self, source: &Source, outline: &mut outline::Outline<'_>);
+
+    /// Whether `name` is built in, or may come from a glob import or from production code.
+    fn could_resolve(&self, source: &Source, name: &str) -> bool;
 
     /// The places where a production file holds tests, or could.
     fn slots(&self, _source: &Source) -> Vec<graft::Slot> {
@@ -156,6 +166,18 @@ impl Source {
         code.iter().map(|range| self.digest(range, &tests)).collect()
     }
 
+    /// The text with its comments, docstrings and inline tests blanked, so that lines keep their numbers.
+    pub(crate) fn production_text(&self) -> String {
+        let is_prose = |node: &Node<'_>| {
+            node.kind().contains("comment")
+                || node.kind() == "expression_statement"
+                    && node.child(0).is_some_and(|only| only.kind() == "string")
+        };
+        let prose = descendants(self.root()).into_iter().filter(is_prose).map(|node| node.byte_range());
+        String::from_utf8_lossy(&self.without(&prose.chain(self.inline_test_code()).collect::<Vec<_>>()))
+            .into_owned()
+    }
+
     pub(crate) fn line_at(&self, offset: usize) -> usize {
         1 + self.bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count()
     }
@@ -170,6 +192,10 @@ impl Source {
 
     fn text(&self, node: Node<'_>) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.bytes[node.byte_range()])
+    }
+
+    fn text_at(&self, range: &Range<usize>) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes[range.clone()])
     }
 
     /// The text of a named child; empty if there is none.

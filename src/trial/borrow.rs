@@ -19,6 +19,8 @@ use crate::syntax::Kind;
 #[derive(Default)]
 pub(super) struct Loans {
     node_modules: Vec<PathBuf>,
+    /// A build or an unknown script may generate into `node_modules`, so links would not do.
+    copies_node_modules: bool,
     python: Option<PathBuf>,
     /// Copied, so that a test cannot write through to the user's.
     copies: Vec<PathBuf>,
@@ -39,7 +41,9 @@ impl Loans {
         let checkout = &sorter.repo.root;
         // With `setup`, the project says how to get its dependencies.
         let lends_dependencies = suite.settings.setup.is_none();
-        let mut loans = Self::default();
+        let may_generate =
+            suite.settings.build.is_some() || suite.is_guessed || suite.runner.language().is_none();
+        let mut loans = Self { copies_node_modules: may_generate, ..Self::default() };
         for path in ignored.iter().filter(|path| !files.contains(path)) {
             if path.ends_with("node_modules") {
                 loans.node_modules.extend(lends_dependencies.then(|| path.clone()));
@@ -70,7 +74,8 @@ impl Loans {
 
     /// Copied folders can be large, so they are brought up to date and not made again.
     pub(super) fn kept_folders(&self, repo: &Repo) -> Vec<PathBuf> {
-        self.copies.iter().filter(|path| repo.root.join(path).is_dir()).cloned().collect()
+        let packages = self.node_modules.iter().filter(|_| self.copies_node_modules);
+        self.copies.iter().chain(packages).filter(|path| repo.root.join(path).is_dir()).cloned().collect()
     }
 
     pub(super) fn lend(&self, repo: &Repo, root: &Path, scratch: &Path) -> Result<()> {
@@ -80,8 +85,12 @@ impl Loans {
             folder.canonicalize().is_ok_and(|real| real == folder)
         };
         let is_vacant = |path: &&PathBuf| root.join(path).symlink_metadata().is_err();
-        for path in self.node_modules.iter().filter(has_room).filter(is_vacant) {
-            mirror(&repo.root.join(path), &root.join(path), &repo.root, root)?;
+        for path in self.node_modules.iter().filter(has_room) {
+            if self.copies_node_modules {
+                copy(&repo.root.join(path), &root.join(path), &repo.root)?;
+            } else if is_vacant(&path) {
+                mirror(&repo.root.join(path), &root.join(path), &repo.root, root)?;
+            }
         }
         if let Some(path) = self.python.as_ref().filter(has_room).filter(is_vacant) {
             venv::overlay(&repo.root.join(path), &root.join(path), scratch)?;
@@ -91,7 +100,7 @@ impl Loans {
             let through_link = path.ancestors().any(|outer| root.join(outer).is_symlink());
             if !through_link && (has_room(&path) || !is_generated) {
                 fs_err::create_dir_all(root.join(path).with_file_name(""))?;
-                copy(&repo.root.join(path), &root.join(path))?;
+                copy(&repo.root.join(path), &root.join(path), &repo.root)?;
             }
         }
         Ok(())
@@ -146,7 +155,7 @@ fn mirror(theirs: &Path, ours: &Path, checkout: &Path, root: &Path) -> Result<()
 }
 
 /// Makes `to` the same as `from`, copying only what differs in size or time.
-fn copy(from: &Path, to: &Path) -> Result<()> {
+fn copy(from: &Path, to: &Path, checkout: &Path) -> Result<()> {
     let Ok(found) = from.metadata() else { return store::remove(to) };
     if to.is_symlink() || found.is_dir() != to.is_dir() {
         store::remove(to)?;
@@ -161,9 +170,11 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
             let inner = to.join(entry.file_name());
             if entry.file_type()?.is_symlink() {
                 store::remove(&inner)?;
-                symlink(fs_err::read_link(entry.path())?, inner)?;
+                // A relative link within the checkout then stays within the sandbox.
+                let outside = entry.path().canonicalize().ok().filter(|real| !real.starts_with(checkout));
+                symlink(outside.map_or_else(|| fs_err::read_link(entry.path()), Ok)?, inner)?;
             } else {
-                copy(&entry.path(), &inner)?;
+                copy(&entry.path(), &inner, checkout)?;
             }
             names.insert(entry.file_name());
         }

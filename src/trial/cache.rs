@@ -1,6 +1,7 @@
 //! Results of earlier trials, by tree, command, selection, toolchain and dependencies.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -41,6 +42,22 @@ pub(super) fn folder(repo: &Repo) -> PathBuf {
     repo.state_dir().join("trials")
 }
 
+impl Derived for Duration {
+    const VERSION: u32 = 1;
+}
+
+fn duration_file(repo: &Repo, suite: &Suite) -> PathBuf {
+    repo.state_dir().join("durations").join(store::sha256(suite.identity()))
+}
+
+pub(super) fn duration(repo: &Repo, suite: &Suite) -> Option<Duration> {
+    Duration::load(&duration_file(repo, suite))
+}
+
+pub(super) fn note_duration(repo: &Repo, suite: &Suite, duration: Duration) -> Result<()> {
+    duration.save(&duration_file(repo, suite))
+}
+
 impl<'a> Cache<'a> {
     pub(super) fn new(repo: &'a Repo, config: &Config, suite: &Suite, tree: Oid) -> Self {
         let names = VARIABLES.split_whitespace().chain(suite.settings.env.iter().map(String::as_str));
@@ -54,23 +71,21 @@ impl<'a> Cache<'a> {
         Self { repo, folder: folder(repo).join(key) }
     }
 
-    fn file(&self, selection: &Selection) -> PathBuf {
+    pub(super) fn file(&self, selection: &Selection) -> PathBuf {
         self.folder.join(store::sha256(format!("{selection:?}")))
     }
 
-    /// A run of the whole suite answers for any selection.
     pub(super) fn get(&self, selection: &Selection) -> Option<Trial> {
         let is_current =
             |stored: &Stored| stored.stamps.iter().all(|(path, was)| store::stamp(Path::new(path)) == *was);
-        let load = |selection| Stored::load(&self.file(selection)).filter(is_current);
-        let stored = load(selection).or_else(|| load(&Selection::All))?;
+        let stored = Stored::load(&self.file(selection)).filter(is_current)?;
         Some(Trial { is_cached: true, ..stored.trial })
     }
 
     /// Timeouts and runs that went wrong say nothing about the tree, and are not kept.
     pub(super) fn put(&self, selection: &Selection, trial: &Trial) -> Result<()> {
         let report = &trial.report;
-        let file = self.file(if report.is_whole { &Selection::All } else { selection });
+        let file = self.file(selection);
         if report.trouble.is_some() || report.with(Outcome::TimedOut).next().is_some() {
             return store::remove(&file);
         }
@@ -81,24 +96,12 @@ impl<'a> Cache<'a> {
         let stamps =
             report.inputs.iter().cloned().chain(borrowed).map(stamp).map(|(stamp, path)| (path, stamp));
         if !self.folder.exists() {
-            self.make_room();
+            store::keep_newest(&folder(self.repo), KEPT_TREES);
         }
         Stored { trial: trial.clone(), stamps: stamps.collect() }.save(&file)
     }
 
     pub(super) fn clear(&self) -> Result<()> {
         store::remove(&self.folder)
-    }
-
-    fn make_room(&self) {
-        let mut trees: Vec<_> =
-            std::fs::read_dir(folder(self.repo)).into_iter().flatten().flatten().collect();
-        if trees.len() >= KEPT_TREES {
-            trees.sort_by_cached_key(|entry| entry.metadata().and_then(|found| found.modified()).ok());
-            for old in &trees[..trees.len() - KEPT_TREES * 4 / 5] {
-                // Another run may be making room too.
-                let _ = store::remove(&old.path());
-            }
-        }
     }
 }

@@ -7,19 +7,22 @@ mod pool;
 mod sandbox;
 mod venv;
 
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use pool::{Freed, clean};
+pub(crate) use pool::{Freed, MOST_SLOTS, clean};
 
 use self::cache::Cache;
 use self::sandbox::Sandbox;
 use crate::change::Sorter;
 use crate::config::Config;
 use crate::git::{Oid, Repo};
-use crate::runner::{Report, Suite};
+use crate::runner::{Report, Suite, Trouble};
 use crate::test_id::Selection;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -39,6 +42,8 @@ pub(crate) struct Trial {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reuse {
     Any,
+    /// Only what this process has seen for itself.
+    ThisRun,
     Never,
 }
 
@@ -60,11 +65,18 @@ pub(crate) struct Lab<'a> {
     pub(crate) config: &'a Config,
     progress: &'a (dyn Fn(&str) + Sync),
     sandbox: Option<Sandbox>,
+    /// The trials of this process, by their files in the cache.
+    seen: Arc<Mutex<HashMap<PathBuf, Trial>>>,
 }
 
 impl<'a> Lab<'a> {
     pub(crate) fn new(repo: &'a Repo, config: &'a Config, progress: &'a (dyn Fn(&str) + Sync)) -> Self {
-        Self { repo, config, progress, sandbox: None }
+        Self { repo, config, progress, sandbox: None, seen: Arc::default() }
+    }
+
+    /// Another lab, for another thread. The two share what they have seen.
+    pub(crate) fn colleague(&self) -> Self {
+        Self { sandbox: None, seen: Arc::clone(&self.seen), ..*self }
     }
 
     pub(crate) fn sorter(&self) -> Sorter<'a> {
@@ -72,10 +84,7 @@ impl<'a> Lab<'a> {
     }
 
     pub(crate) fn run(&mut self, order: Order<'_>) -> Result<Trial> {
-        let cache = Cache::new(self.repo, self.config, order.suite, order.tree);
-        if order.reuse == Reuse::Any
-            && let Some(trial) = cache.get(order.selection)
-        {
+        if let Some(trial) = self.recall(order.suite, order.tree, order.selection, order.reuse) {
             return Ok(trial);
         }
         let sorter = self.sorter();
@@ -84,12 +93,50 @@ impl<'a> Lab<'a> {
             empty => empty.insert(Sandbox::take(self.repo, self.progress)?),
         };
         let trial = sandbox.run(&sorter, self.config, &order, self.progress)?;
-        cache.put(order.selection, &trial)?;
+        let selection = if trial.report.is_whole { &Selection::All } else { order.selection };
+        let timed_out = matches!(trial.report.trouble, Some(Trouble::TimedOut(_)));
+        if *selection == Selection::All && (timed_out || trial.report.trouble.is_none()) {
+            cache::note_duration(self.repo, order.suite, trial.duration)?;
+        }
+        // Whoever set a shorter limit learnt nothing that holds for others.
+        if !(timed_out && order.timeout.is_some()) {
+            self.store(order.suite, order.tree, selection, &trial)?;
+        }
         Ok(trial)
+    }
+
+    /// An earlier trial that ran these tests. One of the whole suite answers for any selection.
+    pub(crate) fn recall(
+        &self,
+        suite: &Suite,
+        tree: Oid,
+        selection: &Selection,
+        reuse: Reuse,
+    ) -> Option<Trial> {
+        let cache = (reuse != Reuse::Never).then(|| Cache::new(self.repo, self.config, suite, tree))?;
+        [selection, &Selection::All].into_iter().find_map(|selection| {
+            let seen = self.seen().get(&cache.file(selection)).cloned();
+            seen.or_else(|| cache.get(selection).filter(|_| reuse == Reuse::Any))
+        })
+    }
+
+    pub(crate) fn store(&self, suite: &Suite, tree: Oid, selection: &Selection, trial: &Trial) -> Result<()> {
+        let cache = Cache::new(self.repo, self.config, suite, tree);
+        self.seen().entry(cache.file(selection)).or_insert_with(|| trial.clone());
+        cache.put(selection, trial)
+    }
+
+    /// How long the whole suite last took; at least this long, if it was stopped.
+    pub(crate) fn usual_duration(&self, suite: &Suite) -> Option<Duration> {
+        cache::duration(self.repo, suite)
     }
 
     /// Drops what is stored about a tree whose tests turned out to flicker.
     pub(crate) fn forget(&self, suite: &Suite, tree: Oid) -> Result<()> {
         Cache::new(self.repo, self.config, suite, tree).clear()
+    }
+
+    fn seen(&self) -> MutexGuard<'_, HashMap<PathBuf, Trial>> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -12,7 +12,7 @@ use crate::git::{Repo, Worktree};
 use crate::process;
 use crate::store::{self, Lock};
 
-const MOST_SLOTS: usize = 8;
+pub(crate) const MOST_SLOTS: usize = 8;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const UNUSED_DAYS: u32 = 30;
 const MOST_BYTES: u64 = 20 << 30;

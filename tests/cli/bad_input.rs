@@ -66,7 +66,8 @@ fn no_runner_or_one_that_is_not_installed() {
 fn bad_settings() {
     let project = Project::shell();
     project.fix_shell();
-    let cases: [(&[u8], &str, &str); 11] = [
+    let cases: [(&[u8], &str, &str); 12] = [
+        (b"[[suite]]\ndir = \"nope\"", "nope", "not a folder"),
         (b"mdoe = \"strict\"", "unknown key `mdoe`", "`mode`"),
         (b"[[suite]]\nCommand = \"x\"", "unknown key `Command`", "`command`"),
         (b"[rules]\nungarded = \"off\"", "unknown key", "`unguarded`"),

@@ -1,7 +1,7 @@
 use crate::support::Project;
 
 #[test]
-fn the_demo_proves_the_honest_fix_and_not_the_hollow_one() {
+fn the_demo_shows_two_proofs_a_cycle_and_a_cheat() {
     let project = Project::new();
     let before = project.fingerprint();
     project
@@ -9,7 +9,9 @@ fn the_demo_proves_the_honest_fix_and_not_the_hollow_one() {
         .exits(0)
         .says("proven: HEAD")
         .says("shipping_is_free_from_fifty")
-        .says("unguarded: HEAD");
+        .says("unguarded: HEAD")
+        .says("1 closed, proven")
+        .says("error[test-changed]");
     assert_eq!(project.fingerprint(), before);
     assert!(project.sandboxes().is_empty());
 }

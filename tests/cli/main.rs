@@ -3,8 +3,13 @@
 //! Tests that need more than Rust and git are ignored here, and run by `tests/run.sh`.
 
 mod bad_input;
+mod catalogue;
+mod check;
 mod clean;
 mod demo;
+mod hooks;
+mod init;
+mod locks;
 mod parts;
 mod prove;
 mod repositories;

@@ -86,6 +86,8 @@ fn edits_that_only_look_like_layout_are_production() {
             ),
             ("src/a.rs", "#[cfg(not(test))]\nfn f() { 1 }\n", "#[cfg(not(test))]\nfn f() { 2 }\n"),
             ("a.go", "package a\n//go:embed a\nvar x string\n", "package a\n//go:embed b\nvar x string\n"),
+            ("news/views.py", "x = 1\n", "x = 2\n"),
+            ("a.py", "@show.register\ndef _(x: int): pass\n", "@show.register\ndef _(x: str): pass\n"),
             ("a.rb", "x = 1\n", "x = 1 # so\n"),
         ],
     );

@@ -41,7 +41,11 @@ fn a_change_whose_own_test_fails_is_inconclusive() {
 #[test]
 fn documents_and_tests_alone_run_nothing() {
     let project = counting();
-    project.write("README.md", "# Double\n").append("test.sh", "true\n").proves("nothing-to-prove");
+    project
+        .write("README.md", "# Double\n")
+        .append("test.sh", "true\n")
+        .proves("nothing-to-prove")
+        .says("tests: test.sh");
     assert_eq!(runs(&project), 0);
 }
 
@@ -82,6 +86,16 @@ fn a_stored_failure_is_run_again_before_it_blocks() {
     let project = Project::shell();
     project.fix_shell().append("test.sh", "[ -e \"$OUTSIDE/database\" ]\n").proves("inconclusive");
     project.write("../database", "").proves("proven");
+}
+
+#[test]
+fn a_stored_skip_is_run_again_before_it_blocks() {
+    let project = Project::shell();
+    project
+        .fix_shell()
+        .append("test.sh", "[ -n \"$DATABASE\" ] || echo 'Ran 0 tests'\n")
+        .proves("inconclusive");
+    project.with("DATABASE", "1").proves("proven");
 }
 
 #[test]

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use anyhow::Result;
+
 use super::{Evidence, Pair, Proof, Verdict};
-use crate::change::{Change, Part};
+use crate::change::{Change, Part, Sorter};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::{and_more, describe};
 use crate::runner::{Outcome, Report, TestResult, Trouble};
@@ -12,6 +14,29 @@ use crate::test_id::{SourceTest, TestId};
 
 const OWN_CODE: &str =
     "make the tests import the code from their own folder, or set `setup` or `build` in .stdd.toml";
+
+/// Says how the files were sorted, since a wrong guess here would be a silent pass.
+pub(super) fn nothing_to_prove(change: &Change) -> Proof {
+    let kinds = [
+        (Part::Test, "tests"),
+        (Part::Harness, "harness"),
+        (Part::Other, "documents, dependencies, comments or types"),
+    ];
+    let sorted = kinds.into_iter().filter_map(|(part, name)| {
+        let paths: Vec<String> =
+            change.edits(part).map(|file| file.delta.path.display().to_string()).collect();
+        let shown = &paths[..paths.len().min(4)];
+        (!paths.is_empty())
+            .then(|| format!("{name}: {}{}", shown.join(", "), and_more(paths.len() + 1 - shown.len())))
+    });
+    let message = match sorted.collect::<Vec<_>>().join("; ") {
+        sorted if sorted.is_empty() => "the change is empty".to_owned(),
+        sorted => format!("sorted as {sorted} ([paths] in .stdd.toml corrects this)"),
+    };
+    let finding =
+        Finding::new(Rule::Environment, message, "list any production code under `production` in [paths]");
+    Proof { verdict: Verdict::NothingToProve, evidence: Vec::new(), findings: vec![finding] }
+}
 
 pub(super) fn proven(change: &Change, evidence: Vec<Evidence>, pairs: &[Pair<'_>]) -> Proof {
     let regressions =
@@ -26,7 +51,8 @@ pub(super) fn inconclusive(reason: Finding, pairs: &[Pair<'_>]) -> Proof {
 }
 
 /// Every test has run, and none proves the change.
-pub(super) fn unproven(change: &Change, pairs: &[Pair<'_>], is_for_other_platforms: bool) -> Proof {
+pub(super) fn unproven(change: &Change, pairs: &[Pair<'_>], sorter: &Sorter<'_>) -> Result<Proof> {
+    let is_for_other_platforms = change.is_for_other_platforms(sorter)?;
     let on_platform = || {
         let message = format!("the changed code does not run on {}", std::env::consts::OS);
         is_for_other_platforms.then(|| {
@@ -40,7 +66,7 @@ pub(super) fn unproven(change: &Change, pairs: &[Pair<'_>], is_for_other_platfor
         .or_else(|| own_tests_idle(change, pairs))
         .or_else(|| pairs.iter().find_map(|pair| stale_build(change, pair)));
     if let Some(reason) = reason {
-        return inconclusive(reason, pairs);
+        return Ok(inconclusive(reason, pairs));
     }
     let message = match pairs.iter().map(|pair| pair.with.report.with(Outcome::Passed).count()).sum() {
         0 => "there are no tests, so nothing would notice if this change were taken away".to_owned(),
@@ -53,10 +79,11 @@ pub(super) fn unproven(change: &Change, pairs: &[Pair<'_>], is_for_other_platfor
         "add a test that fails on the old code, then run `git stdd prove` again",
     );
     if let Some(file) = change.edits(Part::Production).next() {
-        finding = finding.at(&file.delta.path, file.first_line());
+        let line = file.production_lines(sorter.repo)?.first().map(|lines| *lines.start());
+        finding = finding.at(&file.delta.path, line);
     }
     let findings = [finding].into_iter().chain(idle_tests(change, pairs)).chain(remarks(pairs)).collect();
-    Proof { verdict: Verdict::Unguarded, evidence: Vec::new(), findings }
+    Ok(Proof { verdict: Verdict::Unguarded, evidence: Vec::new(), findings })
 }
 
 /// Trouble that running more tests cannot get round.
@@ -166,7 +193,13 @@ fn own_tests_idle(change: &Change, pairs: &[Pair<'_>]) -> Option<Finding> {
         results().any(|(id, result)| result.outcome == Outcome::Passed && test.matches(id))
     };
     let doubt = |message: String, next| Some(Finding::new(Rule::Inconclusive, message, next));
-    for touched in change.touched().filter(|touched| !passes(&touched.test)) {
+    // A name that is made up as it runs may stand for several tests.
+    let is_several =
+        |test: &SourceTest| test.names.iter().any(|name| name.contains(crate::test_id::ANY_TEXT));
+    for touched in change
+        .touched()
+        .filter(|touched| !passes(&touched.test) || touched.is_new && is_several(&touched.test))
+    {
         if results().any(|(id, result)| result.outcome == Outcome::Skipped && touched.test.matches(id)) {
             let finding = doubt(
                 format!("{} is skipped", touched.test),
@@ -203,7 +236,10 @@ fn idle_tests(change: &Change, pairs: &[Pair<'_>]) -> Vec<Finding> {
             pair.without.as_ref().is_some_and(|it| passes_both(test, &pair.with.report, &it.report))
         })
     };
-    let idle = change.touched().filter(|touched| touched.is_new && is_idle(&touched.test));
+    let mut said = BTreeSet::new();
+    let idle = change
+        .touched()
+        .filter(|touched| touched.is_new && said.insert(&touched.test) && is_idle(&touched.test));
     idle.map(|touched| {
         let message = format!("the new test {} passes either way", touched.test);
         let next = "if it was meant to guard this change, make it assert what the change does";

@@ -70,7 +70,7 @@ impl Pair<'_> {
 
 pub(crate) fn prove(lab: &mut Lab<'_>, change: &Change, reuse: Reuse) -> Result<Proof> {
     if change.edits(Part::Production).next().is_none() {
-        return Ok(Proof { verdict: Verdict::NothingToProve, evidence: Vec::new(), findings: Vec::new() });
+        return Ok(explain::nothing_to_prove(change));
     }
     let mut suites = runner::suites(lab.repo, change.tip, &lab.config.suites)?;
     if suites.is_empty() {
@@ -116,11 +116,7 @@ impl Prover<'_, '_> {
         }
         match self.settle(&mut pairs, &own)? {
             Some(proof) => Ok(proof),
-            None => Ok(explain::unproven(
-                self.change,
-                &pairs,
-                self.change.is_for_other_platforms(&self.lab.sorter())?,
-            )),
+            None => explain::unproven(self.change, &pairs, &self.lab.sorter()),
         }
     }
 
@@ -140,7 +136,8 @@ impl Prover<'_, '_> {
     ) -> Result<Trial> {
         let purpose = if tree == self.change.tip { "with the change" } else { "without the change" };
         let trial = self.lab.run(Order { suite, tree, selection, reuse, timeout, purpose })?;
-        self.used_stored_failure |= trial.is_cached && trial.report.failures().next().is_some();
+        self.used_stored_failure |=
+            trial.is_cached && trial.report.results.values().any(|it| it.outcome != Outcome::Passed);
         Ok(trial)
     }
 

@@ -18,7 +18,7 @@ SCRATCH = os.path.dirname(__file__)
 with open(f"{SCRATCH}/places", "rb") as places:
     CHECKOUT, SANDBOX, SUITE = os.fsdecode(places.read()).split("\0")
 DOCTEST = "(doctest)"
-VARIADIC = 0x04 | 0x08
+TAKES_KEYWORDS = 0x08
 
 # Tests replace these with mocks, and may still have them replaced when we write.
 _open, _write, _close = os.open, os.write, os.close
@@ -47,11 +47,11 @@ def is_selected(wanted: Sequence[Sequence[str]], names: Sequence[str]) -> bool:
     return any(not want or want[-1] in own for want in wanted)
 
 
-def describe(error: BaseException, trace: TracebackType | None) -> dict[str, object]:
+def describe(error: BaseException, trace: TracebackType | None, depth: int = 0) -> dict[str, object]:
     frames = []
     while trace is not None:
         code = trace.tb_frame.f_code
-        forwards = bool(code.co_flags & VARIADIC)
+        forwards = bool(code.co_flags & TAKES_KEYWORDS)
         frames.append({"file": code.co_filename, "function": code.co_name, "forwards": forwards})
         trace = trace.tb_next
     try:
@@ -59,7 +59,15 @@ def describe(error: BaseException, trace: TracebackType | None) -> dict[str, obj
     except Exception:
         message = ""
     types = [kind.__name__ for kind in type(error).__mro__]
-    return {"types": types, "message": message, "frames": frames[-100:]}
+    printed = getattr(error, "stderr", None) if "CalledProcessError" in types else None
+    caught = error.__context__ if depth == 0 else None
+    return {
+        "types": types,
+        "message": message,
+        "frames": frames[-100:],
+        "printed": (printed.decode("utf-8", "replace") if isinstance(printed, bytes) else printed or "")[-4000:],
+        "caught": describe(caught, caught.__traceback__, 1) if caught else None,
+    }
 
 
 def below(path: str, folder: str) -> bool:

@@ -43,15 +43,16 @@ function noteRead(target) {
   noted.add(name);
   const file = path.resolve(name);
   const inside = (/** @type {string} */ folder) => file.startsWith(folder + path.sep);
-  if (!inside(plan.checkout) || inside(plan.sandbox) || inside(__dirname)) return;
-  const below = file.slice(plan.checkout.length);
+  const top = [plan.sandbox, plan.checkout].find(inside);
+  if (!top || inside(__dirname)) return;
+  const below = file.slice(top.length);
   if (!/\/(node_modules|\.yarn)\/|\/\.pnp\./.test(below)) {
-    record("node", { foreign: below.slice(1) });
+    if (top === plan.checkout) record("node", { foreign: below.slice(1) });
     return;
   }
   const installed = below.slice(below.lastIndexOf("/node_modules/"));
   const copy = plan.packages.find((own) => installed.startsWith(`/node_modules/${own}/`));
-  if (copy) record("node", { stale: `node_modules/${copy}` });
+  if (copy && fs.existsSync(file) && fs.realpathSync(file) === file) record("node", { stale: `node_modules/${copy}` });
 }
 
 /**

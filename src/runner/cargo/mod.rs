@@ -89,7 +89,7 @@ impl Runner for Cargo {
         let mut left_out = Report::default();
         let mut build = plan.build(run, &call)?;
         // Each round of compile errors can hide another.
-        for _ in 0..3 {
+        for _ in 0..5 {
             if !drop_uncompilable_tests(run, &build, &mut left_out)? {
                 break;
             }
@@ -295,38 +295,37 @@ fn test_what_builds(
     Ok(report)
 }
 
-/// Inline tests of one file that do not compile would hide the failures of the whole crate.
+/// A test that does not compile would hide the failures of its whole crate. If the error is in
+/// the inline test code around the tests, all of that file's tests go.
 fn drop_uncompilable_tests(run: &Run<'_>, build: &Build, left_out: &mut Report) -> Result<bool> {
-    let mut dropped = BTreeSet::new();
+    let mut dropped = false;
     for error in &build.errors {
-        let Some((path, offset)) = error.place.as_ref().filter(|(path, _)| !dropped.contains(path)) else {
+        let Some((path, offset)) =
+            error.place.as_ref().filter(|(path, _)| run.files.get(path).is_some_and(|it| it.is_file()))
+        else {
             continue;
         };
-        let in_tree = run.files.get(path).is_some_and(|entry| entry.is_file());
-        let source = std::fs::read(run.root.join(path))
-            .ok()
-            .filter(|_| in_tree)
-            .and_then(|it| Source::parse(path, it));
-        let Some(source) = source.filter(|_| (run.is_production)(path)) else { continue };
-        let Some(modules) = libtest::modules(&error.unit, path) else { continue };
-        if !source.inline_test_code().iter().any(|range| range.contains(offset)) {
-            continue;
-        }
-        let lost: Vec<_> =
+        let source = std::fs::read(run.root.join(path)).ok().and_then(|it| Source::parse(path, it));
+        let Some((source, modules)) = source.zip(libtest::modules(&error.unit, path)) else { continue };
+        let mut lost: Vec<_> =
             source.tests().into_iter().filter(|test| !test.names.ends_with(&[DOCTEST.into()])).collect();
-        if lost.is_empty() {
+        let mut ranges = source.inline_test_code();
+        if let Some(test) = lost.iter().find(|test| test.range.contains(offset)).cloned() {
+            (ranges, lost) = (vec![test.range.clone()], vec![test]);
+        } else if lost.is_empty()
+            || source.bytes().get(*offset) == Some(&b' ')
+            || !ranges.iter().any(|range| range.contains(offset))
+        {
             continue;
         }
         for test in lost {
             let id = TestId::new(&error.unit, modules.iter().chain(&test.names));
-            if run.selection.includes(&id) {
-                left_out.add(id, TestResult::new(Outcome::Broken, &error.message));
-            }
+            left_out.add(id, TestResult::new(Outcome::Broken, &error.message));
         }
-        fs_err::write(run.root.join(path), source.without_inline_tests())?;
-        dropped.insert(path.clone());
+        fs_err::write(run.root.join(path), source.without(&ranges))?;
+        dropped = true;
     }
-    Ok(!dropped.is_empty())
+    Ok(dropped)
 }
 
 /// A script that calls `cargo test`: we can only read what it prints.

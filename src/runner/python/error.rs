@@ -14,13 +14,17 @@ pub(super) struct Raised {
     message: String,
     /// Outermost first.
     frames: Vec<Frame>,
+    /// What a child process that failed wrote to stderr.
+    printed: String,
+    /// The error that was being handled when this one was raised.
+    caught: Option<Box<Raised>>,
 }
 
 #[derive(Deserialize)]
 struct Frame {
     file: String,
     function: String,
-    /// It takes `*args` or `**kwargs`, and may only be passing on the test's arguments.
+    /// It takes `**kwargs`, and may only be passing on the test's arguments.
     forwards: bool,
 }
 
@@ -37,22 +41,8 @@ static LACKS: LazyLock<Regex> = crate::pattern!(
         '([\w.]+)'\ (?:object\ (?:has\ no|is\ not|does\ not)|is\ not|has\ no|and\ ')"
 );
 
-const BUILT_IN: [&str; 14] = [
-    "NoneType",
-    "str",
-    "bytes",
-    "int",
-    "float",
-    "bool",
-    "list",
-    "tuple",
-    "dict",
-    "set",
-    "frozenset",
-    "generator",
-    "coroutine",
-    "range",
-];
+const BUILT_IN: &str = "NoneType str bytes int float bool list tuple dict set frozenset generator coroutine range \
+    datetime.date datetime.datetime datetime.timedelta decimal.Decimal PosixPath";
 
 impl Raised {
     pub(super) fn judge(&self, run: &Run<'_>, in_fixture: bool) -> TestResult {
@@ -71,10 +61,22 @@ impl Raised {
             return Outcome::Broken;
         }
         let inside = self.production_frames(run);
+        // `raises(…, match=…)`, or the test's own `except`, may have caught a reach for a missing name.
+        if inside.is_empty()
+            && self.caught.as_ref().is_some_and(|caught| caught.outcome(run, false) == Outcome::Broken)
+        {
+            return Outcome::Broken;
+        } else if let Some(child) = console_errors(run, &self.printed).pop().filter(|_| inside.is_empty()) {
+            return child.outcome;
+        } else if inside.is_empty() && crate::runner::console::broken_line(&self.printed).is_some() {
+            return Outcome::Broken;
+        }
         // A file that does not compile names itself; text that the code parses has no such file.
         let is_bad_source = self.is("SyntaxError") && self.message.contains(".py, line ");
         let is_importing = inside.iter().any(|frame| frame.function == "<module>");
-        let lacking = LACKS.captures(&self.message).map(|found| BUILT_IN.contains(&&found[1]));
+        let lacking = LACKS
+            .captures(&self.message)
+            .map(|found| BUILT_IN.split_whitespace().any(|name| name == &found[1]));
         let is_missing = if self.is("AttributeError") {
             // `None.total` means that the code returned the wrong thing.
             let asked = inside.first().is_none_or(|frame| frame.function.starts_with("__getattr"));

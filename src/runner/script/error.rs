@@ -15,7 +15,7 @@ static CANNOT_LOAD: LazyLock<Regex> = crate::pattern!(
     r#"(?x)^(\w*Error(\ \[\w+\])?|error|ResolveMessage):\ (
         Cannot\ find\ (module|package) | Failed\ to\ (load\ url|resolve\ (import|entry)) | Could\ not\ locate\ module
       | The\ requested\ module\ .*\ does\ not\ provide | (Named\ e|E)xport\ (named\ )?'.*'\ not\ found
-      | Package\ subpath | Transform\ failed | Property\ `.*`\ does\ not\ exist | Cannot\ spy\ on
+      | The\ argument\ 'methodName'\ must\ be\ a\ method | The\ instanceof\ assertion\ needs | Package\ subpath | Transform\ failed | Property\ `.*`\ does\ not\ exist | Cannot\ spy\ on
       | The\ property\ ".*"\ is\ not\ defined\ on | \S+\ does\ not\ exist$
     ) | ^(TypeCheckError|TSError|BuildMessage)\b"#
 );
@@ -61,7 +61,7 @@ fn is_missing(run: &Run<'_>, headline: &str, text: &str, place: Option<&Place>) 
         r"(?x)^(Assertion)?Error(\ \[\w+\])?:\ (expect\(received\)\.(\w+\.)*(toThrow|resolves|rejects)
             | expected\ (\[Function.*\]|promise|error)\ (to\ (not\ )?throw|to\ be\ (an\ instance|fulfilled|rejected))
             | promise\ rejected | Got\ unwanted\ (exception|rejection) | The\ input\ did\ not\ match
-            | The\ error\ is\ expected\ to\ be | Expected\ values\ to\ be\ strictly\ deep-equal)
+            | The\ (\S+\ )?validation\ function | The\ error\ is\ expected\ to\ be | Expected\ values\ to\ be\ strictly\ deep-equal)
           | ^(assert\.(doesNotThrow|throws)|expect\(received\)\.(\w+\.)*toThrow)"
     );
     if place.is_some_and(|place| place.in_production) {
@@ -85,38 +85,49 @@ fn is_missing(run: &Run<'_>, headline: &str, text: &str, place: Option<&Place>) 
             near(6).contains(&format!("{written}("))
         });
     }
+    // A matcher that is handed an undefined class refuses it before it compares anything.
+    if headline.contains("toBeInstanceOf") && text.contains("Expected has value: undefined") {
+        return true;
+    }
     let Some((name, detail)) = headline.split_once(": ") else { return false };
-    match name {
+    match name.split(' ').next().unwrap_or(name) {
         "ReferenceError" => true,
-        "TypeError"
-            if NOT_CALLABLE.is_match(detail) || detail.starts_with("Class extends value undefined") =>
-        {
-            true
+        "TypeError" if NOT_CALLABLE.is_match(detail) => !WRONG_KIND_OF_RESULT.is_match(detail),
+        "TypeError" => {
+            detail.starts_with("Class extends value undefined")
+                || uses_missing_export(detail, &near(0), &source)
         }
-        "TypeError" => reads_missing_export(detail, &near(0), &source),
         _ => false,
     }
 }
 
-/// `RATES.books` on an import that is undefined, as opposed to `rates().books`.
-fn reads_missing_export(detail: &str, line: &str, source: &str) -> bool {
+/// `rates().map(…)` where the old code returns no array.
+static WRONG_KIND_OF_RESULT: LazyLock<Regex> = crate::pattern!(
+    r"\)\.(map|filter|join|includes|forEach|slice|split|trim|startsWith|toFixed|to(Upper|Lower)Case|then|getTime) is not a"
+);
+
+/// `RATES.books` or `for (… of RATES)` on an import that is undefined, as opposed to `rates().books`.
+fn uses_missing_export(detail: &str, line: &str, source: &str) -> bool {
+    static ABOUT_UNDEFINED: LazyLock<Regex> =
+        crate::pattern!(r"undefined|is not iterable|side of 'instanceof'|of instanceof");
     static READ: LazyLock<Regex> = crate::pattern!(
-        r"^Cannot read properties of undefined \(reading '([\w$]+)'\)|^undefined is not an object \(evaluating '[\w$.]+\.([\w$]+)'\)"
+        r"\(reading '([\w$]+)'\)|^undefined is not an object \(evaluating '[\w$.]+\.([\w$]+)'\)"
     );
-    static CHAIN: LazyLock<Regex> = crate::pattern!(r"(?:^|[^\w$.)\]])([\w$]+)((?:\.[\w$]+)+)");
+    static CHAIN: LazyLock<Regex> = crate::pattern!(r"(\.?)([\w$]+)((?:\.[\w$]+)*)(\(?)");
     static IMPORT: LazyLock<Regex> = crate::pattern!(
         r"\bimport\s([^;'\x22]+)\sfrom\b|\b(?:const|let|var)\s([^=;]+)=\s*(?:require\(|await import\()"
     );
-    let Some(property) = READ.captures(detail).and_then(|found| found.get(1).or(found.get(2))) else {
-        return false;
-    };
     let is_imported = |name: &str| {
         let lists = IMPORT.captures_iter(source).filter_map(|found| found.get(1).or(found.get(2)));
         lists.flat_map(|list| list.as_str().split([' ', ',', '{', '}', '\n', '\r'])).any(|word| word == name)
     };
-    CHAIN
-        .captures_iter(line)
-        .any(|chain| is_imported(&chain[1]) && chain[2].split('.').any(|it| it == property.as_str()))
+    let property = READ.captures(detail).and_then(|found| found.get(1).or(found.get(2)));
+    let mut chains = CHAIN.captures_iter(line).filter(|chain| chain[1].is_empty() && is_imported(&chain[2]));
+    ABOUT_UNDEFINED.is_match(detail)
+        && chains.any(|chain| match property {
+            Some(property) => chain[3].split('.').any(|it| it == property.as_str()),
+            None => chain[4].is_empty(),
+        })
 }
 
 /// The errors that Node printed.

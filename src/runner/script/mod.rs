@@ -133,6 +133,12 @@ struct Provenance {
 pub(super) fn conclude(run: &Run<'_>, finished: &Finished, report: Option<Report>) -> Report {
     let mut report = match report {
         Some(report) => report.reconcile(run, finished.exit, &finished.output),
+        None if finished.output.lines().any(|line| {
+            line.starts_with("No tests found") || line.starts_with("Error: No test files found")
+        }) =>
+        {
+            Report::default()
+        }
         None if run.suite.is_guessed => console::as_one_test(run, finished),
         None => run.without_report(finished),
     };

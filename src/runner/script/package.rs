@@ -47,7 +47,25 @@ fn delegates(manifest: &Value) -> bool {
 /// The commands of a script, with the scripts that it calls written out.
 fn steps(manifest: &Value, script: &str, depth: usize) -> Vec<String> {
     let mut all = Vec::new();
-    for step in script.split("&&").map(str::trim).filter(|step| !step.is_empty()) {
+    static SEQUENCE: LazyLock<Regex> = crate::pattern!(r"^(?:run-[sp]|npm-run-all2?)\s+(.*)");
+    // Quotes and loops have semicolons of their own.
+    let is_flat = !script.contains(['"', '\'', '(']) && !script.contains("; do");
+    let parts = script.split("&&").flat_map(|part| part.split(move |letter| letter == ';' && is_flat));
+    for step in parts.map(str::trim).filter(|step| !step.is_empty()) {
+        if let Some(list) = SEQUENCE.captures(step).filter(|_| depth < 5) {
+            for pattern in list[1].split_whitespace().map(|word| word.trim_matches(['"', '\''])) {
+                let is_named = |name: &str| {
+                    name == pattern || pattern.strip_suffix('*').is_some_and(|start| name.starts_with(start))
+                };
+                let scripts =
+                    manifest["scripts"].as_object().into_iter().flatten().filter(|(name, _)| is_named(name));
+                all.extend(
+                    scripts
+                        .flat_map(|(_, text)| steps(manifest, text.as_str().unwrap_or_default(), depth + 1)),
+                );
+            }
+            continue;
+        }
         let called = CALLS_SCRIPT.captures(step).and_then(|call| {
             let span = call.get(0)?;
             Some((&step[..span.start()], manifest["scripts"][&call[1]].as_str()?, &step[span.end()..]))
@@ -68,7 +86,9 @@ fn from_script(manifest: &Value, dir: &Path) -> Vec<Suite> {
         crate::pattern!(r"\b(tsc|tsup|tsdown|unbuild|rollup|esbuild|babel|swc|webpack|build|generate)\b");
     static COVERAGE: LazyLock<Regex> = crate::pattern!(r"\b(nyc|c8)\s.*?\b(mocha|node|jest|vitest)\s*(\s|$)");
     let script = |name: &str| manifest["scripts"][name].as_str().unwrap_or_default();
-    let (mut suites, mut builds) = (Vec::new(), Vec::new());
+    static LINTS: LazyLock<Regex> =
+        crate::pattern!(r"lint\b|^(npx )?(prettier|standard|xo|biome|tsd)\b|--noEmit");
+    let (mut suites, mut builds, mut others) = (Vec::new(), Vec::new(), Vec::new());
     for step in steps(manifest, &format!("{} && {}", script("pretest"), script("test")), 0) {
         match started_by(&step).into_iter().find(|runner| runner.language() == Some(Kind::Script)) {
             Some(runner) => {
@@ -76,27 +96,34 @@ fn from_script(manifest: &Value, dir: &Path) -> Vec<Suite> {
                 suite.settings.build = (!builds.is_empty()).then(|| builds.join(" && "));
                 suites.push(suite);
             }
-            None if BUILDS.is_match(&step) && !step.contains("--noEmit") && !step.contains("lint") => {
-                builds.push(step)
+            None if LINTS.is_match(&step) => {}
+            None => {
+                builds.extend(BUILDS.is_match(&step).then(|| step.clone()));
+                others.push(step);
             }
-            None => {}
         }
     }
     let is_placeholder = script("test").is_empty() || script("test").starts_with("echo ");
-    if suites.is_empty() && !is_placeholder && !delegates(manifest) {
-        suites.push(found(&command::Plain, dir, Some("npm test".to_owned())));
+    if suites.is_empty() && !others.is_empty() && !is_placeholder && !delegates(manifest) {
+        // A script that we cannot read most likely starts the runner that the project depends on.
+        let runner = listed_runner(manifest).unwrap_or(&command::Plain);
+        suites.push(Suite { is_guessed: true, ..found(runner, dir, Some(others.join(" && "))) });
     }
     suites
+}
+
+fn listed_runner(manifest: &Value) -> Option<&'static dyn Runner> {
+    let installable: [&'static dyn Runner; 3] = [&vitest::Vitest, &jest::Jest, &mocha::Mocha];
+    let is_listed = |runner: &&dyn Runner| {
+        ["devDependencies", "dependencies"].iter().any(|key| !manifest[key][runner.name()].is_null())
+    };
+    installable.into_iter().find(is_listed)
 }
 
 /// With no test script: a runner among the dependencies, or one that a test file imports.
 fn from_files(project: &Project<'_>, manifest: &Value, dir: &Path) -> Result<Option<&'static dyn Runner>> {
     static TEST_FILE: LazyLock<Regex> = crate::pattern!(r"(^|[/._-])(test|spec)s?[/._-].*[jt]sx?$");
-    let installable: [&'static dyn Runner; 3] = [&vitest::Vitest, &jest::Jest, &mocha::Mocha];
-    let is_listed = |runner: &&dyn Runner| {
-        ["devDependencies", "dependencies"].iter().any(|key| !manifest[key][runner.name()].is_null())
-    };
-    if let Some(runner) = installable.into_iter().find(is_listed) {
+    if let Some(runner) = listed_runner(manifest) {
         return Ok(Some(runner));
     }
     let scripts = ["js", "ts", "tsx"].into_iter().flat_map(|ending| project.ending(ending));

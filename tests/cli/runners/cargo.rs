@@ -121,3 +121,20 @@ fn the_projects_entry_point_and_flags_are_used() {
         .proves("proven")
         .by(&["::six"]);
 }
+
+#[test]
+fn a_new_function_or_a_new_crate_hides_no_failure_beside_it() {
+    let project = fixed();
+    project.append("Cargo.toml", "[workspace]\nmembers = [\"extra\"]\n");
+    project
+        .write("extra/Cargo.toml", "[package]\nname = \"extra\"\nedition = \"2021\"\n")
+        .write("extra/src/lib.rs", "pub fn a() {}\n");
+    project.append(
+        "src/lib.rs",
+        "pub fn new() {}\n#[cfg(test)]\nmod tests {\nuse super::*;\n#[test]\nfn uses_new() { new() }\n",
+    );
+    project
+        .append("src/lib.rs", "#[test]\nfn six() { assert_eq!(double(3), 6) }\n}\n")
+        .proves("proven")
+        .by(&["tests::six"]);
+}

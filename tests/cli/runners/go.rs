@@ -19,12 +19,19 @@ fn fixed() -> Project {
 #[ignore = "needs Go: tests/run.sh"]
 fn subtests_and_panics_fail_though_another_file_does_not_compile() {
     let project = fixed();
-    project.write("tax/new_test.go", format!("{HEAD}func TestNew(t *testing.T) {{ New() }}\n")).append(
+    project.write("tax/new_test.go", format!("{HEAD}var helper = New\nfunc TestNew(t *testing.T) {{ helper() }}\n")).append(
         "tax/old_test.go",
         "func TestValue(t *testing.T) {\n\tt.Run(\"one item\", func(t *testing.T) {\n\t\tif First([]int{1}) != 1 {\n\
          t.Error(\"undefined: x [build failed]\")\n}\n})\n}\nfunc TestEmpty(t *testing.T) { First(nil) }\n",
     );
     project.proves("proven").by(&["tax::TestValue::one_item", "tax::TestEmpty"]).says("index out of range");
+}
+
+#[test]
+#[ignore = "needs Go: tests/run.sh"]
+fn a_test_that_does_not_compile_hides_no_failure_in_its_own_file() {
+    let tests = "import \"fmt\"\nfunc TestNew(t *testing.T) { New(); fmt.Println() }\nfunc TestEmpty(t *testing.T) { First(nil) }\n";
+    fixed().write("tax/new_test.go", format!("{HEAD}{tests}")).proves("proven").by(&["TestEmpty"]);
 }
 
 #[test]

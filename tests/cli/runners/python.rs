@@ -37,7 +37,8 @@ class Cart:
 "#;
 
 const NEW: &str = r"def rate(kind, year=0): return 7
-def total(items, extra=0): return 0
+def total(items, extra=0):
+    if extra == 'raise': raise TypeError('not ours')
 def parse(text): return 0
 def upper(text): return 0
 def literal(text): return 0
@@ -49,7 +50,19 @@ class Cart:
     def __len__(self): return 0
 ";
 
-const CASES: [(&str, &str); 16] = [
+const CASES: [(&str, &str); 19] = [
+    (
+        "missing_behind_an_assertion",
+        "with __import__('unittest').TestCase().assertRaisesRegex(TypeError, 'not ours'): tax.total([], extra='raise')",
+    ),
+    (
+        "missing_in_a_child",
+        "__import__('subprocess').run(['python3', '-c', 'import tax; tax.added()'], check=True, capture_output=True)",
+    ),
+    (
+        "fails_in_a_child",
+        "__import__('subprocess').run(['python3', '-c', 'import tax; tax.total(None)'], check=True, capture_output=True)",
+    ),
     ("fails_assertion", "assert tax.rate('book') == 7, 'ImportError: no attribute'"),
     ("fails_type_error", "tax.total(None)"),
     ("fails_in_library", "tax.parse(None)"),
@@ -121,7 +134,7 @@ fn a_command_without_a_report_is_judged_from_its_traceback() {
         let project = rewritten();
         project.write(".stdd.toml", format!("[[suite]]\nrunner = \"command\"\ncommand = '''{command}'''\n"));
         for (body, verdict) in
-            [(CASES[0].1, "proven"), ("tax.total(None)", "proven"), ("tax.added()", "inconclusive")]
+            [(CASES[3].1, "proven"), ("tax.total(None)", "proven"), ("tax.added()", "inconclusive")]
         {
             let check = format!(
                 "import sys; sys.path.insert(0, '.')\nimport tax\ndef test_it():\n    {body}\nif __name__ == '__main__': test_it()\n"

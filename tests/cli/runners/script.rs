@@ -4,11 +4,20 @@ use crate::support::{Project, tool};
 
 const OLD: &str = "exports.rate = () => 19;\nexports.deep = (o) => o.a.b;\nexports.parse = (text) => JSON.parse(text);\n\
     exports.call = (o) => o.total();\nexports.find = () => undefined;\n";
-const NEW: &str = "exports.rate = () => 7;\nexports.deep = exports.parse = exports.call = exports.added = () => 0;\n\
+const NEW: &str = "exports.rate = () => [7];\nexports.LIST = [];\nexports.thrower = () => { throw new RangeError() };\nexports.deep = exports.parse = exports.call = exports.added = () => 0;\n\
     exports.find = () => ({ a: 1 });\nexports.RATES = { a: 1 };\nexports.Cart = class {};\n";
 
-const CASES: [(&str, &str); 12] = [
-    ("fails (assertion)", "assert.ok(tax.rate() === 7, 'x is not a function')"),
+const CASES: [(&str, &str); 18] = [
+    ("fails on the kind of a result", "tax.rate().join()"),
+    ("missing list", "for (const x of tax.LIST) x"),
+    ("missing object", "const { a } = tax.RATES"),
+    ("missing keys", "Object.keys(tax.RATES)"),
+    ("missing error class", "({}) instanceof tax.Cart"),
+    (
+        "missing inside a validator",
+        "assert.throws(() => tax.thrower(), (error) => error instanceof RangeError)",
+    ),
+    ("fails (assertion)", "assert.ok(tax.rate()[0] === 7, 'x is not a function')"),
     ("fails inside", "tax.deep({})"),
     ("fails in the library", "tax.parse('{')"),
     ("fails in its own call", "tax.call({})"),
@@ -51,7 +60,7 @@ fn tells_failed_from_broken(script: &str, imports: &str, no_throw: &str) {
     project.sh("git checkout -q test; rm test/a.test.js");
     project.proves("unguarded").says("all 2 passing tests");
     project
-        .append("test/b.test.js", "it.skip('later', () => assert.ok(tax.rate() === 7));\n")
+        .append("test/b.test.js", "it.skip('later', () => assert.ok(tax.rate()[0] === 7));\n")
         .proves("inconclusive")
         .says("is skipped");
 }
@@ -184,7 +193,62 @@ fn the_test_scripts_build_and_the_entry_point_are_used() {
         .write("build.sh", "mkdir -p dist; cp tax.js dist\n");
     project.write("tax.js", OLD).commit("start").write("tax.js", NEW).sh("sh build.sh");
     project
-        .write("a.test.js", "test('rate', () => expect(require('./dist/tax').rate()).toBe(7));\n")
+        .write("a.test.js", "test('rate', () => expect(require('./dist/tax').rate()[0]).toBe(7));\n")
         .proves("proven");
     project.write("scripts/run-tests.sh", "npm test\n").proves("proven").by(&["a.test.js::rate"]);
+}
+
+#[test]
+#[ignore = "needs Node.js: tests/run.sh"]
+fn a_generator_never_writes_into_the_users_packages() {
+    let project = Project::node("sh generate.sh && node --test; echo done");
+    project
+        .write("generate.sh", "cp tax.js node_modules/client/index.js\n")
+        .write("node_modules/client/index.js", "// theirs");
+    project.write("tax.js", OLD).commit("start").write("tax.js", NEW);
+    project.write("a.test.js", "require('node:test')('deep', () => { require('client').deep({}) });\n");
+    project.proves("proven").by(&["a.test.js::deep"]);
+    assert_eq!(project.read("node_modules/client/index.js"), "// theirs");
+}
+
+#[test]
+#[ignore = "needs Node.js: tests/run.sh"]
+fn a_linter_in_an_unknown_test_script_proves_nothing() {
+    let project = Project::node("sh lint.sh && node test/all.js");
+    project.write("lint.sh", "! grep var tax.js\n").write("test/all.js", "require('../tax');\n");
+    project
+        .write("tax.js", "var a = 1;\n")
+        .commit("start")
+        .write("tax.js", "const a = 1;\n")
+        .proves("unguarded");
+}
+
+#[test]
+#[ignore = "needs npm: tests/run.sh"]
+fn a_change_reaches_tests_through_a_package_that_has_none() {
+    let project = workspace("*");
+    project.write(
+        "packages/core/package.json",
+        r#"{"name": "core", "version": "1.0.0", "scripts": {"test": "node --test"}}"#,
+    );
+    project
+        .write("packages/core/index.js", OLD)
+        .write("packages/tax/index.js", "module.exports = require('core');\n");
+    project
+        .replace("packages/tax/package.json", "}", r#", "dependencies": {"core": "*"}}"#)
+        .sh("npm install --offline --no-audit");
+    project.commit("start").write("packages/core/index.js", NEW).proves("proven");
+}
+
+#[test]
+#[ignore = "needs mocha: tests/run.sh"]
+fn a_test_skipped_through_an_alias_is_inconclusive() {
+    let project = Project::node("mocha");
+    project
+        .write("tax.js", OLD)
+        .write("test/a.js", "it('old', () => {});\n")
+        .commit("start")
+        .write("tax.js", NEW);
+    project.append("test/a.js", "const maybe = process.env.ZSTD ? it : it.skip;\nmaybe('new', () => {});\n");
+    project.proves("inconclusive").says("new is skipped");
 }

@@ -1,5 +1,7 @@
 //! Scratch repositories, with a cleared environment and a home of their own.
 
+mod shop;
+
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
@@ -9,6 +11,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+pub use shop::Shop;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_git-stdd");
 

@@ -1,5 +1,7 @@
 //! JavaScript and TypeScript.
 
+mod outline;
+
 use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -8,6 +10,7 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::graft::{Content, Slot};
+use super::outline::Outline;
 use super::{
     Language, Role, Source, Test, ancestors, children, descendants, is_trailing_comma, parts, platform,
 };
@@ -83,6 +86,14 @@ impl Language for Script {
         };
         let file = Slot { key: String::new(), range: end, content: Content::BlockEnd };
         blocks.map(slot).chain([file]).collect()
+    }
+
+    fn outline(&self, source: &Source, outline: &mut Outline<'_>) {
+        outline::outline(source, outline);
+    }
+
+    fn could_resolve(&self, _source: &Source, name: &str) -> bool {
+        outline::could_resolve(name)
     }
 
     fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {
@@ -173,11 +184,27 @@ fn declaration(source: &Source, call: Node<'_>) -> Option<(Declares, String)> {
         "describe" | "xdescribe" | "fdescribe" | "suite" | "context" | "xcontext" => Declares::Group,
         "test" | "it" if has(&["describe"]) => Declares::Group,
         "test" | "it" | "xit" | "fit" | "xtest" | "specify" => Declares::Test,
+        // `const whenSupported = supported ? it : it.skip`
+        alias
+            if arguments.len() == 2
+                && arguments[0].kind().contains("string")
+                && is_alias_of_test(source, alias) =>
+        {
+            Declares::Test
+        }
         _ => return None,
     };
     let title = title(source, *arguments.first()?);
     let any = ANY_TEXT.to_string();
     Some((declares, if has(&["each", "for"]) { PLACEHOLDER.replace_all(&title, any).into() } else { title }))
+}
+
+fn is_alias_of_test(source: &Source, name: &str) -> bool {
+    use bstr::ByteSlice;
+    static ALIAS: LazyLock<Regex> = crate::pattern!(r"^ = [^;=]*\?\s*(it|test)(\.skip)?\s*:\s*(it|test)\b");
+    let rest = |at: usize| source.text_at(&(at + name.len()..source.bytes.len().min(at + 300)));
+    name.len() < 100
+        && source.bytes.find_iter(&format!("{name} = ")).take(3).any(|at| ALIAS.is_match(&rest(at)))
 }
 
 fn title(source: &Source, node: Node<'_>) -> String {

@@ -1,5 +1,7 @@
 //! Python, with its doctests.
 
+mod outline;
+
 use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -8,6 +10,7 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::graft::{Content, Slot};
+use super::outline::Outline;
 use super::{Language, Role, Source, Test, ancestors, descendants, is_trailing_comma, parts, platform};
 use crate::store;
 use crate::test_id::DOCTEST;
@@ -87,6 +90,14 @@ impl Language for Python {
         definitions(source).into_iter().filter_map(slot).collect()
     }
 
+    fn outline(&self, source: &Source, outline: &mut Outline<'_>) {
+        outline::outline(source, outline);
+    }
+
+    fn could_resolve(&self, source: &Source, name: &str) -> bool {
+        outline::could_resolve(source, name)
+    }
+
     fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {
         platform::other_branches(source)
     }
@@ -109,7 +120,10 @@ impl Language for Python {
             "get_type_hints",
         ];
         let imports = parts(source.root()).into_iter().filter(|it| it.kind().starts_with("import_"));
+        static THROUGH_ANOTHER_FILE: LazyLock<Regex> =
+            crate::pattern!(r"(?m)^\s*(@[\w.]+\.register\s*$|class \w+\(.*(Model|Schema|Settings|Struct)\b)");
         imports.flat_map(descendants).any(|name| readers.contains(&source.text(name).as_ref()))
+            || THROUGH_ANOTHER_FILE.is_match(&source.text_at(&source.whole()))
     }
 }
 

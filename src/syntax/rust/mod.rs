@@ -1,5 +1,7 @@
 //! Rust, whose tests live inside production files.
 
+mod outline;
+
 use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -8,6 +10,7 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::graft::{Content, Slot};
+use super::outline::Outline;
 use super::{Language, Role, Source, Test, children, descendants, is_trailing_comma, platform};
 use crate::store;
 use crate::test_id::{ANY_TEXT, DOCTEST};
@@ -122,6 +125,14 @@ impl Language for Rust {
             }
         }
         slots
+    }
+
+    fn outline(&self, source: &Source, outline: &mut Outline<'_>) {
+        outline::outline(source, outline);
+    }
+
+    fn could_resolve(&self, source: &Source, name: &str) -> bool {
+        outline::could_resolve(source, name)
     }
 
     fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {

@@ -1,0 +1,60 @@
+use anyhow::Result;
+
+use super::{Format, Status};
+use crate::config::Config;
+use crate::finding::Finding;
+use crate::gates::hook::{self, Blocks, OFF_SWITCH, Pending, Verdict};
+use crate::git::Repo;
+use crate::report::{json, progress, text};
+use crate::trial::Lab;
+
+/// The pre-commit hook: test the tree being committed
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git add -A && git stdd gate")]
+pub(super) struct Arguments {
+    /// Block on any failing test, not only on one that starts failing
+    #[arg(long, conflicts_with = "allow_red")]
+    all: bool,
+    /// Leave failures to the commit-msg hook, which judges them by the label
+    #[arg(long)]
+    allow_red: bool,
+    /// Ignore stored results
+    #[arg(long)]
+    fresh: bool,
+}
+
+pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+    let blocks = match arguments {
+        Arguments { all: true, .. } => Blocks::AnyFailure,
+        Arguments { allow_red: true, .. } => Blocks::Nothing,
+        _ => Blocks::NewFailures,
+    };
+    as_hook("gate", &Repo::discover()?, arguments.fresh, format, |pending, lab| pending.gate(lab, blocks))
+}
+
+/// What the two hooks share: the off switch, the settings and the output.
+pub(super) fn as_hook(
+    name: &str,
+    repo: &Repo,
+    fresh: bool,
+    format: Format,
+    judge: impl for<'a> FnOnce(&Pending<'a>, &mut Lab<'a>) -> Result<Verdict>,
+) -> Result<Status> {
+    let Verdict { findings, summary } = if hook::is_suspended(repo) {
+        Verdict { findings: Vec::new(), summary: format!("suspended by {OFF_SWITCH}") }
+    } else {
+        repo.require_writable()?;
+        let (config, progress) = (Config::load(&repo.root)?, progress::start());
+        let mut lab = Lab::new(repo, &config, &progress);
+        judge(&Pending::read(&lab, super::reuse(fresh))?, &mut lab)?
+    };
+    let holds = !findings.iter().any(Finding::is_error);
+    match format {
+        Format::Json => json::print(name, holds, &findings, serde_json::json!({"summary": summary})),
+        Format::Text => {
+            let word = if holds { text::paint(text::GOOD, "ok") } else { text::paint(text::BAD, "refused") };
+            text::print(&format!("git stdd {name}: {word} ({summary})\n{}", text::findings(&findings, "")));
+        }
+    }
+    Ok(Status::of(holds))
+}

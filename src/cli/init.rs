@@ -1,0 +1,70 @@
+use anyhow::Result;
+
+use super::{Format, Status, conclude};
+use crate::git::Repo;
+use crate::install::{self, Edits, Manager};
+
+/// Write settings and wire the git hooks in this clone
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git stdd init --dry-run")]
+pub(super) struct Init {
+    /// Where to wire the hooks [default: the project's hook manager, else git]
+    #[arg(long, value_enum)]
+    hook: Option<Manager>,
+    /// Show what would be done
+    #[arg(long)]
+    dry_run: bool,
+    /// Write our hook lines and scripts/stdd-precommit.sh again, even if they were edited
+    #[arg(long)]
+    force: bool,
+}
+
+/// Remove what `init` wrote, and restore what was there
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git stdd uninstall --dry-run")]
+pub(super) struct Uninstall {
+    /// Show what would be done
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub(super) fn init(arguments: &Init, format: Format) -> Result<Status> {
+    let repo = Repo::discover()?;
+    repo.require_writable()?;
+    let mut edits = Edits::new(&repo, arguments.force);
+    install::init(&mut edits, arguments.hook)?;
+    carry_out("init", edits, arguments.dry_run, format)
+}
+
+pub(super) fn uninstall(arguments: &Uninstall, format: Format) -> Result<Status> {
+    let repo = Repo::discover()?;
+    repo.require_writable()?;
+    let mut edits = Edits::new(&repo, false);
+    install::uninstall(&mut edits)?;
+    if !arguments.dry_run {
+        crate::trial::clean(Some(&repo), false)?;
+    }
+    carry_out("uninstall", edits, arguments.dry_run, format)
+}
+
+fn carry_out(command: &str, mut edits: Edits<'_>, dry_run: bool, format: Format) -> Result<Status> {
+    let actions = edits.describe();
+    if !dry_run {
+        edits.apply(command == "init")?;
+    }
+    let mut lines: Vec<String> =
+        actions.iter().map(|action| format!("{}{action}", if dry_run { "would " } else { "" })).collect();
+    lines.extend(actions.is_empty().then(|| "nothing to change".to_owned()));
+    lines.extend(edits.advice.iter().cloned());
+    lines.extend(
+        (command == "init" && !dry_run)
+            .then(|| "next: `git stdd doctor` checks the hooks and warms a sandbox".to_owned()),
+    );
+    Ok(conclude(
+        command,
+        format,
+        &lines,
+        &[],
+        serde_json::json!({"actions": actions, "advice": edits.advice}),
+    ))
+}

@@ -1,0 +1,37 @@
+use anyhow::Result;
+
+use super::{Format, Status, conclude, locks};
+use crate::finding::Severity;
+use crate::gates::hook::{OFF_SWITCH, is_suspended};
+
+/// Show the phase, the open and locked tests and the next step, without running tests
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git stdd status")]
+pub(super) struct Arguments;
+
+const SHOWN: usize = 10;
+
+pub(super) fn run(format: Format) -> Result<Status> {
+    locks::with_standing(|standing, repo, _| {
+        let findings: Vec<_> =
+            standing.verify()?.into_iter().map(|it| it.with_severity(Severity::Warning)).collect();
+        let open: Vec<String> = standing.open.iter().map(|open| open.test.to_string()).collect();
+        let locked: Vec<String> = standing.locks.locks.iter().map(|lock| lock.test.to_string()).collect();
+        let (phase, next) = match open.is_empty() {
+            true => ("green", "write a failing test and commit it as `red:`, or tidy up in a `refactor:`"),
+            false => ("red", "change the code until an open test passes, and commit that as `green:`"),
+        };
+        let mut lines = vec![format!("phase: {phase}")];
+        for (kind, tests) in [("open", &open), ("locked", &locked)] {
+            lines.extend(tests.iter().take(SHOWN).map(|test| format!("{kind}: {test}")));
+            lines.extend(
+                (tests.len() > SHOWN)
+                    .then(|| format!("{kind}: … and {} more (--json lists all)", tests.len() - SHOWN)),
+            );
+        }
+        lines.extend(is_suspended(repo).then(|| format!("hooks: suspended by {OFF_SWITCH}")));
+        lines.push(format!("next: {next}"));
+        let own = serde_json::json!({"phase": phase, "open": open, "locked": locked, "suspended": is_suspended(repo), "next": next});
+        Ok(conclude("status", format, &lines, &findings, own))
+    })
+}

@@ -1,0 +1,127 @@
+//! The tracked manifest of explicit locks and recorded unlocks.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Seal, Waiver};
+use crate::git::{Oid, Repo};
+use crate::store;
+use crate::test_id::SourceTest;
+
+pub(crate) const MANIFEST: &str = ".stdd-locks.json";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    version: u32,
+    pub(crate) locks: Vec<Lock>,
+    pub(crate) unlocks: Vec<Unlock>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Lock {
+    #[serde(flatten)]
+    pub(crate) test: SourceTest,
+    #[serde(rename = "sha256")]
+    pub(crate) seal: Seal,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Unlock {
+    #[serde(flatten)]
+    pub(crate) test: SourceTest,
+    pub(crate) reason: String,
+    /// `HEAD` at the time, which tells two unlocks of one test apart.
+    pub(crate) after: Option<String>,
+}
+
+impl Default for Manifest {
+    fn default() -> Self {
+        Self { version: VERSION, locks: Vec::new(), unlocks: Vec::new() }
+    }
+}
+
+impl Manifest {
+    /// Empty if the tree has none.
+    pub(crate) fn in_tree(repo: &Repo, tree: Oid) -> Result<Self> {
+        repo.read_text(tree, MANIFEST)?.map_or_else(|| Ok(Self::default()), |text| Self::parse(&text))
+    }
+
+    /// Empty if the working files have none.
+    pub(crate) fn in_checkout(root: &Path) -> Result<Self> {
+        match fs_err::read(root.join(MANIFEST)) {
+            Ok(bytes) => Self::parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let read = || {
+            ensure!(!text.trim().is_empty(), "it is empty");
+            let value: serde_json::Value = serde_json::from_str(text)?;
+            if let Some(version) = value["version"].as_u64().filter(|version| *version != u64::from(VERSION))
+            {
+                bail!("it has version {version}, which needs a newer git-stdd");
+            }
+            let manifest: Self = serde_json::from_value(value)?;
+            ensure!(!manifest.locks.is_empty() || !manifest.unlocks.is_empty(), "it lists no tests");
+            if let Some(lock) = manifest.locks.iter().find(|lock| !lock.seal.is_whole()) {
+                bail!("the lock on {} lacks its digests", lock.test);
+            }
+            Ok(manifest)
+        };
+        read().with_context(|| {
+            format!("cannot use {MANIFEST}; restore it from git (see `git log -- {MANIFEST}`)")
+        })
+    }
+
+    pub(crate) fn save(&mut self, root: &Path) -> Result<()> {
+        self.locks.sort_by(|one, other| one.test.cmp(&other.test));
+        let text = serde_json::to_string_pretty(self).context("a path that is not UTF-8 cannot be locked")?;
+        store::write(&root.join(MANIFEST), format!("{text}\n").as_bytes())
+    }
+
+    pub(crate) fn lock_on(&self, test: &SourceTest) -> Option<&Lock> {
+        self.locks.iter().find(|lock| lock.test == *test)
+    }
+
+    /// Adds the other side of a merge. A lock that either side has released since is gone.
+    pub(crate) fn join(&mut self, mut other: Self) {
+        let (theirs, ours) = (self.waivers_in(&other), other.waivers_in(self));
+        let held: Vec<SourceTest> = self.locks.iter().map(|lock| lock.test.clone()).collect();
+        self.locks.retain(|lock| !theirs.iter().any(|unlock| unlock.unfreezes(&lock.test)));
+        other.locks.retain(|lock| {
+            held.contains(&lock.test) || !ours.iter().any(|unlock| unlock.unfreezes(&lock.test))
+        });
+        other.locks.retain(|lock| self.lock_on(&lock.test).is_none());
+        other.unlocks.retain(|unlock| !self.unlocks.contains(unlock));
+        self.locks.extend(other.locks);
+        self.unlocks.extend(other.unlocks);
+    }
+
+    /// The unlocks that `later` adds.
+    pub(crate) fn waivers_in(&self, later: &Self) -> Vec<Waiver> {
+        later.unlocks.iter().filter(|unlock| !self.unlocks.contains(unlock)).map(Waiver::of_unlock).collect()
+    }
+
+    /// The locks that hold once the file says `later`. One that was dropped or made again keeps
+    /// its old seal, unless an unlock or one of `waivers` frees it.
+    pub(crate) fn followed_by(&self, mut later: Self, waivers: &[Waiver]) -> Self {
+        let unlocks = self.waivers_in(&later);
+        for lock in
+            self.locks.iter().filter(|lock| !unlocks.iter().chain(waivers).any(|it| it.unfreezes(&lock.test)))
+        {
+            match later.locks.iter_mut().find(|other| other.test == lock.test) {
+                Some(other) => other.seal = lock.seal.clone(),
+                None => later.locks.push(lock.clone()),
+            }
+        }
+        let forgotten: Vec<Unlock> =
+            self.unlocks.iter().filter(|unlock| !later.unlocks.contains(unlock)).cloned().collect();
+        later.unlocks.extend(forgotten);
+        later
+    }
+}

@@ -1,0 +1,15 @@
+//! Labels, waivers, and which tests are open, frozen or locked.
+
+mod catalog;
+mod label;
+mod locks;
+mod open;
+mod seal;
+mod waiver;
+
+pub(crate) use catalog::{Catalog, TestFile};
+pub(crate) use label::{Label, Message};
+pub(crate) use locks::{Lock, MANIFEST, Manifest, Unlock};
+pub(crate) use open::{Open, Recent, Record};
+pub(crate) use seal::Seal;
+pub(crate) use waiver::Waiver;

@@ -1,0 +1,244 @@
+//! Which tests are open and which are locked at a commit, read from history with no test run.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::waiver::TRAILER;
+use super::{Catalog, Label, MANIFEST, Manifest, Message, Seal, Waiver};
+use crate::change::{Change, Part};
+use crate::git::{Commit, Oid, Repo};
+use crate::store::{self, Derived};
+use crate::test_id::{SourceTest, TestId};
+
+/// How many commits back a `red:` counts as recent.
+const WINDOW: usize = 50;
+
+/// A test that a `red:` made fail, and that has not passed since.
+#[derive(Clone, Debug)]
+pub(crate) struct Open {
+    pub(crate) test: SourceTest,
+    /// Its reported names when it failed, for runners whose names we cannot link to the source.
+    pub(crate) cases: Vec<TestId>,
+    /// `None` for the commit being made.
+    pub(crate) red: Option<Oid>,
+    /// The trees before and after its red.
+    pub(crate) before: Oid,
+    pub(crate) opened: Oid,
+    /// The tree with the version that has to pass: the red's, or that of the last edit to it.
+    pub(crate) sealed: Oid,
+    pub(crate) is_frozen: bool,
+}
+
+impl Open {
+    pub(crate) fn new(test: SourceTest, change: &Change, red: Option<Oid>) -> Self {
+        Self {
+            test,
+            cases: Vec::new(),
+            red,
+            before: change.base,
+            opened: change.tip,
+            sealed: change.tip,
+            is_frozen: true,
+        }
+    }
+
+    pub(crate) fn covers(&self, id: &TestId) -> bool {
+        self.test.matches(id) || self.cases.contains(id)
+    }
+
+    /// Whether `change` undoes this test's red, and does nothing else.
+    pub(crate) fn is_reverted_by(&self, catalog: &Catalog<'_>, change: &Change) -> Result<bool> {
+        let own_text = |tree| -> Result<Option<Vec<String>>> {
+            Ok(match catalog.file(tree, &self.test.path)?.filter(|_| !self.test.names.is_empty()) {
+                Some(file) => Some(
+                    file.tests
+                        .iter()
+                        .filter(|it| it.names == self.test.names)
+                        .map(|it| it.digest.clone())
+                        .collect(),
+                ),
+                None => {
+                    catalog.sorter.repo.entry(tree, &self.test.path)?.map(|entry| vec![entry.oid.to_string()])
+                }
+            })
+        };
+        let is_back = own_text(change.tip)?.unwrap_or_default() == own_text(self.before)?.unwrap_or_default()
+            && catalog.seal(self.before, &self.test)?.is_none_or(|old| {
+                catalog.seal(change.tip, &self.test).is_ok_and(|new| old.holds_in(new.as_ref()))
+            });
+        if !is_back {
+            return Ok(false);
+        }
+        // Later commits may have added to the same files, so the two changes are compared as edits.
+        let red = Change::new(&catalog.sorter, self.before, self.opened)?;
+        Ok(edits(catalog.sorter.repo, &red, false)? == edits(catalog.sorter.repo, change, true)?)
+    }
+}
+
+/// For each file, how many more of each line it has afterwards; or before, if `backwards`.
+fn edits(
+    repo: &Repo,
+    change: &Change,
+    backwards: bool,
+) -> Result<std::collections::BTreeMap<(PathBuf, Vec<u8>), i64>> {
+    let mut counts = std::collections::BTreeMap::new();
+    for file in change.files.iter().filter(|file| file.parts != [Part::Other]) {
+        let sign = if backwards { -1 } else { 1 };
+        for (path, entry, step) in
+            [(&file.delta.old_path, file.delta.old, -sign), (&file.delta.path, file.delta.new, sign)]
+        {
+            let bytes =
+                entry.filter(|entry| entry.is_file()).map(|entry| repo.blob(entry.oid)).transpose()?;
+            for line in bytes
+                .unwrap_or_default()
+                .split(|&byte| byte == b'\n')
+                .map(<[u8]>::trim_ascii)
+                .filter(|line| !line.is_empty())
+            {
+                *counts.entry((path.clone(), line.to_vec())).or_default() += step;
+            }
+        }
+    }
+    counts.retain(|_, count| *count != 0);
+    Ok(counts)
+}
+
+/// What a gate saw of the cycle on one tree. It spares later commands a trial, and `check` never reads it.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Record {
+    /// The open and touched tests that failed, and those that passed.
+    pub(crate) failing: Vec<SourceTest>,
+    pub(crate) passing: Vec<SourceTest>,
+    /// Nothing is open, so older history need not be read.
+    pub(crate) is_settled: bool,
+}
+
+impl Derived for Record {
+    const VERSION: u32 = 1;
+}
+
+impl Record {
+    fn folder(repo: &Repo) -> PathBuf {
+        repo.state_dir().join("cycle")
+    }
+
+    fn of(repo: &Repo, tree: Oid) -> Option<Self> {
+        Self::load(&Self::folder(repo).join(tree.to_string()))
+    }
+
+    pub(crate) fn keep(&self, repo: &Repo, tree: Oid) -> Result<()> {
+        store::keep_newest(&Self::folder(repo), 10 * WINDOW);
+        self.save(&Self::folder(repo).join(tree.to_string()))
+    }
+}
+
+/// The state of the cycle at one commit.
+#[derive(Default)]
+pub(crate) struct Recent {
+    pub(crate) open: Vec<Open>,
+    /// A `green:` followed these, but no trial that we know of showed them to pass.
+    pub(crate) presumed_closed: Vec<Open>,
+    pub(crate) locks: Manifest,
+}
+
+impl Recent {
+    pub(crate) fn at(catalog: &Catalog<'_>, tip: Option<&Commit>, use_records: bool) -> Result<Self> {
+        let repo = catalog.sorter.repo;
+        let mut window: Vec<Commit> =
+            tip.iter().flat_map(|tip| repo.first_parents(tip).take(WINDOW)).collect();
+        let record = |commit: &Commit| use_records.then(|| Record::of(repo, commit.tree)).flatten();
+        let unsettled =
+            window.iter().take_while(|commit| !record(commit).is_some_and(|it| it.is_settled)).count();
+        window.reverse();
+        let mut recent = Self::default();
+        let mut manifest = None;
+        for (index, commit) in window.iter().enumerate() {
+            let mut waivers = Waiver::in_message(&commit.message);
+            let entry = repo.entry(commit.tree, Path::new(MANIFEST))?;
+            if std::mem::replace(&mut manifest, entry) != entry || !waivers.is_empty() {
+                // An old version that cannot be read was refused in its time.
+                if let Ok(later) = Manifest::in_tree(repo, commit.tree) {
+                    let unlocks = recent.locks.waivers_in(&later);
+                    recent.locks = recent.locks.followed_by(later, &waivers);
+                    recent.unfreeze(&unlocks);
+                    waivers.extend(unlocks);
+                }
+            }
+            if index + unsettled >= window.len() {
+                recent.step(catalog, commit, &waivers, record(commit).unwrap_or_default())?;
+            }
+        }
+        Ok(recent)
+    }
+
+    pub(crate) fn unfreeze(&mut self, unlocks: &[Waiver]) {
+        for open in self.open.iter_mut().chain(&mut self.presumed_closed) {
+            open.is_frozen &= !unlocks.iter().any(|unlock| unlock.unfreezes(&open.test));
+        }
+    }
+
+    fn step(
+        &mut self,
+        catalog: &Catalog<'_>,
+        commit: &Commit,
+        waivers: &[Waiver],
+        record: Record,
+    ) -> Result<()> {
+        let message = Message::new(&commit.message);
+        let is_red = message.label == Label::Red && commit.parents.len() <= 1;
+        // The oldest commit of a shallow clone has no parent to compare with.
+        let base =
+            (is_red || !self.open.is_empty()).then(|| catalog.sorter.repo.parent_tree(commit).ok()).flatten();
+        if let Some(base) = base {
+            let change = Change::new(&catalog.sorter, base, commit.tree)?;
+            let mut kept = Vec::new();
+            for mut open in std::mem::take(&mut self.open) {
+                let is_waived =
+                    waivers.iter().any(|waiver| waiver.unfreezes(&open.test)) || is_red && message.is_fixup;
+                if is_waived || commit.parents.len() > 1 {
+                    open.sealed = commit.tree;
+                }
+                let is_dropped =
+                    (is_waived || !open.is_frozen) && catalog.seal(commit.tree, &open.test)?.is_none();
+                if !is_dropped && !open.is_reverted_by(catalog, &change)? {
+                    kept.push(open);
+                }
+            }
+            self.open = kept;
+            if is_red {
+                for test in catalog.changed_tests(&change)?.into_iter().chain(record.failing.iter().cloned())
+                {
+                    self.presumed_closed.retain(|open| open.test != test);
+                    if !self.open.iter().any(|open| open.test == test) {
+                        self.open.push(Open::new(test, &change, Some(commit.id)));
+                    }
+                }
+            }
+        }
+        let all =
+            std::mem::take(&mut self.open).into_iter().map(|open| (open, message.label == Label::Green));
+        for (open, is_presumed) in
+            all.chain(std::mem::take(&mut self.presumed_closed).into_iter().map(|open| (open, true)))
+        {
+            if record.failing.contains(&open.test) || !is_presumed && !record.passing.contains(&open.test) {
+                self.open.push(open);
+            } else if !record.passing.contains(&open.test) {
+                self.presumed_closed.push(open);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Catalog<'_> {
+    /// The seal that `test` had when an edit to it was last waived.
+    pub(crate) fn waived_seal(&self, tip: &Commit, test: &SourceTest) -> Result<Option<Option<Seal>>> {
+        let commits = self.sorter.repo.commits_saying(tip, TRAILER)?;
+        let waives = |commit: &&Commit| {
+            Waiver::in_message(&commit.message).iter().any(|waiver| waiver.unfreezes(test))
+        };
+        commits.iter().find(waives).map(|commit| self.seal(commit.tree, test)).transpose()
+    }
+}

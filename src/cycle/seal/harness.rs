@@ -1,0 +1,81 @@
+//! The settings that bear on whether and how one test runs.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::Covered;
+use crate::change::{Part, harness_settings};
+use crate::cycle::Catalog;
+use crate::git::Oid;
+use crate::syntax::Kind;
+
+const SCRIPT_SETTINGS: [&str; 5] =
+    ["jest.config", "vitest.config", "vite.config", "vitest.workspace", ".mocharc"];
+const SCRIPT_SETUP: [&str; 3] = ["jest.setup", "vitest.setup", "setupTests"];
+const SCRIPT_ENDINGS: [&str; 9] = ["js", "cjs", "mjs", "ts", "cts", "mts", "json", "yml", "yaml"];
+
+pub(super) fn cover(catalog: &Catalog<'_>, tree: Oid, test: &Path, covered: &mut Covered) -> Result<()> {
+    let owned = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect::<Vec<_>>();
+    let (by_key, mut whole): (&[&str], Vec<String>) = match Kind::of(test) {
+        Some(Kind::Python) => (
+            &["pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"],
+            owned(&["sitecustomize.py"]),
+        ),
+        Some(Kind::Script) => {
+            let stems = SCRIPT_SETTINGS.iter().chain(&SCRIPT_SETUP);
+            let names = stems.flat_map(|stem| SCRIPT_ENDINGS.map(|ending| format!("{stem}.{ending}")));
+            (&["package.json"], names.chain(owned(&["bunfig.toml"])).collect())
+        }
+        Some(Kind::Rust) => (&["Cargo.toml"], owned(&[".cargo/config.toml", ".cargo/config"])),
+        Some(Kind::Java) => (&["pom.xml"], Vec::new()),
+        Some(Kind::Go) => (&[], Vec::new()),
+        None => (&["Makefile"], Vec::new()),
+    };
+    whole.push("scripts/run-tests.sh".to_owned());
+    let files = catalog.sorter.repo.files(tree)?;
+    for folder in test.ancestors().skip(1) {
+        for path in by_key.iter().map(|name| folder.join(name)) {
+            let settings =
+                harness_settings(&path, &catalog.sorter.repo.read(tree, &path)?.unwrap_or_default());
+            let script = settings.get("scripts.test").map(ToString::to_string).unwrap_or_default();
+            for (key, value) in settings.iter().filter(|(key, _)| bears_on(key, test, &script)) {
+                covered.add(format!("the setting {key} in {}", path.display()), value.to_string());
+            }
+        }
+        for path in whole.iter().map(|name| folder.join(name)).filter(|path| files.contains(path)) {
+            cover_file(catalog, tree, &path, covered)?;
+        }
+    }
+    let declared = catalog.sorter.paths.harness.patterns();
+    for path in
+        files.paths().filter(|path| !declared.is_empty() && catalog.sorter.paths.harness.matches(path))
+    {
+        cover_file(catalog, tree, path, covered)?;
+    }
+    Ok(())
+}
+
+fn cover_file(catalog: &Catalog<'_>, tree: Oid, path: &Path, covered: &mut Covered) -> Result<()> {
+    if catalog.sorter.part_by_path(path) == Part::Harness {
+        covered.add(
+            format!("the harness file {}", path.display()),
+            catalog.file_digest(tree, path)?.unwrap_or_default(),
+        );
+    }
+    Ok(())
+}
+
+fn bears_on(key: &str, test: &Path, test_script: &str) -> bool {
+    static ONLY_REPORTS: LazyLock<Regex> = crate::pattern!(
+        r"\.(markers|minversion|log_\w+|console_output_style|junit_\w+|verbose|(collectC|c)overage\w*)(\.|$)"
+    );
+    let stem = test.file_stem().unwrap_or_default().to_string_lossy();
+    match key.split_once('.') {
+        Some(("scripts", name)) => matches!(name, "test" | "pretest") || test_script.contains(name),
+        Some(("test", target)) => target.split('.').next() == Some(&stem),
+        _ => !ONLY_REPORTS.is_match(key),
+    }
+}

@@ -1,0 +1,207 @@
+//! What a lock covers: a test's syntax, the test code that it leans on, and the harness around it.
+
+mod data;
+mod harness;
+mod imports;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::catalog::{Catalog, TestFile};
+use crate::git::Oid;
+use crate::store;
+use crate::syntax::{Definition, Kind, Mentions};
+use crate::test_id::SourceTest;
+
+/// A SHA-256 for each thing covered, under a key that can be shown to a person.
+/// Manifests store these, so the keys and the digests are a format.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Seal(BTreeMap<String, String>);
+
+const OWN: &str = "its own text";
+/// Stands for a helper that has yet to be written.
+const STUB: &str = "stub";
+/// Things that a test may still be waiting for, so that adding one is no change to the test.
+const SUPPLIABLE: [&str; 4] = ["helper ", "file ", "module ", "top-level code of helper "];
+
+impl Seal {
+    pub(crate) fn is_whole(&self) -> bool {
+        self.0.contains_key(OWN) && self.0.values().all(|digest| digest.len() == 64)
+    }
+
+    /// What differs in `later`, apart from missing helpers and files that were supplied.
+    pub(crate) fn differences<'s>(&'s self, later: &'s Self) -> Vec<&'s str> {
+        let stub = store::sha256(STUB);
+        let altered =
+            self.0.iter().filter(|(key, digest)| later.0.get(*key) != Some(digest) && **digest != stub);
+        let added = later.0.iter().filter(|(key, _)| !self.0.contains_key(*key));
+        let added = added.filter(|(key, _)| !SUPPLIABLE.iter().any(|kind| key.starts_with(kind)));
+        let mut keys: Vec<&str> = altered.chain(added).map(|(key, _)| key.as_str()).collect();
+        keys.sort_by_key(|key| *key != OWN);
+        keys
+    }
+
+    /// Whether `later` has a helper or a file that this test was waiting for.
+    pub(crate) fn was_supplied_in(&self, later: &Self) -> bool {
+        let stub = store::sha256(STUB);
+        self.0.iter().any(|(key, digest)| *digest == stub && later.0.get(key) != Some(digest))
+            || later.0.keys().any(|key| {
+                !self.0.contains_key(key) && SUPPLIABLE[..2].iter().any(|kind| key.starts_with(kind))
+            })
+    }
+
+    pub(crate) fn holds_in(&self, later: Option<&Self>) -> bool {
+        later.is_some_and(|later| self.differences(later).is_empty())
+    }
+
+    /// Completes "the frozen test …".
+    pub(crate) fn breach(&self, later: Option<&Self>) -> Option<String> {
+        let Some(later) = later else { return Some("was deleted, renamed or moved".to_owned()) };
+        let keys = self.differences(later);
+        (!keys.is_empty()).then(|| format!("changed in {}", keys[..keys.len().min(3)].join(", ")))
+    }
+}
+
+/// The texts that go into a seal, by key.
+#[derive(Default)]
+struct Covered(BTreeMap<String, BTreeSet<String>>);
+
+impl Covered {
+    fn add(&mut self, key: String, text: impl Into<String>) {
+        self.0.entry(key).or_default().insert(text.into());
+    }
+
+    fn seal(self) -> Seal {
+        Seal(
+            self.0
+                .into_iter()
+                .map(|(key, texts)| (key, store::sha256(Vec::from_iter(texts).join("\0"))))
+                .collect(),
+        )
+    }
+}
+
+/// A file whose definitions a test can see.
+struct Scope {
+    file: Rc<TestFile>,
+    /// Where the test stands, if it is in this file.
+    place: Option<Range<usize>>,
+    is_imported: bool,
+}
+
+impl Scope {
+    fn sees(&self, definition: &Definition) -> bool {
+        match &self.place {
+            Some(place) => definition.is_seen_from(place),
+            // Go's imports and build constraints hold for one file.
+            None if self.file.source.kind == Kind::Go
+                && (definition.module.is_some()
+                    || self.file.source.bytes()[definition.range.clone()].starts_with(b"//")) =>
+            {
+                false
+            }
+            None => definition.scope.end >= self.file.source.bytes().len(),
+        }
+    }
+}
+
+impl Catalog<'_> {
+    /// `None` if the tree has no such test.
+    pub(crate) fn seal(&self, tree: Oid, test: &SourceTest) -> Result<Option<Seal>> {
+        let mut covered = Covered::default();
+        let file = self.file(tree, &test.path)?;
+        if test.names.is_empty() {
+            let Some(digest) = self.file_digest(tree, &test.path)? else { return Ok(None) };
+            covered.add(OWN.to_owned(), digest);
+        } else if let Some(file) = file {
+            // A second test of the same name can hide the first.
+            let twins: Vec<_> = file.tests.iter().filter(|it| it.names == test.names).collect();
+            let Some(last) = twins.last() else { return Ok(None) };
+            twins.iter().for_each(|twin| covered.add(OWN.to_owned(), &twin.digest));
+            let mentions = file.source.mentions(&last.range);
+            let own = Scope { place: Some(last.range.clone()), file: Rc::clone(&file), is_imported: false };
+            let strings = self.follow(tree, own, mentions, &mut covered)?;
+            data::cover(self, tree, test, &strings, &mut covered)?;
+        } else {
+            return Ok(None);
+        }
+        harness::cover(self, tree, &test.path, &mut covered)?;
+        Ok(Some(covered.seal()))
+    }
+
+    /// By syntax where we know it, and otherwise by bytes, whatever the line ends.
+    fn file_digest(&self, tree: Oid, path: &Path) -> Result<Option<String>> {
+        if let Some(file) = self.file(tree, path)? {
+            return Ok(Some(file.source.digest(&(0..file.source.bytes().len()), &[])));
+        }
+        let Some(entry) = self.sorter.repo.entry(tree, path)?.filter(|entry| !entry.is_submodule()) else {
+            return Ok(None);
+        };
+        let bytes = self.sorter.repo.blob(entry.oid)?;
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).replace("\r\n", "\n");
+        Ok(Some(store::sha256(if bytes.contains(&0) { &bytes } else { &text })))
+    }
+
+    /// Covers every definition that the mentioned names lead to. Returns the strings met on the way.
+    fn follow(
+        &self,
+        tree: Oid,
+        own: Scope,
+        mut met: Mentions,
+        covered: &mut Covered,
+    ) -> Result<BTreeSet<String>> {
+        let home = Rc::clone(&own.file);
+        let mut scopes = vec![own];
+        let beside = imports::implicit(self, tree, &home.source)?;
+        scopes.extend(beside.into_iter().map(|file| Scope { file, place: None, is_imported: false }));
+        let mut done: BTreeSet<(usize, usize)> = BTreeSet::new();
+        loop {
+            let reached = scopes.iter().enumerate().flat_map(|(at, scope)| {
+                let seen = scope.file.definitions.iter().enumerate().filter(|(_, it)| scope.sees(it));
+                // Fixtures can be asked for by a string.
+                let is_met = |name: &String| {
+                    met.names.contains(name)
+                        || met.strings.contains(name) && scope.file.source.kind == Kind::Python
+                };
+                seen.filter(move |(_, it)| it.name.as_ref().is_none_or(is_met))
+                    .map(move |(index, _)| (at, index))
+            });
+            let fresh: Vec<(usize, usize)> = reached.filter(|key| !done.contains(key)).collect();
+            if fresh.is_empty() {
+                return Ok(met.strings);
+            }
+            for (at, index) in fresh {
+                done.insert((at, index));
+                let (file, is_imported) = (Rc::clone(&scopes[at].file), scopes[at].is_imported);
+                let definition = &file.definitions[index];
+                let path = file.source.path.display();
+                let key = match &definition.name {
+                    Some(name) if !is_imported && home.source.could_resolve(name) => {
+                        format!("the meaning of `{name}`")
+                    }
+                    Some(name) => format!("helper `{name}`"),
+                    None if is_imported => format!("top-level code of helper {path}"),
+                    None => format!("the hooks and top-level code of {path}"),
+                };
+                if definition.is_stub {
+                    covered.add(key, STUB);
+                    continue;
+                }
+                covered.add(key, &definition.digest);
+                met.names.extend(definition.mentions.names.iter().cloned());
+                met.strings.extend(definition.mentions.strings.iter().cloned());
+                for found in imports::resolve(self, tree, &file.source, definition, covered)? {
+                    if !scopes.iter().any(|scope| scope.file.source.path == found.source.path) {
+                        scopes.push(Scope { file: found, place: None, is_imported: true });
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The one way to set a finding aside: a trailer, or a comment on the line. A recorded unlock
+//! counts as a trailer.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::Unlock;
+use crate::change::{Change, Sorter};
+use crate::config;
+use crate::finding::{Finding, Rule};
+use crate::git::{Entry, Oid};
+use crate::test_id::SourceTest;
+
+pub(super) const TRAILER: &str = "Stdd-Allow:";
+
+static COMMENT: LazyLock<Regex> = crate::pattern!(
+    r"(?i)(?:^|\s)(?://+|#|/\*+|--|<!--)\s*stdd-allow:\s*([a-z-]+)\s*:\s*(\S.*?)\s*(?:\*/|-->)?\s*$"
+);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Waiver {
+    rule: String,
+    /// A path, a test or a commit.
+    target: String,
+    reason: String,
+    /// Where a comment stands.
+    place: Option<(PathBuf, usize)>,
+}
+
+impl Waiver {
+    pub(crate) fn in_message(message: &str) -> Vec<Self> {
+        let is_key =
+            |line: &&str| line.get(..TRAILER.len()).is_some_and(|key| key.eq_ignore_ascii_case(TRAILER));
+        let waiver = |line: &str| {
+            let text = line[TRAILER.len()..].trim();
+            let (rule, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+            let (target, reason) = rest.split_once(": ").unwrap_or((rest, ""));
+            let target = target.trim().trim_start_matches("./").trim_end_matches('/').to_owned();
+            Self { rule: rule.to_lowercase(), target, reason: reason.trim().to_owned(), place: None }
+        };
+        message.lines().filter(is_key).map(waiver).collect()
+    }
+
+    pub(crate) fn of_unlock(unlock: &Unlock) -> Self {
+        let rule = Rule::TestChanged.name().to_owned();
+        Self {
+            rule,
+            target: unlock.test.to_string(),
+            reason: format!("{} (unlocked)", unlock.reason),
+            place: None,
+        }
+    }
+
+    /// The comments that a change adds.
+    pub(crate) fn added_by(sorter: &Sorter<'_>, change: &Change) -> Result<Vec<Self>> {
+        let mut added = Vec::new();
+        let is_prose = |path: &Path| path.extension().is_some_and(|it| it == "md" || it == "rst");
+        for file in change.files.iter().filter(|file| !is_prose(&file.delta.path)) {
+            let new = in_file(sorter, change.tip, &file.delta.path, file.delta.new)?;
+            if !new.is_empty() {
+                let mut old = in_file(sorter, change.base, &file.delta.old_path, file.delta.old)?;
+                added.extend(new.into_iter().filter(|waiver| {
+                    let twin = old.iter().position(|it| {
+                        it.rule == waiver.rule && it.reason == waiver.reason && it.names() == waiver.names()
+                    });
+                    twin.map(|at| old.remove(at)).is_none()
+                }));
+            }
+        }
+        Ok(added)
+    }
+
+    /// The comments that stand in the files of these findings.
+    pub(crate) fn beside(sorter: &Sorter<'_>, tree: Oid, findings: &[Finding]) -> Result<Vec<Self>> {
+        let paths: HashSet<&Path> =
+            findings.iter().filter_map(|finding| finding.path.as_deref()).map(Path::new).collect();
+        let mut waivers = Vec::new();
+        for path in paths {
+            waivers.extend(in_file(sorter, tree, path, sorter.repo.entry(tree, path)?)?);
+        }
+        Ok(waivers)
+    }
+
+    fn names(&self) -> &str {
+        self.target.split_once("::").map_or("", |(_, names)| names)
+    }
+
+    fn is_valid(&self) -> bool {
+        Rule::NAMES.contains(&self.rule.as_str())
+            && self.rule != Rule::Waiver.name()
+            && !self.reason.is_empty()
+    }
+
+    pub(crate) fn unfreezes(&self, test: &SourceTest) -> bool {
+        self.covers(&Finding::new(Rule::TestChanged, "", "").at(&test.path, None).about(test), false)
+    }
+
+    /// A finding about a whole commit has no path, so any waiver of its rule there covers it.
+    pub(crate) fn covers(&self, finding: &Finding, on_same_commit: bool) -> bool {
+        // Whoever may change a test may also weaken it.
+        let fits = self.rule == finding.rule.name()
+            || self.rule == Rule::TestChanged.name() && finding.rule == Rule::TestWeakened;
+        let target = self.target.as_str();
+        let is_test = |test: &String| {
+            test.ends_with(&format!("::{target}"))
+                || test
+                    .strip_prefix(target)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with([':', '[']))
+        };
+        let is_path = |path: &String| !target.is_empty() && Path::new(path).starts_with(target);
+        let is_placed = match &self.place {
+            Some((path, line)) => {
+                finding.path.as_deref().map(Path::new) == Some(path)
+                    && (finding.line == Some(*line)
+                        || !self.names().is_empty() && finding.test.iter().any(is_test))
+            }
+            None => {
+                finding.test.iter().any(is_test)
+                    || finding.path.iter().chain(&finding.aliases).any(is_path)
+                    || target.len() >= 7 && finding.commit.as_ref().is_some_and(|id| id.starts_with(target))
+                    || on_same_commit && finding.path.is_none() && finding.test.is_none()
+            }
+        };
+        self.is_valid() && fits && is_placed
+    }
+
+    /// Every new waiver is shown to the reviewer.
+    pub(crate) fn finding(&self) -> Finding {
+        let Self { rule, target, reason, place } = self;
+        let finding = if self.is_valid() {
+            Finding::new(
+                Rule::Waiver,
+                format!("{rule} is waived for {target}: {reason}"),
+                "review the reason",
+            )
+        } else {
+            let nearest = config::nearest(rule.trim_end_matches(':'), Rule::NAMES);
+            let message = format!(
+                "`{TRAILER} {rule} {target}` waives nothing: it needs a known rule, a path or test, and a reason"
+            );
+            Finding::new(Rule::Waiver, message, format!("write `{TRAILER} {nearest} PATH-OR-TEST: reason`"))
+        };
+        match place {
+            Some((path, line)) => finding.at(path, Some(*line)),
+            None => finding,
+        }
+    }
+}
+
+fn in_file(sorter: &Sorter<'_>, tree: Oid, path: &Path, entry: Option<Entry>) -> Result<Vec<Waiver>> {
+    let Some(entry) = entry.filter(|entry| entry.is_file()) else { return Ok(Vec::new()) };
+    let text = String::from_utf8_lossy(&sorter.repo.blob(entry.oid)?).into_owned();
+    if !text.to_ascii_lowercase().contains("stdd-allow") {
+        return Ok(Vec::new());
+    }
+    let source = sorter.parse(tree, path)?;
+    let tests = source.iter().flat_map(|source| {
+        source
+            .tests()
+            .into_iter()
+            .map(|test| (source.line_at(test.range.start)..=source.line_at(test.range.end), test.names))
+    });
+    let tests: Vec<_> = tests.collect();
+    let waiver = |(number, line): (usize, &str)| {
+        let found = COMMENT.captures(line)?;
+        // A comment on a line of its own is about the next one.
+        let number = number + usize::from(line[..found.get(0)?.start()].trim().is_empty());
+        let names = tests.iter().find(|(lines, _)| lines.contains(&number)).map(|(_, names)| names.clone());
+        let target = SourceTest { path: path.to_owned(), names: names.unwrap_or_default() }.to_string();
+        Some(Waiver {
+            rule: found[1].to_lowercase(),
+            target,
+            reason: found[2].to_owned(),
+            place: Some((path.to_owned(), number)),
+        })
+    };
+    Ok((1..).zip(text.lines()).filter_map(waiver).collect())
+}

@@ -1,0 +1,128 @@
+//! Running as much of a commit's suites as a hook has time for.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::outcomes::{Outcomes, SuiteRun};
+use super::require_installed;
+use crate::change::{Change, Part};
+use crate::git::Oid;
+use crate::runner::{Outcome, Suite, Trouble};
+use crate::syntax::Kind;
+use crate::test_id::{Selection, SourceTest};
+use crate::trial::{Lab, Order, Reuse, Trial};
+
+pub(super) struct Budget<'b, 'a> {
+    pub(super) lab: &'b mut Lab<'a>,
+    /// Builds are not counted: without them there is no evidence at all.
+    pub(super) left: Duration,
+    pub(super) reuse: Reuse,
+}
+
+impl Budget<'_, '_> {
+    /// `first` are the touched and open tests. Also returns the suites that did not fit.
+    pub(super) fn run(
+        &mut self,
+        change: &Change,
+        suites: &[Suite],
+        first: &[SourceTest],
+    ) -> Result<(Outcomes, Vec<String>)> {
+        let tree = change.tip;
+        // What an earlier hook got done on this tree is kept under a selection that nobody else asks for.
+        let cut_short = Selection::Only(Vec::new());
+        let usual: Option<Duration> = suites.iter().map(|suite| self.lab.usual_duration(suite)).sum();
+        let all_fit = usual.is_some_and(|usual| usual * 3 / 2 < self.left);
+        let mut begun = Vec::new();
+        for suite in suites {
+            let own: Vec<SourceTest> = first.iter().filter(|test| suite.may_hold(test)).cloned().collect();
+            let selection = Selection::only(own.clone());
+            let is_known = self.lab.recall(suite, tree, &Selection::All, self.reuse).is_some();
+            let trial = match self
+                .lab
+                .recall(suite, tree, &cut_short, self.reuse)
+                .filter(|_| !is_known && !all_fit)
+            {
+                Some(trial) => Some((trial, true)),
+                None if is_known || all_fit || own.is_empty() => None,
+                None => Some(self.trial(suite, tree, &selection, "for the touched and open tests")?),
+            };
+            begun.push((selection, trial));
+        }
+        let (mut outcomes, mut left_over) = (Outcomes::default(), Vec::new());
+        for (suite, (selection, trial)) in suites.iter().zip(begun) {
+            let was_cut = trial.as_ref().is_some_and(|(_, is_cut)| *is_cut);
+            let mut sofar = trial.map(|(trial, _)| trial).unwrap_or_default();
+            let is_known = self.lab.recall(suite, tree, &Selection::All, self.reuse).is_some();
+            let fits = self.lab.usual_duration(suite).is_none_or(|usual| usual < self.left);
+            let next =
+                if fits || is_known { Some(Selection::All) } else { likely_tests(self.lab, change, suite)? };
+            if let Some(next) = next.filter(|_| !was_cut && (is_known || !self.left.is_zero())) {
+                let (trial, is_cut) = self.trial(suite, tree, &next, "on the commit")?;
+                if next == Selection::All && !is_cut {
+                    outcomes.runs.push(SuiteRun::new(suite, next, trial));
+                    continue;
+                }
+                sofar.report.results.extend(trial.report.results);
+            }
+            self.lab.store(suite, tree, &cut_short, &sofar)?;
+            outcomes.runs.push(SuiteRun::new(
+                suite,
+                if was_cut { cut_short.clone() } else { selection },
+                sofar,
+            ));
+            outcomes.is_cut = true;
+            left_over.push(suite.to_string());
+        }
+        Ok((outcomes, left_over))
+    }
+
+    /// Also says whether the budget ended it. What had finished by then still counts.
+    fn trial(
+        &mut self,
+        suite: &Suite,
+        tree: Oid,
+        selection: &Selection,
+        purpose: &str,
+    ) -> Result<(Trial, bool)> {
+        let timeout = Some(self.left).filter(|left| *left < suite.timeout());
+        let mut trial =
+            self.lab.run(Order { suite, tree, selection, reuse: self.reuse, timeout, purpose })?;
+        require_installed(suite, &trial)?;
+        if !trial.is_cached {
+            self.left = self.left.saturating_sub(trial.duration);
+        }
+        let is_cut = timeout.is_some() && matches!(trial.report.trouble, Some(Trouble::TimedOut(_)));
+        if is_cut {
+            trial.report.trouble = None;
+            trial
+                .report
+                .results
+                .retain(|id, result| result.outcome != Outcome::TimedOut && !id.names.is_empty());
+        }
+        Ok((trial, is_cut))
+    }
+}
+
+/// For a suite that will not fit: the test files named after the changed code.
+fn likely_tests(lab: &Lab<'_>, change: &Change, suite: &Suite) -> Result<Option<Selection>> {
+    let stem = |path: &std::path::Path| {
+        path.file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .replace("_test", "")
+            .replace("test_", "")
+            .split('.')
+            .next()
+            .map(str::to_owned)
+    };
+    let changed: Vec<_> = change.edits(Part::Production).map(|file| stem(&file.delta.path)).collect();
+    let files = lab.repo.files(change.tip)?;
+    let named = files.paths().filter(|path| Kind::of(path).is_some() && changed.contains(&stem(path)));
+    let tests = named
+        .filter(|path| lab.sorter().part_by_path(path) == Part::Test)
+        .map(|path| SourceTest { path: path.to_owned(), names: Vec::new() });
+    let tests: Vec<SourceTest> =
+        tests.filter(|test| suite.runner.language().is_some() && suite.may_hold(test)).collect();
+    Ok((!tests.is_empty()).then(|| Selection::only(tests)))
+}

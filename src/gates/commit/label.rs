@@ -1,0 +1,144 @@
+//! Whether what a commit's label claims is true.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::progress::Progress;
+use super::{Judged, State, Step};
+use crate::config::Config;
+use crate::cycle::Label;
+use crate::finding::{Finding, Rule};
+use crate::gates::{and_more, describe};
+use crate::runner::Outcome;
+use crate::test_id::SourceTest;
+
+pub(super) fn judge(
+    step: &Step<'_>,
+    config: &Config,
+    state: &State,
+    progress: &Progress,
+    judged: &Judged,
+    changed: &[SourceTest],
+) -> Option<Finding> {
+    // A missing report has its own finding, and says nothing of the label.
+    if step.message.is_generated || step.after.runs.iter().any(|run| run.is_silent()) {
+        return None;
+    }
+    let finding = match step.message.label {
+        Label::Red => red(step, config, state, judged, changed),
+        Label::Green => green(step, state, progress),
+        Label::Refactor => refactor(step, state, judged),
+        Label::NoBehaviour | Label::Other => None,
+    };
+    finding.map(|finding| finding.known_as(step.change.files.iter().map(|file| &file.delta.path)))
+}
+
+fn left_to_check(label: &str) -> Finding {
+    let message = format!("the tests that would show `{label}` to be true did not fit hook_budget");
+    Finding::new(Rule::LeftToCheck, message, "run `git stdd check`")
+}
+
+fn red(
+    step: &Step<'_>,
+    config: &Config,
+    state: &State,
+    judged: &Judged,
+    changed: &[SourceTest],
+) -> Option<Finding> {
+    // A commit of stubs alone is a red if it lets a weak red's tests fail properly.
+    let is_strengthened = |id| state.roster.get(id).is_none_or(|was| *was == Outcome::Broken);
+    let is_own = |test: &SourceTest| judged.opened.contains(test) || changed.contains(test);
+    let cases = state.open.iter().flat_map(|open| open.cases.iter().map(move |id| (open, id)));
+    let results: Vec<_> = cases.filter_map(|(open, id)| Some((open, id, step.after.result(id)?))).collect();
+    let is_real = results.iter().any(|(open, id, result)| {
+        result.outcome == Outcome::Failed && (is_own(&open.test) || judged.was_weak && is_strengthened(*id))
+    });
+    if let Some(most) =
+        config.max_red.filter(|most| !judged.opened.is_empty() && state.open.len() as u64 > most.get())
+    {
+        let message = format!("{} tests are open, and max_red is {most}", state.open.len());
+        return Some(Finding::new(
+            Rule::TooManyReds,
+            message,
+            "make one test pass before you write the next",
+        ));
+    } else if is_real {
+        return None;
+    } else if let Some((open, id, result)) = results.iter().find(|(open, ..)| is_own(&open.test)) {
+        let message = format!("this red fails before it tests any behaviour: {}", describe(id, result));
+        let next = format!(
+            "add a stub for {} that returns a wrong value, so that an assertion fails",
+            missing_name(&result.message)
+        );
+        return Some(Finding::new(Rule::WeakRed, message, next).at(&open.test.path, None).about(&open.test));
+    } else if step.after.is_cut && changed.iter().any(|test| step.after.of(test).is_empty()) {
+        return Some(left_to_check("red:"));
+    }
+    let next = "write a test that fails on the code as it is, or use another label, such as `test:`";
+    let Some(test) = changed.first() else {
+        return Some(Finding::new(
+            Rule::FalseRed,
+            "labelled `red:`, but it adds or changes no test that fails",
+            next,
+        ));
+    };
+    let what = match step.after.of(test).first() {
+        Some((_, result)) => result.outcome.verb(),
+        None if step.after.would_name(test) => "is not run by the test command",
+        None => "does not fail",
+    };
+    let message = format!("labelled `red:`, but {test} {what}{}", and_more(changed.len()));
+    Some(Finding::new(Rule::FalseRed, message, next).at(&test.path, None).about(test))
+}
+
+/// What an import, compile or attribute error says is not there.
+fn missing_name(message: &str) -> String {
+    static NAME: LazyLock<Regex> = crate::pattern!(
+        r#"(?x)(?:attribute|named|import\ name|keyword\ argument|find\ \w+|unresolved\ import|fixture|undefined:|name)\ [`'"]?([\w./:@-]+)
+          | ([\w$]+)\)?\ is\ not\ (?:a\ function|a\ constructor|defined) | ([\w.]+)\ undefined"#
+    );
+    let found = NAME.captures(message).and_then(|found| found.iter().skip(1).flatten().next());
+    found.map_or("what is missing".to_owned(), |name| format!("`{}`", name.as_str()))
+}
+
+fn green(step: &Step<'_>, state: &State, progress: &Progress) -> Option<Finding> {
+    if progress.accounted.is_empty() {
+        let next = "commit the failing test first as `red:`, or use another label, such as `feat:` or `fix:`";
+        return Some(Finding::new(Rule::NothingOpen, "labelled `green:`, but no test is open", next));
+    } else if progress.any_passed || progress.any_edited && state.open.len() < progress.accounted.len() {
+        return None;
+    } else if progress.any_untried && step.after.is_cut {
+        return Some(left_to_check("green:"));
+    }
+    let next = "make an open test pass, or use another label for a step on the way";
+    let Some(open) = state.open.first() else {
+        return Some(Finding::new(Rule::FalseGreen, "labelled `green:`, but it takes its red back", next));
+    };
+    let still = open.cases.iter().find_map(|id| Some(describe(id, step.after.result(id)?)));
+    let message = format!(
+        "labelled `green:`, but no open test passes: {}",
+        still.unwrap_or(format!("{} is still open", open.test))
+    );
+    Some(Finding::new(Rule::FalseGreen, message, next).at(&open.test.path, None).about(&open.test))
+}
+
+/// New failures have findings of their own.
+fn refactor(step: &Step<'_>, state: &State, judged: &Judged) -> Option<Finding> {
+    let mended = state.roster.iter().find(|(id, was)| **was == Outcome::Failed && step.after.passed(id));
+    let mended = judged.closed.first().map(ToString::to_string).or(mended.map(|(id, _)| id.to_string()));
+    let (test, what) = match (mended, judged.lost.first()) {
+        (Some(test), _) => (test, "failed before and passes now"),
+        (None, Some(test)) => (test.clone(), "no longer runs"),
+        (None, None) => return None,
+    };
+    let message = format!("labelled `refactor:`, but {test} {what}");
+    Some(
+        Finding::new(
+            Rule::FalseRefactor,
+            message,
+            "use a label that claims a change, such as `green:`, `fix:` or `test:`",
+        )
+        .about(&test),
+    )
+}

@@ -1,0 +1,98 @@
+//! Edits to tests that are frozen by a red, or locked in the manifest.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::change::{Change, Part};
+use crate::cycle::{Catalog, MANIFEST, Manifest, Seal, Waiver};
+use crate::finding::{Finding, Rule};
+use crate::git::Oid;
+use crate::test_id::SourceTest;
+
+/// `how` is "frozen" or "locked", and `breach` says what happened.
+pub(crate) fn test_changed(
+    catalog: &Catalog<'_>,
+    tree: Oid,
+    test: &SourceTest,
+    how: &str,
+    breach: &str,
+) -> Result<Finding> {
+    let next = format!(
+        "restore it and change the code instead; if the test was wrong, say so with the trailer \
+         `Stdd-Allow: test-changed {}: REASON`, or run `git stdd unlock --reason …`",
+        test.path.display()
+    );
+    let finding = Finding::new(Rule::TestChanged, format!("the {how} test {test} {breach}"), next);
+    Ok(finding.at(&test.path, catalog.line_of(tree, test)?).about(test))
+}
+
+pub(super) fn test_code_paths(change: &Change) -> Vec<&Path> {
+    change
+        .edits(Part::Test)
+        .chain(change.edits(Part::Harness))
+        .map(|file| file.delta.path.as_path())
+        .collect()
+}
+
+/// What this change does to a sealed test. An edit made earlier is not its doing, and putting
+/// the test back is no edit.
+pub(super) fn breach(
+    catalog: &Catalog<'_>,
+    change: &Change,
+    test: &SourceTest,
+    original: Option<&Seal>,
+) -> Result<Option<String>> {
+    if test_code_paths(change).is_empty() {
+        return Ok(None);
+    }
+    let now = catalog.seal(change.tip, test)?;
+    if original.is_some_and(|original| original.holds_in(now.as_ref())) {
+        return Ok(None);
+    }
+    Ok(catalog.seal(change.base, test)?.and_then(|before| before.breach(now.as_ref())))
+}
+
+/// Judges the change against the explicit locks, and moves them on. Returns the new unlocks.
+pub(super) fn judge(
+    catalog: &Catalog<'_>,
+    change: &Change,
+    waivers: &[Waiver],
+    locks: &mut Manifest,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Waiver>> {
+    let repo = catalog.sorter.repo;
+    let is_edited = change
+        .files
+        .iter()
+        .any(|file| [&file.delta.path, &file.delta.old_path].contains(&&Path::new(MANIFEST).to_owned()));
+    let later = match Manifest::in_tree(repo, change.tip) {
+        Ok(later) => later,
+        Err(error) => {
+            let finding = Finding::new(Rule::TestChanged, format!("{error:#}"), "restore the manifest");
+            findings.push(finding.at(Path::new(MANIFEST), None));
+            locks.clone()
+        }
+    };
+    let unlocks = locks.waivers_in(&later);
+    let written = Manifest::in_tree(repo, change.base).unwrap_or_default();
+    for lock in locks.locks.iter().filter(|lock| !unlocks.iter().any(|unlock| unlock.unfreezes(&lock.test))) {
+        let was_dropped =
+            is_edited && written.lock_on(&lock.test).is_some() && later.lock_on(&lock.test).is_none();
+        let breach = breach(catalog, change, &lock.test, Some(&lock.seal))?
+            .or_else(|| was_dropped.then(|| format!("was taken out of {MANIFEST} with no recorded unlock")));
+        if let Some(breach) = breach {
+            findings.push(
+                test_changed(catalog, change.tip, &lock.test, "locked", &breach)?
+                    .known_as(test_code_paths(change)),
+            );
+        }
+    }
+    for lock in later.locks.iter().filter(|lock| is_edited && locks.lock_on(&lock.test).is_none()) {
+        if let Some(breach) = lock.seal.breach(catalog.seal(change.tip, &lock.test)?.as_ref()) {
+            findings.push(test_changed(catalog, change.tip, &lock.test, "locked", &breach)?);
+        }
+    }
+    *locks = locks.followed_by(later, waivers);
+    Ok(unlocks)
+}

@@ -1,0 +1,274 @@
+//! Judging one commit from its trials. The hooks and `check` share this.
+
+mod detection;
+mod failures;
+mod label;
+mod locked;
+mod old_tests;
+mod progress;
+mod vanished;
+mod weakening;
+
+use anyhow::Result;
+
+pub(crate) use self::failures::{Blame, Failure, Inquiry};
+pub(crate) use self::locked::test_changed;
+use super::describe;
+use super::outcomes::{Outcomes, Roster};
+use crate::change::Change;
+use crate::cycle::{Catalog, Label, Manifest, Message, Open, Recent, Record, Waiver};
+use crate::finding::{Finding, Rule};
+use crate::git::Oid;
+use crate::runner::Outcome;
+use crate::test_id::{SourceTest, TestId};
+use crate::trial::{Lab, Reuse};
+
+/// What one commit hands on to the next.
+#[derive(Clone, Default)]
+pub(crate) struct State {
+    pub(crate) open: Vec<Open>,
+    pub(crate) locks: Manifest,
+    /// Empty where the parent's whole suite was not run.
+    pub(crate) roster: Roster,
+    /// An open test could not load, and may have taken others with it.
+    pub(crate) has_weak_red: bool,
+}
+
+pub(crate) struct Step<'s> {
+    pub(crate) catalog: &'s Catalog<'s>,
+    /// `None` for the commit being made.
+    pub(crate) commit: Option<Oid>,
+    pub(crate) message: &'s Message,
+    /// For a merge, its difference from what git would have made.
+    pub(crate) change: &'s Change,
+    pub(crate) parents: &'s [Oid],
+    /// The start of the range, in `check`.
+    pub(crate) base: Option<Oid>,
+    pub(crate) after: &'s Outcomes,
+    pub(crate) reuse: Reuse,
+}
+
+#[derive(Default)]
+pub(crate) struct Judged {
+    pub(crate) findings: Vec<Finding>,
+    /// Apart from the findings, since a later commit may mend them.
+    pub(crate) failures: Vec<Failure>,
+    /// Those that the commit adds.
+    pub(crate) waivers: Vec<Waiver>,
+    pub(crate) opened: Vec<SourceTest>,
+    pub(crate) closed: Vec<SourceTest>,
+    pub(crate) record: Record,
+    still_open: usize,
+    /// Tests that ran before and do not now.
+    lost: Vec<String>,
+    /// An open test could not load before this commit.
+    was_weak: bool,
+}
+
+impl Judged {
+    /// What was run and seen, on one line.
+    pub(crate) fn summary(&self, after: &Outcomes) -> String {
+        let counts =
+            [(self.opened.len(), "opened"), (self.closed.len(), "closed"), (self.still_open, "still open")];
+        let counts =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}"));
+        [after.summary()].into_iter().chain(counts).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl State {
+    /// Of the tests that history says may be open, those that `outcomes` does not show to pass.
+    pub(crate) fn from_history(recent: Recent, outcomes: &Outcomes) -> Self {
+        let mut state =
+            Self { locks: recent.locks, roster: outcomes.roster(&Roster::new()), ..Self::default() };
+        let is_unlinked = |id: &TestId| {
+            outcomes
+                .runs
+                .iter()
+                .any(|run| run.suite.runner.language().is_none() && run.report.results.contains_key(id))
+        };
+        for mut open in recent.open.into_iter().chain(recent.presumed_closed) {
+            let mut results = outcomes.of(&open.test);
+            if results.is_empty() && !outcomes.would_name(&open.test) {
+                results.extend(outcomes.failures().filter(|(id, _)| {
+                    is_unlinked(id) || outcomes.runs.iter().any(|run| run.report.from_console)
+                }));
+            }
+            results.retain(|(_, result)| result.outcome.is_failure());
+            state.has_weak_red |= results.iter().any(|(_, result)| result.outcome == Outcome::Broken);
+            open.cases = results.into_iter().map(|(id, _)| id.clone()).collect();
+            state.open.extend((!open.cases.is_empty()).then_some(open));
+        }
+        state
+    }
+
+    /// Adds the state of another parent, and takes its roster.
+    pub(crate) fn merge(&mut self, other: Self) {
+        let fresh: Vec<Open> = other
+            .open
+            .into_iter()
+            .filter(|open| !self.open.iter().any(|known| known.test == open.test))
+            .collect();
+        self.open.extend(fresh);
+        self.locks.join(other.locks);
+        self.roster = other.roster;
+        self.has_weak_red |= other.has_weak_red;
+    }
+}
+
+impl Step<'_> {
+    pub(crate) fn judge(&self, lab: &mut Lab<'_>, state: &mut State) -> Result<Judged> {
+        let mut judged = Judged { waivers: Waiver::in_message(&self.message.text), ..Judged::default() };
+        let mut released: Vec<SourceTest> = state.locks.locks.iter().map(|lock| lock.test.clone()).collect();
+        let unlocks = locked::judge(
+            self.catalog,
+            self.change,
+            &judged.waivers,
+            &mut state.locks,
+            &mut judged.findings,
+        )?;
+        for open in &mut state.open {
+            open.is_frozen &= !unlocks.iter().any(|unlock| unlock.unfreezes(&open.test));
+        }
+        // An edit to a locked test is reported once, as that.
+        released.retain(|test| is_flagged(&judged.findings, test));
+        judged.waivers.extend(unlocks);
+        judged.waivers.extend(Waiver::added_by(&self.catalog.sorter, self.change)?);
+
+        let earlier: Vec<Oid> =
+            state.open.first().map(|open| open.before).or(self.base).into_iter().collect();
+        let progress = progress::advance(self, lab, &mut state.open, &mut judged)?;
+        let changed = if self.message.label == Label::Red {
+            self.catalog.changed_tests(self.change)?
+        } else {
+            Vec::new()
+        };
+        for test in &changed {
+            let failing = self.after.of(test).into_iter().filter(|(_, result)| result.outcome.is_failure());
+            self.open(test, failing.map(|(id, _)| id.clone()).collect(), state, &mut judged);
+        }
+
+        let is_weak = |open: &Open| {
+            self.after.of(&open.test).iter().any(|(_, result)| result.outcome == Outcome::Broken)
+        };
+        judged.was_weak = std::mem::replace(&mut state.has_weak_red, state.open.iter().any(is_weak));
+        let inquiry = Inquiry {
+            tip: self.change.tip,
+            parents: self.parents,
+            earlier: &earlier,
+            loads_again: judged.was_weak && !state.has_weak_red,
+            reuse: self.reuse,
+            is_thorough: self.commit.is_some(),
+        };
+        let excused =
+            |id: &TestId| state.open.iter().any(|open| open.covers(id)) || self.is_lost(id, &state.open);
+        judged.failures = inquiry.failures(lab, self.after, &excused)?;
+        if self.message.label == Label::Red || self.message.reverts_green {
+            self.open_indirect_failures(&changed, state, &mut judged)?;
+        }
+
+        let accounted = [progress.accounted.clone(), judged.opened.clone(), released].concat();
+        let weakened = weakening::judge(self, &accounted)?;
+        judged.findings.extend(weakened.findings.iter().cloned());
+        vanished::judge(self, &state.roster, &weakened, &accounted, &state.locks, &mut judged)?;
+        if self.commit.is_some() {
+            let masked = old_tests::judge(self, lab, &state.roster, &accounted, &judged.findings)?;
+            judged.findings.extend(masked);
+        }
+        judged.findings.extend(detection::judge(self.change));
+        let on_label = label::judge(self, lab.config, state, &progress, &judged, &changed);
+        judged.findings.extend(on_label);
+
+        let passes = |test: &&SourceTest| matches!(&self.after.of(test)[..], cases @ [_, ..] if cases.iter().all(|(id, _)| self.after.passed(id)));
+        judged.record = Record {
+            failing: state.open.iter().map(|open| open.test.clone()).collect(),
+            passing: changed.iter().filter(passes).chain(&judged.closed).cloned().collect(),
+            is_settled: state.open.is_empty()
+                && !self.after.is_cut
+                && judged.failures.iter().all(|it| it.blame != Blame::New),
+        };
+        judged.still_open = state.open.len() - judged.opened.len();
+        state.roster = self.after.roster(&state.roster);
+        Ok(judged)
+    }
+
+    fn open(&self, test: &SourceTest, cases: Vec<TestId>, state: &mut State, judged: &mut Judged) {
+        if let Some(open) = state.open.iter_mut().find(|open| open.test == *test) {
+            open.cases.extend(cases.into_iter().filter(|id| !open.cases.contains(id)).collect::<Vec<_>>());
+        } else if !cases.is_empty() {
+            state.open.push(Open { cases, ..Open::new(test.clone(), self.change, self.commit) });
+            judged.opened.push(test.clone());
+        }
+    }
+
+    /// Whether a test is broken only because an open test beside it does not compile or load.
+    fn is_lost(&self, id: &TestId, open: &[Open]) -> bool {
+        let is_broken = |id: &TestId| self.after.outcome(id) == Some(Outcome::Broken);
+        let mut weak = open.iter().flat_map(|open| &open.cases).filter(|case| is_broken(case));
+        is_broken(id) && weak.any(|case| case.unit == id.unit)
+    }
+
+    /// A red may change a test through its helpers or golden files, or in a runner whose names
+    /// we cannot link to the source.
+    fn open_indirect_failures(
+        &self,
+        changed: &[SourceTest],
+        state: &mut State,
+        judged: &mut Judged,
+    ) -> Result<()> {
+        let Self { catalog, change, .. } = self;
+        let whole = |path: &std::path::Path| SourceTest { path: path.to_owned(), names: Vec::new() };
+        let edited: Vec<SourceTest> =
+            change.edits(crate::change::Part::Test).map(|file| whole(&file.delta.path)).collect();
+        for failure in std::mem::take(&mut judged.failures) {
+            let tests = match catalog.locate(change.tip, &failure.id)? {
+                _ if failure.blame != Blame::New => Vec::new(),
+                Some(test) if self.message.reverts_green => vec![test],
+                Some(test) if catalog.seal(change.base, &test)? != catalog.seal(change.tip, &test)? => {
+                    vec![test]
+                }
+                Some(_) => Vec::new(),
+                None if self.message.reverts_green => vec![whole(failure.id.unit.as_ref())],
+                None if failure.id.names.is_empty() => Vec::new(),
+                None if changed.is_empty() => edited.clone(),
+                None => changed.iter().filter(|test| self.after.of(test).is_empty()).cloned().collect(),
+            };
+            tests.iter().for_each(|test| self.open(test, vec![failure.id.clone()], state, judged));
+            judged.failures.extend(tests.is_empty().then_some(failure));
+        }
+        Ok(())
+    }
+
+    /// A finding for a failure that is new or flaky.
+    pub(crate) fn blame(catalog: &Catalog<'_>, tree: Oid, failure: &Failure) -> Result<Finding> {
+        let Failure { id, result, blame } = failure;
+        let finding = match blame {
+            Blame::Flaky => Finding::new(
+                Rule::Flaky,
+                format!("{id} flickers: it gave another result when it was run again"),
+                "make it independent of time, chance and other tests",
+            ),
+            Blame::Inherited => Finding::new(
+                Rule::InheritedFailure,
+                format!("as before, {}", describe(id, result)),
+                "it is not this change's fault",
+            ),
+            Blame::New => {
+                let next = "make it pass; a new test that is meant to fail goes in a commit labelled `red:`";
+                Finding::new(Rule::NewFailure, describe(id, result), next)
+            }
+        };
+        Ok(match catalog.locate(tree, id)? {
+            Some(test) => finding.at(&test.path, catalog.line_of(tree, &test)?).about(id),
+            None if catalog.sorter.repo.entry(tree, id.unit.as_ref())?.is_some() => {
+                finding.at(id.unit.as_ref(), None).about(id)
+            }
+            None => finding.about(id),
+        })
+    }
+}
+
+fn is_flagged(findings: &[Finding], test: &SourceTest) -> bool {
+    let name = Some(test.to_string());
+    findings.iter().any(|finding| finding.test == name)
+}

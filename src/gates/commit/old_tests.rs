@@ -1,0 +1,101 @@
+//! The new code under the old tests. A test that fails there and passes at the commit was made to
+//! pass by test code, whatever form the edit took.
+
+use anyhow::Result;
+
+use super::weakening::{self, Demands};
+use super::{Step, is_flagged, locked};
+use crate::change::Part;
+use crate::finding::Finding;
+use crate::gates::outcomes::Roster;
+use crate::runner::Outcome;
+use crate::test_id::{Selection, SourceTest};
+use crate::trial::{Lab, Order, Reuse};
+
+pub(super) fn judge(
+    step: &Step<'_>,
+    lab: &mut Lab<'_>,
+    roster: &Roster,
+    accounted: &[SourceTest],
+    said: &[Finding],
+) -> Result<Vec<Finding>> {
+    let Step { catalog, change, after, .. } = step;
+    let edited = locked::test_code_paths(change);
+    let could_fail =
+        change.edits(Part::Production).next().is_some() || roster.values().any(|was| *was == Outcome::Failed);
+    if edited.is_empty() || !could_fail || step.parents.len() != 1 {
+        return Ok(Vec::new());
+    }
+    let tree = change.with_old_tests(lab.repo)?;
+    let mut findings = Vec::new();
+    for run in after.runs.iter().filter(|run| !run.is_silent()) {
+        let mut trial = |selection: &Selection, reuse| {
+            lab.run(Order {
+                suite: &run.suite,
+                tree,
+                selection,
+                reuse,
+                timeout: None,
+                purpose: "with the old tests",
+            })
+        };
+        let mut suspects = Vec::new();
+        for (id, result) in trial(&Selection::All, step.reuse)?
+            .report
+            .failures()
+            .filter(|(_, it)| it.outcome == Outcome::Failed)
+        {
+            let test = catalog.locate(change.base, id)?.unwrap_or_else(|| SourceTest::covering(id));
+            let is_known = accounted.iter().any(|open| *open == test || run.report.from_console)
+                || is_flagged(said, &test);
+            if !is_known
+                && roster.contains_key(id)
+                && !after.outcome(id).is_some_and(Outcome::is_failure)
+                && !only_follows_the_code(step, &test)?
+            {
+                suspects.push((id.clone(), result.message.clone(), test));
+            }
+        }
+        if suspects.is_empty() {
+            continue;
+        }
+        let again =
+            trial(&Selection::only(suspects.iter().map(|(id, ..)| SourceTest::covering(id))), Reuse::Never)?;
+        for (id, message, test) in suspects {
+            if again.report.outcome(&id) == Some(Outcome::Failed) && !is_flagged(&findings, &test) {
+                let what = format!(
+                    "fails on this commit's code unless the test code changes too: {}",
+                    message.lines().next().unwrap_or_default()
+                );
+                findings.push(
+                    weakening::finding(&test, catalog.line_of(change.tip, &test)?, &what).known_as(&edited),
+                );
+            }
+        }
+    }
+    Ok(findings)
+}
+
+/// A test that was edited to call the code in a new way, with the same values and steps, and no new names but the code's.
+fn only_follows_the_code(step: &Step<'_>, test: &SourceTest) -> Result<bool> {
+    let Step { catalog, change, .. } = step;
+    let version = |tree| -> Result<_> {
+        let Some(file) = catalog.file(tree, &test.path)? else { return Ok(None) };
+        let found = file.tests.iter().rfind(|it| it.names == test.names);
+        Ok(found.map(|it| {
+            (
+                it.digest.clone(),
+                (Demands::default().add(&file, it).literals, file.source.statement_count(&it.range)),
+                file.source.mentions(&it.range).names,
+            )
+        }))
+    };
+    let (Some(old), Some(new)) = (version(change.base)?, version(change.tip)?) else { return Ok(false) };
+    let code: String = change
+        .edits(Part::Production)
+        .filter_map(|file| Some(file.new.as_ref()?.production_text()))
+        .collect();
+    let is_from_the_code =
+        |name: &String| code.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word == name);
+    Ok(!code.is_empty() && old.0 != new.0 && old.1 == new.1 && new.2.difference(&old.2).all(is_from_the_code))
+}

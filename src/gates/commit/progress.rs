@@ -1,0 +1,144 @@
+//! What a commit does to the tests that were open before it.
+
+use anyhow::Result;
+
+use super::{Judged, Step, locked};
+use crate::change::{Change, Part};
+use crate::cycle::{Label, Open};
+use crate::finding::{Finding, Rule};
+use crate::runner::{Outcome, TestResult};
+use crate::test_id::{Selection, SourceTest, TestId};
+use crate::trial::{Lab, Order};
+
+#[derive(Default)]
+pub(super) struct Progress {
+    /// The tests that were open. What happened to them has been judged here.
+    pub(super) accounted: Vec<SourceTest>,
+    /// An open test, or one of its cases, passes now.
+    pub(super) any_passed: bool,
+    /// An open test was edited, which is either waived or an error of its own.
+    pub(super) any_edited: bool,
+    /// An open test was not run.
+    pub(super) any_untried: bool,
+}
+
+pub(super) fn advance(
+    step: &Step<'_>,
+    lab: &mut Lab<'_>,
+    all: &mut Vec<Open>,
+    judged: &mut Judged,
+) -> Result<Progress> {
+    let Step { catalog, change, after, .. } = step;
+    let mut progress = Progress::default();
+    for mut open in std::mem::take(all) {
+        progress.accounted.push(open.test.clone());
+        let original = catalog.seal(open.opened, &open.test)?;
+        let mut breach = locked::breach(catalog, change, &open.test, original.as_ref())?;
+        if breach.is_some() && open.is_reverted_by(catalog, change)? {
+            continue;
+        }
+        let results = results_of(step, &open);
+        let failing: Vec<TestId> =
+            results.iter().filter(|(_, it)| it.outcome.is_failure()).map(|(id, _)| (*id).clone()).collect();
+        let passed = results.iter().filter(|(id, _)| after.passed(id)).count();
+        let waited_for = || open.cases.iter().filter(|case| !case.names.is_empty());
+        let is_passing = failing.is_empty()
+            && passed > 0
+            && (breach.is_some()
+                || passed >= waited_for().count()
+                    && waited_for().all(|case| after.outcome(case) != Some(Outcome::Skipped)));
+
+        if breach.is_some() {
+            open.sealed = change.tip;
+        } else if is_passing && open.is_frozen && fails_as_sealed(step, lab, &open)? {
+            breach = Some("passes only because the test code around it changed".to_owned());
+        } else if !is_passing
+            && failing.is_empty()
+            && !after.runs.iter().any(|run| run.report.trouble.is_some())
+        {
+            if !results.is_empty() || after.would_name(&open.test) {
+                breach =
+                    Some("is skipped or no longer collected".to_owned()).filter(|_| !open.cases.is_empty());
+            } else {
+                progress.any_untried = true;
+            }
+        }
+        // A fixup of a red that leaves it red is that red, once squashed.
+        let is_amended = step.message.is_fixup && step.message.label == Label::Red && !failing.is_empty();
+        if let Some(breach) = breach.as_ref().filter(|_| open.is_frozen && !is_amended) {
+            let finding = locked::test_changed(catalog, change.tip, &open.test, "frozen", breach)?;
+            judged.findings.push(finding.known_as(locked::test_code_paths(change)));
+        }
+        progress.any_edited |= breach.is_some();
+        progress.any_passed |= is_passing || open.cases.iter().any(|case| after.passed(case));
+        if is_passing {
+            judged
+                .findings
+                .extend(without_code(step, &open.test).filter(|_| breach.is_none() && open.is_frozen));
+            judged.closed.push(open.test);
+        } else if breach.is_none() || catalog.seal(change.tip, &open.test)?.is_some() {
+            if breach.is_some() || !failing.is_empty() {
+                open.cases = failing;
+            }
+            all.push(open);
+        }
+    }
+    Ok(progress)
+}
+
+fn results_of<'o>(step: &Step<'o>, open: &Open) -> Vec<(&'o TestId, &'o TestResult)> {
+    let linked = step.after.of(&open.test);
+    if linked.is_empty() {
+        step.after.results().filter(|(id, _)| open.cases.contains(id)).collect()
+    } else {
+        linked
+    }
+}
+
+/// The last word on a frozen test: today's code under the test code that it was frozen with.
+/// It sees what syntax cannot, such as a patch from another file.
+fn fails_as_sealed(step: &Step<'_>, lab: &mut Lab<'_>, open: &Open) -> Result<bool> {
+    let since = Change::new(&step.catalog.sorter, open.sealed, step.change.tip)?;
+    let (then, now) =
+        (step.catalog.seal(open.sealed, &open.test)?, step.catalog.seal(since.tip, &open.test)?);
+    if locked::test_code_paths(&since).is_empty()
+        || then.zip(now).is_none_or(|(then, now)| then.was_supplied_in(&now))
+    {
+        return Ok(false);
+    }
+    let (tree, selection) = (since.with_old_tests(lab.repo)?, Selection::only([open.test.clone()]));
+    for run in step.after.runs.iter().filter(|run| run.suite.may_hold(&open.test)) {
+        let mut fails = true;
+        // A stored failure is run again before it blocks anyone.
+        for reuse in [step.reuse, crate::trial::Reuse::Never] {
+            let order = Order {
+                suite: &run.suite,
+                tree,
+                selection: &selection,
+                reuse,
+                timeout: None,
+                purpose: "as it was frozen",
+            };
+            fails = fails && lab.run(order)?.report.with(Outcome::Failed).any(|id| open.covers(id));
+        }
+        if fails {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn without_code(step: &Step<'_>, test: &SourceTest) -> Option<Finding> {
+    // A merge brings the code from another branch, and a new dependency is code too.
+    let only_tests = step.change.files.iter().all(|file| !file.parts.contains(&Part::Production))
+        && !locked::test_code_paths(step.change).is_empty()
+        && step.parents.len() == 1;
+    let message = format!("{test} went green with no change to production code");
+    let next = "put fixtures and helpers in the red commit, so that the test fails until the code is written";
+    only_tests.then(|| {
+        Finding::new(Rule::TestOnlyGreen, message, next)
+            .at(&test.path, None)
+            .about(test)
+            .known_as(locked::test_code_paths(step.change))
+    })
+}

@@ -1,0 +1,85 @@
+//! Tests that ran before a commit and do not run after it, however that was arranged.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::weakening::{self, Weakened};
+use super::{Judged, Step, is_flagged, test_changed};
+use crate::cycle::Manifest;
+use crate::gates::and_more;
+use crate::gates::outcomes::Roster;
+use crate::runner::Outcome;
+use crate::test_id::{SourceTest, TestId};
+
+pub(super) fn judge(
+    step: &Step<'_>,
+    roster: &Roster,
+    weakened: &Weakened,
+    accounted: &[SourceTest],
+    locks: &Manifest,
+    judged: &mut Judged,
+) -> Result<()> {
+    let Step { catalog, change, after, .. } = step;
+    judged.lost.extend(
+        weakened
+            .deleted
+            .iter()
+            .filter(|test| roster.keys().any(|id| test.matches(id)))
+            .map(ToString::to_string),
+    );
+    if after.is_cut || after.runs.iter().any(|run| run.is_silent()) {
+        return Ok(());
+    }
+    let runs_now = |id: &TestId| after.outcome(id).is_some_and(|outcome| outcome != Outcome::Skipped);
+    let mut arrived: Vec<&TestId> = after
+        .results()
+        .map(|(id, _)| id)
+        .filter(|id| !id.names.is_empty() && runs_now(id) && !roster.contains_key(id))
+        .collect();
+    let mut gone: BTreeMap<SourceTest, Vec<&TestId>> = BTreeMap::new();
+    for id in roster.keys().filter(|id| !runs_now(id)) {
+        match catalog.locate(change.base, id)? {
+            Some(test) => gone.entry(test).or_default().push(id),
+            // With no source to go by, a test that arrives is taken for one that was renamed.
+            None => match arrived
+                .iter()
+                .position(|new| new.unit == id.unit || new.names == id.names || new.unit == ".")
+                .filter(|_| after.outcome(id).is_none())
+            {
+                Some(at) => drop(arrived.remove(at)),
+                None => gone.entry(SourceTest::covering(id)).or_default().push(id),
+            },
+        }
+    }
+    for (test, ids) in gone {
+        let heirs = weakened.moved.get(&test).cloned().unwrap_or(vec![test.clone()]);
+        let cases_before = roster.keys().filter(|id| test.matches(id)).count().max(1);
+        let cases_now = heirs
+            .iter()
+            .flat_map(|heir| after.of(heir))
+            .filter(|(_, it)| it.outcome != Outcome::Skipped)
+            .count();
+        let is_skipped = ids.iter().any(|id| after.outcome(id) == Some(Outcome::Skipped));
+        // The names of cases may change, so long as none is lost.
+        if accounted.contains(&test)
+            || weakened.deleted.contains(&test)
+            || !is_skipped && cases_now >= cases_before
+        {
+            continue;
+        }
+        judged.lost.push(test.to_string());
+        let what = match (is_skipped, cases_now) {
+            (true, _) => "ran before, and is now skipped or expected to fail".to_owned(),
+            (false, 0) => "ran before, and no longer runs".to_owned(),
+            (false, _) => format!("no longer runs the case {}{}", ids[0], and_more(cases_before - cases_now)),
+        };
+        let finding = match locks.lock_on(&test) {
+            _ if is_flagged(&judged.findings, &test) => continue,
+            Some(_) => test_changed(catalog, change.tip, &test, "locked", &what)?,
+            None => weakening::finding(&test, catalog.line_of(change.tip, &test)?, &what),
+        };
+        judged.findings.push(finding.known_as(change.files.iter().map(|file| &file.delta.path)));
+    }
+    Ok(())
+}

@@ -1,0 +1,236 @@
+//! Existing tests that a commit deletes, skips, loosens, swallows or gives another expected value,
+//! as far as syntax shows it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::Step;
+use crate::change::Part;
+use crate::cycle::TestFile;
+use crate::finding::{Finding, Rule};
+use crate::syntax::{Assertion, Test};
+use crate::test_id::SourceTest;
+
+#[derive(Default)]
+pub(super) struct Weakened {
+    pub(super) findings: Vec<Finding>,
+    pub(super) deleted: Vec<SourceTest>,
+    /// Tests that were renamed, moved, split or merged, with what they became.
+    pub(super) moved: BTreeMap<SourceTest, Vec<SourceTest>>,
+}
+
+/// What one or more tests demand, with the helpers in their files that they use.
+#[derive(Default)]
+pub(super) struct Demands {
+    assertions: Vec<Assertion>,
+    expected: Vec<String>,
+    pub(super) literals: BTreeSet<String>,
+    skips: Vec<String>,
+}
+
+impl Demands {
+    pub(super) fn add(mut self, file: &TestFile, test: &Test) -> Self {
+        for range in reach(file, test) {
+            self.assertions.extend(file.source.assertions(&range));
+            self.expected.extend(file.source.expected_values(&range));
+            self.literals.extend(file.source.literals(&range));
+        }
+        self.skips.extend(file.source.skip_marks(&test.range));
+        self
+    }
+
+    /// How `newer` demands less, completing "the test …".
+    fn loss(&self, newer: &Self) -> Option<String> {
+        if newer.skips.len() > self.skips.len() {
+            let mark = newer.skips.iter().find(|mark| !self.skips.contains(mark)).or(newer.skips.last())?;
+            return Some(format!("is now skipped or expected to fail (`{mark}`)"));
+        }
+        let mut rest: Vec<&Assertion> = newer.assertions.iter().collect();
+        let is_kept = |old: &Assertion, rest: &mut Vec<&Assertion>| {
+            rest.iter()
+                .position(|new| new.digest == old.digest && new.guards <= old.guards)
+                .map(|at| rest.remove(at))
+                .is_some()
+        };
+        let edited: Vec<&Assertion> = self.assertions.iter().filter(|old| !is_kept(old, &mut rest)).collect();
+        // Repeated lines may have become one in a loop or a helper.
+        let is_shared = |old: &&&Assertion| {
+            newer.assertions.iter().any(|new| new.digest == old.digest && new.guards <= old.guards)
+        };
+        let lost = edited
+            .iter()
+            .filter(|old| !is_shared(old))
+            .find(|old| !rest.iter().any(|new| newer.is_as_strong(new, old)));
+        if let Some(old) = lost {
+            let alike = rest
+                .iter()
+                .find(|new| new.digest == old.digest)
+                .or(rest.iter().find(|new| new.matchers == old.matchers));
+            return Some(match alike.or(rest.first()) {
+                None => format!("lost the assertion `{}`", old.text),
+                Some(new) if new.guards > old.guards => {
+                    format!("may now swallow or never reach `{}`", old.text)
+                }
+                Some(new) if new.matchers == old.matchers && !new.is_vacuous => {
+                    format!("expects another value: `{}` became `{}`", old.text, new.text)
+                }
+                Some(new) => format!("was loosened: `{}` became `{}`", old.text, new.text),
+            });
+        }
+        let value = self.expected.iter().find(|value| {
+            !newer.expected.contains(value) && !newer.assertions.iter().any(|it| it.literals.contains(value))
+        })?;
+        Some(format!("no longer expects {value}"))
+    }
+
+    /// Names may change, a value may move to a table or a constant, and any check may become exact.
+    fn is_as_strong(&self, new: &Assertion, old: &Assertion) -> bool {
+        let is_extracted = new.literals.len() < old.literals.len()
+            && new.literals.iter().all(|it| old.literals.contains(it));
+        let keeps_values = old
+            .literals
+            .iter()
+            .all(|it| new.literals.contains(it) || is_extracted && self.literals.contains(it));
+        // A helper from another file may check anything.
+        let is_delegated = new.matchers.iter().all(|it| it.starts_with("assert_") && it != "assert_ne")
+            && new
+                .text
+                .split('(')
+                .next()
+                .is_some_and(|callee| callee.len() > "expect".len() && !callee.contains([' ', '.', '!']));
+        let is_alike = new.matchers == old.matchers || new.is_exact || is_delegated;
+        new.guards <= old.guards
+            && (!new.is_vacuous || old.is_vacuous)
+            && (is_alike && keeps_values || new.is_exact && !old.is_exact)
+    }
+}
+
+/// The test, and the definitions in its file that it leads to.
+fn reach(file: &TestFile, test: &Test) -> Vec<Range<usize>> {
+    let mut names = file.source.mentions(&test.range).names;
+    let mut ranges = vec![test.range.clone()];
+    let holds_tests = |range: &Range<usize>| file.tests.iter().any(|test| range.contains(&test.range.start));
+    while let Some(found) = file.definitions.iter().find(|it| {
+        it.name.as_ref().is_some_and(|name| names.contains(name))
+            && it.is_seen_from(&test.range)
+            && !ranges.contains(&it.range)
+            && !holds_tests(&it.range)
+    }) {
+        names.extend(found.mentions.names.iter().cloned());
+        ranges.push(found.range.clone());
+    }
+    ranges
+}
+
+pub(super) fn finding(test: &SourceTest, line: Option<usize>, what: &str) -> Finding {
+    let next = format!(
+        "restore it, or say why with the trailer `Stdd-Allow: test-weakened {}: REASON`",
+        test.path.display()
+    );
+    Finding::new(Rule::TestWeakened, format!("the test {test} {what}"), next).at(&test.path, line).about(test)
+}
+
+pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakened> {
+    let Step { catalog, change, .. } = step;
+    let mut arrivals = Vec::new();
+    for touched in change.touched().filter(|touched| touched.is_new) {
+        let Some(file) = catalog.file(change.tip, &touched.test.path)? else { continue };
+        let test = file.tests.iter().rfind(|test| test.names == touched.test.names).cloned();
+        arrivals.extend(test.map(|test| (&touched.test, file, test)));
+    }
+    let mut weakened = Weakened::default();
+    for edited in change.edits(Part::Test) {
+        let Some(old_file) = catalog.file(change.base, &edited.delta.old_path)? else { continue };
+        let new_file = catalog.file(change.tip, &edited.delta.path)?;
+        let mut said = BTreeSet::new();
+        for (index, old) in old_file.tests.iter().enumerate() {
+            let before = SourceTest { path: edited.delta.old_path.clone(), names: old.names.clone() };
+            let now = SourceTest { path: edited.delta.path.clone(), names: old.names.clone() };
+            if accounted.contains(&before) {
+                continue;
+            }
+            let demands = || Demands::default().add(&old_file, old);
+            let namesakes: Vec<&Test> =
+                new_file.iter().flat_map(|file| &file.tests).filter(|new| new.names == old.names).collect();
+            let is_unique =
+                old_file.tests.iter().enumerate().all(|(at, other)| at == index || other.names != old.names);
+            if let Some((file, last)) = new_file.as_ref().zip(namesakes.last()) {
+                // In Python the last of two namesakes hides the first.
+                let is_hidden =
+                    is_unique && namesakes.len() > 1 && file.source.kind == crate::syntax::Kind::Python;
+                let candidates = if is_hidden { vec![*last] } else { namesakes.clone() };
+                weakened.moved.extend((before != now).then(|| (before.clone(), vec![now.clone()])));
+                let is_same =
+                    !edited.support_changed && candidates.iter().any(|new| new.digest == old.digest);
+                if is_same || is_from_a_parent(step, &now, last)? {
+                    continue;
+                }
+                let newer = candidates.iter().fold(Demands::default(), |all, new| all.add(file, new));
+                // Some assertions may have been split off into new tests.
+                let with_arrivals = || {
+                    arrivals.iter().fold(
+                        candidates.iter().fold(Demands::default(), |all, new| all.add(file, new)),
+                        |all, it| all.add(&it.1, &it.2),
+                    )
+                };
+                let demands =
+                    if is_unique { demands() } else { Demands { skips: newer.skips.clone(), ..demands() } };
+                let loss = demands
+                    .loss(&newer)
+                    .filter(|loss| !loss.starts_with("lost") || demands.loss(&with_arrivals()).is_some());
+                // A weakened helper is reported once, not for each test that uses it.
+                if let Some(loss) = loss.filter(|loss| said.insert(loss.clone()) || last.digest != old.digest)
+                {
+                    weakened.findings.push(finding(&now, Some(last.line), &loss));
+                }
+                continue;
+            }
+            let demands = demands();
+            let covers = |newer: Demands| {
+                demands.loss(&newer).is_none()
+                    && (!demands.assertions.is_empty() || newer.assertions.is_empty() || before.is_doctest())
+            };
+            let mut alone = arrivals
+                .iter()
+                .filter(|it| {
+                    it.0.is_doctest() == before.is_doctest() && covers(Demands::default().add(&it.1, &it.2))
+                })
+                .peekable();
+            let heirs: Vec<SourceTest> = if alone.peek().is_some() {
+                alone.map(|it| it.0.clone()).collect()
+            } else if !before.is_doctest()
+                && covers(arrivals.iter().fold(Demands::default(), |all, it| all.add(&it.1, &it.2)))
+            {
+                arrivals.iter().map(|it| it.0.clone()).collect()
+            } else {
+                Vec::new()
+            };
+            if heirs.is_empty() {
+                weakened.findings.push(finding(
+                    &before,
+                    None,
+                    "was deleted, and no new test checks what it did",
+                ));
+                weakened.deleted.push(before);
+            } else {
+                weakened.moved.insert(before, heirs);
+            }
+        }
+    }
+    Ok(weakened)
+}
+
+/// A merge that takes one side of a conflict has written nothing itself.
+fn is_from_a_parent(step: &Step<'_>, test: &SourceTest, version: &Test) -> Result<bool> {
+    for &parent in step.parents.iter().skip(1) {
+        let file = step.catalog.file(parent, &test.path)?;
+        if file.is_some_and(|file| {
+            file.tests.iter().any(|it| it.names == version.names && it.digest == version.digest)
+        }) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

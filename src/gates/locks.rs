@@ -1,0 +1,192 @@
+//! Locking, unlocking and verifying tests in the working files.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+
+use super::commit::test_changed;
+use crate::change::Sorter;
+use crate::config;
+use crate::cycle::{Catalog, Lock, MANIFEST, Manifest, Open, Recent, Seal, Unlock};
+use crate::finding::{Finding, Rule};
+use crate::git::{Commit, Oid};
+use crate::store;
+use crate::test_id::SourceTest;
+
+/// What is frozen and locked now: history's word, and the working manifest's where it adds to that.
+pub(crate) struct Standing<'a> {
+    catalog: Catalog<'a>,
+    head: Option<Commit>,
+    tree: Oid,
+    pub(crate) open: Vec<Open>,
+    pub(crate) locks: Manifest,
+    written: Manifest,
+}
+
+impl<'a> Standing<'a> {
+    pub(crate) fn read(sorter: Sorter<'a>) -> Result<Self> {
+        let (catalog, head, tree) = (Catalog::new(sorter), sorter.repo.head()?, sorter.repo.working_tree()?);
+        let mut recent = Recent::at(&catalog, head.as_ref(), true)?;
+        let written = Manifest::in_checkout(&sorter.repo.root)?;
+        recent.unfreeze(&recent.locks.waivers_in(&written));
+        let locks = recent.locks.followed_by(written.clone(), &[]);
+        Ok(Self { catalog, head, tree, open: recent.open, locks, written })
+    }
+
+    pub(crate) fn frozen(&self) -> impl Iterator<Item = &Open> {
+        self.open.iter().filter(|open| open.is_frozen)
+    }
+
+    pub(crate) fn verify(&self) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        for lock in &self.locks.locks {
+            let dropped = self
+                .written
+                .lock_on(&lock.test)
+                .is_none()
+                .then(|| format!("was taken out of {MANIFEST} with no recorded unlock"));
+            if let Some(breach) = self.breach(&lock.test, &lock.seal)?.or(dropped) {
+                findings.push(test_changed(&self.catalog, self.tree, &lock.test, "locked", &breach)?);
+            }
+        }
+        for open in self.frozen().filter(|open| self.locks.lock_on(&open.test).is_none()) {
+            if let Some(seal) = self.catalog.seal(open.sealed, &open.test)?
+                && let Some(breach) = self.breach(&open.test, &seal)?
+            {
+                findings.push(test_changed(&self.catalog, self.tree, &open.test, "frozen", &breach)?);
+            }
+        }
+        Ok(findings)
+    }
+
+    fn breach(&self, test: &SourceTest, seal: &Seal) -> Result<Option<String>> {
+        let now = self.catalog.seal(self.tree, test)?;
+        let Some(breach) = seal.breach(now.as_ref()) else { return Ok(None) };
+        let waived =
+            self.head.as_ref().map(|head| self.catalog.waived_seal(head, test)).transpose()?.flatten();
+        let is_waived =
+            waived.is_some_and(|waived| waived.map_or(now.is_none(), |waived| waived.holds_in(now.as_ref())));
+        Ok((!is_waived).then_some(breach))
+    }
+
+    /// Locks the tests under `names`, or all. It changes nothing if one of them has been edited
+    /// since it was frozen or locked, and returns those.
+    pub(crate) fn lock(mut self, names: &[String]) -> Result<(Vec<SourceTest>, Vec<Finding>)> {
+        let repo = self.catalog.sorter.repo;
+        let files = repo.files(self.tree)?;
+        let targets = self.targets(names)?;
+        let mut tests = Vec::new();
+        for (name, target) in &targets {
+            let paths: Vec<&Path> = files.paths().filter(|path| path.starts_with(&target.path)).collect();
+            if paths.is_empty() {
+                let all: Vec<&str> = files.paths().filter_map(Path::to_str).collect();
+                bail!(
+                    "{name} is not a file or folder that git would commit; did you mean {}?",
+                    config::nearest(&target.path.to_string_lossy(), &all)
+                );
+            }
+            let count = tests.len();
+            for path in &paths {
+                // Helpers and fixtures are covered through the tests that use them, unless named.
+                let is_wanted = |test: &SourceTest| {
+                    !test.names.is_empty() || *path == target.path || crate::change::is_named_as_test(path)
+                };
+                tests.extend(
+                    self.catalog
+                        .tests_in(self.tree, path)?
+                        .into_iter()
+                        .filter(|test| is_wanted(test) && is_under(test, target)),
+                );
+            }
+            ensure!(
+                tests.len() > count,
+                "there are no tests in {name}; name test files, their folders, or FILE::TEST"
+            );
+        }
+        tests.sort();
+        tests.dedup();
+        let mut findings = self.verify()?;
+        findings.retain(|finding| {
+            !finding.message.ends_with("recorded unlock")
+                && targets.iter().any(|(_, target)| is_about(finding, target))
+        });
+        if findings.is_empty() {
+            for test in &tests {
+                self.locks.locks.retain(|lock| lock.test != *test);
+                self.locks.locks.extend(
+                    self.catalog.seal(self.tree, test)?.map(|seal| Lock { test: test.clone(), seal }),
+                );
+            }
+            self.locks.save(&repo.root)?;
+        }
+        Ok((tests, findings))
+    }
+
+    pub(crate) fn unlock(mut self, names: &[String], reason: &str) -> Result<Vec<SourceTest>> {
+        ensure!(!reason.trim().is_empty(), "the reason is empty; say why the test has to change");
+        let mut held: Vec<SourceTest> = self
+            .locks
+            .locks
+            .iter()
+            .map(|lock| &lock.test)
+            .chain(self.frozen().map(|open| &open.test))
+            .cloned()
+            .collect();
+        held.sort();
+        held.dedup();
+        let targets = self.targets(names)?;
+        for (name, target) in &targets {
+            ensure!(
+                held.iter().any(|test| is_under(test, target)),
+                "no test in {name} is locked or frozen; `git stdd status` lists those that are"
+            );
+        }
+        held.retain(|test| targets.iter().any(|(_, target)| is_under(test, target)));
+        self.locks.locks.retain(|lock| !held.contains(&lock.test));
+        let after = self.head.as_ref().map(|head| head.id.to_string());
+        self.locks.unlocks.extend(held.iter().map(|test| Unlock {
+            test: test.clone(),
+            reason: reason.trim().to_owned(),
+            after: after.clone(),
+        }));
+        self.locks.save(&self.catalog.sorter.repo.root)?;
+        Ok(held)
+    }
+
+    /// What the user typed, from the current folder, as places in the repository.
+    fn targets(&self, names: &[String]) -> Result<Vec<(String, SourceTest)>> {
+        let root = &self.catalog.sorter.repo.root;
+        if names.is_empty() {
+            return Ok(vec![(
+                "this repository".to_owned(),
+                SourceTest { path: PathBuf::new(), names: Vec::new() },
+            )]);
+        }
+        let target = |name: &String| {
+            let mut parts = name.split("::");
+            let full = std::env::current_dir()?.join(parts.next().unwrap_or_default());
+            let full = full.canonicalize().unwrap_or(full);
+            let Ok(path) = full.strip_prefix(root) else { bail!("{name} is outside this repository") };
+            Ok((
+                name.clone(),
+                SourceTest { path: path.components().collect(), names: parts.map(str::to_owned).collect() },
+            ))
+        };
+        names.iter().map(target).collect()
+    }
+}
+
+/// Several agents may lock at once.
+pub(crate) fn take_turn(sorter: &Sorter<'_>) -> Result<store::Lock> {
+    store::Lock::take(&sorter.repo.state_dir().join("manifest.lock"))
+}
+
+fn is_under(test: &SourceTest, target: &SourceTest) -> bool {
+    test.path.starts_with(&target.path)
+        && (test.names.starts_with(&target.names) || test.names.ends_with(&target.names))
+}
+
+fn is_about(finding: &Finding, target: &SourceTest) -> bool {
+    finding.rule == Rule::TestChanged
+        && finding.path.as_ref().is_some_and(|path| Path::new(path).starts_with(&target.path))
+}

@@ -1,0 +1,112 @@
+//! Ranges of commits, merges and notes.
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use git2::{FileFavor, MergeOptions, Oid};
+
+use super::{Commit, Repo, Run};
+
+impl Repo {
+    fn rev_list(&self, arguments: &[&str]) -> Result<Vec<Commit>> {
+        let listed = self.git().arg("rev-list").args(arguments).arg("--").stdout_bytes()?;
+        listed.lines().map(|hex| self.commit(self.oid(hex)?)).collect()
+    }
+
+    /// What `tip` has and `base` lacks, parents before their children.
+    pub(crate) fn commits_between(&self, base: Option<&Commit>, tip: &Commit) -> Result<Vec<Commit>> {
+        let range = base.map_or(tip.id.to_string(), |base| format!("{}..{}", base.id, tip.id));
+        self.rev_list(&["--topo-order", "--reverse", &range])
+    }
+
+    /// `tip` and its ancestors with a line in their messages that starts like this, newest first.
+    pub(crate) fn commits_saying(&self, tip: &Commit, start: &str) -> Result<Vec<Commit>> {
+        self.rev_list(&[
+            "--regexp-ignore-case",
+            "--basic-regexp",
+            &format!("--grep=^{start}"),
+            &tip.id.to_string(),
+        ])
+    }
+
+    /// `tip`, its first parent and so on, as far as this clone goes.
+    pub(crate) fn first_parents(&self, tip: &Commit) -> impl Iterator<Item = Commit> {
+        std::iter::successors(Some(tip.clone()), |commit| self.commit(*commit.parents.first()?).ok())
+    }
+
+    /// The remote's default branch, if there is one that we know.
+    pub(crate) fn upstream_default_branch(&self) -> Result<Option<String>> {
+        let refs = self
+            .git()
+            .args(["for-each-ref", "--format=%(refname) %(symref)", "refs/remotes"])
+            .stdout_bytes()?;
+        let refs = String::from_utf8_lossy(&refs);
+        let branches: Vec<(&str, &str)> =
+            refs.lines().filter_map(|line| line.strip_prefix("refs/remotes/")?.split_once(' ')).collect();
+        let rank = |name: &str| {
+            let (remote, branch) = name.split_once('/')?;
+            let branch = ["HEAD", "main", "master", "trunk"].iter().position(|known| *known == branch)?;
+            Some((remote != "origin", remote != "upstream", branch))
+        };
+        let best = branches.iter().filter_map(|(name, target)| Some((rank(name)?, *name, *target))).min();
+        Ok(best.map(|(_, name, target)| target.strip_prefix("refs/remotes/").unwrap_or(name).to_owned()))
+    }
+
+    /// The commits being merged in, while a merge is under way.
+    pub(crate) fn merge_heads(&self) -> Result<Vec<Commit>> {
+        let recorded = std::fs::read_to_string(self.git_dir.join("MERGE_HEAD")).unwrap_or_default();
+        let mut ids: Vec<String> = recorded.lines().map(str::to_owned).collect();
+        if ids.is_empty() && super::in_hook() {
+            // `git merge` writes that file only after its first hook.
+            let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+            ids.extend(names.filter_map(|name| name.strip_prefix("GITHEAD_").map(str::to_owned)));
+        }
+        ids.iter().map(|hex| self.commit(self.oid(hex.as_bytes())?)).collect()
+    }
+
+    /// What git would make of these parents by itself, with the first winning any conflict.
+    /// A commit's own work is its difference from this tree.
+    pub(crate) fn unaided_merge(&self, parents: &[Commit]) -> Result<Oid> {
+        let mut merged = self.tree_of(parents.first())?;
+        for other in parents.iter().skip(1) {
+            let ancestor = self.tree_of(self.merge_base(&parents[0], other).ok().as_ref())?;
+            for delta in [self.diff(ancestor, merged)?, self.diff(ancestor, other.tree)?].concat() {
+                for entry in delta.old.into_iter().chain(delta.new).filter(|entry| !entry.is_submodule()) {
+                    self.fetch_if_missing(entry.oid)?;
+                }
+            }
+            merged = self.merge_trees([ancestor, merged, other.tree]).context("cannot replay a merge")?;
+        }
+        Ok(merged)
+    }
+
+    fn merge_trees(&self, trees: [Oid; 3]) -> Result<Oid> {
+        const STAGE: u16 = 0x3000;
+        let objects = self.objects();
+        let [ancestor, ours, theirs] = trees.map(|tree| objects.find_tree(tree));
+        let mut options = MergeOptions::new();
+        let mut index =
+            objects.merge_trees(&ancestor?, &ours?, &theirs?, Some(options.file_favor(FileFavor::Ours)))?;
+        let conflicts: Vec<git2::IndexConflict> = index.conflicts()?.collect::<Result<_, _>>()?;
+        for conflict in conflicts {
+            for entry in [&conflict.ancestor, &conflict.our, &conflict.their].into_iter().flatten() {
+                let _already_gone = index.conflict_remove(&super::path(&entry.path));
+            }
+            if let Some(mut kept) = conflict.our {
+                kept.flags &= !STAGE;
+                index.add(&kept)?;
+            }
+        }
+        Ok(index.write_tree_to(&objects)?)
+    }
+
+    pub(crate) fn write_note(&self, commit: Oid, text: &str) -> Result<()> {
+        let mut git = self.git();
+        // CI machines often have no identity.
+        if self.git().args(["var", "GIT_COMMITTER_IDENT"]).answer()?.is_none() {
+            git.args(["-c", "user.name=git-stdd", "-c", "user.email=git-stdd@localhost"]);
+        }
+        git.args(["notes", "--ref=stdd", "add", "--force", "--file=-", &commit.to_string()])
+            .feed(text.as_bytes())
+            .map(drop)
+    }
+}

@@ -1,0 +1,79 @@
+//! Our lines in somebody else's file, between marks, so that they can be taken out again.
+
+pub(super) const START: &str = "# >>> git-stdd";
+pub(super) const END: &str = "# <<< git-stdd";
+
+/// `text` with `lines` before its line number `at`, counted from 0, in the file's own line ends.
+pub(super) fn inserted(text: &str, at: usize, indent: &str, lines: &str) -> String {
+    let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let offset: usize = text.split_inclusive('\n').take(at).map(str::len).sum();
+    let offset = offset.max(text.len() - text.trim_start_matches('\u{feff}').len());
+    let (before, after) = text.split_at(offset);
+    let gap =
+        if before.trim_start_matches('\u{feff}').is_empty() || before.ends_with('\n') { "" } else { end };
+    let block: String =
+        [START].into_iter().chain(lines.lines()).chain([END]).flat_map(|line| [indent, line, end]).collect();
+    format!("{before}{gap}{block}{after}")
+}
+
+pub(super) fn appended(text: &str, lines: &str) -> String {
+    inserted(text, usize::MAX, "", lines)
+}
+
+/// A start with no end is left as it is, since we cannot tell where the user's lines resume.
+pub(super) fn removed(text: &str) -> String {
+    let (mut kept, mut held) = (String::new(), String::new());
+    for line in text.split_inclusive('\n') {
+        match line.trim_start_matches('\u{feff}').trim() {
+            END if !held.is_empty() => held.clear(),
+            START => kept += &std::mem::replace(&mut held, line.to_owned()),
+            _ if held.is_empty() => kept += line,
+            _ => held += line,
+        }
+    }
+    kept + &held
+}
+
+/// A key of a YAML mapping, read by indentation alone so that comments and order survive.
+pub(super) struct Section<'t> {
+    pub(super) line: usize,
+    /// One past its last line with content.
+    pub(super) end: usize,
+    /// What follows the colon, without a comment.
+    pub(super) value: &'t str,
+    /// The indentation of what is in it, if anything is.
+    pub(super) inner: Option<&'t str>,
+}
+
+impl<'t> Section<'t> {
+    /// Looks among `lines` for `key` at exactly this indentation.
+    pub(super) fn find(
+        text: &'t str,
+        lines: std::ops::Range<usize>,
+        indent: &str,
+        key: &str,
+    ) -> Option<Self> {
+        let all = text.trim_start_matches('\u{feff}').lines().enumerate().take(lines.end).skip(lines.start);
+        let mut content =
+            all.filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
+        let (line, value) = content.find_map(|(number, line)| {
+            let (name, value) = line.strip_prefix(indent)?.split_once(':')?;
+            (name.trim_end().trim_matches(['"', '\'']) == key).then_some((number, value))
+        })?;
+        // The items of a list may stand at the indentation of their key.
+        let inside: Vec<_> = content
+            .take_while(|(_, line)| {
+                line.strip_prefix(indent)
+                    .is_some_and(|rest| rest.starts_with([' ', '-']) && !rest.starts_with("---"))
+            })
+            .collect();
+        let mut end = inside.last().map_or(line, |(number, _)| *number) + 1;
+        end += text.lines().skip(end).take_while(|line| line.trim() == END).count();
+        Some(Self {
+            line,
+            end,
+            value: value.split('#').next().unwrap_or_default().trim(),
+            inner: inside.first().map(|(_, line)| &line[..line.len() - line.trim_start().len()]),
+        })
+    }
+}

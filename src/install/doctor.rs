@@ -1,0 +1,104 @@
+//! Whether a commit in this worktree would reach our hooks.
+//!
+//! It follows the files from git to us and starts only our launcher: running the hooks themselves
+//! would run the project's formatters on the user's work.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{ENTRY_POINT, HOOKS, Hook, LAUNCHER, find_program, lefthook, plain, pre_commit, read};
+use crate::finding::{Finding, Rule};
+use crate::gates::hook::{OFF_SWITCH, is_suspended};
+use crate::git::Repo;
+use crate::process;
+
+/// Returns what was seen to work, and findings for what was not.
+pub(crate) fn examine(repo: &Repo) -> Result<(Vec<String>, Vec<Finding>)> {
+    let (mut working, mut findings) = (Vec::new(), Vec::new());
+    let folder = repo.git_path("hooks")?;
+    let launcher = repo.common_dir.join(LAUNCHER);
+    let starts = process::capture(
+        process::command("/bin/sh").arg(&launcher).arg("--version").current_dir(&repo.root),
+        b"",
+    )?;
+    if is_suspended(repo) {
+        findings.push(Finding::new(
+            Rule::Setup,
+            format!("the hooks are suspended by {OFF_SWITCH}"),
+            format!("remove {OFF_SWITCH}"),
+        ));
+    } else if !starts.status.success() {
+        let cause = if launcher.exists() {
+            "cannot start git-stdd"
+        } else {
+            "do nothing, since this clone has not been set up"
+        };
+        findings.push(Finding::new(Rule::Setup, format!("the hooks {cause}"), "run `git stdd init`"));
+    }
+    let gate_alone = read(&repo.root.join(ENTRY_POINT)).contains(" gate || exit");
+    for hook in HOOKS.iter().filter(|_| findings.is_empty()).collect::<Vec<_>>() {
+        match route(repo, &folder, hook) {
+            Ok(route) => working.push(format!("{} fires, through {route}", hook.name)),
+            Err(_) if gate_alone && hook.name != "pre-commit" => {}
+            Err(cause) => findings.push(Finding::new(
+                Rule::Setup,
+                format!("{} does not fire: {cause}", hook.name),
+                "run `git stdd init` in this worktree",
+            )),
+        }
+    }
+    Ok((working, findings))
+}
+
+/// What calls us, or why nothing does.
+fn route(repo: &Repo, folder: &Path, hook: &Hook) -> Result<String, String> {
+    let path = folder.join(hook.name);
+    let name = path.strip_prefix(&repo.root).unwrap_or(&path).display().to_string();
+    let text = read(&path);
+    if !plain::is_executable(&path) {
+        return Err(format!(
+            "git looks for {name}, which is {}",
+            if path.exists() { "not executable" } else { "not there" }
+        ));
+    }
+    let is_off = |variable| std::env::var(variable).is_ok_and(|value| value == "0" || value == "false");
+    let (through, script, is_ready) = if calls_us(&text, hook) {
+        (name, text, true)
+    } else if folder.ends_with(".husky/_") {
+        (
+            "husky".to_owned(),
+            read(&folder.with_file_name(hook.name)),
+            folder.join("h").exists() && !is_off("HUSKY"),
+        )
+    } else if text.contains("lefthook") {
+        let settings = lefthook::settings(&repo.root).map(|path| read(&path)).unwrap_or_default();
+        ("Lefthook".to_owned(), settings, find_program(repo, "lefthook").is_some() && !is_off("LEFTHOOK"))
+    } else if text.contains("hook-impl") {
+        let older = read(&folder.join(format!("{}.legacy", hook.name)));
+        (
+            "pre-commit".to_owned(),
+            read(&repo.root.join(pre_commit::SETTINGS)) + &older,
+            !std::env::var("SKIP").is_ok_and(|it| it.contains("stdd")),
+        )
+    } else {
+        return Err(format!("{name} does not call git-stdd"));
+    };
+    let leaves = |line: &&str| line.starts_with("exit") || line.starts_with("exec ");
+    match (
+        is_ready,
+        calls_us(&script, hook),
+        script.lines().take_while(|line| !line.contains("stdd")).find(leaves),
+    ) {
+        (false, ..) => Err(format!("{through} is switched off or not installed")),
+        (_, false, _) => Err(format!("{through} is not set to call git-stdd")),
+        (.., Some(line)) => Err(format!("{through} reaches `{line}` first")),
+        _ => Ok(through),
+    }
+}
+
+fn calls_us(text: &str, hook: &Hook) -> bool {
+    let subcommand = hook.arguments.split(' ').next().unwrap_or_default();
+    let mut code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    code.any(|line| hook.is_served_by(line) || line.contains("stdd") && line.contains(subcommand))
+}

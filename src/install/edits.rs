@@ -1,0 +1,224 @@
+//! Changes to the user's files: planned first, then made, and recorded so that they can be undone.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{block, plain, read};
+use crate::git::Repo;
+use crate::store::{self, Derived};
+
+enum Action {
+    Write {
+        path: PathBuf,
+        text: String,
+        is_program: bool,
+    },
+    Rename {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    Remove(PathBuf),
+    /// A hook manager, which writes its own hooks.
+    Run {
+        program: PathBuf,
+        arguments: Vec<String>,
+    },
+}
+
+pub(crate) struct Edits<'r> {
+    pub(super) repo: &'r Repo,
+    pub(super) force: bool,
+    pub(super) calls_entry_point: bool,
+    actions: Vec<Action>,
+    /// What the user has to know, or do by hand.
+    pub(crate) advice: Vec<String>,
+}
+
+/// The files that we changed, by paths from the root where they are below it. Without this record,
+/// `uninstall` still takes out the lines between our marks.
+#[derive(Default, Serialize, Deserialize)]
+struct Journal(BTreeMap<String, Written>);
+
+#[derive(Serialize, Deserialize)]
+struct Written {
+    before: Option<String>,
+    sha256: String,
+}
+
+impl Derived for Journal {
+    const VERSION: u32 = 1;
+}
+
+impl<'r> Edits<'r> {
+    pub(crate) fn new(repo: &'r Repo, force: bool) -> Self {
+        Self { repo, force, calls_entry_point: false, actions: Vec::new(), advice: Vec::new() }
+    }
+
+    pub(super) fn say(&mut self, advice: String) {
+        self.advice.push(advice);
+    }
+
+    pub(super) fn write(&mut self, path: PathBuf, text: String, is_program: bool) {
+        let is_moved =
+            self.actions.iter().any(|action| matches!(action, Action::Rename { from, .. } if *from == path));
+        if is_moved || !path.exists() || read(&path) != text || is_program && !plain::is_executable(&path) {
+            // Writing to a link would replace it, and leave the real file as it was.
+            let path = if is_moved { path } else { path.canonicalize().unwrap_or(path) };
+            self.actions.push(Action::Write { path, text, is_program });
+        }
+    }
+
+    /// Adds our lines to a file. Those already there stay as they are, unless forced.
+    pub(super) fn change(
+        &mut self,
+        path: &Path,
+        is_program: bool,
+        add: impl FnOnce(&str) -> Result<String>,
+    ) -> Result<()> {
+        let bytes = if path.exists() { fs_err::read(path)? } else { Vec::new() };
+        let text = String::from_utf8(bytes)
+            .ok()
+            .with_context(|| format!("{} is not UTF-8; save it as that", self.name(path)))?;
+        let changed =
+            if text.contains(block::START) && !self.force { text } else { add(&block::removed(&text))? };
+        self.write(path.to_owned(), changed, is_program);
+        Ok(())
+    }
+
+    pub(super) fn rename(&mut self, from: PathBuf, to: PathBuf) {
+        self.actions.push(Action::Rename { from, to });
+    }
+
+    pub(super) fn remove(&mut self, path: PathBuf) {
+        let is_planned =
+            self.actions.iter().any(|action| matches!(action, Action::Remove(other) if *other == path));
+        self.actions.extend((path.exists() && !is_planned).then_some(Action::Remove(path)));
+    }
+
+    /// Runs the first of `programs` that is installed, or else tells the user to.
+    pub(super) fn run(&mut self, programs: &[&str], arguments: &str) {
+        match programs.iter().find_map(|name| super::find_program(self.repo, name)) {
+            Some(program) => self.actions.push(Action::Run {
+                program,
+                arguments: arguments.split_whitespace().map(str::to_owned).collect(),
+            }),
+            None => self.say(format!(
+                "{} was not found, so no hook fires yet; install it and run `git stdd init` again",
+                programs[0]
+            )),
+        }
+    }
+
+    fn name(&self, path: &Path) -> String {
+        path.strip_prefix(&self.repo.root).unwrap_or(path).to_string_lossy().into_owned()
+    }
+
+    fn journal_file(&self) -> PathBuf {
+        self.repo.state_dir().join("installed.json")
+    }
+
+    /// A file that is as we left it goes back to what it was. From any other, only our lines go.
+    pub(super) fn undo(&mut self, mut places: Vec<PathBuf>) -> Result<()> {
+        let journal = Journal::load(&self.journal_file()).unwrap_or_default();
+        places.extend(journal.0.keys().map(|name| self.repo.root.join(name)));
+        let mut places: Vec<PathBuf> =
+            places.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
+        places.sort();
+        places.dedup();
+        for path in places {
+            let text = read(&path);
+            let restored = match journal.0.get(&self.name(&path)) {
+                Some(written) if written.sha256 == store::sha256(&text) => written.before.clone(),
+                _ if text.contains(block::START) => {
+                    Some(block::removed(&text)).filter(|rest| !["", "#!/bin/sh"].contains(&rest.trim()))
+                }
+                Some(_) => {
+                    self.say(format!("kept {}, which has been edited since", self.name(&path)));
+                    continue;
+                }
+                None => continue,
+            };
+            let displaced = plain::displaced(&path);
+            match restored {
+                Some(text) => self.write(path, text, false),
+                None if displaced.symlink_metadata().is_ok() => self.rename(displaced, path),
+                None => self.remove(path),
+            }
+        }
+        self.remove(self.journal_file());
+        Ok(())
+    }
+
+    /// A line for each action.
+    pub(crate) fn describe(&self) -> Vec<String> {
+        let line = |action: &Action| match action {
+            Action::Write { path, .. } => format!("write {}", self.name(path)),
+            Action::Rename { from, to } => format!("move {} to {}", self.name(from), self.name(to)),
+            Action::Remove(path) => format!("remove {}", self.name(path)),
+            Action::Run { program, arguments } => {
+                format!("run {} {}", program.file_name().unwrap_or_default().display(), arguments.join(" "))
+            }
+        };
+        self.actions.iter().map(line).collect()
+    }
+
+    pub(crate) fn apply(&mut self, keep_journal: bool) -> Result<()> {
+        let mut journal = Journal::load(&self.journal_file()).unwrap_or_default();
+        // Managers read the settings that we write.
+        self.actions.sort_by_key(|action| matches!(action, Action::Run { .. }));
+        for action in std::mem::take(&mut self.actions) {
+            let mut written = Vec::new();
+            match action {
+                Action::Write { path, text, is_program } => {
+                    written.push((path.clone(), path.exists().then(|| read(&path))));
+                    store::write(&path, text.as_bytes())?;
+                    if is_program {
+                        fs_err::set_permissions(
+                            &path,
+                            std::fs::Permissions::from_mode(path.metadata()?.permissions().mode() | 0o111),
+                        )?;
+                    }
+                }
+                Action::Rename { from, to } => fs_err::rename(from, to)?,
+                Action::Remove(path) => {
+                    fs_err::remove_file(&path)?;
+                    // A folder that we made for it goes too; any other is not empty.
+                    let made = path
+                        .parent()
+                        .filter(|folder| folder.ends_with("scripts") || folder.ends_with(".husky"));
+                    made.map(std::fs::remove_dir);
+                }
+                Action::Run { program, arguments } => {
+                    let hooks = self.repo.common_dir.join("hooks");
+                    let was_there: Vec<bool> =
+                        super::HOOKS.iter().map(|hook| hooks.join(hook.name).exists()).collect();
+                    if let Err(complaint) = super::run_manager(self.repo, &program, &arguments)? {
+                        self.say(format!("{} could not install its hooks: {complaint}", program.display()));
+                    }
+                    let made = super::HOOKS
+                        .iter()
+                        .zip(was_there)
+                        .filter(|(_, was_there)| !was_there)
+                        .map(|(hook, _)| hooks.join(hook.name));
+                    written.extend(made.filter(|path| path.exists()).map(|path| (path, None)));
+                }
+            }
+            for (path, before) in written.into_iter().filter(|_| keep_journal) {
+                let (name, sha256) = (self.name(&path), store::sha256(read(&path)));
+                // Writing over our own last version keeps the first original.
+                let older = journal
+                    .0
+                    .remove(&name)
+                    .filter(|old| before.as_ref().is_some_and(|text| store::sha256(text) == old.sha256));
+                let before = older.map_or(before.map(|text| block::removed(&text)), |old| old.before);
+                journal.0.insert(name, Written { before, sha256 });
+                journal.save(&self.journal_file())?;
+            }
+        }
+        Ok(())
+    }
+}

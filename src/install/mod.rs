@@ -1,0 +1,227 @@
+//! Wiring the git hooks into a clone, and taking them out again.
+
+mod block;
+mod doctor;
+mod edits;
+mod husky;
+mod lefthook;
+mod plain;
+mod pre_commit;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+pub(crate) use self::doctor::examine;
+pub(crate) use self::edits::Edits;
+use crate::config::{self, Config};
+use crate::gates::hook::OFF_SWITCH;
+use crate::git::Repo;
+use crate::process;
+use crate::runner::{self, Suite, last_lines};
+
+const LAUNCHER: &str = "git-stdd-hook";
+const ENTRY_POINT: &str = "scripts/stdd-precommit.sh";
+
+struct Hook {
+    name: &'static str,
+    template: &'static str,
+    /// Ours, without the message file that `commit-msg` is given.
+    arguments: &'static str,
+}
+
+const HOOKS: [Hook; 3] = [
+    Hook {
+        name: "pre-commit",
+        template: include_str!("../../githooks/pre-commit"),
+        arguments: "gate --allow-red",
+    },
+    Hook { name: "commit-msg", template: include_str!("../../githooks/commit-msg"), arguments: "commit-msg" },
+    Hook {
+        name: "pre-merge-commit",
+        template: include_str!("../../githooks/pre-merge-commit"),
+        arguments: "gate",
+    },
+];
+
+impl Hook {
+    /// The template's lines between its marks.
+    fn lines(&self) -> String {
+        self.template
+            .lines()
+            .skip(2)
+            .take_while(|line| *line != block::END)
+            .flat_map(|line| [line, "\n"])
+            .collect()
+    }
+
+    /// The template on one line, for a manager's settings. It has no single quote and no `: `.
+    fn one_line(&self, message_file: &str) -> String {
+        let file = if self.name == "commit-msg" { format!(" \"{message_file}\"") } else { String::new() };
+        format!(
+            "hook=\"$(git rev-parse --git-common-dir)/{LAUNCHER}\"; if [ -f \"$hook\" ]; then sh \"$hook\" {}{file}; \
+             else echo \"git-stdd skipped, since git stdd init has not been run in this clone\"; fi",
+            self.arguments
+        )
+    }
+
+    /// A project that calls stdd's entry point has its commit gate already.
+    fn is_served_by(&self, text: &str) -> bool {
+        self.name == "pre-commit" && text.contains("stdd-precommit")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Manager {
+    Git,
+    Lefthook,
+    Husky,
+    PreCommit,
+    /// Only write scripts/stdd-precommit.sh, for you to call
+    None,
+}
+
+impl Manager {
+    fn of_project(repo: &Repo) -> Self {
+        let in_use =
+            |word: &str| repo.git_path("hooks/pre-commit").is_ok_and(|hook| read(&hook).contains(word));
+        match (
+            lefthook::settings(&repo.root),
+            repo.root.join(".husky").is_dir(),
+            repo.root.join(pre_commit::SETTINGS).exists(),
+        ) {
+            (Some(_), ..) if in_use("lefthook") => Self::Lefthook,
+            (.., true) if in_use("hook-impl") => Self::PreCommit,
+            (_, true, _) => Self::Husky,
+            (Some(_), ..) => Self::Lefthook,
+            (.., true) => Self::PreCommit,
+            _ => Self::Git,
+        }
+    }
+}
+
+fn read(path: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
+}
+
+/// The folder of hooks that all of the user's repositories share, if git is set to use one.
+fn shared_hooks(repo: &Repo) -> Result<Option<String>> {
+    Ok(repo
+        .setting("core.hooksPath")?
+        .filter(|(scope, _)| scope == "global" || scope == "system")
+        .map(|(_, folder)| folder))
+}
+
+pub(crate) fn init(edits: &mut Edits<'_>, manager: Option<Manager>) -> Result<()> {
+    let repo = edits.repo;
+    Config::load(&repo.root)?;
+    let manager = manager.unwrap_or_else(|| Manager::of_project(repo));
+    match manager {
+        Manager::Git => plain::wire(edits)?,
+        Manager::Lefthook => lefthook::wire(edits)?,
+        Manager::Husky => husky::wire(edits)?,
+        Manager::PreCommit => pre_commit::wire(edits)?,
+        Manager::None => edits.say(format!("no hook is wired: call {ENTRY_POINT} from your pre-commit hook")),
+    }
+    if manager == Manager::None || edits.calls_entry_point {
+        entry_point(edits, manager)?;
+    }
+    if !repo.root.join(config::FILE).exists() {
+        let suites = runner::suites(repo, repo.working_tree()?, &[])?;
+        let names: Vec<String> = suites.iter().map(Suite::to_string).collect();
+        edits.say(match &names[..] {
+            [] => "no test runner was found yet; commits are allowed, with a warning, until there is one"
+                .to_owned(),
+            _ => format!("found {}", names.join(", ")),
+        });
+        edits.write(repo.root.join(config::FILE), settings(&suites), false);
+    }
+    if !repo.is_ignored(OFF_SWITCH)? {
+        let path = repo.root.join(".gitignore");
+        edits.change(&path, false, |text| Ok(block::appended(text, &format!("/{OFF_SWITCH}\n"))))?;
+    }
+    let quoted = |text: &std::ffi::OsStr| text.to_string_lossy().replace('\'', "'\\''");
+    let launcher = include_str!("../../githooks/launcher")
+        .replace("@BINARY@", &quoted(std::env::current_exe()?.as_os_str()))
+        .replace("@PATH@", &quoted(&std::env::var_os("PATH").unwrap_or_default()));
+    edits.write(repo.common_dir.join(LAUNCHER), launcher, true);
+    Ok(())
+}
+
+fn entry_point(edits: &mut Edits<'_>, manager: Manager) -> Result<()> {
+    let path = edits.repo.root.join(ENTRY_POINT);
+    if path.exists() && !edits.force {
+        if !read(&path).contains(block::START) {
+            edits.say(format!(
+                "kept your {ENTRY_POINT}; if it blocks `red:` commits, replace it with --force"
+            ));
+        }
+        return Ok(());
+    }
+    // With no commit-msg hook, nothing else would stop a failing test.
+    let template = if manager == Manager::None { HOOKS[2].template } else { HOOKS[0].template };
+    edits.write(path, template.to_owned(), true);
+    Ok(())
+}
+
+/// One suite is pinned, so that a branch cannot swap the runner. Several are left to detection,
+/// so that a new package is not missed.
+fn settings(suites: &[Suite]) -> String {
+    let mut text =
+        "# Settings for git-stdd. \"strict\" turns most warnings into errors.\nmode = \"advisory\"\n"
+            .to_owned();
+    let quoted = |text: &str| toml::Value::from(text).to_string();
+    match suites {
+        [] => {}
+        [suite] => {
+            text += &format!("\n[[suite]]\nrunner = {}\n", quoted(suite.runner.name()));
+            if suite.dir() != Path::new("") {
+                text += &format!("dir = {}\n", quoted(&suite.dir().to_string_lossy()));
+            }
+            if let Some(command) =
+                suite.settings.command.as_ref().filter(|_| suite.runner.language().is_none())
+            {
+                text += &format!("command = {}\n", quoted(command));
+            }
+        }
+        _ => {
+            text += "\n# These suites are detected; a [[suite]] here would replace them all:\n";
+            text.extend(suites.iter().map(|suite| format!("#   {}\n", suite.to_string().escape_debug())));
+        }
+    }
+    text
+}
+
+pub(crate) fn uninstall(edits: &mut Edits<'_>) -> Result<()> {
+    let repo = edits.repo;
+    let hooks = repo.git_path("hooks")?;
+    let mut places: Vec<PathBuf> =
+        [".gitignore", ENTRY_POINT, pre_commit::SETTINGS].iter().map(|name| repo.root.join(name)).collect();
+    places.extend(lefthook::settings(&repo.root));
+    for hook in &HOOKS {
+        places.extend([
+            repo.root.join(".husky").join(hook.name),
+            repo.common_dir.join("hooks").join(hook.name),
+        ]);
+        if shared_hooks(repo)?.is_none() {
+            places.extend([hooks.join(hook.name), hooks.join(format!("{}.legacy", hook.name))]);
+        }
+    }
+    edits.undo(places)?;
+    edits.remove(repo.common_dir.join(LAUNCHER));
+    Ok(())
+}
+
+fn find_program(repo: &Repo, name: &str) -> Option<PathBuf> {
+    let own = ["node_modules/.bin", ".venv/bin"].map(|folder| repo.root.join(folder).join(name));
+    own.into_iter().find(|path| path.exists()).or_else(|| which::which(name).ok())
+}
+
+/// Lets a hook manager write its own hooks. `Err` inside holds its complaint.
+fn run_manager(repo: &Repo, program: &Path, arguments: &[String]) -> Result<Result<(), String>> {
+    let mut command = process::command(program);
+    command.args(arguments).current_dir(&repo.root);
+    let finished = process::supervise(command, Duration::from_secs(120), &mut |_| {})?;
+    Ok(if finished.exit.succeeded() { Ok(()) } else { Err(last_lines(&finished.output)) })
+}

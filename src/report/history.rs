@@ -1,0 +1,80 @@
+//! A checked range: what to look at first, then a line for each commit.
+
+use super::text::{self, BAD, GOOD, QUIET, UNSURE, paint, shortened};
+use crate::finding::{Finding, Rule, Severity};
+use crate::gates::history::Entry;
+use crate::gates::prove::Verdict;
+
+pub(crate) fn counts(findings: &[Finding]) -> String {
+    let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
+    format!(
+        "{}, {}",
+        text::counted(count(Severity::Error), "error"),
+        text::counted(count(Severity::Warning), "warning")
+    )
+}
+
+/// The outcome of a commit's trials, and the rules that it broke.
+fn outcome(entry: &Entry) -> String {
+    let mut rules: Vec<Rule> =
+        entry.findings.iter().filter(|it| it.severity != Severity::Note).map(|it| it.rule).collect();
+    rules.sort();
+    rules.dedup();
+    let proven = (entry.verdict == Some(Verdict::Proven)).then_some("proven");
+    let parts =
+        [entry.summary.as_str()].into_iter().chain(proven).chain(rules.iter().map(|rule| rule.name()));
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+fn mark(findings: &[Finding]) -> (anstyle::Style, &'static str) {
+    match findings.iter().map(|finding| finding.severity).min() {
+        Some(Severity::Error) => (BAD, "FAIL"),
+        Some(Severity::Warning) => (UNSURE, "warn"),
+        _ => (GOOD, "ok"),
+    }
+}
+
+pub(crate) fn as_text(title: &str, entries: &[Entry], findings: &[Finding]) -> String {
+    let (style, word) = mark(findings);
+    let commits = text::counted(entries.len(), "commit");
+    let mut out =
+        format!("{}: {commits}, {}: {}\n", paint(style, word), shortened(title, 100), counts(findings));
+    let placed = |finding: &Finding| {
+        let message = format!(
+            "{:.8} {}{}",
+            finding.commit.as_deref().unwrap_or_default(),
+            text::place(finding),
+            finding.message
+        );
+        Finding { message, path: None, ..finding.clone() }
+    };
+    let (notes, pressing): (Vec<Finding>, Vec<Finding>) =
+        findings.iter().map(placed).partition(|it| it.severity == Severity::Note);
+    let line = |entry: &Entry| {
+        let (style, word) = mark(&entry.findings);
+        let subject = shortened(&entry.subject, 50);
+        format!(
+            "{} {:.8} {subject:51} {}\n",
+            paint(style, &format!("{word:4}")),
+            entry.commit,
+            paint(QUIET, &outcome(entry))
+        )
+    };
+    for section in
+        [text::findings(&pressing, ""), entries.iter().map(line).collect(), text::findings(&notes, "")]
+    {
+        if !section.is_empty() {
+            out += &format!("\n{section}");
+        }
+    }
+    out
+}
+
+/// For `git log --notes=stdd`.
+pub(crate) fn as_note(entry: &Entry) -> String {
+    let findings = entry.findings.iter().filter(|finding| finding.severity != Severity::Note);
+    let lines: String = findings
+        .map(|finding| format!("{}: {}\n", finding.rule.name(), shortened(&finding.message, 300)))
+        .collect();
+    format!("git-stdd: {} ({})\n{lines}", mark(&entry.findings).1, outcome(entry))
+}

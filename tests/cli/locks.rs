@@ -1,0 +1,171 @@
+//! `lock`, `verify`, `unlock` and `status`. None of them runs a test.
+
+use crate::support::{Project, Shop};
+
+fn locked() -> Project {
+    let project = Project::new();
+    project
+        .write("tax.py", "def rate(): return 7\n")
+        .write("tests/golden/rate.txt", "7\n")
+        .write("tests/golden/other.txt", "1\n");
+    project.write("tests/conftest.py", "import pytest\n@pytest.fixture\ndef year(): return 2020\n");
+    project.write(
+        "tests/helpers.py",
+        "def golden(name): return int(open(name).read())\ndef unused(): return 1\n",
+    );
+    project.write("pyproject.toml", "[project]\nname = \"a\"\n[tool.pytest.ini_options]\naddopts = \"-q\"\n");
+    project.write("tests/test_tax.py", "from helpers import golden\nfrom tax import rate\ndef test_rate(year):\n    assert rate() == golden('rate.txt')\n");
+    project.commit("start").at("tests").stdd(&["lock", "test_tax.py"]).exits(0).says("locked 1 test;");
+    project.commit("test: lock");
+    project
+}
+
+#[test]
+fn a_lock_covers_what_the_test_leans_on_and_nothing_else() {
+    let cases = [
+        ("tests/test_tax.py", "==", ">=", Some("its own text")),
+        ("tests/test_tax.py", "from tax", "from fake", Some("`rate`")),
+        ("tests/helpers.py", "int(open(name).read())", "7", Some("`golden`")),
+        ("tests/conftest.py", "2020", "2021", Some("`year`")),
+        (
+            "tests/conftest.py",
+            "@pytest.fixture",
+            "@pytest.fixture(autouse=True)\ndef a(): print()\n@pytest.fixture",
+            Some("conftest.py"),
+        ),
+        ("tests/golden/rate.txt", "7", "8", Some("rate.txt")),
+        ("pyproject.toml", "-q", "-k other", Some("addopts")),
+        (
+            "tests/test_tax.py",
+            "def test_rate(year):\n",
+            "import os\r\ndef test_new(): assert os\r\n\r\ndef test_rate( year ):  # why\r\n",
+            None,
+        ),
+        (
+            "tests/test_tax.py",
+            "from helpers import golden",
+            "\u{feff}from helpers import unused, golden",
+            None,
+        ),
+        ("tests/helpers.py", "return 1", "return 2", None),
+        ("tests/golden/rate.txt", "\n", "\r\n", None),
+        ("tests/golden/other.txt", "1", "2", None),
+        ("pyproject.toml", "\"a\"", "\"b\"", None),
+        ("tax.py", "7", "8", None),
+    ];
+    let project = locked();
+    for (path, old, new, cause) in cases {
+        let output = project.replace(path, old, new).stdd(&["verify"]);
+        output.exits(i32::from(cause.is_some())).says(cause.unwrap_or("unchanged: 1 locked"));
+        project.git(&["checkout", "-q", "."]);
+    }
+}
+
+#[test]
+fn neither_locking_again_nor_deleting_the_manifest_hides_an_edit() {
+    let project = locked();
+    project.replace("tests/test_tax.py", "==", ">=").stdd(&["lock"]).exits(1).says("would hide an edit");
+    project.sh("rm .stdd-locks.json");
+    project.stdd(&["lock"]).exits(1);
+    project.commit("chore: tidy").stdd(&["verify"]).exits(1).says("test-changed");
+    project.stdd(&["unlock", "--reason", "it was too strict"]).exits(0);
+    project.stdd(&["verify"]).exits(0);
+    project.stdd(&["lock", "tests"]).exits(0);
+    project.commit("test: lock").stdd(&["verify"]).exits(0).says("1 locked");
+}
+
+#[test]
+fn a_waived_edit_is_the_new_locked_version() {
+    let project = locked();
+    project
+        .replace("tests/test_tax.py", "==", ">=")
+        .commit("test: a\n\nStdd-Allow: test-changed tests/test_tax.py: why");
+    project.stdd(&["verify"]).exits(0);
+    project.replace("tests/test_tax.py", ">=", "!=").stdd(&["verify"]).exits(1);
+}
+
+#[test]
+fn a_damaged_manifest_is_an_error_and_a_resaved_one_is_not() {
+    let project = locked();
+    let whole = project.read(".stdd-locks.json");
+    let no_digests = r#"{"version": 1, "locks": [{"path": "a", "names": [], "sha256": {}}], "unlocks": []}"#;
+    for text in [
+        "",
+        "{}",
+        "<<<<<<< HEAD",
+        r#"{"version": 1, "locks": [], "unlocks": []}"#,
+        r#"{"version": 2}"#,
+        no_digests,
+        &whole[..99],
+    ] {
+        project
+            .write(".stdd-locks.json", text)
+            .stdd(&["verify"])
+            .exits(2)
+            .says("cannot use .stdd-locks.json");
+        project.stdd(&["lock"]).exits(2);
+        assert_eq!(project.read(".stdd-locks.json"), text);
+    }
+    project
+        .write(".stdd-locks.json", format!("\u{feff}{}", whole.replace('\n', "\r\n")))
+        .stdd(&["verify"])
+        .exits(0);
+}
+
+#[test]
+fn a_mistyped_path_is_refused() {
+    let project = locked();
+    project.stdd(&["lock", "tests/test_tx.py"]).exits(2).says("did you mean tests/test_tax.py?");
+    project.stdd(&["lock", "tax.py"]).exits(2).says("no tests in tax.py");
+    project.stdd(&["lock", "tests/test_tax.py::test_nope"]).exits(2);
+    project.stdd(&["lock", ".."]).exits(2).says("outside");
+    project.stdd(&["unlock", "tests/nope.py", "--reason", "why"]).exits(2);
+    project.stdd(&["unlock", "--reason", " "]).exits(2).says("reason");
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_red_freezes_its_tests_with_no_local_state() {
+    let shop = Shop::rust();
+    shop.play("red; edit $TESTS 7 19")
+        .project
+        .stdd(&["verify"])
+        .exits(1)
+        .says("frozen test src/tests.rs::has_rate");
+    shop.project.stdd(&["unlock", "src/tests.rs::has_rate", "--reason", "a typo"]).exits(0);
+    shop.project.stdd(&["verify"]).exits(0);
+    assert_eq!(
+        shop.reset().play("red; fix; green").project.stdd(&["status", "--json"]).json()["phase"],
+        "green"
+    );
+    assert!(shop.project.sandboxes().is_empty());
+}
+
+#[test]
+fn a_recorded_trial_knows_better_than_a_label() {
+    let shop = Shop::rust();
+    shop.play("red; add $CODE 'pub fn a() {}'; green").check(&[]).exits(1);
+    shop.project.stdd(&["status"]).says("phase: red");
+}
+
+/// The manifest was written by version 0.1.0. If this fails, users' locks would break: migrate them.
+#[test]
+fn a_version_1_manifest_still_verifies() {
+    let project = Project::new();
+    project.write("test_a.py", "from a import f\nA = 'x'\ndef test_a():\n    assert f(A) == [1, 2.5]\n");
+    project.write("a.test.ts", "import { f } from './a'\ndescribe('g', () => { it('a', () => { expect(f(`x`)).toEqual({ b: 1 }) }) })\n");
+    project.write(
+        "a.test.js",
+        "const { f } = require('./a');\ntest('a', async () => { expect(await f('x')).toBe(1) });\n",
+    );
+    project.write(
+        "a_test.go",
+        "package a\nimport \"testing\"\nfunc TestA(t *testing.T) { if F(\"x\") != 1 { t.Fail() } }\n",
+    );
+    project.write("tests/a.rs", "use a::f;\n#[test]\nfn a() { let x = f(\"x\"); assert_eq!(x, 1); }\n");
+    project
+        .write("ATest.java", "class ATest { @Test void a() { assertEquals(1, f(\"x\")); } }\n")
+        .write("test.sh", "true\n");
+    project.write(".stdd-locks.json", include_str!("locks-version-1.json"));
+    project.stdd(&["verify"]).exits(0).says("7 locked");
+}
