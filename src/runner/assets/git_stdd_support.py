@@ -60,12 +60,14 @@ def describe(error: BaseException, trace: TracebackType | None, depth: int = 0) 
         message = ""
     types = [kind.__name__ for kind in type(error).__mro__]
     printed = getattr(error, "stderr", None) if "CalledProcessError" in types else None
+    if isinstance(printed, bytes):
+        printed = printed.decode("utf-8", "replace")
     caught = error.__context__ if depth == 0 else None
     return {
         "types": types,
         "message": message,
         "frames": frames[-100:],
-        "printed": (printed.decode("utf-8", "replace") if isinstance(printed, bytes) else printed or "")[-4000:],
+        "printed": (printed or "")[-4000:],
         "caught": describe(caught, caught.__traceback__, 1) if caught else None,
     }
 
