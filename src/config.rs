@@ -15,9 +15,11 @@ use crate::git::{Oid, Repo};
 pub(crate) const FILE: &str = ".stdd.toml";
 
 const TOP_KEYS: &[&str] =
-    &["mode", "workflow", "hook_budget", "max_red", "borrow", "suite", "paths", "rules"];
+    &["mode", "workflow", "hook_budget", "max_red", "borrow", "suite", "paths", "quality", "rules"];
 const SUITE_KEYS: &[&str] =
     &["runner", "dir", "command", "timeout", "setup", "build", "env", "serial", "report"];
+const QUALITY_KEYS: &[&str] =
+    &["strict", "lint", "types", "coverage", "coverage_report", "threshold", "changed_threshold"];
 const PATH_KEYS: &[&str] = &["production", "test", "harness", "other"];
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -33,6 +35,7 @@ pub(crate) struct Config {
     #[serde(rename = "suite")]
     pub(crate) suites: Vec<SuiteSettings>,
     pub(crate) paths: Paths,
+    pub(crate) quality: Quality,
     pub(crate) rules: BTreeMap<Rule, Level>,
 }
 
@@ -85,6 +88,20 @@ pub(crate) struct Paths {
     pub(crate) test: Globs,
     pub(crate) harness: Globs,
     pub(crate) other: Globs,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Quality {
+    pub(crate) strict: Option<bool>,
+    /// Commands. An empty one turns its step off.
+    pub(crate) lint: Option<String>,
+    pub(crate) types: Option<String>,
+    pub(crate) coverage: Option<String>,
+    pub(crate) coverage_report: Option<PathBuf>,
+    /// The least percentage of all lines, and of the changed ones, that must be covered.
+    pub(crate) threshold: Option<f64>,
+    pub(crate) changed_threshold: Option<f64>,
 }
 
 /// Patterns as in `.gitignore`: one without a slash matches at any depth, and a folder stands
@@ -180,7 +197,7 @@ fn parse(bytes: &[u8]) -> Result<Config> {
     let text = std::str::from_utf8(bytes).map_err(|_| anyhow!("it is not UTF-8; save it as that"))?;
     let table: toml::Table = toml::from_str(text)?;
     check_keys(&table, TOP_KEYS, "")?;
-    for (name, known) in [("paths", PATH_KEYS), ("rules", Rule::NAMES)] {
+    for (name, known) in [("paths", PATH_KEYS), ("quality", QUALITY_KEYS), ("rules", Rule::NAMES)] {
         if let Some(toml::Value::Table(inner)) = table.get(name) {
             check_keys(inner, known, &format!(" in [{name}]"))?;
         }
@@ -195,6 +212,12 @@ fn parse(bytes: &[u8]) -> Result<Config> {
         _ => {}
     }
     let mut config: Config = toml::from_str(text)?;
+    let Quality { threshold, changed_threshold, coverage_report, .. } = &config.quality;
+    if [threshold, changed_threshold].into_iter().flatten().any(|it| !(0.0..=100.0).contains(it)) {
+        bail!("a threshold in [quality] is a percentage, from 0 to 100");
+    } else if coverage_report.iter().any(|it| it.is_absolute() || it.iter().any(|part| part == "..")) {
+        bail!("`coverage_report` must be a path below the root, without `..`");
+    }
     for suite in &mut config.suites {
         suite.dir = suite.dir.components().filter(|part| *part != Component::CurDir).collect();
         if !suite.dir.components().all(|part| matches!(part, Component::Normal(_))) {
@@ -213,6 +236,9 @@ fn check_keys(table: &toml::Table, known: &[&str], place: &str) -> Result<()> {
     };
     if place.is_empty() && SUITE_KEYS.contains(&key.as_str()) {
         bail!("`{key}` belongs under a [[suite]] heading");
+    }
+    if place.is_empty() && QUALITY_KEYS.contains(&key.as_str()) && key != "strict" {
+        bail!("`{key}` belongs under a [quality] heading");
     }
     if !place.is_empty() && TOP_KEYS.contains(&key.as_str()) {
         bail!("`{key}` is{place}; move it above the first heading");

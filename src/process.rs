@@ -144,6 +144,22 @@ pub(crate) struct Finished {
     pub(crate) exit: Exit,
     /// Both streams as they were written, without colours.
     pub(crate) output: String,
+    /// In bytes, where there was a limit to watch.
+    pub(crate) peak_memory: u64,
+}
+
+/// A job that passes either limit has timed out.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub(crate) time: Duration,
+    /// Resident bytes, over all of its processes.
+    pub(crate) memory: Option<u64>,
+}
+
+impl From<Duration> for Limits {
+    fn from(time: Duration) -> Self {
+        Self { time, memory: None }
+    }
 }
 
 enum Event {
@@ -155,9 +171,10 @@ enum Event {
 /// `watch` sees all of the output, including what is too much to keep.
 pub(crate) fn supervise(
     mut command: Command,
-    timeout: Duration,
+    limits: impl Into<Limits>,
     watch: &mut dyn FnMut(&[u8]),
 ) -> Result<Finished> {
+    let limits = limits.into();
     let mut group = Group::new()?;
     let (reader, writer) = std::io::pipe()?;
     let mut child = command
@@ -176,6 +193,7 @@ pub(crate) fn supervise(
     std::thread::spawn(move || exit_sender.send(Event::Exited(child.wait())));
 
     let started = Instant::now();
+    let (mut peak_memory, mut weighed) = (0, started);
     let mut kept = Kept::default();
     let mut ended: Option<(Exit, Instant)> = None;
     loop {
@@ -194,7 +212,11 @@ pub(crate) fn supervise(
         if interrupted() {
             bail!("interrupted");
         }
-        let exit = exit.or((started.elapsed() > timeout).then_some(Exit::TimedOut));
+        if limits.memory.is_some() && weighed.elapsed() >= POLL {
+            (peak_memory, weighed) = (peak_memory.max(group.memory()), Instant::now());
+        }
+        let is_over = started.elapsed() > limits.time || limits.memory.is_some_and(|most| peak_memory > most);
+        let exit = exit.or(is_over.then_some(Exit::TimedOut));
         match (ended, exit) {
             (None, Some(exit)) => {
                 group.kill();
@@ -206,7 +228,7 @@ pub(crate) fn supervise(
         }
     }
     let (exit, _) = ended.context("lost track of a child process")?;
-    Ok(Finished { exit, output: kept.text() })
+    Ok(Finished { exit, output: kept.text(), peak_memory })
 }
 
 fn forward(mut reader: impl Read, sender: &SyncSender<Event>) {
@@ -241,6 +263,18 @@ impl Group {
         let count = COUNT.fetch_add(1, Ordering::Relaxed);
         let marker = format!("GIT_STDD_JOB_{}_{}_{count}", std::process::id(), leader.id());
         Ok(Self { leader, marker, killed: false })
+    }
+
+    /// 0 where there is no `/proc`.
+    fn memory(&self) -> u64 {
+        let group = self.leader.id().to_string();
+        let pages = |entry: std::fs::DirEntry| {
+            let status = std::fs::read_to_string(entry.path().join("stat")).ok()?;
+            let fields: Vec<&str> = status.rsplit_once(") ")?.1.split(' ').collect();
+            fields.get(21).filter(|_| fields[2] == group)?.parse::<u64>().ok()
+        };
+        let pages: u64 = std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(pages).sum();
+        pages * rustix::param::page_size() as u64
     }
 
     fn kill(&mut self) {

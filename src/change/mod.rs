@@ -1,6 +1,9 @@
 //! A base tree and a tip tree, sorted into parts.
 
+mod hollow;
+mod hunks;
 mod manifest;
+mod readable;
 mod revert;
 mod sort;
 mod span;
@@ -11,7 +14,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+pub(crate) use hollow::Misfits;
+pub(crate) use hunks::Hunks;
 pub(crate) use manifest::{harness_settings, is_lock_file};
+pub(crate) use readable::Reader;
 pub(crate) use sort::{Part, Sorter, is_named_as_test};
 pub(crate) use span::{Request, Span};
 

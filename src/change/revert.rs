@@ -11,7 +11,11 @@ impl Change {
     /// Tests, harness and manifests stay as they are at the tip. Production files whose edits are
     /// only comments or types go back too, since they may name something that is being removed.
     pub(crate) fn reverted(&self, repo: &Repo) -> Result<Oid> {
-        let production = || self.files.iter().filter(|file| file.kind == Part::Production);
+        self.reverted_where(repo, |_| true)
+    }
+
+    pub(crate) fn reverted_where(&self, repo: &Repo, is_chosen: impl Fn(&Changed) -> bool) -> Result<Oid> {
+        let production = || self.files.iter().filter(|file| file.kind == Part::Production && is_chosen(file));
         let mut edits: BTreeMap<_, _> = production().map(|file| (file.delta.path.clone(), None)).collect();
         for file in production() {
             let Some(mut entry) = file.delta.old else {

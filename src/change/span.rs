@@ -9,6 +9,8 @@ pub(crate) enum Request {
     Default,
     Staged,
     Worktree,
+    /// The working files, as if all were new.
+    Everything,
     /// `REV` or `A..B`.
     Named(String),
 }
@@ -20,28 +22,47 @@ pub(crate) struct Span {
     pub(crate) title: String,
     /// The tip, where it is a commit.
     pub(crate) commit: Option<Commit>,
+    /// Where a range starts.
+    start: Option<Commit>,
 }
 
 impl Span {
     pub(crate) fn resolve(repo: &Repo, request: &Request) -> Result<Self> {
         let uncommitted = |tip: Oid, title: &str| -> Result<Self> {
             let base = repo.tree_of(repo.head()?.as_ref())?;
-            Ok(Self { base, tip, title: title.to_owned(), commit: None })
+            Ok(Self { base, tip, title: title.to_owned(), commit: None, start: None })
         };
         match request {
             Request::Staged => uncommitted(repo.staged_tree()?, "the staged changes"),
             Request::Worktree => uncommitted(repo.working_tree()?, "the uncommitted work"),
+            Request::Everything => Ok(Self {
+                base: repo.empty_tree()?,
+                ..uncommitted(repo.working_tree()?, "the working files")?
+            }),
             Request::Default => match Self::resolve(repo, &Request::Worktree)? {
                 work if work.base != work.tip => Ok(work),
                 _ => Self::of_commit(repo, "HEAD"),
             },
             Request::Named(name) => match Self::ends(repo, name)? {
-                Some((base, tip)) => {
-                    Ok(Self { base: base.tree, tip: tip.tree, title: name.clone(), commit: Some(tip) })
-                }
+                Some((base, tip)) => Ok(Self {
+                    base: base.tree,
+                    tip: tip.tree,
+                    title: name.clone(),
+                    commit: Some(tip),
+                    start: Some(base),
+                }),
                 None => Self::of_commit(repo, name),
             },
         }
+    }
+
+    /// The messages of its commits, one after another.
+    pub(crate) fn messages(&self, repo: &Repo) -> Result<String> {
+        let commits = match (&self.start, &self.commit) {
+            (Some(start), Some(tip)) => repo.commits_between(Some(start), tip)?,
+            _ => Vec::from_iter(self.commit.clone()),
+        };
+        Ok(commits.iter().flat_map(|commit| [&commit.message, "\n"]).collect())
     }
 
     /// The merge base and the tip of `A..B`; `None` if `name` is no range.
@@ -63,6 +84,7 @@ impl Span {
             tip: commit.tree,
             title: format!("{name}{} \"{}\"", commit.short_id(), commit.subject()),
             commit: Some(commit),
+            start: None,
         })
     }
 }

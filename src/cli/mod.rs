@@ -5,18 +5,23 @@ mod clean;
 mod commit_msg;
 mod demo;
 mod doctor;
+mod flaky;
 mod gate;
 mod init;
 mod locks;
+mod mutate;
 mod prove;
+mod quality;
+mod smells;
 mod status;
+mod subject;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use crate::change::Request;
+use self::subject::{ChangeArguments, Subject};
 use crate::finding::Finding;
 use crate::process;
 use crate::report::{json, text};
@@ -49,6 +54,10 @@ enum Command {
     Lock(locks::Lock),
     Verify(locks::Verify),
     Unlock(locks::Unlock),
+    Mutate(mutate::Arguments),
+    Smells(smells::Arguments),
+    Flaky(flaky::Arguments),
+    Quality(quality::Arguments),
     Status(status::Arguments),
     Init(init::Init),
     Doctor(doctor::Arguments),
@@ -73,30 +82,6 @@ enum Status {
 impl Status {
     fn of(holds: bool) -> Self {
         if holds { Self::Holds } else { Self::DoesNotHold }
-    }
-}
-
-#[derive(clap::Args)]
-#[group(multiple = false)]
-struct ChangeArguments {
-    /// A commit, or A..B from their merge base [default: the uncommitted work if any, else HEAD]
-    change: Option<String>,
-    /// What is staged
-    #[arg(long)]
-    staged: bool,
-    /// The working files, untracked ones included
-    #[arg(long)]
-    worktree: bool,
-}
-
-impl ChangeArguments {
-    fn request(&self) -> Request {
-        match &self.change {
-            Some(name) => Request::Named(name.clone()),
-            None if self.staged => Request::Staged,
-            None if self.worktree => Request::Worktree,
-            None => Request::Default,
-        }
     }
 }
 
@@ -153,6 +138,10 @@ fn dispatch(command: Command, format: Format) -> Result<Status> {
         Command::Lock(arguments) => locks::lock(&arguments, format),
         Command::Verify(locks::Verify) => locks::verify(format),
         Command::Unlock(arguments) => locks::unlock(&arguments, format),
+        Command::Mutate(arguments) => mutate::run(&arguments, format),
+        Command::Smells(arguments) => smells::run(&arguments, format),
+        Command::Flaky(arguments) => flaky::run(&arguments, format),
+        Command::Quality(arguments) => quality::run(&arguments, format),
         Command::Status(status::Arguments) => status::run(format),
         Command::Init(arguments) => init::init(&arguments, format),
         Command::Doctor(doctor::Arguments) => doctor::run(format),

@@ -1,13 +1,9 @@
 use anyhow::Result;
 
-use super::{ChangeArguments, Format, Status};
-use crate::change::{Change, Span};
-use crate::config::Config;
-use crate::finding::Severity;
-use crate::gates::prove::prove;
-use crate::git::Repo;
-use crate::report::{self, json, progress, text};
-use crate::trial::Lab;
+use super::{ChangeArguments, Format, Status, Subject};
+use crate::finding::{Rule, Severity};
+use crate::gates::prove::{Grain, Options, by_pieces, prove};
+use crate::report::{self, json, text};
 
 /// Show whether a test fails without a change
 #[derive(clap::Args)]
@@ -16,34 +12,40 @@ use crate::trial::Lab;
 pub(super) struct Arguments {
     #[command(flatten)]
     change: ChangeArguments,
+    /// Also take each piece away on its own, and report those that no test notices
+    #[arg(long, value_enum)]
+    by: Option<Grain>,
+    /// Give up where tests cannot load without the change's new names
+    #[arg(long)]
+    no_hollow: bool,
     /// Ignore stored results
     #[arg(long)]
     fresh: bool,
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let repo = Repo::discover()?;
-    repo.require_writable()?;
-    let config = Config::load(&repo.root)?;
-    let span = Span::resolve(&repo, &arguments.change.request())?;
-    let mut proof = {
-        let progress = progress::start();
-        let mut lab = Lab::new(&repo, &config, &progress);
-        let change = Change::new(&lab.sorter(), span.base, span.tip)?;
-        prove(&mut lab, &change, super::reuse(arguments.fresh))?
-    };
+    let subject = Subject::new(&arguments.change.request())?;
+    let options = Options { reuse: super::reuse(arguments.fresh), may_hollow: !arguments.no_hollow };
+    let (mut proof, pieces) = subject.study(|lab, change| match arguments.by {
+        Some(grain) => by_pieces(lab, change, grain, options),
+        None => Ok((prove(lab, change, options)?, Vec::new())),
+    })?;
+    let span = subject.span;
     let holds = proof.verdict.holds();
     for (index, finding) in proof.findings.iter_mut().enumerate() {
         finding.commit = span.commit.as_ref().map(|commit| commit.id.to_string());
-        if index == 0 && !holds {
+        if index == 0 && !holds || finding.rule == Rule::Unguarded {
             finding.severity = Severity::Error;
         }
     }
     match format {
-        Format::Text => text::print(&report::proof::as_text(&span.title, &proof)),
+        Format::Text => text::print(&report::proof::as_text(&span.title, &proof, &pieces)),
         Format::Json => {
             let tests: Vec<&str> = proof.evidence.iter().map(|evidence| evidence.test.as_str()).collect();
-            let own = serde_json::json!({"verdict": proof.verdict, "tests": tests, "evidence": proof.evidence, "change": span.title});
+            let own = serde_json::json!({
+                "verdict": proof.verdict, "method": proof.method, "tests": tests, "evidence": proof.evidence,
+                "change": span.title, "pieces": pieces,
+            });
             json::print("prove", holds, &proof.findings, own);
         }
     }

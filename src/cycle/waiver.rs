@@ -1,7 +1,7 @@
 //! The one way to set a finding aside: a trailer, or a comment on the line. A recorded unlock
 //! counts as a trailer.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -9,7 +9,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::Unlock;
-use crate::change::{Change, Sorter};
+use crate::change::{Change, Sorter, Span};
 use crate::config;
 use crate::finding::{Finding, Rule};
 use crate::git::{Entry, Oid};
@@ -76,13 +76,23 @@ impl Waiver {
 
     /// The comments that stand in the files of these findings.
     pub(crate) fn beside(sorter: &Sorter<'_>, tree: Oid, findings: &[Finding]) -> Result<Vec<Self>> {
-        let paths: HashSet<&Path> =
+        let paths: BTreeSet<&Path> =
             findings.iter().filter_map(|finding| finding.path.as_deref()).map(Path::new).collect();
         let mut waivers = Vec::new();
         for path in paths {
             waivers.extend(in_file(sorter, tree, path, sorter.repo.entry(tree, path)?)?);
         }
         Ok(waivers)
+    }
+
+    /// Replaces the findings that a change's trailers and comments cover with those waivers.
+    pub(crate) fn apply(sorter: &Sorter<'_>, span: &Span, findings: &mut Vec<Finding>) -> Result<()> {
+        let mut waivers = Self::in_message(&span.messages(sorter.repo)?);
+        waivers.extend(Self::beside(sorter, span.tip, findings)?);
+        waivers.retain(|waiver| findings.iter().any(|finding| waiver.covers(finding, true)));
+        findings.retain(|finding| !waivers.iter().any(|waiver| waiver.covers(finding, true)));
+        findings.extend(waivers.iter().map(Self::finding));
+        Ok(())
     }
 
     fn names(&self) -> &str {

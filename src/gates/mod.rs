@@ -2,21 +2,37 @@
 
 mod budget;
 mod commit;
+pub(crate) mod flaky;
 pub(crate) mod history;
 pub(crate) mod hook;
 pub(crate) mod locks;
+pub(crate) mod mutate;
 mod outcomes;
 pub(crate) mod prove;
+pub(crate) mod quality;
 pub(crate) mod rehearsal;
+pub(crate) mod smells;
 
 use anyhow::{Result, bail};
 
-use crate::runner::{Suite, TestResult, Trouble};
+use crate::change::Change;
+use crate::runner::{self, Suite, TestResult, Trouble};
 use crate::test_id::TestId;
-use crate::trial::Trial;
+use crate::trial::{Lab, Trial};
 
 pub(crate) const NO_RUNNER: &str = "no test runner was found; name the test command in .stdd.toml, \
     with the lines `[[suite]]` and `command = \"make test\"`";
+
+/// The suites that a change can affect, or all that the settings list.
+fn suites_for(lab: &Lab<'_>, change: &Change) -> Result<Vec<Suite>> {
+    let suites = runner::suites(lab.repo, change.tip, &lab.config.suites)?;
+    if suites.is_empty() {
+        bail!(NO_RUNNER);
+    } else if lab.config.suites.is_empty() {
+        return runner::affected(lab.repo, change.tip, &suites, &change.paths_that_matter());
+    }
+    Ok(suites)
+}
 
 /// A missing runner is our inability to work, and never a verdict.
 fn require_installed(suite: &Suite, trial: &Trial) -> Result<()> {

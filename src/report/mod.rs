@@ -4,4 +4,5 @@ pub(crate) mod history;
 pub(crate) mod json;
 pub(crate) mod progress;
 pub(crate) mod proof;
+pub(crate) mod score;
 pub(crate) mod text;

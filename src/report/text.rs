@@ -67,11 +67,20 @@ pub(crate) fn place(finding: &Finding) -> String {
 
 /// Errors first. A next step that several findings share is given once.
 pub(crate) fn findings(findings: &[Finding], indent: &str) -> String {
+    listed(findings, indent, SHOWN_PER_RULE)
+}
+
+/// For commands whose job is the list.
+pub(crate) fn all_findings(findings: &[Finding]) -> String {
+    listed(findings, "", usize::MAX)
+}
+
+fn listed(findings: &[Finding], indent: &str, most_per_rule: usize) -> String {
     let mut sorted: Vec<&Finding> = findings.iter().collect();
     sorted.sort_by_key(|finding| (finding.severity, finding.rule));
     let mut lines = Vec::new();
     for group in sorted.chunk_by(|one, other| (one.severity, one.rule) == (other.severity, other.rule)) {
-        let shown = &group[..group.len().min(SHOWN_PER_RULE)];
+        let shown = &group[..group.len().min(most_per_rule)];
         for (index, finding) in shown.iter().enumerate() {
             let label = match finding.severity {
                 Severity::Error => paint(BAD, &format!("error[{}]:", finding.rule.name())),

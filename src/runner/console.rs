@@ -8,7 +8,7 @@ use super::{Outcome, Report, Run, TestResult, Trouble, last_lines, python, scrip
 use crate::process::{Exit, Finished};
 use crate::test_id::TestId;
 
-pub(super) fn lacks_program(finished: &Finished) -> bool {
+pub(crate) fn lacks_program(finished: &Finished) -> bool {
     static NO_RUNNER: LazyLock<Regex> = crate::pattern!(
         r"(?m)^\S*python[\d.]*: No module named \w+$|^make.*\] Error 127$|^error: no such command"
     );

@@ -65,7 +65,10 @@ impl Runner for Go {
         let mut left_out = Report::default();
         for retry in 0.. {
             let (finished, events) = watch(run, &command)?;
-            if retry < RETRIES && drop_uncompilable_tests(run, &events, &mut left_out)? {
+            if retry < RETRIES
+                && !run.manner.stops_early
+                && drop_uncompilable_tests(run, &events, &mut left_out)?
+            {
                 continue;
             }
             let report = events.report(run);
@@ -85,6 +88,7 @@ impl Runner for Go {
 
 fn arguments(run: &Run<'_>, mut arguments: Vec<String>) -> Vec<String> {
     arguments.retain(|word| word != "-failfast");
+    arguments.splice(0..0, run.manner.stops_early.then(|| "-failfast".to_owned()));
     let Some(tests) = run.selected() else { return arguments };
     let folder = |test: &SourceTest| match Kind::of(&test.path) {
         Some(_) => test.path.parent().unwrap_or(Path::new("")).to_owned(),
@@ -222,7 +226,10 @@ impl Events {
     }
 
     fn report(&self, run: &Run<'_>) -> Report {
-        let mut report = Report::default();
+        static ERROR: LazyLock<Regex> = crate::pattern!(r"(?m)^(?:vet: )?(\S+\.go):(\d+):\d+: ");
+        let errors = ERROR.captures_iter(&self.build_output);
+        let compile_errors = errors.filter_map(|it| run.in_tree(&it[1]).zip(it[2].parse().ok())).collect();
+        let mut report = Report { compile_errors, ..Report::default() };
         for (package, entries) in &self.packages {
             let unit = folder_of(run, package);
             let crash = entries.values().find_map(|entry| entry.crash.as_deref());
@@ -246,7 +253,16 @@ impl Events {
                 } else {
                     entry.crash.as_ref().unwrap_or(&entry.output)
                 };
-                report.add(TestId::new(&unit, name.split('/')), TestResult::new(outcome, message));
+                let is_reported = entry.action == "fail"
+                    && crash.is_none_or(|_| {
+                        entry.crash.is_none()
+                            && entry.output.contains("_test.go:")
+                            && !entry.output.contains("goroutine ")
+                    });
+                report.add(
+                    TestId::new(&unit, name.split('/')),
+                    TestResult::new(outcome, message).asserted_if(is_reported),
+                );
             }
             if let Some(own) = own.filter(|_| !explained || stopped) {
                 let is_build = own.output.contains(" failed]");

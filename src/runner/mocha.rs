@@ -34,7 +34,8 @@ impl Runner for Mocha {
         let plugin = run.write_helper("mocha-plugin.mjs", include_str!("assets/mocha-plugin.mjs"))?;
         let mut arguments =
             vec![format!("--reporter={}", reporter.display()), format!("--require={}", plugin.display())];
-        arguments.extend(["--no-bail".to_owned(), "--no-parallel".to_owned()]);
+        let bail = if run.manner.stops_early { "--bail" } else { "--no-bail" };
+        arguments.extend([bail.to_owned(), "--no-parallel".to_owned()]);
         // Mocha takes one filter, and the project's own must stand.
         let command = run.command_or("mocha");
         let has_filter =

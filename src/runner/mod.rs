@@ -24,9 +24,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use console::lacks_program;
 pub(crate) use detect::suites;
-pub(crate) use python::{SUPPORT_MODULE, install_support, project_environment};
-pub(crate) use run::{Environment, Run};
+pub(crate) use python::{SUPPORT_MODULE, install_support, isolate, project_environment};
+pub(crate) use run::{Environment, Manner, Run, Shuffle, quote};
 pub(crate) use suite::{Suite, affected};
 
 use crate::process::Exit;
@@ -96,6 +97,8 @@ impl Outcome {
 pub(crate) struct TestResult {
     pub(crate) outcome: Outcome,
     pub(crate) message: String,
+    /// The test's own check failed, as opposed to something crashing on the way there.
+    pub(crate) is_assertion: bool,
 }
 
 impl TestResult {
@@ -103,7 +106,11 @@ impl TestResult {
         let message = anstream::adapter::strip_str(message).to_string();
         let lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
         let message = lines.take(6).collect::<Vec<_>>().join("\n").chars().take(600).collect();
-        Self { outcome, message }
+        Self { outcome, message, is_assertion: false }
+    }
+
+    fn asserted_if(self, is_assertion: bool) -> Self {
+        Self { is_assertion: is_assertion && self.outcome == Outcome::Failed, ..self }
     }
 }
 
@@ -149,6 +156,8 @@ pub(crate) struct Report {
     pub(crate) is_whole: bool,
     /// Files outside the tree that the results depend on.
     pub(crate) inputs: Vec<String>,
+    /// Files in the tree, and lines.
+    pub(crate) compile_errors: Vec<(PathBuf, usize)>,
 }
 
 impl Report {

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Report, Suite, Trouble, console, last_lines};
 use crate::git::Files;
-use crate::process::{self, Exit, Finished};
+use crate::process::{self, Exit, Finished, Limits};
 use crate::test_id::{Selection, SourceTest};
 
 /// All of a test's variables.
@@ -43,16 +43,35 @@ impl Environment {
         &self,
         folder: &Path,
         text: &str,
-        timeout: Duration,
+        limits: impl Into<Limits>,
         watch: &mut dyn FnMut(&[u8]),
     ) -> Result<Finished> {
         let mut command = process::command("/bin/sh");
         command.arg("-c").arg(text).current_dir(folder).env_clear().envs(&self.0).env("PWD", folder);
-        process::supervise(command, timeout, watch)
+        process::supervise(command, limits, watch)
     }
 }
 
+/// How a trial departs from the project's own way of running its tests.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Manner {
+    /// One failure is all that is wanted.
+    pub(crate) stops_early: bool,
+    /// In bytes. Tests that use more have timed out.
+    pub(crate) memory: Option<u64>,
+    pub(crate) shuffle: Option<Shuffle>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub(crate) struct Shuffle {
+    pub(crate) seed: u64,
+    /// With an order and its reverse, each test has run before and after each other.
+    pub(crate) is_reversed: bool,
+}
+
 pub(crate) struct Run<'a> {
+    pub(crate) manner: Manner,
+    pub(crate) peak_memory: u64,
     pub(crate) suite: &'a Suite,
     pub(crate) selection: &'a Selection,
     pub(crate) files: &'a Files,
@@ -76,16 +95,17 @@ impl Run<'_> {
         self.root.join(&self.suite.settings.dir).components().collect()
     }
 
-    pub(super) fn test(&mut self, command: &str) -> Result<Finished> {
+    pub(crate) fn test(&mut self, command: &str) -> Result<Finished> {
         self.test_watched(command, &mut |_| {})
     }
 
     pub(super) fn test_watched(&mut self, command: &str, watch: &mut dyn FnMut(&[u8])) -> Result<Finished> {
         let started = Instant::now();
-        let left = self.timeout.saturating_sub(self.spent);
-        let finished = self.environment.shell(&self.dir(), command, left, watch);
+        let limits = Limits { time: self.timeout.saturating_sub(self.spent), memory: self.manner.memory };
+        let finished = self.environment.shell(&self.dir(), command, limits, watch)?;
         self.spent += started.elapsed();
-        finished
+        self.peak_memory = self.peak_memory.max(finished.peak_memory);
+        Ok(finished)
     }
 
     /// Builds are timed apart from tests.
@@ -104,12 +124,12 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn finds(&self, program: &str) -> bool {
+    pub(crate) fn finds(&self, program: &str) -> bool {
         which::which_in(program, self.environment.get("PATH"), self.dir()).is_ok()
     }
 
     /// A path from a report as a path in the tree; `None` if it is outside or a dependency's.
-    pub(super) fn in_tree(&self, reported: &str) -> Option<PathBuf> {
+    pub(crate) fn in_tree(&self, reported: &str) -> Option<PathBuf> {
         let mut clean = PathBuf::new();
         for part in self.dir().join(reported).components() {
             match part {
@@ -156,7 +176,7 @@ impl Run<'_> {
 }
 
 /// Text as one word of a shell command.
-pub(super) fn quote(word: impl AsRef<OsStr>) -> String {
+pub(crate) fn quote(word: impl AsRef<OsStr>) -> String {
     let text = word.as_ref().to_string_lossy().replace('\0', "");
     shlex::try_quote(&text).map(Into::into).unwrap_or_default()
 }

@@ -31,7 +31,8 @@ impl Runner for Vitest {
 
     fn run(&self, run: &mut Run<'_>) -> Result<Report> {
         let reporter = run.write_helper("vitest-reporter.mjs", include_str!("assets/vitest-reporter.mjs"))?;
-        let mut arguments = vec!["--run".to_owned(), "--bail=0".to_owned(), "--reporter=dot".to_owned()];
+        let mut arguments = vec!["--run".to_owned(), "--reporter=dot".to_owned()];
+        arguments.push(format!("--bail={}", u8::from(run.manner.stops_early)));
         arguments.push(format!("--reporter={}", reporter.display()));
         if let Some(files) = script::files(run) {
             arguments.extend(["--passWithNoTests".to_owned(), "--coverage.enabled=false".to_owned()]);

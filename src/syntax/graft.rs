@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use super::Source;
 
+/// A range of bytes, and what replaces it.
+pub(crate) type Edit = (Range<usize>, Vec<u8>);
+
 /// A place in a production file, with a key that finds it again in another version.
 pub(super) struct Slot {
     pub(super) key: String,
@@ -33,7 +36,7 @@ impl Source {
     /// A test whose module or item does not exist here is left out.
     pub(crate) fn with_tests_of(&self, newer: &Self) -> Vec<u8> {
         let mut slots = numbered(self).into_iter().collect::<HashMap<_, _>>();
-        let mut edits: Vec<(Range<usize>, Vec<u8>)> = Vec::new();
+        let mut edits: Vec<Edit> = Vec::new();
         for (key, slot) in numbered(newer) {
             let text = &newer.bytes[slot.range];
             match slot.content {
@@ -80,7 +83,8 @@ fn numbered(source: &Source) -> Vec<((String, usize), Slot)> {
     source.kind.language().slots(source).into_iter().map(number).collect()
 }
 
-fn splice(original: &[u8], mut edits: Vec<(Range<usize>, Vec<u8>)>) -> Vec<u8> {
+/// An edit that overlaps an earlier one is left out.
+pub(crate) fn splice(original: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
     edits.sort_by_key(|(range, _)| (range.start, range.end));
     let (mut result, mut done) = (Vec::new(), 0);
     for (range, text) in edits {

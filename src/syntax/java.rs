@@ -61,6 +61,16 @@ impl Language for Java {
         name.starts_with("assert")
     }
 
+    fn neutral_result(&self, source: &Source, function: Node<'_>) -> Option<String> {
+        let value = match (function.child_by_field_name("type")?.kind(), &*source.field(function, "type")) {
+            ("boolean_type", _) => "false",
+            ("integral_type" | "floating_point_type", _) => "0",
+            (_, "String") => "\"\"",
+            _ => "null",
+        };
+        Some(value.to_owned())
+    }
+
     fn tests(&self, source: &Source) -> Vec<Test> {
         let is_test = |method: &Node<'_>| {
             let modifiers = parts(*method).into_iter().filter(|part| part.kind() == "modifiers");

@@ -1,15 +1,22 @@
 //! What source files say, read with tree-sitter. A file per language knows its grammar.
 
 mod assertion;
+mod block;
+mod check;
 mod digest;
 mod go;
 mod graft;
+mod item;
 mod java;
+mod mutation;
 mod outline;
 mod platform;
 mod python;
+mod reorder;
 mod rust;
 mod script;
+mod shortcut;
+mod smell;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -18,11 +25,17 @@ use std::path::{Path, PathBuf};
 use tree_sitter::{Node, Parser, Tree};
 
 pub(crate) use assertion::Assertion;
+pub(crate) use block::Block;
+pub(crate) use check::{Check, Demand};
+pub(crate) use graft::{Edit, splice};
+pub(crate) use item::{Item, Neutral};
+pub(crate) use mutation::Mutation;
 pub(crate) use outline::{Definition, Mentions};
 pub(crate) use rust::ModuleUse;
+pub(crate) use shortcut::Shortcut;
 
 /// Larger files are generated, and are sorted by path alone.
-const LARGEST_FILE: usize = 2 << 20;
+pub(crate) const LARGEST_FILE: usize = 2 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -80,6 +93,20 @@ trait Language: Sync {
     fn other_platforms(&self, _source: &Source) -> Vec<Range<usize>> {
         Vec::new()
     }
+
+    /// The edit that makes `function` return a neutral value at once.
+    fn neutralise(
+        &self,
+        _source: &Source,
+        _function: Node<'_>,
+        _body: &Range<usize>,
+        _neutral: Neutral,
+    ) -> Option<Edit> {
+        None
+    }
+
+    /// An expression that `function` could return in place of any other.
+    fn neutral_result(&self, source: &Source, function: Node<'_>) -> Option<String>;
 
     /// Whether a library that this file uses acts on its type annotations.
     fn types_matter(&self, _source: &Source) -> bool {
@@ -178,11 +205,18 @@ impl Source {
             .into_owned()
     }
 
+    /// The line where the file stops making sense to the grammar.
+    pub(crate) fn first_error(&self) -> Option<usize> {
+        let nodes = self.root().has_error().then(|| descendants(self.root()))?;
+        let error = nodes.into_iter().find(|node| node.is_error() || node.is_missing());
+        Some(error.map_or(1, |node| node.start_position().row + 1))
+    }
+
     pub(crate) fn line_at(&self, offset: usize) -> usize {
         1 + self.bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count()
     }
 
-    fn whole(&self) -> Range<usize> {
+    pub(crate) fn whole(&self) -> Range<usize> {
         0..self.bytes.len()
     }
 

@@ -104,7 +104,7 @@ impl Source {
         self.mentions_outside(range, &[])
     }
 
-    fn mentions_outside(&self, range: &Range<usize>, left_out: &[Range<usize>]) -> Mentions {
+    pub(crate) fn mentions_outside(&self, range: &Range<usize>, left_out: &[Range<usize>]) -> Mentions {
         let mut mentions = Mentions::default();
         for node in self.nodes_in(range, left_out) {
             if node.kind().ends_with("identifier") && node.child_count() == 0 {

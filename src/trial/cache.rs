@@ -1,9 +1,11 @@
 //! Results of earlier trials, by tree, command, selection, toolchain and dependencies.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Trial;
@@ -30,6 +32,30 @@ struct Stored {
 
 impl Derived for Stored {
     const VERSION: u32 = 1;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entries<T>(BTreeMap<String, T>);
+
+impl<T: Serialize + DeserializeOwned> Derived for Entries<T> {
+    const VERSION: u32 = 1;
+}
+
+/// Conclusions about a tree, each saved as soon as it is drawn.
+pub(crate) struct Notebook<T> {
+    file: PathBuf,
+    entries: Entries<T>,
+}
+
+impl<T: Serialize + DeserializeOwned> Notebook<T> {
+    pub(crate) fn get(&self, key: &str) -> Option<&T> {
+        self.entries.0.get(key)
+    }
+
+    pub(crate) fn put(&mut self, key: String, value: T) -> Result<()> {
+        self.entries.0.insert(key, value);
+        self.entries.save(&self.file)
+    }
 }
 
 /// What is stored about one suite on one tree.
@@ -89,16 +115,28 @@ impl<'a> Cache<'a> {
         if report.trouble.is_some() || report.with(Outcome::TimedOut).next().is_some() {
             return store::remove(&file);
         }
-        let borrowed =
-            trial.borrowed.iter().flat_map(|path| walkdir::WalkDir::new(self.repo.root.join(path)));
-        let borrowed = borrowed.flatten().take(2000).map(|entry| entry.path().to_string_lossy().into_owned());
-        let stamp = |path: String| (store::stamp(Path::new(&path)), path);
-        let stamps =
-            report.inputs.iter().cloned().chain(borrowed).map(stamp).map(|(stamp, path)| (path, stamp));
         if !self.folder.exists() {
             store::keep_newest(&folder(self.repo), KEPT_TREES);
         }
-        Stored { trial: trial.clone(), stamps: stamps.collect() }.save(&file)
+        Stored { trial: trial.clone(), stamps: self.stamps(trial) }.save(&file)
+    }
+
+    fn stamps(&self, trial: &Trial) -> Vec<(String, String)> {
+        let borrowed =
+            trial.borrowed.iter().flat_map(|path| walkdir::WalkDir::new(self.repo.root.join(path)));
+        let borrowed = borrowed.flatten().take(2000).map(|entry| entry.path().to_string_lossy().into_owned());
+        let stamped = |path: String| (path.clone(), store::stamp(Path::new(&path)));
+        trial.report.inputs.iter().cloned().chain(borrowed).map(stamped).collect()
+    }
+
+    pub(super) fn notebook<T: Serialize + DeserializeOwned>(
+        &self,
+        baseline: &Trial,
+        keeps_old: bool,
+    ) -> Notebook<T> {
+        let file = self.folder.join(store::sha256(format!("notebook {:?}", self.stamps(baseline))));
+        let entries = Entries::load(&file).filter(|_| keeps_old).unwrap_or(Entries(BTreeMap::new()));
+        Notebook { file, entries }
     }
 
     pub(super) fn clear(&self) -> Result<()> {

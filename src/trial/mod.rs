@@ -13,16 +13,19 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use pool::{Freed, MOST_SLOTS, clean};
+pub(crate) use cache::Notebook;
+pub(crate) use pool::{Freed, clean};
 
 use self::cache::Cache;
+use self::pool::MOST_SLOTS;
 use self::sandbox::Sandbox;
 use crate::change::Sorter;
 use crate::config::Config;
 use crate::git::{Oid, Repo};
-use crate::runner::{Report, Suite, Trouble};
+use crate::runner::{Manner, Report, Run, Suite, Trouble};
 use crate::test_id::Selection;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,6 +33,8 @@ pub(crate) struct Trial {
     pub(crate) report: Report,
     /// The time that the tests took, without builds.
     pub(crate) duration: Duration,
+    /// In bytes, where there was a limit to watch.
+    pub(crate) peak_memory: u64,
     /// What the reader should know about the sandbox, such as dependencies that may not fit.
     pub(crate) notes: Vec<String>,
     /// Ignored files that were copied from the checkout.
@@ -75,7 +80,7 @@ impl<'a> Lab<'a> {
     }
 
     /// Another lab, for another thread. The two share what they have seen.
-    pub(crate) fn colleague(&self) -> Self {
+    fn colleague(&self) -> Self {
         Self { sandbox: None, seen: Arc::clone(&self.seen), ..*self }
     }
 
@@ -87,12 +92,7 @@ impl<'a> Lab<'a> {
         if let Some(trial) = self.recall(order.suite, order.tree, order.selection, order.reuse) {
             return Ok(trial);
         }
-        let sorter = self.sorter();
-        let sandbox = match &mut self.sandbox {
-            Some(sandbox) => sandbox,
-            empty => empty.insert(Sandbox::take(self.repo, self.progress)?),
-        };
-        let trial = sandbox.run(&sorter, self.config, &order, self.progress)?;
+        let trial = self.run_in(Manner::default(), order)?;
         let selection = if trial.report.is_whole { &Selection::All } else { order.selection };
         let timed_out = matches!(trial.report.trouble, Some(Trouble::TimedOut(_)));
         if *selection == Selection::All && (timed_out || trial.report.trouble.is_none()) {
@@ -103,6 +103,70 @@ impl<'a> Lab<'a> {
             self.store(order.suite, order.tree, selection, &trial)?;
         }
         Ok(trial)
+    }
+
+    /// A trial that is neither recalled nor stored.
+    pub(crate) fn run_in(&mut self, manner: Manner, order: Order<'_>) -> Result<Trial> {
+        self.work(order, &mut |run| {
+            run.manner = manner;
+            order.suite.runner.run(run)
+        })
+    }
+
+    /// Prepares a sandbox as for a trial, and leaves it to `work` what to run there.
+    pub(crate) fn work(
+        &mut self,
+        order: Order<'_>,
+        work: &mut dyn FnMut(&mut Run<'_>) -> Result<Report>,
+    ) -> Result<Trial> {
+        let sorter = self.sorter();
+        let sandbox = match &mut self.sandbox {
+            Some(sandbox) => sandbox,
+            empty => empty.insert(Sandbox::take(self.repo, self.progress)?),
+        };
+        sandbox.run(&sorter, self.config, &order, self.progress, work)
+    }
+
+    /// Does `work` on each item, with a lab for each of `jobs` threads. Results keep the items' order.
+    pub(crate) fn in_parallel<T: Sync, R: Send>(
+        &mut self,
+        jobs: usize,
+        items: &[T],
+        work: impl Fn(&mut Lab<'_>, &T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let queue = Mutex::new(items.iter().enumerate());
+        let take = || queue.lock().ok()?.next();
+        let labour = |lab: &mut Lab<'_>| -> Result<Vec<(usize, R)>> {
+            let done: Result<_> =
+                std::iter::from_fn(take).map(|(index, item)| Ok((index, work(lab, item)?))).collect();
+            // After an error there is no point in the others going on.
+            std::iter::from_fn(take).for_each(drop);
+            done
+        };
+        let mut done = std::thread::scope(|scope| -> Result<Vec<(usize, R)>> {
+            let colleagues: Vec<Lab<'_>> =
+                (1..jobs.min(items.len()).min(MOST_SLOTS)).map(|_| self.colleague()).collect();
+            let threads: Vec<_> =
+                colleagues.into_iter().map(|mut lab| scope.spawn(move || labour(&mut lab))).collect();
+            let mut done = labour(self)?;
+            for thread in threads {
+                done.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            Ok(done)
+        })?;
+        done.sort_by_key(|(index, _)| *index);
+        Ok(done.into_iter().map(|(_, result)| result).collect())
+    }
+
+    /// Where to keep conclusions that hold for as long as `baseline`, a trial of this tree, would.
+    pub(crate) fn notebook<T: Serialize + DeserializeOwned>(
+        &self,
+        suite: &Suite,
+        tree: Oid,
+        baseline: &Trial,
+        reuse: Reuse,
+    ) -> Notebook<T> {
+        Cache::new(self.repo, self.config, suite, tree).notebook(baseline, reuse == Reuse::Any)
     }
 
     /// An earlier trial that ran these tests. One of the whole suite answers for any selection.

@@ -12,7 +12,7 @@ use super::{Order, Trial, environment, pool, venv};
 use crate::change::{Part, Sorter, is_lock_file};
 use crate::config::Config;
 use crate::git::{Files, Repo, Worktree};
-use crate::runner::{self, Environment, Report, Run, Suite, Trouble, last_lines};
+use crate::runner::{self, Environment, Manner, Report, Run, Suite, Trouble, last_lines};
 use crate::store::{self, Derived};
 
 pub(super) struct Sandbox {
@@ -51,6 +51,7 @@ impl Sandbox {
         config: &Config,
         order: &Order<'_>,
         progress: &dyn Fn(&str),
+        work: &mut dyn FnMut(&mut Run<'_>) -> Result<Report>,
     ) -> Result<Trial> {
         let (repo, suite) = (sorter.repo, order.suite);
         progress("preparing the sandbox");
@@ -101,6 +102,8 @@ impl Sandbox {
 
         let _turn = self.take_turn(repo, suite, progress)?;
         let mut run = Run {
+            manner: Manner::default(),
+            peak_memory: 0,
             suite,
             selection: order.selection,
             files: &files,
@@ -119,9 +122,16 @@ impl Sandbox {
             Some(built) if !built.exit.succeeded() => {
                 Report::troubled(Trouble::BuildFailed(last_lines(&built.output)))
             }
-            _ => suite.runner.run(&mut run)?,
+            _ => work(&mut run)?,
         };
-        Ok(Trial { report, duration: run.spent, notes, borrowed: loans.copies(), is_cached: false })
+        Ok(Trial {
+            report,
+            duration: run.spent,
+            peak_memory: run.peak_memory,
+            notes,
+            borrowed: loans.copies(),
+            is_cached: false,
+        })
     }
 
     /// A sandbox that cannot be reset was damaged by a test or by a crash, and is made anew.

@@ -15,7 +15,7 @@ fn each_finding_has_its_severity_in_both_modes() {
     let (weak_then_green, weak_then_worse) = (format!("{weak}; green"), format!("{weak}; break_fee; green"));
     // Errors, then warnings that strict mode makes errors, then other warnings.
     type Rules = &'static [&'static str];
-    let cases: [(&str, Rules, Rules, Rules); 12] = [
+    let cases: [(&str, Rules, Rules, Rules); 13] = [
         ("red", &["test-open"], &[], &[]),
         ("red; add $CODE 'pub fn a() {}'; commit 'chore: a'; green", &["false-green", "test-open"], &[], &[]),
         ("break_fee; commit 'chore: fee'", &["new-failure"], &[], &[]),
@@ -29,8 +29,14 @@ fn each_finding_has_its_severity_in_both_modes() {
         ),
         ("fix; add $TESTS \"$RED\"; green", &[], &["nothing-open"], &[]),
         ("fix; commit 'fix: rate'", &[], &["unguarded"], &[]),
-        (&weak_then_green, &[], &["weak-red"], &["inconclusive"]),
-        (&weak_then_worse, &["new-failure"], &["weak-red"], &["inconclusive"]),
+        (&weak_then_green, &[], &["weak-red"], &[]),
+        (
+            "edit $CODE 'fn fee' 'fn cost'; edit $TESTS 'fee(), ' 'cost(), '; commit 'feat: cost'",
+            &[],
+            &[],
+            &["inconclusive"],
+        ),
+        (&weak_then_worse, &["new-failure"], &["weak-red"], &[]),
         (
             "RED='fn seven() -> u32 { todo!() } #[test] fn t() { assert!(rate() > seven()); }'; red; edit $TESTS 'todo!()' 7; green",
             &[],

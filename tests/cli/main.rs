@@ -16,4 +16,5 @@ mod repositories;
 mod runners;
 mod safety;
 mod sandboxes;
+mod strength;
 mod support;

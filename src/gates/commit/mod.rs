@@ -17,7 +17,7 @@ use super::describe;
 use super::outcomes::{Outcomes, Roster};
 use crate::change::Change;
 use crate::cycle::{Catalog, Label, Manifest, Message, Open, Recent, Record, Waiver};
-use crate::finding::{Finding, Rule};
+use crate::finding::{Finding, Rule, Severity};
 use crate::git::Oid;
 use crate::runner::Outcome;
 use crate::test_id::{SourceTest, TestId};
@@ -176,6 +176,13 @@ impl Step<'_> {
             judged.findings.extend(masked);
         }
         judged.findings.extend(detection::judge(self.change));
+        let smells = super::smells::smells(self.catalog, self.change)?.findings;
+        // A test that is skipped or hollowed out is reported once, as weakened.
+        let is_news = |smell: &Finding| {
+            smell.severity != Severity::Note
+                && (smell.test.is_none() || !judged.findings.iter().any(|it| it.test == smell.test))
+        };
+        judged.findings.extend(smells.into_iter().filter(is_news).collect::<Vec<_>>());
         let on_label = label::judge(self, lab.config, state, &progress, &judged, &changed);
         judged.findings.extend(on_label);
 

@@ -77,7 +77,7 @@ pub(crate) fn check(lab: &mut Lab<'_>, range: &Range, options: Options) -> Resul
     outside.sort_by_key(|commit| commit.id);
     outside.dedup_by_key(|commit| commit.id);
     let outcomes = trials::outcomes(lab, &links, &outside, options.reuse, options.jobs)?;
-    let proofs = trials::in_parallel(lab, options.jobs, &links, |lab, link| {
+    let proofs = lab.in_parallel(options.jobs, &links, |lab, link| {
         proof(lab, link, &outcomes[&link.commit.id], options.reuse)
     })?;
 
@@ -178,17 +178,13 @@ fn proof(lab: &mut Lab<'_>, link: &Link, after: &Outcomes, reuse: Reuse) -> Resu
             "there are no tests, so nothing would notice if this change were taken away",
             "add a test",
         );
-        return Ok(Some(Proof {
-            verdict: Verdict::Unguarded,
-            evidence: Vec::new(),
-            findings: vec![finding],
-        }));
+        return Ok(Some(Proof::new(Verdict::Unguarded, vec![finding])));
     }
-    match prove::prove(lab, &link.change, reuse) {
+    match prove::prove(lab, &link.change, prove::Options { reuse, may_hollow: true }) {
         Err(error) if !process::interrupted() => {
             let finding =
                 Finding::new(Rule::Inconclusive, format!("{error:#}"), "run `git stdd prove` on this commit");
-            Ok(Some(Proof { verdict: Verdict::Inconclusive, evidence: Vec::new(), findings: vec![finding] }))
+            Ok(Some(Proof::new(Verdict::Inconclusive, vec![finding])))
         }
         proof => proof.map(Some),
     }

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::sync::Mutex;
 
 use anyhow::{Result, bail};
 
@@ -13,37 +12,6 @@ use crate::git::{Commit, Oid};
 use crate::runner::{self, Suite};
 use crate::test_id::Selection;
 use crate::trial::{Lab, Order, Reuse};
-
-/// Does `work` on each item, with a lab for each of `jobs` threads. Results keep the items' order.
-pub(super) fn in_parallel<T: Sync, R: Send>(
-    lab: &mut Lab<'_>,
-    jobs: usize,
-    items: &[T],
-    work: impl Fn(&mut Lab<'_>, &T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    let queue = Mutex::new(items.iter().enumerate());
-    let take = || queue.lock().ok()?.next();
-    let labour = |lab: &mut Lab<'_>| -> Result<Vec<(usize, R)>> {
-        let done: Result<_> =
-            std::iter::from_fn(take).map(|(index, item)| Ok((index, work(lab, item)?))).collect();
-        // After an error there is no point in the others going on.
-        std::iter::from_fn(take).for_each(drop);
-        done
-    };
-    let mut done = std::thread::scope(|scope| -> Result<Vec<(usize, R)>> {
-        let colleagues: Vec<Lab<'_>> =
-            (1..jobs.min(items.len()).min(crate::trial::MOST_SLOTS)).map(|_| lab.colleague()).collect();
-        let threads: Vec<_> =
-            colleagues.into_iter().map(|mut lab| scope.spawn(move || labour(&mut lab))).collect();
-        let mut done = labour(lab)?;
-        for thread in threads {
-            done.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        }
-        Ok(done)
-    })?;
-    done.sort_by_key(|(index, _)| *index);
-    Ok(done.into_iter().map(|(_, result)| result).collect())
-}
 
 /// The outcomes of every commit in the range and of every parent outside it.
 /// A suite that a commit cannot affect keeps its parent's results.
@@ -94,7 +62,7 @@ pub(super) fn outcomes(
         bail!(NO_RUNNER);
     }
 
-    let trials = in_parallel(lab, jobs, &wanted, |lab, (suite, tree)| {
+    let trials = lab.in_parallel(jobs, &wanted, |lab, (suite, tree)| {
         let purpose = format!("on tree {:.8}", tree.to_string());
         let order =
             Order { suite, tree: *tree, selection: &Selection::All, reuse, timeout: None, purpose: &purpose };

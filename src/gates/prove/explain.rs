@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Evidence, Pair, Proof, Verdict};
+use super::{Evidence, Method, Pair, Proof, Verdict};
 use crate::change::{Change, Part, Sorter};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::{and_more, describe};
@@ -35,23 +35,28 @@ pub(super) fn nothing_to_prove(change: &Change) -> Proof {
     };
     let finding =
         Finding::new(Rule::Environment, message, "list any production code under `production` in [paths]");
-    Proof { verdict: Verdict::NothingToProve, evidence: Vec::new(), findings: vec![finding] }
+    Proof::new(Verdict::NothingToProve, vec![finding])
 }
 
 pub(super) fn proven(change: &Change, evidence: Vec<Evidence>, pairs: &[Pair<'_>]) -> Proof {
     let regressions =
         pairs.iter().filter_map(regression).map(|finding| Finding { rule: Rule::NewFailure, ..finding });
     let findings = regressions.chain(idle_tests(change, pairs)).chain(remarks(pairs)).collect();
-    Proof { verdict: Verdict::Proven, evidence, findings }
+    Proof { evidence, ..Proof::new(Verdict::Proven, findings) }
 }
 
 pub(super) fn inconclusive(reason: Finding, pairs: &[Pair<'_>]) -> Proof {
     let findings = [reason].into_iter().chain(remarks(pairs)).collect();
-    Proof { verdict: Verdict::Inconclusive, evidence: Vec::new(), findings }
+    Proof::new(Verdict::Inconclusive, findings)
 }
 
 /// Every test has run, and none proves the change.
-pub(super) fn unproven(change: &Change, pairs: &[Pair<'_>], sorter: &Sorter<'_>) -> Result<Proof> {
+pub(super) fn unproven(
+    change: &Change,
+    pairs: &[Pair<'_>],
+    method: Method,
+    sorter: &Sorter<'_>,
+) -> Result<Proof> {
     let is_for_other_platforms = change.is_for_other_platforms(sorter)?;
     let on_platform = || {
         let message = format!("the changed code does not run on {}", std::env::consts::OS);
@@ -59,10 +64,13 @@ pub(super) fn unproven(change: &Change, pairs: &[Pair<'_>], sorter: &Sorter<'_>)
             Finding::new(Rule::Inconclusive, message, "run `git stdd prove` on the platform that it is for")
         })
     };
-    let doubts = [trouble, regression];
+    // Hollowing has got round whatever kept tests from running on the reverted tree.
+    let unsettled = || pairs.iter().filter(|pair| method == Method::Revert || pair.unreached().is_empty());
     let reason = on_platform()
-        .or_else(|| doubts.iter().find_map(|doubt| pairs.iter().find_map(doubt)))
-        .or_else(|| pairs.iter().find_map(|pair| stale_code(pair).or_else(|| only_broken(change, pair))))
+        .or_else(|| unsettled().find_map(trouble))
+        .or_else(|| pairs.iter().find_map(regression))
+        .or_else(|| pairs.iter().find_map(stale_code))
+        .or_else(|| unsettled().find_map(|pair| only_broken(change, pair)))
         .or_else(|| own_tests_idle(change, pairs))
         .or_else(|| pairs.iter().find_map(|pair| stale_build(change, pair)));
     if let Some(reason) = reason {
@@ -70,20 +78,23 @@ pub(super) fn unproven(change: &Change, pairs: &[Pair<'_>], sorter: &Sorter<'_>)
     }
     let message = match pairs.iter().map(|pair| pair.with.report.with(Outcome::Passed).count()).sum() {
         0 => "there are no tests, so nothing would notice if this change were taken away".to_owned(),
+        _ if method == Method::Hollow => {
+            "the tests need this change's new names, but pass with its behaviour taken out".to_owned()
+        }
         1 => "the one test that runs passes without this change too".to_owned(),
         count => format!("all {count} passing tests pass without this change too"),
     };
-    let mut finding = Finding::new(
-        Rule::Unguarded,
-        message,
-        "add a test that fails on the old code, then run `git stdd prove` again",
-    );
+    let next = match method {
+        Method::Revert => "add a test that fails on the old code, then run `git stdd prove` again",
+        Method::Hollow => "assert what the new code returns or does, then run `git stdd prove` again",
+    };
+    let mut finding = Finding::new(Rule::Unguarded, message, next);
     if let Some(file) = change.edits(Part::Production).next() {
         let line = file.production_lines(sorter.repo)?.first().map(|lines| *lines.start());
         finding = finding.at(&file.delta.path, line);
     }
     let findings = [finding].into_iter().chain(idle_tests(change, pairs)).chain(remarks(pairs)).collect();
-    Ok(Proof { verdict: Verdict::Unguarded, evidence: Vec::new(), findings })
+    Ok(Proof { method, ..Proof::new(Verdict::Unguarded, findings) })
 }
 
 /// Trouble that running more tests cannot get round.
@@ -131,14 +142,9 @@ fn regression(pair: &Pair<'_>) -> Option<Finding> {
 /// Tests that pass with the change, and never reach their assertions without it.
 fn only_broken(change: &Change, pair: &Pair<'_>) -> Option<Finding> {
     let without = &pair.without.as_ref()?.report;
-    // A case whose name holds a random value has another name in each run.
-    let present: BTreeSet<SourceTest> = without.results.keys().map(SourceTest::covering).collect();
     let absent = TestResult::new(Outcome::Broken, "it does not exist there");
-    let unreached = |id| match without.result(id) {
-        Some(result) => (result.outcome != Outcome::Passed).then_some((id, result)),
-        None => (!present.contains(&SourceTest::covering(id))).then_some((id, &absent)),
-    };
-    let mut unreached: Vec<_> = pair.with.report.with(Outcome::Passed).filter_map(unreached).collect();
+    let mut unreached: Vec<_> =
+        pair.unreached().into_iter().map(|id| (id, without.result(id).unwrap_or(&absent))).collect();
     let is_own = |id| change.touched().any(|touched| touched.test.matches(id));
     unreached.sort_by_cached_key(|(id, result)| (!is_own(id), **result == absent));
     let (id, result) = unreached.first()?;

@@ -1,17 +1,22 @@
 //! The revert-proof: does a test that passes with a change fail on behaviour without it?
 
 mod explain;
+mod hollow;
+mod pieces;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde::Serialize;
 
-use super::{NO_RUNNER, and_more, describe, require_installed};
+use self::hollow::Hollowed;
+pub(crate) use self::pieces::{Grain, Piece, by_pieces};
+use super::{and_more, describe, require_installed, suites_for};
 use crate::change::{Change, Part};
 use crate::finding::{Finding, Rule};
 use crate::git::Oid;
-use crate::runner::{self, Outcome, Suite, Trouble};
+use crate::runner::{Outcome, Suite, Trouble};
 use crate::test_id::{Selection, SourceTest, TestId};
 use crate::trial::{Lab, Order, Reuse, Trial};
 
@@ -30,11 +35,33 @@ impl Verdict {
     }
 }
 
+/// How the change was taken away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Method {
+    Revert,
+    /// Its names and signatures stayed.
+    Hollow,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Options {
+    pub(crate) reuse: Reuse,
+    pub(crate) may_hollow: bool,
+}
+
 pub(crate) struct Proof {
     pub(crate) verdict: Verdict,
+    pub(crate) method: Method,
     pub(crate) evidence: Vec<Evidence>,
     /// The first explains a verdict that does not hold.
     pub(crate) findings: Vec<Finding>,
+}
+
+impl Proof {
+    pub(crate) fn new(verdict: Verdict, findings: Vec<Finding>) -> Self {
+        Self { verdict, method: Method::Revert, evidence: Vec::new(), findings }
+    }
 }
 
 /// A test that proves the change, and how it fails without it.
@@ -52,6 +79,10 @@ struct Pair<'s> {
     selection: Selection,
     with: Trial,
     without: Option<Trial>,
+    /// The tree that `without` ran on.
+    tree: Oid,
+    /// On a hollow tree: the tests that may prove something there.
+    witnesses: Option<BTreeSet<TestId>>,
 }
 
 impl Pair<'_> {
@@ -60,7 +91,25 @@ impl Pair<'_> {
         let sound = |trial: &&Trial| matches!(trial.report.trouble, None | Some(Trouble::TimedOut(_)));
         let Some(without) = self.without.as_ref().filter(sound) else { return Vec::new() };
         let passed = self.with.report.with(Outcome::Passed);
-        passed.filter(|id| without.report.outcome(id) == Some(Outcome::Failed)).collect()
+        let proves = |id: &&TestId| match (without.report.result(id), &self.witnesses) {
+            (Some(result), None) => result.outcome == Outcome::Failed,
+            // Any test that uses a neutral value may crash on it.
+            (Some(result), Some(witnesses)) => result.is_assertion && witnesses.contains(id),
+            (None, _) => false,
+        };
+        passed.filter(proves).collect()
+    }
+
+    /// Tests that pass with the change, and never get to pass or fail without it.
+    fn unreached(&self) -> Vec<&TestId> {
+        let Some(without) = self.without.as_ref().map(|trial| &trial.report) else { return Vec::new() };
+        // A case whose name holds a random value has another name in each run.
+        let present: BTreeSet<SourceTest> = without.results.keys().map(SourceTest::covering).collect();
+        let is_unreached = |id: &&TestId| match without.outcome(id) {
+            Some(outcome) => outcome != Outcome::Passed,
+            None => !present.contains(&SourceTest::covering(id)),
+        };
+        self.with.report.with(Outcome::Passed).filter(is_unreached).collect()
     }
 
     fn trials(&self) -> impl Iterator<Item = &Trial> {
@@ -68,18 +117,19 @@ impl Pair<'_> {
     }
 }
 
-pub(crate) fn prove(lab: &mut Lab<'_>, change: &Change, reuse: Reuse) -> Result<Proof> {
+pub(crate) fn prove(lab: &mut Lab<'_>, change: &Change, options: Options) -> Result<Proof> {
+    prove_with(lab, change, &change.own_tests(), options)
+}
+
+/// `own` are the tests to try first.
+fn prove_with(lab: &mut Lab<'_>, change: &Change, own: &[SourceTest], options: Options) -> Result<Proof> {
     if change.edits(Part::Production).next().is_none() {
         return Ok(explain::nothing_to_prove(change));
     }
-    let mut suites = runner::suites(lab.repo, change.tip, &lab.config.suites)?;
-    if suites.is_empty() {
-        bail!(NO_RUNNER);
-    } else if lab.config.suites.is_empty() {
-        suites = runner::affected(lab.repo, change.tip, &suites, &change.paths_that_matter())?;
-    }
+    let suites = suites_for(lab, change)?;
+    let Options { reuse, may_hollow } = options;
     let reverted = change.reverted(lab.repo)?;
-    let mut prover = Prover { lab, change, reverted, reuse, used_stored_failure: false };
+    let mut prover = Prover { lab, change, own, reverted, reuse, may_hollow, used_stored_failure: false };
     let proof = prover.prove(&suites)?;
     if proof.verdict == Verdict::Inconclusive && prover.used_stored_failure {
         prover.reuse = Reuse::Never;
@@ -91,21 +141,25 @@ pub(crate) fn prove(lab: &mut Lab<'_>, change: &Change, reuse: Reuse) -> Result<
 struct Prover<'p, 'a> {
     lab: &'p mut Lab<'a>,
     change: &'p Change,
+    own: &'p [SourceTest],
     reverted: Oid,
     reuse: Reuse,
+    may_hollow: bool,
     used_stored_failure: bool,
 }
 
 impl Prover<'_, '_> {
     /// The change's own tests first, and every test only if they settle nothing.
     fn prove(&mut self, suites: &[Suite]) -> Result<Proof> {
-        let own = self.change.own_tests();
+        let own = self.own;
         let mut pairs = Vec::new();
         for suite in suites.iter().filter(|suite| own.iter().any(|test| suite.may_hold(test))) {
             let selection = Selection::only(own.iter().filter(|test| suite.may_hold(test)).cloned());
             pairs.push(self.start(suite, selection)?);
         }
-        if let Some(proof) = self.settle(&mut pairs, &own)? {
+        if let Some(proof) = self.settle(&mut pairs, own)? {
+            return Ok(proof);
+        } else if let Hollowed::Settled(proof) = self.hollow(&pairs)? {
             return Ok(proof);
         }
         pairs.retain(|pair| pair.with.report.is_whole);
@@ -114,16 +168,21 @@ impl Prover<'_, '_> {
                 pairs.push(self.start(suite, Selection::All)?);
             }
         }
-        match self.settle(&mut pairs, &own)? {
-            Some(proof) => Ok(proof),
-            None => explain::unproven(self.change, &pairs, &self.lab.sorter()),
+        if let Some(proof) = self.settle(&mut pairs, own)? {
+            return Ok(proof);
         }
+        let method = match self.hollow(&pairs)? {
+            Hollowed::Settled(proof) => return Ok(proof),
+            Hollowed::Unnoticed => Method::Hollow,
+            Hollowed::Unsettled => Method::Revert,
+        };
+        explain::unproven(self.change, &pairs, method, &self.lab.sorter())
     }
 
     fn start<'s>(&mut self, suite: &'s Suite, selection: Selection) -> Result<Pair<'s>> {
         let with = self.run(suite, self.change.tip, &selection, self.reuse, None)?;
         require_installed(suite, &with)?;
-        Ok(Pair { suite, selection, with, without: None })
+        Ok(Pair { suite, selection, with, without: None, tree: self.reverted, witnesses: None })
     }
 
     fn run(
@@ -206,18 +265,20 @@ impl Prover<'_, '_> {
         };
         // This order switches trees once, and catches a test that fails every other time.
         let without =
-            self.run(pair.suite, self.reverted, &selection, Reuse::Never, Some(time_limit(&pair.with)))?;
+            self.run(pair.suite, pair.tree, &selection, Reuse::Never, Some(time_limit(&pair.with)))?;
         let with = self.run(pair.suite, self.change.tip, &selection, Reuse::Never, None)?;
         let again = Pair {
             suite: pair.suite,
             selection,
             without: with.report.trouble.is_none().then_some(without),
             with,
+            tree: pair.tree,
+            witnesses: pair.witnesses.clone(),
         };
         let confirmed = again.proving();
         if let Some(unsteady) = proving.iter().find(|id| !confirmed.contains(id)) {
             self.lab.forget(pair.suite, self.change.tip)?;
-            self.lab.forget(pair.suite, self.reverted)?;
+            self.lab.forget(pair.suite, pair.tree)?;
             self.used_stored_failure = false;
             let message = format!("{unsteady} flickers: it gave another result when it was run again");
             let next = "make it independent of time, chance and other tests";

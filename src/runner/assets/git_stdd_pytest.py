@@ -41,7 +41,8 @@ def describe(error: BaseException) -> dict[str, object]:
 
 class Recorder:
     def __init__(self) -> None:
-        self.selection = support.selection()
+        self.plan = support.Plan()
+        self.selection = self.plan.selection
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         if self.selection is None or collection_path.name == "__init__.py":
@@ -56,6 +57,7 @@ class Recorder:
             items[:] = [
                 item for item in items if support.is_selected(wanted.get(str(item.path), []), names_of(item))
             ]
+        self.plan.reorder(items)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
@@ -102,7 +104,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(recorder)
     # One file that cannot load, or one failure, must not hide the others.
     config.option.continue_on_collection_errors = True
-    config.option.maxfail = 0
+    config.option.maxfail = int(recorder.plan.stops_early)
     coverage: Any = config.pluginmanager.get_plugin("_cov")
     if coverage and recorder.selection is not None:
         coverage.options.cov_fail_under = 0

@@ -32,13 +32,26 @@ def record(name: str, **facts: object) -> None:
     _close(file)
 
 
-def selection() -> dict[str, list[list[str]]] | None:
-    """The names to run in each file, or None for everything."""
-    import json
+class Plan:
+    """What git-stdd wants of this run."""
 
-    with open(f"{SCRATCH}/selection.json", encoding="utf-8") as file:
-        selected: dict[str, list[list[str]]] | None = json.load(file)
-    return selected
+    def __init__(self) -> None:
+        import json
+
+        with open(f"{SCRATCH}/python-plan.json", encoding="utf-8") as file:
+            plan = json.load(file)
+        # The names to run in each file, or None for everything.
+        self.selection: dict[str, list[list[str]]] | None = plan["selection"]
+        self.stops_early: bool = plan["stops_early"]
+        self.shuffle: dict[str, int] | None = plan["shuffle"]
+
+    def reorder(self, tests: list[Any]) -> None:
+        if self.shuffle is not None:
+            import random
+
+            random.Random(self.shuffle["seed"]).shuffle(tests)
+            if self.shuffle["is_reversed"]:
+                tests.reverse()
 
 
 def is_selected(wanted: Sequence[Sequence[str]], names: Sequence[str]) -> bool:

@@ -100,15 +100,18 @@ def install() -> None:
         # A runner that a test starts, here or in a child process, is part of that test.
         if not os.environ.pop("GIT_STDD_UNITTEST", None):
             return original(runner, test)
-        wanted = support.selection()
+        plan = support.Plan()
+        wanted = plan.selection
         if wanted is not None:
             places = ((case, *place(case)) for case in flatten(test))
-            test = unittest.TestSuite(
+            cases = [
                 case
                 for case, file, names in places
                 if file in wanted and (not names or support.is_selected(wanted[file], names))
-            )
-        runner.failfast = False
+            ]
+            plan.reorder(cases)
+            test = unittest.TestSuite(cases)
+        runner.failfast = plan.stops_early
         runner.resultclass = recording(runner.resultclass)
         try:
             result = original(runner, test)

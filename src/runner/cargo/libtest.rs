@@ -10,12 +10,13 @@ use regex::Regex;
 use super::targets::Target;
 use crate::process::{Exit, Finished};
 use crate::runner::{Outcome, Report, Run, TestResult, last_lines};
+use crate::syntax::Source;
 use crate::test_id::{DOCTEST, SourceTest, TestId};
 
 static RUNNING: LazyLock<Regex> = crate::pattern!(
     r"^\s+(?:Running (?:unittests )?(?<root>.+) \((?<program>.*/(?<name>[^/]+)-[0-9a-f]+)\)|Doc-tests (?<crate>\S+))$"
 );
-static COUNT: LazyLock<Regex> = crate::pattern!(r"^running (\d+) tests?$");
+static COUNT: LazyLock<Regex> = crate::pattern!(r"^running (\d+) tests?(?: \(shuffle seed: \d+\))?$");
 static STATUS: LazyLock<Regex> =
     crate::pattern!(r"^test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. ?(.*)$");
 static SUMMARY: LazyLock<Regex> =
@@ -102,7 +103,7 @@ impl Section<'_> {
                 );
                 continue;
             }
-            results.extend(block.results());
+            results.extend(block.results(run));
         }
         let has_failed = text.contains("\nerror: test failed")
             || text.starts_with("error: test failed")
@@ -135,6 +136,26 @@ impl Section<'_> {
         let item = found[2].split("::").map(|part| part.split('<').next().unwrap_or(part));
         TestId::new(run.unit(&found[1]), item.filter(|part| !part.is_empty()).chain([DOCTEST]))
     }
+}
+
+/// Whether a panic comes from a macro in test code. Its message cannot say, since it may be the user's own.
+fn is_at_an_assertion(run: &Run<'_>, announcement: &str) -> Option<bool> {
+    static PLACE: LazyLock<Regex> = crate::pattern!(r" panicked at (.+):(\d+):(\d+):$");
+    static MACRO: LazyLock<Regex> = crate::pattern!(r"^[\w:]*(assert\w*|panic|check|expect)!");
+    let place = PLACE.captures(announcement)?;
+    let Some(path) = run.in_tree(&place[1]) else { return Some(place[1].contains("/insta-")) };
+    let source = Source::parse(&path, std::fs::read(run.root.join(&path)).ok()?)?;
+    let line = number(&place[2]);
+    let text = String::from_utf8_lossy(source.bytes());
+    let code: String =
+        text.lines().nth(line.checked_sub(1)?)?.chars().skip(number(&place[3]).checked_sub(1)?).collect();
+    let holds_line = |code: &std::ops::Range<usize>| {
+        (source.line_at(code.start)..=source.line_at(code.end)).contains(&line)
+    };
+    Some(
+        MACRO.is_match(&code)
+            && (!(run.is_production)(&path) || source.inline_test_code().iter().any(holds_line)),
+    )
 }
 
 fn number(text: &str) -> usize {
@@ -213,7 +234,7 @@ impl<'a> Block<'a> {
         Some((name.to_owned(), TestResult::new(Outcome::Failed, "the stack overflowed")))
     }
 
-    fn results(&self) -> Vec<(String, TestResult)> {
+    fn results(&self, run: &Run<'_>) -> Vec<(String, TestResult)> {
         let result = |(name, outcome): &(&str, Option<Outcome>)| {
             let lines = self.output.get(name).map_or(&[][..], Vec::as_slice);
             let panic =
@@ -226,7 +247,12 @@ impl<'a> Block<'a> {
                 .filter(|line| !line.starts_with("note: run with"));
             let message = shown.copied().collect::<Vec<_>>().join("\n");
             let outcome = if no_build { Outcome::Broken } else { (*outcome)? };
-            Some(((*name).to_owned(), TestResult::new(outcome, &message)))
+            let is_assertion = match panic {
+                Some(_) if is_doctest => message.trim_start().starts_with("assertion "),
+                Some(at) => is_at_an_assertion(run, lines[at]).unwrap_or(false),
+                None => message.contains("did not panic") || message.contains("marked `should_panic`"),
+            };
+            Some(((*name).to_owned(), TestResult::new(outcome, &message).asserted_if(is_assertion)))
         };
         self.statuses.iter().filter_map(result).collect()
     }

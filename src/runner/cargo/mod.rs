@@ -14,7 +14,7 @@ use regex::Regex;
 use self::targets::{Build, Target, TargetKind};
 use super::detect::{Project, found};
 use super::run::{Direct, join};
-use super::{Outcome, Report, Run, Runner, Suite, TestResult, Trouble, console, last_lines};
+use super::{Outcome, Report, Run, Runner, Shuffle, Suite, TestResult, Trouble, console, last_lines};
 use crate::process::Exit;
 use crate::syntax::{Kind, Source};
 use crate::test_id::{ANY_TEXT, DOCTEST, SourceTest, TestId};
@@ -88,6 +88,9 @@ impl Runner for Cargo {
         let plan = Plan::new(run, &call, &targets);
         let mut left_out = Report::default();
         let mut build = plan.build(run, &call)?;
+        if run.manner.stops_early && !build.errors.is_empty() {
+            return Ok(Report::troubled(Trouble::BuildFailed(build.errors[0].message.clone())));
+        }
         // Each round of compile errors can hide another.
         for _ in 0..5 {
             if !drop_uncompilable_tests(run, &build, &mut left_out)? {
@@ -103,6 +106,7 @@ impl Runner for Cargo {
             _ => return Ok(Report::troubled(Trouble::BuildFailed(last_lines(&build.text)))),
         };
         report.results.extend(left_out.results);
+        report.compile_errors = build.lines_with_errors();
         Ok(report)
     }
 }
@@ -226,13 +230,33 @@ struct Step {
     filters: BTreeSet<String>,
 }
 
+/// Lets the test programs take unstable options, and leaves the compiler as it is.
+const UNSTABLE_TESTS: &str =
+    r#"--config 'target."cfg(all())".runner=["env", "RUSTC_BOOTSTRAP=1", "RUST_TEST_THREADS=1"]'"#;
+
+impl Step {
+    /// Doctests take no unstable options, and each is a process of its own anyway.
+    fn can_shuffle(&self, call: &Call) -> bool {
+        self.options != call.options && !self.options.iter().any(|option| option == "--doc")
+    }
+}
+
 fn test(run: &mut Run<'_>, call: &Call, steps: &[Step], targets: &[Target]) -> Result<Report> {
     let mut report = Report::default();
     for step in steps {
         let filters = step.filters.iter().filter(|_| !step.filters.contains(""));
         let harness = join(call.harness.iter().chain(filters));
-        let finished =
-            run.test(&format!("{}test --no-fail-fast {} -- {harness}", call.cargo, join(&step.options)))?;
+        let (options, shuffle) = match run.manner.shuffle.filter(|_| step.can_shuffle(call)) {
+            Some(Shuffle { seed, is_reversed }) => {
+                let seed = seed.wrapping_mul(2) + u64::from(is_reversed);
+                (UNSTABLE_TESTS, format!("-Zunstable-options --shuffle-seed={seed}"))
+            }
+            None => ("", String::new()),
+        };
+        let pace = if run.manner.stops_early { "" } else { "--no-fail-fast" };
+        let command =
+            format!("{}test {pace} {options} {} -- {shuffle} {harness}", call.cargo, join(&step.options));
+        let finished = run.test(&command)?;
         let mut part =
             libtest::parse(run, targets, &finished).reconcile(run, finished.exit, &finished.output);
         if part.results.is_empty() && part.trouble.is_none() && !finished.exit.succeeded() {
@@ -240,6 +264,9 @@ fn test(run: &mut Run<'_>, call: &Call, steps: &[Step], targets: &[Target]) -> R
         }
         report.results.extend(part.results);
         report.trouble = report.trouble.or(part.trouble);
+        if run.manner.stops_early && !finished.exit.succeeded() {
+            break;
+        }
     }
     Ok(report)
 }

@@ -101,9 +101,14 @@ pub(super) struct CompileError {
     pub(super) message: String,
     /// A file in the tree, and an offset in it.
     pub(super) place: Option<(PathBuf, usize)>,
+    line: usize,
 }
 
 impl Build {
+    pub(super) fn lines_with_errors(&self) -> Vec<(PathBuf, usize)> {
+        self.errors.iter().filter_map(|error| Some((error.place.clone()?.0, error.line))).collect()
+    }
+
     pub(super) fn run(run: &Run<'_>, command: &str) -> Result<Self> {
         let finished = run.build(&format!("{command} --message-format=json"))?;
         let mut build = Self { exit: finished.exit, errors: Vec::new(), text: String::new() };
@@ -131,5 +136,6 @@ fn compile_error(run: &Run<'_>, record: &Value) -> Option<CompileError> {
         unit: run.unit(text_of(&record["target"]["src_path"])),
         message: format!("error{code}: {}", text_of(&message["message"])),
         place: run.in_tree(text_of(&span["file_name"])).zip(offset),
+        line: span["line_start"].as_u64().and_then(|line| line.try_into().ok()).unwrap_or(1),
     })
 }

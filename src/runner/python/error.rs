@@ -47,7 +47,9 @@ const BUILT_IN: &str = "NoneType str bytes int float bool list tuple dict set fr
 impl Raised {
     pub(super) fn judge(&self, run: &Run<'_>, in_fixture: bool) -> TestResult {
         let name = self.types.first().map_or("Error", String::as_str);
+        let is_check = self.is("AssertionError") || self.is("Failed");
         TestResult::new(self.outcome(run, in_fixture), &format!("{name}: {}", self.message))
+            .asserted_if(is_check && self.production_frames(run).is_empty())
     }
 
     fn is(&self, name: &str) -> bool {

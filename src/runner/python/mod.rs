@@ -103,7 +103,7 @@ pub(crate) fn install_support(scratch: &Path, checkout: &Path, root: &Path, dir:
 }
 
 /// Makes every Python that the run starts import the sandbox's code.
-pub(super) fn isolate(run: &mut Run<'_>) {
+pub(crate) fn isolate(run: &mut Run<'_>) {
     run.environment.prepend("PYTHONPATH", run.scratch, ":");
 }
 
@@ -151,7 +151,12 @@ pub(super) fn run(run: &mut Run<'_>, command: &str) -> Result<(Finished, Report)
         }
         files
     };
-    run.write_helper("selection.json", &serde_json::to_string(&run.selected().map(by_file))?)?;
+    let plan = serde_json::json!({
+        "selection": run.selected().map(by_file),
+        "stops_early": run.manner.stops_early,
+        "shuffle": run.manner.shuffle,
+    });
+    run.write_helper("python-plan.json", &plan.to_string())?;
     let finished = run.test(command)?;
     let records: Vec<Record> = run.records("tests.jsonl");
     let reached = |status: &str| records.iter().any(|record| record.status == status);

@@ -24,6 +24,8 @@ static TOO_SLOW: LazyLock<Regex> = crate::pattern!(
     r#"^(TimeoutError: test timed out|Error: (thrown: "Exceeded timeout of|(Test|Hook) timed out in|Timeout of \d+ms exceeded))"#
 );
 
+static CRASH: LazyLock<Regex> = crate::pattern!(r"^(Type|Range|Reference|Syntax|URI)Error\b");
+
 /// What engines say of a call to something that cannot be called.
 static NOT_CALLABLE: LazyLock<Regex> = crate::pattern!(
     r"(?:\(0 ?, ?)?([\w$.#?]+(?:\(\.\.\.\)[\w$.]*)*)\)? is not a (?:function|constructor)(?: \(evaluating 'new ([\w$.]+))?"
@@ -53,7 +55,8 @@ pub(in crate::runner) fn judge(run: &Run<'_>, text: &str) -> TestResult {
     } else {
         Outcome::Failed
     };
-    TestResult::new(outcome, message)
+    let is_own = place.is_none_or(|place| !place.in_production);
+    TestResult::new(outcome, message).asserted_if(is_own && !CRASH.is_match(headline))
 }
 
 fn is_missing(run: &Run<'_>, headline: &str, text: &str, place: Option<&Place>) -> bool {

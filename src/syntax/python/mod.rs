@@ -1,5 +1,6 @@
 //! Python, with its doctests.
 
+mod neutral;
 mod outline;
 
 use std::ops::Range;
@@ -11,7 +12,9 @@ use tree_sitter::Node;
 
 use super::graft::{Content, Slot};
 use super::outline::Outline;
-use super::{Language, Role, Source, Test, ancestors, descendants, is_trailing_comma, parts, platform};
+use super::{
+    Edit, Language, Neutral, Role, Source, Test, ancestors, descendants, is_trailing_comma, parts, platform,
+};
 use crate::store;
 use crate::test_id::DOCTEST;
 
@@ -96,6 +99,20 @@ impl Language for Python {
 
     fn could_resolve(&self, source: &Source, name: &str) -> bool {
         outline::could_resolve(source, name)
+    }
+
+    fn neutralise(
+        &self,
+        source: &Source,
+        function: Node<'_>,
+        body: &Range<usize>,
+        neutral: Neutral,
+    ) -> Option<Edit> {
+        neutral::neutralise(source, function, body, neutral)
+    }
+
+    fn neutral_result(&self, _source: &Source, _function: Node<'_>) -> Option<String> {
+        Some("None".to_owned())
     }
 
     fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {

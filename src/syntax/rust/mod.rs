@@ -1,5 +1,6 @@
 //! Rust, whose tests live inside production files.
 
+mod neutral;
 mod outline;
 
 use std::ops::Range;
@@ -11,11 +12,16 @@ use tree_sitter::Node;
 
 use super::graft::{Content, Slot};
 use super::outline::Outline;
-use super::{Language, Role, Source, Test, children, descendants, is_trailing_comma, platform};
+use super::{
+    Edit, Language, Neutral, Role, Source, Test, children, descendants, is_trailing_comma, platform,
+};
 use crate::store;
 use crate::test_id::{ANY_TEXT, DOCTEST};
 
 pub(super) struct Rust;
+
+/// Opens a body that returns at once, and lets the old one stay so that what it uses is still in use.
+pub(super) const EARLY_RETURN: &str = "{ #![allow(warnings, unused)] if true { return ";
 
 /// How a file declares a module that is kept in another file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,6 +139,20 @@ impl Language for Rust {
 
     fn could_resolve(&self, source: &Source, name: &str) -> bool {
         outline::could_resolve(source, name)
+    }
+
+    fn neutralise(
+        &self,
+        source: &Source,
+        function: Node<'_>,
+        body: &Range<usize>,
+        neutral: Neutral,
+    ) -> Option<Edit> {
+        neutral::neutralise(source, function, body, neutral)
+    }
+
+    fn neutral_result(&self, source: &Source, function: Node<'_>) -> Option<String> {
+        neutral::result(source, function, Neutral::Empty).filter(|it| it != "()")
     }
 
     fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {

@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript.
 
+mod neutral;
 mod outline;
 
 use std::ops::Range;
@@ -12,7 +13,8 @@ use tree_sitter::Node;
 use super::graft::{Content, Slot};
 use super::outline::Outline;
 use super::{
-    Language, Role, Source, Test, ancestors, children, descendants, is_trailing_comma, parts, platform,
+    Edit, Language, Neutral, Role, Source, Test, ancestors, children, descendants, is_trailing_comma, parts,
+    platform,
 };
 use crate::test_id::ANY_TEXT;
 
@@ -94,6 +96,20 @@ impl Language for Script {
 
     fn could_resolve(&self, _source: &Source, name: &str) -> bool {
         outline::could_resolve(name)
+    }
+
+    fn neutralise(
+        &self,
+        source: &Source,
+        function: Node<'_>,
+        body: &Range<usize>,
+        neutral: Neutral,
+    ) -> Option<Edit> {
+        neutral::neutralise(source, function, body, neutral)
+    }
+
+    fn neutral_result(&self, _source: &Source, _function: Node<'_>) -> Option<String> {
+        Some("undefined".to_owned())
     }
 
     fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {

@@ -30,7 +30,7 @@ fn a_missing_name_is_broken_in_a_test_and_in_a_doctest() {
         .append("src/lib.rs", "pub fn triple() {}\n")
         .write("tests/new.rs", "#[test]\nfn t() { shop::triple() }\n");
     project.replace("src/lib.rs", "pub fn", "/// ```\n/// shop::triple();\n/// ```\npub fn");
-    project.proves("inconclusive").says("is broken: error[E0425]");
+    project.proves_with(&["--no-hollow"], "inconclusive").says("is broken: error[E0425]");
 }
 
 #[test]

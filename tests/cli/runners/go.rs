@@ -45,7 +45,7 @@ fn hollow_skipped_and_uncompilable_tests_prove_nothing() {
     for (body, verdict, reason) in cases {
         fixed()
             .append("tax/old_test.go", &format!("func TestNew(t *testing.T) {{ {body} }}\n"))
-            .proves(verdict)
+            .proves_with(&["--no-hollow"], verdict)
             .says(reason);
     }
 }

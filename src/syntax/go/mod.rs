@@ -1,5 +1,7 @@
 //! Go, where some comments are code.
 
+mod neutral;
+
 use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -9,7 +11,8 @@ use tree_sitter::Node;
 
 use super::outline::Outline;
 use super::{
-    Language, Role, Source, Test, ancestors, children, descendants, is_trailing_comma, parts, platform,
+    Edit, Language, Neutral, Role, Source, Test, ancestors, children, descendants, is_trailing_comma, parts,
+    platform,
 };
 
 pub(super) struct Go;
@@ -75,6 +78,20 @@ impl Language for Go {
 
     fn could_resolve(&self, _source: &Source, name: &str) -> bool {
         "len cap true false nil append min max string int panic".split(' ').any(|known| known == name)
+    }
+
+    fn neutralise(
+        &self,
+        source: &Source,
+        function: Node<'_>,
+        body: &Range<usize>,
+        neutral: Neutral,
+    ) -> Option<Edit> {
+        Some(neutral::neutralise(source, function, body, neutral))
+    }
+
+    fn neutral_result(&self, source: &Source, function: Node<'_>) -> Option<String> {
+        Some(neutral::result(source, function, Neutral::Empty))
     }
 
     fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {

@@ -1,0 +1,50 @@
+use anyhow::Result;
+
+use super::{ChangeArguments, Format, Status, Subject};
+use crate::change::Request;
+use crate::cycle::Catalog;
+use crate::finding::{Finding, Rule, Severity};
+use crate::gates::smells::smells;
+use crate::report::{json, text};
+
+/// Read the new and changed tests for signs that they cannot fail; runs nothing
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  git stdd smells\n  git stdd smells --all")]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    change: ChangeArguments,
+    /// Every test in the working files
+    #[arg(long, conflicts_with_all = ["change", "staged", "worktree"])]
+    all: bool,
+}
+
+pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+    let subject =
+        Subject::new(&if arguments.all { Request::Everything } else { arguments.change.request() })?;
+    let mut sniffed = subject.study(|lab, change| smells(&Catalog::new(lab.sorter()), change))?;
+    // Here smells are what was asked for, so each one fails unless `[rules]` says otherwise.
+    let new = sniffed.findings.iter_mut().filter(|finding| finding.severity != Severity::Note);
+    new.for_each(|finding| finding.severity = Severity::Error);
+    subject.weigh(&mut sniffed.findings)?;
+    let (findings, title) = (&sniffed.findings, &subject.span.title);
+    let holds = !findings.iter().any(Finding::is_error);
+    match format {
+        Format::Json => json::print(
+            "smells",
+            holds,
+            findings,
+            serde_json::json!({"change": title, "read": sniffed.tests}),
+        ),
+        Format::Text => {
+            let count =
+                findings.iter().filter(|it| it.severity != Severity::Note && it.rule != Rule::Waiver).count();
+            let (smells, tests) = (text::counted(count, "smell"), text::counted(sniffed.tests, "test"));
+            text::print(&format!(
+                "{smells} in {tests}: {}\n{}",
+                text::shortened(title, 100),
+                text::all_findings(findings)
+            ));
+        }
+    }
+    Ok(Status::of(holds))
+}

@@ -1,0 +1,187 @@
+//! Mutation: does a test fail when one token of the changed code is wrong?
+
+mod arena;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use self::arena::Arena;
+use super::suites_for;
+use crate::change::{Change, Part, Reader};
+use crate::finding::{Finding, Rule, Severity};
+use crate::git::{Entry, Oid, Repo};
+use crate::store;
+use crate::syntax::{Mutation, Source, splice};
+use crate::trial::{Lab, Reuse};
+
+pub(crate) struct Options {
+    pub(crate) reuse: Reuse,
+    pub(crate) jobs: usize,
+    pub(crate) most: Option<usize>,
+    /// After this long, no more mutants are started.
+    pub(crate) budget: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Fate {
+    Killed,
+    Survived,
+    /// Out of time or of memory.
+    Timeout,
+    /// It does not compile or load.
+    Unviable,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Tried {
+    pub(crate) path: String,
+    pub(crate) line: usize,
+    pub(crate) from: String,
+    pub(crate) to: String,
+    pub(crate) result: Fate,
+    /// The test that killed it.
+    pub(crate) test: Option<String>,
+    /// Its whole lines, before and after.
+    #[serde(skip)]
+    pub(crate) diff: [String; 2],
+}
+
+#[derive(Default)]
+pub(crate) struct Score {
+    pub(crate) mutants: Vec<Tried>,
+    pub(crate) untried: usize,
+    pub(crate) findings: Vec<Finding>,
+}
+
+struct Mutant<'c> {
+    source: &'c Source,
+    entry: Entry,
+    mutation: Mutation,
+}
+
+impl Mutant<'_> {
+    fn path(&self) -> &Path {
+        &self.source.path
+    }
+
+    fn key(&self) -> String {
+        let Mutation { range, to, .. } = &self.mutation;
+        format!("{}:{range:?}:{to}", self.path().display())
+    }
+
+    fn tree(&self, repo: &Repo, tip: Oid) -> Result<Oid> {
+        let Mutation { range, to, .. } = self.mutation.clone();
+        let oid = repo.write_blob(&splice(self.source.bytes(), vec![(range, to.into_bytes())]))?;
+        repo.edit_tree(tip, &BTreeMap::from([(self.path().to_owned(), Some(Entry { oid, ..self.entry }))]))
+    }
+
+    fn tried(&self, (result, test): (Fate, Option<String>)) -> Tried {
+        let Mutation { range, line, to, .. } = &self.mutation;
+        let bytes = self.source.bytes();
+        let text = |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
+        let before = text(bytes[..range.start].rsplit(|&byte| byte == b'\n').next());
+        let after = text(bytes[range.end..].split(|&byte| byte == b'\n').next());
+        let from = text(bytes.get(range.clone()));
+        let diff = [&from, to].map(|middle| format!("{before}{middle}{}", after.trim_end()));
+        Tried {
+            path: self.path().to_string_lossy().into(),
+            line: *line,
+            from,
+            to: to.clone(),
+            result,
+            test,
+            diff,
+        }
+    }
+}
+
+pub(crate) fn mutate(lab: &mut Lab<'_>, change: &Change, options: &Options) -> Result<Score> {
+    let (reader, mut score) = (Reader::new(lab.repo, change)?, Score::default());
+    let (mut mutants, mut has_gaps) = (Vec::new(), false);
+    for file in change.edits(Part::Production) {
+        let Some(entry) = file.delta.new else { continue };
+        match reader.read(file) {
+            Ok(source) => {
+                let mutations = source.mutations(&file.production_lines(lab.repo)?);
+                mutants.extend(mutations.into_iter().map(|mutation| Mutant { source, entry, mutation }));
+            }
+            Err(reason) => {
+                has_gaps |= reason.is_a_gap();
+                score.findings.push(reason.finding(file));
+            }
+        }
+    }
+    if mutants.is_empty() {
+        let next = "`git stdd prove --by hunk` works in any language";
+        score
+            .findings
+            .extend(has_gaps.then(|| doubt("none of the changed code could be mutated".to_owned(), next)));
+        return Ok(score);
+    }
+    score.untried = mutants.len();
+    spread(&mut mutants);
+    mutants.truncate(options.most.unwrap_or(usize::MAX));
+    let suites = suites_for(lab, change)?;
+    let arena = match Arena::open(lab, change, &suites, &mutants, options.reuse)? {
+        Ok(arena) => arena,
+        Err(reason) => {
+            score.findings.push(reason);
+            return Ok(score);
+        }
+    };
+    let started = Instant::now();
+    let numbered: Vec<(usize, &Mutant<'_>)> = (1..).zip(&mutants).collect();
+    let fates = lab.in_parallel(options.jobs, &numbered, |lab, (number, mutant)| {
+        let has_time = *number == 1 || options.budget.is_none_or(|budget| started.elapsed() < budget);
+        arena.fate(lab, mutant, has_time, &format!("on mutant {number} of {}", mutants.len()))
+    })?;
+    let mut tried: Vec<_> =
+        mutants.iter().zip(fates).filter_map(|(mutant, fate)| Some((mutant, fate?))).collect();
+    tried.sort_by_key(|(mutant, _)| (mutant.path(), mutant.mutation.range.start, mutant.key()));
+    score.mutants = tried.into_iter().map(|(mutant, fate)| mutant.tried(fate)).collect();
+    score.untried -= score.mutants.len();
+    score.findings.extend(score.mutants.iter().filter(|it| it.result == Fate::Survived).map(survivor));
+    if score.mutants.iter().all(|mutant| mutant.result == Fate::Unviable) {
+        let message = "no mutant that was tried compiles and loads, so nothing is known".to_owned();
+        score.findings.push(doubt(message, "raise --max or --budget, or run `git stdd prove --by hunk`"));
+    }
+    Ok(score)
+}
+
+fn doubt(message: String, next: &str) -> Finding {
+    Finding::new(Rule::Inconclusive, message, next).with_severity(Severity::Error)
+}
+
+fn survivor(mutant: &Tried) -> Finding {
+    let one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let message = match mutant.to.as_str() {
+        "" | ";" | "pass" => format!("no test fails when `{}` is deleted", one_line(&mutant.from)),
+        to => format!("no test fails when `{}` becomes `{}`", one_line(&mutant.from), one_line(to)),
+    };
+    let next = "add a test that tells them apart; if none can, say so on the line with `stdd-allow: survived: REASON`";
+    Finding::new(Rule::Survived, message, next).at(Path::new(&mutant.path), Some(mutant.line))
+}
+
+/// Every line gets one mutant before any gets two, and any start of the order covers the change evenly.
+fn spread(mutants: &mut [Mutant<'_>]) {
+    let lines: Vec<(&Path, usize)> =
+        mutants.iter().map(|it| (it.source.path.as_path(), it.mutation.line)).collect();
+    let mut places: HashMap<(&Path, usize), (usize, usize)> = HashMap::new();
+    for line in lines {
+        let next = places.len();
+        places.entry(line).or_insert((next, 0));
+    }
+    mutants.sort_by_cached_key(|mutant| store::sha256(mutant.key()));
+    let mut ranks = HashMap::new();
+    for mutant in mutants.iter() {
+        let (place, taken) = places.entry((&mutant.source.path, mutant.mutation.line)).or_default();
+        ranks.insert(mutant.key(), (*taken, place.reverse_bits()));
+        *taken += 1;
+    }
+    mutants.sort_by_cached_key(|mutant| ranks[&mutant.key()]);
+}

@@ -1,0 +1,98 @@
+//! The second try, for tests that cannot even load without the change's new names.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{Method, Pair, Proof, Prover, explain, time_limit};
+use crate::change::Misfits;
+use crate::runner::{Outcome, Trouble};
+use crate::syntax::Neutral;
+use crate::test_id::{Selection, SourceTest, TestId};
+
+/// Each round of compile errors can hide another.
+const ROUNDS: usize = 4;
+
+pub(super) enum Hollowed {
+    Settled(Proof),
+    /// The tests pass on names with nothing behind them.
+    Unnoticed,
+    Unsettled,
+}
+
+impl Prover<'_, '_> {
+    pub(super) fn hollow(&mut self, pairs: &[Pair<'_>]) -> Result<Hollowed> {
+        let hung =
+            |pair: &Pair<'_>| pair.trials().any(|it| matches!(it.report.trouble, Some(Trouble::TimedOut(_))));
+        let stuck: Vec<&Pair<'_>> = pairs.iter().filter(|pair| !pair.unreached().is_empty()).collect();
+        if !self.may_hollow || stuck.is_empty() || pairs.iter().any(hung) {
+            return Ok(Hollowed::Unsettled);
+        }
+        let mut is_unnoticed = false;
+        for neutral in [Neutral::Empty, Neutral::Filled] {
+            let mut all_pass = true;
+            for pair in &stuck {
+                let Some((mut hollow, is_complete)) = self.try_hollow(pair, neutral)? else {
+                    all_pass = false;
+                    continue;
+                };
+                all_pass &= is_complete && hollow.unreached().iter().all(|id| !pair.unreached().contains(id));
+                self.dismiss_old_tests(&mut hollow)?;
+                if !hollow.proving().is_empty() {
+                    let proof = match self.repeat(&hollow)? {
+                        Ok(evidence) => explain::proven(self.change, evidence, &[hollow]),
+                        Err(reason) => explain::inconclusive(reason, pairs),
+                    };
+                    return Ok(Hollowed::Settled(Proof { method: Method::Hollow, ..proof }));
+                }
+            }
+            is_unnoticed |= all_pass;
+        }
+        Ok(if is_unnoticed { Hollowed::Unnoticed } else { Hollowed::Unsettled })
+    }
+
+    /// Runs the unreached tests on a hollow tree, leaving alone whatever does not compile there.
+    /// Also says whether all of the change's behaviour was out.
+    fn try_hollow<'s>(&mut self, pair: &Pair<'s>, neutral: Neutral) -> Result<Option<(Pair<'s>, bool)>> {
+        let witnesses: BTreeSet<TestId> = pair.unreached().into_iter().cloned().collect();
+        let selection = match &pair.selection {
+            Selection::All => {
+                Selection::only(witnesses.iter().map(|id| SourceTest::covering(&TestId::of_unit(&id.unit))))
+            }
+            own => own.clone(),
+        };
+        let mut misfits = Misfits::new();
+        for _ in 0..ROUNDS {
+            let Some(hollow) = self.change.hollowed(self.lab.repo, neutral, &misfits)? else { break };
+            let trial =
+                self.run(pair.suite, hollow.tree, &selection, self.reuse, Some(time_limit(&pair.with)))?;
+            let found = hollow.misfits(self.lab.repo, &trial.report.compile_errors)?;
+            if found.is_subset(&misfits) {
+                let is_complete = hollow.is_complete && trial.report.trouble.is_none();
+                let (with, without) = (pair.with.clone(), Some(trial));
+                let tried =
+                    Pair { selection, with, without, tree: hollow.tree, witnesses: Some(witnesses), ..*pair };
+                return Ok(Some((tried, is_complete)));
+            }
+            misfits.extend(found);
+        }
+        Ok(None)
+    }
+
+    /// An untouched test that passed at the base can only show that hollowing took out too much.
+    fn dismiss_old_tests(&mut self, pair: &mut Pair<'_>) -> Result<()> {
+        let is_touched =
+            |id: &TestId| pair.with.report.from_console || self.own.iter().any(|test| test.matches(id));
+        let untouched: Vec<TestId> =
+            pair.proving().into_iter().filter(|id| !is_touched(id)).cloned().collect();
+        if !untouched.is_empty() {
+            let selection = Selection::only(untouched.iter().map(SourceTest::covering));
+            let before =
+                self.run(pair.suite, self.change.base, &selection, self.reuse, Some(time_limit(&pair.with)))?;
+            let passed =
+                |id: &TestId| untouched.contains(id) && before.report.outcome(id) == Some(Outcome::Passed);
+            pair.witnesses.iter_mut().for_each(|witnesses| witnesses.retain(|id| !passed(id)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! A proof for each file or hunk, since one good test can carry a change full of untested lines.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Options, Proof, Verdict, prove, prove_with};
+use crate::change::{Change, Changed, Hunks, Part};
+use crate::finding::{Finding, Rule};
+use crate::git::{Entry, Oid, Repo};
+use crate::trial::Lab;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Grain {
+    File,
+    Hunk,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Piece {
+    path: String,
+    line: Option<usize>,
+    pub(crate) verdict: Verdict,
+}
+
+/// The proof of the whole change, unguarded if any piece is.
+pub(crate) fn by_pieces(
+    lab: &mut Lab<'_>,
+    change: &Change,
+    grain: Grain,
+    options: Options,
+) -> Result<(Proof, Vec<Piece>)> {
+    let mut whole = prove(lab, change, options)?;
+    let own = change.own_tests();
+    let (mut pieces, mut unguarded, mut doubts) = (Vec::new(), Vec::new(), Vec::new());
+    for file in change.edits(Part::Production) {
+        for tree in trees(lab.repo, change, file, grain)? {
+            let piece = Change::new(&lab.sorter(), tree, change.tip)?;
+            let Some(edited) = piece.edits(Part::Production).next() else { continue };
+            let line = edited.production_lines(lab.repo)?.first().map(|lines| *lines.start());
+            let proof = prove_with(lab, &piece, &own, options)?;
+            let (path, verdict) = (&file.delta.path, proof.verdict);
+            let noun = if grain == Grain::File { "the change to this file" } else { "this hunk" };
+            match (verdict, proof.findings.first()) {
+                (Verdict::Unguarded, _) => {
+                    let next = "add a test that fails without it, or take it out";
+                    let message = format!("no test notices when {noun} is taken away");
+                    unguarded.push(Finding::new(Rule::Unguarded, message, next).at(path, line));
+                }
+                (Verdict::Inconclusive, Some(reason)) if whole.findings.first() != Some(reason) => {
+                    let message = format!("{noun} cannot be tried alone: {}", reason.message);
+                    let next = "`git stdd mutate` tries single lines";
+                    doubts.push(Finding::new(Rule::Inconclusive, message, next).at(path, line));
+                }
+                _ => {}
+            }
+            pieces.push(Piece { path: path.to_string_lossy().into(), line, verdict });
+        }
+    }
+    if !unguarded.is_empty() {
+        whole.findings.retain(|finding| finding.rule != Rule::Unguarded);
+        whole.verdict = Verdict::Unguarded;
+    }
+    whole.findings = [unguarded, whole.findings, doubts].concat();
+    Ok((whole, pieces))
+}
+
+/// The tip, with each piece of one file taken away in turn.
+fn trees(repo: &Repo, change: &Change, file: &Changed, grain: Grain) -> Result<Vec<Oid>> {
+    let path = &file.delta.path;
+    let whole = change.reverted_where(repo, |other| other.delta.path == *path)?;
+    let (Grain::Hunk, Some(entry), Some(new)) = (grain, file.delta.new, repo.read(change.tip, path)?) else {
+        return Ok(vec![whole]);
+    };
+    let old = match (&file.new, repo.read(whole, &file.delta.old_path)?) {
+        (_, Some(old)) => old,
+        // A new file's inline tests stay.
+        (Some(source), None) => {
+            source.inline_test_code().into_iter().flat_map(|code| [&new[code], b"\n"].concat()).collect()
+        }
+        (None, None) => Vec::new(),
+    };
+    let hunks = Hunks::new(path, &old, &new);
+    if hunks.list.is_empty() || new.contains(&0) {
+        return Ok(vec![whole]);
+    }
+    let without = |left_out: usize| {
+        let oid = repo.write_blob(&hunks.applying(|index| index != left_out))?;
+        repo.edit_tree(change.tip, &BTreeMap::from([(PathBuf::from(path), Some(Entry { oid, ..entry }))]))
+    };
+    (0..hunks.list.len()).map(without).collect()
+}

@@ -1,0 +1,323 @@
+//! The quality gate: lint, types, tests and coverage, in a sandbox. A step that could not run is never a pass.
+
+mod coverage;
+mod policy;
+mod tools;
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+use serde::Serialize;
+
+use self::coverage::Lines;
+pub(crate) use self::coverage::Share;
+use super::{NO_RUNNER, and_more, describe};
+use crate::change::{Change, Part};
+use crate::config::{self, SuiteSettings};
+use crate::finding::{Finding, Rule, Severity};
+use crate::process::{Exit, Finished};
+use crate::runner::{self, Outcome, Report, Run, Suite, Trouble, last_lines};
+use crate::test_id::Selection;
+use crate::trial::{Lab, Order, Reuse};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub(crate) enum Standing {
+    #[serde(rename = "passed")]
+    Passed,
+    #[serde(rename = "failed")]
+    Failed,
+    #[serde(rename = "not run")]
+    NotRun,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Step {
+    pub(crate) name: &'static str,
+    pub(crate) status: Standing,
+    /// The command, the counts, or why it was not run.
+    pub(crate) detail: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Coverage {
+    overall: Share,
+    changed: Share,
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Inspection {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) coverage: Option<Coverage>,
+    #[serde(skip)]
+    pub(crate) findings: Vec<Finding>,
+}
+
+pub(crate) fn inspect(lab: &mut Lab<'_>, change: &Change, is_forced_strict: bool) -> Result<Inspection> {
+    let mut config = lab.config.clone();
+    let timeout = policy::complete(&mut config, &lab.repo.root, change)?;
+    let settings = &config.quality;
+    let mut suites = runner::suites(lab.repo, change.tip, &config.suites)?;
+    let has_tests = !suites.is_empty();
+    if !has_tests {
+        // Lint and types need a sandbox too.
+        let bare = SuiteSettings { command: Some("true".to_owned()), ..SuiteSettings::default() };
+        suites = runner::suites(lab.repo, change.tip, &[bare])?;
+    }
+    let mut inspector =
+        Inspector { settings, inspection: Inspection::default(), lines: Lines::default(), unmeasured: None };
+    for (index, suite) in suites.iter_mut().enumerate() {
+        suite.settings.timeout = suite.settings.timeout.or(timeout);
+        let suite = &*suite;
+        let order = Order {
+            suite,
+            tree: change.tip,
+            selection: &Selection::All,
+            reuse: Reuse::Never,
+            timeout: None,
+            purpose: "for quality",
+        };
+        // The tests go first, since a linter may rewrite files.
+        let trial = lab.work(order, &mut |run| {
+            // A report that was committed or borrowed is about some other code.
+            inspector.reports(run).iter().try_for_each(|old| fs_err::remove_file(run.root.join(old)))?;
+            let report = if has_tests {
+                suite.runner.run(run)?
+            } else {
+                Report::troubled(Trouble::NotInstalled(NO_RUNNER.to_owned()))
+            };
+            inspector.measure(run, index == 0)?;
+            Ok(report)
+        })?;
+        lab.work(order, &mut |run| {
+            runner::isolate(run);
+            inspector.tool(run, "lint", Rule::Lint, (&settings.lint, index == 0), tools::linter)?;
+            inspector.tool(run, "types", Rule::Types, (&settings.types, index == 0), tools::type_checker)?;
+            Ok(Report::default())
+        })?;
+        inspector.tests(suite, &trial.report);
+    }
+    inspector.conclude_coverage(lab, change)?;
+    let mut inspection = inspector.inspection;
+    let strict = if is_forced_strict { Some(true) } else { settings.strict };
+    for finding in inspection.findings.iter_mut().filter(|finding| finding.severity != Severity::Note) {
+        finding.severity = match strict {
+            Some(true) => Severity::Error,
+            Some(false) => Severity::Warning,
+            None => finding.severity,
+        };
+    }
+    Ok(inspection)
+}
+
+struct Inspector<'s> {
+    settings: &'s config::Quality,
+    inspection: Inspection,
+    lines: Lines,
+    /// Why a coverage report could not be had.
+    unmeasured: Option<String>,
+}
+
+impl Inspector<'_> {
+    fn step(&mut self, name: &'static str, status: Standing, detail: String, finding: Option<Finding>) {
+        self.inspection.steps.push(Step { name, status, detail });
+        self.inspection.findings.extend(finding);
+    }
+
+    fn not_run(&mut self, name: &'static str, why: String, severity: Option<Severity>) {
+        let finding = Finding::new(
+            Rule::NotRun,
+            format!("{name}: not run: {why}"),
+            "install the tool, or name its command in .stdd.toml",
+        );
+        self.step(name, Standing::NotRun, why, severity.map(|severity| finding.with_severity(severity)));
+    }
+
+    /// A configured command runs once, at the root; a detected one in each suite's folder.
+    fn tool(
+        &mut self,
+        run: &Run<'_>,
+        name: &'static str,
+        rule: Rule,
+        (configured, is_first): (&Option<String>, bool),
+        detect: fn(&Run<'_>) -> Option<String>,
+    ) -> Result<()> {
+        let (command, folder) = match configured {
+            Some(_) if !is_first => return Ok(()),
+            Some(command) => (Some(command.clone()).filter(|it| !it.trim().is_empty()), run.root.to_owned()),
+            None => (detect(run), run.dir()),
+        };
+        let Some(command) = command else {
+            self.not_run(name, "none is set up".to_owned(), None);
+            return Ok(());
+        };
+        let finished = run.environment.shell(&folder, &command, run.build_timeout, &mut |_| {})?;
+        if finished.exit.succeeded() {
+            self.step(name, Standing::Passed, command, None);
+        } else if is_absent(&finished) {
+            self.not_run(
+                name,
+                format!("`{command}`: {}", last_lines(&finished.output)),
+                Some(Severity::Warning),
+            );
+        } else {
+            let finding = Finding::new(
+                rule,
+                format!("`{command}` fails: {}", last_lines(&finished.output)),
+                "run it, and mend what it reports",
+            );
+            self.step(name, Standing::Failed, command, Some(finding));
+        }
+        Ok(())
+    }
+
+    fn tests(&mut self, suite: &Suite, report: &Report) {
+        let (passed, failed) = (report.with(Outcome::Passed).count(), report.failures().count());
+        let failure = report.failures().next().map(|(id, result)| describe(id, result) + &and_more(failed));
+        match (&report.trouble, failure) {
+            (Some(Trouble::NotInstalled(why)), _) => {
+                self.not_run("tests", why.clone(), Some(Severity::Error))
+            }
+            (Some(trouble @ Trouble::ForeignCode(_)), _) => {
+                self.not_run("tests", trouble.to_string(), Some(Severity::Error))
+            }
+            (None, None) if passed == 0 => {
+                self.not_run("tests", format!("{suite} found no tests to run"), Some(Severity::Error))
+            }
+            (trouble, failure) => {
+                let problem = failure.or(trouble.as_ref().map(Trouble::to_string));
+                let status = if problem.is_some() { Standing::Failed } else { Standing::Passed };
+                let finding =
+                    problem.map(|problem| Finding::new(Rule::TestsFail, problem, "make the tests pass"));
+                self.step("tests", status, format!("{suite}: {passed} passed, {failed} failed"), finding);
+            }
+        }
+    }
+
+    /// Reads the reports that the tests left, or else runs them again for one.
+    fn measure(&mut self, run: &Run<'_>, is_first: bool) -> Result<()> {
+        let mut reports = self.reports(run);
+        let command = match &self.settings.coverage {
+            Some(command) => Some((command.clone(), run.root.to_owned())).filter(|_| is_first),
+            None if reports.is_empty() => tools::coverage(run).map(|command| (command, run.dir())),
+            None => None,
+        };
+        if let Some((command, folder)) = command.filter(|(command, _)| !command.trim().is_empty()) {
+            let mut environment = run.environment.clone();
+            environment.remove("PYTEST_ADDOPTS");
+            let finished = environment.shell(&folder, &command, run.build_timeout, &mut |_| {})?;
+            reports = self.reports(run);
+            if reports.is_empty() {
+                self.unmeasured =
+                    Some(format!("`{command}` left no report: {}", last_lines(&finished.output)));
+            }
+        }
+        for report in reports {
+            let text = String::from_utf8_lossy(&fs_err::read(run.root.join(&report))?).into_owned();
+            if let Err(error) = self.lines.read(&text, &|name| locate(run, name)) {
+                self.unmeasured = Some(format!("cannot read {}: {error}", report.display()));
+            }
+        }
+        Ok(())
+    }
+
+    fn reports(&self, run: &Run<'_>) -> Vec<PathBuf> {
+        static NAME: LazyLock<Regex> = crate::pattern!(
+            r"(^|/)(lcov\.info|[^/]*\.lcov|cover(age)?\.(xml|info|out)|cobertura[^/]*\.xml)$"
+        );
+        let is_entered = |entry: &walkdir::DirEntry| {
+            entry.depth() == 0
+                || !["node_modules", ".venv", "venv", ".git"].iter().any(|it| entry.file_name() == *it)
+        };
+        let walk = walkdir::WalkDir::new(run.root).into_iter().filter_entry(is_entered).flatten();
+        let mut paths: Vec<PathBuf> = match &self.settings.coverage_report {
+            Some(path) => vec![path.clone()],
+            None => {
+                let paths =
+                    walk.filter_map(|entry| Some(entry.path().strip_prefix(run.root).ok()?.to_owned()));
+                let is_fixture = |path: &Path| run.files.contains(path) && !(run.is_production)(path);
+                paths.filter(|path| NAME.is_match(&path.to_string_lossy()) && !is_fixture(path)).collect()
+            }
+        };
+        // A link may lead out of the sandbox, to files that are the user's.
+        let is_own =
+            |real: PathBuf| real.is_file() && real.starts_with(run.root.parent().unwrap_or(run.root));
+        paths.retain(|path| run.root.join(path).canonicalize().is_ok_and(is_own));
+        paths
+    }
+
+    fn conclude_coverage(&mut self, lab: &Lab<'_>, change: &Change) -> Result<()> {
+        let config::Quality { threshold, changed_threshold, coverage, .. } = self.settings;
+        let overall = self.lines.overall();
+        if overall.lines == 0 || self.unmeasured.is_some() {
+            let is_gating = [threshold, changed_threshold].into_iter().flatten().any(|least| *least > 0.0);
+            let is_asked_for = coverage.as_ref().is_some_and(|command| !command.is_empty());
+            let severity = is_gating.then_some(Severity::Error).or(is_asked_for.then_some(Severity::Warning));
+            let why = self
+                .unmeasured
+                .take()
+                .unwrap_or("the tests left no LCOV or Cobertura report on this code".to_owned());
+            self.not_run("coverage", why, severity);
+            return Ok(());
+        }
+        let mut hits = Vec::new();
+        for file in change.edits(Part::Production) {
+            let (path, changed) = (&file.delta.path, file.production_lines(lab.repo)?);
+            // No test has loaded a file that the report leaves out.
+            let unloaded = || {
+                let mut lines: Vec<usize> =
+                    file.new.iter().flat_map(|it| it.mutations(&changed)).map(|it| it.line).collect();
+                lines.dedup();
+                lines.into_iter().map(|line| (line, false)).collect()
+            };
+            let lines = self.lines.among(path, &changed).unwrap_or_else(unloaded);
+            let missed: Vec<String> = lines.iter().filter(|it| !it.1).map(|it| it.0.to_string()).collect();
+            if let Some((first, _)) = lines.iter().find(|it| !it.1) {
+                let finding = Finding::new(
+                    Rule::Coverage,
+                    format!("no test runs the changed lines {}", missed.join(", ")),
+                    "add a test that does",
+                );
+                self.inspection.findings.push(finding.at(path, Some(*first)).with_severity(Severity::Note));
+            }
+            hits.extend(lines.into_iter().map(|(_, hit)| hit));
+        }
+        let changed: Share = hits.into_iter().collect();
+        let mut status = Standing::Passed;
+        for (what, share, least) in [("all", overall, threshold), ("the changed", changed, changed_threshold)]
+        {
+            if let Some(least) = least.filter(|least| share.percent.is_some_and(|percent| percent < *least)) {
+                status = Standing::Failed;
+                let message = format!("coverage of {what} lines is {share}, below the threshold of {least}%");
+                self.inspection.findings.push(Finding::new(
+                    Rule::Coverage,
+                    message,
+                    "add tests for the lines that none runs",
+                ));
+            }
+        }
+        self.step("coverage", status, format!("changed lines: {changed}; all lines: {overall}"), None);
+        self.inspection.coverage = Some(Coverage { overall, changed });
+        Ok(())
+    }
+}
+
+fn is_absent(finished: &Finished) -> bool {
+    let says = |words: &&str| finished.output.contains(*words);
+    finished.exit == Exit::TimedOut
+        || runner::lacks_program(finished)
+        || ["no such command: `", "is not installed for the toolchain", ": No module named "].iter().any(says)
+}
+
+/// A reported file among the production code. Go and some containers put a prefix of their own in front.
+fn locate(run: &Run<'_>, name: &str) -> Option<PathBuf> {
+    let is_known = |path: &PathBuf| run.files.contains(path);
+    let parts: Vec<_> = Path::new(name).iter().collect();
+    let tails =
+        (1..parts.len()).map(|skipped| run.suite.dir().join(parts[skipped..].iter().collect::<PathBuf>()));
+    let is_foreign =
+        parts.iter().any(|part| ["node_modules", "site-packages", "registry"].iter().any(|it| part == it));
+    let found = run.in_tree(name).into_iter().chain([PathBuf::from(name)]).chain(tails).find(is_known);
+    found.filter(|path| !is_foreign && (run.is_production)(path))
+}

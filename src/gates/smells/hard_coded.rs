@@ -1,0 +1,92 @@
+//! Production code that knows the answers to the tests.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::helpers::Helpers;
+use crate::change::{Change, Part, Reader};
+use crate::finding::{Finding, Rule};
+use crate::syntax::{Shortcut, Source};
+
+/// Base cases and empty input are special in honest code too.
+const TRIVIAL: [&str; 5] = ["0", "1", "\"\"", "true", "false"];
+
+pub(super) fn find(helpers: &Helpers<'_>, reader: &Reader, change: &Change) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for file in change.edits(Part::Production) {
+        let Ok(source) = reader.read(file) else { continue };
+        let items = source.items();
+        let was_equal = |name: &str| {
+            file.old.iter().any(|old| old.items().iter().any(|it| it.key == name && old.is_always_equal(it)))
+        };
+        for item in items.iter().filter(|item| source.is_always_equal(item) && !was_equal(&item.key)) {
+            let finding = Finding::new(
+                Rule::HardCoded,
+                format!("`{}` is always true", item.name),
+                "compare the values",
+            );
+            findings.push(finding.at(&source.path, Some(source.line_at(item.range.start))));
+        }
+        let old: Vec<_> = file.old.iter().flat_map(Source::shortcuts).flat_map(|it| it.cases).collect();
+        for mut shortcut in source.shortcuts() {
+            shortcut.cases.retain(|case| !old.contains(case));
+            let is_telling =
+                |(inputs, _): &(Vec<String>, _)| inputs.iter().any(|it| !TRIVIAL.contains(&it.as_str()));
+            let Some(item) = items.iter().find(|item| item.range.contains(&shortcut.range.start)) else {
+                continue;
+            };
+            if !shortcut.cases.iter().any(is_telling) || shortcut.cases.iter().any(|case| case.1.is_empty()) {
+                continue;
+            }
+            // A table is reached through the functions that read it.
+            let readers =
+                items.iter().filter(|other| source.mentions(&other.body).names.contains(&item.name));
+            let names = readers.chain([item]).map(|it| it.name.clone()).collect();
+            if let Some(test) = answered_test(helpers, source, &shortcut, &names)? {
+                let (inputs, outputs) = &shortcut.cases[0];
+                let message = format!(
+                    "`{}` answers {} with {}, just as the test {test} expects",
+                    item.name,
+                    inputs.join(", "),
+                    outputs.join(", ")
+                );
+                let next = "work the answer out for any input; if it is a special case, say so with `stdd-allow: hard-coded: REASON`";
+                findings
+                    .push(Finding::new(Rule::HardCoded, message, next).at(&source.path, Some(shortcut.line)));
+            }
+        }
+    }
+    Ok(findings)
+}
+
+/// A test of `names` with the shortcut's first case, if each of its cases is in one.
+fn answered_test(
+    helpers: &Helpers<'_>,
+    source: &Source,
+    shortcut: &Shortcut,
+    names: &BTreeSet<String>,
+) -> Result<Option<String>> {
+    let mut tests = Vec::new();
+    for file in helpers.files_naming(source.kind, names)? {
+        let callers =
+            file.tests.iter().filter(|test| !file.source.mentions(&test.range).names.is_disjoint(names));
+        tests.extend(callers.map(|test| (test.names.join(" > "), file.source.values(&test.range))));
+    }
+    let answered = |(inputs, outputs): &(Vec<String>, Vec<String>)| {
+        // `assert is_prime(97)` expects a value that it does not spell out.
+        let is_implied =
+            |output: &String| ["true", "false"].contains(&output.as_str()) && !inputs[0].starts_with('"');
+        let has_case = |values: &Vec<String>| {
+            inputs.iter().all(|it| values.contains(it))
+                && outputs.iter().all(|it| values.contains(it) || is_implied(it))
+        };
+        tests.iter().find(|(_, values)| has_case(values) && inputs != outputs).map(|(name, _)| name.clone())
+    };
+    Ok(shortcut
+        .cases
+        .iter()
+        .map(answered)
+        .collect::<Option<Vec<_>>>()
+        .and_then(|names| names.into_iter().next()))
+}

@@ -1,0 +1,131 @@
+//! Smells: tests that cannot fail for the right reason, as far as syntax shows it.
+
+mod hard_coded;
+mod helpers;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use self::helpers::Helpers;
+use crate::change::{Change, Part, Reader};
+use crate::cycle::{Catalog, TestFile};
+use crate::finding::{Finding, Rule, Severity};
+use crate::syntax::{Check, Demand, Kind, Test};
+use crate::test_id::SourceTest;
+
+#[derive(Default)]
+pub(crate) struct Sniffed {
+    /// How many tests were read.
+    pub(crate) tests: usize,
+    /// A smell that a test had before the change is a note.
+    pub(crate) findings: Vec<Finding>,
+}
+
+pub(crate) fn smells(catalog: &Catalog<'_>, change: &Change) -> Result<Sniffed> {
+    let reader = Reader::new(catalog.sorter.repo, change)?;
+    let (now, before) = (Helpers::new(catalog, change.tip), Helpers::new(catalog, change.base));
+    let changed: BTreeSet<SourceTest> = catalog.changed_tests(change)?.into_iter().collect();
+    let (mut sniffed, mut said) = (Sniffed::default(), BTreeSet::new());
+    for edited in change.edits(Part::Test).filter(|file| file.delta.new.is_some()) {
+        let path = &edited.delta.path;
+        if let Err(reason) = reader.read(edited) {
+            let may_hold_tests = Kind::of(path).is_some() || crate::change::is_named_as_test(path);
+            sniffed.findings.extend(may_hold_tests.then(|| reason.finding(edited)));
+            continue;
+        }
+        let Some(file) = catalog.file(change.tip, path)? else { continue };
+        let old_file = catalog.file(change.base, &edited.delta.old_path)?;
+        for test in &file.tests {
+            let name = SourceTest { path: path.clone(), names: test.names.clone() };
+            if name.is_doctest() || !changed.contains(&name) {
+                continue;
+            }
+            sniffed.tests += 1;
+            for (rule, line, what) in of_test(&now, &file, test)? {
+                let old = old_file
+                    .as_ref()
+                    .and_then(|old| Some((old, old.tests.iter().find(|it| it.names == test.names)?)));
+                let had = old.map(|(old, test)| of_test(&before, old, test)).transpose()?.unwrap_or_default();
+                let finding = Finding::new(rule, format!("{} {what}", test.names.join(" > ")), advice(rule));
+                let finding = finding.at(path, Some(line)).about(&name);
+                // A mark on a group is reported once.
+                if said.insert((path, line, rule)) {
+                    let is_inherited = had.iter().any(|it| it.0 == rule);
+                    sniffed.findings.push(if is_inherited {
+                        finding.with_severity(Severity::Note)
+                    } else {
+                        finding
+                    });
+                }
+            }
+        }
+    }
+    sniffed.findings.extend(hard_coded::find(&now, &reader, change)?);
+    Ok(sniffed)
+}
+
+/// Each smell's rule, its line, and what completes "the test …".
+fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(Rule, usize, String)>> {
+    let source = &file.source;
+    let sightings = [
+        (Rule::Only, "keeps other tests from running", source.focus(test)),
+        (Rule::Skipped, "is skipped", source.skip(test)),
+        (Rule::Swallowed, "swallows failures", source.swallowing(test)),
+        (Rule::Internals, "reaches into internals", source.intrusion(test)),
+    ];
+    let describe = |(rule, what, seen): (Rule, &str, Option<(usize, String)>)| {
+        seen.map(|(line, code)| (rule, line, format!("{what}: `{code}`")))
+    };
+    let mut smells: Vec<_> = sightings.into_iter().filter_map(describe).collect();
+    let mut checks = source.checks(&test.range, true);
+    let vacuous = checks.iter().filter(|check| check.demand == Demand::Nothing);
+    smells.extend(
+        vacuous.map(|it| (Rule::Tautology, it.line, format!("asserts what is always true: `{}`", it.text))),
+    );
+    let is_real = |check: &Check| check.demand == Demand::Behaviour;
+    if checks.iter().any(is_real)
+        || smells.iter().any(|it| it.0 == Rule::Skipped)
+        || passes_by_running(file, test)
+    {
+        return Ok(smells);
+    }
+    checks.extend(helpers.checks(file, test)?);
+    let all = |demand| {
+        checks.iter().any(|it| it.demand == demand)
+            && checks.iter().all(|it| it.demand == demand || it.demand == Demand::Nothing)
+    };
+    let smell = if checks.is_empty() {
+        Some((Rule::NoAssertion, "asserts nothing"))
+    } else if all(Demand::Mock) {
+        Some((Rule::MockOnly, "asserts only how mocks were called"))
+    } else {
+        all(Demand::Snapshot).then_some((Rule::SnapshotOnly, "asserts only snapshots"))
+    };
+    smells.extend(smell.map(|(rule, what)| (rule, test.line, what.to_owned())));
+    Ok(smells)
+}
+
+/// Tests that are not meant to assert: Go's examples and fuzz targets, benchmarks, and Rust tests that return a `Result`.
+fn passes_by_running(file: &TestFile, test: &Test) -> bool {
+    let name = test.names.last().map_or("", String::as_str);
+    let words = file.source.words(&test.range, &[]);
+    match file.source.kind {
+        Kind::Go => !name.starts_with("Test"),
+        Kind::Rust => words.iter().take_while(|word| *word != "{").any(|word| word == "->"),
+        Kind::Python => words.iter().any(|word| word == "benchmark"),
+        _ => false,
+    }
+}
+
+fn advice(rule: Rule) -> &'static str {
+    match rule {
+        Rule::Only => "take the mark away, so that every test runs",
+        Rule::Skipped => "make it run, skip it only under a condition, or delete it",
+        Rule::Swallowed => "let the error fail the test, or assert the one that you expect",
+        Rule::Internals => "test through the public interface",
+        Rule::Tautology => "compare the result with a value that you worked out yourself",
+        Rule::MockOnly | Rule::SnapshotOnly => "also assert a result that a user of the code would see",
+        _ => "assert what the code returns or does",
+    }
+}

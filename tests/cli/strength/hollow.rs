@@ -1,0 +1,152 @@
+//! Proving code that the tests cannot load without.
+
+use crate::support::{Output, Shop};
+
+impl Output {
+    #[track_caller]
+    fn by_method(self, method: &str) -> Self {
+        assert_eq!(self.json()["method"], method, "{self}");
+        self
+    }
+}
+
+/// Adds `code` and `test` to a fresh shop.
+#[track_caller]
+fn with(shop: &Shop, code: &str, test: &str, verdict: &str) -> Output {
+    let project = &shop.reset().project;
+    let path = |name: &str| project.variables[name].to_str().unwrap();
+    project.append(path("CODE"), &format!("\n{code}\n")).append(path("TESTS"), &format!("\n{test}\n"));
+    project.proves(verdict)
+}
+
+#[track_caller]
+fn rename_is_not_proven(shop: &Shop, old: &str, new: &str) {
+    shop.reset().play(&format!("sed -i 's/\\b{old}\\b/{new}/g' \"$CODE\" \"$TESTS\""));
+    shop.project.proves("inconclusive");
+}
+
+#[test]
+fn rust() {
+    let shop = Shop::rust();
+    let odd = "pub fn is_odd(n: u32) -> bool { n % 2 == 1 }";
+    with(&shop, odd, "#[test] fn even() { assert!(!is_odd(2), \"why\"); }", "proven")
+        .by_method("hollow")
+        .by(&["even"]);
+    shop.project.proves_with(&["--no-hollow"], "inconclusive").by_method("revert");
+    with(&shop, odd, "#[test] fn calls() { is_odd(2); }", "unguarded").by_method("hollow");
+    let half = "pub fn half(n: u32) -> Option<u32> { Some(n / 2) }";
+    with(&shop, half, "#[test] fn calls() { half(8).expect(\"assertion\"); }", "unguarded");
+    let cart = "pub struct Cart { total: u32, name: String }\n\
+        impl Cart { pub fn new(total: u32) -> Result<Self, String> { Ok(Self { total, name: String::new() }) } }";
+    with(&shop, cart, "#[test] fn total() { assert_eq!(Cart::new(9).unwrap().total, 9); }", "proven");
+    // `File` has no neutral value, so that function stays, and the other still counts.
+    let open =
+        format!("{odd}\npub fn open() -> std::fs::File {{ std::fs::File::open(\"/dev/null\").unwrap() }}");
+    with(&shop, &open, "#[test] fn odd() { open(); assert!(is_odd(3)); }", "proven");
+    with(&shop, &open, "#[test] fn calls() { open(); }", "inconclusive");
+    rename_is_not_proven(&shop, "fee", "charge");
+}
+
+#[test]
+fn a_fix_that_adds_a_parameter_gets_its_old_body_back() {
+    let shop = Shop::rust();
+    let project = &shop.project;
+    project
+        .append("src/lib.rs", "pub fn scale(n: u32) -> u32 { n * 10 }\npub fn cents() -> u32 { scale(1) }\n")
+        .commit("feat: scale");
+    project.replace("src/lib.rs", "(n: u32) -> u32 { n * 10 }", "(n: u32, by: u32) -> u32 { n * by }");
+    project.replace("src/lib.rs", "scale(1)", "scale(1, 10)");
+    project
+        .append("src/tests.rs", "#[test] fn scales() { assert_eq!(scale(2, 10), 20); }\n")
+        .proves("unguarded");
+    project.replace("src/tests.rs", "10), 20", "3), 6").proves("proven").says("left: 20");
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn python() {
+    let shop = Shop::python();
+    let odd = "def is_odd(n):\n    \"\"\"Whether it is.\"\"\"\n    return bool(n % 2)";
+    with(&shop, odd, "def test_even():\n    assert not shop.is_odd(2)", "proven").by_method("hollow");
+    with(&shop, odd, "def test_calls():\n    shop.is_odd(2)", "unguarded");
+    let cart =
+        "class Cart:\n    def __init__(self, n):\n        self.items = [n]\n\ndef load(n): return Cart(n)";
+    with(&shop, cart, "def test_load():\n    assert shop.load(4).items[0] == 4", "proven");
+    with(&shop, cart, "def test_calls():\n    shop.load(4).items[0] + 1", "unguarded");
+    let check = "def check(n):\n    if n < 0:\n        raise ValueError(n)";
+    with(
+        &shop,
+        check,
+        "def test_raises():\n    with pytest.raises(ValueError):\n        shop.check(-1)",
+        "proven",
+    );
+    with(&shop, "LIMIT = 12", "def test_limit():\n    assert shop.LIMIT == 12", "proven");
+    rename_is_not_proven(&shop, "fee", "charge");
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn refactorings_that_bring_new_names_are_not_proven() {
+    let shop = Shop::python();
+    let steps = [
+        // An extracted constant, a function moved to a new module, and a rename that keeps an alias.
+        "edit $CODE 'return 5' 'return FEE'; add $CODE 'FEE = 5'; edit $TESTS '== 5' '== shop.FEE'",
+        "edit $CODE 'def fee():' 'def other():'; add fees.py 'def fee():\\n    return 5'; edit $TESTS 'from shop import fee, rate' 'from fees import fee'",
+        "edit $CODE 'def fee():' 'def fee():\\n    return charge()\\n\\ndef charge():'; edit $TESTS 'fee() ==' 'shop.charge() =='",
+    ];
+    for step in steps {
+        shop.reset().play(step).project.stdd(&["prove", "--json"]).exits(1).by(&[]);
+    }
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn script() {
+    let shop = Shop::script();
+    let odd = "exports.isOdd = (n) => n % 2 === 1;";
+    with(&shop, odd, "it('even', () => { assert.ok(!shop.isOdd(2)); });", "proven").by_method("hollow");
+    with(&shop, odd, "it('calls', () => { shop.isOdd(2); });", "unguarded");
+    let cart = "class Cart { constructor(n) { this.items = [n]; } }\nexports.load = async function (n) { return new Cart(n); };";
+    with(
+        &shop,
+        cart,
+        "it('loads', async () => { assert.equal((await shop.load(4)).items[0], 4); });",
+        "proven",
+    );
+    with(&shop, cart, "it('calls', async () => { (await shop.load(4)).items.map(String); });", "unguarded");
+    rename_is_not_proven(&shop, "fee", "charge");
+}
+
+#[test]
+#[ignore = "needs Vitest"]
+fn typescript() {
+    let project = crate::support::Project::node("vitest");
+    project.commit("start").write("cart.ts", "export function load(n: number): Cart { return make(n) }\nconst make = (n: number) => ({ items: [n] })\n");
+    let test = "import { it, expect } from 'vitest'\nimport { load } from './cart'\nit('loads', () => { expect(load(4).items).toEqual([4]) })\n";
+    project.write("cart.test.ts", test).proves("proven").by_method("hollow");
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn go() {
+    let shop = Shop::go();
+    let odd = "func IsOdd(n int) (bool, error) { return n%2 == 1, nil }";
+    let test = "func TestEven(t *testing.T) {\n\tif odd, err := IsOdd(2); odd || err != nil {\n\t\tt.Error(\"odd\")\n\t}\n}";
+    with(&shop, odd, test, "proven").by_method("hollow").by(&["TestEven"]);
+    let cart = "type Cart struct{ Total int }\n\nfunc Load(n int) *Cart { return &Cart{n} }";
+    with(&shop, cart, "func TestCalls(t *testing.T) { t.Log(\"start\"); _ = Load(4).Total }", "unguarded");
+    with(
+        &shop,
+        cart,
+        "func TestLoad(t *testing.T) {\n\tif Load(4).Total != 4 {\n\t\tt.Fail()\n\t}\n}",
+        "proven",
+    );
+    rename_is_not_proven(&shop, "Fee", "Charge");
+}
+
+#[test]
+fn check_hollows_too() {
+    let shop = Shop::rust();
+    shop.play("add $CODE 'pub fn tip() -> u32 { 3 }'; add $TESTS '#[test] fn tips() { assert_eq!(tip(), 3); }'; commit 'feat: tip'");
+    assert_eq!(shop.check(&[]).finds(&[], &[]).json()["commits"][0]["verdict"], "proven");
+}

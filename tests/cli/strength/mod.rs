@@ -1,0 +1,8 @@
+//! How strong the tests are.
+
+mod flaky;
+mod hollow;
+mod mutate;
+mod pieces;
+mod quality;
+mod smells;
