@@ -105,7 +105,7 @@ def ours(scratch: Scratch) -> Tally:
 def side_by_side(scratch: Scratch, name: str, theirs: Callable[[], Tally]) -> float:
     """Prints both, and returns the ratio of our time per viable mutant to theirs."""
     rounds = [(theirs(), ours(scratch)) for _ in range(ROUNDS + 1)][1:]
-    each = []
+    each: list[float] = []
     for title, tallies in zip([name, "git stdd mutate"], zip(*rounds)):
         last = tallies[-1]
         each.append(statistics.median(tally.seconds for tally in tallies) / last.viable)
