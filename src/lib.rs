@@ -13,6 +13,7 @@ mod install;
 mod process;
 mod report;
 mod runner;
+mod split;
 mod store;
 mod syntax;
 mod test_id;

@@ -127,6 +127,16 @@ pub(crate) fn capture(command: &mut Command, input: &[u8]) -> Result<Output> {
     })
 }
 
+/// Opens a file with an editor's shell text, on our terminal.
+pub(crate) fn edit(editor: &str, file: &std::path::Path) -> Result<()> {
+    let status =
+        Command::new("/bin/sh").args(["-c", &format!("{editor} \"$@\""), editor]).arg(file).status()?;
+    if !status.success() {
+        bail!("the editor `{editor}` failed, so nothing was changed");
+    }
+    Ok(())
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
     Code(i32),

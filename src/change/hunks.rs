@@ -30,7 +30,11 @@ impl Hunks {
     pub(crate) fn new(path: &Path, old: &[u8], new: &[u8]) -> Self {
         let [old_blocks, new_blocks] = [old, new]
             .map(|bytes| Source::parse(path, bytes.to_vec()).map(|it| it.blocks()).unwrap_or_default());
-        let (before, after) = (owned(old, &old_blocks, &new_blocks), owned(new, &new_blocks, &old_blocks));
+        Self::between(old, &old_blocks, new, &new_blocks)
+    }
+
+    pub(crate) fn between(old: &[u8], old_blocks: &[Block], new: &[u8], new_blocks: &[Block]) -> Self {
+        let (before, after) = (owned(old, old_blocks, new_blocks), owned(new, new_blocks, old_blocks));
         let mut list: Vec<Hunk> = Vec::new();
         for whole in differences(&before, &after) {
             for hunk in cut(&whole, &before, &after) {
@@ -49,22 +53,33 @@ impl Hunks {
             }
         }
         let lines = |owned: &[Owned<'_>]| owned.iter().map(|line| line.1.to_vec()).collect();
-        Self { old: lines(&before), new: lines(&after), list }
+        let (old, new): (Vec<_>, Vec<_>) = (lines(&before), lines(&after));
+        // Lines that only changed their block are no edit.
+        list.retain(|hunk| old[hunk.old.clone()] != new[hunk.new.clone()]);
+        Self { old, new, list }
     }
 
     /// The old version with the hunks at these places in the list applied.
     pub(crate) fn applying(&self, is_applied: impl Fn(usize) -> bool) -> Vec<u8> {
-        let (mut lines, mut done): (Vec<&Vec<u8>>, usize) = (Vec::new(), 0);
-        for (_, hunk) in self.list.iter().enumerate().filter(|(index, _)| is_applied(*index)) {
-            lines.extend(self.old[done..hunk.old.start].iter().chain(&self.new[hunk.new.clone()]));
-            done = hunk.old.end;
-        }
-        let mut bytes = Vec::new();
-        for line in lines.into_iter().chain(&self.old[done..]) {
+        self.replacing(|index| is_applied(index).then(|| self.new[self.list[index].new.clone()].concat()))
+    }
+
+    /// The old version with other text in place of some of its hunks.
+    pub(crate) fn replacing(&self, replacement: impl Fn(usize) -> Option<Vec<u8>>) -> Vec<u8> {
+        let (mut bytes, mut done) = (Vec::new(), 0);
+        let mut push = |text: Vec<u8>| {
             // A last line without an ending may no longer be the last.
-            bytes.extend(bytes.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
-            bytes.extend(line);
+            let is_open = !text.is_empty() && bytes.last().is_some_and(|last| *last != b'\n');
+            bytes.extend(is_open.then_some(b'\n').into_iter().chain(text));
+        };
+        for (index, hunk) in self.list.iter().enumerate() {
+            if let Some(text) = replacement(index) {
+                push(self.old[done..hunk.old.start].concat());
+                push(text);
+                done = hunk.old.end;
+            }
         }
+        push(self.old[done..].concat());
         bytes
     }
 }
@@ -126,6 +141,8 @@ fn runs<'a>(lines: &[Owned<'a>], range: &Range<usize>) -> (Vec<&'a str>, Vec<usi
 /// Pairs runs by their blocks, and those that are left over in their order.
 fn cut(whole: &Hunk, old: &[Owned<'_>], new: &[Owned<'_>]) -> Vec<Hunk> {
     let ((old_keys, old_bounds), (new_keys, new_bounds)) = (runs(old, &whole.old), runs(new, &whole.new));
+    let [old_keys, new_keys] =
+        [old_keys, new_keys].map(|keys| Vec::from_iter(keys.into_iter().map(Block::family)));
     let (mut hunks, mut left, mut right) = (Vec::new(), 0, 0);
     while left < old_keys.len() || right < new_keys.len() {
         let old_waits =

@@ -27,7 +27,7 @@ pub(crate) fn is_lock_file(path: &Path) -> bool {
 }
 
 /// Says what a project depends on, or how it is built.
-pub(super) fn is_manifest(path: &Path) -> bool {
+pub(crate) fn is_manifest(path: &Path) -> bool {
     static NAME: LazyLock<Regex> = crate::pattern!(
         r"(?x)^(Cargo\.toml | rust-toolchain(\.toml)? | pyproject\.toml | setup\.(py|cfg) | tox\.ini | Pipfile
             | MANIFEST\.in | package\.json | pnpm-workspace\.yaml | [jt]sconfig[\w.-]*\.json

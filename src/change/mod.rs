@@ -15,8 +15,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub(crate) use hollow::Misfits;
-pub(crate) use hunks::Hunks;
-pub(crate) use manifest::{harness_settings, is_lock_file};
+pub(crate) use hunks::{Hunk, Hunks};
+pub(crate) use manifest::{harness_settings, is_lock_file, is_manifest};
 pub(crate) use readable::Reader;
 pub(crate) use sort::{Part, Sorter, is_named_as_test};
 pub(crate) use span::{Request, Span};

@@ -13,6 +13,7 @@ mod mutate;
 mod prove;
 mod quality;
 mod smells;
+mod split;
 mod status;
 mod subject;
 
@@ -58,6 +59,7 @@ enum Command {
     Smells(smells::Arguments),
     Flaky(flaky::Arguments),
     Quality(quality::Arguments),
+    Split(split::Arguments),
     Status(status::Arguments),
     Init(init::Init),
     Doctor(doctor::Arguments),
@@ -142,6 +144,7 @@ fn dispatch(command: Command, format: Format) -> Result<Status> {
         Command::Smells(arguments) => smells::run(&arguments, format),
         Command::Flaky(arguments) => flaky::run(&arguments, format),
         Command::Quality(arguments) => quality::run(&arguments, format),
+        Command::Split(arguments) => split::run(&arguments, format),
         Command::Status(status::Arguments) => status::run(format),
         Command::Init(arguments) => init::init(&arguments, format),
         Command::Doctor(doctor::Arguments) => doctor::run(format),

@@ -15,6 +15,9 @@ pub(crate) enum Label {
     Other,
 }
 
+/// Marks a red or a green that was cut out of finished work.
+pub(crate) const SPLIT_TRAILER: &str = "Stdd-Split";
+
 #[derive(Clone, Debug)]
 pub(crate) struct Message {
     pub(crate) text: String,
@@ -59,6 +62,16 @@ impl Message {
         }
         let kept = lines[..cut.unwrap_or(lines.len())].iter().filter(|line| !line.starts_with(comment));
         Self::new(&kept.copied().collect::<Vec<_>>().join("\n"))
+    }
+
+    pub(crate) fn without_type(&self) -> &str {
+        let subject = self.text.lines().next().unwrap_or_default();
+        split_type(subject).map_or(&self.text, |(_, rest)| &self.text[subject.len() - rest.len()..])
+    }
+
+    pub(crate) fn was_split(&self) -> bool {
+        let keys = self.text.lines().skip(1).filter_map(|line| line.split_once(':'));
+        keys.into_iter().any(|(key, _)| key.trim().eq_ignore_ascii_case(SPLIT_TRAILER))
     }
 
     pub(crate) fn claims(&self, label: Label) -> bool {

@@ -8,7 +8,7 @@ mod seal;
 mod waiver;
 
 pub(crate) use catalog::{Catalog, TestFile};
-pub(crate) use label::{Label, Message};
+pub(crate) use label::{Label, Message, SPLIT_TRAILER};
 pub(crate) use locks::{Lock, MANIFEST, Manifest, Unlock};
 pub(crate) use open::{Open, Recent, Record};
 pub(crate) use seal::Seal;

@@ -6,7 +6,7 @@ use super::budget::Budget;
 use super::commit::{Blame, Inquiry, State, Step};
 use super::outcomes::{Outcomes, Roster, SuiteRun};
 use crate::change::Change;
-use crate::cycle::{Catalog, Label, Manifest, Message, Open, Recent, Waiver};
+use crate::cycle::{Catalog, Label, Manifest, Message, Open, Recent};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Caller, Commit, Oid, Repo};
 use crate::runner::{self, Outcome, Suite};
@@ -104,7 +104,7 @@ impl<'p> Pending<'p> {
             message.label = Label::Other;
         }
         let mut state = self.state_before(lab)?;
-        let (after, mut findings) = self.try_out(lab, &state.open, false)?;
+        let (after, findings) = self.try_out(lab, &state.open, false)?;
         if message.claims(Label::Refactor) && !after.is_cut {
             state.roster = self.roster_before(lab, &after)?;
         }
@@ -121,15 +121,7 @@ impl<'p> Pending<'p> {
         };
         let judged = step.judge(lab, &mut state)?;
         judged.record.keep(lab.repo, change.tip)?;
-        findings.extend(judged.findings.iter().cloned());
-        for failure in &judged.failures {
-            findings.push(Step::blame(catalog, change.tip, failure)?);
-        }
-        let waivers =
-            [judged.waivers.clone(), Waiver::beside(&catalog.sorter, change.tip, &findings)?].concat();
-        findings.retain(|finding| !waivers.iter().any(|waiver| waiver.covers(finding, true)));
-        findings.extend(judged.waivers.iter().map(Waiver::finding));
-        lab.config.weigh(&mut findings);
+        let mut findings = step.verdict(lab.config, &judged, findings)?;
         if !self.is_parent_certain {
             leave_to_check(&mut findings);
         }

@@ -11,6 +11,7 @@ mod outcomes;
 pub(crate) mod prove;
 pub(crate) mod quality;
 pub(crate) mod rehearsal;
+pub(crate) mod series;
 pub(crate) mod smells;
 
 use anyhow::{Result, bail};

@@ -1,5 +1,7 @@
 //! Ranges of commits, merges and notes.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use git2::{FileFavor, MergeOptions, Oid};
@@ -31,6 +33,33 @@ impl Repo {
     /// `tip`, its first parent and so on, as far as this clone goes.
     pub(crate) fn first_parents(&self, tip: &Commit) -> impl Iterator<Item = Commit> {
         std::iter::successors(Some(tip.clone()), |commit| self.commit(*commit.parents.first()?).ok())
+    }
+
+    /// The subject and the files of each of the latest commits.
+    pub(crate) fn recent_edits(&self, tip: &Commit, count: usize) -> Result<Vec<(String, Vec<PathBuf>)>> {
+        let mut git = self.git();
+        git.args([
+            "log",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            "--no-merges",
+            "--no-show-signature",
+            "--format=%x01%s",
+        ]);
+        let listed =
+            git.args([format!("--max-count={count}"), tip.id.to_string()]).arg("--").stdout_bytes()?;
+        let mut edits: Vec<(String, Vec<PathBuf>)> = Vec::new();
+        for field in super::fields(&listed) {
+            match (field.strip_prefix(b"\x01"), edits.last_mut()) {
+                (Some(subject), _) => edits.push((String::from_utf8_lossy(subject).into_owned(), Vec::new())),
+                (None, Some((_, paths))) => {
+                    paths.push(super::path(field.strip_prefix(b"\n").unwrap_or(field)))
+                }
+                (None, None) => {}
+            }
+        }
+        Ok(edits)
     }
 
     /// The remote's default branch, if there is one that we know.

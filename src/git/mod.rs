@@ -3,8 +3,10 @@
 //! git2 reads and writes objects. The program handles refs, the index and working files, where
 //! libgit2 silently disagrees with it (sparse and split indexes, intent-to-add, filters).
 
+mod branch;
 mod caller;
 mod history;
+mod index;
 mod objects;
 mod revision;
 mod snapshot;
@@ -20,6 +22,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
+pub(crate) use branch::Position;
 pub(crate) use caller::{Caller, in_hook};
 pub(crate) use git2::Oid;
 pub(crate) use objects::{Delta, Entry, Files};
@@ -27,6 +30,8 @@ pub(crate) use revision::Commit;
 pub(crate) use worktree::Worktree;
 
 use crate::process;
+
+pub(crate) const LAUNCHER: &str = "git-stdd-hook";
 
 pub(crate) struct Repo {
     /// The top of the user's checkout.
@@ -85,6 +90,21 @@ impl Repo {
     /// Where our local state lives.
     pub(crate) fn state_dir(&self) -> PathBuf {
         self.common_dir.join("stdd")
+    }
+
+    /// The script through which hooks call us. `init` writes it, so it marks a clone that has opted in.
+    pub(crate) fn launcher(&self) -> PathBuf {
+        self.common_dir.join(LAUNCHER)
+    }
+
+    /// What git would open a rebase's list with, as shell text.
+    pub(crate) fn sequence_editor(&self) -> Result<String> {
+        let mut named = None;
+        for variable in ["GIT_EDITOR", "GIT_SEQUENCE_EDITOR"] {
+            named = self.git().args(["var", variable]).answer()?.or(named);
+        }
+        let named = named.context("git knows no editor; set core.editor or EDITOR")?;
+        Ok(String::from_utf8_lossy(named.trim_end()).into_owned())
     }
 
     /// A file that git keeps for this worktree, such as `hooks` or `MERGE_HEAD`.

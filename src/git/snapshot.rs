@@ -2,66 +2,16 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use anyhow::{Result, bail};
-use bstr::ByteSlice;
+use anyhow::Result;
 use git2::Oid;
-use tempfile::TempDir;
 
+use super::index::IndexCopy;
 use super::{Repo, Run, fields, path};
 
 /// Folders that tools make, which are nobody's work even where `.gitignore` forgets them.
 const TOOL_FOLDERS: [&str; 4] = ["__pycache__", "node_modules", "*.egg-info", ".pytest_cache"];
 const TOOL_FOLDER_MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
-
-struct IndexCopy<'a> {
-    repo: &'a Repo,
-    folder: TempDir,
-}
-
-impl<'a> IndexCopy<'a> {
-    fn new(repo: &'a Repo) -> Result<Self> {
-        let copy = Self { repo, folder: tempfile::tempdir()? };
-        if let Ok(mut index) = std::fs::File::open(&repo.index) {
-            let mut file = fs_err::File::create(copy.path())?.into_file();
-            std::io::copy(&mut index, &mut file)?;
-            // With a newer time, git would miss an edit made in the second the index was written.
-            file.set_modified(index.metadata()?.modified()?)?;
-        }
-        Ok(copy)
-    }
-
-    fn path(&self) -> PathBuf {
-        self.folder.path().join("index")
-    }
-
-    fn git(&self) -> Command {
-        let mut git = self.repo.git();
-        git.env("GIT_INDEX_FILE", self.path());
-        git.args(["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]);
-        git.args(["-c", "index.skipHash=true"]);
-        git
-    }
-
-    fn refuse_conflicts(&self) -> Result<()> {
-        let unmerged = self.git().args(["ls-files", "-z", "--unmerged"]).stdout_bytes()?;
-        if let Some((_, name)) = fields(&unmerged).next().and_then(|it| it.split_once_str("\t")) {
-            bail!(
-                "{} is unmerged; resolve the conflict and `git add` it, or abort the merge",
-                name.as_bstr()
-            );
-        }
-        Ok(())
-    }
-
-    fn write_tree(&self) -> Result<Oid> {
-        match self.git().args(["write-tree", "--missing-ok"]).stdout_bytes() {
-            Ok(hex) => self.repo.oid(&hex),
-            Err(error) => self.refuse_conflicts().and(Err(error)),
-        }
-    }
-}
 
 impl Repo {
     pub(crate) fn staged_tree(&self) -> Result<Oid> {

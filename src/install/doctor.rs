@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{ENTRY_POINT, HOOKS, Hook, LAUNCHER, find_program, lefthook, plain, pre_commit, read};
+use super::{ENTRY_POINT, HOOKS, Hook, find_program, lefthook, plain, pre_commit, read};
 use crate::finding::{Finding, Rule};
 use crate::gates::hook::{OFF_SWITCH, is_suspended};
 use crate::git::Repo;
@@ -17,7 +17,7 @@ use crate::process;
 pub(crate) fn examine(repo: &Repo) -> Result<(Vec<String>, Vec<Finding>)> {
     let (mut working, mut findings) = (Vec::new(), Vec::new());
     let folder = repo.git_path("hooks")?;
-    let launcher = repo.common_dir.join(LAUNCHER);
+    let launcher = repo.launcher();
     let starts = process::capture(
         process::command("/bin/sh").arg(&launcher).arg("--version").current_dir(&repo.root),
         b"",

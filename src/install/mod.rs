@@ -17,11 +17,10 @@ pub(crate) use self::doctor::examine;
 pub(crate) use self::edits::Edits;
 use crate::config::{self, Config};
 use crate::gates::hook::OFF_SWITCH;
-use crate::git::Repo;
+use crate::git::{LAUNCHER, Repo};
 use crate::process;
 use crate::runner::{self, Suite, last_lines};
 
-const LAUNCHER: &str = "git-stdd-hook";
 const ENTRY_POINT: &str = "scripts/stdd-precommit.sh";
 
 struct Hook {
@@ -145,7 +144,7 @@ pub(crate) fn init(edits: &mut Edits<'_>, manager: Option<Manager>) -> Result<()
     let launcher = include_str!("../../githooks/launcher")
         .replace("@BINARY@", &quoted(std::env::current_exe()?.as_os_str()))
         .replace("@PATH@", &quoted(&std::env::var_os("PATH").unwrap_or_default()));
-    edits.write(repo.common_dir.join(LAUNCHER), launcher, true);
+    edits.write(repo.launcher(), launcher, true);
     Ok(())
 }
 
@@ -209,7 +208,7 @@ pub(crate) fn uninstall(edits: &mut Edits<'_>) -> Result<()> {
         }
     }
     edits.undo(places)?;
-    edits.remove(repo.common_dir.join(LAUNCHER));
+    edits.remove(repo.launcher());
     Ok(())
 }
 

@@ -21,8 +21,12 @@ fn outcome(entry: &Entry) -> String {
     rules.sort();
     rules.dedup();
     let proven = (entry.verdict == Some(Verdict::Proven)).then_some("proven");
-    let parts =
-        [entry.summary.as_str()].into_iter().chain(proven).chain(rules.iter().map(|rule| rule.name()));
+    let split = entry.split.then_some("split afterwards");
+    let parts = [entry.summary.as_str()]
+        .into_iter()
+        .chain(proven)
+        .chain(split)
+        .chain(rules.iter().map(|rule| rule.name()));
     parts.collect::<Vec<_>>().join(", ")
 }
 

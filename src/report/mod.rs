@@ -5,4 +5,5 @@ pub(crate) mod json;
 pub(crate) mod progress;
 pub(crate) mod proof;
 pub(crate) mod score;
+pub(crate) mod split;
 pub(crate) mod text;

@@ -6,50 +6,55 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::item::is_function;
-use super::{Source, children, covers, descendants};
+use super::{Source, Test, children, covers, descendants};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Block {
     /// Finds it again in another version. It starts with the key of the block around it.
     pub(crate) key: String,
+    /// What it declares, or a test's title; empty if neither.
+    pub(crate) name: String,
+    pub(crate) shape: Shape,
     /// Counted from 0, with the comments and attributes above it.
     pub(crate) lines: Range<usize>,
+    /// The place in the list of the block around it.
+    pub(crate) outer: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Function,
+    Test,
+    /// A class, a module, a group of tests: its members are blocks too.
+    Container,
+    /// An import or an export, with the bytes of each entry if it has a list.
+    Listing(Vec<Range<usize>>),
+    Other,
+}
+
+/// In a listing's key, stands between its module and its text.
+const VARIANT: char = '\0';
+
+impl Block {
+    /// Imports of one module are the same statement edited, though their keys differ.
+    pub(crate) fn family(key: &str) -> &str {
+        key.split(VARIANT).next().unwrap_or(key)
+    }
 }
 
 impl Source {
     /// Outer blocks come before those inside them.
     pub(crate) fn blocks(&self) -> Vec<Block> {
         let tests = self.tests();
+        let by_end: HashMap<usize, &Test> =
+            tests.iter().filter(|test| !test.is_doctest()).map(|test| (test.range.end, test)).collect();
+        let holds_test = |it: &Node<'_>| tests.iter().any(|test| covers(&it.byte_range(), &test.range));
         let mut seen: HashMap<String, usize> = HashMap::new();
-        let (mut blocks, mut pending) = (Vec::new(), vec![(self.root(), String::new())]);
+        let (mut blocks, mut pending): (Vec<Block>, _) = (Vec::new(), vec![(self.root(), None)]);
         while let Some((container, outer)) = pending.pop() {
-            let mut lead: Option<Range<usize>> = None;
-            for node in children(container).into_iter().filter(Node::is_named) {
-                let own = rows(node);
-                let start =
-                    lead.take().filter(|lead| lead.end >= own.start).map_or(own.start, |lead| lead.start);
-                if !self.margin(node.start_byte()).trim_ascii().is_empty() && start == own.start {
-                    continue;
-                } else if node.is_extra() || node.kind() == "attribute_item" {
-                    lead = Some(start..own.end);
-                    continue;
-                }
+            for (node, lines) in self.statements(container) {
                 let inner = declared(node);
-                let test = tests.iter().find(|test| {
-                    test.range.end == node.end_byte() && test.line > start && test.line <= own.end
-                });
-                let name = match (test, self.own_name(inner)) {
-                    (Some(test), name) if name.is_empty() => test.names.join(" "),
-                    (_, name) if name.is_empty() || inner.kind().contains("import") => {
-                        self.text(node).lines().next().unwrap_or_default().to_owned()
-                    }
-                    (_, name) => name,
-                };
-                let count = seen.entry(format!("{outer}\n{name}")).or_default();
-                *count += 1;
-                let key = format!("{outer}\n{name} {count}");
-                let holds_test =
-                    |it: &Node<'_>| tests.iter().any(|test| covers(&it.byte_range(), &test.range));
+                let test = by_end.get(&node.end_byte()).filter(|test| test.range.start <= node.start_byte());
                 let members = match inner.child_by_field_name("body") {
                     Some(body) => Some(body).filter(|_| !is_function(inner)),
                     None if test.is_none() && holds_test(&node) => descendants(node)
@@ -57,12 +62,54 @@ impl Source {
                         .find(|it| it.kind() == "statement_block" && holds_test(it)),
                     None => None,
                 };
-                pending.extend(members.map(|members| (members, key.clone())));
-                blocks.push(Block { key, lines: start..own.end });
+                let first_line = || self.text(node).lines().next().unwrap_or_default().to_owned();
+                let own = self.own_name(inner);
+                let bare = own.rsplit(['.', ' ']).next().unwrap_or_default().to_owned();
+                let (label, name, shape) = match (test, self.listing(inner)) {
+                    (Some(test), _) => {
+                        (test.names.join(" "), test.names.last().cloned().unwrap_or(bare), Shape::Test)
+                    }
+                    (_, Some((module, entries))) => {
+                        (format!("{module}{VARIANT}{}", first_line()), bare, Shape::Listing(entries))
+                    }
+                    _ if members.is_some() => (own, bare, Shape::Container),
+                    _ if declares_function(inner) => (own, bare, Shape::Function),
+                    _ => (own, bare, Shape::Other),
+                };
+                let label = if label.is_empty() { first_line() } else { label };
+                let path = format!("{}\n{label}", outer.map_or("", |at: usize| &blocks[at].key));
+                let count = seen.entry(path.clone()).or_default();
+                *count += 1;
+                pending.extend(members.map(|members| (members, Some(blocks.len()))));
+                blocks.push(Block { key: format!("{path} {count}"), name, shape, lines, outer });
             }
         }
         blocks
     }
+
+    /// The children that start a line, each with its lines and those of what leads up to it.
+    fn statements<'t>(&self, container: Node<'t>) -> Vec<(Node<'t>, Range<usize>)> {
+        let (mut found, mut lead): (_, Option<Range<usize>>) = (Vec::new(), None);
+        for node in children(container).into_iter().filter(Node::is_named) {
+            let own = rows(node);
+            let start = lead.take().filter(|lead| lead.end >= own.start).map_or(own.start, |lead| lead.start);
+            let margin = self.margin(node.start_byte());
+            let margin = margin.strip_prefix("\u{feff}".as_bytes()).unwrap_or(margin);
+            if !margin.trim_ascii().is_empty() && start == own.start {
+                continue;
+            } else if node.is_extra() || node.kind() == "attribute_item" {
+                lead = Some(start..own.end);
+            } else {
+                found.push((node, start..own.end));
+            }
+        }
+        found
+    }
+}
+
+fn declares_function(node: Node<'_>) -> bool {
+    is_function(node)
+        || ["value", "right"].iter().filter_map(|it| node.child_by_field_name(it)).any(is_function)
 }
 
 fn rows(node: Node<'_>) -> Range<usize> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use sha2::{Digest, Sha256};
 use tree_sitter::Node;
 
-use super::{Role, Source, children, covers};
+use super::{Role, Source, children_in, covers};
 
 enum Step<'t> {
     Enter { node: Node<'t>, parent: Node<'t> },
@@ -62,7 +62,6 @@ impl Source {
 }
 
 fn push_children<'t>(pending: &mut Vec<Step<'t>>, parent: Node<'t>, range: &Range<usize>) {
-    let overlapping = |node: &Node<'_>| node.start_byte() < range.end && range.start < node.end_byte();
-    let nodes = children(parent).into_iter().rev().filter(overlapping);
+    let nodes = children_in(parent, range).into_iter().rev();
     pending.extend(nodes.map(|node| Step::Enter { node, parent }));
 }

@@ -8,6 +8,7 @@ mod go;
 mod graft;
 mod item;
 mod java;
+mod listing;
 mod mutation;
 mod outline;
 mod platform;
@@ -25,7 +26,7 @@ use std::path::{Path, PathBuf};
 use tree_sitter::{Node, Parser, Tree};
 
 pub(crate) use assertion::Assertion;
-pub(crate) use block::Block;
+pub(crate) use block::{Block, Shape};
 pub(crate) use check::{Check, Demand};
 pub(crate) use graft::{Edit, splice};
 pub(crate) use item::{Item, Neutral};
@@ -135,6 +136,12 @@ pub(crate) struct Test {
     pub(crate) digest: String,
 }
 
+impl Test {
+    pub(crate) fn is_doctest(&self) -> bool {
+        self.names.last().is_some_and(|name| name == crate::test_id::DOCTEST)
+    }
+}
+
 pub(crate) struct Source {
     pub(crate) path: PathBuf,
     pub(crate) kind: Kind,
@@ -195,14 +202,17 @@ impl Source {
 
     /// The text with its comments, docstrings and inline tests blanked, so that lines keep their numbers.
     pub(crate) fn production_text(&self) -> String {
+        String::from_utf8_lossy(&self.without(&[self.prose(), self.inline_test_code()].concat())).into_owned()
+    }
+
+    /// Comments and docstrings.
+    pub(crate) fn prose(&self) -> Vec<Range<usize>> {
         let is_prose = |node: &Node<'_>| {
             node.kind().contains("comment")
                 || node.kind() == "expression_statement"
                     && node.child(0).is_some_and(|only| only.kind() == "string")
         };
-        let prose = descendants(self.root()).into_iter().filter(is_prose).map(|node| node.byte_range());
-        String::from_utf8_lossy(&self.without(&prose.chain(self.inline_test_code()).collect::<Vec<_>>()))
-            .into_owned()
+        descendants(self.root()).into_iter().filter(is_prose).map(|node| node.byte_range()).collect()
     }
 
     /// The line where the file stops making sense to the grammar.
@@ -250,6 +260,17 @@ impl Source {
 
 fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.children(&mut node.walk()).collect()
+}
+
+/// Those that overlap `range`, found without visiting the others.
+fn children_in<'t>(node: Node<'t>, range: &Range<usize>) -> Vec<Node<'t>> {
+    let (mut found, mut cursor) = (Vec::new(), node.walk());
+    let mut has_child = cursor.goto_first_child_for_byte(range.start).is_some();
+    while has_child && cursor.node().start_byte() < range.end {
+        found.extend(Some(cursor.node()).filter(|child| range.start < child.end_byte()));
+        has_child = cursor.goto_next_sibling();
+    }
+    found
 }
 
 /// Named children, without comments.

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tree_sitter::Node;
 
-use super::{Source, children, covers};
+use super::{Source, children_in, covers};
 
 pub(crate) struct Definition {
     /// `None` for code that acts on every test in its scope without being named, such as a hook.
@@ -129,7 +129,7 @@ impl Source {
                 && !left_out.iter().any(|gap| covers(gap, &span))
             {
                 found.extend(covers(range, &span).then_some(node));
-                pending.extend(children(node).into_iter().rev());
+                pending.extend(children_in(node, range).into_iter().rev());
             }
         }
         found

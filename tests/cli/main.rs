@@ -16,5 +16,6 @@ mod repositories;
 mod runners;
 mod safety;
 mod sandboxes;
+mod split;
 mod strength;
 mod support;

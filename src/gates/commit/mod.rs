@@ -16,6 +16,7 @@ pub(crate) use self::locked::test_changed;
 use super::describe;
 use super::outcomes::{Outcomes, Roster};
 use crate::change::Change;
+use crate::config::Config;
 use crate::cycle::{Catalog, Label, Manifest, Message, Open, Recent, Record, Waiver};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::Oid;
@@ -197,6 +198,25 @@ impl Step<'_> {
         judged.still_open = state.open.len() - judged.opened.len();
         state.roster = self.after.roster(&state.roster);
         Ok(judged)
+    }
+
+    /// All that there is to say of a commit that no later one can mend, waived and weighed.
+    pub(crate) fn verdict(
+        &self,
+        config: &Config,
+        judged: &Judged,
+        mut findings: Vec<Finding>,
+    ) -> Result<Vec<Finding>> {
+        let (catalog, tip) = (self.catalog, self.change.tip);
+        findings.extend(judged.findings.iter().cloned());
+        for failure in &judged.failures {
+            findings.push(Self::blame(catalog, tip, failure)?);
+        }
+        let waivers = [judged.waivers.clone(), Waiver::beside(&catalog.sorter, tip, &findings)?].concat();
+        findings.retain(|finding| !waivers.iter().any(|waiver| waiver.covers(finding, true)));
+        findings.extend(judged.waivers.iter().map(Waiver::finding));
+        config.weigh(&mut findings);
+        Ok(findings)
     }
 
     fn open(&self, test: &SourceTest, cases: Vec<TestId>, state: &mut State, judged: &mut Judged) {

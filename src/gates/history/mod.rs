@@ -41,6 +41,8 @@ pub(crate) struct Entry {
     pub(crate) subject: String,
     pub(crate) label: Label,
     pub(crate) merge: bool,
+    /// It was cut out of finished work.
+    pub(crate) split: bool,
     /// What was run and seen.
     pub(crate) summary: String,
     pub(crate) verdict: Option<Verdict>,
@@ -236,6 +238,10 @@ fn paperwork(lab: &Lab<'_>, link: &Link) -> Result<Vec<Finding>> {
             "run `git rebase --autosquash` before merging",
         ));
     }
+    if link.message.was_split() {
+        let message = "this commit was split afterwards, so its test need not have come first";
+        findings.push(Finding::new(Rule::SplitAfterwards, message, "its label is verified all the same"));
+    }
     let settings = |tree| Config::in_tree(lab.repo, tree).ok().map(Option::unwrap_or_default);
     if settings(link.change.base) != settings(link.change.tip) {
         let message = "the settings change; this range is still judged by those at its base";
@@ -279,6 +285,7 @@ fn entry(
         subject: link.commit.subject().to_owned(),
         label: link.message.label,
         merge: link.parents.len() > 1,
+        split: link.message.was_split(),
         summary: judged.summary(after),
         verdict,
         findings,

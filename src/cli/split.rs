@@ -1,0 +1,119 @@
+use std::io::Read;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::{Format, Status};
+use crate::change::Sorter;
+use crate::config::Config;
+use crate::finding::Finding;
+use crate::gates::hook;
+use crate::git::Repo;
+use crate::report::{self, json, progress, text};
+use crate::split::{self, Options, Split};
+use crate::trial::Lab;
+use crate::{process, store};
+
+/// Split the uncommitted work into atomic commits that each pass the tests
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  git stdd split                 show the plan\n  \
+    git stdd split --apply --tdd   test each commit, then make them all\n  \
+    git stdd split --edit --apply  regroup and reword them first")]
+pub(super) struct Arguments {
+    /// Only what is staged
+    #[arg(long, conflicts_with = "worktree")]
+    staged: bool,
+    /// The working files, untracked ones included [default]
+    #[arg(long)]
+    worktree: bool,
+    /// Test every commit, make them, and move the branch
+    #[arg(long)]
+    apply: bool,
+    /// Make a red: and a green: wherever the tests fail on behaviour without the code
+    #[arg(long)]
+    tdd: bool,
+    /// Test this plan in place of ours: what --json or --edit gave, regrouped (- for stdin)
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Open the plan in git's editor, and test the result
+    #[arg(long)]
+    edit: bool,
+    /// Put the branch and the index back as they were before the last split
+    #[arg(long, conflicts_with_all = ["staged", "worktree", "apply", "tdd", "plan", "edit"])]
+    undo: bool,
+    /// How many sandboxes to use at once
+    #[arg(long, short, default_value = "1")]
+    jobs: NonZeroUsize,
+    /// Ignore stored results
+    #[arg(long)]
+    fresh: bool,
+}
+
+pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+    let repo = Repo::discover()?;
+    repo.require_writable()?;
+    if arguments.undo {
+        return undo(&repo, format);
+    }
+    let config = Config::load(&repo.root)?;
+    let mut split = Split::plan(&Sorter { repo: &repo, paths: &config.paths }, arguments.staged)?;
+    if let Some(path) = &arguments.plan {
+        adopt(&mut split, path)?;
+    }
+    let hunks = split.hunks();
+    let edited = (arguments.edit && !hunks.is_empty()).then(|| edit(&repo, &mut split)).transpose()?;
+    let options = Options {
+        tdd: arguments.tdd,
+        applies: arguments.apply,
+        jobs: arguments.jobs.get(),
+        reuse: super::reuse(arguments.fresh),
+        is_gated: repo.launcher().exists() && !hook::is_suspended(&repo),
+    };
+    let outcome = if arguments.apply || arguments.tdd || arguments.edit || arguments.plan.is_some() {
+        split.carry_out(&mut Lab::new(&repo, &config, &progress::start()), &options)
+    } else {
+        Ok(split.untested())
+    };
+    if let Some(path) = edited.filter(|_| !outcome.as_ref().is_ok_and(|outcome| outcome.is_applied)) {
+        let path = shlex::try_quote(&path.to_string_lossy())?.into_owned();
+        text::print_to_stderr(&format!(
+            "Your plan is kept. To use it again, pass --plan {}\n",
+            text::plain(&path)
+        ));
+    }
+    let outcome = outcome?;
+    let holds = !outcome.findings.iter().any(Finding::is_error);
+    match format {
+        Format::Text => text::print(&report::split::as_text(&hunks, &outcome)),
+        Format::Json => {
+            let own = json!({"hunks": hunks, "commits": outcome.commits, "verified": outcome.is_verified, "applied": outcome.is_applied});
+            json::print("split", holds, &outcome.findings, own);
+        }
+    }
+    Ok(Status::of(holds))
+}
+
+fn adopt(split: &mut Split, path: &Path) -> Result<()> {
+    let mut written = Vec::new();
+    match path.to_str() {
+        Some("-") => std::io::stdin().read_to_end(&mut written)?,
+        _ => fs_err::File::open(path)?.read_to_end(&mut written)?,
+    };
+    split.adopt(&written).with_context(|| format!("cannot use the plan in {}", path.display()))
+}
+
+/// Returns where the edited plan is.
+fn edit(repo: &Repo, split: &mut Split) -> Result<PathBuf> {
+    let path = repo.git_path("STDD_SPLIT_PLAN")?;
+    store::write(&path, split.as_list().as_bytes())?;
+    process::edit(&repo.sequence_editor()?, &path)?;
+    adopt(split, &path).map(|()| path)
+}
+
+fn undo(repo: &Repo, format: Format) -> Result<Status> {
+    let undone: Vec<String> = split::undo(repo)?.iter().map(|commit| commit.id.to_string()).collect();
+    let line = format!("undone: {}; the work is uncommitted again", text::counted(undone.len(), "commit"));
+    Ok(super::conclude("split", format, &[line], &[], json!({"undone": undone})))
+}

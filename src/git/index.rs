@@ -1,0 +1,112 @@
+//! Copies of the index, which git can work on without touching the user's.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+use git2::Oid;
+use tempfile::TempDir;
+
+use super::{Position, Repo, Run, fields};
+use crate::store;
+
+pub(crate) struct IndexCopy<'a> {
+    repo: &'a Repo,
+    folder: TempDir,
+}
+
+impl<'a> IndexCopy<'a> {
+    pub(super) fn new(repo: &'a Repo) -> Result<Self> {
+        Self::of(repo, &repo.index)
+    }
+
+    fn of(repo: &'a Repo, index: &Path) -> Result<Self> {
+        let copy = Self { repo, folder: tempfile::tempdir()? };
+        copy_with_time(index, &copy.path())?;
+        Ok(copy)
+    }
+
+    pub(super) fn path(&self) -> PathBuf {
+        self.folder.path().join("index")
+    }
+
+    pub(super) fn git(&self) -> Command {
+        let mut git = self.repo.git();
+        git.env("GIT_INDEX_FILE", self.path());
+        git.args(["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]);
+        git.args(["-c", "index.skipHash=true"]);
+        git
+    }
+
+    pub(super) fn refuse_conflicts(&self) -> Result<()> {
+        let unmerged = self.git().args(["ls-files", "-z", "--unmerged"]).stdout_bytes()?;
+        if let Some((_, name)) = fields(&unmerged).next().and_then(|it| it.split_once_str("\t")) {
+            bail!(
+                "{} is unmerged; resolve the conflict and `git add` it, or abort the merge",
+                name.as_bstr()
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_tree(&self) -> Result<Oid> {
+        match self.git().args(["write-tree", "--missing-ok"]).stdout_bytes() {
+            Ok(hex) => self.repo.oid(&hex),
+            Err(error) => self.refuse_conflicts().and(Err(error)),
+        }
+    }
+}
+
+/// With a newer time, git would miss an edit made in the second that the index was written.
+pub(super) fn copy_with_time(from: &Path, to: &Path) -> Result<()> {
+    if let Ok(mut index) = std::fs::File::open(from) {
+        let mut file = fs_err::File::create(to)?.into_file();
+        std::io::copy(&mut index, &mut file)?;
+        file.set_modified(index.metadata()?.modified()?)?;
+    }
+    Ok(())
+}
+
+impl Repo {
+    /// The index with `tree` staged, and its other entries as they are; `None` if that is staged already.
+    pub(crate) fn index_at(&self, now: &Position, tree: Oid) -> Result<Option<IndexCopy<'_>>> {
+        if now.staged == tree {
+            return Ok(None);
+        }
+        let (mut removals, mut additions) = (Vec::new(), Vec::new());
+        let record = |mode: u32, oid: Oid, path: &Path| {
+            [format!("{mode:o} {oid}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
+        };
+        for delta in self.diff(now.staged, tree)? {
+            removals.extend(delta.old.map(|old| record(0, old.oid, &delta.old_path)));
+            additions.extend(delta.new.map(|new| record(new.mode, new.oid, &delta.path)));
+        }
+        let copy = IndexCopy::new(self)?;
+        let update = || {
+            let mut git = copy.git();
+            git.args(["-c", "index.skipHash=false", "update-index"]);
+            git
+        };
+        update().args(["-z", "--index-info"]).feed(&[removals, additions].concat().concat())?;
+        // It says no if a file has been edited since, which is no matter.
+        update().args(["-q", "--refresh"]).answer()?;
+        Ok(Some(copy))
+    }
+
+    /// Keeps the index in `folder`, with the staged content that `tree` lacks and git would collect.
+    pub(crate) fn keep_index(&self, now: &Position, tree: Oid, folder: &Path) -> Result<()> {
+        let committed = self.tree_of(now.head.as_ref())?;
+        let mut pack = self.git();
+        pack.args(["pack-objects", "--quiet", "--revs", "--stdout"]);
+        let pack = pack.feed(format!("{}\n^{tree}\n^{committed}\n", now.staged).as_bytes())?;
+        store::write(&folder.join("objects.pack"), &pack)?;
+        copy_with_time(&self.index, &folder.join("index"))
+    }
+
+    pub(crate) fn kept_index(&self, folder: &Path) -> Result<IndexCopy<'_>> {
+        self.git().args(["unpack-objects", "-q"]).feed(&fs_err::read(folder.join("objects.pack"))?)?;
+        IndexCopy::of(self, &folder.join("index"))
+    }
+}

@@ -1,0 +1,81 @@
+//! Making the commits in a sandbox, and only then moving the branch.
+
+use anyhow::{Context, Result, bail};
+
+use super::{Verified, undo};
+use crate::config::SuiteSettings;
+use crate::finding::{Finding, Rule};
+use crate::gates::hook::OFF_SWITCH;
+use crate::git::{Commit, Position};
+use crate::runner::{self, Report, Suite, last_lines};
+use crate::test_id::Selection;
+use crate::trial::{Lab, Order, Reuse};
+use crate::{process, store};
+
+/// The inner error is a hook's refusal.
+pub(super) fn apply(
+    lab: &mut Lab<'_>,
+    start: &Position,
+    commits: &[Verified],
+) -> Result<Result<Vec<Commit>, Finding>> {
+    let mut made: Vec<Commit> = Vec::new();
+    for commit in commits {
+        lab.repo.require_unmoved(start)?;
+        match make(lab, made.last().or(start.head.as_ref()), commit)? {
+            _ if process::interrupted() => bail!("interrupted"),
+            Ok(commit) => made.push(commit),
+            Err(complaint) => {
+                let subject = commit.message.lines().next().unwrap_or_default();
+                let message = format!("git would not commit \"{subject}\": {}", last_lines(&complaint));
+                let next = "mend what it names, or reword the commits with --edit or --plan";
+                return Ok(Err(Finding::new(Rule::HookRefused, message, next)));
+            }
+        }
+    }
+    let (repo, tip) = (lab.repo, made.last().context("there is nothing to commit")?);
+    let index = repo.index_at(start, tip.tree)?;
+    let record = undo::remember(repo, start, tip)?;
+    let moved = repo.move_branch(start, Some(tip), index.as_ref(), "stdd split");
+    if moved.is_err() {
+        store::remove(&record)?;
+    }
+    moved?;
+    Ok(Ok(made))
+}
+
+/// The hooks find the commit's own files round them, with the dependencies that tests would have.
+fn make(lab: &mut Lab<'_>, parent: Option<&Commit>, commit: &Verified) -> Result<Result<Commit, String>> {
+    let (repo, suite) = (lab.repo, host(lab, commit)?);
+    let order = Order {
+        suite: &suite,
+        tree: commit.tree,
+        selection: &Selection::All,
+        reuse: Reuse::Never,
+        timeout: None,
+        purpose: "hooks, to commit",
+    };
+    let mut made = None;
+    lab.work(order, &mut |run| {
+        // Our own hooks have had their say, without a budget.
+        if repo.launcher().exists() {
+            store::write(&run.root.join(OFF_SWITCH), b"")?;
+        }
+        made = Some(repo.commit_in_sandbox(run.root, parent, commit.tree, &commit.message)?);
+        Ok(Report::default())
+    })?;
+    made.context("cannot prepare a sandbox to commit in")
+}
+
+/// A suite for whose sake the sandbox is furnished.
+fn host(lab: &Lab<'_>, commit: &Verified) -> Result<Suite> {
+    let files = lab.repo.files(commit.tree)?;
+    let mut suites = runner::suites(lab.repo, commit.tree, &lab.config.suites)?;
+    suites.retain(|suite| files.paths().any(|path| path.starts_with(suite.dir())));
+    if suites.is_empty() {
+        let idle = SuiteSettings { command: Some("true".to_owned()), ..SuiteSettings::default() };
+        suites = runner::suites(lab.repo, commit.tree, &[idle])?;
+    }
+    let mut suite = suites.into_iter().next().context("there is no suite to make a sandbox for")?;
+    suite.settings.build = None;
+    Ok(suite)
+}

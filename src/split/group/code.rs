@@ -1,0 +1,191 @@
+//! Production code that changes together.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::Bonds;
+use crate::split::cut::Cut;
+use crate::split::facts::{Facts, Role, module_name};
+use crate::split::work::Work;
+use crate::syntax::{Kind, Shape};
+
+/// Shorter code is the same in two places by chance.
+const SHORTEST_MOVE: usize = 20;
+/// As many like replacements of one word are a rename.
+const FEWEST_REPLACEMENTS: usize = 3;
+
+type Index = HashMap<String, Vec<usize>>;
+
+/// Which pieces of production code bring a name, take it away, or edit what it stands for.
+pub(super) struct Names<'w> {
+    work: &'w Work,
+    facts: &'w [Facts],
+    defined: Index,
+    undefined: Index,
+    edited: Index,
+}
+
+impl<'w> Names<'w> {
+    pub(super) fn new(work: &'w Work, facts: &'w [Facts]) -> Self {
+        let [mut defined, mut undefined, mut edited] = [(); 3].map(|()| Index::new());
+        for (piece, own) in facts.iter().enumerate().filter(|(_, own)| own.role == Role::Code) {
+            let file = work.file_of(piece);
+            let module = file.delta.old.is_none().then(|| module_name(&file.delta.path));
+            for name in own.defines.iter().cloned().chain(module) {
+                defined.entry(name).or_default().push(piece);
+            }
+            own.undefines.iter().for_each(|name| undefined.entry(name.clone()).or_default().push(piece));
+            edited
+                .entry(own.name.clone())
+                .or_default()
+                .extend((!own.is_new && !own.is_removal).then_some(piece));
+        }
+        Self { work, facts, defined, undefined, edited }
+    }
+
+    /// A word that the user's file had before meant something else there, unless that file defines it now.
+    pub(super) fn definer(&self, user: usize, word: &str) -> Option<usize> {
+        let found = self.nearest(&self.defined, user, word)?;
+        let is_near = self.work.pieces[found].file == self.work.pieces[user].file;
+        (is_near || !self.work.file_of(user).old.knows(word)).then_some(found)
+    }
+
+    pub(super) fn remover(&self, user: usize, word: &str) -> Option<usize> {
+        let found = self.nearest(&self.undefined, user, word)?;
+        let is_near = self.work.pieces[found].file == self.work.pieces[user].file;
+        (is_near || !self.work.file_of(user).new.knows(word)).then_some(found)
+    }
+
+    pub(super) fn editor(&self, user: usize, word: &str) -> Option<usize> {
+        self.nearest(&self.edited, user, word)
+    }
+
+    /// Where the name has gone, or come from, if it has moved.
+    pub(super) fn mover(&self, user: usize, word: &str) -> Option<usize> {
+        self.nearest(&self.undefined, user, word).and(self.nearest(&self.defined, user, word))
+    }
+
+    /// The user's own file, then one that it names, then the closest. `None` if two files are as likely.
+    fn nearest(&self, index: &Index, user: usize, word: &str) -> Option<usize> {
+        let (file, all) = (self.work.file_of(user), index.get(word)?);
+        let inside = all.get(all.partition_point(|&it| it < file.pieces.start));
+        if let Some(&own) = inside.filter(|it| file.pieces.contains(it)) {
+            return Some(own);
+        }
+        let path = &file.delta.path;
+        let closeness = |other: &Path| {
+            let module = module_name(other);
+            let is_named = self.facts[user].after.contains(&module) || file.new.knows(&module);
+            (is_named, other.iter().zip(path).take_while(|(one, other)| one == other).count())
+        };
+        let is_readable =
+            |other: &Path| Kind::of(other).is_none_or(|kind| Kind::of(path).is_none_or(|it| it == kind));
+        let mut ranked: Vec<_> = (all.iter().map(|&it| (self.work.path_of(it), it)))
+            .filter(|(other, _)| is_readable(other))
+            .map(|(other, it)| (closeness(other), other, it))
+            .collect();
+        ranked.sort();
+        let (rank, best, found) = ranked.pop()?;
+        ranked.iter().all(|(other_rank, other, _)| *other == best || *other_rank < rank).then_some(found)
+    }
+}
+
+pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>) {
+    bind_files(bonds);
+    bind_blocks(bonds);
+    bind_moves(bonds);
+    for (piece, facts) in bonds.with(&[Role::Code, Role::Test]) {
+        if facts.role == Role::Code {
+            bonds.join(piece, facts.added().filter_map(|word| names.definer(piece, word)));
+            bonds.join(piece, facts.defines.iter().filter_map(|word| names.mover(piece, word)));
+        }
+        bonds.join(piece, facts.dropped().filter_map(|word| names.remover(piece, word)));
+    }
+    bind_signatures(bonds);
+}
+
+/// A file that comes, goes or moves does so in one step, and so do a file and a folder of one name.
+fn bind_files(bonds: &mut Bonds<'_>) {
+    let work = bonds.work;
+    bonds.join_by(|piece, facts| {
+        let file = work.file_of(piece);
+        let is_unread = file.new.source.is_none() && facts.role != Role::Dependency;
+        let is_new_code = file.delta.old.is_none() && facts.role == Role::Code;
+        (is_unread || is_new_code || file.delta.old_path != file.delta.path)
+            .then_some(work.pieces[piece].file)
+    });
+    let paths = |file: &'_ crate::split::work::File| [file.delta.old_path.clone(), file.delta.path.clone()];
+    let by_path: HashMap<_, _> =
+        work.files.iter().flat_map(|file| paths(file).map(|path| (path, file.pieces.clone()))).collect();
+    for (path, pieces) in &by_path {
+        for above in path.ancestors().skip(1).filter_map(|folder| by_path.get(folder)) {
+            bonds.join(pieces.start, pieces.clone().chain(above.clone()));
+        }
+    }
+}
+
+fn bind_blocks(bonds: &mut Bonds<'_>) {
+    let work = bonds.work;
+    let is_live = |facts: &Facts| matches!(facts.role, Role::Code | Role::Test);
+    bonds
+        .join_by(|piece, facts| Some((work.pieces[piece].file, facts.new_block.filter(|_| is_live(facts))?)));
+    bonds
+        .join_by(|piece, facts| Some((work.pieces[piece].file, facts.old_block.filter(|_| is_live(facts))?)));
+    // Overloads, and a declaration with its branches for each platform.
+    bonds.join_by(|piece, facts| {
+        let block = &work.file_of(piece).new.blocks[facts.new_block.filter(|_| facts.role == Role::Code)?];
+        let is_member = block.shape != Shape::Container && !block.name.is_empty();
+        is_member.then(|| (work.pieces[piece].file, block.key.rsplit_once(' ').map(|(path, _)| path)))
+    });
+    bonds.join_by(|piece, facts| {
+        let is_retyped = facts.is_typing && !facts.is_new && facts.role == Role::Code;
+        is_retyped.then_some(work.pieces[piece].file)
+    });
+}
+
+fn bind_moves(bonds: &mut Bonds<'_>) {
+    let movable = &[Role::Code, Role::Test, Role::Helper];
+    let gone: HashMap<&str, usize> =
+        (bonds.with(movable).filter(|(_, it)| it.leaving.len() >= SHORTEST_MOVE))
+            .map(|(piece, facts)| (facts.leaving.as_str(), piece))
+            .collect();
+    let mut replacements: HashMap<_, Vec<usize>> = HashMap::new();
+    for (piece, facts) in bonds.with(movable) {
+        bonds.join(piece, gone.get(facts.arriving.as_str()).copied());
+        if let Some(words) = &facts.substitution {
+            replacements.entry(words).or_default().push(piece);
+        }
+    }
+    for pieces in replacements.into_values().filter(|pieces| pieces.len() >= FEWEST_REPLACEMENTS) {
+        bonds.join(pieces[0], pieces);
+    }
+}
+
+/// A function whose parameters change goes with the calls that change.
+fn bind_signatures(bonds: &mut Bonds<'_>) {
+    let work = bonds.work;
+    let mut changed: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (piece, facts) in bonds.with(&[Role::Code]).filter(|(_, facts)| !facts.parameters.is_empty()) {
+        let new = &work.file_of(piece).new;
+        let class =
+            facts.new_block.and_then(|it| new.blocks[it].outer).map(|it| new.blocks[it].name.as_str());
+        let name = class.filter(|_| ["__init__", "constructor"].contains(&facts.name.as_str()));
+        changed.entry(name.unwrap_or(&facts.name)).or_default().push(piece);
+    }
+    for (piece, facts) in
+        bonds.with(&[Role::Code]).filter(|(it, _)| matches!(work.pieces[*it].cut, Cut::Lines(_)))
+    {
+        let Some(around) = facts.new_block.map(|block| work.file_of(piece).new.words_of_block(block)) else {
+            continue;
+        };
+        for word in around.iter() {
+            let all = bonds.facts;
+            let passes = |&callee: &usize| {
+                let is_named = |word: &String| all[callee].parameters.contains(word);
+                facts.added().chain(facts.dropped()).any(is_named)
+                    || facts.after.contains(word) && facts.name != *word && changed[word.as_str()].len() < 4
+            };
+            bonds.join(piece, changed.get(word.as_str()).into_iter().flatten().copied().filter(passes));
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Which changed code each changed test exercises.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::code::Names;
+use super::{Bonds, Followers};
+use crate::split::facts::{Facts, Role, module_name};
+use crate::split::version::{Version, Words, words_of};
+use crate::syntax::Shape;
+
+// What each sign that a test belongs with some code is worth.
+const USES_NEW_NAME: u32 = 12;
+const CALLS_IT: u32 = 6;
+const NAMED_AFTER_IT: u32 = 4;
+const REACHES_IT: u32 = 2;
+const SHARES_A_WORD: u32 = 1;
+const IS_ITS_FILE: u32 = 1;
+
+/// A sign that points at more groups than this points at none.
+const MOST_GROUPS: usize = 12;
+/// More tests of unchanged code than this in one file are one commit.
+const MOST_APART: usize = 3;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Sign {
+    /// A word in the test.
+    Word(String),
+    /// A word that the test gains.
+    Gained(String),
+    /// A part of the test's name.
+    Title(String),
+    Module(String),
+}
+
+pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>, followers: &Followers) {
+    let mut tests: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for (piece, _) in
+        bonds.with(&[Role::Test, Role::Helper, Role::Data]).filter(|it| !followers.includes(it.0))
+    {
+        tests.entry(bonds.sets.find(piece)).or_default().push(piece);
+    }
+    let code: HashSet<usize> = bonds.with(&[Role::Code]).map(|(piece, _)| bonds.sets.find(piece)).collect();
+    let signs = if tests.is_empty() { HashMap::new() } else { signs(bonds) };
+    let (mut chosen, mut orphans) = (Vec::new(), HashMap::<usize, Vec<usize>>::new());
+    for (root, pieces) in tests {
+        let mut scores: BTreeMap<usize, u32> = BTreeMap::new();
+        let (test, words) = (pieces[0], Words::from_iter(pieces.iter().flat_map(|&it| words_in(bonds, it))));
+        let used: HashSet<usize> = words.iter().filter_map(|word| names.definer(test, word)).collect();
+        for definer in used {
+            *scores.entry(bonds.sets.find(definer)).or_default() += USES_NEW_NAME;
+            bonds.needs.push((test, definer));
+        }
+        let mut shown: HashSet<Sign> = words.into_iter().map(Sign::Word).collect();
+        for facts in pieces.iter().map(|&piece| &bonds.facts[piece]) {
+            shown.extend(facts.added().cloned().map(Sign::Gained));
+            shown.extend(runs_of(&facts.name).into_iter().map(Sign::Title));
+        }
+        shown.insert(Sign::Module(plain(&module_name(bonds.work.path_of(test))).replace("test", "")));
+        let telling = shown.iter().filter_map(|sign| signs.get(sign)).filter(|it| it.len() <= MOST_GROUPS);
+        telling.flatten().for_each(|(group, worth)| *scores.entry(*group).or_default() += worth);
+        let best = scores
+            .into_iter()
+            .rev()
+            .max_by_key(|(_, score)| *score)
+            .filter(|(_, score)| *score >= REACHES_IT);
+        match best {
+            _ if code.contains(&root) => chosen.push((root, root)),
+            Some((group, _)) => chosen.push((root, group)),
+            None => orphans.entry(bonds.work.pieces[test].file).or_default().push(test),
+        }
+    }
+    let tested: HashSet<usize> = chosen.iter().map(|(_, group)| *group).collect();
+    chosen.extend(callees_of_untested(bonds, names, &tested));
+    chosen.into_iter().for_each(|(piece, group)| bonds.join(piece, [group]));
+    for tests in orphans.into_values() {
+        let is_many = tests.len() > MOST_APART;
+        let together: Vec<usize> =
+            tests.into_iter().filter(|&it| is_many || !bonds.facts[it].is_new).collect();
+        together.windows(2).for_each(|pair| bonds.join(pair[0], [pair[1]]));
+    }
+}
+
+/// For each sign, the groups of code that it points at, and how strongly.
+fn signs(bonds: &Bonds<'_>) -> HashMap<Sign, HashMap<usize, u32>> {
+    let mut signs: HashMap<Sign, HashMap<usize, u32>> = HashMap::new();
+    let mut callers: HashMap<usize, HashMap<String, Vec<usize>>> = HashMap::new();
+    for (piece, facts) in bonds.with(&[Role::Code]) {
+        let (file, group) = (bonds.work.file_of(piece), bonds.sets.find(piece));
+        let mut point = |sign: Sign, worth: u32| {
+            let known = signs.entry(sign).or_default().entry(group).or_default();
+            *known = worth.max(*known);
+        };
+        point(Sign::Word(facts.name.clone()), CALLS_IT);
+        point(Sign::Title(plain(&facts.name)), NAMED_AFTER_IT);
+        // Of code that we cannot read, the file is all that we know.
+        let module = module_name(&file.delta.path);
+        let is_unread = file.new.source.is_none();
+        point(Sign::Module(plain(&module)), if is_unread { NAMED_AFTER_IT } else { IS_ITS_FILE });
+        point(Sign::Word(module), if is_unread { CALLS_IT } else { 0 });
+        let news = facts.added().filter(|word| !file.old.knows(word) || facts.parameters.contains(*word));
+        news.for_each(|word| point(Sign::Gained(word.clone()), SHARES_A_WORD));
+        let callers = callers.entry(bonds.work.pieces[piece].file).or_insert_with(|| callers_in(&file.new));
+        let mut reached = Vec::from_iter(facts.new_block);
+        for _ in 0..2 {
+            let outwards = |&block: &usize| {
+                let block = &file.new.blocks[block];
+                callers
+                    .get(&block.name)
+                    .filter(|it| it.len() <= MOST_GROUPS)
+                    .into_iter()
+                    .flatten()
+                    .copied()
+                    .chain(block.outer)
+            };
+            reached = reached.iter().flat_map(outwards).collect();
+            for name in reached.iter().map(|&block| &file.new.blocks[block].name) {
+                point(Sign::Word(name.clone()), REACHES_IT);
+                point(Sign::Title(plain(name)), SHARES_A_WORD);
+            }
+        }
+    }
+    signs
+}
+
+/// For each word, the functions of production code that have it.
+fn callers_in(side: &Version) -> HashMap<String, Vec<usize>> {
+    let mut callers: HashMap<String, Vec<usize>> = HashMap::new();
+    for block in (0..side.blocks.len())
+        .filter(|&it| side.blocks[it].shape == Shape::Function && !side.is_inline_test(it))
+    {
+        side.words_of_block(block)
+            .iter()
+            .for_each(|word| callers.entry(word.clone()).or_default().push(block));
+    }
+    callers
+}
+
+/// The words of the whole test, and of the helpers and tables in its file that it names or that name it.
+fn words_in(bonds: &Bonds<'_>, piece: usize) -> Words {
+    let (side, facts) = (&bonds.work.file_of(piece).new, &bonds.facts[piece]);
+    let mut words = &facts.after | &facts.before;
+    let Some(own) = facts.new_block else { return words };
+    let (block, own_words) = (&side.blocks[own], side.words_of_block(own));
+    let is_helper = |it: usize| {
+        let other = &side.blocks[it];
+        matches!(other.shape, Shape::Function | Shape::Other)
+            && (!side.has_inline_tests() || side.is_inline_test(it))
+    };
+    let named = own_words.iter().flat_map(|word| side.named(word)).copied().filter(|&it| is_helper(it));
+    let is_table = block.shape == Shape::Other && !block.name.is_empty();
+    let readers = (0..side.blocks.len())
+        .take_while(|_| is_table)
+        .filter(|&it| side.blocks[it].outer == block.outer && side.words_of_block(it).contains(&block.name));
+    named.chain(readers).chain([own]).for_each(|it| words.extend(side.words_of_block(it).iter().cloned()));
+    let groups = std::iter::successors(block.outer, |&it| side.blocks[it].outer);
+    groups.for_each(|it| words.extend(words_of(&side.blocks[it].key).map(str::to_owned)));
+    words
+}
+
+/// Code with no test of its own goes with changed code that its new lines call, or that calls it.
+fn callees_of_untested(bonds: &Bonds<'_>, names: &Names<'_>, tested: &HashSet<usize>) -> Vec<(usize, usize)> {
+    let is_tested = |piece: usize| tested.contains(&bonds.sets.find(piece));
+    let mut placed: HashSet<usize> = HashSet::new();
+    let calls = |(piece, facts): (usize, &Facts)| {
+        Vec::from_iter(facts.added().filter_map(|word| Some((piece, names.editor(piece, word)?))))
+    };
+    let pairs =
+        bonds.with(&[Role::Code]).flat_map(calls).filter(|&(one, other)| !bonds.sets.equiv(one, other));
+    // Once, so that it does not tie two others together.
+    let is_first = |&(one, other): &(usize, usize)| {
+        [one, other]
+            .into_iter()
+            .find(|&it| !is_tested(it))
+            .is_some_and(|it| placed.insert(bonds.sets.find(it)))
+    };
+    pairs.filter(is_first).collect()
+}
+
+fn plain(name: &str) -> String {
+    name.chars().filter(|letter| letter.is_alphanumeric()).collect::<String>().to_lowercase()
+}
+
+/// Each run of the words in a name such as `TestGetIP` or `test_total_is_zero`.
+fn runs_of(name: &str) -> Vec<String> {
+    let words = crate::split::subject::words_in_name(name);
+    let runs = |length: usize| words.windows(length).map(<[String]>::concat);
+    (1..=4).flat_map(runs).filter(|run| run.len() > 2).collect()
+}

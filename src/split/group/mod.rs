@@ -1,0 +1,98 @@
+//! Which pieces belong in one commit, and in which order the commits come.
+
+mod code;
+mod exercise;
+mod followers;
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::Hash;
+
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::unionfind::UnionFind;
+
+pub(super) use self::followers::Followers;
+use super::facts::{Facts, Role};
+use super::work::Work;
+
+/// The groups in their order, without the pieces that follow others about.
+pub(super) fn group(work: &Work, facts: &[Facts]) -> (Vec<Vec<usize>>, Followers) {
+    let mut bonds = Bonds { work, facts, sets: UnionFind::new(facts.len()), needs: Vec::new() };
+    let names = code::Names::new(work, facts);
+    code::bind(&mut bonds, &names);
+    let followers = Followers::find(&mut bonds, &names);
+    exercise::bind(&mut bonds, &names, &followers);
+    bonds.gather_the_rest(&followers);
+    (bonds.in_order(&followers), followers)
+}
+
+struct Bonds<'w> {
+    work: &'w Work,
+    facts: &'w [Facts],
+    sets: UnionFind<usize>,
+    /// The first piece cannot come before the second.
+    needs: Vec<(usize, usize)>,
+}
+
+impl<'w> Bonds<'w> {
+    fn with(&self, roles: &'w [Role]) -> impl Iterator<Item = (usize, &'w Facts)> + use<'w> {
+        self.facts.iter().enumerate().filter(|(_, facts)| roles.contains(&facts.role))
+    }
+
+    fn join(&mut self, piece: usize, others: impl IntoIterator<Item = usize>) {
+        for other in others {
+            self.sets.union(piece, other);
+        }
+    }
+
+    /// Joins the pieces that have the same key.
+    fn join_by<K: Hash + Eq>(&mut self, key: impl Fn(usize, &'w Facts) -> Option<K>) {
+        let mut first = HashMap::new();
+        for (piece, facts) in self.facts.iter().enumerate() {
+            if let Some(key) = key(piece, facts) {
+                self.sets.union(piece, *first.entry(key).or_insert(piece));
+            }
+        }
+    }
+
+    /// Documents are one commit, layout another, and settings and fixtures one for each folder.
+    fn gather_the_rest(&mut self, followers: &Followers) {
+        let (work, roots) = (self.work, self.sets.clone().into_labeling());
+        let mut leading: HashMap<usize, Role> = HashMap::new();
+        for (root, facts) in roots.iter().zip(self.facts) {
+            leading.entry(*root).and_modify(|role| *role = facts.role.min(*role)).or_insert(facts.role);
+        }
+        self.join_by(|piece, facts| {
+            let path = work.path_of(piece);
+            match facts.role {
+                role if followers.includes(piece) || leading[&roots[piece]] != role => None,
+                Role::Docs | Role::Style => Some((facts.role, None)),
+                Role::Settings | Role::Data => {
+                    Some((facts.role, path.parent().filter(|it| *it != "").or(Some(path))))
+                }
+                _ => None,
+            }
+        });
+    }
+
+    /// Groups that need each other become one.
+    fn in_order(&self, followers: &Followers) -> Vec<Vec<usize>> {
+        let mut sets: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for piece in (0..self.facts.len()).filter(|&piece| !followers.includes(piece)) {
+            sets.entry(self.sets.find(piece)).or_default().push(piece);
+        }
+        let mut sets: Vec<Vec<usize>> = sets.into_values().collect();
+        sets.sort_by_cached_key(|set| set.iter().map(|&piece| (self.facts[piece].role, piece)).min());
+        let mut graph: DiGraph<Vec<usize>, ()> = DiGraph::new();
+        let nodes: HashMap<usize, NodeIndex> =
+            sets.into_iter().map(|set| (self.sets.find(set[0]), graph.add_node(set))).collect();
+        for pair in &self.needs {
+            if let [Some(user), Some(used)] = [pair.0, pair.1].map(|piece| nodes.get(&self.sets.find(piece)))
+            {
+                graph.add_edge(*user, *used, ());
+            }
+        }
+        // Tarjan's search takes the nodes in their order, and gives what each needs before it.
+        let merged = |cycle: Vec<NodeIndex>| cycle.into_iter().flat_map(|node| graph[node].clone()).collect();
+        petgraph::algo::tarjan_scc(&graph).into_iter().map(merged).collect()
+    }
+}

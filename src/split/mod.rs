@@ -1,0 +1,243 @@
+//! Planning and making commits from one big diff.
+
+mod apply;
+mod cut;
+mod facts;
+mod group;
+mod plan;
+mod scopes;
+mod subject;
+mod tdd;
+mod undo;
+mod verify;
+mod version;
+mod work;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use self::cut::Cut;
+use self::facts::Facts;
+use self::group::Followers;
+use self::scopes::Scopes;
+use self::subject::Writer;
+pub(crate) use self::undo::undo;
+use self::work::Work;
+use crate::change::Sorter;
+use crate::finding::Finding;
+use crate::git::{Oid, Position};
+use crate::trial::{Lab, Reuse};
+
+pub(crate) struct Options {
+    pub(crate) tdd: bool,
+    pub(crate) applies: bool,
+    pub(crate) jobs: usize,
+    pub(crate) reuse: Reuse,
+    /// Our commit hooks are on in this clone, so what they would refuse is refused.
+    pub(crate) is_gated: bool,
+}
+
+/// The work, and the commits that are planned for it.
+pub(crate) struct Split {
+    start: Position,
+    work: Work,
+    facts: Vec<Facts>,
+    scopes: Scopes,
+    planned: Vec<Planned>,
+    followers: Followers,
+}
+
+#[derive(Clone)]
+struct Planned {
+    /// Ours is written anew whenever the pieces change.
+    message: String,
+    wording: Wording,
+    pieces: Vec<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Wording {
+    Ours,
+    Theirs,
+}
+
+#[derive(Serialize)]
+pub(crate) struct HunkView {
+    pub(crate) id: String,
+    path: String,
+    /// In the new version, counted from 1.
+    line: Option<usize>,
+    kind: &'static str,
+    name: String,
+    diff: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct CommitView {
+    pub(crate) message: String,
+    pub(crate) hunks: Vec<String>,
+    /// What was run and seen, once it has been tested.
+    pub(crate) summary: Option<String>,
+    /// Its id, once it has been made.
+    pub(crate) commit: Option<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub(crate) commits: Vec<CommitView>,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) is_verified: bool,
+    pub(crate) is_applied: bool,
+}
+
+/// A commit that has been shown to pass.
+struct Verified {
+    message: String,
+    pieces: Vec<usize>,
+    tree: Oid,
+    summary: String,
+}
+
+impl HunkView {
+    pub(crate) fn place(&self) -> String {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let what = if self.kind == "lines" { self.name.as_str() } else { self.kind };
+        format!("{}{line} {what}", self.path).trim_end().to_owned()
+    }
+}
+
+impl Split {
+    pub(crate) fn plan(sorter: &Sorter<'_>, only_staged: bool) -> Result<Self> {
+        let repo = sorter.repo;
+        repo.refuse_operation_in_progress()?;
+        let start = repo.position()?;
+        let tip = if only_staged { start.staged } else { repo.working_tree()? };
+        let work = Work::read(sorter, repo.tree_of(start.head.as_ref())?, tip)?;
+        let facts: Vec<Facts> =
+            work.pieces.iter().map(|it| Facts::of(&work.files[it.file], &it.cut)).collect();
+        let (groups, followers) = group::group(&work, &facts);
+        let unworded = |pieces| Planned { message: String::new(), wording: Wording::Ours, pieces };
+        let scopes = Scopes::read(repo, start.head.as_ref())?;
+        Ok(Self {
+            planned: groups.into_iter().map(unworded).collect(),
+            start,
+            work,
+            facts,
+            scopes,
+            followers,
+        })
+    }
+
+    fn writer(&self) -> Writer<'_> {
+        Writer { work: &self.work, facts: &self.facts, scopes: &self.scopes }
+    }
+
+    /// The commit with these pieces, followers included.
+    fn worded(&self, commit: &Planned, pieces: Vec<usize>) -> Planned {
+        let message = match commit.wording {
+            Wording::Ours => self.writer().subject(&pieces),
+            Wording::Theirs => commit.message.clone(),
+        };
+        Planned { message, pieces, wording: commit.wording }
+    }
+
+    fn commits(&self) -> Vec<Planned> {
+        let placed = self.followers.place(self.planned.iter().map(|commit| &commit.pieces[..]));
+        self.planned.iter().zip(placed).map(|(commit, pieces)| self.worded(commit, pieces)).collect()
+    }
+
+    pub(crate) fn hunks(&self) -> Vec<HunkView> {
+        let view = |(piece, facts): (&work::Piece, &Facts)| {
+            let file = &self.work.files[piece.file];
+            let kind = match piece.cut {
+                Cut::Whole if file.delta.new.is_none() => "deletion",
+                Cut::Whole => "file",
+                Cut::Rename => "rename",
+                Cut::Mode => "mode",
+                Cut::Lines(_) | Cut::Frame(_) | Cut::Entry { .. } => "lines",
+            };
+            let first = file.hunks_of(&piece.cut).into_iter().next().filter(|_| kind == "lines");
+            let line = first.map(|hunk| {
+                hunk.new.clone().find(|&it| !file.new.is_blank(it)).unwrap_or(hunk.new.start) + 1
+            });
+            let path = file.delta.path.to_string_lossy().into_owned();
+            HunkView {
+                id: piece.id.clone(),
+                path,
+                line,
+                kind,
+                name: facts.name.clone(),
+                diff: file.diff(&piece.cut),
+            }
+        };
+        self.work.pieces.iter().zip(&self.facts).map(view).collect()
+    }
+
+    /// The plan, for an editor.
+    pub(crate) fn as_list(&self) -> String {
+        plan::as_list(&self.commits(), &self.hunks())
+    }
+
+    /// Takes somebody's plan in place of ours. A commit that they left as it was is still ours to reword.
+    pub(crate) fn adopt(&mut self, written: &[u8]) -> Result<()> {
+        let (ours, mut theirs) = (self.commits(), plan::read(written, &self.hunks())?);
+        for commit in &mut theirs {
+            commit.pieces.sort_unstable();
+            let is_same = |it: &Planned| {
+                it.wording == Wording::Ours && it.message == commit.message && it.pieces == commit.pieces
+            };
+            if ours.iter().any(is_same) {
+                commit.wording = Wording::Ours;
+            }
+        }
+        (self.planned, self.followers) = (theirs, Followers::default());
+        Ok(())
+    }
+
+    fn view(&self, message: &str, pieces: &[usize]) -> CommitView {
+        let hunks = pieces.iter().map(|&piece| self.work.pieces[piece].id.clone()).collect();
+        CommitView { message: message.to_owned(), hunks, summary: None, commit: None }
+    }
+
+    pub(crate) fn untested(&self) -> Outcome {
+        let commits =
+            self.commits().iter().map(|commit| self.view(&commit.message, &commit.pieces)).collect();
+        Outcome { commits, ..Outcome::default() }
+    }
+
+    /// Tests every commit and then, if asked to, makes them.
+    pub(crate) fn carry_out(&self, lab: &mut Lab<'_>, options: &Options) -> Result<Outcome> {
+        if self.planned.is_empty() {
+            return Ok(Outcome::default());
+        } else if options.applies {
+            lab.repo.require_identity()?;
+        }
+        let (verified, findings) = verify::verify(lab, self, options)?;
+        if findings.iter().any(Finding::is_error) {
+            return Ok(Outcome { findings, ..self.untested() });
+        }
+        let tested = |it: &Verified| CommitView {
+            summary: Some(it.summary.clone()),
+            ..self.view(&it.message, &it.pieces)
+        };
+        let mut outcome = Outcome {
+            commits: verified.iter().map(tested).collect(),
+            findings,
+            is_verified: true,
+            is_applied: false,
+        };
+        if options.applies {
+            match apply::apply(lab, &self.start, &verified)? {
+                Err(refusal) => outcome.findings.insert(0, refusal),
+                Ok(made) => {
+                    outcome.is_applied = true;
+                    for (view, commit) in outcome.commits.iter_mut().zip(made) {
+                        (view.commit, view.message) =
+                            (Some(commit.id.to_string()), commit.message.trim_end().to_owned());
+                    }
+                }
+            }
+        }
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,66 @@
+//! What a split replaced, kept so that it can be put back.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::git::{Commit, Position, Repo};
+use crate::store::{self, Derived};
+
+const MOST_KEPT: usize = 25;
+
+/// It lies in a folder that is named after the split's last commit, beside the old index.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    branch: Option<String>,
+    head: Option<String>,
+}
+
+impl Derived for Record {
+    const VERSION: u32 = 1;
+}
+
+fn folder(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("splits")
+}
+
+fn load(folder: &Path) -> Option<Record> {
+    Record::load(&folder.join("record.json"))
+}
+
+/// Returns where it is kept.
+pub(super) fn remember(repo: &Repo, start: &Position, tip: &Commit) -> Result<PathBuf> {
+    store::keep_newest(&folder(repo), MOST_KEPT);
+    let own = folder(repo).join(tip.id.to_string());
+    repo.keep_index(start, tip.tree, &own)?;
+    let head = start.head.as_ref().map(|head| head.id.to_string());
+    Record { branch: start.branch.clone(), head }.save(&own.join("record.json"))?;
+    Ok(own)
+}
+
+/// Returns the commits that were taken off the branch.
+pub(crate) fn undo(repo: &Repo) -> Result<Vec<Commit>> {
+    repo.refuse_operation_in_progress()?;
+    let now = repo.position()?;
+    let kept = |commit: &Commit| folder(repo).join(commit.id.to_string());
+    let ours = |commit: Commit| Some((load(&kept(&commit)).filter(|it| it.branch == now.branch)?, commit));
+    let found = now.head.iter().flat_map(|head| repo.first_parents(head)).take(1000).enumerate();
+    let (record, tip) = match found.into_iter().find_map(|(later, commit)| Some((later, ours(commit)?))) {
+        None => bail!("there is no split to undo on this branch"),
+        Some((0, split)) => split,
+        Some((later, (_, tip))) => bail!(
+            "{later} later commit{} would be lost; to give that up, first run `git reset {}`",
+            if later == 1 { "" } else { "s" },
+            tip.short_id()
+        ),
+    };
+    if now.staged != tip.tree {
+        bail!("what was staged since the split would be lost; first unstage it with `git reset`");
+    }
+    let head = record.head.map(|id| repo.resolve(&id)).transpose()?;
+    let undone = repo.commits_between(head.as_ref(), &tip)?;
+    repo.move_branch(&now, head.as_ref(), Some(&repo.kept_index(&kept(&tip))?), "stdd split --undo")?;
+    store::remove(&kept(&tip))?;
+    Ok(undone)
+}

@@ -1,0 +1,244 @@
+//! Testing each planned commit, and moving or merging those that cannot pass where they stand.
+
+use std::collections::VecDeque;
+
+use anyhow::{Result, ensure};
+
+use super::{Options, Planned, Split, Verified, Wording, tdd};
+use crate::finding::{Finding, Rule, Severity};
+use crate::gates::series::{Point, Series};
+use crate::trial::Lab;
+
+const FALSE_LABELS: [Rule; 6] = [
+    Rule::FalseRed,
+    Rule::FalseGreen,
+    Rule::FalseRefactor,
+    Rule::TooManyReds,
+    Rule::WeakRed,
+    Rule::NothingOpen,
+];
+
+/// The commits, or else findings with an error among them.
+pub(super) fn verify(
+    lab: &mut Lab<'_>,
+    split: &Split,
+    options: &Options,
+) -> Result<(Vec<Verified>, Vec<Finding>)> {
+    let series = Series::new(lab, split.work.base, split.work.tip, options.reuse)?;
+    let start = series.start(lab, split.start.head.as_ref())?;
+    // The messages may hold waivers.
+    let messages: String = split.planned.iter().flat_map(|commit| ["\n\n", &commit.message]).collect();
+    let mut whole = series.step(lab, &start, split.work.tip, &format!("the work{messages}"))?.findings;
+    for finding in whole.iter_mut().filter(|finding| finding.is_error()) {
+        match finding.rule {
+            Rule::NewFailure => {
+                "make it pass, or stage the rest and use --staged".clone_into(&mut finding.next)
+            }
+            Rule::NoReport => {}
+            _ if options.is_gated => {}
+            _ => finding.severity = Severity::Warning,
+        }
+    }
+    if whole.iter().any(Finding::is_error) {
+        return Ok((Vec::new(), whole));
+    }
+    if options.jobs > 1 {
+        let commits = split.commits();
+        let prefix = |count: usize| {
+            split.work.tree(lab.repo, commits[..count].iter().flat_map(|it| it.pieces.clone()))
+        };
+        series.run_ahead(lab, &(1..commits.len()).map(prefix).collect::<Result<Vec<_>>>()?, options.jobs)?;
+    }
+    let mut search =
+        Search { split, series, tdd: options.tdd, whole, start, done: Vec::new(), notes: Vec::new() };
+    if let Err(false_label) = search.run(lab)? {
+        return Ok((Vec::new(), vec![*false_label]));
+    }
+    let Search { whole, done, notes, .. } = search;
+    let verified: Vec<Verified> = done.into_iter().flat_map(|step| step.commits).collect();
+    ensure!(
+        verified.last().map(|last| last.tree) == Some(split.work.tip),
+        "the commits do not add up to the work"
+    );
+    Ok((verified, [notes, whole].concat()))
+}
+
+/// A planned commit that has passed, as one commit or as a red and a green.
+struct Done {
+    planned: Planned,
+    commits: Vec<Verified>,
+    point: Point,
+}
+
+/// A planned commit that has not, and why.
+struct Stuck {
+    planned: Planned,
+    subject: String,
+    reason: Finding,
+}
+
+enum Attempt {
+    Passed(Box<Done>),
+    Failed(Box<Stuck>),
+    /// Regrouping cannot make somebody's label true.
+    Mislabelled(Box<Finding>),
+}
+
+struct Search<'s> {
+    split: &'s Split,
+    series: Series<'s>,
+    tdd: bool,
+    /// What the work as a whole brings, however it is split.
+    whole: Vec<Finding>,
+    start: Point,
+    done: Vec<Done>,
+    notes: Vec<Finding>,
+}
+
+impl Search<'_> {
+    fn run(&mut self, lab: &mut Lab<'_>) -> Result<Result<(), Box<Finding>>> {
+        let mut waiting: VecDeque<(Planned, Option<Finding>)> =
+            self.split.planned.iter().map(|it| (it.clone(), None)).collect();
+        let mut stuck: Vec<Stuck> = Vec::new();
+        let mut has_advanced = false;
+        loop {
+            while let Some((planned, earlier)) = waiting.pop_front() {
+                match self.attempt(lab, planned)? {
+                    Attempt::Mislabelled(finding) => return Ok(Err(finding)),
+                    Attempt::Failed(failed) => stuck.push(*failed),
+                    Attempt::Passed(done) => {
+                        has_advanced |= !stuck.is_empty();
+                        let subject = subject(&done.commits[done.commits.len() - 1].message).to_owned();
+                        self.notes.extend(
+                            earlier.map(|reason| {
+                                note(&format!("moved \"{subject}\" later: before that,"), reason)
+                            }),
+                        );
+                        self.done.push(*done);
+                    }
+                }
+            }
+            if stuck.is_empty() {
+                return Ok(Ok(()));
+            } else if !std::mem::take(&mut has_advanced)
+                && let Err(finding) = self.merge(lab, &mut stuck)?
+            {
+                return Ok(Err(finding));
+            }
+            waiting.extend(stuck.drain(..).map(|it| (it.planned, Some(it.reason))));
+        }
+    }
+
+    /// Commits the first that is stuck, together with as few of the others as we can find.
+    fn merge(&mut self, lab: &mut Lab<'_>, stuck: &mut Vec<Stuck>) -> Result<Result<(), Box<Finding>>> {
+        let mut best = None;
+        for partner in 1..stuck.len() {
+            if let Attempt::Passed(done) = self.attempt(lab, merged(stuck, &[0, partner]))? {
+                best = Some((vec![0, partner], done));
+                break;
+            }
+        }
+        let (mut members, mut done) = match best {
+            Some(pair) => pair,
+            None => loop {
+                let all = Vec::from_iter(0..stuck.len());
+                match self.attempt(lab, merged(stuck, &all))? {
+                    Attempt::Passed(done) => break (all, done),
+                    Attempt::Mislabelled(finding) => return Ok(Err(finding)),
+                    // What came before is in the way. In the end this is the whole work, which passed.
+                    Attempt::Failed(failed) => match self.done.pop() {
+                        Some(last) => {
+                            let subject = subject(&last.commits[0].message).to_owned();
+                            stuck.insert(1, Stuck { planned: last.planned, subject, reason: failed.reason });
+                        }
+                        None => return Ok(Err(Box::new(failed.reason.with_severity(Severity::Error)))),
+                    },
+                }
+            },
+        };
+        for spare in members.clone().into_iter().skip(1).rev() {
+            let fewer: Vec<usize> = members.iter().copied().filter(|&member| member != spare).collect();
+            if fewer.len() > 2
+                && let Attempt::Passed(smaller) = self.attempt(lab, merged(stuck, &fewer))?
+            {
+                (members, done) = (fewer, smaller);
+            }
+        }
+        let others: Vec<String> =
+            members[1..].iter().map(|&it| format!("\"{}\"", stuck[it].subject)).collect();
+        let what = format!("merged \"{}\" with {}: alone,", stuck[0].subject, others.join(" and "));
+        self.notes.push(note(&what, stuck[0].reason.clone()));
+        self.done.push(*done);
+        members.into_iter().rev().for_each(|member| drop(stuck.remove(member)));
+        Ok(Ok(()))
+    }
+
+    fn attempt(&self, lab: &mut Lab<'_>, planned: Planned) -> Result<Attempt> {
+        let groups = self.done.iter().map(|done| &done.planned.pieces[..]).chain([&planned.pieces[..]]);
+        let mut placed = self.split.followers.place(groups);
+        let mut commit = self.split.worded(&planned, placed.pop().unwrap_or_default());
+        let (earlier, from) = (placed.concat(), self.done.last().map_or(&self.start, |done| &done.point));
+        let tree = self.split.work.tree(lab.repo, earlier.iter().chain(&commit.pieces).copied())?;
+        let mut reached = self.series.step(lab, from, tree, &commit.message)?;
+        if commit.wording == Wording::Ours && reached.findings.iter().any(|it| it.rule == Rule::FalseRefactor)
+        {
+            commit.message = commit.message.replacen("refactor", "fix", 1);
+            reached = self.series.step(lab, from, tree, &commit.message)?;
+        }
+        let subject = subject(&commit.message).to_owned();
+        let is_label = |finding: &&Finding| FALSE_LABELS.contains(&finding.rule);
+        let empty = (tree == from.tree).then(|| Finding::new(Rule::Regrouped, "it changes nothing", ""));
+        if let Some(reason) =
+            reached.findings.iter().find(|it| !is_label(it) && self.is_flaw(it)).cloned().or(empty)
+        {
+            return Ok(Attempt::Failed(Box::new(Stuck { planned, subject, reason })));
+        } else if let Some(finding) = reached.findings.iter().filter(is_label).find(|it| it.is_error()) {
+            let message = format!("\"{subject}\" is {}", finding.message);
+            return Ok(Attempt::Mislabelled(Box::new(Finding { message, ..finding.clone() })));
+        }
+        let is_flawless = |findings: &[Finding]| !findings.iter().any(|it| is_label(&it) || self.is_flaw(it));
+        let cycle = tdd::Cycle {
+            split: self.split,
+            series: &self.series,
+            from,
+            earlier: &earlier,
+            is_flawless: &is_flawless,
+        };
+        let pair = if self.tdd { cycle.pair(lab, &commit, tree)? } else { None };
+        let (commits, point) = pair.unwrap_or_else(|| {
+            let message = tdd::marked(&commit.message);
+            (vec![Verified { message, pieces: commit.pieces, tree, summary: reached.summary }], reached.point)
+        });
+        Ok(Attempt::Passed(Box::new(Done { planned, commits, point })))
+    }
+
+    /// A test that is missing for a while would also count against the branch.
+    fn is_flaw(&self, finding: &Finding) -> bool {
+        let is_same = |known: &Finding| known.rule == finding.rule && known.test == finding.test;
+        (finding.is_error() || finding.rule == Rule::TestWeakened) && !self.whole.iter().any(is_same)
+    }
+}
+
+fn subject(message: &str) -> &str {
+    message.lines().next().unwrap_or_default()
+}
+
+fn note(what: &str, reason: Finding) -> Finding {
+    let message = format!("{what} {}", reason.message);
+    Finding {
+        test: reason.test,
+        ..Finding::new(Rule::Regrouped, message, "to group them otherwise, use --edit or --plan")
+    }
+}
+
+/// Nothing that somebody wrote is lost: the first message leads, and the others follow in its body.
+fn merged(stuck: &[Stuck], members: &[usize]) -> Planned {
+    let all = || members.iter().map(|&member| &stuck[member].planned);
+    let written: Vec<&str> =
+        all().filter(|it| it.wording == Wording::Theirs).map(|it| it.message.as_str()).collect();
+    Planned {
+        message: written.join("\n\n"),
+        wording: if written.is_empty() { Wording::Ours } else { Wording::Theirs },
+        pieces: all().flat_map(|planned| planned.pieces.clone()).collect(),
+    }
+}

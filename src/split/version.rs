@@ -1,0 +1,153 @@
+//! One side of a changed file, by lines: their text, their words, and the block that each is in.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::path::Path;
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+
+use crate::syntax::{Block, Shape, Source};
+
+pub(super) type Words = BTreeSet<String>;
+
+pub(super) fn words_of(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
+}
+
+pub(super) struct Version {
+    pub(super) bytes: Vec<u8>,
+    pub(super) source: Option<Source>,
+    pub(super) blocks: Vec<Block>,
+    /// The bytes with comments blanked.
+    code: Vec<u8>,
+    /// Where each line starts, and where the last ends.
+    starts: Vec<usize>,
+    /// For each line, its innermost block.
+    owners: Vec<Option<usize>>,
+    by_key: HashMap<String, usize>,
+    by_name: HashMap<String, Vec<usize>>,
+    inline_tests: Vec<Range<usize>>,
+    vocabulary: OnceCell<Words>,
+    block_words: Vec<OnceCell<Rc<Words>>>,
+    digests: Vec<OnceCell<String>>,
+    parameters: OnceCell<HashMap<usize, Vec<String>>>,
+}
+
+impl Version {
+    pub(super) fn new(path: &Path, bytes: Vec<u8>) -> Self {
+        let source = Source::parse(path, bytes.clone());
+        let blocks = source.as_ref().map(Source::blocks).unwrap_or_default();
+        let mut starts = vec![0];
+        bytes.lines_with_terminator().for_each(|line| starts.push(starts[starts.len() - 1] + line.len()));
+        let (mut owners, mut by_name) = (vec![None; starts.len() - 1], HashMap::<_, Vec<_>>::new());
+        for (index, block) in blocks.iter().enumerate() {
+            by_name.entry(block.name.clone()).or_default().push(index);
+            owners
+                .iter_mut()
+                .skip(block.lines.start)
+                .take(block.lines.len())
+                .for_each(|it| *it = Some(index));
+        }
+        Self {
+            code: source.as_ref().map_or_else(|| bytes.clone(), |it| it.without(&it.prose())),
+            inline_tests: source.as_ref().map(Source::inline_test_code).unwrap_or_default(),
+            by_key: blocks.iter().enumerate().map(|(index, block)| (block.key.clone(), index)).collect(),
+            vocabulary: OnceCell::new(),
+            block_words: vec![OnceCell::new(); blocks.len()],
+            digests: vec![OnceCell::new(); blocks.len()],
+            parameters: OnceCell::new(),
+            bytes,
+            source,
+            blocks,
+            starts,
+            owners,
+            by_name,
+        }
+    }
+
+    pub(super) fn all_lines(&self) -> Range<usize> {
+        0..self.owners.len()
+    }
+
+    pub(super) fn span(&self, lines: &Range<usize>) -> Range<usize> {
+        let start = |line: usize| self.starts[line.min(self.owners.len())];
+        start(lines.start)..start(lines.end)
+    }
+
+    pub(super) fn text(&self, lines: &Range<usize>) -> &[u8] {
+        &self.bytes[self.span(lines)]
+    }
+
+    pub(super) fn code(&self, lines: &Range<usize>) -> String {
+        String::from_utf8_lossy(&self.code[self.span(lines)]).into_owned()
+    }
+
+    pub(super) fn words(&self, lines: &Range<usize>) -> Words {
+        words_of(&self.code(lines)).map(str::to_owned).collect()
+    }
+
+    pub(super) fn words_of_block(&self, block: usize) -> Rc<Words> {
+        Rc::clone(self.block_words[block].get_or_init(|| Rc::new(self.words(&self.blocks[block].lines))))
+    }
+
+    pub(super) fn knows(&self, word: &str) -> bool {
+        self.vocabulary.get_or_init(|| self.words(&self.all_lines())).contains(word)
+    }
+
+    /// The innermost block of the first of these lines that is in one and is not blank.
+    pub(super) fn owner(&self, lines: &Range<usize>) -> Option<usize> {
+        lines.clone().filter(|&line| !self.is_blank(line)).find_map(|line| self.owners[line])
+    }
+
+    pub(super) fn is_blank(&self, line: usize) -> bool {
+        self.text(&(line..line + 1)).trim().is_empty()
+    }
+
+    pub(super) fn find(&self, block: &Block) -> Option<usize> {
+        self.by_key.get(&block.key).copied()
+    }
+
+    pub(super) fn named(&self, name: &str) -> &[usize] {
+        self.by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The blocks that start in these lines, in the order of the text.
+    pub(super) fn starting_in(&self, lines: &Range<usize>) -> Vec<usize> {
+        let starting_at = |line: usize| {
+            let outwards = std::iter::successors(self.owners[line], |&block| self.blocks[block].outer);
+            Vec::from_iter(outwards.filter(|&block| self.blocks[block].lines.start == line)).into_iter().rev()
+        };
+        lines.clone().flat_map(starting_at).collect()
+    }
+
+    pub(super) fn tests_in(&self, lines: &Range<usize>) -> Vec<usize> {
+        self.starting_in(lines).into_iter().filter(|&it| self.blocks[it].shape == Shape::Test).collect()
+    }
+
+    pub(super) fn has_inline_tests(&self) -> bool {
+        !self.inline_tests.is_empty()
+    }
+
+    pub(super) fn is_inline_test(&self, block: usize) -> bool {
+        let span = self.span(&self.blocks[block].lines);
+        let last = span.start + self.code[span].trim_end().len();
+        self.inline_tests.iter().any(|code| code.start < last && last <= code.end)
+    }
+
+    /// Changes with what the block does. Empty for none, and for one that does nothing.
+    pub(super) fn digest(&self, block: Option<usize>) -> &str {
+        let Some((block, source)) = block.zip(self.source.as_ref()) else { return "" };
+        self.digests[block].get_or_init(|| source.digest(&self.span(&self.blocks[block].lines), &[]))
+    }
+
+    pub(super) fn parameters(&self, block: usize) -> Option<&Vec<String>> {
+        let of_item = |item: crate::syntax::Item| {
+            let line = self.starts.partition_point(|&start| start <= item.range.start) - 1;
+            Some(((*self.owners.get(line)?)?, item.parameters?.into_iter().map(|it| it.name).collect()))
+        };
+        let all = || self.source.iter().flat_map(Source::items).filter_map(of_item).collect();
+        self.parameters.get_or_init(all).get(&block)
+    }
+}

@@ -1,0 +1,186 @@
+//! The uncommitted work as pieces with stable ids, and the tree that any choice of them gives.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::cut::{self, Cut};
+use super::version::Version;
+use crate::change::{Hunk, Hunks, Part, Sorter, is_lock_file};
+use crate::git::{Delta, Entry, Oid, Repo};
+use crate::store;
+use crate::syntax::LARGEST_FILE;
+
+pub(super) struct Work {
+    pub(super) base: Oid,
+    pub(super) tip: Oid,
+    pub(super) files: Vec<File>,
+    /// In the order of their files and lines. Elsewhere a piece is named by its place here.
+    pub(super) pieces: Vec<Piece>,
+}
+
+pub(super) struct File {
+    pub(super) delta: Delta,
+    pub(super) part: Part,
+    /// Both are empty for a file that is not text.
+    pub(super) old: Version,
+    pub(super) new: Version,
+    pub(super) pieces: Range<usize>,
+    hunks: Hunks,
+}
+
+pub(super) struct Piece {
+    pub(super) id: String,
+    pub(super) file: usize,
+    pub(super) cut: Cut,
+}
+
+impl Work {
+    pub(super) fn read(sorter: &Sorter<'_>, base: Oid, tip: Oid) -> Result<Self> {
+        let mut work = Self { base, tip, files: Vec::new(), pieces: Vec::new() };
+        let mut repeats: HashMap<String, usize> = HashMap::new();
+        let mut ids = HashSet::new();
+        for delta in sorter.repo.diff(base, tip)? {
+            let (mut file, cuts) = File::read(sorter, delta)?;
+            file.pieces = work.pieces.len()..work.pieces.len() + cuts.len();
+            for cut in cuts {
+                let content = file.fingerprint(&cut);
+                let count = repeats.entry(content.clone()).or_default();
+                let mut id = String::new();
+                while id.is_empty() || !ids.insert(id.clone()) {
+                    *count += 1;
+                    id = format!("{:.8}", store::sha256(format!("{content} {count}")));
+                }
+                work.pieces.push(Piece { id, file: work.files.len(), cut });
+            }
+            work.files.push(file);
+        }
+        Ok(work)
+    }
+
+    pub(super) fn file_of(&self, piece: usize) -> &File {
+        &self.files[self.pieces[piece].file]
+    }
+
+    pub(super) fn path_of(&self, piece: usize) -> &Path {
+        &self.file_of(piece).delta.path
+    }
+
+    /// The base with these pieces applied.
+    pub(super) fn tree(&self, repo: &Repo, pieces: impl IntoIterator<Item = usize>) -> Result<Oid> {
+        let mut by_file: BTreeMap<usize, Vec<&Cut>> = BTreeMap::new();
+        for piece in pieces.into_iter().map(|piece| &self.pieces[piece]) {
+            by_file.entry(piece.file).or_default().push(&piece.cut);
+        }
+        let mut edits: BTreeMap<PathBuf, Option<Entry>> = BTreeMap::new();
+        for (file, cuts) in by_file {
+            let file = &self.files[file];
+            let Delta { old_path, path, new, .. } = &file.delta;
+            let is_whole = cuts.len() == file.pieces.len();
+            let entry = if is_whole { *new } else { file.partly(repo, &cuts)? };
+            edits.entry(old_path.clone()).or_insert(None);
+            edits.insert(
+                if is_whole || cuts.contains(&&Cut::Rename) { path } else { old_path }.clone(),
+                entry,
+            );
+        }
+        repo.edit_tree(self.base, &edits)
+    }
+}
+
+impl File {
+    fn read(sorter: &Sorter<'_>, delta: Delta) -> Result<(Self, Vec<Cut>)> {
+        let text = |entry: Option<Entry>| -> Result<Option<Vec<u8>>> {
+            let bytes = match entry {
+                None => Vec::new(),
+                Some(entry) if entry.is_file() && !is_generated(&delta.path) => {
+                    sorter.repo.blob(entry.oid)?
+                }
+                Some(_) => return Ok(None),
+            };
+            Ok(Some(bytes).filter(|bytes| bytes.len() <= LARGEST_FILE && !bytes.contains(&0)))
+        };
+        let texts = text(delta.old)?.zip(text(delta.new)?);
+        let is_text = texts.is_some();
+        let (old, new) = texts.unwrap_or_default();
+        let (old, new) = (Version::new(&delta.old_path, old), Version::new(&delta.path, new));
+        let (hunks, mut cuts) = cut::cut(&old, &new);
+        if let Some((before, after)) = delta.old.zip(delta.new).filter(|_| is_text) {
+            cuts.splice(0..0, (before.mode != after.mode).then_some(Cut::Mode));
+            cuts.splice(0..0, (delta.old_path != delta.path).then_some(Cut::Rename));
+        }
+        if cuts.is_empty() || delta.new.is_none() {
+            cuts = vec![Cut::Whole];
+        }
+        Ok((Self { part: sorter.part_by_path(&delta.path), delta, old, new, pieces: 0..0, hunks }, cuts))
+    }
+
+    /// The lines that a piece replaces, and those that it puts there.
+    pub(super) fn hunks_of(&self, cut: &Cut) -> Vec<Hunk> {
+        match cut {
+            Cut::Whole => vec![Hunk { old: self.old.all_lines(), new: self.new.all_lines() }],
+            Cut::Rename | Cut::Mode => Vec::new(),
+            Cut::Lines(hunk) | Cut::Entry { hunk, .. } => vec![self.hunks.list[*hunk].clone()],
+            Cut::Frame(hunks) => hunks.iter().map(|hunk| self.hunks.list[*hunk].clone()).collect(),
+        }
+    }
+
+    /// Lines that start with `-` or `+`.
+    pub(super) fn diff(&self, cut: &Cut) -> String {
+        let marked = |mark: &str, text: &[u8]| -> String {
+            text.lines().map(|line| format!("{mark}{}\n", line.to_str_lossy())).collect()
+        };
+        match cut {
+            Cut::Whole => String::new(),
+            Cut::Entry { bytes, .. } => marked("+", &self.new.bytes[bytes.clone()]),
+            _ => (self.hunks_of(cut).iter())
+                .map(|hunk| marked("-", self.old.text(&hunk.old)) + &marked("+", self.new.text(&hunk.new)))
+                .collect(),
+        }
+    }
+
+    /// Leaves out line numbers, so that an edit elsewhere does not change it.
+    fn fingerprint(&self, cut: &Cut) -> String {
+        let Delta { old_path, path, old, new } = &self.delta;
+        let content = match (cut, self.hunks_of(cut).first()) {
+            (Cut::Whole, _) => format!("{old:?} {new:?}"),
+            (_, None) => format!("{cut:?} {old_path:?}"),
+            (_, Some(hunk)) => {
+                let key = |side: &Version, lines| side.owner(lines).map(|it| side.blocks[it].key.clone());
+                let block = key(&self.new, &hunk.new).or(key(&self.old, &hunk.old)).unwrap_or_default();
+                format!("{} {}", crate::syntax::Block::family(&block), self.diff(cut))
+            }
+        };
+        store::sha256(format!("{path:?} {content}"))
+    }
+
+    fn partly(&self, repo: &Repo, cuts: &[&Cut]) -> Result<Option<Entry>> {
+        let Some(new) = self.delta.new else { return Ok(None) };
+        let mut chosen: HashMap<usize, Vec<&Range<usize>>> = HashMap::new();
+        for cut in cuts {
+            match cut {
+                Cut::Lines(hunk) => drop(chosen.entry(*hunk).or_default()),
+                Cut::Frame(hunks) => chosen.extend(hunks.iter().map(|hunk| (*hunk, Vec::new()))),
+                Cut::Entry { hunk, bytes } => chosen.entry(*hunk).or_default().push(bytes),
+                Cut::Whole | Cut::Rename | Cut::Mode => {}
+            }
+        }
+        let text = self.hunks.replacing(|index| {
+            let hunk = &self.hunks.list[index];
+            Some(match &chosen.get(&index)?[..] {
+                [] => self.new.text(&hunk.new).to_vec(),
+                entries => cut::with_entries(&self.old, &self.new, hunk, entries),
+            })
+        });
+        let mode = self.delta.old.filter(|_| !cuts.contains(&&Cut::Mode)).unwrap_or(new).mode;
+        Ok(Some(Entry { oid: repo.write_blob(&text)?, mode }))
+    }
+}
+
+/// A list of requirements counts as a lock file, but people write it.
+fn is_generated(path: &Path) -> bool {
+    is_lock_file(path) && path.extension().is_none_or(|it| it != "txt" && it != "in")
+}

@@ -1,0 +1,109 @@
+//! Random edits: the last tree is exact, each hunk is used once, and undo is exact.
+
+use serde_json::json;
+
+use crate::support::Project;
+
+struct Dice(u64);
+
+impl Dice {
+    fn roll(&mut self, sides: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % sides
+    }
+
+    fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
+        choices[self.roll(choices.len())]
+    }
+
+    fn snippet(&mut self, path: &str) -> String {
+        let python = [
+            "def A():\n    return B()\n",
+            "from m import A, B\n",
+            "class A:\n    def test_B(self):\n        pass\n    def test_A(self):\n        B\n",
+        ];
+        let rust = [
+            "fn A() {\n    B();\n}\n",
+            "use m::{\n    A,\n    B,\n};\n",
+            "#[cfg(test)]\nmod A {\n    #[test]\n    fn A() {}\n    #[test]\n    fn B() {}\n}\n",
+        ];
+        let noise = ["\n", "# A\n", "}\n", "A = B\r\n", "é B", "    B\n"];
+        let choices = match self.roll(3) {
+            0 => &noise[..],
+            _ if path.ends_with(".rs") => &rust,
+            _ => &python,
+        };
+        let names = ["fee", "tax", "rate", "total", "net"];
+        self.pick(choices).replace('A', self.pick(&names)).replace('B', self.pick(&names))
+    }
+
+    fn edit(&mut self, project: &Project) {
+        let paths = ["a.py", "test_a.py", "b.rs", "c d.md", "e", "e/f.py", "tests/g.rs"];
+        let (path, other) = (self.pick(&paths), self.pick(&paths));
+        let mut lines: Vec<String> = project.read(path).split_inclusive('\n').map(str::to_owned).collect();
+        let clear = |path: &str| {
+            format!(
+                "[ -d e ] || [ '{path}' != e/f.py ] || rm -f e; mkdir -p \"$(dirname '{path}')\"; rm -rf '{path}'"
+            )
+        };
+        match self.roll(12) {
+            0 => project.sh(&format!("[ ! -e '{path}' ] || rm -r '{path}'")),
+            1 => project.sh(&format!("[ ! -f '{path}' ] || chmod +x '{path}'")),
+            2 => project.sh(&format!("{}; ln -s nowhere '{path}'", clear(path))),
+            3 => project.sh(&format!("{}; printf '\\0\\377{}' > '{path}'", clear(path), self.roll(99))),
+            4 => project.sh(&format!(
+                "if [ -f '{path}' ]; then mv '{path}' ../moved; {}; mv ../moved '{other}'; fi",
+                clear(other)
+            )),
+            5 => project.git(&["add", "--all"]),
+            _ => {
+                for _ in 0..4 {
+                    let at = self.roll(lines.len() + 1);
+                    lines.splice(at..lines.len().min(at + self.roll(2)), [self.snippet(path)]);
+                }
+                project.sh(&clear(path));
+                project.write(path, lines.concat());
+                String::new()
+            }
+        };
+    }
+}
+
+#[test]
+fn any_work_is_committed_exactly_in_our_order_or_in_any_other_and_undone_exactly() {
+    for seed in 0..16 {
+        let (project, mut dice) = (Project::new(), Dice(seed));
+        project.write(".stdd.toml", "[[suite]]\ncommand = \"true\"\n[rules]\ntest-weakened = \"off\"\n");
+        (0..12).for_each(|_| dice.edit(&project));
+        project.start();
+        (0..9).for_each(|_| dice.edit(&project));
+        project.write("last.md", "There is always some work.\n");
+        let state = || {
+            let mut files = project.fingerprint();
+            files.retain(|path, _| !path.starts_with(project.root.join(".git/logs")));
+            files
+        };
+        let work = project.sh("export GIT_INDEX_FILE=\"$OUTSIDE/index\"; git add --all; git write-tree");
+        let (before, plan) = (state(), project.split(&[]).exits(0).json());
+        let mut all: Vec<_> =
+            plan["hunks"].as_array().unwrap().iter().map(|hunk| hunk["id"].to_string()).collect();
+        all.sort();
+        let mut shuffled = vec![Vec::new(); 3];
+        plan["hunks"].as_array().unwrap().iter().for_each(|hunk| shuffled[dice.roll(3)].push(&hunk["id"]));
+        let commits: Vec<_> =
+            shuffled.iter().map(|hunks| json!({"message": "some", "hunks": hunks})).collect();
+        project.write("../plan.json", json!({"commits": commits}).to_string());
+        for options in [&["--apply"][..], &["--apply", "--plan", "../plan.json"]] {
+            let made = project.split(options).exits(0).json();
+            let commits = made["commits"].as_array().unwrap().iter();
+            let mut used: Vec<_> =
+                commits.flat_map(|it| it["hunks"].as_array().unwrap()).map(ToString::to_string).collect();
+            used.sort();
+            assert_eq!(used, all, "seed {seed}");
+            assert_eq!(project.git(&["rev-parse", "HEAD^{tree}"]), work, "seed {seed}");
+            assert_eq!(project.git(&["--no-optional-locks", "status", "--porcelain"]), "", "seed {seed}");
+            project.split(&["--undo"]).exits(0);
+            assert!(state() == before, "seed {seed}");
+        }
+    }
+}

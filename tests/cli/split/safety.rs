@@ -1,0 +1,179 @@
+//! The branch moves once or not at all, and working files are never written.
+
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::two_fixes;
+use crate::support::{BINARY, Project, eventually};
+
+#[test]
+fn the_branch_moves_once_and_no_working_file_is_written() {
+    let project = two_fixes();
+    let times = || project.sh("ls -lid --full-time *.sh tests/*");
+    let (before, moves) = (times(), project.git(&["reflog", "main"]).lines().count());
+    project.at("tests").split(&["--apply"]).exits(0);
+    assert_eq!((times(), project.git(&["reflog", "main"]).lines().count()), (before, moves + 1));
+    project.sh("git diff-files --quiet; git diff-index --quiet HEAD; git fsck");
+}
+
+#[test]
+fn staged_takes_only_the_index_and_undo_brings_back_what_only_the_index_had() {
+    let project = two_fixes();
+    project.sh("git add double.sh tests/double.sh; echo '# later' >> double.sh");
+    let before = project.git(&["status", "--porcelain"]);
+    project.split(&["--staged", "--apply"]).exits(0);
+    assert_eq!(project.git(&["status", "--porcelain"]), " M double.sh\n M half.sh\n?? tests/half.sh");
+    project.split(&["--undo"]).exits(0);
+    project.sh("echo only staged > double.sh; git add double.sh; echo 'echo 4' > double.sh");
+    project.split(&["--apply"]).exits(0);
+    project.sh("git gc -q --prune=now");
+    project.split(&["--undo"]).exits(0);
+    assert_eq!(
+        (project.git(&["status", "--porcelain"]), project.git(&["show", ":double.sh"])),
+        (before, "only staged".into())
+    );
+    project.split(&["--undo"]).exits(2).says("no split to undo");
+}
+
+#[test]
+fn undo_refuses_to_lose_a_later_commit_or_staged_work() {
+    let project = two_fixes();
+    project.split(&["--apply"]).exits(0);
+    project.sh("echo a > a.md; git add a.md");
+    project.split(&["--undo"]).exits(2).says("staged since");
+    let before = project.commit("docs: a").fingerprint();
+    project.split(&["--undo"]).exits(2).says("1 later commit would be lost");
+    assert_eq!(project.fingerprint(), before);
+}
+
+#[test]
+fn hooks_see_each_commit_and_one_that_refuses_or_rewrites_changes_nothing() {
+    let project = two_fixes();
+    project.append(".git/info/exclude", "my hooks\n").git(&["config", "core.hooksPath", "my hooks"]);
+    project
+        .script("my hooks/commit-msg", "#!/bin/sh\n! grep -q half \"$1\" || { echo no halves; exit 1; }\n");
+    let before = project.fingerprint();
+    project.split(&["--apply"]).exits(1).says("hook-refused").says("no halves");
+    assert_eq!(project.fingerprint(), before);
+    project.script("my hooks/commit-msg", "#!/bin/sh\nprintf '\\nChange-Id: 1\\n' >> \"$1\"\n");
+    project.script("my hooks/pre-commit", "#!/bin/sh\necho >> half.sh; git add half.sh\n");
+    project.split(&["--apply"]).exits(1).says("a hook changed what was to be committed: half.sh");
+    project.script(
+        "my hooks/pre-commit",
+        "#!/bin/sh\necho $(git diff --cached --name-only) $(sh half.sh) >> \"$OUTSIDE/seen\"\n",
+    );
+    project.split(&["--apply"]).exits(0).says("Change-Id: 1");
+    assert_eq!(project.read("../seen"), "double.sh tests/double.sh 0\nhalf.sh tests/half.sh 1\n");
+}
+
+#[test]
+fn identity_and_signing_hold_even_where_they_depend_on_the_branch() {
+    let project = two_fixes();
+    project.script(
+        "../sign",
+        "#!/bin/sh\ncat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2\nprintf -- '-----BEGIN PGP SIGNATURE-----\\nmock\\n-----END PGP SIGNATURE-----\\n'\n",
+    );
+    project.write(
+        "../work.config",
+        format!(
+            "[user]\nname = Work\n[commit]\ngpgSign\n[gpg]\nprogram = {}/sign\n",
+            project.outside.display()
+        ),
+    );
+    project.git(&["config", "includeIf.onbranch:main.path", "../../work.config"]);
+    project.split(&["--apply"]).exits(0);
+    for commit in ["HEAD", "HEAD~"].map(|name| project.git(&["cat-file", "commit", name])) {
+        assert!(commit.contains("author Work") && commit.contains("gpgsig"), "{commit}");
+    }
+}
+
+#[test]
+fn a_merge_or_a_rebase_in_progress_is_refused() {
+    for (start, name) in [
+        ("git merge --no-commit --no-ff side", "merge"),
+        ("git rebase --exec false base side || true", "rebase"),
+    ] {
+        let project = Project::shell();
+        project.start().sh(&format!("git switch -qc side; echo a > a; git add a; git commit -qm a; git switch -q main; {start}; echo b > b"));
+        let before = project.fingerprint();
+        project.split(&["--apply"]).exits(2).says(&format!("a {name} is in progress"));
+        assert_eq!(project.fingerprint(), before);
+    }
+}
+
+/// Starts `--apply`, and returns once `script` has begun to wait for `../go`.
+fn paused_in(project: &Project, script: &str) -> std::process::Child {
+    project.script(
+        script,
+        "#!/bin/sh\ntouch \"$OUTSIDE/waiting\"; until [ -e \"$OUTSIDE/go\" ]; do sleep 0.05; done\n",
+    );
+    let child = project
+        .command(BINARY)
+        .args(["split", "--apply"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    eventually("it waits", || project.exists("../waiting"));
+    child
+}
+
+#[test]
+fn a_branch_that_moved_meanwhile_is_left_alone() {
+    let project = two_fixes();
+    let child = paused_in(&project, ".git/hooks/pre-commit");
+    project.git(&["commit", "--no-verify", "--allow-empty", "--message", "meanwhile"]);
+    let before = project.fingerprint();
+    project.write("../go", "");
+    crate::support::Output::from(child.wait_with_output().unwrap()).exits(2).says("moved meanwhile");
+    assert_eq!(project.fingerprint(), before);
+}
+
+#[test]
+fn an_interrupt_changes_nothing() {
+    for script in ["tests/empty.sh", ".git/hooks/commit-msg"] {
+        let project = two_fixes();
+        let mut child = paused_in(&project, script);
+        let before = project.fingerprint();
+        kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+        project.write("../go", "");
+        assert_eq!(child.wait().unwrap().code(), Some(130));
+        assert_eq!(project.fingerprint(), before);
+    }
+}
+
+#[test]
+fn a_locked_index_stops_it_and_the_lock_stays() {
+    let project = two_fixes();
+    let before = project.write(".git/index.lock", "theirs").fingerprint();
+    project.split(&["--apply"]).exits(2).says("another git");
+    assert_eq!(project.fingerprint(), before);
+}
+
+#[test]
+fn an_unborn_branch_is_born_and_undone() {
+    for format in ["sha1", "sha256"] {
+        let project = Project::init(&["--object-format", format]);
+        let before = project.write("a.sh", "true\n").write("b.sh", "true\n").fingerprint();
+        project.split(&["--apply"]).exits(0);
+        assert_eq!(project.git(&["rev-list", "--count", "main"]), "2");
+        project.split(&["--undo"]).exits(0);
+        let mut after = project.fingerprint();
+        after.retain(|path, _| {
+            before.contains_key(path) || path.ends_with("index") || path.ends_with("refs/heads/main")
+        });
+        assert_eq!(after, before);
+    }
+}
+
+#[test]
+fn a_submodule_is_added_and_moved_and_a_detached_head_stays_detached() {
+    let (project, library) = (Project::shell(), Project::shell());
+    project.sh(&format!("git switch -q --detach; git submodule add -q '{}' library", library.root.display()));
+    project.split(&["--apply"]).exits(0);
+    project.at("library").commit("newer");
+    project.fix_shell().split(&["--apply"]).exits(0);
+    assert_eq!(project.git(&["status", "--porcelain", "--branch"]), "## HEAD (no branch)");
+    assert_eq!(project.git(&["rev-list", "--count", "main"]), "1");
+}
