@@ -195,7 +195,7 @@ pub(super) fn module_name(path: &Path) -> String {
 }
 
 fn declares(block: &Block) -> bool {
-    !block.name.is_empty() && !matches!(block.shape, Shape::Test | Shape::Listing(_))
+    !["", "_"].contains(&block.name.as_str()) && !matches!(block.shape, Shape::Test | Shape::Listing(_))
 }
 
 /// The names of the blocks that start in these lines, and that the other version lacks.

@@ -14,8 +14,8 @@ const COMMITS_READ: usize = 300;
 
 #[derive(Default)]
 pub(super) struct Scopes {
-    /// For each file and folder, the weight of each scope that was used for it.
-    used: HashMap<PathBuf, BTreeMap<String, f64>>,
+    /// For each file and folder, the weight of the commits that edited it, by their scopes.
+    used: HashMap<PathBuf, BTreeMap<Option<String>, f64>>,
 }
 
 impl Scopes {
@@ -27,37 +27,40 @@ impl Scopes {
             head.map(|head| repo.recent_edits(head, COMMITS_READ)).transpose()?.unwrap_or_default()
         {
             // These say why a file changed, and not where.
-            let Some(found) =
-                SCOPE.captures(&subject).filter(|it| !it[1].starts_with("deps") && &it[1] != "release")
-            else {
-                continue;
-            };
+            let is_place = |scope: &&str| !scope.starts_with("deps") && !["release", "ci"].contains(scope);
+            let scope = SCOPE
+                .captures(&subject)
+                .and_then(|found| found.get(1))
+                .map(|it| it.as_str())
+                .filter(is_place);
             for place in paths.iter().flat_map(|path| path.ancestors()) {
                 let weights = scopes.used.entry(place.to_owned()).or_default();
-                *weights.entry(found[1].to_owned()).or_default() += 1.0 / paths.len() as f64;
+                *weights.entry(scope.map(str::to_owned)).or_default() += 1.0 / paths.len() as f64;
             }
         }
         Ok(scopes)
     }
 
-    /// A repository that has scopes never gets a new one.
-    pub(super) fn of(&self, path: &Path) -> Option<String> {
+    /// For an edit to `name` in this file. A repository that has scopes never gets a new one.
+    pub(super) fn of(&self, path: &Path, name: &str) -> Option<String> {
         let module = module_name(path);
-        let Some(all) = self.used.get(Path::new("")) else {
+        let known = || self.used.get(Path::new("")).into_iter().flat_map(BTreeMap::keys).flatten();
+        if known().next().is_none() {
             let is_plain = |letter: char| letter.is_alphanumeric() || "_-".contains(letter);
             let is_telling = !["", "lib", "index", "main", "__init__"].contains(&module.as_str());
-            return (is_telling && module.len() <= 24 && module.chars().all(is_plain)).then_some(module);
-        };
+            let scope = module.trim_start_matches('_').to_owned();
+            return (is_telling && scope.len() <= 24 && scope.chars().all(is_plain)).then_some(scope);
+        }
         let usual = |place: &Path, share: f64| {
             let weights = self.used.get(place)?;
-            let (scope, weight) = weights.iter().max_by(|one, other| one.1.total_cmp(other.1))?;
+            let scoped = weights.iter().filter_map(|(scope, weight)| Some((scope.as_ref()?, weight)));
+            let (scope, weight) = scoped.max_by(|one, other| one.1.total_cmp(other.1))?;
             (*weight >= share * weights.values().sum::<f64>()).then(|| scope.clone())
         };
-        let named = |name: &str| all.keys().find(|scope| scope.eq_ignore_ascii_case(name)).cloned();
+        let named = |name: &str| known().find(|scope| scope.eq_ignore_ascii_case(name)).cloned();
         let folders = || path.ancestors().skip(1);
-        (named(&module).filter(|it| self.used.get(path).is_none_or(|weights| weights.contains_key(it))))
-            .or_else(|| usual(path, 0.5))
+        (usual(path, 0.6).or_else(|| named(name)).or_else(|| named(&module)).or_else(|| usual(path, 0.33)))
             .or_else(|| folders().find_map(|folder| named(folder.file_name()?.to_str()?)))
-            .or_else(|| usual(folders().next().filter(|it| it.iter().count() > 1)?, 0.75))
+            .or_else(|| usual(folders().next().filter(|it| it.iter().count() > 1)?, 0.6))
     }
 }

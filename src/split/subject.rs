@@ -7,9 +7,11 @@ use super::cut::Cut;
 use super::facts::{Facts, Role};
 use super::scopes::Scopes;
 use super::work::Work;
-use crate::syntax::Shape;
+use crate::syntax::{Block, Shape};
 
 const WIDTH: usize = 72;
+/// Where a single long name is cut off.
+const GREATEST_WIDTH: usize = 100;
 
 pub(super) struct Writer<'w> {
     pub(super) work: &'w Work,
@@ -51,7 +53,8 @@ impl Writer<'_> {
             Role::Style => plain("style", "reformat"),
             Role::Docs => plain("docs", self.verb(&own)),
         };
-        let scope = draft.main.and_then(|piece| self.scopes.of(self.work.path_of(piece)));
+        let scope =
+            draft.main.and_then(|piece| self.scopes.of(self.work.path_of(piece), &self.facts[piece].name));
         let scope = scope.map(|scope| format!("({scope})")).unwrap_or_default();
         fitted(&format!("{}{scope}: {}", draft.kind, draft.verb), draft.objects)
     }
@@ -80,7 +83,12 @@ impl Writer<'_> {
             delta.old_path != delta.path && matches!(self.work.pieces[piece].cut, Cut::Rename | Cut::Whole)
         });
         let added = chosen(&|_, facts| facts.is_new);
-        let public = chosen(&|_, facts| facts.is_new && !facts.name.starts_with('_'));
+        let public = chosen(&|piece, facts| {
+            let file = self.work.file_of(piece);
+            let block = facts.new_block.map(|it| &file.new.blocks[it]).filter(|_| facts.is_new);
+            let is_public = |it: &Block| !it.name.is_empty() && !it.name.starts_with('_') && !facts.is_typing;
+            block.is_some_and(|it| is_public(it) && (it.shape != Shape::Other || file.delta.old.is_none()))
+        });
         let edited = chosen(&|_, facts| !facts.is_new && !facts.is_removal);
         if let Some(&first) = moved.first() {
             let delta = &self.work.file_of(first).delta;
@@ -160,14 +168,12 @@ impl Writer<'_> {
 
     fn names(&self, pieces: &[usize]) -> Vec<String> {
         let name = |&piece: &usize| {
-            let (new, facts) = (&self.work.file_of(piece).new, &self.facts[piece]);
-            let outer =
-                facts.new_block.and_then(|it| new.blocks[it].outer).map(|it| new.blocks[it].name.as_str());
-            match outer.filter(|outer| !outer.is_empty()) {
-                _ if facts.name.is_empty() => None,
-                Some(outer) => Some(format!("{outer}.{}", facts.name)),
-                None => Some(facts.name.clone()),
-            }
+            let (file, facts) = (self.work.file_of(piece), &self.facts[piece]);
+            let (side, block) =
+                facts.new_block.map(|it| (&file.new, it)).or(facts.old_block.map(|it| (&file.old, it)))?;
+            let block = Some(&side.blocks[block]).filter(|block| !block.name.is_empty())?;
+            let outer = block.outer.map(|it| side.blocks[it].name.as_str()).filter(|outer| !outer.is_empty());
+            Some(outer.map_or(block.title.clone(), |outer| format!("{outer}.{}", block.title)))
         };
         let names: Vec<String> = pieces.iter().filter_map(name).collect();
         if names.is_empty() { self.files(pieces) } else { names }
@@ -194,7 +200,7 @@ fn fitted(start: &str, mut objects: Vec<String>) -> String {
     let mut choices = (1..=objects.len().min(3)).rev().map(line);
     let line = choices.find(|it| it.chars().count() <= WIDTH).unwrap_or_else(|| line(objects.len().min(1)));
     let printable = line.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
-    printable.take(WIDTH).collect::<String>().trim_end().to_owned()
+    printable.take(GREATEST_WIDTH).collect::<String>().trim_end().to_owned()
 }
 
 /// `TestGetIP` and `test_get_ip` both give test, get, ip.

@@ -14,6 +14,8 @@ pub(crate) struct Block {
     pub(crate) key: String,
     /// What it declares, or a test's title; empty if neither.
     pub(crate) name: String,
+    /// The name with what tells it from its namesakes: a trait, or a receiver.
+    pub(crate) title: String,
     pub(crate) shape: Shape,
     /// Counted from 0, with the comments and attributes above it.
     pub(crate) lines: Range<usize>,
@@ -65,6 +67,7 @@ impl Source {
                 let first_line = || self.text(node).lines().next().unwrap_or_default().to_owned();
                 let own = self.own_name(inner);
                 let bare = own.rsplit(['.', ' ']).next().unwrap_or_default().to_owned();
+                let title = own.replace(' ', " for ");
                 let (label, name, shape) = match (test, self.listing(inner)) {
                     (Some(test), _) => {
                         (test.names.join(" "), test.names.last().cloned().unwrap_or(bare), Shape::Test)
@@ -81,7 +84,7 @@ impl Source {
                 let count = seen.entry(path.clone()).or_default();
                 *count += 1;
                 pending.extend(members.map(|members| (members, Some(blocks.len()))));
-                blocks.push(Block { key: format!("{path} {count}"), name, shape, lines, outer });
+                blocks.push(Block { key: format!("{path} {count}"), name, title, shape, lines, outer });
             }
         }
         blocks

@@ -218,24 +218,38 @@ fn plan(
         let rebuilt = lab.run(Order { tree: harmless.tree(lab.repo, change.tip)?, ..order })?;
         return Ok(vec![Stage::new(Selection::All, whole.duration.max(rebuilt.duration))]);
     }
-    let last = Stage::new(Selection::All, whole.duration);
     let likely = likely_killers(lab, change, order.suite, mutants)?;
-    let selection = Selection::only(likely.iter().cloned());
-    if likely.is_empty() || whole.report.with(Outcome::Passed).all(|id| selection.includes(id)) {
-        return Ok(vec![last]);
+    // Tests in the mutated file need no other crate to be built.
+    let inline: Vec<SourceTest> = likely.iter().filter(|test| test.path == first.path()).cloned().collect();
+    let saves_builds = first.source.kind == Kind::Rust;
+    let mut choices = vec![if saves_builds { inline } else { Vec::new() }, likely];
+    choices.dedup();
+    let mut stages = Vec::new();
+    for selection in choices.into_iter().filter(|tests| !tests.is_empty()).map(Selection::only) {
+        if whole.report.with(Outcome::Passed).all(|id| selection.includes(id)) {
+            break;
+        }
+        // Tests that lean on others would fail alone, and seem to kill every mutant.
+        let alone = alone(lab, Order { selection: &selection, ..order }, whole)?;
+        // Each survivor pays for every stage, so one that saves little is a loss.
+        let is_worth_it = alone.duration * 3 < whole.duration * 2 || saves_builds && stages.is_empty();
+        stages.extend((passes(&alone.report) && is_worth_it).then(|| Stage::new(selection, whole.duration)));
     }
-    // Tests that lean on others would fail alone, and seem to kill every mutant.
-    let alone =
-        match lab.recall(order.suite, order.tree, &selection, order.reuse).filter(|it| it.peak_memory == 0) {
-            Some(known) if known.report.results.len() < whole.report.results.len() => known,
-            _ => lab.run_in(Manner::default(), Order { selection: &selection, ..order })?,
-        };
-    lab.store(order.suite, order.tree, &selection, &alone)?;
-    Ok(passes(&alone.report)
-        .then(|| Stage::new(selection, whole.duration))
-        .into_iter()
-        .chain([last])
-        .collect())
+    stages.push(Stage::new(Selection::All, whole.duration));
+    Ok(stages)
+}
+
+/// A trial of just these tests, which one of the whole suite cannot answer for.
+fn alone(lab: &mut Lab<'_>, order: Order<'_>, whole: &Trial) -> Result<Trial> {
+    let trial = match lab
+        .recall(order.suite, order.tree, order.selection, order.reuse)
+        .filter(|it| it.peak_memory == 0)
+    {
+        Some(known) if known.report.results.len() < whole.report.results.len() => known,
+        _ => lab.run_in(Manner::default(), order)?,
+    };
+    lab.store(order.suite, order.tree, order.selection, &trial)?;
+    Ok(trial)
 }
 
 /// The change's own tests, those beside the code, and those that name a mutated function.

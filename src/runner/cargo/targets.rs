@@ -1,5 +1,6 @@
 //! What cargo says in JSON: the targets of a workspace, and the errors of a build.
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -7,6 +8,8 @@ use serde_json::Value;
 
 use crate::process::Exit;
 use crate::runner::{Run, Trouble, console, last_lines};
+use crate::store;
+use crate::syntax::Kind;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum TargetKind {
@@ -17,6 +20,7 @@ pub(super) enum TargetKind {
     Bench,
 }
 
+#[derive(Clone)]
 pub(super) struct Target {
     pub(super) package: String,
     pub(super) name: String,
@@ -54,7 +58,26 @@ fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// Cargo is not asked again while only the text of Rust files changes.
 pub(super) fn list(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, Trouble>> {
+    thread_local! {
+        static LAST: RefCell<Option<(String, Vec<Target>)>> = const { RefCell::new(None) };
+    }
+    let files =
+        run.files.iter().map(|(path, entry)| (path, (Kind::of(path) != Some(Kind::Rust)).then_some(entry)));
+    let key = store::sha256(format!("{cargo} {:?} {:?}", run.dir(), Vec::from_iter(files)));
+    // A build command may write sources of its own.
+    if let Some((_, targets)) =
+        LAST.with_borrow(Clone::clone).filter(|last| last.0 == key && run.suite.settings.build.is_none())
+    {
+        return Ok(Ok(targets));
+    }
+    let targets = ask(run, cargo)?;
+    LAST.set(targets.as_ref().ok().map(|targets| (key, targets.clone())));
+    Ok(targets)
+}
+
+fn ask(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, Trouble>> {
     let finished = run.build(&format!("{cargo}metadata --no-deps --format-version=1"))?;
     let Some(metadata) = finished.output.lines().find_map(|line| serde_json::from_str::<Value>(line).ok())
     else {

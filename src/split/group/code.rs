@@ -137,10 +137,6 @@ fn bind_blocks(bonds: &mut Bonds<'_>) {
         let is_member = block.shape != Shape::Container && !block.name.is_empty();
         is_member.then(|| (work.pieces[piece].file, block.key.rsplit_once(' ').map(|(path, _)| path)))
     });
-    bonds.join_by(|piece, facts| {
-        let is_retyped = facts.is_typing && !facts.is_new && facts.role == Role::Code;
-        is_retyped.then_some(work.pieces[piece].file)
-    });
 }
 
 fn bind_moves(bonds: &mut Bonds<'_>) {

@@ -1,20 +1,22 @@
 //! Which changed code each changed test exercises.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::code::Names;
 use super::{Bonds, Followers};
-use crate::split::facts::{Facts, Role, module_name};
+use crate::split::facts::{Role, module_name};
 use crate::split::version::{Version, Words, words_of};
 use crate::syntax::Shape;
 
 // What each sign that a test belongs with some code is worth.
 const USES_NEW_NAME: u32 = 12;
-const CALLS_IT: u32 = 6;
+const CALLS_IT: u32 = 4;
+/// On top, if no test in that file did before.
+const STARTS_TO_CALL_IT: u32 = 3;
 const NAMED_AFTER_IT: u32 = 4;
+const IS_ITS_FILE: u32 = 4;
 const REACHES_IT: u32 = 2;
 const SHARES_A_WORD: u32 = 1;
-const IS_ITS_FILE: u32 = 1;
 
 /// A sign that points at more groups than this points at none.
 const MOST_GROUPS: usize = 12;
@@ -25,6 +27,8 @@ const MOST_APART: usize = 3;
 enum Sign {
     /// A word in the test.
     Word(String),
+    /// A word in the test that is new to its file.
+    Novel(String),
     /// A word that the test gains.
     Gained(String),
     /// A part of the test's name.
@@ -32,7 +36,11 @@ enum Sign {
     Module(String),
 }
 
-pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>, followers: &Followers) {
+/// For each sign, the groups of code that it points at, and how strongly.
+type Signs = HashMap<Sign, HashMap<usize, u32>>;
+
+/// Returns a piece of each group that has both code and a test.
+pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>, followers: &Followers) -> Vec<usize> {
     let mut tests: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (piece, _) in
         bonds.with(&[Role::Test, Role::Helper, Role::Data]).filter(|it| !followers.includes(it.0))
@@ -41,48 +49,67 @@ pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>, followers: &Followe
     }
     let code: HashSet<usize> = bonds.with(&[Role::Code]).map(|(piece, _)| bonds.sets.find(piece)).collect();
     let signs = if tests.is_empty() { HashMap::new() } else { signs(bonds) };
-    let (mut chosen, mut orphans) = (Vec::new(), HashMap::<usize, Vec<usize>>::new());
+    let (mut chosen, mut guessed) = (Vec::new(), Vec::new());
     for (root, pieces) in tests {
-        let mut scores: BTreeMap<usize, u32> = BTreeMap::new();
-        let (test, words) = (pieces[0], Words::from_iter(pieces.iter().flat_map(|&it| words_in(bonds, it))));
-        let used: HashSet<usize> = words.iter().filter_map(|word| names.definer(test, word)).collect();
-        for definer in used {
-            *scores.entry(bonds.sets.find(definer)).or_default() += USES_NEW_NAME;
-            bonds.needs.push((test, definer));
+        let mut scores = scores(bonds, names, &signs, &pieces);
+        let module = plain(&module_name(bonds.work.path_of(pieces[0]))).replace("test", "");
+        let in_its_file = signs.get(&Sign::Module(module));
+        scores.retain(|_, score| *score >= REACHES_IT);
+        let is_clear = !scores.is_empty();
+        for (group, worth) in in_its_file.into_iter().flatten() {
+            if scores.contains_key(group) || in_its_file.is_some_and(|groups| groups.len() == 1) {
+                *scores.entry(*group).or_default() += worth;
+            }
         }
-        let mut shown: HashSet<Sign> = words.into_iter().map(Sign::Word).collect();
-        for facts in pieces.iter().map(|&piece| &bonds.facts[piece]) {
-            shown.extend(facts.added().cloned().map(Sign::Gained));
-            shown.extend(runs_of(&facts.name).into_iter().map(Sign::Title));
-        }
-        shown.insert(Sign::Module(plain(&module_name(bonds.work.path_of(test))).replace("test", "")));
-        let telling = shown.iter().filter_map(|sign| signs.get(sign)).filter(|it| it.len() <= MOST_GROUPS);
-        telling.flatten().for_each(|(group, worth)| *scores.entry(*group).or_default() += worth);
-        let best = scores
-            .into_iter()
-            .rev()
-            .max_by_key(|(_, score)| *score)
-            .filter(|(_, score)| *score >= REACHES_IT);
+        let best = scores.into_iter().rev().max_by_key(|(_, score)| *score).map(|(group, _)| group);
         match best {
             _ if code.contains(&root) => chosen.push((root, root)),
-            Some((group, _)) => chosen.push((root, group)),
+            Some(group) if is_clear => chosen.push((root, group)),
+            _ => guessed.push((pieces[0], best)),
+        }
+    }
+    // The name of its file alone ties a test only to code that has no other.
+    let tested: HashSet<usize> = chosen.iter().map(|(_, group)| *group).collect();
+    let mut orphans: HashMap<usize, Vec<usize>> = HashMap::new();
+    for (test, guess) in guessed {
+        match guess.filter(|group| !tested.contains(group)) {
+            Some(group) => chosen.push((test, group)),
             None => orphans.entry(bonds.work.pieces[test].file).or_default().push(test),
         }
     }
-    let tested: HashSet<usize> = chosen.iter().map(|(_, group)| *group).collect();
-    chosen.extend(callees_of_untested(bonds, names, &tested));
-    chosen.into_iter().for_each(|(piece, group)| bonds.join(piece, [group]));
+    chosen.iter().for_each(|&(piece, group)| bonds.join(piece, [group]));
     for tests in orphans.into_values() {
         let is_many = tests.len() > MOST_APART;
         let together: Vec<usize> =
             tests.into_iter().filter(|&it| is_many || !bonds.facts[it].is_new).collect();
         together.windows(2).for_each(|pair| bonds.join(pair[0], [pair[1]]));
     }
+    chosen.into_iter().map(|(_, group)| group).collect()
 }
 
-/// For each sign, the groups of code that it points at, and how strongly.
-fn signs(bonds: &Bonds<'_>) -> HashMap<Sign, HashMap<usize, u32>> {
-    let mut signs: HashMap<Sign, HashMap<usize, u32>> = HashMap::new();
+/// How much speaks for each group of code. Also notes the new names that the test cannot do without.
+fn scores(bonds: &mut Bonds<'_>, names: &Names<'_>, signs: &Signs, pieces: &[usize]) -> BTreeMap<usize, u32> {
+    let mut scores: BTreeMap<usize, u32> = BTreeMap::new();
+    let (test, words) = (pieces[0], Words::from_iter(pieces.iter().flat_map(|&it| words_in(bonds, it))));
+    for definer in BTreeSet::from_iter(words.iter().filter_map(|word| names.definer(test, word))) {
+        *scores.entry(bonds.sets.find(definer)).or_default() += USES_NEW_NAME;
+        bonds.needs.push((test, definer));
+    }
+    let file = bonds.work.file_of(test);
+    let novel = words.iter().filter(|word| file.delta.old.is_some() && !file.old.knows(word));
+    let mut shown: HashSet<Sign> = novel.cloned().map(Sign::Novel).collect();
+    shown.extend(words.into_iter().map(Sign::Word));
+    for facts in pieces.iter().map(|&piece| &bonds.facts[piece]) {
+        shown.extend(facts.added().cloned().map(Sign::Gained));
+        shown.extend(runs_of(&facts.name).into_iter().map(Sign::Title));
+    }
+    let telling = shown.iter().filter_map(|sign| signs.get(sign)).filter(|it| it.len() <= MOST_GROUPS);
+    telling.flatten().for_each(|(group, worth)| *scores.entry(*group).or_default() += worth);
+    scores
+}
+
+fn signs(bonds: &Bonds<'_>) -> Signs {
+    let mut signs = Signs::new();
     let mut callers: HashMap<usize, HashMap<String, Vec<usize>>> = HashMap::new();
     for (piece, facts) in bonds.with(&[Role::Code]) {
         let (file, group) = (bonds.work.file_of(piece), bonds.sets.find(piece));
@@ -91,12 +118,14 @@ fn signs(bonds: &Bonds<'_>) -> HashMap<Sign, HashMap<usize, u32>> {
             *known = worth.max(*known);
         };
         point(Sign::Word(facts.name.clone()), CALLS_IT);
+        point(Sign::Novel(facts.name.clone()), STARTS_TO_CALL_IT);
         point(Sign::Title(plain(&facts.name)), NAMED_AFTER_IT);
-        // Of code that we cannot read, the file is all that we know.
         let module = module_name(&file.delta.path);
-        let is_unread = file.new.source.is_none();
-        point(Sign::Module(plain(&module)), if is_unread { NAMED_AFTER_IT } else { IS_ITS_FILE });
-        point(Sign::Word(module), if is_unread { CALLS_IT } else { 0 });
+        point(Sign::Module(plain(&module)), IS_ITS_FILE);
+        // Of code that we cannot read, the file is all that we know.
+        if file.new.source.is_none() {
+            point(Sign::Word(module), CALLS_IT);
+        }
         let news = facts.added().filter(|word| !file.old.knows(word) || facts.parameters.contains(*word));
         news.for_each(|word| point(Sign::Gained(word.clone()), SHARES_A_WORD));
         let callers = callers.entry(bonds.work.pieces[piece].file).or_insert_with(|| callers_in(&file.new));
@@ -155,25 +184,6 @@ fn words_in(bonds: &Bonds<'_>, piece: usize) -> Words {
     let groups = std::iter::successors(block.outer, |&it| side.blocks[it].outer);
     groups.for_each(|it| words.extend(words_of(&side.blocks[it].key).map(str::to_owned)));
     words
-}
-
-/// Code with no test of its own goes with changed code that its new lines call, or that calls it.
-fn callees_of_untested(bonds: &Bonds<'_>, names: &Names<'_>, tested: &HashSet<usize>) -> Vec<(usize, usize)> {
-    let is_tested = |piece: usize| tested.contains(&bonds.sets.find(piece));
-    let mut placed: HashSet<usize> = HashSet::new();
-    let calls = |(piece, facts): (usize, &Facts)| {
-        Vec::from_iter(facts.added().filter_map(|word| Some((piece, names.editor(piece, word)?))))
-    };
-    let pairs =
-        bonds.with(&[Role::Code]).flat_map(calls).filter(|&(one, other)| !bonds.sets.equiv(one, other));
-    // Once, so that it does not tie two others together.
-    let is_first = |&(one, other): &(usize, usize)| {
-        [one, other]
-            .into_iter()
-            .find(|&it| !is_tested(it))
-            .is_some_and(|it| placed.insert(bonds.sets.find(it)))
-    };
-    pairs.filter(is_first).collect()
 }
 
 fn plain(name: &str) -> String {

@@ -11,6 +11,9 @@ use crate::split::facts::{Facts, Role, module_name};
 use crate::split::version::{Words, words_of};
 use crate::syntax::{Kind, Shape};
 
+const LOCKED: [&str; 7] =
+    ["Cargo.toml", "package.json", "pyproject.toml", "go.mod", "Pipfile", "Gemfile", "composer.json"];
+
 #[derive(Default)]
 pub(in crate::split) struct Followers(BTreeMap<usize, Follower>);
 
@@ -102,7 +105,8 @@ impl Followers {
         let mut sets: BTreeMap<(Option<&Path>, usize), Vec<usize>> = BTreeMap::new();
         for (piece, _) in bonds.with(&[Role::Dependency]) {
             let (file, path) = (work.file_of(piece), work.path_of(piece));
-            let lock = locks.iter().copied().filter(|folder| path.starts_with(folder)).max();
+            let is_locked = is_lock_file(path) || LOCKED.iter().any(|name| path.ends_with(name));
+            let lock = locks.iter().copied().filter(|folder| is_locked && path.starts_with(folder)).max();
             let own = if file.delta.old.is_none() { file.pieces.start } else { piece };
             sets.entry((lock, if lock.is_some() { 0 } else { own })).or_default().push(piece);
         }

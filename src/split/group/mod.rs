@@ -3,6 +3,7 @@
 mod code;
 mod exercise;
 mod followers;
+mod untested;
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
@@ -20,7 +21,8 @@ pub(super) fn group(work: &Work, facts: &[Facts]) -> (Vec<Vec<usize>>, Followers
     let names = code::Names::new(work, facts);
     code::bind(&mut bonds, &names);
     let followers = Followers::find(&mut bonds, &names);
-    exercise::bind(&mut bonds, &names, &followers);
+    let tested = exercise::bind(&mut bonds, &names, &followers);
+    untested::bind(&mut bonds, &names, &tested);
     bonds.gather_the_rest(&followers);
     (bonds.in_order(&followers), followers)
 }

@@ -180,3 +180,25 @@ fn a_hunk_keeps_its_id_when_others_are_edited() {
     assert_eq!((&alone["id"], &alone["diff"]), (&after["id"], &"-    return 1\n+    return 2\n".into()));
     assert_eq!((&alone["line"], &after["line"]), (&5.into(), &6.into()));
 }
+
+#[test]
+fn one_edit_in_many_places_is_one_commit_unless_each_has_its_own_test() {
+    let project = Project::new();
+    let each = |form: &str| ["one", "two", "three"].map(|name| form.replace("NAME", name)).concat();
+    project.write("a.py", each("def NAME(x):\n    return x\n")).start();
+    project.write("a.py", each("def NAME(x):\n    return x.strip()\n"));
+    assert_eq!(project.split(&[]).outline(), ["fix(a): update one, two and three | a.py"]);
+    project.write("test_a.py", each("def test_NAME():\n    assert NAME(' ') == ''\n"));
+    assert_eq!(project.split(&[]).outline().len(), 3);
+}
+
+#[test]
+fn a_scope_that_was_used_once_by_the_way_is_not_taken_up() {
+    let project = Project::new();
+    for (value, subject) in
+        ["feat: total", "fix: total", "fix(typing): total", "fix: total"].iter().enumerate()
+    {
+        project.write("cart.py", format!("TOTAL = {value}\n")).commit(subject);
+    }
+    assert_eq!(project.write("cart.py", "TOTAL = 9\n").split(&[]).outline(), ["fix: update TOTAL | cart.py"]);
+}
