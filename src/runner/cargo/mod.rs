@@ -32,7 +32,11 @@ pub(super) fn detect(project: &Project<'_>) -> Result<Vec<Suite>> {
                 && !excluded.filter_map(toml::Value::as_str).any(|it| dir.starts_with(root.join(it)))
         });
         let workspace = manifest.get("workspace");
-        if workspace.is_some() || !is_member {
+        let has_members = workspace.is_some_and(|it| it.get("members").is_some());
+        let cannot_be_tested = !has_members
+            && !["bin", "lib", "test"].iter().any(|key| manifest.contains_key(*key))
+            && targets::is_bare_metal(&project.read(dir.join("src/main.rs"))?);
+        if (workspace.is_some() || !is_member) && !cannot_be_tested {
             suites.push(found(&Cargo, &dir, None));
         }
         workspaces.extend(workspace.map(|workspace| (dir, workspace.clone())));
@@ -80,11 +84,17 @@ impl Runner for Cargo {
         let Some(direct) = Direct::parse(&command, "cargo", "test") else {
             return run_wrapped(run, &command);
         };
-        let call = Call::new(direct);
-        let targets = match targets::list(run, &call.cargo)? {
+        let mut call = Call::new(direct);
+        let mut targets = match targets::list(run, &call.cargo)? {
             Ok(targets) => targets,
             Err(trouble) => return Ok(Report::troubled(trouble)),
         };
+        if run.suite.settings.command.is_none() {
+            for package in targets::for_bare_metal(run, &targets) {
+                targets.retain(|target| target.package != package);
+                call.options.push(format!("--exclude={package}"));
+            }
+        }
         let plan = Plan::new(run, &call, &targets);
         let mut left_out = Report::default();
         let mut build = plan.build(run, &call)?;
@@ -135,7 +145,7 @@ impl Call {
     /// Whether the options leave the choice of packages, targets and tests to us.
     fn is_open(&self) -> bool {
         static NEUTRAL: LazyLock<Regex> = crate::pattern!(
-            r"^(--(workspace|all|all-features|no-default-features|locked|offline|frozen|release|features[ =]\S+)( |$))*$"
+            r"^(--(workspace|all|all-features|no-default-features|locked|offline|frozen|release|features[ =]\S+|exclude=path\+\S+)( |$))*$"
         );
         NEUTRAL.is_match(&self.options.join(" "))
             && self.harness.iter().all(|word| word.contains("--test-threads="))
@@ -283,8 +293,9 @@ fn test_what_builds(
     let broken = |build: &Build| {
         TestResult::new(Outcome::Broken, build.errors.first().map_or(&build.text, |it| &it.message))
     };
-    let shared: Vec<String> =
-        call.options.iter().filter(|it| *it != "--workspace" && *it != "--all").cloned().collect();
+    let picks_packages =
+        |word: &&String| *word == "--workspace" || *word == "--all" || word.starts_with("--exclude=");
+    let shared: Vec<String> = call.options.iter().filter(|word| !picks_packages(word)).cloned().collect();
     let filters = plan.filters.as_ref();
     let with_doctests = filters.is_none_or(|filters| !filters.doctests.is_empty());
     let tests =

@@ -1,9 +1,12 @@
 //! What cargo says in JSON: the targets of a workspace, and the errors of a build.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::Regex;
 use serde_json::Value;
 
 use crate::process::Exit;
@@ -109,6 +112,23 @@ fn ask(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, Trouble>> {
         }
     }
     Ok(Ok(targets))
+}
+
+/// A program with this root file can never be built as a test.
+pub(super) fn is_bare_metal(main: &str) -> bool {
+    static NO_STD: LazyLock<Regex> = crate::pattern!(r"(?m)^\s*#!\[no_std\]");
+    NO_STD.is_match(main)
+}
+
+/// The members with such a program that plain `cargo test` leaves out.
+pub(super) fn for_bare_metal(run: &Run<'_>, targets: &[Target]) -> BTreeSet<String> {
+    let is_bare = |target: &&Target| {
+        target.kind == TargetKind::Bin
+            && target.has_tests
+            && !target.is_default
+            && std::fs::read_to_string(run.root.join(&target.root)).is_ok_and(|text| is_bare_metal(&text))
+    };
+    targets.iter().filter(is_bare).map(|target| target.package.clone()).collect()
 }
 
 pub(super) struct Build {

@@ -138,3 +138,17 @@ fn a_new_function_or_a_new_crate_hides_no_failure_beside_it() {
         .proves("proven")
         .by(&["tests::six"]);
 }
+
+#[test]
+fn a_bare_metal_package_is_left_out_as_plain_cargo_test_leaves_it_out() {
+    let project = Project::cargo();
+    project.write("src/lib.rs", "#[test]\nfn holds() { assert_eq!(\"a\".len(), 1); }\n");
+    project.write("board/Cargo.toml", "[package]\nname = \"board\"\nversion = \"0.1.0\"\nedition = \"2021\"\n").write(
+        "board/src/main.rs",
+        "#![no_std]\n#![no_main]\n#[panic_handler]\nfn halt(_: &core::panic::PanicInfo) -> ! { loop {} }\n",
+    );
+    for workspace in ["", "[workspace]\nmembers = [\"board\"]\n"] {
+        project.append("Cargo.toml", workspace).git(&["add", "--all"]);
+        project.stdd(&["gate", "--all"]).exits(0).says("1 passed");
+    }
+}
