@@ -223,6 +223,7 @@ impl Source {
             _ if function.kind() == "function_item" && parent == body && !is_statement => {
                 parts(body).last().copied().filter(|last| *last == node)?
             }
+            _ if function.kind() == "function_item" && is_returned_arm(node, parent, body) => node,
             _ if function.kind() == "arrow_function" && node == body && node.kind() != "statement_block" => {
                 node
             }
@@ -279,6 +280,25 @@ impl Source {
         };
         has_effect.then(|| (node, nothing.to_owned()))
     }
+}
+
+/// Whether `node` is the value of a Rust match arm whose `match` gives the function's result.
+fn is_returned_arm(node: Node<'_>, parent: Node<'_>, body: Node<'_>) -> bool {
+    let passes_on = |inner: Node<'_>| {
+        inner.parent().is_some_and(|outer| match outer.kind() {
+            "match_block" | "else_clause" => true,
+            "match_arm" => outer.child_by_field_name("value") == Some(inner),
+            "match_expression" | "if_expression" => {
+                inner.kind().ends_with("block") || inner.kind() == "else_clause"
+            }
+            "block" => parts(outer).last() == Some(&inner),
+            "expression_statement" => outer.child_count() == 1,
+            _ => false,
+        })
+    };
+    parent.kind() == "match_arm"
+        && !["match_expression", "block", "return_expression", "macro_invocation"].contains(&node.kind())
+        && std::iter::successors(Some(node), Node::parent).take_while(|it| *it != body).all(passes_on)
 }
 
 pub(super) fn is_number(node: Node<'_>) -> bool {

@@ -184,3 +184,20 @@ fn go_and_script_mutants_are_killed() {
         assert_eq!(mutants(&mutate(&shop.project, &[]).exits(0), "killed").len(), 1);
     }
 }
+
+#[test]
+fn the_value_of_a_match_arm_is_a_return_value_only_where_the_match_is_returned() {
+    let project = Project::cargo();
+    project.append("Cargo.toml", "[lib]\ndoctest = false\n").write("src/lib.rs", "").commit("start");
+    project.write(
+        "src/lib.rs",
+        "pub fn pick(it: Option<u8>, other: u8) -> u8 {\n    let other = match it { _ => other };\n    \
+         match it {\n        Some(own) => own,\n        None => other,\n    }\n}\n\
+         #[test]\nfn picks() { assert_eq!(pick(Some(3), 4), 3); }\n",
+    );
+    let json = project.stdd(&["mutate", "--json"]).exits(1).json();
+    let arms =
+        json["mutants"].as_array().unwrap().iter().filter(|it| it["from"] == "own" || it["from"] == "other");
+    let arms: Vec<String> = arms.map(|it| format!("{} {}", it["line"], it["result"])).collect();
+    assert_eq!(arms, ["4 \"killed\"", "5 \"survived\""]);
+}
