@@ -84,6 +84,8 @@ rules! {
     LeftToCheck "left-to-check" Warning,
     NoTests "no-tests" Warning,
     Setup "setup" Error,
+    StagedOnly "staged-only" Warning,
+    SecretFile "secret-file" Warning,
     HookRefused "hook-refused" Error,
     Regrouped "regrouped" Note,
     SplitAfterwards "split-afterwards" Note,

@@ -3,10 +3,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use same_file::Handle;
 use serde_json::json;
 
 use super::{Format, Status};
-use crate::change::Sorter;
 use crate::config::Config;
 use crate::finding::Finding;
 use crate::gates::hook;
@@ -58,12 +58,21 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         return undo(&repo, format);
     }
     let config = Config::load(&repo.root)?;
-    let mut split = Split::plan(&Sorter { repo: &repo, paths: &config.paths }, arguments.staged)?;
+    let own = [Handle::stdout(), Handle::stdin()]
+        .into_iter()
+        .chain(arguments.plan.iter().filter(|it| it.is_file()).map(Handle::from_path));
+    let own: Vec<Handle> = own.flatten().collect();
+    let is_plan = |path: &Path| {
+        path.is_file() && !path.is_symlink() && Handle::from_path(path).is_ok_and(|it| own.contains(&it))
+    };
+    let mut split = Split::plan(&repo, &config, arguments.staged, is_plan)?;
     if let Some(path) = &arguments.plan {
         adopt(&mut split, path)?;
     }
     let hunks = split.hunks();
-    let edited = (arguments.edit && !hunks.is_empty()).then(|| edit(&repo, &mut split)).transpose()?;
+    let edited = (arguments.edit && !hunks.is_empty())
+        .then(|| edit(&repo, &mut split, arguments.plan.is_none()))
+        .transpose()?;
     let options = Options {
         tdd: arguments.tdd,
         applies: arguments.apply,
@@ -76,12 +85,15 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     } else {
         Ok(split.untested())
     };
-    if let Some(path) = edited.filter(|_| !outcome.as_ref().is_ok_and(|outcome| outcome.is_applied)) {
-        let path = shlex::try_quote(&path.to_string_lossy())?.into_owned();
-        text::print_to_stderr(&format!(
-            "Your plan is kept. To use it again, pass --plan {}\n",
-            text::plain(&path)
-        ));
+    match edited {
+        Some(path) if outcome.as_ref().is_ok_and(|outcome| outcome.is_applied) => store::remove(&path)?,
+        Some(path) => {
+            let path = text::plain(&shlex::try_quote(&path.to_string_lossy())?);
+            text::print_to_stderr(&format!(
+                "Your plan is kept: --edit opens it again, and --plan {path} uses it.\n"
+            ));
+        }
+        None => {}
     }
     let outcome = outcome?;
     let holds = !outcome.findings.iter().any(Finding::is_error);
@@ -105,9 +117,11 @@ fn adopt(split: &mut Split, path: &Path) -> Result<()> {
 }
 
 /// Returns where the edited plan is.
-fn edit(repo: &Repo, split: &mut Split) -> Result<PathBuf> {
+fn edit(repo: &Repo, split: &mut Split, may_resume: bool) -> Result<PathBuf> {
     let path = repo.git_path("STDD_SPLIT_PLAN")?;
-    store::write(&path, split.as_list().as_bytes())?;
+    if !may_resume || !std::fs::read_to_string(&path).is_ok_and(|kept| split.is_draft(&kept)) {
+        store::write(&path, split.as_list().as_bytes())?;
+    }
     process::edit(&repo.sequence_editor()?, &path)?;
     adopt(split, &path).map(|()| path)
 }

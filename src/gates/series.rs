@@ -113,6 +113,13 @@ impl<'s> Series<'s> {
         Ok(Reached { point: Point { tree, state, outcomes: after }, findings, summary })
     }
 
+    /// Whether a finding is about a test that the last tree has.
+    pub(crate) fn lasts(&self, finding: &Finding) -> bool {
+        let tests =
+            finding.path.iter().flat_map(|path| self.catalog.tests_in(self.tip, path.as_ref())).flatten();
+        tests.into_iter().any(|test| finding.test == Some(test.to_string()))
+    }
+
     fn suites(&self, lab: &Lab<'_>, tree: Oid) -> Result<Vec<Suite>> {
         runner::affected(lab.repo, tree, &runner::suites(lab.repo, tree, &lab.config.suites)?, &self.paths)
     }

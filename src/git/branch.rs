@@ -1,15 +1,11 @@
-//! Making commits apart from the user's branch, and moving the branch in one step.
-
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+//! Where the user's branch stands, and moving it in one step.
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 use git2::Oid;
 
 use super::index::{IndexCopy, copy_with_time};
-use super::{Commit, Repo, Run, fields, git_with_hooks};
+use super::{Commit, Repo, Run, git_with_hooks};
 use crate::{process, store};
 
 /// Where the user's checkout stands.
@@ -58,64 +54,12 @@ impl Repo {
         Ok(())
     }
 
-    /// Runs `git commit` on what the sandbox at `root` has staged. The inner error is its complaint.
-    pub(crate) fn commit_in_sandbox(
-        &self,
-        root: &Path,
-        parent: Option<&Commit>,
-        tree: Oid,
-        message: &str,
-    ) -> Result<Result<Commit, String>> {
-        // A first commit needs a branch that does not exist, and this one is the sandbox's own.
-        const UNBORN: &str = "refs/worktree/stdd-split";
-        let sandbox = Self::open(root)?;
-        anyhow::ensure!(sandbox.git_dir != self.git_dir, "the sandbox has lost its own repository");
-        let git = |arguments: &[&str]| sandbox.git().args(arguments).stdout_bytes();
-        let detach = |commit: Oid| git(&["update-ref", "--no-deref", "HEAD", &commit.to_string()]);
-        let resting = sandbox.resolve("HEAD")?.id;
-        match parent {
-            Some(parent) => detach(parent.id)?,
-            None => {
-                git(&["update-ref", "-d", UNBORN]).and_then(|_| git(&["symbolic-ref", "HEAD", UNBORN]))?
-            }
-        };
-        let mut commit = git_with_hooks(&sandbox.git_dir, &sandbox.root);
-        commit.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false"]);
-        // Settings can depend on the branch or the worktree, and a folder of hooks can be untracked.
-        let theirs = sandbox.commit_settings()?;
-        for setting in self.commit_settings()?.iter().filter(|setting| !theirs.contains(setting)) {
-            commit.arg("-c").arg(OsStr::from_bytes(&setting.replacen("\n", "=", 1)));
-        }
-        if self.setting("core.hooksPath")?.is_some() {
-            commit.arg("-c").arg(
-                [OsStr::new("core.hooksPath="), self.git_path("hooks")?.as_os_str()].join(OsStr::new("")),
-            );
-        }
-        commit.args(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"]);
-        let output = process::capture(&mut commit, message.as_bytes())?;
-        let made = sandbox.head()?.filter(|_| output.status.success());
-        detach(made.as_ref().map_or(resting, |made| made.id))?;
-        git(&["update-ref", "-d", UNBORN])?;
-        Ok(match made {
-            None => Err(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()),
-            Some(made) if made.tree != tree || made.parents != Vec::from_iter(parent.map(|it| it.id)) => {
-                let edited = self.diff(tree, made.tree)?.into_iter().map(|it| it.path.display().to_string());
-                Err(format!(
-                    "a hook changed what was to be committed: {}",
-                    edited.collect::<Vec<_>>().join(", ")
-                ))
-            }
-            Some(made) => Ok(made),
-        })
-    }
-
-    /// The value in force of each setting that shapes a commit, as its name, a line end and the value.
-    fn commit_settings(&self) -> Result<Vec<Vec<u8>>> {
-        let pattern = r"^(user|author|committer|gpg|commit|i18n)\.";
-        let listed = self.git().args(["config", "-z", "--get-regexp", pattern]).answer()?.unwrap_or_default();
-        let by_name: std::collections::BTreeMap<_, _> =
-            fields(&listed).map(|it| (it.lines().next(), it.to_vec())).collect();
-        Ok(by_name.into_values().collect())
+    /// As with `git commit`, its exit status counts for nothing. Git before 2.36 cannot run it.
+    pub(crate) fn run_post_commit_hook(&self) -> Result<()> {
+        git_with_hooks(&self.git_dir, &self.root)
+            .args(["hook", "run", "--ignore-missing", "post-commit"])
+            .answer()
+            .map(drop)
     }
 
     /// Moves `HEAD` if it still stands at `from`, and puts `index` in place. No working file is written.

@@ -10,6 +10,7 @@ mod index;
 mod objects;
 mod revision;
 mod snapshot;
+mod stand_in;
 mod worktree;
 
 use std::collections::HashMap;
@@ -27,6 +28,7 @@ pub(crate) use caller::{Caller, in_hook};
 pub(crate) use git2::Oid;
 pub(crate) use objects::{Delta, Entry, Files};
 pub(crate) use revision::Commit;
+pub(crate) use stand_in::StandIn;
 pub(crate) use worktree::Worktree;
 
 use crate::process;

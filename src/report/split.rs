@@ -11,7 +11,7 @@ const HUNKS_SHOWN: usize = 12;
 pub(crate) fn as_text(hunks: &[HunkView], outcome: &Outcome) -> String {
     let findings = text::all_findings(&outcome.findings);
     if hunks.is_empty() {
-        return "nothing to split\n".to_owned();
+        return format!("nothing to split\n{findings}");
     } else if outcome.findings.iter().any(Finding::is_error) {
         return format!(
             "{}: nothing was changed\n{}",

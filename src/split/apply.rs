@@ -6,7 +6,7 @@ use super::{Verified, undo};
 use crate::config::SuiteSettings;
 use crate::finding::{Finding, Rule};
 use crate::gates::hook::OFF_SWITCH;
-use crate::git::{Commit, Position};
+use crate::git::{Commit, Position, StandIn};
 use crate::runner::{self, Report, Suite, last_lines};
 use crate::test_id::Selection;
 use crate::trial::{Lab, Order, Reuse};
@@ -21,13 +21,14 @@ pub(super) fn apply(
     let mut made: Vec<Commit> = Vec::new();
     for commit in commits {
         lab.repo.require_unmoved(start)?;
-        match make(lab, made.last().or(start.head.as_ref()), commit)? {
+        match make(lab, start.branch.as_deref(), made.last().or(start.head.as_ref()), commit)? {
             _ if process::interrupted() => bail!("interrupted"),
             Ok(commit) => made.push(commit),
             Err(complaint) => {
                 let subject = commit.message.lines().next().unwrap_or_default();
                 let message = format!("git would not commit \"{subject}\": {}", last_lines(&complaint));
-                let next = "mend what it names, or reword the commits with --edit or --plan";
+                let next = "mend what it names, or regroup or reword with --edit. Hooks see one commit at a time, in a sandbox: \
+                    name the ignored files that they need under `borrow` in .stdd.toml";
                 return Ok(Err(Finding::new(Rule::HookRefused, message, next)));
             }
         }
@@ -40,11 +41,17 @@ pub(super) fn apply(
         store::remove(&record)?;
     }
     moved?;
+    repo.run_post_commit_hook()?;
     Ok(Ok(made))
 }
 
 /// The hooks find the commit's own files round them, with the dependencies that tests would have.
-fn make(lab: &mut Lab<'_>, parent: Option<&Commit>, commit: &Verified) -> Result<Result<Commit, String>> {
+fn make(
+    lab: &mut Lab<'_>,
+    branch: Option<&str>,
+    parent: Option<&Commit>,
+    commit: &Verified,
+) -> Result<Result<Commit, String>> {
     let (repo, suite) = (lab.repo, host(lab, commit)?);
     let order = Order {
         suite: &suite,
@@ -60,7 +67,8 @@ fn make(lab: &mut Lab<'_>, parent: Option<&Commit>, commit: &Verified) -> Result
         if repo.launcher().exists() {
             store::write(&run.root.join(OFF_SWITCH), b"")?;
         }
-        made = Some(repo.commit_in_sandbox(run.root, parent, commit.tree, &commit.message)?);
+        let stand_in = StandIn::new(repo, run.scratch.join("git"), run.root, branch, parent.map(|it| it.id))?;
+        made = Some(stand_in.commit(commit.tree, &commit.message)?);
         Ok(Report::default())
     })?;
     made.context("cannot prepare a sandbox to commit in")

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::version::{Version, Words, words_of};
+use super::version::{IMPORT_KEYWORDS, Version, Words, words_of};
 use crate::change::{Hunk, Hunks};
-use crate::syntax::Shape;
+use crate::syntax::{Block, Shape};
 
 /// Hunks are named by their places in the file's list.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,8 +30,14 @@ pub(super) fn cut(old: &Version, new: &Version) -> (Hunks, Vec<Cut>) {
     let mut rest = &found[..];
     while let [first, ..] = rest {
         let taken = cutter.listing(rest).unwrap_or_else(|| {
-            cutter.open(first.clone());
-            1
+            let (hunk, count) = match rest {
+                [_, next, ..] if cutter.is_comma_for(first, next) => {
+                    (Hunk { old: first.old.start..next.old.end, new: first.new.start..next.new.end }, 2)
+                }
+                _ => (first.clone(), 1),
+            };
+            cutter.unpair(hunk).into_iter().for_each(|hunk| cutter.open(hunk));
+            count
         });
         rest = &rest[taken..];
     }
@@ -50,6 +56,42 @@ impl Cutter<'_> {
     fn add(&mut self, hunk: Hunk) -> usize {
         self.list.push(hunk);
         self.list.len() - 1
+    }
+
+    /// The last member of a list gains or loses a comma when the one after it comes or goes.
+    fn is_comma_for(&self, hunk: &Hunk, next: &Hunk) -> bool {
+        let (old, new) = (self.old.code(&hunk.old), self.new.code(&hunk.new));
+        hunk.new.end == next.new.start
+            && old.trim_end().trim_end_matches(',') == new.trim_end().trim_end_matches(',')
+    }
+
+    /// A declaration that goes, and an unrelated one that comes in its place, are two hunks.
+    fn unpair(&self, hunk: Hunk) -> Vec<Hunk> {
+        let only_in = |side: &'_ Version, lines: &Range<usize>, other: &Version| {
+            let block = &side.blocks[side.owner(lines)?];
+            let is_whole = lines.start <= block.lines.start && block.lines.end <= lines.end;
+            let is_named = !block.name.is_empty() || matches!(block.shape, Shape::Listing(_));
+            (is_whole && is_named && other.find(block).is_none()).then(|| block.clone())
+        };
+        let Some((gone, come)) =
+            only_in(self.old, &hunk.old, self.new).zip(only_in(self.new, &hunk.new, self.old))
+        else {
+            return vec![hunk];
+        };
+        let (before, after) = (self.old.words(&hunk.old), self.new.words(&hunk.new));
+        let is_akin = match gone.shape {
+            Shape::Listing(_) => {
+                let mut shared =
+                    before.intersection(&after).filter(|word| !IMPORT_KEYWORDS.contains(&word.as_str()));
+                Block::family(&gone.key) == Block::family(&come.key) || shared.next().is_some()
+            }
+            _ => gone.name == come.name || 2 * (&before & &after).len() >= (&before | &after).len(),
+        };
+        if is_akin {
+            return vec![hunk];
+        }
+        let Hunk { old, new } = hunk;
+        vec![Hunk { old: old.clone(), new: new.start..new.start }, Hunk { old: old.end..old.end, new }]
     }
 
     /// Cuts a listing that gains several names and loses none. Returns how many hunks were in it.

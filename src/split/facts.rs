@@ -10,6 +10,7 @@ use super::cut::Cut;
 use super::version::{Version, Words, words_of};
 use super::work::File;
 use crate::change::{Hunk, Part, is_manifest};
+use crate::git::Entry;
 use crate::syntax::{Block, Kind, Shape};
 
 /// In the order in which commits that need nothing of each other are made.
@@ -110,7 +111,17 @@ impl Facts {
     fn read_lines(&mut self, file: &File, hunk: &Hunk) {
         let (old, new) = (&file.old, &file.new);
         let (old_code, new_code) = (old.code(&hunk.old), new.code(&hunk.new));
-        let (old_own, new_own) = (old.owner(&hunk.old), new.owner(&hunk.new));
+        let (mut old_own, mut new_own) = (old.owner(&hunk.old), new.owner(&hunk.new));
+        // After a member that only gains a comma, the new one is what matters.
+        let is_fresh = |&it: &usize| old.find(&new.blocks[it]).is_none();
+        if let Some(fresh) = new
+            .starting_in(&hunk.new)
+            .into_iter()
+            .find(is_fresh)
+            .filter(|_| new_own.is_some_and(|it| !is_fresh(&it)))
+        {
+            (old_own, new_own) = (None, Some(fresh));
+        }
         self.old_block = old_own.or(new_own.and_then(|it| old.find(&new.blocks[it])));
         self.new_block = new_own.or(old_own.and_then(|it| new.find(&old.blocks[it])));
         (self.before, self.after) = (old.words(&hunk.old), new.words(&hunk.new));
@@ -171,6 +182,7 @@ fn role_of(file: &File) -> Role {
     );
     let path = &file.delta.path;
     match file.part {
+        _ if file.delta.new.or(file.delta.old).is_some_and(Entry::is_submodule) => Role::Dependency,
         Part::Production => Role::Code,
         Part::Test if Kind::of(path).is_some() || crate::change::is_named_as_test(path) => Role::Test,
         Part::Test => Role::Data,

@@ -1,6 +1,7 @@
 //! Planning and making commits from one big diff.
 
 mod apply;
+mod caution;
 mod cut;
 mod facts;
 mod group;
@@ -13,6 +14,8 @@ mod verify;
 mod version;
 mod work;
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -24,8 +27,9 @@ use self::subject::Writer;
 pub(crate) use self::undo::undo;
 use self::work::Work;
 use crate::change::Sorter;
+use crate::config::Config;
 use crate::finding::Finding;
-use crate::git::{Oid, Position};
+use crate::git::{Oid, Position, Repo};
 use crate::trial::{Lab, Reuse};
 
 pub(crate) struct Options {
@@ -45,6 +49,9 @@ pub(crate) struct Split {
     scopes: Scopes,
     planned: Vec<Planned>,
     followers: Followers,
+    cautions: Vec<Finding>,
+    /// The ids that the files of the plan had while they were empty.
+    ignored: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -107,12 +114,27 @@ impl HunkView {
 }
 
 impl Split {
-    pub(crate) fn plan(sorter: &Sorter<'_>, only_staged: bool) -> Result<Self> {
-        let repo = sorter.repo;
+    /// `is_plan` knows the file that the plan is read from or written to, which is no part of the work.
+    pub(crate) fn plan(
+        repo: &Repo,
+        config: &Config,
+        only_staged: bool,
+        is_plan: impl Fn(&Path) -> bool,
+    ) -> Result<Self> {
+        let sorter = Sorter { repo, paths: &config.paths };
         repo.refuse_operation_in_progress()?;
         let start = repo.position()?;
-        let tip = if only_staged { start.staged } else { repo.working_tree()? };
-        let work = Work::read(sorter, repo.tree_of(start.head.as_ref())?, tip)?;
+        let mut tip = if only_staged { start.staged } else { repo.working_tree()? };
+        let mut ignored = Vec::new();
+        for delta in repo.diff(start.staged, tip)? {
+            if delta.old.is_none() && is_plan(&repo.root.join(&delta.path)) {
+                tip = repo.edit_tree(tip, &[(delta.path.clone(), None)].into())?;
+                ignored.push(work::id_while_empty(&sorter, delta)?);
+            }
+        }
+        let work = Work::read(&sorter, repo.tree_of(start.head.as_ref())?, tip)?;
+        let mut cautions = caution::cautions(repo, &work, start.staged)?;
+        config.weigh(&mut cautions);
         let facts: Vec<Facts> =
             work.pieces.iter().map(|it| Facts::of(&work.files[it.file], &it.cut)).collect();
         let (groups, followers) = group::group(&work, &facts);
@@ -125,6 +147,8 @@ impl Split {
             facts,
             scopes,
             followers,
+            cautions,
+            ignored,
         })
     }
 
@@ -175,12 +199,22 @@ impl Split {
 
     /// The plan, for an editor.
     pub(crate) fn as_list(&self) -> String {
-        plan::as_list(&self.commits(), &self.hunks())
+        plan::as_list(&self.commits(), &self.hunks()) + &self.stamp()
+    }
+
+    /// Whether somebody began this list for the same work, and has not given it up.
+    pub(crate) fn is_draft(&self, list: &str) -> bool {
+        list.contains(self.stamp().trim())
+            && list.lines().any(|line| !line.trim().is_empty() && !line.starts_with('#'))
+    }
+
+    fn stamp(&self) -> String {
+        format!("# This is for the work from {} to {}.\n", self.work.base, self.work.tip)
     }
 
     /// Takes somebody's plan in place of ours. A commit that they left as it was is still ours to reword.
     pub(crate) fn adopt(&mut self, written: &[u8]) -> Result<()> {
-        let (ours, mut theirs) = (self.commits(), plan::read(written, &self.hunks())?);
+        let (ours, mut theirs) = (self.commits(), plan::read(written, &self.hunks(), &self.ignored)?);
         for commit in &mut theirs {
             commit.pieces.sort_unstable();
             let is_same = |it: &Planned| {
@@ -202,13 +236,13 @@ impl Split {
     pub(crate) fn untested(&self) -> Outcome {
         let commits =
             self.commits().iter().map(|commit| self.view(&commit.message, &commit.pieces)).collect();
-        Outcome { commits, ..Outcome::default() }
+        Outcome { commits, findings: self.cautions.clone(), ..Outcome::default() }
     }
 
     /// Tests every commit and then, if asked to, makes them.
     pub(crate) fn carry_out(&self, lab: &mut Lab<'_>, options: &Options) -> Result<Outcome> {
-        if self.planned.is_empty() {
-            return Ok(Outcome::default());
+        if self.planned.is_empty() || self.cautions.iter().any(Finding::is_error) {
+            return Ok(self.untested());
         } else if options.applies {
             lab.repo.require_identity()?;
         }
@@ -216,6 +250,7 @@ impl Split {
         if findings.iter().any(Finding::is_error) {
             return Ok(Outcome { findings, ..self.untested() });
         }
+        let findings = [self.cautions.clone(), findings].concat();
         let tested = |it: &Verified| CommitView {
             summary: Some(it.summary.clone()),
             ..self.view(&it.message, &it.pieces)

@@ -42,7 +42,7 @@ pub(super) fn as_list(commits: &[Planned], hunks: &[HunkView]) -> String {
     list + HELP
 }
 
-pub(super) fn read(bytes: &[u8], hunks: &[HunkView]) -> Result<Vec<Planned>> {
+pub(super) fn read(bytes: &[u8], hunks: &[HunkView], ignored: &[String]) -> Result<Vec<Planned>> {
     let text = String::from_utf8_lossy(bytes);
     let text = text.trim_start_matches('\u{feff}').trim_start();
     if text.contains('\0') {
@@ -64,7 +64,7 @@ pub(super) fn read(bytes: &[u8], hunks: &[HunkView]) -> Result<Vec<Planned>> {
     let mut commits = Vec::new();
     for (number, Written { message, hunks: ids }) in (1..).zip(written) {
         let mut pieces = Vec::new();
-        for id in ids {
+        for id in ids.into_iter().filter(|id| !ignored.contains(id)) {
             let Some(&piece) = places.get(id.trim().to_lowercase().as_str()) else {
                 bail!("it is stale: the work has no hunk {id}; plan again with `git stdd split`");
             };

@@ -47,7 +47,8 @@ impl Scopes {
         let known = || self.used.get(Path::new("")).into_iter().flat_map(BTreeMap::keys).flatten();
         if known().next().is_none() {
             let is_plain = |letter: char| letter.is_alphanumeric() || "_-".contains(letter);
-            let is_telling = !["", "lib", "index", "main", "__init__"].contains(&module.as_str());
+            let is_telling = path.extension().is_some()
+                && !["", "lib", "index", "main", "__init__"].contains(&module.as_str());
             let scope = module.trim_start_matches('_').to_owned();
             return (is_telling && scope.len() <= 24 && scope.chars().all(is_plain)).then_some(scope);
         }

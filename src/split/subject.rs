@@ -87,7 +87,10 @@ impl Writer<'_> {
             let file = self.work.file_of(piece);
             let block = facts.new_block.map(|it| &file.new.blocks[it]).filter(|_| facts.is_new);
             let is_public = |it: &Block| !it.name.is_empty() && !it.name.starts_with('_') && !facts.is_typing;
-            block.is_some_and(|it| is_public(it) && (it.shape != Shape::Other || file.delta.old.is_none()))
+            let is_variant = |it: &Block| it.outer.is_some() && it.name.starts_with(char::is_uppercase);
+            block.is_some_and(|it| {
+                is_public(it) && (it.shape != Shape::Other || is_variant(it) || file.delta.old.is_none())
+            })
         });
         let edited = chosen(&|_, facts| !facts.is_new && !facts.is_removal);
         if let Some(&first) = moved.first() {
@@ -119,7 +122,14 @@ impl Writer<'_> {
             draft("refactor", "adjust the types of", self.names(pieces), pieces)
         } else if !public.is_empty() || edited.is_empty() && !added.is_empty() {
             let shown = if public.is_empty() { added } else { public };
-            draft("feat", "add", self.names(&shown), &shown)
+            let is_whole =
+                |it: &usize| !self.facts[*it].name.is_empty() || self.work.file_of(*it).delta.old.is_none();
+            draft(
+                "feat",
+                if shown.iter().any(is_whole) { "add" } else { "extend" },
+                self.names(&shown),
+                &shown,
+            )
         } else if edited.is_empty() {
             draft("refactor", "remove", self.names(pieces), pieces)
         } else {

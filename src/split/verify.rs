@@ -32,7 +32,7 @@ pub(super) fn verify(
     for finding in whole.iter_mut().filter(|finding| finding.is_error()) {
         match finding.rule {
             Rule::NewFailure => {
-                "make it pass, or stage the rest and use --staged".clone_into(&mut finding.next)
+                "make it pass, or stage the rest and use --staged; if it passes in your checkout, run `git stdd doctor`".clone_into(&mut finding.next)
             }
             Rule::NoReport => {}
             _ if options.is_gated => {}
@@ -182,7 +182,8 @@ impl Search<'_> {
         let mut reached = self.series.step(lab, from, tree, &commit.message)?;
         if commit.wording == Wording::Ours && reached.findings.iter().any(|it| it.rule == Rule::FalseRefactor)
         {
-            commit.message = commit.message.replacen("refactor", "fix", 1);
+            let kind = if commit.message.contains(": remove ") { "chore" } else { "fix" };
+            commit.message = commit.message.replacen("refactor", kind, 1);
             reached = self.series.step(lab, from, tree, &commit.message)?;
         }
         let subject = subject(&commit.message).to_owned();
@@ -215,7 +216,8 @@ impl Search<'_> {
     /// A test that is missing for a while would also count against the branch.
     fn is_flaw(&self, finding: &Finding) -> bool {
         let is_same = |known: &Finding| known.rule == finding.rule && known.test == finding.test;
-        (finding.is_error() || finding.rule == Rule::TestWeakened) && !self.whole.iter().any(is_same)
+        (finding.is_error() || finding.rule == Rule::TestWeakened && self.series.lasts(finding))
+            && !self.whole.iter().any(is_same)
     }
 }
 

@@ -12,6 +12,11 @@ use crate::syntax::{Block, Shape, Source};
 
 pub(super) type Words = BTreeSet<String>;
 
+pub(super) const IMPORT_KEYWORDS: [&str; 14] = [
+    "as", "const", "crate", "export", "from", "import", "mod", "pub", "require", "self", "static", "super",
+    "type", "use",
+];
+
 pub(super) fn words_of(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
 }

@@ -52,7 +52,7 @@ impl Work {
                 let mut id = String::new();
                 while id.is_empty() || !ids.insert(id.clone()) {
                     *count += 1;
-                    id = format!("{:.8}", store::sha256(format!("{content} {count}")));
+                    id = id_of(&content, *count);
                 }
                 work.pieces.push(Piece { id, file: work.files.len(), cut });
             }
@@ -183,4 +183,15 @@ impl File {
 /// A list of requirements counts as a lock file, but people write it.
 fn is_generated(path: &Path) -> bool {
     is_lock_file(path) && path.extension().is_none_or(|it| it != "txt" && it != "in")
+}
+
+fn id_of(fingerprint: &str, occurrence: usize) -> String {
+    format!("{:.8}", store::sha256(format!("{fingerprint} {occurrence}")))
+}
+
+/// A shell makes the file at the end of a pipe before we list the work.
+pub(super) fn id_while_empty(sorter: &Sorter<'_>, delta: Delta) -> Result<String> {
+    let oid = sorter.repo.write_blob(b"")?;
+    let (file, _) = File::read(sorter, Delta { new: delta.new.map(|new| Entry { oid, ..new }), ..delta })?;
+    Ok(id_of(&file.fingerprint(&Cut::Whole), 1))
 }

@@ -65,7 +65,11 @@ impl Source {
                     None => None,
                 };
                 let first_line = || self.text(node).lines().next().unwrap_or_default().to_owned();
-                let own = self.own_name(inner);
+                let own = if container.kind() == "enum_body" && node.child_count() == 0 {
+                    first_line()
+                } else {
+                    self.own_name(inner)
+                };
                 let bare = own.rsplit(['.', ' ']).next().unwrap_or_default().to_owned();
                 let title = own.replace(' ', " for ");
                 let (label, name, shape) = match (test, self.listing(inner)) {

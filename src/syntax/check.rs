@@ -111,7 +111,10 @@ impl Source {
                             || ["success", "failure"].contains(&last) && callee.contains("assert")
                     }
                     Kind::Go if ["Error", "Errorf", "Fatal", "Fatalf"].contains(&last) => {
-                        has_arguments && !callee.starts_with("fmt.")
+                        // `err.Error()` is there for its value, and `t.Error()` stands alone.
+                        let stands_alone =
+                            node.parent().is_some_and(|it| it.kind() == "expression_statement");
+                        (has_arguments || stands_alone) && !callee.starts_with("fmt.")
                     }
                     // Without a matcher, these check nothing.
                     _ if ["expect", "assertThat"].contains(&callee.as_str()) => false,

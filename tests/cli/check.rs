@@ -178,3 +178,10 @@ fn a_missing_report_is_an_error_and_a_missing_runner_is_no_verdict() {
         .commit("fix: a");
     project.stdd(&["check", "HEAD"]).exits(2).says("not installed");
 }
+
+#[test]
+fn a_test_of_other_code_does_not_stand_in_for_a_deleted_one() {
+    let shop = Shop::rust();
+    shop.play("edit $TESTS 'charges_fee() { assert_eq!(fee(), 5)' 'has_rate() { assert_eq!(rate(), 14 + 5)'; commit 'test: the rate'");
+    shop.check(&[]).finds(&["test-weakened"], &[]);
+}

@@ -3,8 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::rc::Rc;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::Regex;
 
 use super::Step;
 use crate::change::Part;
@@ -28,6 +31,8 @@ pub(super) struct Demands {
     expected: Vec<String>,
     pub(super) literals: BTreeSet<String>,
     skips: Vec<String>,
+    callees: BTreeSet<String>,
+    words: BTreeSet<String>,
 }
 
 impl Demands {
@@ -36,9 +41,21 @@ impl Demands {
             self.assertions.extend(file.source.assertions(&range));
             self.expected.extend(file.source.expected_values(&range));
             self.literals.extend(file.source.literals(&range));
+            let words = file.source.words(&range, &[]);
+            let called = words.windows(2).filter(|pair| pair[1] == "(" && is_subject(&pair[0], test));
+            self.callees.extend(called.map(|pair| pair[0].clone()));
+            self.words.extend(words);
         }
         self.skips.extend(file.source.skip_marks(&test.range));
         self
+    }
+
+    /// Whether `newer` tests the same code, or the same values under other names.
+    fn is_akin_to(&self, newer: &Self) -> bool {
+        let has_twin = |old: &Assertion| newer.assertions.iter().any(|new| new.literals == old.literals);
+        self.callees.is_empty()
+            || !self.callees.is_disjoint(&newer.words)
+            || self.assertions.iter().all(has_twin)
     }
 
     /// How `newer` demands less, completing "the test …".
@@ -105,6 +122,16 @@ impl Demands {
             && (!new.is_vacuous || old.is_vacuous)
             && (is_alike && keeps_values || new.is_exact && !old.is_exact)
     }
+}
+
+/// Whether calling this says anything of what a test is about.
+fn is_subject(callee: &str, test: &Test) -> bool {
+    static FRAMEWORK: LazyLock<Regex> = crate::pattern!(
+        r"^(assert\w*|expect|to[A-Z]\w*|it|test|func|function|len|\w*[eE]qual|(Error|Fatal)f?)$"
+    );
+    callee.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && !FRAMEWORK.is_match(callee)
+        && test.names.last().is_none_or(|own| own != callee)
 }
 
 /// The test, and the definitions in its file that it leads to.
@@ -192,6 +219,9 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
                 demands.loss(&newer).is_none()
                     && (!demands.assertions.is_empty() || newer.assertions.is_empty() || before.is_doctest())
             };
+            let is_akin =
+                |it: &&(_, Rc<TestFile>, Test)| demands.is_akin_to(&Demands::default().add(&it.1, &it.2));
+            let arrivals: Vec<_> = arrivals.iter().filter(is_akin).collect();
             let mut alone = arrivals
                 .iter()
                 .filter(|it| {

@@ -10,6 +10,7 @@ use super::{Options, Proof, Verdict, prove, prove_with};
 use crate::change::{Change, Changed, Hunks, Part};
 use crate::finding::{Finding, Rule};
 use crate::git::{Entry, Oid, Repo};
+use crate::syntax::Source;
 use crate::trial::Lab;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -45,8 +46,16 @@ pub(crate) fn by_pieces(
             let noun = if grain == Grain::File { "the change to this file" } else { "this hunk" };
             match (verdict, proof.findings.first()) {
                 (Verdict::Unguarded, _) => {
-                    let next = "add a test that fails without it, or take it out";
-                    let message = format!("no test notices when {noun} is taken away");
+                    let (message, next) = match removed_names(edited) {
+                        Some(names) => (
+                            format!("no test notices the removal of {names}"),
+                            "if that code was dead, say so with `Stdd-Allow: unguarded PATH: REASON`",
+                        ),
+                        None => (
+                            format!("no test notices when {noun} is taken away"),
+                            "add a test that fails without it, or take it out",
+                        ),
+                    };
                     unguarded.push(Finding::new(Rule::Unguarded, message, next).at(path, line));
                 }
                 (Verdict::Inconclusive, Some(reason)) if whole.findings.first() != Some(reason) => {
@@ -65,6 +74,15 @@ pub(crate) fn by_pieces(
     }
     whole.findings = [unguarded, whole.findings, doubts].concat();
     Ok((whole, pieces))
+}
+
+/// The functions and constants that a piece takes away, if it brings none.
+fn removed_names(piece: &Changed) -> Option<String> {
+    let [old, new] =
+        [&piece.old, &piece.new].map(|side| side.as_ref().map(Source::items).unwrap_or_default());
+    let gone = old.iter().filter(|item| !new.iter().any(|it| it.key == item.key));
+    let names: Vec<String> = gone.map(|item| format!("`{}`", item.name)).collect();
+    (!names.is_empty() && old.len() == new.len() + names.len()).then(|| names.join(", "))
 }
 
 /// The tip, with each piece of one file taken away in turn.

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Bonds;
 use crate::split::cut::Cut;
 use crate::split::facts::{Facts, Role, module_name};
-use crate::split::work::Work;
+use crate::split::work::{File, Work};
 use crate::syntax::{Kind, Shape};
 
 /// Shorter code is the same in two places by chance.
@@ -111,10 +111,16 @@ fn bind_files(bonds: &mut Bonds<'_>) {
         let file = work.file_of(piece);
         let is_unread = file.new.source.is_none() && facts.role != Role::Dependency;
         let is_new_code = file.delta.old.is_none() && facts.role == Role::Code;
-        (is_unread || is_new_code || file.delta.old_path != file.delta.path)
-            .then_some(work.pieces[piece].file)
+        let is_of_the_move = file.delta.old_path != file.delta.path
+            && (facts.substitution.is_some()
+                || !matches!(facts.role, Role::Code | Role::Test | Role::Helper))
+            || work.pieces[piece].cut == Cut::Rename;
+        (is_unread || is_new_code || is_of_the_move).then_some(work.pieces[piece].file)
     });
-    let paths = |file: &'_ crate::split::work::File| [file.delta.old_path.clone(), file.delta.path.clone()];
+    for file in work.files.iter().filter(|file| file.delta.old_path != file.delta.path) {
+        bonds.needs.extend(file.pieces.clone().map(|piece| (piece, file.pieces.start)));
+    }
+    let paths = |file: &File| [file.delta.old_path.clone(), file.delta.path.clone()];
     let by_path: HashMap<_, _> =
         work.files.iter().flat_map(|file| paths(file).map(|path| (path, file.pieces.clone()))).collect();
     for (path, pieces) in &by_path {
@@ -184,4 +190,16 @@ fn bind_signatures(bonds: &mut Bonds<'_>) {
             bonds.join(piece, changed.get(word.as_str()).into_iter().flatten().copied().filter(passes));
         }
     }
+}
+
+/// Pairs of a piece and an edit to something that its function or test names.
+pub(super) fn reliances(bonds: &Bonds<'_>, names: &Names<'_>) -> Vec<(usize, usize)> {
+    let mut pairs = Vec::new();
+    for (piece, facts) in bonds.with(&[Role::Code, Role::Test]) {
+        let Some(block) = facts.new_block else { continue };
+        let words = bonds.work.file_of(piece).new.words_of_block(block);
+        let others = words.iter().filter(|word| **word != facts.name);
+        pairs.extend(others.filter_map(|word| Some((piece, names.editor(piece, word)?))));
+    }
+    pairs
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::code::Names;
 use super::{Bonds, Followers};
+use crate::split::cut::Cut;
 use crate::split::facts::{Role, module_name};
 use crate::split::version::{Version, Words, words_of};
 use crate::syntax::Shape;
@@ -111,7 +112,7 @@ fn scores(bonds: &mut Bonds<'_>, names: &Names<'_>, signs: &Signs, pieces: &[usi
 fn signs(bonds: &Bonds<'_>) -> Signs {
     let mut signs = Signs::new();
     let mut callers: HashMap<usize, HashMap<String, Vec<usize>>> = HashMap::new();
-    for (piece, facts) in bonds.with(&[Role::Code]) {
+    for (piece, facts) in bonds.with(&[Role::Code]).filter(|it| bonds.work.pieces[it.0].cut != Cut::Rename) {
         let (file, group) = (bonds.work.file_of(piece), bonds.sets.find(piece));
         let mut point = |sign: Sign, worth: u32| {
             let known = signs.entry(sign).or_default().entry(group).or_default();

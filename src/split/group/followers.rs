@@ -8,7 +8,7 @@ use super::code::Names;
 use crate::change::is_lock_file;
 use crate::split::cut::Cut;
 use crate::split::facts::{Facts, Role, module_name};
-use crate::split::version::{Words, words_of};
+use crate::split::version::{IMPORT_KEYWORDS, Words, words_of};
 use crate::syntax::{Kind, Shape};
 
 const LOCKED: [&str; 7] =
@@ -273,7 +273,8 @@ fn helped(bonds: &Bonds<'_>, users: &Users<'_>, piece: usize) -> Vec<usize> {
 fn import(bonds: &mut Bonds<'_>, names: &Names<'_>, users: &Users<'_>, piece: usize) -> Option<Follower> {
     let (file, facts) = (bonds.work.file_of(piece), &bonds.facts[piece]);
     let added: Words = facts.added().filter(|word| binds(bonds, piece, word)).cloned().collect();
-    let dropped: Words = facts.dropped().filter(|word| !KEYWORDS.contains(&word.as_str())).cloned().collect();
+    let dropped: Words =
+        facts.dropped().filter(|word| !IMPORT_KEYWORDS.contains(&word.as_str())).cloned().collect();
     let mut brought = users.beside(bonds, piece, &added, true);
     if brought.is_empty() || !facts.in_tests {
         brought.extend(added.iter().filter_map(|word| names.definer(piece, word)));
@@ -283,6 +284,16 @@ fn import(bonds: &mut Bonds<'_>, names: &Names<'_>, users: &Users<'_>, piece: us
     // It points somewhere else for a name that has moved.
     let moved = facts.after.iter().chain(&facts.before).filter_map(|word| names.mover(piece, word));
     released.extend(moved.filter(|_| file.delta.old.is_some()));
+    // It gives an old name another meaning.
+    if brought.is_empty() && released.is_empty() && !facts.leaving.is_empty() && !facts.arriving.is_empty() {
+        let is_kept = |word: &String| {
+            facts.after.contains(word) && facts.before.contains(word) && binds(bonds, piece, word)
+        };
+        released.extend(
+            neighbours(bonds, piece).into_iter().filter(|&it| bonds.facts[it].after.iter().any(is_kept)),
+        );
+        brought.clone_from(&released);
+    }
     match (brought.is_empty(), released.is_empty()) {
         (false, true) => Some(Follower::Brought(brought)),
         (true, false) if facts.arriving.is_empty() || added.is_empty() => Some(Follower::Released(released)),
@@ -295,11 +306,6 @@ fn import(bonds: &mut Bonds<'_>, names: &Names<'_>, users: &Users<'_>, piece: us
     }
 }
 
-const KEYWORDS: [&str; 14] = [
-    "as", "const", "crate", "export", "from", "import", "mod", "pub", "require", "self", "static", "super",
-    "type", "use",
-];
-
 /// Whether an import makes this word usable, or only names a module on the way.
 fn binds(bonds: &Bonds<'_>, piece: usize, word: &str) -> bool {
     let (file, facts) = (bonds.work.file_of(piece), &bonds.facts[piece]);
@@ -307,7 +313,7 @@ fn binds(bonds: &Bonds<'_>, piece: usize, word: &str) -> bool {
     let has_word = |bytes: &std::ops::Range<usize>| {
         words_of(&String::from_utf8_lossy(&file.new.bytes[bytes.clone()])).any(|it| it == word)
     };
-    !KEYWORDS.contains(&word)
+    !IMPORT_KEYWORDS.contains(&word)
         && match (&block.shape, Kind::of(&file.delta.path)) {
             (Shape::Listing(entries), _) if !entries.is_empty() => entries.iter().any(has_word),
             (_, Some(Kind::Rust | Kind::Java)) => {

@@ -24,7 +24,7 @@ pub(super) fn group(work: &Work, facts: &[Facts]) -> (Vec<Vec<usize>>, Followers
     let tested = exercise::bind(&mut bonds, &names, &followers);
     untested::bind(&mut bonds, &names, &tested);
     bonds.gather_the_rest(&followers);
-    (bonds.in_order(&followers), followers)
+    (bonds.in_order(&followers, &code::reliances(&bonds, &names)), followers)
 }
 
 struct Bonds<'w> {
@@ -76,25 +76,34 @@ impl<'w> Bonds<'w> {
         });
     }
 
-    /// Groups that need each other become one.
-    fn in_order(&self, followers: &Followers) -> Vec<Vec<usize>> {
+    /// Groups that need each other become one. `reliances` only decide the order, where they can.
+    fn in_order(&self, followers: &Followers, reliances: &[(usize, usize)]) -> Vec<Vec<usize>> {
         let mut sets: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for piece in (0..self.facts.len()).filter(|&piece| !followers.includes(piece)) {
             sets.entry(self.sets.find(piece)).or_default().push(piece);
         }
         let mut sets: Vec<Vec<usize>> = sets.into_values().collect();
         sets.sort_by_cached_key(|set| set.iter().map(|&piece| (self.facts[piece].role, piece)).min());
-        let mut graph: DiGraph<Vec<usize>, ()> = DiGraph::new();
-        let nodes: HashMap<usize, NodeIndex> =
-            sets.into_iter().map(|set| (self.sets.find(set[0]), graph.add_node(set))).collect();
-        for pair in &self.needs {
-            if let [Some(user), Some(used)] = [pair.0, pair.1].map(|piece| nodes.get(&self.sets.find(piece)))
-            {
-                graph.add_edge(*user, *used, ());
-            }
-        }
-        // Tarjan's search takes the nodes in their order, and gives what each needs before it.
-        let merged = |cycle: Vec<NodeIndex>| cycle.into_iter().flat_map(|node| graph[node].clone()).collect();
-        petgraph::algo::tarjan_scc(&graph).into_iter().map(merged).collect()
+        let groups = cycles(sets, &self.needs).into_iter().map(|cycle| cycle.concat()).collect();
+        cycles(groups, &[&self.needs[..], reliances].concat()).concat()
     }
+}
+
+/// The groups in their order, but with each after those that it points to. A cycle stays together.
+fn cycles(groups: Vec<Vec<usize>>, arrows: &[(usize, usize)]) -> Vec<Vec<Vec<usize>>> {
+    let mut graph: DiGraph<Vec<usize>, ()> = DiGraph::new();
+    let mut nodes: HashMap<usize, NodeIndex> = HashMap::new();
+    for group in groups {
+        let node = graph.add_node(group);
+        nodes.extend(graph[node].iter().map(|&piece| (piece, node)));
+    }
+    for (from, to) in arrows.iter().filter_map(|(from, to)| nodes.get(from).zip(nodes.get(to))) {
+        graph.add_edge(*from, *to, ());
+    }
+    let members = |mut cycle: Vec<NodeIndex>| {
+        cycle.sort();
+        cycle.into_iter().map(|node| graph[node].clone()).collect()
+    };
+    // Tarjan's search takes the nodes in their order, and gives what each points to before it.
+    petgraph::algo::tarjan_scc(&graph).into_iter().map(members).collect()
 }

@@ -202,3 +202,69 @@ fn a_scope_that_was_used_once_by_the_way_is_not_taken_up() {
     }
     assert_eq!(project.write("cart.py", "TOTAL = 9\n").split(&[]).outline(), ["fix: update TOTAL | cart.py"]);
 }
+
+#[test]
+#[ignore = "needs the pinned runners"]
+fn dead_code_goes_with_its_test_though_a_new_test_takes_that_place() {
+    let project = Project::python();
+    project.write("calc.py", "def add(a, b):\n    return a - b\n\n\ndef old():\n    return 1\n");
+    project.write("test_calc.py", "import calc\n\n\ndef test_old():\n    assert calc.old() == 1\n").start();
+    project.write("calc.py", "def add(a, b):\n    return a + b\n");
+    project.write("test_calc.py", "import calc\n\n\ndef test_add():\n    assert calc.add(1, 2) == 3\n");
+    let made = project.split(&["--apply"]).finds(&[], &["test-weakened"]).never_says("regrouped");
+    assert_eq!(
+        made.outline(),
+        ["fix(calc): update add | calc.py test_calc.py", "chore(calc): remove old | calc.py test_calc.py"]
+    );
+}
+
+#[test]
+fn an_import_that_changes_its_meaning_goes_with_its_user() {
+    let project = Project::new();
+    project.write("u.py", "import os\nfrom time import time\n\ndef a():\n    return os.getcwd()\n\ndef c():\n    return time()\n").start();
+    project.write("u.py", "import time\nfrom pathlib import Path\n\ndef a():\n    return Path.cwd()\n\ndef c():\n    return time.time()\n");
+    project.split(&["--apply"]).exits(0);
+    assert!(
+        project
+            .git(&["show", "HEAD~:u.py"])
+            .starts_with("from time import time\nfrom pathlib import Path\n\n")
+    );
+}
+
+#[test]
+fn a_changed_type_comes_before_its_user_and_a_new_variant_brings_its_comma() {
+    let project = Project::new();
+    project
+        .write("a.ts", "export function icon(s: Status) {\n  return s === 'open';\n}\n")
+        .write("b.ts", "export type Status = 'open';\n");
+    project.write("c.ts", "export enum Role {\n  Admin\n}\n").start();
+    project.replace("a.ts", "'open'", "'late'").replace("b.ts", "'open'", "'open' | 'late'").replace(
+        "c.ts",
+        "Admin",
+        "Admin,\n  Editor",
+    );
+    assert_eq!(
+        project.split(&[]).outline(),
+        [
+            "refactor(b): adjust the types of Status | b.ts",
+            "fix(a): update icon | a.ts",
+            "feat(c): add Role.Editor | c.ts"
+        ]
+    );
+}
+
+#[test]
+fn a_tested_fix_in_a_moved_file_follows_the_move() {
+    let project = Project::new();
+    project.write("calc.py", "def add(a, b):\n    return a + b\n\n\ndef mul(a, b):\n    return a - b\n");
+    project.write("test_a.py", "from calc import add, mul\n").start();
+    project.sh("mv calc.py arith.py; sed -i 's/calc/arith/; s/a - b/a * b/' *.py");
+    project.append("test_a.py", "\n\ndef test_mul():\n    assert mul(2, 3) == 6\n");
+    assert_eq!(
+        project.split(&[]).outline(),
+        [
+            "refactor(arith): move calc.py to arith.py | arith.py test_a.py",
+            "fix(arith): update mul | arith.py test_a.py"
+        ]
+    );
+}

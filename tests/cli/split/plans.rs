@@ -83,3 +83,28 @@ fn edit_opens_a_list_and_a_plan_that_was_not_applied_is_kept() {
         "fix: halve\n\nBecause.\n\nfix(double): update double.sh"
     );
 }
+
+#[test]
+fn a_plan_that_is_saved_in_the_repository_is_no_part_of_the_work() {
+    for saving in ["> plan.json", "| cat > plan.json"] {
+        let project = two_fixes();
+        project.sh(&format!("git stdd split --json {saving}; git stdd split --apply --plan plan.json"));
+        assert_eq!(
+            (project.subjects().len(), project.git(&["status", "--porcelain"])),
+            (2, "?? plan.json".into())
+        );
+    }
+}
+
+#[test]
+fn edit_goes_on_with_a_plan_that_was_refused() {
+    let project = two_fixes();
+    project
+        .clone()
+        .with("GIT_EDITOR", "sed -i 's/^commit fix(half).*/commit Halve\\nnonsense/'")
+        .split(&["--edit"])
+        .exits(2)
+        .says("nonsense");
+    project.clone().with("GIT_EDITOR", "sed -i /nonsense/d").split(&["--edit", "--apply"]).exits(0);
+    assert_eq!(project.subjects()[1], "Halve");
+}

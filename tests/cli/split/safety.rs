@@ -177,3 +177,47 @@ fn a_submodule_is_added_and_moved_and_a_detached_head_stays_detached() {
     assert_eq!(project.git(&["status", "--porcelain", "--branch"]), "## HEAD (no branch)");
     assert_eq!(project.git(&["rev-list", "--count", "main"]), "1");
 }
+
+#[test]
+fn hooks_know_the_branch_and_post_commit_waits_for_it() {
+    let project = two_fixes();
+    project.script(
+        ".git/hooks/pre-commit",
+        "#!/bin/sh\n[ \"$(git symbolic-ref --short HEAD)\" != main ] || { echo not on main; exit 1; }\n",
+    );
+    project.script(
+        ".git/hooks/prepare-commit-msg",
+        "#!/bin/sh\nprintf '\\nRefs: %s\\n' \"$(git branch --show-current)\" >> \"$1\"\n",
+    );
+    project.script(
+        ".git/hooks/post-commit",
+        "#!/bin/sh\ngit rev-list --count base..HEAD >> \"$OUTSIDE/seen\"\n",
+    );
+    project.split(&["--apply"]).exits(1).says("not on main");
+    project.git(&["switch", "--quiet", "--create", "shop/7"]);
+    project.split(&["--apply"]).exits(0).says("Refs: shop/7");
+    assert_eq!(project.read("../seen"), "2\n");
+}
+
+#[test]
+fn a_hook_that_collects_garbage_cannot_reach_what_only_the_user_has() {
+    let project = two_fixes();
+    project.sh("echo 1 > old.md; git add old.md; git stash -q -- old.md; echo 2 > old.md; git add old.md; git stash -q -- old.md");
+    project
+        .script(".git/hooks/pre-commit", "#!/bin/sh\ngit gc -q --prune=now; git prune; true\n")
+        .split(&["--apply"])
+        .exits(0);
+    assert_eq!(project.git(&["show", "stash@{1}:old.md"]), "1");
+}
+
+#[test]
+fn a_likely_secret_and_work_that_only_the_index_has_are_warned_of() {
+    let project = two_fixes();
+    project.write(".env", "KEY=1\n").sh("echo a > a.md; git add a.md; rm a.md");
+    project.split(&[]).finds(&[], &["secret-file", "staged-only"]);
+    project
+        .append(".stdd.toml", "[rules]\nsecret-file = \"error\"\n")
+        .split(&["--apply"])
+        .finds(&["secret-file"], &["staged-only"]);
+    assert_eq!(project.subjects(), [""; 0]);
+}

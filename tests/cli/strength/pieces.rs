@@ -44,3 +44,13 @@ fn a_new_file_is_cut_at_its_functions() {
         .append("tests/test_shop.py", "def test_tip():\n    from tips import tip\n    assert tip() == 3\n");
     assert_eq!(project.proves_with(&["--by", "hunk"], "unguarded").places("unguarded"), ["tips.py:4"]);
 }
+
+#[test]
+fn a_removal_is_named_as_one() {
+    let project = Project::shell();
+    project.write("a.py", "def dead():\n    return 2\n\ndef kept():\n    return 3\n").commit("start");
+    project
+        .write("a.py", "def kept():\n    return 3\n")
+        .proves_with(&["--by", "hunk"], "unguarded")
+        .says("the removal of `dead`");
+}

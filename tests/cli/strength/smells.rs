@@ -217,3 +217,11 @@ fn check_and_commit_msg_report_smells() {
     shop.play("add $TESTS '#[test] fn holds() { assert!(true); }'; commit 'test: rate'");
     shop.check(&[]).finds(&["tautology"], &["no-assertion"]);
 }
+
+#[test]
+fn go_can_fail_a_test_without_a_message() {
+    sniff(&[(
+        "a_test.go",
+        "package a\nfunc TestA(t *testing.T) {\n\tif A() != 1 { t.Fatal() }\n}\nfunc TestB(t *testing.T) {  !no-assertion\n\tprint(B().Error())\n}\n",
+    )]);
+}
