@@ -17,6 +17,7 @@ pub(crate) mod smells;
 use anyhow::{Result, bail};
 
 use crate::change::Change;
+use crate::git::{Oid, Repo};
 use crate::runner::{self, Suite, TestResult, Trouble};
 use crate::test_id::TestId;
 use crate::trial::{Lab, Trial};
@@ -24,11 +25,20 @@ use crate::trial::{Lab, Trial};
 pub(crate) const NO_RUNNER: &str = "no test runner was found; name the test command in .stdd.toml, \
     with the lines `[[suite]]` and `command = \"make test\"`";
 
+/// Why no runner was found.
+fn no_runner(repo: &Repo, tree: Oid) -> Result<String> {
+    let manifest = repo.read_text(tree, "package.json")?;
+    Ok(match manifest.and_then(|text| serde_json::from_str::<serde_json::Value>(&text).err()) {
+        Some(error) => format!("no test runner was found, and package.json is not valid JSON: {error}"),
+        None => NO_RUNNER.to_owned(),
+    })
+}
+
 /// The suites that a change can affect, or all that the settings list.
 fn suites_for(lab: &Lab<'_>, change: &Change) -> Result<Vec<Suite>> {
     let suites = runner::suites(lab.repo, change.tip, &lab.config.suites)?;
     if suites.is_empty() {
-        bail!(NO_RUNNER);
+        bail!(no_runner(lab.repo, change.tip)?);
     } else if lab.config.suites.is_empty() {
         return runner::affected(lab.repo, change.tip, &suites, &change.paths_that_matter());
     }

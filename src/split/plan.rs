@@ -1,8 +1,10 @@
 //! A plan as people and agents write it: the JSON that we print, or the list for an editor.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
+use regex::Regex;
 use serde::Deserialize;
 
 use super::{HunkView, Planned, Wording};
@@ -48,6 +50,7 @@ pub(super) fn read(bytes: &[u8], hunks: &[HunkView], ignored: &[String]) -> Resu
     if text.contains('\0') {
         bail!("it is not UTF-8 text");
     }
+    let text = unfenced(text);
     let written = if text.starts_with(['{', '[']) {
         serde_json::from_str::<Document>(text)
             .context("it is not an object with `commits`, each with `message` and `hunks`")?
@@ -89,6 +92,12 @@ pub(super) fn read(bytes: &[u8], hunks: &[HunkView], ignored: &[String]) -> Resu
         );
     }
     Ok(commits)
+}
+
+/// An agent may put its plan in a Markdown fence, with prose round it.
+fn unfenced(text: &str) -> &str {
+    static FENCED: LazyLock<Regex> = crate::pattern!(r"(?ms)^```[a-zA-Z]*\s*$(.*?)^```\s*$");
+    FENCED.captures(text).and_then(|found| found.get(1)).map_or(text, |inside| inside.as_str().trim_start())
 }
 
 fn from_list(text: &str) -> Result<Vec<Written>> {

@@ -111,3 +111,12 @@ fn a_read_only_repository() {
     crate::support::Output::from(prove.arg("prove").output().unwrap()).exits(2).says("read-only");
     project.sh("chmod -R u+w .git");
 }
+
+#[test]
+fn a_manifest_that_does_not_parse_is_named() {
+    let project = Project::new();
+    project
+        .write("package.json", "{\"scripts\": {\"test\": \"node --test\",}}")
+        .write("a.js", "exports.a = 1;\n");
+    project.stdd(&["prove"]).exits(2).says("package.json is not valid JSON: trailing comma");
+}

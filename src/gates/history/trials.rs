@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::Link;
 use crate::gates::outcomes::{Outcomes, SuiteRun};
-use crate::gates::{NO_RUNNER, require_installed};
+use crate::gates::{no_runner, require_installed};
 use crate::git::{Commit, Oid};
 use crate::runner::{self, Suite};
 use crate::test_id::Selection;
@@ -58,8 +58,9 @@ pub(super) fn outcomes(
         }
         plans.insert(link.commit.id, plan);
     }
-    if wanted.is_empty() && links.iter().any(|link| !link.change.paths_that_matter().is_empty()) {
-        bail!(NO_RUNNER);
+    let mut that_matter = links.iter().filter(|link| !link.change.paths_that_matter().is_empty());
+    if let Some(link) = that_matter.next_back().filter(|_| wanted.is_empty()) {
+        bail!(no_runner(repo, link.commit.tree)?);
     }
 
     let trials = lab.in_parallel(jobs, &wanted, |lab, (suite, tree)| {

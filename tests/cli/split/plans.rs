@@ -108,3 +108,15 @@ fn edit_goes_on_with_a_plan_that_was_refused() {
     project.clone().with("GIT_EDITOR", "sed -i /nonsense/d").split(&["--edit", "--apply"]).exits(0);
     assert_eq!(project.subjects()[1], "Halve");
 }
+
+#[test]
+fn a_plan_in_an_agents_answer_is_found() {
+    let project = two_fixes();
+    let plan = json!({"commits": [{"message": "fix: both", "hunks": ids(&project)}]});
+    project.write(
+        "../answer.md",
+        format!("Here it is:\r\n\r\n```json\r\n{plan:#}\r\n```\r\nAnything else?\r\n"),
+    );
+    project.split(&["--apply", "--plan", "../answer.md"]).exits(0);
+    assert_eq!(project.subjects(), ["fix: both"]);
+}
