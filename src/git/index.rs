@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 use git2::Oid;
 use tempfile::TempDir;
@@ -85,8 +85,9 @@ impl Repo {
         }
         let copy = IndexCopy::new(self)?;
         let update = || {
-            let mut git = copy.git();
-            git.args(["-c", "index.skipHash=false", "update-index"]);
+            // It is to be the user's index, so it takes the form that their settings give it.
+            let mut git = self.git();
+            git.env("GIT_INDEX_FILE", copy.path()).arg("update-index");
             git
         };
         update().args(["-z", "--index-info"]).feed(&[removals, additions].concat().concat())?;
@@ -107,6 +108,9 @@ impl Repo {
 
     pub(crate) fn kept_index(&self, folder: &Path) -> Result<IndexCopy<'_>> {
         self.git().args(["unpack-objects", "-q"]).feed(&fs_err::read(folder.join("objects.pack"))?)?;
-        IndexCopy::of(self, &folder.join("index"))
+        let copy = IndexCopy::of(self, &folder.join("index"))?;
+        // A split index leans on another file, which git deletes in time.
+        copy.git().arg("ls-files").stdout_bytes().context("the old index can no longer be read")?;
+        Ok(copy)
     }
 }

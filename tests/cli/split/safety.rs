@@ -221,3 +221,18 @@ fn a_likely_secret_and_work_that_only_the_index_has_are_warned_of() {
         .finds(&["secret-file"], &["staged-only"]);
     assert_eq!(project.subjects(), [""; 0]);
 }
+
+#[test]
+fn a_sparse_checkout_keeps_its_other_files_and_an_index_that_git_can_read() {
+    for is_split in ["false", "true"] {
+        let project = Project::shell();
+        project.write("far/away.md", "Away\n").start().git(&["config", "core.splitIndex", is_split]);
+        project.sh("git update-index --force-write-index; git sparse-checkout set --sparse-index near");
+        project.fix_shell().split(&["--apply"]).exits(0);
+        assert_eq!(
+            (project.git(&["status", "--porcelain"]), project.git(&["show", "HEAD:far/away.md"])),
+            ("".into(), "Away".into())
+        );
+        assert!(!project.exists("far"));
+    }
+}
