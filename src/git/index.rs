@@ -1,6 +1,5 @@
 //! Copies of the index, which git can work on without touching the user's.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -75,24 +74,16 @@ impl Repo {
         if now.staged == tree {
             return Ok(None);
         }
-        let (mut removals, mut additions) = (Vec::new(), Vec::new());
-        let record = |mode: u32, oid: Oid, path: &Path| {
-            [format!("{mode:o} {oid}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
-        };
-        for delta in self.diff(now.staged, tree)? {
-            removals.extend(delta.old.map(|old| record(0, old.oid, &delta.old_path)));
-            additions.extend(delta.new.map(|new| record(new.mode, new.oid, &delta.path)));
-        }
         let copy = IndexCopy::new(self)?;
-        let update = || {
-            // It is to be the user's index, so it takes the form that their settings give it.
-            let mut git = self.git();
-            git.env("GIT_INDEX_FILE", copy.path()).arg("update-index");
-            git
-        };
-        update().args(["-z", "--index-info"]).feed(&[removals, additions].concat().concat())?;
-        // It says no if a file has been edited since, which is no matter.
-        update().args(["-q", "--refresh"]).answer()?;
+        // It is to be the user's index, so it takes the form that their settings give it.
+        let as_user =
+            |arguments: &[&str]| self.git().env("GIT_INDEX_FILE", copy.path()).args(arguments).stdout_bytes();
+        as_user(&["reset", &tree.to_string(), "--", "."])?;
+        as_user(&["status", "--porcelain", "--untracked-files=no"])
+            .context("git cannot read the new index")?;
+        if IndexCopy::of(self, &copy.path())?.write_tree()? != tree {
+            bail!("git did not stage the last commit's files, so nothing was changed");
+        }
         Ok(Some(copy))
     }
 
