@@ -60,7 +60,7 @@ impl Change {
             let after = delta.new.map(|_| sorter.part(tip, &delta.path)).transpose()?;
             match (before, after) {
                 // Moved from one part to another: each part sees its own half.
-                (Some(before), Some(after)) if before != after && delta.old_path != delta.path => {
+                (Some(before), Some(after)) if before != after && delta.is_rename() => {
                     let removed = Delta { path: delta.old_path.clone(), new: None, ..delta.clone() };
                     let added = Delta { old_path: delta.path.clone(), old: None, ..delta };
                     files.push(Changed::new(sorter, removed, before)?);
@@ -147,7 +147,7 @@ impl Changed {
 
     fn sort_by_syntax(&mut self) {
         let (old, new) = (self.old.as_ref(), self.new.as_ref());
-        let is_renamed = self.delta.old_path != self.delta.path;
+        let is_renamed = self.delta.is_rename();
         let modes = self.delta.old.zip(self.delta.new).map(|(old, new)| (old.mode, new.mode));
         let is_moved = is_renamed || modes.is_some_and(|(old, new)| old != new);
 

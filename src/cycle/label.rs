@@ -70,8 +70,8 @@ impl Message {
     }
 
     pub(crate) fn was_split(&self) -> bool {
-        let keys = self.text.lines().skip(1).filter_map(|line| line.split_once(':'));
-        keys.into_iter().any(|(key, _)| key.trim().eq_ignore_ascii_case(SPLIT_TRAILER))
+        let mut keys = self.text.lines().skip(1).filter_map(|line| line.split_once(':'));
+        keys.any(|(key, _)| key.trim().eq_ignore_ascii_case(SPLIT_TRAILER))
     }
 
     pub(crate) fn claims(&self, label: Label) -> bool {

@@ -9,7 +9,7 @@ use crate::change::Change;
 use crate::cycle::{Catalog, Label, Manifest, Message, Open, Recent};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Caller, Commit, Oid, Repo};
-use crate::runner::{self, Outcome, Suite};
+use crate::runner::{self, Suite};
 use crate::test_id::{Selection, SourceTest};
 use crate::trial::{Lab, Order, Reuse};
 
@@ -160,9 +160,8 @@ impl<'p> Pending<'p> {
             );
             findings.push(Finding::new(Rule::LeftToCheck, message, "run `git stdd check` before you push"));
         }
-        if findings.is_empty() && after.results().all(|(_, result)| result.outcome == Outcome::Skipped) {
-            let next = "add a test, or name the test command in .stdd.toml";
-            findings.push(Finding::new(Rule::NoTests, "no tests ran, so nothing checks this commit", next));
+        if findings.is_empty() {
+            findings.extend(after.idleness("this commit"));
         }
         Ok((after, findings))
     }

@@ -138,6 +138,14 @@ impl Outcomes {
         }
     }
 
+    /// A warning if every test was skipped, or there are none. `unchecked` says what that leaves unchecked.
+    pub(crate) fn idleness(&self, unchecked: &str) -> Option<Finding> {
+        let next = "add a test, or name the test command in .stdd.toml";
+        (self.results().all(|(_, result)| result.outcome == Outcome::Skipped)).then(|| {
+            Finding::new(Rule::NoTests, format!("no tests ran, so nothing checks {unchecked}"), next)
+        })
+    }
+
     /// Reports that are missing, and what the reader should know about the sandboxes.
     pub(crate) fn remarks(&self) -> Vec<Finding> {
         let mut findings = Vec::new();

@@ -9,9 +9,9 @@ use super::outcomes::{Outcomes, SuiteRun};
 use super::require_installed;
 use crate::change::Change;
 use crate::cycle::{Catalog, Message, Recent};
-use crate::finding::{Finding, Rule};
+use crate::finding::Finding;
 use crate::git::{Commit, Oid, Repo};
-use crate::runner::{self, Outcome, Suite};
+use crate::runner::{self, Suite};
 use crate::test_id::Selection;
 use crate::trial::{Lab, Order, Reuse, Trial};
 
@@ -93,9 +93,8 @@ impl<'s> Series<'s> {
             }
         }
         let mut remarks = after.remarks();
-        if remarks.is_empty() && after.results().all(|(_, result)| result.outcome == Outcome::Skipped) {
-            let next = "add a test, or name the test command in .stdd.toml";
-            remarks.push(Finding::new(Rule::NoTests, "no tests ran, so nothing checks these commits", next));
+        if remarks.is_empty() {
+            remarks.extend(after.idleness("these commits"));
         }
         let step = Step {
             catalog: &self.catalog,
@@ -115,9 +114,9 @@ impl<'s> Series<'s> {
 
     /// Whether a finding is about a test that the last tree has.
     pub(crate) fn lasts(&self, finding: &Finding) -> bool {
-        let tests =
+        let mut tests =
             finding.path.iter().flat_map(|path| self.catalog.tests_in(self.tip, path.as_ref())).flatten();
-        tests.into_iter().any(|test| finding.test == Some(test.to_string()))
+        tests.any(|test| finding.test == Some(test.to_string()))
     }
 
     fn suites(&self, lab: &Lab<'_>, tree: Oid) -> Result<Vec<Suite>> {

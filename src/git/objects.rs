@@ -55,6 +55,12 @@ pub(crate) struct Delta {
     pub(crate) new: Option<Entry>,
 }
 
+impl Delta {
+    pub(crate) fn is_rename(&self) -> bool {
+        self.old_path != self.path
+    }
+}
+
 /// Every file of a tree, in git's order, which is that of the paths' bytes.
 pub(crate) struct Files(Vec<(PathBuf, Entry)>);
 

@@ -72,7 +72,7 @@ impl<'r> StandIn<'r> {
             [b"\"", &escaped[..], b"\"\n"].concat()
         };
         let format =
-            if self.repo.empty_tree()?.as_bytes().len() == 20 { "" } else { "objectFormat = sha256\n" };
+            if self.repo.format == git2::ObjectFormat::Sha1 { "" } else { "objectFormat = sha256\n" };
         // It lacks the user's stash and reflogs, so it must never collect garbage.
         let start =
             format!("[core]\nrepositoryFormatVersion = 1\n[extensions]\npreciousObjects = true\n{format}");

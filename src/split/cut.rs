@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::version::{IMPORT_KEYWORDS, Version, Words, words_of};
+use super::version::{IMPORT_KEYWORDS, Version, Words};
 use crate::change::{Hunk, Hunks};
 use crate::syntax::{Block, Shape};
 
@@ -148,7 +148,7 @@ impl Cutter<'_> {
 }
 
 fn is_gained(new: &Version, entry: &Range<usize>, before: &Words) -> bool {
-    words_of(&String::from_utf8_lossy(&new.bytes[entry.clone()])).any(|word| !before.contains(word))
+    !new.words_of_entry(entry).is_subset(before)
 }
 
 /// The new text of a listing's hunk, with only some of the entries that it gains.

@@ -67,6 +67,11 @@ impl Facts {
         self.before.difference(&self.after)
     }
 
+    /// Its block in the new version or, if it has none there, in the old.
+    pub(super) fn block<'f>(&self, file: &'f File) -> Option<(&'f Version, usize)> {
+        self.new_block.map(|it| (&file.new, it)).or(self.old_block.map(|it| (&file.old, it)))
+    }
+
     pub(super) fn of(file: &File, cut: &Cut) -> Self {
         let mut facts = Self { role: role_of(file), in_tests: file.part == Part::Test, ..Self::default() };
         match (cut, file.hunks_of(cut).first()) {
@@ -78,17 +83,13 @@ impl Facts {
             Cut::Frame(_) => {
                 Self { role: Role::Helper, in_tests: true, new_block: facts.new_block, ..Self::default() }
             }
-            Cut::Entry { bytes, .. } => {
-                let entry = String::from_utf8_lossy(&file.new.bytes[bytes.clone()]);
-                let after: Words = words_of(&entry).map(str::to_owned).collect();
-                Self {
-                    role: Role::Import,
-                    in_tests: facts.in_tests,
-                    new_block: facts.new_block,
-                    after,
-                    ..Self::default()
-                }
-            }
+            Cut::Entry { bytes, .. } => Self {
+                role: Role::Import,
+                in_tests: facts.in_tests,
+                new_block: facts.new_block,
+                after: file.new.words_of_entry(bytes),
+                ..Self::default()
+            },
             _ => facts,
         }
     }
@@ -130,7 +131,7 @@ impl Facts {
         self.substitution = substitution(&old_code, &new_code);
         self.is_new = self.old_block.is_none() && (self.new_block.is_some() || file.delta.old.is_none());
         self.is_removal = self.new_block.is_none() && self.old_block.is_some();
-        let own = self.new_block.map(|it| (new, it)).or(self.old_block.map(|it| (old, it)));
+        let own = self.block(file);
         self.name = own.map(|(side, it)| side.blocks[it].name.clone()).unwrap_or_default();
         self.in_tests |= own.is_some_and(|(side, it)| side.is_inline_test(it));
         if old.source.is_none() || new.source.is_none() || !matches!(self.role, Role::Code | Role::Test) {

@@ -59,11 +59,10 @@ impl Writer<'_> {
         fitted(&format!("{}{scope}: {}", draft.kind, draft.verb), draft.objects)
     }
 
-    /// What the first of these tests says that the code should do.
-    pub(super) fn expectation(&self, pieces: &[usize]) -> String {
-        let tests = Vec::from_iter(pieces.iter().copied().filter(|&it| self.facts[it].in_tests));
-        let titles = self.titles(&tests);
-        if titles.is_empty() { fitted("red: extend", self.files(&tests)) } else { fitted("red:", titles) }
+    /// The subject of a red: what these tests say that the code should do.
+    pub(super) fn expectation(&self, tests: &[usize]) -> String {
+        let titles = self.titles(tests);
+        if titles.is_empty() { fitted("red: extend", self.files(tests)) } else { fitted("red:", titles) }
     }
 
     fn of_code(&self, pieces: &[usize]) -> Draft {
@@ -80,7 +79,7 @@ impl Writer<'_> {
         let renames = BTreeSet::from_iter(pieces.iter().map(|&it| &self.facts[it].substitution));
         let moved = chosen(&|piece, _| {
             let delta = &self.work.file_of(piece).delta;
-            delta.old_path != delta.path && matches!(self.work.pieces[piece].cut, Cut::Rename | Cut::Whole)
+            delta.is_rename() && matches!(self.work.pieces[piece].cut, Cut::Rename | Cut::Whole)
         });
         let added = chosen(&|_, facts| facts.is_new);
         let public = chosen(&|piece, facts| {
@@ -151,10 +150,7 @@ impl Writer<'_> {
     fn titles(&self, pieces: &[usize]) -> Vec<String> {
         let title = |&piece: &usize| {
             let (file, facts) = (self.work.file_of(piece), &self.facts[piece]);
-            let block = facts
-                .new_block
-                .map(|it| &file.new.blocks[it])
-                .or(facts.old_block.map(|it| &file.old.blocks[it]))?;
+            let block = facts.block(file).map(|(side, it)| &side.blocks[it])?;
             let words =
                 if facts.name.contains(' ') { vec![facts.name.clone()] } else { words_in_name(&facts.name) };
             let title =
@@ -178,9 +174,7 @@ impl Writer<'_> {
 
     fn names(&self, pieces: &[usize]) -> Vec<String> {
         let name = |&piece: &usize| {
-            let (file, facts) = (self.work.file_of(piece), &self.facts[piece]);
-            let (side, block) =
-                facts.new_block.map(|it| (&file.new, it)).or(facts.old_block.map(|it| (&file.old, it)))?;
+            let (side, block) = self.facts[piece].block(self.work.file_of(piece))?;
             let block = Some(&side.blocks[block]).filter(|block| !block.name.is_empty())?;
             let outer = block.outer.map(|it| side.blocks[it].name.as_str()).filter(|outer| !outer.is_empty());
             Some(outer.map_or(block.title.clone(), |outer| format!("{outer}.{}", block.title)))

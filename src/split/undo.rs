@@ -45,8 +45,8 @@ pub(crate) fn undo(repo: &Repo) -> Result<Vec<Commit>> {
     let now = repo.position()?;
     let kept = |commit: &Commit| folder(repo).join(commit.id.to_string());
     let ours = |commit: Commit| Some((load(&kept(&commit)).filter(|it| it.branch == now.branch)?, commit));
-    let found = now.head.iter().flat_map(|head| repo.first_parents(head)).take(1000).enumerate();
-    let (record, tip) = match found.into_iter().find_map(|(later, commit)| Some((later, ours(commit)?))) {
+    let mut found = now.head.iter().flat_map(|head| repo.first_parents(head)).take(1000).enumerate();
+    let (record, tip) = match found.find_map(|(later, commit)| Some((later, ours(commit)?))) {
         None => bail!("there is no split to undo on this branch"),
         Some((0, split)) => split,
         Some((later, (_, tip))) => bail!(

@@ -4,7 +4,6 @@ use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::Path;
-use std::rc::Rc;
 
 use bstr::ByteSlice;
 
@@ -35,7 +34,7 @@ pub(super) struct Version {
     by_name: HashMap<String, Vec<usize>>,
     inline_tests: Vec<Range<usize>>,
     vocabulary: OnceCell<Words>,
-    block_words: Vec<OnceCell<Rc<Words>>>,
+    block_words: Vec<OnceCell<Words>>,
     digests: Vec<OnceCell<String>>,
     parameters: OnceCell<HashMap<usize, Vec<String>>>,
 }
@@ -93,8 +92,18 @@ impl Version {
         words_of(&self.code(lines)).map(str::to_owned).collect()
     }
 
-    pub(super) fn words_of_block(&self, block: usize) -> Rc<Words> {
-        Rc::clone(self.block_words[block].get_or_init(|| Rc::new(self.words(&self.blocks[block].lines))))
+    pub(super) fn words_of_block(&self, block: usize) -> &Words {
+        self.block_words[block].get_or_init(|| self.words(&self.blocks[block].lines))
+    }
+
+    /// Those of one entry of a listing, given as bytes.
+    pub(super) fn words_of_entry(&self, entry: &Range<usize>) -> Words {
+        words_of(&String::from_utf8_lossy(&self.bytes[entry.clone()])).map(str::to_owned).collect()
+    }
+
+    /// A block, the one around it, and so on.
+    pub(super) fn outwards(&self, block: Option<usize>) -> impl Iterator<Item = usize> {
+        std::iter::successors(block, |&block| self.blocks[block].outer)
     }
 
     pub(super) fn knows(&self, word: &str) -> bool {
@@ -121,7 +130,7 @@ impl Version {
     /// The blocks that start in these lines, in the order of the text.
     pub(super) fn starting_in(&self, lines: &Range<usize>) -> Vec<usize> {
         let starting_at = |line: usize| {
-            let outwards = std::iter::successors(self.owners[line], |&block| self.blocks[block].outer);
+            let outwards = self.outwards(self.owners[line]);
             Vec::from_iter(outwards.filter(|&block| self.blocks[block].lines.start == line)).into_iter().rev()
         };
         lines.clone().flat_map(starting_at).collect()

@@ -110,7 +110,7 @@ impl File {
         let (hunks, mut cuts) = cut::cut(&old, &new);
         if let Some((before, after)) = delta.old.zip(delta.new).filter(|_| is_text) {
             cuts.splice(0..0, (before.mode != after.mode).then_some(Cut::Mode));
-            cuts.splice(0..0, (delta.old_path != delta.path).then_some(Cut::Rename));
+            cuts.splice(0..0, (delta.is_rename()).then_some(Cut::Rename));
         }
         if cuts.is_empty() || delta.new.is_none() {
             cuts = vec![Cut::Whole];

@@ -126,9 +126,9 @@ fn a_tracked_hook_passes_with_a_notice_in_a_clone_that_never_ran_init() {
 #[test]
 fn a_global_hooks_folder_is_left_alone() {
     let project = Project::shell();
-    project.sh("mkdir ../shared; git config --global core.hooksPath \"$OUTSIDE/shared\"");
+    project.sh("mkdir ../global-hooks; git config --global core.hooksPath \"$OUTSIDE/global-hooks\"");
     project.stdd(&["init"]).exits(0).says("left alone").says("git stdd commit-msg \"$1\"");
-    assert_eq!(project.sh("ls ../shared"), "");
+    assert_eq!(project.sh("ls ../global-hooks"), "");
     project.stdd(&["doctor"]).exits(1).says("does not fire");
 }
 

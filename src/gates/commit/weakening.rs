@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -215,25 +214,22 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
                 continue;
             }
             let demands = demands();
-            let covers = |newer: Demands| {
-                demands.loss(&newer).is_none()
+            let covers = |newer: &Demands| {
+                demands.loss(newer).is_none()
                     && (!demands.assertions.is_empty() || newer.assertions.is_empty() || before.is_doctest())
             };
-            let is_akin =
-                |it: &&(_, Rc<TestFile>, Test)| demands.is_akin_to(&Demands::default().add(&it.1, &it.2));
-            let arrivals: Vec<_> = arrivals.iter().filter(is_akin).collect();
-            let mut alone = arrivals
-                .iter()
-                .filter(|it| {
-                    it.0.is_doctest() == before.is_doctest() && covers(Demands::default().add(&it.1, &it.2))
-                })
-                .peekable();
+            let akin: Vec<_> = (arrivals.iter().map(|it| (it, Demands::default().add(&it.1, &it.2))))
+                .filter(|(_, newer)| demands.is_akin_to(newer))
+                .collect();
+            let mut alone =
+                (akin.iter().filter(|(it, newer)| it.0.is_doctest() == before.is_doctest() && covers(newer)))
+                    .peekable();
             let heirs: Vec<SourceTest> = if alone.peek().is_some() {
-                alone.map(|it| it.0.clone()).collect()
+                alone.map(|(it, _)| it.0.clone()).collect()
             } else if !before.is_doctest()
-                && covers(arrivals.iter().fold(Demands::default(), |all, it| all.add(&it.1, &it.2)))
+                && covers(&akin.iter().fold(Demands::default(), |all, (it, _)| all.add(&it.1, &it.2)))
             {
-                arrivals.iter().map(|it| it.0.clone()).collect()
+                akin.iter().map(|(it, _)| it.0.clone()).collect()
             } else {
                 Vec::new()
             };

@@ -17,7 +17,7 @@ use super::run::{Direct, join};
 use super::{Outcome, Report, Run, Runner, Shuffle, Suite, TestResult, Trouble, console, last_lines};
 use crate::process::Exit;
 use crate::syntax::{Kind, Source};
-use crate::test_id::{ANY_TEXT, DOCTEST, SourceTest, TestId};
+use crate::test_id::{ANY_TEXT, SourceTest, TestId};
 
 pub(super) struct Cargo;
 
@@ -345,8 +345,7 @@ fn drop_uncompilable_tests(run: &Run<'_>, build: &Build, left_out: &mut Report) 
         };
         let source = std::fs::read(run.root.join(path)).ok().and_then(|it| Source::parse(path, it));
         let Some((source, modules)) = source.zip(libtest::modules(&error.unit, path)) else { continue };
-        let mut lost: Vec<_> =
-            source.tests().into_iter().filter(|test| !test.names.ends_with(&[DOCTEST.into()])).collect();
+        let mut lost: Vec<_> = source.tests().into_iter().filter(|test| !test.is_doctest()).collect();
         let mut ranges = source.inline_test_code();
         if let Some(test) = lost.iter().find(|test| test.range.contains(offset)).cloned() {
             (ranges, lost) = (vec![test.range.clone()], vec![test]);

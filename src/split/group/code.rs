@@ -104,20 +104,20 @@ pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>) {
     bind_signatures(bonds);
 }
 
-/// A file that comes, goes or moves does so in one step, and so do a file and a folder of one name.
+/// New code, a file that we cannot read, and a move each take one step; so do a file and a folder of one name.
 fn bind_files(bonds: &mut Bonds<'_>) {
     let work = bonds.work;
     bonds.join_by(|piece, facts| {
         let file = work.file_of(piece);
         let is_unread = file.new.source.is_none() && facts.role != Role::Dependency;
         let is_new_code = file.delta.old.is_none() && facts.role == Role::Code;
-        let is_of_the_move = file.delta.old_path != file.delta.path
+        let is_of_the_move = file.delta.is_rename()
             && (facts.substitution.is_some()
                 || !matches!(facts.role, Role::Code | Role::Test | Role::Helper))
             || work.pieces[piece].cut == Cut::Rename;
         (is_unread || is_new_code || is_of_the_move).then_some(work.pieces[piece].file)
     });
-    for file in work.files.iter().filter(|file| file.delta.old_path != file.delta.path) {
+    for file in work.files.iter().filter(|file| file.delta.is_rename()) {
         bonds.needs.extend(file.pieces.clone().map(|piece| (piece, file.pieces.start)));
     }
     let paths = |file: &File| [file.delta.old_path.clone(), file.delta.path.clone()];

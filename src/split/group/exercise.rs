@@ -182,7 +182,7 @@ fn words_in(bonds: &Bonds<'_>, piece: usize) -> Words {
         .take_while(|_| is_table)
         .filter(|&it| side.blocks[it].outer == block.outer && side.words_of_block(it).contains(&block.name));
     named.chain(readers).chain([own]).for_each(|it| words.extend(side.words_of_block(it).iter().cloned()));
-    let groups = std::iter::successors(block.outer, |&it| side.blocks[it].outer);
+    let groups = side.outwards(block.outer);
     groups.for_each(|it| words.extend(words_of(&side.blocks[it].key).map(str::to_owned)));
     words
 }

@@ -71,7 +71,7 @@ impl Followers {
                 Role::Import => import(bonds, names, &users, piece),
                 Role::Helper => Some(Follower::Brought(helped(bonds, &users, piece))),
                 Role::Data if facts.is_new => Some(Follower::Brought(users.readers(bonds, piece))),
-                // The comments at the top of a new file, and an empty file that makes a package.
+                // The comments at the top of a new file.
                 Role::Docs | Role::Style
                     if file.delta.old.is_none()
                         && file.new.source.is_some()
@@ -79,6 +79,7 @@ impl Followers {
                 {
                     Some(Follower::Brought(file.pieces.clone().collect()))
                 }
+                // An empty file that makes a package.
                 Role::Code | Role::Test
                     if facts.is_new
                         && bonds.work.pieces[piece].cut == Cut::Whole
@@ -244,10 +245,8 @@ fn neighbours(bonds: &Bonds<'_>, piece: usize) -> Vec<usize> {
     let is_frame = matches!(bonds.work.pieces[piece].cut, Cut::Frame(_));
     let scope =
         own.new_block.and_then(|block| if is_frame { Some(block) } else { file.new.blocks[block].outer });
-    let is_inside = |facts: &Facts| {
-        let mut outwards = std::iter::successors(facts.new_block, |&block| file.new.blocks[block].outer);
-        scope.is_none_or(|scope| outwards.any(|block| block == scope))
-    };
+    let is_inside =
+        |facts: &Facts| scope.is_none_or(|scope| file.new.outwards(facts.new_block).any(|it| it == scope));
     let is_user =
         |facts: &Facts| is_frame || file.delta.old.is_none() || matches!(facts.role, Role::Code | Role::Test);
     file.pieces
@@ -310,12 +309,11 @@ fn import(bonds: &mut Bonds<'_>, names: &Names<'_>, users: &Users<'_>, piece: us
 fn binds(bonds: &Bonds<'_>, piece: usize, word: &str) -> bool {
     let (file, facts) = (bonds.work.file_of(piece), &bonds.facts[piece]);
     let Some(block) = facts.new_block.map(|block| &file.new.blocks[block]) else { return false };
-    let has_word = |bytes: &std::ops::Range<usize>| {
-        words_of(&String::from_utf8_lossy(&file.new.bytes[bytes.clone()])).any(|it| it == word)
-    };
     !IMPORT_KEYWORDS.contains(&word)
         && match (&block.shape, Kind::of(&file.delta.path)) {
-            (Shape::Listing(entries), _) if !entries.is_empty() => entries.iter().any(has_word),
+            (Shape::Listing(entries), _) if !entries.is_empty() => {
+                entries.iter().any(|it| file.new.words_of_entry(it).contains(word))
+            }
             (_, Some(Kind::Rust | Kind::Java)) => {
                 words_of(&file.new.code(&block.lines)).next_back() == Some(word)
             }

@@ -24,9 +24,7 @@ pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>, tested: &[usize]) {
     for &(piece, _) in &code {
         let file = bonds.work.file_of(piece);
         let is_tested = tested.contains(&bonds.sets.find(piece));
-        pairs.extend(
-            (file.delta.old_path != file.delta.path && !is_tested).then_some((piece, file.pieces.start)),
-        );
+        pairs.extend((file.delta.is_rename() && !is_tested).then_some((piece, file.pieces.start)));
     }
     // Two groups that each have a test are never tied together.
     for (one, other) in pairs {

@@ -52,7 +52,7 @@ fn what_does_not_compile_hides_no_failure_elsewhere() {
 #[test]
 fn an_old_test_in_another_member_proves_under_a_shared_target_folder() {
     let project = Project::cargo();
-    let project = project.clone().with("CARGO_TARGET_DIR", project.outside.join("shared"));
+    let project = project.clone().with("CARGO_TARGET_DIR", project.outside.join("one-target"));
     project.append("Cargo.toml", "[workspace]\nmembers = [\"my-app\"]\n").write("src/lib.rs", WRONG);
     project.write(
         "my-app/Cargo.toml",
@@ -62,7 +62,7 @@ fn an_old_test_in_another_member_proves_under_a_shared_target_folder() {
         .write("my-app/src/main.rs", "fn main() {}\n#[test]\nfn six() { assert_eq!(shop::double(3), 6) }\n")
         .commit("start");
     project.replace("src/lib.rs", "x + 2", "x * 2").proves("proven").by(&["my-app/src/main.rs::six"]);
-    assert!(!project.exists("../shared"));
+    assert!(!project.exists("../one-target"));
 }
 
 #[test]
