@@ -35,6 +35,7 @@ pub(super) fn detect(project: &Project<'_>) -> Result<Vec<Suite>> {
         let has_members = workspace.is_some_and(|it| it.get("members").is_some());
         let cannot_be_tested = !has_members
             && !["bin", "lib", "test"].iter().any(|key| manifest.contains_key(*key))
+            && !project.files.contains(dir.join("src/lib.rs"))
             && targets::is_bare_metal(&project.read(dir.join("src/main.rs"))?);
         if (workspace.is_some() || !is_member) && !cannot_be_tested {
             suites.push(found(&Cargo, &dir, None));

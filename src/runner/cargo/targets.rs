@@ -120,12 +120,13 @@ pub(super) fn is_bare_metal(main: &str) -> bool {
     NO_STD.is_match(main)
 }
 
-/// The members with such a program that plain `cargo test` leaves out.
+/// The members with such a program and no library, that plain `cargo test` leaves out.
 pub(super) fn for_bare_metal(run: &Run<'_>, targets: &[Target]) -> BTreeSet<String> {
     let is_bare = |target: &&Target| {
         target.kind == TargetKind::Bin
             && target.has_tests
             && !target.is_default
+            && !targets.iter().any(|it| it.package == target.package && it.kind == TargetKind::Lib)
             && std::fs::read_to_string(run.root.join(&target.root)).is_ok_and(|text| is_bare_metal(&text))
     };
     targets.iter().filter(is_bare).map(|target| target.package.clone()).collect()

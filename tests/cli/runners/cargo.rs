@@ -152,3 +152,19 @@ fn a_bare_metal_package_is_left_out_as_plain_cargo_test_leaves_it_out() {
         project.stdd(&["gate", "--all"]).exits(0).says("1 passed");
     }
 }
+
+#[test]
+fn a_library_beside_a_bare_metal_program_is_still_tested() {
+    for workspace in ["", "[workspace]\nmembers = [\"board\"]\n"] {
+        let project = Project::cargo();
+        project.append("Cargo.toml", workspace).write("src/lib.rs", "").write("board/src/lib.rs", "");
+        project.write(
+            "board/Cargo.toml",
+            "[package]\nname = \"board\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+        );
+        project.write("board/src/main.rs", "#![no_std]\n#![no_main]\n").commit("start");
+        project.write("board/src/lib.rs", "#[test]\nfn blinks() { assert_eq!(\"a\".len(), 2); }\n");
+        project.git(&["add", "--all"]);
+        project.stdd(&["gate"]).exits(1).says("blinks");
+    }
+}
