@@ -9,15 +9,18 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use tempfile::{NamedTempFile, PersistError};
 
 use crate::{bom, limit, process};
 
 /// What a file is called while it is being written.
 pub(crate) const DRAFT: &str = ".stdd-draft";
 
-/// A format that can be derived again, so one that cannot be read counts as absent.
+/// A record of ours. One that cannot be read counts as absent.
 pub(crate) trait Derived: Serialize + DeserializeOwned {
     const VERSION: u32;
+    /// Set for a record that nobody could make again, so that saving it waits for the disk.
+    const IS_DURABLE: bool = false;
 
     fn load(path: &Path) -> Option<Self> {
         let stored: Versioned<Self> = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
@@ -29,6 +32,7 @@ pub(crate) trait Derived: Serialize + DeserializeOwned {
     }
 
     fn save(&self, path: &Path) -> Result<()> {
+        let write = if Self::IS_DURABLE { write } else { write_derived };
         write(path, self.text()?.as_bytes())
     }
 }
@@ -72,33 +76,68 @@ pub(crate) fn cache_dir() -> Result<PathBuf> {
         .join("git-stdd");
     // The cache may lie inside a checkout, as it often does in CI.
     if !top.join(".gitignore").exists() {
-        write(&top.join(".gitignore"), b"*\n")
+        write_derived(&top.join(".gitignore"), b"*\n")
             .context("cannot make the folder for sandboxes; set XDG_CACHE_HOME to a writable folder")?;
     }
     Ok(fs_err::canonicalize(top)?)
 }
 
-/// Readers see the old content or the new, never a mix. An existing file keeps its mode.
+/// Readers see the old content or the new, never a mix, even after a loss of power. An existing file keeps
+/// its mode.
 pub(crate) fn write(path: &Path, content: &[u8]) -> Result<()> {
+    durably(path, content, 0, |draft| draft.persist(path))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Like [`write`], for what can be made again. It does not wait for the disk.
+pub(crate) fn write_derived(path: &Path, content: &[u8]) -> Result<()> {
     draft(path, content)?.persist(path).with_context(|| format!("cannot write {}", path.display()))?;
     Ok(())
 }
 
 /// Like [`write`], for a file that is never seen without the right to run it.
 pub(crate) fn write_program(path: &Path, content: &[u8]) -> Result<()> {
-    let draft = draft(path, content)?;
-    let mode = draft.as_file().metadata()?.mode() | 0o111;
-    draft.as_file().set_permissions(std::fs::Permissions::from_mode(mode))?;
-    draft.persist(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
+    durably(path, content, 0o111, |draft| draft.persist(path))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Like [`write`], but fails rather than replace anything.
 pub(crate) fn create(path: &Path, content: &[u8]) -> Result<()> {
-    let made = draft(path, content)?.persist_noclobber(path);
-    made.map(drop).with_context(|| format!("cannot create {}", path.display()))
+    durably(path, content, 0, |draft| draft.persist_noclobber(path))
+        .with_context(|| format!("cannot create {}", path.display()))
 }
 
-fn draft(path: &Path, content: &[u8]) -> Result<tempfile::NamedTempFile> {
+/// The content reaches the disk before it gets its name, and the name before we return.
+fn durably(
+    path: &Path,
+    content: &[u8],
+    added_mode: u32,
+    rename: impl FnOnce(NamedTempFile) -> Result<File, PersistError>,
+) -> Result<()> {
+    let path = std::path::absolute(path)?;
+    let new_folders = path.ancestors().skip(1).take_while(|folder| !folder.exists()).count();
+    let draft = draft(&path, content)?;
+    if added_mode != 0 {
+        let mode = draft.as_file().metadata()?.mode() | added_mode;
+        draft.as_file().set_permissions(std::fs::Permissions::from_mode(mode))?;
+    }
+    sync(draft.as_file())?;
+    rename(draft)?;
+    // A folder that we may write in but not read cannot be synced.
+    let mut folders = path.ancestors().skip(1).take(1 + new_folders).filter_map(|it| File::open(it).ok());
+    Ok(folders.try_for_each(|folder| sync(&folder))?)
+}
+
+/// Some file systems cannot do this, and writing matters more.
+fn sync(file: &File) -> std::io::Result<()> {
+    use rustix::io::Errno;
+    file.sync_all().or_else(|error| match Errno::from_io_error(&error) {
+        Some(Errno::INVAL | Errno::NOTSUP | Errno::NOSYS | Errno::NOTTY | Errno::BADF) => Ok(()),
+        _ => Err(error),
+    })
+}
+
+fn draft(path: &Path, content: &[u8]) -> Result<NamedTempFile> {
     let folder = path.parent().context("a file needs a folder")?;
     fs_err::create_dir_all(folder)?;
     let mut file = claim_draft(folder)?;
@@ -111,7 +150,7 @@ fn draft(path: &Path, content: &[u8]) -> Result<tempfile::NamedTempFile> {
 
 /// A folder has one draft at a time, which its writer holds a lock on. So the next write there can clear
 /// away the draft of a process that was killed.
-fn claim_draft(folder: &Path) -> Result<tempfile::NamedTempFile> {
+fn claim_draft(folder: &Path) -> Result<NamedTempFile> {
     let (path, mut builder) = (folder.join(DRAFT), tempfile::Builder::new());
     builder.prefix(DRAFT).rand_bytes(0).permissions(std::fs::Permissions::from_mode(0o666));
     let inode = |found: std::io::Result<std::fs::Metadata>| found.ok().map(|it| it.ino());

@@ -98,8 +98,8 @@ fn mirror_rules(project: &Project) -> Result<()> {
         // It stays if the user keeps something else there.
         let _ = std::fs::remove_dir(folder);
     } else if store::read_text(&file)?.as_deref() != Some(plugin::rules()) {
-        store::write(&ignore, plugin::CLAUDE_RULES_IGNORE.as_bytes())?;
-        store::write(&file, plugin::rules().as_bytes())?;
+        store::write_derived(&ignore, plugin::CLAUDE_RULES_IGNORE.as_bytes())?;
+        store::write_derived(&file, plugin::rules().as_bytes())?;
     }
     Ok(())
 }

@@ -149,7 +149,7 @@ impl<'s> Session<'s> {
     }
 
     pub(super) fn end(&self) -> Result<()> {
-        store::write(&self.folder.join("ended"), b"")
+        store::write_derived(&self.folder.join("ended"), b"")
     }
 
     pub(super) fn has_ended(&self) -> bool {

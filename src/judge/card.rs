@@ -64,6 +64,7 @@ pub(crate) struct Section {
 
 impl Derived for Card {
     const VERSION: u32 = 1;
+    const IS_DURABLE: bool = true;
 }
 
 impl Kind {

@@ -78,7 +78,7 @@ impl Rounds<'_> {
             }
             round += 1;
             show(format!("round {round} of {}\n", self.most).as_bytes());
-            store::write(&output_file, check.output.as_bytes())?;
+            store::write_derived(&output_file, check.output.as_bytes())?;
             let mut worker = process::command(program);
             worker
                 .args(arguments)

@@ -1,12 +1,12 @@
 //! A new feature's PRD.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use heck::ToKebabCase;
 
 use super::{Feature, SECTIONS};
+use crate::store;
 
 /// Comments, so that a section with only its hint is still empty.
 const HINTS: [&str; 7] = [
@@ -39,7 +39,6 @@ pub(crate) fn scaffold(root: &Path, name: &str, idea: Option<&str>, author: &str
     );
     text += "\n## Open Questions\n\n## Assumptions\n";
     let path = Feature::new(root, number, &slug).prd;
-    fs_err::create_dir_all(root.join(".prd"))?;
-    fs_err::File::create_new(root.join(&path))?.write_all(text.as_bytes())?;
+    store::create(&root.join(&path), text.as_bytes())?;
     Ok(path)
 }

@@ -5,15 +5,15 @@ mod newcomer;
 #[cfg(test)]
 mod properties;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use heck::ToKebabCase;
 
 pub(crate) use self::criteria::criteria;
 pub(super) use self::criteria::in_lines;
 pub(crate) use self::newcomer::Newcomer;
+use crate::store;
 
 const FOLDER: &str = "docs/specs";
 
@@ -56,8 +56,6 @@ pub(crate) fn create(root: &Path, name: &str, criteria: &[String]) -> Result<Pat
     let title = String::from_iter(title);
     let text = format!("# {title}\n\n## Purpose\n\n## Acceptance criteria\n\n{list}\n## Out of scope\n");
     let path = Path::new(FOLDER).join(format!("{feature}.md"));
-    fs_err::create_dir_all(root.join(FOLDER))?;
-    let mut file = fs_err::File::create_new(root.join(&path))?;
-    file.write_all(text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
+    store::create(&root.join(&path), text.as_bytes())?;
     Ok(path)
 }
