@@ -19,6 +19,7 @@ mod process;
 mod properties;
 mod report;
 mod runner;
+mod secret;
 mod split;
 mod store;
 mod syntax;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tempfile::{NamedTempFile, PersistError};
 
-use crate::{bom, limit, process};
+use crate::{bom, limit, process, secret};
 
 /// What a file is called while it is being written.
 pub(crate) const DRAFT: &str = ".stdd-draft";
@@ -23,7 +23,8 @@ pub(crate) trait Derived: Serialize + DeserializeOwned {
     const IS_DURABLE: bool = false;
 
     fn load(path: &Path) -> Option<Self> {
-        let stored: Versioned<Self> = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+        let text = secret::put_back(std::fs::read_to_string(path).ok()?)?;
+        let stored: Versioned<Self> = serde_json::from_str(&text).ok()?;
         (stored.version == Self::VERSION).then_some(stored.data)
     }
 
@@ -32,8 +33,11 @@ pub(crate) trait Derived: Serialize + DeserializeOwned {
     }
 
     fn save(&self, path: &Path) -> Result<()> {
-        let write = if Self::IS_DURABLE { write } else { write_derived };
-        write(path, self.text()?.as_bytes())
+        match Self::IS_DURABLE {
+            true => write(path, self.text()?.as_bytes()),
+            // A test's name may hold a secret, and must still read back as that name.
+            false => write_derived(path, secret::take_out(self.text()?).as_bytes()),
+        }
     }
 }
 
@@ -249,6 +253,12 @@ impl Lock {
 
 pub(crate) fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+/// The time since the file was last written. One that is not there is very old.
+pub(crate) fn age(path: &Path) -> std::time::Duration {
+    let modified = path.metadata().and_then(|found| found.modified()).unwrap_or(std::time::UNIX_EPOCH);
+    modified.elapsed().unwrap_or_default()
 }
 
 /// Changes when the file, or the list of names in the folder, does.

@@ -13,7 +13,7 @@ use crate::config::Workflow;
 use crate::gates::and_more;
 use crate::install::plugin;
 use crate::store;
-use crate::workflow::phases;
+use crate::workflow::{generated, phases};
 
 const SHOWN: usize = 5;
 
@@ -94,12 +94,17 @@ fn mirror_rules(project: &Project) -> Result<()> {
     if resolve(&file) != file {
         return Ok(());
     } else if project.is_suspended() {
-        [&file, &ignore].into_iter().try_for_each(|path| store::remove(path))?;
+        generated::remove(&file, plugin::rules())?;
+        if !file.exists() && store::read_text(&ignore)?.as_deref() == Some(plugin::CLAUDE_RULES_IGNORE) {
+            store::remove(&ignore)?;
+        }
         // It stays if the user keeps something else there.
         let _ = std::fs::remove_dir(folder);
-    } else if store::read_text(&file)?.as_deref() != Some(plugin::rules()) {
-        store::write_derived(&ignore, plugin::CLAUDE_RULES_IGNORE.as_bytes())?;
-        store::write_derived(&file, plugin::rules().as_bytes())?;
+    } else {
+        if ignore.symlink_metadata().is_err() {
+            store::write_derived(&ignore, plugin::CLAUDE_RULES_IGNORE.as_bytes())?;
+        }
+        generated::write(&file, plugin::rules(), |_| false)?;
     }
     Ok(())
 }

@@ -72,6 +72,11 @@ pub(super) fn conclude(
 }
 
 pub(super) fn exit_code(result: Result<Status>, command: &str, format: Format) -> ExitCode {
+    // A hook's host would take 2 for a refusal.
+    if let Some(error) = text::unwritten().filter(|_| result.is_ok() && command != "agent-hook") {
+        text::error(&format!("the report could not be written whole: {error}"));
+        return if command == "bisect-run" { failure_code(command) } else { ExitCode::from(2) };
+    }
     match result {
         Ok(Status::Holds) => ExitCode::SUCCESS,
         Ok(Status::DoesNotHold) => ExitCode::from(1),
@@ -86,6 +91,12 @@ pub(super) fn exit_code(result: Result<Status>, command: &str, format: Format) -
             failure_code(command)
         }
     }
+}
+
+/// Prints the help or the version that was asked for.
+pub(super) fn help(help: &clap::Error) -> ExitCode {
+    text::note_written(help.print());
+    exit_code(Ok(Status::Holds), "help", Format::Text)
 }
 
 pub(super) fn failure_code(command: &str) -> ExitCode {

@@ -133,7 +133,7 @@ pub(crate) fn run() -> ExitCode {
             let lenient = Cli::command().ignore_errors(true).try_get_matches().unwrap_or_default();
             return failure_code(lenient.subcommand_name().unwrap_or_default());
         }
-        Err(help) => help.exit(),
+        Err(help) => return ending::help(&help),
     };
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let format = if cli.json { Format::Json } else { cli.format };

@@ -6,6 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::Entry;
+use crate::secret;
 use crate::store::Derived;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,6 +112,16 @@ impl Card {
 
     fn with(mut self, section: Section) -> Self {
         self.sections.extend(Some(section).filter(|section| !section.text.trim().is_empty()));
+        self
+    }
+
+    /// As it may be stored and shown.
+    pub(super) fn masked(mut self) -> Self {
+        let sections = self.sections.iter_mut().map(|section| &mut section.text);
+        let claims = self.entry.iter_mut().flat_map(|entry| &mut entry.claims);
+        for text in [&mut self.title, &mut self.comment].into_iter().chain(sections).chain(claims) {
+            *text = secret::mask(text);
+        }
         self
     }
 

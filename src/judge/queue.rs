@@ -79,7 +79,7 @@ impl Queue {
 
     /// Returns the card as it stands, if it has been filed before.
     pub(crate) fn file(&self, card: Card) -> Result<Card> {
-        let _turn = self.take_turn()?;
+        let (card, _turn) = (card.masked(), self.take_turn()?);
         if let Some(known) = self.load(&self.file_of(&card.id)) {
             return Ok(known);
         }
@@ -116,6 +116,7 @@ impl Queue {
         let Some(mut card) = self.load(&self.file_of(id)) else { return Ok(None) };
         let before = (card.verdict, card.comment.clone());
         edit(&mut card);
+        let card = card.masked();
         if before != (card.verdict, card.comment.clone()) {
             ledger::record(&self.ledger(), &card)?;
         }

@@ -8,6 +8,7 @@ use super::text::{self, plain, shortened};
 use crate::cycle::{Label, WAIVER_TRAILER};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::history::Entry;
+use crate::secret;
 
 /// With these, a summary fits a comment on GitHub unless it has very many waivers, which are never cut.
 const MOST_FINDINGS: usize = 40;
@@ -78,9 +79,8 @@ fn commit(entry: &Entry) -> String {
 /// At the starts of their lines, so that they count in a squash whose message is this summary.
 fn trailers(commits: &[Entry]) -> Option<String> {
     let mut lines: Vec<String> = Vec::new();
-    for line in
-        commits.iter().flat_map(|entry| &entry.waivers).map(|it| format!("{WAIVER_TRAILER} {}\n", plain(it)))
-    {
+    for waiver in commits.iter().flat_map(|entry| &entry.waivers) {
+        let line = format!("{WAIVER_TRAILER} {}\n", text::inactive(&secret::mask_values(waiver)));
         lines.extend((!lines.contains(&line)).then_some(line));
     }
     let advice = "A squash keeps the branch's waivers only if its message has these lines:";

@@ -10,6 +10,7 @@ use crate::finding::Finding;
 use crate::gates::history::Entry;
 use crate::gates::mutate::{Score, Tried};
 use crate::git::Oid;
+use crate::secret;
 
 const SCHEMA: u64 = 1;
 
@@ -66,7 +67,7 @@ impl Run {
     }
 
     pub(super) fn as_json(&self) -> Value {
-        json!(self)
+        secret::mask_json(json!(self))
     }
 
     /// The default if it is absent.

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::run::Run;
 use super::text::plain;
 use crate::finding::{Finding, Rule};
+use crate::secret;
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -51,6 +52,6 @@ fn result(finding: &Finding) -> Value {
             "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
             "region": {"startLine": finding.line.unwrap_or(1).max(1)},
         }}],
-        "properties": {"commit": finding.commit, "test": finding.test},
+        "properties": {"commit": finding.commit, "test": finding.test.as_deref().map(secret::mask_values)},
     })
 }

@@ -1,10 +1,14 @@
 //! Text for a terminal. Colour follows `NO_COLOR`, and users' text can never act on the terminal.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::os::fd::AsFd;
+use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
 
 use crate::finding::{Finding, Severity};
+use crate::secret;
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -14,8 +18,16 @@ pub(crate) const QUIET: Style = Style::new().dimmed();
 /// Findings of one rule beyond this many are counted, not shown.
 const SHOWN_PER_RULE: usize = 5;
 
-/// One line, with control characters spelled out.
+static UNWRITTEN: OnceLock<std::io::Error> = OnceLock::new();
+
+/// One line, with secrets masked and control characters spelled out. Every format but JSON passes users'
+/// text through here before it escapes it.
 pub(crate) fn plain(text: &str) -> String {
+    inactive(&secret::mask(text))
+}
+
+/// One line, with control characters spelled out.
+pub(crate) fn inactive(text: &str) -> String {
     let is_active = |character: char| {
         character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
@@ -28,9 +40,10 @@ pub(crate) fn plain(text: &str) -> String {
 }
 
 pub(crate) fn shortened(text: &str, width: usize) -> String {
+    let text = secret::mask(text);
     match text.char_indices().nth(width) {
-        Some((end, _)) => format!("{}…", plain(&text[..end])),
-        None => plain(text),
+        Some((end, _)) => format!("{}…", inactive(&text[..end])),
+        None => inactive(&text),
     }
 }
 
@@ -42,9 +55,23 @@ pub(crate) fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", plain(text))
 }
 
-/// A reader that has gone away, as with `| head`, is no error of ours.
+/// A failure is kept for [`unwritten`], so that the command still finishes its work.
 pub(crate) fn print(text: &str) {
-    let _ = anstream::stdout().write_all(text.as_bytes());
+    // The standard handle would buffer a last line, and hide some errors.
+    let file = std::io::stdout().as_fd().try_clone_to_owned().map(File::from);
+    note_written(file.and_then(|file| anstream::AutoStream::auto(file).write_all(text.as_bytes())));
+}
+
+/// A reader that has gone away, as with `| head`, has had all that it wants.
+pub(crate) fn note_written(result: std::io::Result<()>) {
+    if let Some(error) = result.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+        UNWRITTEN.get_or_init(|| error);
+    }
+}
+
+/// Why standard output lacks some of what was printed.
+pub(crate) fn unwritten() -> Option<&'static std::io::Error> {
+    UNWRITTEN.get()
 }
 
 pub(crate) fn print_to_stderr(text: &str) {

@@ -33,6 +33,7 @@ pub(crate) use run::{Environment, Extent, Manner, Run, Shuffle, quote, with_file
 pub(crate) use suite::{Suite, affected};
 
 use crate::process::Exit;
+use crate::secret;
 use crate::syntax::Kind;
 use crate::test_id::TestId;
 use crate::veil;
@@ -106,7 +107,7 @@ pub(crate) struct TestResult {
 
 impl TestResult {
     pub(crate) fn new(outcome: Outcome, message: &str) -> Self {
-        let message = anstream::adapter::strip_str(message).to_string();
+        let message = secret::mask(&anstream::adapter::strip_str(message).to_string());
         let lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
         let message = lines.take(6).collect::<Vec<_>>().join("\n").chars().take(600).collect();
         Self { outcome, message, is_assertion: false }
@@ -228,7 +229,8 @@ impl Report {
 /// The end of some output, on one line, for saying what went wrong.
 pub(crate) fn last_lines(output: &str) -> String {
     let lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
-    let mut last: Vec<String> = lines.rev().take(4).map(|line| line.chars().take(200).collect()).collect();
+    let mut last: Vec<String> =
+        lines.rev().take(4).map(|line| secret::mask(line).chars().take(200).collect()).collect();
     last.reverse();
     if last.is_empty() { "it printed nothing".to_owned() } else { last.join(" | ") }
 }

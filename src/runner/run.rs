@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::{Report, Suite, Trouble, console, last_lines};
 use crate::git::Files;
 use crate::process::{self, Exit, Finished, Limits};
+use crate::secret;
 use crate::test_id::{Selection, SourceTest};
 
 /// All of a test's variables.
@@ -46,6 +47,7 @@ impl Environment {
         limits: impl Into<Limits>,
         watch: &mut dyn FnMut(&[u8]),
     ) -> Result<Finished> {
+        secret::learn_from_command(text);
         let mut command = process::command("/bin/sh");
         command.arg("-c").arg(text).current_dir(folder).env_clear().envs(&self.0).env("PWD", folder);
         process::supervise(command, limits, watch)
@@ -114,6 +116,7 @@ impl Run<'_> {
     }
 
     pub(super) fn test_watched(&mut self, command: &str, watch: &mut dyn FnMut(&[u8])) -> Result<Finished> {
+        secret::learn_from_checkout(self.checkout);
         let started = Instant::now();
         let limits = Limits { time: self.timeout.saturating_sub(self.spent), memory: self.manner.memory };
         let finished = self.environment.shell(&self.dir(), command, limits, &mut |bytes| {
@@ -128,6 +131,7 @@ impl Run<'_> {
 
     /// Builds are timed apart from tests.
     pub(crate) fn build(&self, command: &str) -> Result<Finished> {
+        secret::learn_from_checkout(self.checkout);
         self.environment.shell(&self.dir(), command, self.build_timeout, &mut |_| {})
     }
 

@@ -1,6 +1,7 @@
 //! The documents of each way of working.
 
 pub(crate) mod eval;
+pub(crate) mod generated;
 mod markdown;
 pub(crate) mod models;
 pub(crate) mod phases;

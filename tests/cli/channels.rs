@@ -299,3 +299,22 @@ fn an_entry_named_by_its_date_is_not_taken_for_position_2026() {
     project.write(".hats/shared/dev2qa/2026-01-08-developer.md", "Ready.\n");
     project.stdd(&["channel", "index", "dev2qa"]).exits(1).says("2026-01-08-developer.md starts with a date");
 }
+
+#[test]
+fn text_typed_into_the_index_is_kept_and_stale_lines_are_not() {
+    let (project, index) = (Project::new(), &format!("{FOLDER}/INDEX.md"));
+    append(&project, "qa2dev", "qa", "first").exits(0);
+    append(&project, "qa2dev", "qa", "second").exits(0);
+    let typed = b"Ask legal \xe9.\r\n\r\n```\r\n- `notes.md` too\r\n```";
+    project.replace(index, "  second", "  second (urgent!)");
+    project.write(index, ["\u{feff}".as_bytes(), project.read(index).as_bytes(), typed].concat());
+    project.sh(&format!("rm {FOLDER}/0001-*"));
+    for body in ["third", "fourth"] {
+        append(&project, "qa2dev", "qa", body).exits(0);
+        let bytes = std::fs::read(project.root.join(index)).unwrap();
+        let text = String::from_utf8_lossy(&bytes);
+        assert!(bytes.ends_with(typed) && text.contains("(urgent!)") && !text.contains("0001-"), "{text}");
+        assert_eq!((text.matches("Ask legal").count(), text.matches("## Notes").count()), (1, 1), "{text}");
+    }
+    project.stdd(&["doctor"]).never_says("does not list the entries");
+}

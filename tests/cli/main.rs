@@ -19,6 +19,7 @@ mod layers;
 mod layout;
 mod limits;
 mod locks;
+mod masking;
 mod packaging;
 mod parts;
 mod phases;

@@ -149,6 +149,6 @@ fn deliver(answer: &Answer, role: Role, file: Option<&Path>, format: Format) -> 
 
 /// Tabs stay, since a reply may hold code.
 fn print(reply: &str) {
-    let line = |line: &str| line.split('\t').map(text::plain).collect::<Vec<_>>().join("\t") + "\n";
+    let line = |line: &str| line.split('\t').map(text::inactive).collect::<Vec<_>>().join("\t") + "\n";
     text::print(&reply.lines().map(line).collect::<String>());
 }

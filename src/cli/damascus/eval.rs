@@ -3,11 +3,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::tagged::Tagged;
 use super::{Format, Status};
 use crate::report::text;
+use crate::secret;
 use crate::store;
 use crate::workflow::eval::{Corpus, Scored};
 use crate::workflow::models::{Backend, Question, Role, Tuning};
@@ -51,7 +52,11 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    Ok(Tagged::or_failure(score(arguments, Backend::named(&arguments.backend)))?.print("eval", format))
+    let scored = Tagged::or_failure(score(arguments, Backend::named(&arguments.backend)))?;
+    if scored.own.get("score").is_some() {
+        save(arguments, &scored.own)?;
+    }
+    Ok(scored.print("eval", format))
 }
 
 fn score(arguments: &Arguments, backend: Option<Backend>) -> Result<Tagged> {
@@ -82,17 +87,25 @@ fn score(arguments: &Arguments, backend: Option<Backend>) -> Result<Tagged> {
     let live =
         format!("critic: recall {caught}/{}, false alarms {alarms}/{}", caught + missed, alarms + quiet);
     stdout.extend(arguments.live_llm.then_some(live));
-    let own = json!({"score": score, "gates": gates, "critic": critic});
+    let own = secret::mask_json(json!({"score": score, "gates": gates, "critic": critic}));
+    let failure = (score < LEAST_SCORE).then(|| format!("the score is under {LEAST_SCORE}"));
+    Ok(Tagged { stdout, failure, own, ..Tagged::default() })
+}
+
+fn save(arguments: &Arguments, own: &Value) -> Result<()> {
     if let Some(folder) = &arguments.out_dir {
         store::write(&folder.join("eval.json"), format!("{own:#}\n").as_bytes())?;
     }
     if arguments.record {
-        let fields =
-            [&chrono::Utc::now().to_rfc3339(), &score.to_string(), &arguments.status, &arguments.hypothesis];
+        let fields = [
+            &chrono::Utc::now().to_rfc3339(),
+            &own["score"].to_string(),
+            &arguments.status,
+            &arguments.hypothesis,
+        ];
         let file = arguments.out_dir.clone().unwrap_or(".damascus".into()).join("eval-results.tsv");
         store::append_line(&file, &fields.map(|field| text::plain(field)).join("\t"))
             .context("cannot record the result")?;
     }
-    let failure = (score < LEAST_SCORE).then(|| format!("the score is under {LEAST_SCORE}"));
-    Ok(Tagged { stdout, failure, own, ..Tagged::default() })
+    Ok(())
 }

@@ -35,7 +35,7 @@ pub(super) struct Arguments {
 /// Ends the process on a usage error of any command, with 1 if that is `install`, as Damascus does.
 pub(super) fn exit_on(error: &clap::Error) -> ! {
     let command = std::env::args_os().skip(1).find(|word| !word.as_encoded_bytes().starts_with(b"-"));
-    if error.use_stderr() && command.is_some_and(|word| word == "install") {
+    if command.is_some_and(|word| word == "install") {
         let _ = error.print();
         std::process::exit(1);
     }

@@ -62,7 +62,11 @@ enum Command {
 }
 
 pub(crate) fn run() -> ExitCode {
-    let matches = Cli::command().try_get_matches().unwrap_or_else(|error| install::exit_on(&error));
+    let matches = match Cli::command().try_get_matches() {
+        Ok(matches) => matches,
+        Err(error) if error.use_stderr() => install::exit_on(&error),
+        Err(help) => return super::ending::help(&help),
+    };
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let format = if cli.json { Format::Json } else { Format::Text };
     exit_code(dispatch(cli.command, format), matches.subcommand_name().unwrap_or_default(), format)

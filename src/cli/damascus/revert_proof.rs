@@ -8,6 +8,7 @@ use super::desk::Desk;
 use super::{Format, Status, write_output};
 use crate::gates::cases::{self, Case, Report, State};
 use crate::report::{json, progress, text};
+use crate::secret;
 use crate::trial::Lab;
 
 /// Show that a command fails on behaviour when a fix's files are put back
@@ -67,7 +68,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     };
     let report = Report::new(results, exemptions);
     if let Some(file) = &arguments.report_out {
-        write_output(file, &(serde_json::to_string_pretty(&report)? + "\n"))?;
+        write_output(file, &format!("{:#}\n", secret::mask_json(serde_json::to_value(&report)?)))?;
     }
     for result in report.results.iter().filter(|_| format == Format::Text) {
         let tag = match result.state {

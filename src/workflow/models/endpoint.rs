@@ -5,21 +5,33 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
-use ureq::http::{Method, Request, Uri};
+use ureq::http::{Method, Request, StatusCode, Uri};
 
 use crate::bom;
 use crate::process;
+use crate::secret;
 use crate::workflow::wording::one_line;
 
 /// Listing models is quick, so a server that takes longer is not there.
 const LISTING_SECONDS: u32 = 5;
 const SHOWN_CHARACTERS: usize = 300;
 
+/// A server refused us, and we had kept the user's key from it.
+#[derive(Debug)]
+pub(super) struct WantsKey(String);
+
+impl std::fmt::Display for WantsKey {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{0} wants a key, and gets yours only if you name it: set DAMASCUS_LOCAL_URL={0}", self.0)
+    }
+}
+
 pub(super) struct Endpoint {
     /// Without a final slash.
     pub(super) url: String,
     pub(super) is_local: bool,
     key: Option<String>,
+    pub(super) is_key_withheld: bool,
 }
 
 impl Endpoint {
@@ -36,11 +48,16 @@ impl Endpoint {
         let address = format!("{host}:0").parse::<SocketAddr>().map(|it| it.ip());
         let is_local = host.eq_ignore_ascii_case("localhost")
             || address.is_ok_and(|it| it.is_loopback() || it.is_unspecified());
-        Ok(Self { url: url.trim_end_matches('/').to_owned(), is_local, key: None })
+        Ok(Self { url: url.trim_end_matches('/').to_owned(), is_local, key: None, is_key_withheld: false })
     }
 
     pub(super) fn with_key(self, key: Option<String>) -> Self {
         Self { key, ..self }
+    }
+
+    /// For an address that the user did not name.
+    pub(super) fn withholding_key(self) -> Self {
+        Self { key: None, is_key_withheld: true, ..self }
     }
 
     /// The `field` of each entry of `list`.
@@ -92,6 +109,7 @@ impl Endpoint {
             !status.is_redirection(),
             "{url} answered with a redirect, which is not followed; set its new address"
         );
+        ensure!(!self.is_key_withheld || status != StatusCode::UNAUTHORIZED, WantsKey(self.url.clone()));
         let text = String::from_utf8_lossy(&bytes);
         let reply = serde_json::from_str::<Value>(bom::strip(&text)).ok();
         let error = reply.as_ref().map(|reply| &reply["error"]).filter(|error| !error.is_null());
@@ -105,7 +123,7 @@ impl Endpoint {
     /// One short line. Some servers repeat the key that they refuse.
     fn quoted(&self, text: &str) -> String {
         let text = self.key.as_ref().map_or_else(|| text.to_owned(), |key| text.replace(key, "[key]"));
-        one_line(&text).chars().take(SHOWN_CHARACTERS).collect()
+        one_line(&secret::mask(&text)).chars().take(SHOWN_CHARACTERS).collect()
     }
 }
 

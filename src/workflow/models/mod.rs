@@ -20,7 +20,7 @@ pub(crate) use self::names::{Backend, Role};
 pub(crate) use self::probe::probe;
 use self::route::{Route, Target};
 use self::settings::Settings;
-use crate::process;
+use crate::{process, secret};
 
 #[derive(Default)]
 pub(crate) struct Question {
@@ -135,6 +135,7 @@ fn consult(target: &Target, folder: &Path, question: &Question, warn: &dyn Fn(&s
         text = identity::strip(&text, model);
     }
     ensure!(!text.trim().is_empty(), "the reply was empty");
+    let text = secret::mask_values(&text);
     let heading = heading.map(|letter| format!("### CRITIC {letter}\n\n")).unwrap_or_default();
     let text = format!("{heading}{}\n", text.trim_start_matches(['\r', '\n']).trim_end());
     Ok(Answer { text, backend, model: model.map(str::to_owned) })

@@ -6,14 +6,18 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::names::Program;
-use super::settings::{self, Settings};
+use super::settings::{Server, Settings};
 use super::{ollama, openai, program};
 use crate::process;
 
 pub(crate) fn probe(folder: &Path, seconds: u32, warn: &dyn Fn(&str)) -> Result<Value> {
     let servers = match Settings::load(folder, warn)?.server()? {
-        Some(configured) => vec![configured],
-        None => settings::usual_servers()?,
+        Server::Named(endpoint) => vec![endpoint],
+        Server::Guessed(usual) => usual,
+        Server::Untrusted(why) => {
+            warn(&why);
+            Vec::new()
+        }
     };
     let servers: Vec<Value> = servers
         .iter()

@@ -118,5 +118,5 @@ fn run(mut command: Command, folder: &Path, question: &Question) -> Result<Strin
     // Some clients complain on stdout.
     let complaint =
         reply.lines().chain(exchange.stderr.lines()).map(str::trim).rfind(|line| !line.is_empty());
-    bail!("{fault}: {}", complaint.unwrap_or("no reason given").chars().take(300).collect::<String>())
+    bail!("{fault}: {:.300}", crate::secret::mask(complaint.unwrap_or("no reason given")))
 }

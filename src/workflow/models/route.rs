@@ -1,11 +1,11 @@
 //! From a backend's name, or from none, to something that can be asked.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
-use super::endpoint::Endpoint;
+use super::endpoint::{Endpoint, WantsKey};
 use super::names::Program;
 use super::program::{self, Client};
-use super::settings::{self, Settings, Source};
+use super::settings::{self, Server, Settings, Source};
 use super::{Backend, Question, Role, ollama, openai};
 
 pub(super) enum Route {
@@ -52,10 +52,11 @@ pub(super) fn named(
     let target = match backend {
         Backend::LocalOpenAi => match settings.server()? {
             // Not every server lists its models, and this one need not.
-            Some(endpoint) if model.is_some() => Ok(Target::OpenAi(endpoint, model)),
-            Some(endpoint) => live_server(endpoint, model, seconds),
-            None => usual_server(model, seconds)?
+            Server::Named(endpoint) if model.is_some() => Ok(Target::OpenAi(endpoint, model)),
+            Server::Named(endpoint) => live_server(endpoint, model, seconds),
+            Server::Guessed(usual) => first_live(usual, model, seconds, settings)
                 .context("no server is on the usual ports; set DAMASCUS_LOCAL_URL"),
+            Server::Untrusted(why) => Err(anyhow!(why)),
         },
         Backend::Ollama => {
             let endpoint = ollama::endpoint()?;
@@ -79,10 +80,14 @@ pub(super) fn named(
 pub(super) fn auto(model: Option<String>, settings: &Settings, question: &Question) -> Result<Route> {
     let seconds = question.tuning.timeout;
     let server = match settings.server()? {
-        Some(endpoint) => live_server(endpoint, model.clone(), seconds)
+        Server::Named(endpoint) => live_server(endpoint, model.clone(), seconds)
             .inspect_err(|error| (settings.warn)(&format!("the configured server is passed over: {error:#}")))
             .ok(),
-        None => usual_server(model.clone(), seconds)?,
+        Server::Guessed(usual) => first_live(usual, model.clone(), seconds, settings),
+        Server::Untrusted(why) => {
+            (settings.warn)(&why);
+            None
+        }
     };
     if let Some(server) = server {
         return Ok(Route::To(server));
@@ -111,10 +116,20 @@ fn live_server(endpoint: Endpoint, model: Option<String>, seconds: u32) -> Resul
     Ok(Target::OpenAi(endpoint, model.or(listed)))
 }
 
-fn usual_server(model: Option<String>, seconds: u32) -> Result<Option<Target>> {
-    Ok(settings::usual_servers()?
+fn first_live(
+    usual: Vec<Endpoint>,
+    model: Option<String>,
+    seconds: u32,
+    settings: &Settings,
+) -> Option<Target> {
+    let remark = |error: &anyhow::Error| {
+        if error.is::<WantsKey>() {
+            (settings.warn)(&error.to_string());
+        }
+    };
+    usual
         .into_iter()
-        .find_map(|endpoint| live_server(endpoint, model.clone(), seconds).ok()))
+        .find_map(|endpoint| live_server(endpoint, model.clone(), seconds).inspect_err(remark).ok())
 }
 
 fn ollama_model(endpoint: &Endpoint, model: Option<String>, seconds: u32) -> Result<String> {

@@ -20,6 +20,15 @@ pub(super) enum Source {
     Repository,
 }
 
+/// The OpenAI-compatible server to ask. Only one that the user named has a key.
+pub(super) enum Server {
+    Named(Endpoint),
+    /// None is named, and servers listen at these addresses by default.
+    Guessed(Vec<Endpoint>),
+    /// Only the repository names it, and it is on another machine. This says so.
+    Untrusted(String),
+}
+
 struct Setting {
     value: String,
     source: Source,
@@ -113,30 +122,38 @@ impl<'a> Settings<'a> {
         Ok(model)
     }
 
-    /// The OpenAI-compatible server that is configured, if any.
-    pub(super) fn server(&self) -> Result<Option<Endpoint>> {
+    pub(super) fn server(&self) -> Result<Server> {
         let setting = from_environment("DAMASCUS_LOCAL_URL")
             .or_else(|| from_environment("OPENAI_BASE_URL"))
             .or_else(|| self.in_file(SERVER_KEY));
-        let Some(Setting { value, source, place }) = setting else { return Ok(None) };
+        let Some(Setting { value, source, place }) = setting else {
+            return usual_servers().map(Server::Guessed);
+        };
         let endpoint = Endpoint::new(&value).with_context(|| place.clone())?;
-        if source == Source::User || endpoint.is_local {
-            return Ok(Some(endpoint.with_key(key())));
-        }
-        (self.warn)(&format!(
-            "{place} names the remote server {}, which gets no key; to trust it, set DAMASCUS_LOCAL_URL",
-            endpoint.url
-        ));
-        Ok(Some(endpoint))
+        Ok(match source {
+            Source::User => {
+                let key = variable("DAMASCUS_API_KEY").or_else(|| variable("OPENAI_API_KEY"));
+                Server::Named(endpoint.with_key(key))
+            }
+            Source::Repository if endpoint.is_local => Server::Named(endpoint.withholding_key()),
+            Source::Repository => Server::Untrusted(format!(
+                "{place} names the remote server {}, which is sent nothing; to trust it, set DAMASCUS_LOCAL_URL",
+                endpoint.url
+            )),
+        })
     }
 }
 
-fn key() -> Option<String> {
-    variable("DAMASCUS_API_KEY").or_else(|| variable("OPENAI_API_KEY"))
+fn usual_servers() -> Result<Vec<Endpoint>> {
+    let at = |port| Ok(Endpoint::new(&format!("http://127.0.0.1:{port}/v1"))?.withholding_key());
+    USUAL_PORTS.into_iter().map(at).collect()
 }
 
-/// Where servers listen by default, for when none is configured.
-pub(super) fn usual_servers() -> Result<Vec<Endpoint>> {
-    let at = |port| Ok(Endpoint::new(&format!("http://127.0.0.1:{port}/v1"))?.with_key(key()));
-    USUAL_PORTS.into_iter().map(at).collect()
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_key_goes_to_a_port_that_was_guessed() {
+        let usual = super::usual_servers().unwrap();
+        assert_eq!(Vec::from_iter(usual.iter().map(|server| server.is_key_withheld)), [true; 3]);
+    }
 }

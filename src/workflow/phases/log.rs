@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Folder, TaskId};
 use crate::finding::{Finding, Rule};
-use crate::store;
+use crate::{secret, store};
 
 /// What a task's result is said, or found, to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -126,6 +126,7 @@ impl Folder {
         for (key, value) in own.as_object().into_iter().flatten() {
             line[key] = value.clone();
         }
+        let line = secret::mask_json(line);
         store::append_line(&self.target(&self.log_file())?, &line.to_string())?;
         Ok(line)
     }

@@ -17,6 +17,7 @@ use crate::gates::locks::{Held, Standing};
 use crate::git::{Oid, Repo};
 use crate::process::{self, Exit};
 use crate::runner::last_lines;
+use crate::secret;
 use crate::store;
 
 pub(crate) struct Rounds<'a> {
@@ -47,6 +48,8 @@ impl Rounds<'_> {
         if guard.held.is_empty() {
             show(b"no test is locked or frozen, so a worker may edit them all; see `git stdd lock`\n");
         }
+        secret::learn_from_checkout(&repo.root);
+        secret::learn_from_command(self.check);
         let scratch = tempfile::tempdir()?;
         let output_file = scratch.path().join("check.txt");
         let mut round = 0;
@@ -78,7 +81,7 @@ impl Rounds<'_> {
             }
             round += 1;
             show(format!("round {round} of {}\n", self.most).as_bytes());
-            store::write_derived(&output_file, check.output.as_bytes())?;
+            store::write_derived(&output_file, secret::mask(&check.output).as_bytes())?;
             let mut worker = process::command(program);
             worker
                 .args(arguments)

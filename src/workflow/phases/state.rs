@@ -120,14 +120,19 @@ impl Folder {
 
     pub(crate) fn update_state(&self) -> Result<Reply> {
         static FIELD: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-            // A remark after a time is the user's, and stays.
-            regex::bytes::Regex::new(r"(?-u)^([^:]*:[*_]*)[ \t]*(?:\d{4}-\d\d-\d\d(?:[ T][\d:.]+Z?)?|.*)")
-                .expect("a fixed pattern is valid")
+            // Only a time or a template's hint gives way. A remark is the user's, and stays.
+            regex::bytes::Regex::new(
+                r"(?-u)^([^:]*:[*_]*)[ \t]*(\d{4}-\d\d-\d\d(?:[ T][\d:.]+Z?)?|\[[^\]]*\]$|$)?",
+            )
+            .expect("a fixed pattern is valid")
         });
         let (path, time) = (self.state_file(), now());
         if let Some((line, _)) = self.state()?.line("last activity") {
-            let stamped = format!("${{1}} {time}");
-            self.edit_line(&path, line.number, |text| FIELD.replace(text, stamped.as_bytes()).into_owned())?;
+            let stamped = |field: &regex::bytes::Captures<'_>| {
+                let dash = if field.get(2).is_some() { "" } else { " - " };
+                [&field[1], format!(" {time}{dash}").as_bytes()].concat()
+            };
+            self.edit_line(&path, line.number, |text| FIELD.replace(text, &stamped).into_owned())?;
         } else {
             let old = limit::DOCUMENT.read(self.root.join(&path))?;
             let end = if old.contains_str("\r\n") { "\r\n" } else { "\n" };

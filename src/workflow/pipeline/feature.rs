@@ -11,7 +11,7 @@ use crate::change::Sorter;
 use crate::git::{Commit, Repo};
 use crate::workflow::markdown::{self, Line};
 use crate::workflow::wording::one_line;
-use crate::{config, store};
+use crate::{config, secret, store};
 
 #[derive(Clone)]
 pub(crate) struct Feature {
@@ -125,6 +125,7 @@ impl Feature {
 
 pub(super) fn append(file: &Path, title: &str, text: &str) -> Result<()> {
     let old = store::read_text(file)?.unwrap_or_default();
+    let text = &secret::mask(text);
     let start = match old.chars().last() {
         None => format!("# {title}\n\n"),
         Some('\n') => String::new(),

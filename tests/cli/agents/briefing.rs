@@ -36,3 +36,17 @@ fn the_rules_mirror_follows_the_off_switch_and_spares_the_users_files() {
     start();
     assert!(!agent.project.exists("../elsewhere/stdd"));
 }
+
+#[test]
+fn text_typed_into_the_rules_mirror_outlasts_a_new_session_and_the_off_switch() {
+    let agent = Agent::new(Project::shell());
+    let start = || agent.send("SessionStart", json!({})).exits(0);
+    start();
+    agent.project.append(RULES, "Ask legal.\n");
+    for (script, has_rules) in [("true", true), ("touch .stdd-off", false), ("rm .stdd-off", true)] {
+        agent.project.sh(script);
+        start();
+        let text = agent.project.read(RULES);
+        assert_eq!((text.matches("Ask legal").count(), text.contains("git stdd prove")), (1, has_rules));
+    }
+}

@@ -229,17 +229,27 @@ fn the_repository_cannot_make_us_run_its_commands() {
 }
 
 #[test]
-fn no_key_goes_to_a_remote_server_that_the_repository_named() {
+fn nothing_goes_to_a_remote_server_that_only_the_repository_named() {
     for host in ["models.invalid", "localhost.invalid", "127.0.0.1.invalid"] {
         let proxy = Server::openai(|_| completion("fine"));
         let url = format!("http://{host}/v1");
         let project = pointed_at(&url).with("HTTP_PROXY", &proxy.url);
-        project.ask("").exits(0).says("fine").says("gets no key");
-        project.agent_run("--probe").exits(0).says("house-7b");
-        assert!(proxy.requests().iter().all(|it| it.head.contains(host) && !it.head.contains("sk-dummy")));
+        project.ask("").exits(0).says(LABEL).says("to trust it, set DAMASCUS_LOCAL_URL");
+        project.ask("--backend local-openai --model m").exits(1).says("is sent nothing");
+        project.agent_run("--probe").exits(0).says("is sent nothing");
+        assert!(proxy.requests().is_empty());
         project.with("DAMASCUS_LOCAL_URL", url).ask("").exits(0);
         assert!(proxy.last().head.contains("bearer sk-dummy"));
     }
+}
+
+#[test]
+fn a_local_server_that_the_repository_named_gets_the_prompt_and_no_key() {
+    let open = Server::openai(|_| completion("fine"));
+    pointed_at(&open.v1()).with("DAMASCUS_API_KEY", "dummy").ask("").exits(0).says("fine");
+    assert!(open.requests().iter().all(|it| !it.head.contains("authorization")));
+    let closed = Server::openai(|_| response("401 No", ""));
+    pointed_at(&closed.v1()).ask("").exits(1).says(&format!("set DAMASCUS_LOCAL_URL={}", closed.v1()));
 }
 
 #[test]
@@ -247,14 +257,15 @@ fn a_key_for_this_machine_passes_through_no_proxy_redirect_or_message() {
     let elsewhere = Server::openai(|_| completion("elsewhere"));
     let target = format!("307 Moved\r\nLocation: {}/chat/completions", elsewhere.v1());
     let local = Server::openai(move |_| response(&target, ""));
-    let through = |url: &str| pointed_at(url).with("ALL_PROXY", &elsewhere.url).ask("");
+    let named = |url: &str| pointed_at("").with("DAMASCUS_LOCAL_URL", url);
+    let through = |url: &str| named(url).with("ALL_PROXY", &elsewhere.url).ask("");
     through(&local.v1()).exits(1).says("redirect");
     assert!(local.last().head.contains("bearer sk-dummy"));
     through("http://localhost:pw@models.invalid/v1").exits(2).says("user name").never_says("pw@");
     assert!(elsewhere.requests().is_empty());
 
     let echo = Server::openai(|_| response("401 No", r#"{"error": {"message": "bad key sk-dummy"}}"#));
-    pointed_at(&echo.v1()).ask("").exits(1).says("bad key").never_says("sk-dummy");
+    named(&echo.v1()).ask("").exits(1).says("bad key").never_says("sk-dummy");
 }
 
 #[test]

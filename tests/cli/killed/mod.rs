@@ -119,3 +119,17 @@ fn the_log_of_a_phase() {
     }
     .run(&project, 0);
 }
+
+#[test]
+fn a_document_is_synced_before_its_folders_and_derived_state_is_not() {
+    let project = Project::shell();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/killed/syncs.c");
+    project.run("cc", &["-shared", "-fPIC", source, "-o", "../syncs.so"]).exits(0);
+    let watched = project.clone().with("LD_PRELOAD", project.outside.join("syncs.so"));
+    let synced = |arguments: &[&str]| {
+        watched.stdd(arguments).exits(0).stderr.replace(project.root.to_str().unwrap(), ".")
+    };
+    project.fix_shell();
+    assert_eq!(synced(&["prove"]), "");
+    assert_eq!(synced(&["spec", "new", "tax"]), "./docs/specs/.stdd-draft\n./docs/specs\n./docs\n.\n");
+}

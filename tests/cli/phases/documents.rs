@@ -133,6 +133,8 @@ fn rewriting_a_field_keeps_every_other_byte() {
     let time = String::from_utf8_lossy(&state).split("** ").nth(1).unwrap()[..19].to_owned();
     assert!(!time.starts_with("2001"));
     assert_eq!(state, file(&format!("**Last activity:** {time} - planned")));
+    project.write(STATE, "Last activity: met legal\n").phases("update-state").exits(0);
+    assert!(project.read(STATE).ends_with(" - met legal\n"), "{}", project.read(STATE));
 }
 
 #[test]

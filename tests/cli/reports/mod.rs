@@ -3,6 +3,7 @@
 mod formats;
 mod page;
 mod shards;
+mod unwritten;
 
 use crate::support::{Project, Shop};
 

@@ -19,6 +19,7 @@ use crate::finding::{Finding, Rule};
 use crate::gates::replay::{Conclusion, Replayed, ask_for_stub, replay};
 use crate::gates::test_lock::{TestLock, Violation, paths_of};
 use crate::git::Oid;
+use crate::secret;
 use crate::store;
 use crate::trial::Lab;
 use crate::workflow::markdown::Role;
@@ -210,8 +211,9 @@ impl<'q, 'a> Quench<'q, 'a> {
 fn names_test(entry: &str, name: &str) -> bool {
     // The log is read as Markdown, which takes `__tests__` for emphasis.
     let plain = |text: &str| format!(" {}", inline(text).replace(['_', '*', '`', '\\'], ""));
-    let (entry, name) = (plain(entry), plain(name));
-    [" ", "[", "(", "::"].iter().any(|next| entry.contains(&format!("{name}{next}")))
+    // What looks like a secret in a name was masked as the entry was written.
+    let (entry, names) = (plain(entry), [plain(name), plain(&secret::mask(name))]);
+    names.iter().any(|name| [" ", "[", "(", "::"].iter().any(|next| entry.contains(&format!("{name}{next}"))))
 }
 
 const LOCK_MARK: &str = " · lock ";

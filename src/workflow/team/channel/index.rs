@@ -7,19 +7,21 @@ use anyhow::Result;
 use super::entry::Entry;
 use super::name_of;
 use crate::store;
+use crate::workflow::generated;
 
 pub(in crate::workflow::team) const INDEX: &str = "INDEX.md";
+const EMPTY: &str = "Nothing has been written here.";
 const OPENING_WIDTH: usize = 90;
 const HEADER_WIDTH: usize = 200;
 
 pub(in crate::workflow::team) fn write_index(folder: &Path, entries: &[Entry]) -> Result<()> {
-    store::write(&folder.join(INDEX), index_text(folder, entries).as_bytes())
+    generated::write(&folder.join(INDEX), &index_text(folder, entries), |line| line.trim() == EMPTY)
 }
 
 pub(in crate::workflow::team) fn index_text(folder: &Path, entries: &[Entry]) -> String {
     let mut text = format!("# {}, newest first\n\n", inert(&name_of(folder), HEADER_WIDTH));
     if entries.is_empty() {
-        text += "Nothing has been written here.\n";
+        text.extend([EMPTY, "\n"]);
     }
     for entry in entries.iter().rev() {
         let (header, opening) = (inert(&entry.header, HEADER_WIDTH), inert(&entry.opening, OPENING_WIDTH));
@@ -35,7 +37,7 @@ pub(in crate::workflow::team) fn index_text(folder: &Path, entries: &[Entry]) ->
 /// Whether the index lists just these entries. Its other words may be another tool's.
 pub(in crate::workflow::team) fn is_indexed(folder: &Path, entries: &[Entry]) -> Result<bool> {
     let text = store::read_text(&folder.join(INDEX))?.unwrap_or_default();
-    let listed = text.lines().filter_map(|line| line.strip_prefix("- `")?.split('`').next());
+    let listed = generated::own_lines(&text).filter_map(|line| line.strip_prefix("- `")?.split('`').next());
     Ok(listed.eq(entries.iter().rev().map(listed_name)))
 }
 

@@ -4,6 +4,7 @@ mod card;
 #[cfg(test)]
 mod properties;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -14,6 +15,7 @@ use super::Team;
 use super::fence::lowered;
 use crate::limit;
 use crate::store::{self, Lock};
+use crate::workflow::generated;
 use crate::workflow::wording::{inert, one_line};
 
 pub(super) const TASKS: &str = ".hats/tasks";
@@ -45,6 +47,15 @@ fn slug(title: &str) -> String {
         lower.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
     let slug: String = words.join("-").chars().take(LONGEST_SLUG).collect();
     if slug.is_empty() { "task".to_owned() } else { slug.trim_end_matches('-').to_owned() }
+}
+
+/// A row of the index without its status and priority, if those cells hold nothing else.
+fn lasting_cells(row: &str) -> Option<Vec<&str>> {
+    let mut cells: Vec<&str> = row.split('|').map(str::trim).collect();
+    let [_, _, status, priority, ..] = cells[..] else { return None };
+    status.parse::<Status>().ok().and(priority.parse::<u32>().ok())?;
+    cells.drain(2..4);
+    Some(cells)
 }
 
 /// Paths that these return start at the root.
@@ -167,7 +178,9 @@ impl Team {
             let name = one_line(&name).replace('`', "'").replace('|', "\\|");
             text += &format!("| `{name}` | {} |\n", cells.map(|cell| inert(&cell)).join(" | "));
         }
-        store::write(&self.own_file("tasks/INDEX.md")?, text.as_bytes())?;
+        let rows: HashSet<Vec<&str>> = text.lines().filter_map(lasting_cells).collect();
+        let is_stale = |line: &str| lasting_cells(line).is_some_and(|cells| rows.contains(&cells));
+        generated::write(&self.own_file("tasks/INDEX.md")?, &text, is_stale)?;
         Ok(Path::new(TASKS).join("INDEX.md"))
     }
 }

@@ -41,14 +41,15 @@ fn secrets_are_masked_in_both_logs() {
     let agent = in_role("developer");
     agent.project.write(".hats/debug", "");
     let forms = "figd_@ | sk-ant-@ | ghp_@ | github_pat_@ | xoxb-1-@ | AKIA@ | eyJhbGci.eyJzdWIi.@ | -H 'Authorization: Bearer @' \
-        | DB_PASSWORD=@ | --token @ | '{\"api_key\": \"a @\"}' | postgres://me:@@db/x | AWS_SECRET_ACCESS_KEY='@'";
+        | DB_PASSWORD=@ | --token @ | '{\"api_key\": \"a @\"}' | postgres://me:@@db/x | AWS_SECRET_ACCESS_KEY='@' \
+        | curl -u me:@ | mysql -p@";
     for form in forms.split(" | ") {
         let command = format!("tool {} .hats/qa/task-list.ts", form.replacen('@', "HUSH0123456789AB", 1));
         agent.ask("Bash", json!({"command": command, "description": command})).is_silent();
     }
     for log in [agent.project.sh("cat .hats/logs/*"), agent.project.read(".hats/bash-audit.jsonl")] {
         assert!(!log.contains("HUSH"), "{log}");
-        assert_eq!(log.lines().filter(|line| line.contains("task-list.ts")).count(), 13, "{log}");
+        assert_eq!(log.lines().filter(|line| line.contains("task-list.ts")).count(), 15, "{log}");
     }
 }
 

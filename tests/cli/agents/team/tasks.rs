@@ -148,3 +148,18 @@ fn the_guard_judges_the_whole_task_after_any_edit() {
     agent.asks_to_patch(&(add("task", "status: done") + &documents)).refuses("open to done");
     agent.asks_to_patch(&(add("task", "status: in_progress") + &documents)).is_silent();
 }
+
+#[test]
+fn text_typed_into_the_index_is_kept_in_any_clone() {
+    let (project, index) = (hats(), ".hats/tasks/INDEX.md");
+    task(&project, &["new", "Tips"]);
+    project.replace(index, "| Totals |", "| Totals, after the audit |").append(index, "\nAsk legal.\n");
+    project.sh("rm -r .git/stdd/generated");
+    task(&project, &["status", "2", "blocked"]);
+    project.replace(".hats/tasks/0002-tips/task.md", "# Tips", "# Gratuities");
+    task(&project, &["index"]);
+    let text = project.read(index);
+    let (table, notes) = text.split_once("## Notes").unwrap();
+    assert!(table.contains("| Gratuities |") && !text.contains("Tips"), "{text}");
+    assert!(notes.contains("after the audit") && notes.ends_with("\nAsk legal.\n"), "{text}");
+}
