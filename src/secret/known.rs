@@ -131,6 +131,7 @@ impl Known {
         let parts = spelled::find(value, Doubt::Shows).into_iter().map(|part| &value[part]);
         for secret in whole.into_iter().chain(parts).filter(|secret| is_telling(secret)) {
             let escaped = secret.replace('\\', "\\\\").replace('\n', "\\n");
+            let in_bytes = secret.as_bytes().escape_ascii().to_string();
             let in_markup = secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
             let spellings = [
                 secret.to_owned(),
@@ -138,7 +139,8 @@ impl Known {
                 in_json(&in_json(secret)),
                 escaped.replace('\'', "\\'"),
                 escaped,
-                secret.as_bytes().escape_ascii().to_string(),
+                in_bytes.replace("\\\"", "\""),
+                in_bytes.replace("\\'", "'"),
                 in_markup.replace('"', "&quot;"),
                 utf8_percent_encode(secret, ESCAPED_IN_URL).to_string(),
                 percent_decode_str(secret).decode_utf8_lossy().into_owned(),
@@ -239,6 +241,7 @@ mod tests {
             (token, "- made-up-4f9c1d7be2a8536\n+ xmade-up-4f9c1d7be2a85360x", "- ***\n+ x***x"),
             (token, "a made-up name", "a made-up name"),
             ("a\"b\\c'<é>&d", r#""a\"b\\c'<é>&d" 'a"b\\c\'<é>&d'"#, "\"***\" '***'"),
+            ("it's \"hé\"", r#"b'it\'s "h\xc3\xa9"'"#, "b'***'"),
             ("p@ss w/rd", "?p=p%40ss%20w%2Frd", "?p=***"),
             ("swordfish", "swordfish, test_swordfish", "***, test_swordfish"),
             ("-----\nMIIEvQIBADANBg9\nkqhkiG9w0BAQEF", "E  + kqhkiG9w0BAQEF.", "E  + ***."),
