@@ -1,10 +1,12 @@
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Format, Status, gate};
 use crate::cycle::Message;
-use crate::git::{Caller, Repo};
+use crate::gates::noted_tree;
+use crate::git::{Caller, Repo, in_hook};
 use crate::limit;
 use crate::report::text;
 use crate::store;
@@ -17,12 +19,22 @@ use crate::workflow::team;
 )]
 pub(super) struct Arguments {
     /// The file with the commit message
-    file: PathBuf,
+    file: OsString,
+}
+
+/// The name is empty where pre-commit's `files` or `exclude` has filtered it out.
+fn message_file(repo: &Repo, name: &OsString) -> Result<PathBuf> {
+    if !name.is_empty() {
+        return Ok(name.into());
+    }
+    ensure!(in_hook(), "name the file with the commit message");
+    repo.git_path(if noted_tree::merged_heads().is_empty() { "COMMIT_EDITMSG" } else { "MERGE_MSG" })
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let repo = Repo::discover()?;
-    let (typed, mark) = (limit::DOCUMENT.read(&arguments.file)?, repo.comment_mark()?);
+    let file = message_file(&repo, &arguments.file)?;
+    let (typed, mark) = (limit::DOCUMENT.read(&file)?, repo.comment_mark()?);
     let read = |bytes: &[u8]| Message::from_editor(&String::from_utf8_lossy(bytes), &mark);
     let mut message = read(&typed);
     let kept = format!("{}\n", message.text.trim_end());
@@ -30,7 +42,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         // An empty message is how a commit is called off.
         if let Some(role) = team::commit::author(&repo)?.filter(|_| !message.text.is_empty()) {
             let signed = repo.with_trailer(&typed, team::commit::TRAILER, role.name())?;
-            fs_err::write(&arguments.file, &signed)?;
+            fs_err::write(&file, &signed)?;
             message = read(&signed);
         }
         pending.commit_msg(lab, message, team::commit::audit)

@@ -4,7 +4,9 @@ use super::{Format, Status};
 use crate::config::Config;
 use crate::finding::Finding;
 use crate::gates::hook::{self, Blocks, OFF_SWITCH, Pending, Verdict};
+use crate::gates::noted_tree;
 use crate::git::Repo;
+use crate::install;
 use crate::report::{progress, text};
 use crate::trial::Lab;
 use crate::workflow::team;
@@ -22,21 +24,33 @@ pub(super) struct Arguments {
     /// Ignore stored results
     #[arg(long)]
     fresh: bool,
+    /// The prepare-commit-msg hook: only note the tree, for commit-msg to judge
+    #[arg(long, hide = true)]
+    note_tree: bool,
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+    let repo = Repo::discover()?;
+    if arguments.note_tree {
+        return noted_tree::note(&repo).map(|()| Status::Holds);
+    }
+    if !hook::is_suspended(&repo) {
+        noted_tree::begin(&repo)?;
+    }
     let blocks = match arguments {
         Arguments { all: true, .. } => Blocks::AnyFailure,
         Arguments { allow_red: true, .. } => Blocks::Nothing,
         _ => Blocks::NewFailures,
     };
-    as_hook("gate", &Repo::discover()?, arguments.fresh, format, |pending, lab| {
+    as_hook("gate", &repo, arguments.fresh, format, |pending, lab| {
         let (mut verdict, (base, tip)) = (pending.gate(lab, blocks)?, pending.trees());
         // Where commit-msg follows, the fence waits for the waivers in the message.
         if blocks != Blocks::Nothing {
             let role = team::commit::author(lab.repo)?;
             verdict.findings.extend(team::commit::breaches(lab.repo, role.as_slice(), base, tip)?);
             lab.config.weigh(&mut verdict.findings);
+        } else {
+            verdict.findings.extend(install::lost_commit_msg(lab.repo));
         }
         Ok(verdict)
     })

@@ -1,10 +1,11 @@
-//! The two git hooks. They judge the tree being committed, and leave the rest to `check`.
+//! The git hooks. They judge the tree being committed, and leave the rest to `check`.
 
 use anyhow::Result;
 
 use super::Audit;
 use super::budget::Budget;
 use super::commit::{Blame, Inquiry, State, Step};
+use super::noted_tree;
 use super::outcomes::{Outcomes, Roster, SuiteRun};
 use crate::change::Change;
 use crate::cycle::{Catalog, Label, Manifest, Message, Open, Recent};
@@ -49,7 +50,10 @@ impl<'p> Pending<'p> {
         let (repo, caller) = (lab.repo, Caller::find());
         let (tree, head) = std::thread::scope(|scope| {
             let head = scope.spawn(|| repo.head());
-            (repo.staged_tree(), head.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            (
+                noted_tree::or_staged(repo),
+                head.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            )
         });
         let parents = match head? {
             Some(head) if caller == Caller::Amend => repo.parents(&head)?,

@@ -11,6 +11,7 @@ pub(crate) mod history;
 pub(crate) mod hook;
 pub(crate) mod locks;
 pub(crate) mod mutate;
+pub(crate) mod noted_tree;
 mod outcomes;
 pub(crate) mod prove;
 pub(crate) mod quality;

@@ -7,7 +7,15 @@ pub(super) const END: &str = "# <<< git-stdd";
 
 /// `text` with `lines` before its line number `at`, counted from 0, in the file's own line ends.
 pub(super) fn inserted(text: &str, at: usize, indent: &str, lines: &str) -> String {
-    let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    with_line_ends(text, at, indent, lines, if text.contains("\r\n") { "\r\n" } else { "\n" })
+}
+
+/// A shell cannot read our lines with any other line end, whatever the rest of the script has.
+pub(super) fn in_script(text: &str, at: usize, lines: &str) -> String {
+    with_line_ends(text, at, "", lines, "\n")
+}
+
+fn with_line_ends(text: &str, at: usize, indent: &str, lines: &str, end: &str) -> String {
     let offset: usize = text.split_inclusive('\n').take(at).map(str::len).sum();
     let offset = offset.max(bom::of(text).len());
     let (before, after) = text.split_at(offset);
@@ -24,15 +32,36 @@ pub(super) fn appended(text: &str, lines: &str) -> String {
 /// A start with no end is left as it is, since we cannot tell where the user's lines resume.
 pub(super) fn removed(text: &str) -> String {
     let (mut kept, mut held) = (String::new(), String::new());
-    for line in text.split_inclusive('\n') {
+    let mut lines = text.split_inclusive('\n');
+    while let Some(line) = lines.next() {
         match bom::strip(line).trim() {
-            END if !held.is_empty() => held.clear(),
+            END if !held.is_empty() => {
+                let next = lines.clone().find(|line| is_content(line)).unwrap_or_default();
+                kept.extend(keys_above(&std::mem::take(&mut held), next));
+            }
             START => kept += &std::mem::replace(&mut held, line.to_owned()),
             _ if held.is_empty() => kept += line,
             _ => held += line,
         }
     }
     kept + &held
+}
+
+/// The YAML keys that open `block`, where the user's line `next` stands under them.
+fn keys_above<'b>(block: &'b str, next: &str) -> impl Iterator<Item = &'b str> {
+    let depth = |line: &str| line.len() - line.trim_start().len();
+    let is_key = |line: &str| line.ends_with(':') && line != "git-stdd:" || line == "- repo: local";
+    let limit = depth(next);
+    block.split_inclusive('\n').skip(1).take_while(move |line| depth(line) < limit && is_key(line.trim()))
+}
+
+pub(super) fn is_content(line: &str) -> bool {
+    !line.trim().is_empty() && !line.trim_start().starts_with('#')
+}
+
+/// What stands between the marks.
+pub(super) fn within(text: &str) -> String {
+    marked_lines(text).into_iter().filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect()
 }
 
 pub(crate) fn marked_lines(text: &str) -> Vec<&str> {
@@ -60,8 +89,7 @@ impl<'t> Section<'t> {
         key: &str,
     ) -> Option<Self> {
         let all = bom::strip(text).lines().enumerate().take(lines.end).skip(lines.start);
-        let mut content =
-            all.filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
+        let mut content = all.filter(|(_, line)| is_content(line));
         let (line, value) = content.find_map(|(number, line)| {
             let (name, value) = line.strip_prefix(indent)?.split_once(':')?;
             (name.trim_end().trim_matches(['"', '\'']) == key).then_some((number, value))

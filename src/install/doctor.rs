@@ -7,8 +7,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{ENTRY_POINT, HOOKS, Hook, find_program, lefthook, plain, pre_commit, read};
-use crate::finding::{Finding, Rule};
+use super::{ENTRY_POINT, HOOKS, Hook, block, find_program, lefthook, plain, pre_commit, read};
+use crate::finding::{Finding, Rule, Severity};
 use crate::gates::hook::{OFF_SWITCH, is_suspended};
 use crate::git::Repo;
 use crate::process;
@@ -41,6 +41,14 @@ pub(crate) fn examine(repo: &Repo) -> Result<(Vec<String>, Vec<Finding>)> {
         match route(repo, &folder, hook) {
             Ok(route) => working.push(format!("{} fires, through {route}", hook.name)),
             Err(_) if gate_alone && hook.name != "pre-commit" => {}
+            Err(cause) if !hook.judges() => {
+                let message = format!(
+                    "{} does not fire, so what is staged while the editor is open is judged too: {cause}",
+                    hook.name
+                );
+                let finding = Finding::new(Rule::Setup, message, "run `git stdd init` again");
+                findings.push(finding.with_severity(Severity::Warning));
+            }
             Err(cause) => findings.push(Finding::new(
                 Rule::Setup,
                 format!("{} does not fire: {cause}", hook.name),
@@ -50,6 +58,21 @@ pub(crate) fn examine(repo: &Repo) -> Result<(Vec<String>, Vec<Finding>)> {
     }
     let agents = super::agents::examine(repo)?;
     Ok(([working, agents.0].concat(), [findings, agents.1].concat()))
+}
+
+/// `gate --allow-red` counts on our commit-msg, which Lefthook moves aside once its settings gain that hook.
+pub(crate) fn lost_commit_msg(repo: &Repo) -> Option<Finding> {
+    let folder = repo.common_dir.join("hooks");
+    let is_lost = read(&folder.join("commit-msg.old")).contains(block::START)
+        && lefthook::is_its_script(&read(&folder.join("commit-msg")))
+        && !calls_us(&read(&folder.join("commit-msg")), &HOOKS[1])
+        && !calls_us(&lefthook_part(repo, &HOOKS[1]), &HOOKS[1]);
+    let message = "Lefthook has moved our commit-msg hook aside, so nothing judges this commit";
+    is_lost.then(|| Finding::new(Rule::Setup, message, "run `git stdd init` again"))
+}
+
+fn lefthook_part(repo: &Repo, hook: &Hook) -> String {
+    lefthook::part(&lefthook::settings(&repo.root).map(|path| read(&path)).unwrap_or_default(), hook)
 }
 
 /// Whether this variable tells a hook manager to leave us out.
@@ -84,13 +107,12 @@ fn route(repo: &Repo, folder: &Path, hook: &Hook) -> Result<String, String> {
             folder.join("h").exists() && !is_off(&["HUSKY"]),
         )
     } else if text.contains("lefthook") {
-        let settings = lefthook::settings(&repo.root).map(|path| read(&path)).unwrap_or_default();
         (
             "Lefthook".to_owned(),
-            settings,
+            lefthook_part(repo, hook),
             find_program(repo, "lefthook").is_some() && !is_off(&["LEFTHOOK", "LEFTHOOK_EXCLUDE"]),
         )
-    } else if text.contains("hook-impl") {
+    } else if pre_commit::is_its_script(&text) {
         let older = read(&folder.join(format!("{}.legacy", hook.name)));
         (
             "pre-commit".to_owned(),
@@ -116,5 +138,8 @@ fn route(repo: &Repo, folder: &Path, hook: &Hook) -> Result<String, String> {
 fn calls_us(text: &str, hook: &Hook) -> bool {
     let subcommand = hook.arguments.split(' ').next().unwrap_or_default();
     let mut code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-    code.any(|line| hook.is_served_by(line) || line.contains("stdd") && line.contains(subcommand))
+    code.any(|line| {
+        let is_for_it = line.contains(subcommand) && line.contains("--note-tree") != hook.judges();
+        hook.is_served_by(line) || line.contains("stdd") && is_for_it
+    })
 }

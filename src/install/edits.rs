@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::plain::Starter;
 use super::{agents, block, plain, read};
 use crate::git::Repo;
 use crate::limit;
@@ -78,16 +79,27 @@ impl<'r> Edits<'r> {
     }
 
     pub(super) fn write(&mut self, path: PathBuf, text: String, is_program: bool) {
-        let real = path.canonicalize().unwrap_or(path.clone());
+        let is_moved = self.source_of(&path).as_ref() != Some(&path);
+        // Writing to a link would replace it, and leave the real file as it was.
+        let path = if is_moved { path } else { path.canonicalize().unwrap_or(path) };
         self.actions
-            .retain(|action| !matches!(action, Action::Write { path: planned, .. } if *planned == real));
-        let is_moved =
-            self.actions.iter().any(|action| matches!(action, Action::Rename { from, .. } if *from == path));
+            .retain(|action| !matches!(action, Action::Write { path: planned, .. } if *planned == path));
         if is_moved || !path.exists() || read(&path) != text || is_program && !plain::is_executable(&path) {
-            // Writing to a link would replace it, and leave the real file as it was.
-            let path = if is_moved { path } else { real };
             self.actions.push(Action::Write { path, text, is_program });
         }
+    }
+
+    /// Where the file now is that will stand at `path` after the moves and removals so far.
+    pub(super) fn source_of(&self, path: &Path) -> Option<PathBuf> {
+        let mut source = path;
+        for action in self.actions.iter().rev() {
+            match action {
+                Action::Rename { from, to } if to == source => source = from,
+                Action::Rename { from: gone, .. } | Action::Remove(gone) if gone == source => return None,
+                _ => {}
+            }
+        }
+        source.symlink_metadata().is_ok().then(|| source.to_owned())
     }
 
     /// For what is the user's once it is written.
@@ -109,7 +121,8 @@ impl<'r> Edits<'r> {
             }
             _ => None,
         });
-        let bytes = if planned.is_none() && path.exists() { limit::DOCUMENT.read(path)? } else { Vec::new() };
+        let source = self.source_of(path).filter(|source| planned.is_none() && source.exists());
+        let bytes = source.map(|source| limit::DOCUMENT.read(&source)).transpose()?.unwrap_or_default();
         let text = planned.or(String::from_utf8(bytes).ok());
         text.with_context(|| format!("{} is not UTF-8; save it as that", self.name(path)))
     }
@@ -118,6 +131,12 @@ impl<'r> Edits<'r> {
         let journal = Journal::load(&self.journal_file()).unwrap_or_default();
         let text = read(&self.repo.root.join(name));
         journal.0.get(name).is_some_and(|written| written.is(&text))
+    }
+
+    /// Whether this file is there only because of `init`, and unchanged since.
+    pub(super) fn made(&self, path: &Path) -> bool {
+        let journal = Journal::load(&self.journal_file()).unwrap_or_default();
+        journal.0.get(&self.name(path)).is_some_and(|it| it.before.is_none() && it.is(&read(path)))
     }
 
     /// A file that is wholly ours. One that somebody else wrote or edited stays, unless forced.
@@ -142,6 +161,24 @@ impl<'r> Edits<'r> {
             if text.contains(block::START) && !self.force { text } else { add(&block::removed(&text))? };
         self.write(path.to_owned(), changed, is_program);
         Ok(())
+    }
+
+    /// Brings our lines in a manager's settings up to date, and returns what the file will hold. If they
+    /// include one that is not among the `known`, the user has edited them, and they stay unless forced.
+    pub(super) fn renew(&mut self, path: &Path, wanted: String, known: &str) -> Result<String> {
+        let text = self.text_of(path)?;
+        let (ours, new) = (block::within(&text), block::within(&wanted));
+        let is_known = |line: &str| known.lines().any(|known| known.trim() == line.trim());
+        if !self.force && !ours.lines().all(is_known) {
+            self.say(format!(
+                "kept your edits to our lines in {}; --force writes them again",
+                self.name(path)
+            ));
+        } else if ours != new || self.force && text != wanted {
+            self.write(path.to_owned(), wanted.clone(), false);
+            return Ok(wanted);
+        }
+        Ok(text)
     }
 
     pub(super) fn rename(&mut self, from: PathBuf, to: PathBuf) {
@@ -181,8 +218,9 @@ impl<'r> Edits<'r> {
         let journal = Journal::load(&self.journal_file()).unwrap_or_default();
         places.extend(own.iter().map(|(path, _)| path.clone()));
         places.extend(journal.0.keys().map(|name| self.repo.root.join(name)));
+        let stays = |path: &PathBuf| self.source_of(path).as_ref() == Some(path);
         let mut places: Vec<PathBuf> =
-            places.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
+            places.into_iter().filter(stays).filter_map(|path| path.canonicalize().ok()).collect();
         places.sort();
         places.dedup();
         for path in places {
@@ -202,10 +240,19 @@ impl<'r> Edits<'r> {
                 None => continue,
             };
             let displaced = plain::displaced(&path);
-            match (restored, self.text_of(&path)) {
+            let is_chained = text.contains(".before-stdd") && displaced.symlink_metadata().is_ok();
+            match (restored.filter(|rest| !is_chained || rest != plain::EMPTY), self.text_of(&path)) {
                 (Some(_), Err(error)) => self.say(format!("{error:#}, and run `git stdd uninstall` again")),
+                (Some(rest), Ok(_)) if is_chained => {
+                    // The user has added to our hook, so it stays, and must go on calling theirs.
+                    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+                    let starter = if text.contains("sh -e \"$copy") { Starter::Shell } else { Starter::Git };
+                    let (first, rest) = rest.split_once('\n').unwrap_or((&rest, ""));
+                    let text = format!("{first}\n{}{rest}", plain::call_of_displaced(&name, starter));
+                    self.write(path, text, false);
+                }
                 (Some(text), Ok(_)) => self.write(path, text, false),
-                (None, _) if displaced.symlink_metadata().is_ok() => self.rename(displaced, path),
+                (None, _) if is_chained => self.rename(displaced, path),
                 (None, _) => self.remove(path),
             }
         }
@@ -239,7 +286,8 @@ impl<'r> Edits<'r> {
                     if keep_journal {
                         self.record(&mut journal, &path, path.exists().then(|| read(&path)), &text)?;
                     }
-                    let write = if is_program { store::write_program } else { store::write };
+                    let lacks_mode = is_program && !plain::is_executable(&path);
+                    let write = if lacks_mode { store::write_program } else { store::write };
                     write(&path, text.as_bytes())?;
                 }
                 Action::Give { path, text } => store::write(&path, text.as_bytes())?,
@@ -252,23 +300,40 @@ impl<'r> Edits<'r> {
                     };
                     let _ = path.ancestors().skip(1).take_while(is_ours).try_for_each(std::fs::remove_dir);
                 }
-                Action::Run { program, arguments } => {
-                    let hooks = self.repo.common_dir.join("hooks");
-                    let was_there: Vec<bool> =
-                        super::HOOKS.iter().map(|hook| hooks.join(hook.name).exists()).collect();
-                    if let Err(complaint) = super::run_manager(self.repo, &program, &arguments)? {
-                        self.say(format!("{} could not install its hooks: {complaint}", program.display()));
-                    }
-                    let made = super::HOOKS
-                        .iter()
-                        .zip(was_there)
-                        .filter(|(_, was_there)| !was_there)
-                        .map(|(hook, _)| hooks.join(hook.name));
-                    for path in made.filter(|path| keep_journal && path.exists()) {
-                        self.record(&mut journal, &path, None, &read(&path))?;
-                    }
-                }
+                Action::Run { program, arguments } => self.run_manager(&mut journal, &program, &arguments)?,
             }
+        }
+        Ok(())
+    }
+
+    /// A manager may add hooks. One that it moves aside or writes over is put back.
+    fn run_manager(&mut self, journal: &mut Journal, program: &Path, arguments: &[String]) -> Result<()> {
+        let folder = self.repo.common_dir.join("hooks");
+        let hooks = || plain::hook_names(&folder).into_iter().map(|name| folder.join(name));
+        let is_there = |path: &Path| path.symlink_metadata().is_ok();
+        let before: BTreeMap<PathBuf, (Option<Vec<u8>>, bool)> = hooks()
+            .filter(|path| is_there(path))
+            .map(|path| (path.clone(), (std::fs::read(&path).ok(), is_there(&path.with_extension("old")))))
+            .collect();
+        // Lefthook installs its hooks again when its settings differ from this record of them.
+        let checksum = self.repo.common_dir.join("info/lefthook.checksum");
+        let recorded = checksum.exists().then(|| read(&checksum));
+        if let Err(complaint) = super::run_manager(self.repo, program, arguments)? {
+            self.say(format!("{} could not install its hooks: {complaint}", program.display()));
+        }
+        for path in hooks() {
+            let aside = path.with_extension("old");
+            match before.get(&path) {
+                Some((_, false)) if is_there(&aside) => fs_err::rename(aside, path)?,
+                Some((Some(bytes), _)) if std::fs::read(&path).ok().as_ref() != Some(bytes) => {
+                    store::write(&path, bytes)?;
+                }
+                None if path.exists() => self.record(journal, &path, None, &read(&path))?,
+                _ => {}
+            }
+        }
+        if checksum.exists() && recorded != Some(read(&checksum)) {
+            self.record(journal, &checksum, recorded, &read(&checksum))?;
         }
         Ok(())
     }

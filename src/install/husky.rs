@@ -2,35 +2,50 @@
 
 use anyhow::Result;
 
-use super::{Edits, HOOKS, block, read};
+use super::plain::{self, Starter};
+use super::{Edits, HOOKS, Hook, block};
+
+/// `sh -e` goes on after a failed `a && b`, so lines that follow it must hand its status on.
+const KEEP_STATUS: &str = "stdd_status=$?\n[ \"$stdd_status\" = 0 ] || exit \"$stdd_status\"\n";
 
 pub(super) fn wire(edits: &mut Edits<'_>) -> Result<()> {
     let repo = edits.repo;
+    let (scripts, hooks) = (repo.root.join(".husky"), repo.git_path("hooks")?);
     // Before version 9, git runs these scripts directly.
-    let is_direct =
-        repo.setting("core.hooksPath")?.is_some_and(|(_, folder)| folder.trim_end_matches('/') == ".husky");
+    let starter = if hooks == scripts { Starter::Git } else { Starter::Shell };
     for hook in &HOOKS {
-        let path = repo.root.join(".husky").join(hook.name);
-        if hook.is_served_by(&read(&path)) {
-            edits.calls_entry_point = true;
-        } else if !path.exists() {
-            edits.write(path, hook.template.to_owned(), true);
-        } else {
-            // Last is best, after any formatter has staged its fixes; but an `exit` would skip us.
-            edits.change(&path, is_direct, |text| {
-                let may_leave = text.split_whitespace().any(|word| word == "exit" || word == "exec");
-                let heading = text
-                    .lines()
-                    .take_while(|line| line.starts_with("#!") || line.contains("husky.sh"))
-                    .count();
-                Ok(block::inserted(text, if may_leave { heading } else { usize::MAX }, "", &hook.lines()))
-            })?;
-        }
+        plain::wire_file(edits, &scripts, hook, starter, |text| with_lines(text, hook))?;
     }
-    let hooks = repo.git_path("hooks")?;
-    let is_installed = hooks.starts_with(repo.root.join(".husky")) && hooks.join("commit-msg").exists();
-    if !is_direct && !is_installed {
+    if !hooks.starts_with(&scripts) {
+        // Starting husky would point git away from the hooks that this clone has now.
+        plain::wire(edits, &HOOKS)?;
+    } else if starter == Starter::Shell && !hooks.join("commit-msg").exists() {
         edits.run(&["husky"], "");
     }
     Ok(())
+}
+
+/// Last is best, after any formatter has staged its fixes. Where that is not safe, ours go first.
+fn with_lines(text: &str, hook: &Hook) -> String {
+    // The line with which husky 8 starts the script again.
+    let start = text.lines().position(|line| block::is_content(line) && line.contains("_/husky.sh"));
+    let heading = start.map_or(usize::from(text.starts_with("#!")), |line| line + 1);
+    let code: Vec<&str> = text.lines().skip(heading).filter(|line| block::is_content(line)).collect();
+    // Git takes the tree of a merge before its hook runs, and of a commit before `prepare-commit-msg`.
+    let may_wait = ["pre-commit", "commit-msg"].contains(&hook.name);
+    if may_wait && !code.is_empty() && code.iter().all(|line| leaves_the_shell_as_it_was(line)) {
+        block::in_script(text, usize::MAX, &format!("{KEEP_STATUS}{}", hook.lines()))
+    } else {
+        block::in_script(text, heading, &hook.lines())
+    }
+}
+
+/// Whether a later line is sure to run, in the same folder and with the same arguments.
+fn leaves_the_shell_as_it_was(line: &str) -> bool {
+    let changes = ["exit", "exec", "return", "cd", "pushd", "shift", "set", "unset", "source", "eval"];
+    let mut commands = line.split([';', '&', '|', '(', ')', '{', '}']);
+    !line.split(|it: char| !it.is_alphanumeric()).any(|word| changes.contains(&word))
+        && !commands.any(|command| command.split_whitespace().rev().skip(1).any(|word| word == "."))
+        && !line.contains("<<")
+        && !line.trim_end().ends_with('\\')
 }

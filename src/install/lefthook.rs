@@ -1,11 +1,15 @@
 //! Lefthook: a command named `git-stdd` under each hook of its settings.
+//!
+//! Lefthook moves aside, in every clone, a hook whose name its settings have. So we add no name to them,
+//! and wire the hooks that they lack as plain ones.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
 use super::block::{self, Section};
-use super::{Edits, HOOKS, Hook, read};
+use super::{Edits, HOOKS, Hook, find_program, plain, read};
+use crate::bom;
 
 /// In the order in which Lefthook looks for them.
 pub(super) fn names() -> impl Iterator<Item = String> {
@@ -17,26 +21,89 @@ pub(super) fn settings(root: &Path) -> Option<PathBuf> {
     names().map(|name| root.join(name)).find(|path| path.exists())
 }
 
+pub(super) fn is_its_script(text: &str) -> bool {
+    text.contains("call_lefthook")
+}
+
+fn has_key(text: &str, key: &str) -> bool {
+    let keys = bom::strip(text).lines().map(|line| line.trim_start_matches(['[', '"', '\'']));
+    keys.filter_map(|line| line.strip_prefix(key))
+        .any(|rest| rest.starts_with([':', '.', ']', '"', '\'', ' ']))
+}
+
+/// Whether the settings have a hook of this name, or draw on other files that may have one.
+pub(super) fn may_claim(root: &Path, text: &str, name: &str) -> bool {
+    let has_local = names().any(|name| root.join(name.replace("lefthook", "lefthook-local")).exists());
+    has_local || [name, "extends", "remotes"].iter().any(|key| has_key(text, key))
+}
+
+/// The part of the settings that is about this hook.
+pub(super) fn part(text: &str, hook: &Hook) -> String {
+    let lines: Vec<&str> = text.lines().collect();
+    let table = |line: &&str| line.trim_start().starts_with('[');
+    match Section::find(text, 0..usize::MAX, "", hook.name) {
+        Some(section) => lines[section.line..section.end].join("\n"),
+        None => {
+            let mut is_inside = false;
+            let own = lines.into_iter().filter(|line| {
+                is_inside = if table(line) { has_key(line.trim_start(), hook.name) } else { is_inside };
+                is_inside
+            });
+            own.collect::<Vec<_>>().join("\n")
+        }
+    }
+}
+
 pub(super) fn wire(edits: &mut Edits<'_>) -> Result<()> {
-    let path = settings(&edits.repo.root).unwrap_or(edits.repo.root.join("lefthook.yml"));
+    let repo = edits.repo;
+    let path = settings(&repo.root).unwrap_or(repo.root.join("lefthook.yml"));
     let ending = path.extension().unwrap_or_default().to_owned();
     ensure!(ending != "json", "cannot edit {}; convert it to YAML, or use --hook=git", path.display());
-    edits.calls_entry_point = HOOKS[0].is_served_by(&read(&path));
-    edits.change(&path, false, |text| {
-        let mut hooks = HOOKS.iter().filter(|hook| !hook.is_served_by(text));
-        hooks.try_fold(text.to_owned(), |text, hook| match ending == "toml" {
+    let (before, folder) = (edits.text_of(&path)?, repo.git_path("hooks")?);
+    let theirs = block::removed(&before);
+    let (mut scripts, mut own) = (Vec::new(), Vec::new());
+    for name in plain::hook_names(&folder) {
+        if let Some(source) = edits.source_of(&folder.join(&name)) {
+            if is_its_script(&read(&source)) { scripts.push(name) } else { own.push(name) }
+        }
+    }
+    let has = |names: &[String], hook: &Hook| names.iter().any(|name| name == hook.name);
+    // Once its settings change, Lefthook installs all of their hooks, unless it was given a list.
+    let is_crowded = own.iter().any(|name| may_claim(&repo.root, &theirs, name));
+    let can_install = find_program(repo, "lefthook").is_some() && repo.setting("core.hooksPath")?.is_none();
+    if is_crowded && !can_install && !scripts.is_empty() {
+        return plain::wire(edits, &HOOKS);
+    }
+    let is_wanted = |hook: &&Hook| match (has(&scripts, hook), hook.name) {
+        _ if hook.is_served_by(&theirs) => false,
+        // Lefthook 1 takes the second of these whatever its settings say.
+        (true, "pre-commit" | "prepare-commit-msg") => true,
+        (true, name) => may_claim(&repo.root, &theirs, name),
+        (false, "pre-commit") if theirs.trim().is_empty() => !has(&own, hook) || before.contains("git-stdd"),
+        (false, name) => has_key(&theirs, name),
+    };
+    let with_commands = |text: &str, hooks: Vec<&Hook>| {
+        hooks.into_iter().try_fold(text.to_owned(), |text, hook| match ending == "toml" {
             true => Ok(block::appended(
                 &text,
                 &format!("[{}.commands.git-stdd]\nrun = '{}'\n", hook.name, hook.one_line("{1}")),
             )),
             false => with_command(&text, hook),
         })
-    })?;
-    let folder = edits.repo.git_path("hooks")?;
-    if !HOOKS.iter().all(|hook| read(&folder.join(hook.name)).contains("lefthook")) {
-        edits.run(&["lefthook"], "install");
+    };
+    let wanted = with_commands(&theirs, HOOKS.iter().filter(is_wanted).collect())?;
+    let after = edits.renew(&path, wanted, &with_commands("", HOOKS.iter().collect())?)?;
+    edits.calls_entry_point = HOOKS[0].is_served_by(&theirs);
+    let (served, rest): (Vec<&Hook>, Vec<&Hook>) = HOOKS.iter().partition(|hook| {
+        part(&after, hook).contains("stdd") && (has(&scripts, hook) || can_install && !has(&own, hook))
+    });
+    let missing: Vec<String> =
+        served.iter().filter(|hook| !has(&scripts, hook)).map(|hook| hook.name.to_owned()).collect();
+    if can_install && (!missing.is_empty() || after != before && !scripts.is_empty()) {
+        let list = if is_crowded { [scripts, missing].concat().join(" ") } else { String::new() };
+        edits.run(&["lefthook"], &format!("install {list}"));
     }
-    Ok(())
+    plain::wire(edits, rest)
 }
 
 fn with_command(text: &str, hook: &Hook) -> Result<String> {

@@ -10,6 +10,7 @@ pub(crate) mod help;
 mod host_settings;
 mod husky;
 mod lefthook;
+mod older;
 mod plain;
 pub(crate) mod plugin;
 mod pre_commit;
@@ -22,7 +23,7 @@ use anyhow::Result;
 
 pub(crate) use self::agents::{AGENTS, LOCAL_SETTINGS};
 pub(crate) use self::block::marked_lines;
-pub(crate) use self::doctor::{examine, skips_our_hook};
+pub(crate) use self::doctor::{examine, lost_commit_msg, skips_our_hook};
 pub(crate) use self::edits::Edits;
 pub(crate) use self::host_settings::{HOST_JSON, is_agent_hook, turns_hooks_off};
 use crate::bom;
@@ -41,7 +42,7 @@ pub(crate) struct Hook {
     arguments: &'static str,
 }
 
-pub(crate) const HOOKS: [Hook; 3] = [
+pub(crate) const HOOKS: [Hook; 4] = [
     Hook {
         name: "pre-commit",
         template: include_str!("../../githooks/pre-commit"),
@@ -53,21 +54,28 @@ pub(crate) const HOOKS: [Hook; 3] = [
         template: include_str!("../../githooks/pre-merge-commit"),
         arguments: "gate",
     },
+    Hook {
+        name: "prepare-commit-msg",
+        template: include_str!("../../githooks/prepare-commit-msg"),
+        arguments: "gate --note-tree",
+    },
 ];
 
 impl Hook {
-    /// The template's lines between its marks.
     fn lines(&self) -> String {
-        self.template
-            .lines()
-            .skip(2)
-            .take_while(|line| *line != block::END)
-            .flat_map(|line| [line, "\n"])
-            .collect()
+        block::within(self.template)
+    }
+
+    /// Whether it can refuse a commit. The other kind only notes the tree.
+    fn judges(&self) -> bool {
+        self.name != "prepare-commit-msg"
     }
 
     /// The template on one line, for a manager's settings. It has no single quote and no `: `.
     fn one_line(&self, message_file: &str) -> String {
+        if !self.judges() {
+            return self.lines().lines().last().unwrap_or_default().to_owned();
+        }
         let file = if self.name == "commit-msg" { format!(" \"{message_file}\"") } else { String::new() };
         format!(
             "hook=\"$(git rev-parse --git-common-dir)/{LAUNCHER}\"; if [ -f \"$hook\" ]; then sh \"$hook\" {}{file}; \
@@ -140,8 +148,11 @@ pub(crate) fn init(edits: &mut Edits<'_>, wishes: &Wishes<'_>) -> Result<()> {
     let repo = edits.repo;
     let config = Config::load(&repo.root)?;
     let manager = wishes.manager.unwrap_or_else(|| Manager::of_project(repo));
+    if manager != Manager::None {
+        older::give_hooks_back(edits)?;
+    }
     match manager {
-        Manager::Git => plain::wire(edits)?,
+        Manager::Git => plain::wire(edits, &HOOKS)?,
         Manager::Lefthook => lefthook::wire(edits)?,
         Manager::Husky => husky::wire(edits)?,
         Manager::PreCommit => pre_commit::wire(edits)?,
@@ -252,6 +263,7 @@ fn settings(suites: &[Suite]) -> String {
 
 pub(crate) fn uninstall(edits: &mut Edits<'_>) -> Result<()> {
     let repo = edits.repo;
+    older::give_hooks_back(edits)?;
     let hooks = repo.git_path("hooks")?;
     let mut places: Vec<PathBuf> =
         [".gitignore", ENTRY_POINT, pre_commit::SETTINGS].iter().map(|name| repo.root.join(name)).collect();
@@ -262,7 +274,13 @@ pub(crate) fn uninstall(edits: &mut Edits<'_>) -> Result<()> {
             repo.common_dir.join("hooks").join(hook.name),
         ]);
         if shared_hooks(repo)?.is_none() {
-            places.extend([hooks.join(hook.name), hooks.join(format!("{}.legacy", hook.name))]);
+            // Ours may have been deleted, or never written by an `init` that was killed.
+            let (path, kept) = (hooks.join(hook.name), plain::displaced(&hooks.join(hook.name)));
+            if edits.source_of(&path).is_none() && kept.symlink_metadata().is_ok() {
+                edits.rename(kept, path);
+            }
+            // The managers move a hook aside under these names.
+            places.extend(["", "legacy", "old"].map(|ending| hooks.join(hook.name).with_extension(ending)));
         }
     }
     let (shared, own) = agents::places(repo);

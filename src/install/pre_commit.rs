@@ -1,32 +1,45 @@
 //! The pre-commit framework, and prek, which reads the same settings.
+//!
+//! A hook with no `stages` runs at each stage that is installed. So we install none but `pre-commit`,
+//! and wire a stage that the clone lacks as a plain hook.
 
 use anyhow::{Result, ensure};
 
 use super::block::{self, Section};
-use super::{Edits, HOOKS, Hook, read};
+use super::{Edits, HOOKS, Hook, find_program, older, plain, read};
 
 pub(super) const SETTINGS: &str = ".pre-commit-config.yaml";
 
+const PROGRAMS: [&str; 2] = ["pre-commit", "prek"];
+
+pub(super) fn is_its_script(text: &str) -> bool {
+    text.contains("hook-impl")
+}
+
 pub(super) fn wire(edits: &mut Edits<'_>) -> Result<()> {
-    let path = edits.repo.root.join(SETTINGS);
-    edits.calls_entry_point = HOOKS[0].is_served_by(&read(&path));
-    edits.change(&path, false, with_hooks)?;
-    let folder = edits.repo.git_path("hooks")?;
-    let installed = HOOKS.map(|hook| read(&folder.join(hook.name)));
-    if !installed.iter().all(|text| text.contains("hook-impl")) {
-        let programs =
-            if installed[0].contains("prek") { ["prek", "pre-commit"] } else { ["pre-commit", "prek"] };
-        edits.run(&programs, "install -t pre-commit -t commit-msg -t pre-merge-commit");
+    let repo = edits.repo;
+    let (path, folder) = (repo.root.join(SETTINGS), repo.git_path("hooks")?);
+    let theirs = block::removed(&edits.text_of(&path)?);
+    edits.calls_entry_point = HOOKS[0].is_served_by(&theirs);
+    edits.renew(&path, with_hooks(&theirs)?, &(with_hooks("")? + older::PRE_COMMIT_DEFAULTS))?;
+    let can_install = PROGRAMS.iter().any(|name| find_program(repo, name).is_some())
+        && repo.setting("core.hooksPath")?.is_none();
+    let mut rest = Vec::new();
+    for hook in &HOOKS {
+        match edits.source_of(&folder.join(hook.name)) {
+            Some(source) if is_its_script(&read(&source)) => {}
+            None if hook.name == "pre-commit" && can_install => edits.run(&PROGRAMS, "install -t pre-commit"),
+            _ => rest.push(hook),
+        }
     }
-    Ok(())
+    plain::wire(edits, rest)
 }
 
 fn with_hooks(original: &str) -> Result<String> {
-    let top = |text, key| Section::find(text, 0..usize::MAX, "", key);
     let hooks: String = HOOKS.iter().filter(|hook| !hook.is_served_by(original)).map(entry).collect();
     let item = format!("- repo: local\n  hooks:\n{hooks}");
     let text = original.replacen("repos: []", "repos:", 1);
-    let text = match top(&text, "repos") {
+    Ok(match Section::find(&text, 0..usize::MAX, "", "repos") {
         Some(repos) => {
             ensure!(
                 repos.value.is_empty(),
@@ -35,16 +48,7 @@ fn with_hooks(original: &str) -> Result<String> {
             block::inserted(&text, repos.end, repos.inner.unwrap_or(""), &item)
         }
         None => block::appended(&text, &format!("repos:\n{item}")),
-    };
-    let mut defaults = String::new();
-    if top(original, "default_install_hook_types").is_none() {
-        defaults += "default_install_hook_types: [pre-commit, commit-msg, pre-merge-commit]\n";
-    }
-    // A hook with no `stages` would otherwise start to run at the two that we add.
-    if top(original, "default_stages").is_none() && !original.contains("commit-msg") {
-        defaults += "default_stages: [pre-commit, pre-push, manual]\n";
-    }
-    Ok(if defaults.is_empty() { text } else { block::appended(&text, &defaults) })
+    })
 }
 
 fn entry(hook: &Hook) -> String {
@@ -56,7 +60,7 @@ fn entry(hook: &Hook) -> String {
         format!("  stages: [{}]", hook.name),
         "  always_run: true".to_owned(),
         format!("  pass_filenames: {}", hook.name == "commit-msg"),
-        "  verbose: true".to_owned(),
+        format!("  verbose: {}", hook.judges()),
     ];
     lines.iter().flat_map(|line| ["    ", line, "\n"]).collect()
 }

@@ -134,6 +134,56 @@ fn the_gate_tests_exactly_what_is_being_committed() {
     assert_eq!(project.git(&["show", ":double.sh"]), "echo 0");
 }
 
+/// Runs git with an editor that runs `meanwhile`, as if in a second terminal, and then types `message`.
+pub fn with_editor(project: &Project, arguments: &str, meanwhile: &str, message: &str) -> Output {
+    let script = format!("unset GIT_INDEX_FILE GIT_EDITOR\n{meanwhile}\necho '{message}' > \"$1\"\n");
+    project.write("../editor", script);
+    project.run("sh", &["-c", &format!("GIT_EDITOR='sh ../editor' git {arguments}")])
+}
+
+#[test]
+fn what_is_staged_while_the_editor_is_open_is_not_judged() {
+    let project = Project::shell();
+    project.stdd(&["init"]).exits(0);
+    project.commit("ci: hooks").fix_shell().git(&["add", "test.sh"]);
+    let second_commit = "git add double.sh; git commit -m 'red: refused'";
+    for (arguments, meanwhile) in
+        [("commit", "git add double.sh"), ("commit --amend", "git add double.sh"), ("commit", second_commit)]
+    {
+        with_editor(&project, arguments, meanwhile, "fix: three").exits(1).says("new-failure");
+        project.git(&["reset", "-q", "double.sh"]);
+    }
+    with_editor(&project, "commit test.sh", "", "fix: three").exits(1).says("new-failure");
+    with_editor(&project, "commit", "git add double.sh", "red: three").exits(0);
+    with_editor(&project, "commit -a", "echo 'echo 0' > double.sh", "green: three").exits(0);
+    project.git(&["add", "double.sh"]);
+    with_editor(&project, "commit --no-verify", "", "feat: unchecked").exits(0).never_says("git stdd");
+}
+
+#[test]
+fn a_formatters_work_is_judged_and_an_abandoned_commit_is_not() {
+    let project = Project::shell();
+    project.script(".git/hooks/pre-commit", "#!/bin/sh\ngit add double.sh\n").stdd(&["init"]).exits(0);
+    project.commit("ci: hooks").fix_shell().git(&["add", "test.sh"]);
+    with_editor(&project, "commit", "git reset -q double.sh", "fix: three").exits(0);
+    project.write("other.sh", "true\n").git(&["add", "other.sh"]);
+    with_editor(&project, "commit --amend", "exit 1", "").exits(1);
+    project.sh("rm .git/hooks/prepare-commit-msg; echo 'echo 0' > double.sh");
+    with_editor(&project, "commit --amend", "", "fix: three").exits(1).says("new-failure");
+}
+
+#[test]
+fn a_merge_is_judged_as_git_made_it() {
+    let project = Project::shell();
+    project.sh(
+        "git checkout -qb side; echo true > new.sh; git add .; git commit -qm side; git checkout -q main",
+    );
+    let spoil = "echo 'echo 0' > double.sh; git add double.sh";
+    project.script(".git/hooks/pre-merge-commit", &format!("#!/bin/sh\n{spoil}\n")).stdd(&["init"]).exits(0);
+    with_editor(&project, "merge --no-ff --edit side", spoil, "Merge side").exits(0);
+    assert_eq!(project.git(&["show", "HEAD:double.sh"]), "echo $(($1 + 2))");
+}
+
 #[test]
 fn an_inherited_failure_is_listed_and_blocks_only_with_all() {
     let project = gated();

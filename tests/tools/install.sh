@@ -28,10 +28,19 @@ install() {
   cp "$pins/$2" "$tools/$1/.pins"
 }
 
+# conda_create DESTINATION PIN-FILE
+conda_create() {
+  need micromamba "it installs Go, git-lfs and a new git (https://mamba.readthedocs.io)"
+  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge --file "$2"
+}
+
 install_conda() {
-  need micromamba "it installs Go and git-lfs (https://mamba.readthedocs.io)"
-  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge \
-    --file "$pins/conda.txt"
+  conda_create "$1" "$pins/conda.txt"
+}
+
+# It has a folder of its own, so that the other tests keep the machine's git.
+install_new-git() {
+  conda_create "$1" "$pins/new-git.txt"
 }
 
 install_python() {
@@ -72,5 +81,6 @@ if [[ ${1-} == --hosts ]]; then
   install hosts ../hosts/package-lock.json
 else
   install conda conda.txt
+  install new-git new-git.txt
   install node package-lock.json
 fi
