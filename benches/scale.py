@@ -179,6 +179,82 @@ def tests(scratch: Scratch, count: int, each: int) -> list[Job]:
     ]
 
 
+class Shape(NamedTuple):
+    """A file of tests. Each `@` in `test` stands for its number."""
+
+    name: str
+    path: str
+    head: str
+    test: str
+    tail: str = ""
+
+
+SHAPES = [
+    Shape("Python", "test_shop.py", "from shop import rate\n", "def test_@():\n    assert rate(@) == 19\n"),
+    Shape(
+        "a class and a helper each",
+        "test_shop.py",
+        "from shop import rate\n",
+        "def ok_@(x):\n    assert x == 19\nclass Test@:\n    def test_it(self):\n        ok_@(rate(@))\n",
+    ),
+    Shape(
+        "one `describe`",
+        "shop.test.js",
+        "const { rate } = require('./shop');\ndescribe('rate', () => {\n",
+        "it('case @', () => expect(rate(@)).toBe(19));\n",
+        "});\n",
+    ),
+    Shape(
+        "inline Rust",
+        "src/lib.rs",
+        "pub fn rate(_: u32) -> u32 { 19 }\n#[cfg(test)]\nmod tests {\nuse super::*;\n",
+        "#[test]\nfn case_@() { assert_eq!(rate(@), 19); }\n",
+        "}\n",
+    ),
+]
+
+
+def one_file(scratch: Scratch, count: int) -> list[Job]:
+    """Each shape is a branch, where a `red:` adds the tests. The suite is empty, so that the time is ours."""
+
+    def switch(number: int, scratch: Scratch) -> str:
+        scratch.run(f"git checkout -q shape{number}; git clean -qf")
+        return ""
+
+    start(scratch)
+    scratch.write(".stdd.toml", '[[suite]]\ncommand = "true"\n')
+    scratch.run("git commit -qam 'chore: no suite'")
+    jobs = []
+    for number, shape in enumerate(SHAPES):
+        scratch.run(f"git checkout -qb shape{number} main")
+        body = "".join(shape.test.replace("@", str(it)) for it in range(count))
+        scratch.write(shape.path, shape.head + body + shape.tail)
+        scratch.run("git add .; git commit -qm 'red: all'")
+        before = partial(switch, number)
+        jobs += [
+            Job(f"`lock`, {shape.name}", "lock", str(count), before),
+            Job(f"`status`, {shape.name}", "status", shape.path, before),
+            Job(f"`check`, {shape.name}", "check --fresh --json HEAD", "false-red", before),
+        ]
+    return jobs
+
+
+def bundles(scratch: Scratch, kilobytes: int, line_end: str) -> list[Job]:
+    """Five bundles, whose names do not say what they are, are rebuilt with a fix."""
+
+    def build(value: int) -> None:
+        for chunk in range(5):
+            numbers = range(kilobytes * 23 + chunk)
+            functions = (f"function a{it}(b,c){{return b>{value}?c+{it}:b-c}};{line_end}" for it in numbers)
+            scratch.write(f"public/chunk{chunk}.js", "".join(functions))
+
+    build(1)
+    start(scratch)
+    build(2)
+    jobs = [job for job in on_a_fix(scratch) if job.name in ("`prove`", "`check`", "`smells --all`")]
+    return [*jobs, Job("`lock`", "lock", "1 test")]
+
+
 def hunks(scratch: Scratch, count: int) -> list[Job]:
     def commit(scratch: Scratch) -> str:
         scratch.run("git add .; git diff --cached --quiet || git commit -qm 'fix: every step'")
@@ -197,4 +273,8 @@ def tables(folder: Path) -> Iterator[Table]:
     yield table(folder, "commits", 10, commits)
     yield table(folder, "tests, 20 to a file", 500, partial(tests, each=20))
     yield table(folder, "tests in 5 files", 500, lambda scratch, count: tests(scratch, count, count // 5))
+    yield table(folder, "tests in one class", 500, lambda scratch, count: tests(scratch, count, count))
+    yield table(folder, "tests in one file", 500, one_file)
+    yield table(folder, "kB in each of 5 minified bundles", 100, partial(bundles, line_end=""))
+    yield table(folder, "kB in each of 5 bundles with short lines", 100, partial(bundles, line_end="\n"))
     yield table(folder, "hunks", 100, hunks)

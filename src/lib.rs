@@ -14,6 +14,7 @@ mod git;
 mod install;
 mod judge;
 mod limit;
+mod memo;
 mod process;
 #[cfg(test)]
 mod properties;
@@ -38,10 +39,10 @@ use pattern;
 
 /// Runs `git stdd` with the arguments of this process.
 pub fn main() -> std::process::ExitCode {
-    cli::run()
+    process::keep_if_asked().unwrap_or_else(cli::run)
 }
 
 /// Runs `git damascus` with the arguments of this process.
 pub fn damascus() -> std::process::ExitCode {
-    cli::damascus::run()
+    process::keep_if_asked().unwrap_or_else(cli::damascus::run)
 }

@@ -1,11 +1,13 @@
 //! The link between a test in the source and its name in a report.
 
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::memo::grouped;
 pub(crate) use crate::syntax::{ANY_TEXT, DOCTEST};
 
 /// A test as a runner reports it, made independent of line numbers and of the sandbox.
@@ -151,6 +153,46 @@ pub(crate) fn name_pattern(name: &str) -> String {
     pattern
 }
 
+/// What a name as it is written has in common with the names that its cases are reported under.
+pub(crate) fn stem(name: &str) -> &str {
+    name.split(['[', '(', '#']).next().unwrap_or(name).trim_end()
+}
+
+/// Reported tests, each with a value, in which those of a source test are found without going through all.
+pub(crate) struct Reported<'a, V> {
+    all: Vec<(&'a TestId, V)>,
+    /// Places in `all`, by the stem of each name.
+    by_any: HashMap<&'a str, Vec<usize>>,
+    /// The same by the last name, which is empty for a whole unit.
+    by_last: HashMap<&'a str, Vec<usize>>,
+}
+
+impl<'a, V: Copy> Reported<'a, V> {
+    pub(crate) fn new(all: impl IntoIterator<Item = (&'a TestId, V)>) -> Self {
+        let all = Vec::from_iter(all);
+        let ids = || all.iter().map(|(id, _)| *id).zip(0..);
+        let by_any = grouped(ids().flat_map(|(id, at)| id.names.iter().map(move |name| (stem(name), at))));
+        let by_last = grouped(ids().map(|(id, at)| (id.names.last().map_or("", |name| stem(name)), at)));
+        Self { all, by_any, by_last }
+    }
+
+    /// Those that `test` matches, in the order given.
+    pub(crate) fn of(&self, test: &SourceTest) -> Vec<(&'a TestId, V)> {
+        let is_plain = !test.is_doctest() && !test.names.iter().any(|name| name.contains(ANY_TEXT));
+        // A Go test is matched by its first name alone.
+        let is_subtest = test.names.len() > 1 && test.path.extension().is_some_and(|it| it == "go");
+        let places: BTreeSet<usize> = match test.names.split_last().filter(|_| is_plain && !is_subtest) {
+            Some((last, groups)) => {
+                let around = groups.iter().map(|name| stem(name)).chain([""]);
+                let around = around.filter_map(|name| self.by_last.get(name));
+                around.chain(self.by_any.get(stem(last))).flatten().copied().collect()
+            }
+            None => return self.all.iter().filter(|(id, _)| test.matches(id)).copied().collect(),
+        };
+        places.into_iter().map(|at| self.all[at]).filter(|(id, _)| test.matches(id)).collect()
+    }
+}
+
 fn without_arguments(name: &str) -> &str {
     without_ordinal(name).split(['[', '(']).next().unwrap_or(name)
 }
@@ -186,6 +228,34 @@ impl Selection {
             Self::Only(tests) => {
                 tests.binary_search(&SourceTest::covering(id)).is_ok_and(|at| tests[at].matches(id))
                     || tests.iter().any(|test| test.matches(id))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn looking_a_test_up_agrees_with_going_through_all() {
+        let words = ["a", "a[1]", "a #2", "a()", "b", "#b", "a\u{2026}", DOCTEST];
+        let one = words.map(|word| vec![word.to_owned()]);
+        let two = one.iter().flat_map(|group| one.iter().map(|name| [&group[..], name].concat()));
+        let names = Vec::from_iter(two.chain(one.clone()).chain([Vec::new()]));
+        let places = [
+            ("t.py", "t.py"),
+            ("t.js", "t.js"),
+            ("p/t_test.go", "p"),
+            ("src/a.rs", "src/lib.rs"),
+            ("ShopTest.java", "shop.ShopTest"),
+        ];
+        for (path, unit) in places {
+            let ids = Vec::from_iter(names.iter().map(|names| TestId::new(unit, names)));
+            let reported = Reported::new(ids.iter().map(|id| (id, ())));
+            for test in names.iter().map(|names| SourceTest { path: path.into(), names: names.clone() }) {
+                let expected = Vec::from_iter(ids.iter().filter(|id| test.matches(id)).map(|id| (id, ())));
+                assert_eq!(reported.of(&test), expected, "{test}");
             }
         }
     }

@@ -24,8 +24,13 @@ pub(crate) use sort::{Part, Sorter};
 pub(crate) use span::{Request, Span};
 
 use crate::git::{Delta, Entry, Oid, Repo};
-use crate::syntax::{Kind, Source};
+use crate::syntax::{Kind, Source, Test};
 use crate::test_id::SourceTest;
+
+/// A change keeps the syntax trees of this much text. Its other files are parsed again when they are read.
+const KEPT_TEXT: usize = 512 << 10;
+/// With more changed files than this, listing both trees is quicker than looking each file up.
+const MOST_LOOKED_UP: usize = 100;
 
 pub(crate) struct Change {
     pub(crate) base: Oid,
@@ -56,8 +61,14 @@ pub(crate) struct Touched {
 
 impl Change {
     pub(crate) fn new(sorter: &Sorter<'_>, base: Oid, tip: Oid) -> Result<Self> {
-        let mut files = Vec::new();
-        for delta in sorter.repo.diff(base, tip)? {
+        let (mut files, mut room) = (Vec::new(), KEPT_TEXT);
+        let deltas = sorter.repo.diff(base, tip)?;
+        if deltas.len() > MOST_LOOKED_UP {
+            // A listed tree answers for each file without reading its folder again.
+            sorter.repo.files(base)?;
+            sorter.repo.files(tip)?;
+        }
+        for delta in deltas {
             let before = delta.old.map(|_| sorter.part(base, &delta.old_path)).transpose()?;
             let after = delta.new.map(|_| sorter.part(tip, &delta.path)).transpose()?;
             match (before, after) {
@@ -65,10 +76,15 @@ impl Change {
                 (Some(before), Some(after)) if before != after && delta.is_rename() => {
                     let removed = Delta { path: delta.old_path.clone(), new: None, ..delta.clone() };
                     let added = Delta { old_path: delta.path.clone(), old: None, ..delta };
-                    files.push(Changed::new(sorter, removed, before)?);
-                    files.push(Changed::new(sorter, added, after)?);
+                    files.push(Changed::new(sorter, removed, before, &mut room)?);
+                    files.push(Changed::new(sorter, added, after, &mut room)?);
                 }
-                _ => files.push(Changed::new(sorter, delta, after.or(before).unwrap_or(Part::Other))?),
+                _ => files.push(Changed::new(
+                    sorter,
+                    delta,
+                    after.or(before).unwrap_or(Part::Other),
+                    &mut room,
+                )?),
             }
         }
         Ok(Self { base, tip, files })
@@ -117,7 +133,8 @@ impl Change {
     /// Whether all of the production edits are in code that this operating system never runs.
     pub(crate) fn is_for_other_platforms(&self, sorter: &Sorter<'_>) -> Result<bool> {
         for file in self.edits(Part::Production) {
-            let digest = |source: &Option<Source>| source.as_ref().map(Source::native_digest);
+            let digest =
+                |source: &Option<Source>| source.as_ref().map(|it| it.briefly(Source::native_digest));
             let (old, new) = (digest(&file.old), digest(&file.new));
             let is_guarded_inside = (old.is_some() || new.is_some())
                 && file.production_differs()
@@ -130,13 +147,37 @@ impl Change {
     }
 }
 
+/// The test code in one version of a file.
+#[derive(Default)]
+struct TestCode {
+    tests: Vec<Test>,
+    /// The digest of what is around them.
+    support: String,
+}
+
 impl Changed {
-    fn new(sorter: &Sorter<'_>, delta: Delta, kind: Part) -> Result<Self> {
-        let parse = |path: &Path, entry: Option<Entry>| match kind {
-            Part::Other => Ok(None),
-            _ => parse(sorter.repo, path, entry),
+    /// `room` is how much more text may keep its syntax tree.
+    fn new(sorter: &Sorter<'_>, delta: Delta, kind: Part, room: &mut usize) -> Result<Self> {
+        let mut read = |path: &Path, entry: Option<Entry>| -> Result<_> {
+            let source = if kind == Part::Other { None } else { parse(sorter.repo, path, entry)? };
+            let Some(mut source) = source else { return Ok((None, TestCode::default())) };
+            let is_test_code = kind != Part::Production;
+            let code = TestCode {
+                tests: source.real_tests(is_test_code),
+                support: source.support_digest(is_test_code),
+            };
+            if !is_test_code {
+                // It is remembered, and so needs no tree later.
+                source.production_digest();
+            }
+            match room.checked_sub(source.bytes().len()) {
+                Some(left) => *room = left,
+                None => source.drop_tree(),
+            }
+            Ok((Some(source), code))
         };
-        let (old, new) = (parse(&delta.old_path, delta.old)?, parse(&delta.path, delta.new)?);
+        let ((old, before), (new, after)) =
+            (read(&delta.old_path, delta.old)?, read(&delta.path, delta.new)?);
         let mut file =
             Self { delta, kind, parts: Vec::new(), tests: Vec::new(), support_changed: false, old, new };
         let is_parsed =
@@ -148,7 +189,7 @@ impl Changed {
                 file.parts.push(Part::Harness);
             }
         } else if is_parsed {
-            file.sort_by_syntax();
+            file.sort_by_syntax(&before, &after);
         } else {
             file.parts.push(kind);
             file.support_changed = kind == Part::Test && is_named_as_test(&file.delta.path);
@@ -159,15 +200,14 @@ impl Changed {
         Ok(file)
     }
 
-    fn sort_by_syntax(&mut self) {
+    fn sort_by_syntax(&mut self, before: &TestCode, after: &TestCode) {
         let (old, new) = (self.old.as_ref(), self.new.as_ref());
         let is_renamed = self.delta.is_rename();
         let modes = self.delta.old.zip(self.delta.new).map(|(old, new)| (old.mode, new.mode));
         let is_moved = is_renamed || modes.is_some_and(|(old, new)| old != new);
 
-        let tests = |source: &Source| source.real_tests(self.kind != Part::Production);
-        let (before, after) = (old.map(tests), new.map(tests));
-        let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
+        self.support_changed = before.support != after.support;
+        let (before, after) = (&before.tests, &after.tests);
         let names: HashSet<_> = before.iter().map(|test| &test.names).collect();
         let versions: HashSet<_> = before.iter().map(|test| (&test.names, &test.digest)).collect();
         let edited = after.iter().filter(|test| !versions.contains(&(&test.names, &test.digest)));
@@ -178,10 +218,6 @@ impl Changed {
                 is_new: !names.contains(&test.names),
             })
             .collect();
-        let support = |source: Option<&Source>| {
-            source.map(|it| it.support_digest(self.kind != Part::Production)).unwrap_or_default()
-        };
-        self.support_changed = support(old) != support(new);
         let tests_edited = !self.tests.is_empty() || before.len() != after.len() || self.support_changed;
 
         // An empty `__init__.py` makes a package, so a file counts even with no code in it.
@@ -244,10 +280,11 @@ impl Changed {
 }
 
 fn parse(repo: &Repo, path: &Path, entry: Option<Entry>) -> Result<Option<Source>> {
-    match entry {
-        Some(entry) if entry.is_file() && Kind::of(path).is_some() => {
-            Ok(Source::parse(path, repo.blob(entry.oid)?))
-        }
-        _ => Ok(None),
-    }
+    let parse = if is_named_as_test(path) { Source::parse_any_layout } else { Source::parse };
+    Ok(source_text(repo, path, entry)?.and_then(|bytes| parse(path, bytes)))
+}
+
+/// `None` unless it is a file in a language that we know.
+fn source_text(repo: &Repo, path: &Path, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
+    entry.filter(|entry| entry.is_file() && Kind::of(path).is_some()).map(|it| repo.blob(it.oid)).transpose()
 }

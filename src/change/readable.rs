@@ -32,7 +32,7 @@ impl Unread {
             Self::Vendored => "it is vendored".to_owned(),
             Self::Generated => "it is generated".to_owned(),
             Self::TooLarge => format!(
-                "it is larger than {} MiB, or nested more than {DEEPEST_FILE} deep",
+                "it is larger than {} MiB, or nested more than {DEEPEST_FILE} deep, or minified",
                 LARGEST_FILE >> 20
             ),
             Self::Unsupported => "its language is not supported".to_owned(),
@@ -47,6 +47,12 @@ pub(crate) struct Reader {
     /// What `.gitattributes` marks for GitHub's Linguist.
     vendored: Globs,
     generated: Globs,
+}
+
+/// Bundlers and compilers end their output so.
+fn names_its_source_map(bytes: &[u8]) -> bool {
+    let last = bytes.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
+    last.is_some_and(|line| line.starts_with(b"//# sourceMappingURL="))
 }
 
 impl Reader {
@@ -78,6 +84,7 @@ impl Reader {
         } else if GENERATED_NAME.is_match(&name)
             || self.generated.matches(path)
             || GENERATED_MARK.is_match(&String::from_utf8_lossy(head))
+            || file.new.as_ref().is_some_and(|source| names_its_source_map(source.bytes()))
         {
             return Err(Unread::Generated);
         }

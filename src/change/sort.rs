@@ -114,6 +114,7 @@ impl Sorter<'_> {
     }
 
     pub(crate) fn parse(&self, tree: Oid, path: &Path) -> Result<Option<Source>> {
-        super::parse(self.repo, path, self.repo.entry(tree, path)?)
+        let bytes = super::source_text(self.repo, path, self.repo.entry(tree, path)?)?;
+        Ok(bytes.and_then(|bytes| Source::parse_any_layout(path, bytes)))
     }
 }

@@ -1,11 +1,12 @@
 //! The tracked manifest of explicit locks and recorded unlocks.
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{AMBER, Amber, BYTES, Seal, Waiver};
+use super::{AMBER, Amber, BYTES, Seal, Unfreezing, Waiver};
 use crate::git::{Oid, Repo};
 use crate::store;
 use crate::test_id::SourceTest;
@@ -42,7 +43,7 @@ impl Lock {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Unlock {
     #[serde(flatten)]
     pub(crate) test: SourceTest,
@@ -76,7 +77,8 @@ impl Manifest {
             text_of(MANIFEST)?.map_or_else(|| Ok(Self::default()), |text| Self::parse(&text))?;
         if let Some(text) = text_of(AMBER)? {
             let mut locks = Amber::parse(&text, AMBER)?.locks();
-            locks.retain(|lock| manifest.lock_on(&lock.test).is_none());
+            let held = manifest.by_test();
+            locks.retain(|lock| !held.contains_key(&lock.test));
             manifest.locks.extend(locks);
         }
         Ok(manifest)
@@ -109,37 +111,43 @@ impl Manifest {
         store::write(&root.join(MANIFEST), format!("{text}\n").as_bytes())
     }
 
-    pub(crate) fn lock_on(&self, test: &SourceTest) -> Option<&Lock> {
-        self.locks.iter().find(|lock| lock.test == *test)
+    /// The first lock on each test.
+    pub(crate) fn by_test(&self) -> HashMap<&SourceTest, &Lock> {
+        self.locks.iter().rev().map(|lock| (&lock.test, lock)).collect()
+    }
+
+    /// The unlocks that `other` lacks.
+    fn unlocks_beyond(&self, other: &Self) -> Vec<Unlock> {
+        let known: HashSet<&Unlock> = other.unlocks.iter().collect();
+        self.unlocks.iter().filter(|unlock| !known.contains(unlock)).cloned().collect()
     }
 
     /// Adds the other side of a merge. A lock that either side has released since is gone.
     pub(crate) fn join(&mut self, mut other: Self) {
         let (theirs, ours) = (self.waivers_in(&other), other.waivers_in(self));
-        let held: Vec<SourceTest> = self.locks.iter().map(|lock| lock.test.clone()).collect();
-        self.locks.retain(|lock| !theirs.iter().any(|unlock| unlock.unfreezes(&lock.test)));
-        other.locks.retain(|lock| {
-            held.contains(&lock.test) || !ours.iter().any(|unlock| unlock.unfreezes(&lock.test))
+        let (theirs, ours) = (Unfreezing::new(&theirs), Unfreezing::new(&ours));
+        let held = self.by_test();
+        other.locks.retain(|lock| match held.contains_key(&lock.test) {
+            true => theirs.frees(&lock.test),
+            false => !ours.frees(&lock.test),
         });
-        other.locks.retain(|lock| self.lock_on(&lock.test).is_none());
-        other.unlocks.retain(|unlock| !self.unlocks.contains(unlock));
+        self.locks.retain(|lock| !theirs.frees(&lock.test));
+        self.unlocks.extend(other.unlocks_beyond(self));
         self.locks.extend(other.locks);
-        self.unlocks.extend(other.unlocks);
     }
 
     /// The unlocks that `later` adds.
     pub(crate) fn waivers_in(&self, later: &Self) -> Vec<Waiver> {
-        later.unlocks.iter().filter(|unlock| !self.unlocks.contains(unlock)).map(Waiver::of_unlock).collect()
+        later.unlocks_beyond(self).iter().map(Waiver::of_unlock).collect()
     }
 
     /// The locks that hold once the file says `later`. One that was dropped or made again keeps
     /// its old seal, unless an unlock or one of `waivers` frees it.
     pub(crate) fn followed_by(&self, mut later: Self, waivers: &[Waiver]) -> Self {
         let unlocks = self.waivers_in(&later);
-        let is_freed = |lock: &Lock| {
-            lock.is_by_bytes() || unlocks.iter().chain(waivers).any(|it| it.unfreezes(&lock.test))
-        };
-        let mut places = std::collections::HashMap::new();
+        let unfreezing = Unfreezing::new(unlocks.iter().chain(waivers));
+        let is_freed = |lock: &Lock| lock.is_by_bytes() || unfreezing.frees(&lock.test);
+        let mut places = HashMap::new();
         for (at, lock) in later.locks.iter().enumerate() {
             places.entry(lock.test.clone()).or_insert(at);
         }
@@ -150,9 +158,7 @@ impl Manifest {
                 None => later.locks.push(lock.clone()),
             }
         }
-        let forgotten: Vec<Unlock> =
-            self.unlocks.iter().filter(|unlock| !later.unlocks.contains(unlock)).cloned().collect();
-        later.unlocks.extend(forgotten);
+        later.unlocks.extend(self.unlocks_beyond(&later));
         later
     }
 }

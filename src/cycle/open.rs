@@ -1,12 +1,13 @@
 //! Which tests are open and which are locked at a commit, read from history with no test run.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::waiver::TRAILER;
-use super::{Catalog, Label, Manifest, Message, Seal, Waiver};
+use super::{Catalog, Label, Manifest, Message, Seal, Unfreezing, Waiver};
 use crate::change::{Change, Part};
 use crate::git::{Commit, Oid, Repo};
 use crate::store::{self, Derived};
@@ -52,13 +53,7 @@ impl Open {
     pub(crate) fn is_reverted_by(&self, catalog: &Catalog<'_>, change: &Change) -> Result<bool> {
         let own_text = |tree| -> Result<Option<Vec<String>>> {
             Ok(match catalog.file(tree, &self.test.path)?.filter(|_| !self.test.names.is_empty()) {
-                Some(file) => Some(
-                    file.tests
-                        .iter()
-                        .filter(|it| it.names == self.test.names)
-                        .map(|it| it.digest.clone())
-                        .collect(),
-                ),
+                Some(file) => Some(file.namesakes(&self.test.names).map(|it| it.digest.clone()).collect()),
                 None => {
                     catalog.sorter.repo.entry(tree, &self.test.path)?.map(|entry| vec![entry.oid.to_string()])
                 }
@@ -72,8 +67,10 @@ impl Open {
             return Ok(false);
         }
         // Later commits may have added to the same files, so the two changes are compared as edits.
-        let red = Change::new(&catalog.sorter, self.before, self.opened)?;
-        Ok(edits(catalog.sorter.repo, &red, false)? == edits(catalog.sorter.repo, change, true)?)
+        catalog.undoings.get([self.before, self.opened, change.base, change.tip], || {
+            let red = Change::new(&catalog.sorter, self.before, self.opened)?;
+            Ok(edits(catalog.sorter.repo, &red, false)? == edits(catalog.sorter.repo, change, true)?)
+        })
     }
 }
 
@@ -174,8 +171,9 @@ impl Recent {
     }
 
     pub(crate) fn unfreeze(&mut self, unlocks: &[Waiver]) {
+        let unlocks = Unfreezing::new(unlocks);
         for open in self.open.iter_mut().chain(&mut self.presumed_closed) {
-            open.is_frozen &= !unlocks.iter().any(|unlock| unlock.unfreezes(&open.test));
+            open.is_frozen &= !unlocks.frees(&open.test);
         }
     }
 
@@ -193,10 +191,9 @@ impl Recent {
             (is_red || !self.open.is_empty()).then(|| catalog.sorter.repo.parent_tree(commit).ok()).flatten();
         if let Some(base) = base {
             let change = Change::new(&catalog.sorter, base, commit.tree)?;
-            let mut kept = Vec::new();
+            let (mut kept, waivers) = (Vec::new(), Unfreezing::new(waivers));
             for mut open in std::mem::take(&mut self.open) {
-                let is_waived =
-                    waivers.iter().any(|waiver| waiver.unfreezes(&open.test)) || is_red && message.is_fixup;
+                let is_waived = waivers.frees(&open.test) || is_red && message.is_fixup;
                 if is_waived || commit.parents.len() > 1 {
                     open.sealed = commit.tree;
                 }
@@ -208,23 +205,23 @@ impl Recent {
             }
             self.open = kept;
             if is_red {
-                for test in catalog.changed_tests(&change)?.into_iter().chain(record.failing.iter().cloned())
-                {
-                    self.presumed_closed.retain(|open| open.test != test);
-                    if !self.open.iter().any(|open| open.test == test) {
-                        self.open.push(Open::new(test, &change, Some(commit.id)));
-                    }
-                }
+                let tests = [catalog.changed_tests(&change)?, record.failing.clone()].concat();
+                let opened: HashSet<&SourceTest> = tests.iter().collect();
+                self.presumed_closed.retain(|open| !opened.contains(&open.test));
+                let mut known: HashSet<SourceTest> = self.open.iter().map(|open| open.test.clone()).collect();
+                let fresh = tests.into_iter().filter(|test| known.insert(test.clone()));
+                self.open.extend(fresh.map(|test| Open::new(test, &change, Some(commit.id))));
             }
         }
+        let [failing, passing] = [record.failing, record.passing].map(HashSet::<_>::from_iter);
         let all =
             std::mem::take(&mut self.open).into_iter().map(|open| (open, message.label == Label::Green));
         for (open, is_presumed) in
             all.chain(std::mem::take(&mut self.presumed_closed).into_iter().map(|open| (open, true)))
         {
-            if record.failing.contains(&open.test) || !is_presumed && !record.passing.contains(&open.test) {
+            if failing.contains(&open.test) || !is_presumed && !passing.contains(&open.test) {
                 self.open.push(open);
-            } else if !record.passing.contains(&open.test) {
+            } else if !passing.contains(&open.test) {
                 self.presumed_closed.push(open);
             }
         }
@@ -235,10 +232,11 @@ impl Recent {
 impl Catalog<'_> {
     /// The seal that `test` had when an edit to it was last waived.
     pub(crate) fn waived_seal(&self, tip: &Commit, test: &SourceTest) -> Result<Option<Option<Seal>>> {
-        let commits = self.sorter.repo.commits_saying(tip, TRAILER)?;
-        let waives = |commit: &&Commit| {
-            Waiver::in_message(&commit.message).iter().any(|waiver| waiver.unfreezes(test))
-        };
-        commits.iter().find(waives).map(|commit| self.seal(commit.tree, test)).transpose()
+        let commits = self.waiving.get(tip.id, || {
+            let commits = self.sorter.repo.commits_saying(tip, TRAILER)?;
+            Ok(commits.iter().map(|commit| (commit.tree, Waiver::in_message(&commit.message))).collect())
+        })?;
+        let last = commits.iter().find(|(_, waivers)| waivers.iter().any(|waiver| waiver.unfreezes(test)));
+        last.map(|(tree, _)| self.seal(*tree, test)).transpose()
     }
 }

@@ -4,7 +4,7 @@
 #[cfg(test)]
 mod properties;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -18,6 +18,7 @@ use crate::change::{Change, Sorter, Span};
 use crate::config;
 use crate::finding::{Finding, Rule};
 use crate::git::{Entry, Oid};
+use crate::memo::grouped;
 use crate::test_id::SourceTest;
 
 pub(crate) const TRAILER: &str = "Stdd-Allow:";
@@ -34,6 +35,23 @@ pub(crate) struct Waiver {
     reason: String,
     /// Where a comment stands.
     place: Option<(PathBuf, usize)>,
+}
+
+/// Waivers by their targets, since one `unlock` may record thousands.
+pub(crate) struct Unfreezing<'w>(HashMap<&'w Path, Vec<&'w Waiver>>);
+
+impl<'w> Unfreezing<'w> {
+    pub(crate) fn new(waivers: impl IntoIterator<Item = &'w Waiver>) -> Self {
+        Self(grouped(waivers.into_iter().map(|waiver| (Path::new(&waiver.target), waiver))))
+    }
+
+    pub(crate) fn frees(&self, test: &SourceTest) -> bool {
+        // A target is a start or an end of the test's name, or a folder above it.
+        let name = test.to_string();
+        let cuts = name.match_indices([':', '[']).flat_map(|(at, _)| [&name[..at], &name[at + 1..]]);
+        let targets = cuts.chain([&*name]).map(Path::new).chain(test.path.ancestors());
+        targets.filter_map(|target| self.0.get(target)).flatten().any(|waiver| waiver.unfreezes(test))
+    }
 }
 
 impl Waiver {

@@ -11,7 +11,7 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Entry, Oid};
 use crate::runner::{Manner, Outcome, Report, Shuffle};
 use crate::syntax::Kind;
-use crate::test_id::{Selection, SourceTest, TestId};
+use crate::test_id::{Reported, Selection, SourceTest, TestId};
 use crate::trial::{Lab, Order, Reuse};
 
 #[derive(Default)]
@@ -74,9 +74,10 @@ pub(crate) fn stability(lab: &mut Lab<'_>, change: &Change, runs: u64, seed: u64
             }
         }
     }
+    let ran = Reported::new(ran.iter().map(|id| (id, ())));
     // Many projects do not run their doctests, and a file of helpers has no tests to run.
     let is_missed = |test: &&SourceTest| {
-        has_names && !test.is_doctest() && !test.names.is_empty() && !ran.iter().any(|id| test.matches(id))
+        has_names && !test.is_doctest() && !test.names.is_empty() && ran.of(test).is_empty()
     };
     for test in own.iter().filter(is_missed) {
         let finding = Finding::new(

@@ -1,6 +1,5 @@
 //! Locking, unlocking and verifying tests in the working files.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -49,7 +48,8 @@ impl<'a> Standing<'a> {
     pub(crate) fn held(&self) -> Result<Vec<Held>> {
         let locked = |lock: &Lock| Held { test: lock.test.clone(), seal: lock.seal.clone(), how: "locked" };
         let mut held: Vec<Held> = self.locks.locks.iter().map(locked).collect();
-        for open in self.frozen().filter(|open| self.locks.lock_on(&open.test).is_none()) {
+        let locks = self.locks.by_test();
+        for open in self.frozen().filter(|open| !locks.contains_key(&open.test)) {
             let seal = self.catalog.seal(open.sealed, &open.test)?;
             held.extend(seal.map(|seal| Held { test: open.test.clone(), seal, how: "frozen" }));
         }
@@ -58,10 +58,10 @@ impl<'a> Standing<'a> {
 
     pub(crate) fn verify(&self) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
-        let written: HashSet<&SourceTest> = self.written.locks.iter().map(|lock| &lock.test).collect();
+        let (written, locks) = (self.written.by_test(), self.locks.by_test());
         for held in self.held()? {
             let dropped =
-                Some(&held.test).filter(|it| !written.contains(it)).and_then(|it| self.locks.lock_on(it));
+                Some(&held.test).filter(|it| !written.contains_key(it)).and_then(|it| locks.get(it));
             let dropped =
                 dropped.map(|lock| format!("was taken out of {} with no recorded unlock", lock.file()));
             if let Some(breach) = self.breach(self.tree, &held)?.or(dropped) {
@@ -174,14 +174,14 @@ impl<'a> Standing<'a> {
             );
         }
         held.retain(|test| targets.iter().any(|(_, target)| is_under(test, target)));
-        if let Some(lock) = self.written.locks.iter().find(|lock| lock.is_amber && held.contains(&lock.test))
-        {
+        let is_held = |lock: &Lock| held.binary_search(&lock.test).is_ok();
+        if let Some(lock) = self.written.locks.iter().find(|lock| lock.is_amber && is_held(lock)) {
             bail!(
                 "{} is under the pipeline's lock; run `git damascus test-lock unlock --reason REASON`",
                 lock.test
             );
         }
-        self.locks.locks.retain(|lock| !held.contains(&lock.test));
+        self.locks.locks.retain(|lock| !is_held(lock));
         let after = self.head.as_ref().map(|head| head.id.to_string());
         self.locks.unlocks.extend(held.iter().map(|test| Unlock {
             test: test.clone(),

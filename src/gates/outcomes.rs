@@ -1,10 +1,11 @@
 //! The results of all the suites that were run on one tree.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use crate::finding::{Finding, Rule};
 use crate::runner::{Outcome, Report, Suite, TestResult, Trouble};
-use crate::test_id::{Selection, SourceTest, TestId};
+use crate::test_id::{Reported, Selection, SourceTest, TestId};
 use crate::trial::Trial;
 
 #[derive(Clone)]
@@ -66,6 +67,8 @@ pub(crate) struct Outcomes {
 /// The tests that are known to exist, with what each did when it last ran.
 pub(crate) type Roster = BTreeMap<TestId, Outcome>;
 
+pub(crate) type Cases<'o> = Vec<(&'o TestId, &'o TestResult)>;
+
 impl Outcomes {
     pub(crate) fn results(&self) -> impl Iterator<Item = (&TestId, &TestResult)> {
         self.runs.iter().flat_map(|run| &run.report.results)
@@ -92,8 +95,17 @@ impl Outcomes {
     }
 
     /// The cases of a test, or else whatever kept it from running.
-    pub(crate) fn of(&self, test: &SourceTest) -> Vec<(&TestId, &TestResult)> {
-        let mut found: Vec<_> = self.results().filter(|(id, _)| test.matches(id)).collect();
+    pub(crate) fn of(&self, test: &SourceTest) -> Cases<'_> {
+        self.cases_among(test, self.results().filter(|(id, _)| test.matches(id)).collect())
+    }
+
+    /// [`Self::of`], for asking about many tests.
+    pub(crate) fn of_each<'o>(&'o self) -> impl Fn(&SourceTest) -> Cases<'o> {
+        let reported = LazyCell::new(|| Reported::new(self.results()));
+        move |test| self.cases_among(test, reported.of(test))
+    }
+
+    fn cases_among<'o>(&'o self, test: &SourceTest, mut found: Cases<'o>) -> Cases<'o> {
         let is_case = |id: &TestId| {
             !id.names.is_empty()
                 && (id.names.len() >= test.names.len() || id.unit != test.path.to_string_lossy())

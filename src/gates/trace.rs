@@ -72,7 +72,7 @@ pub(crate) fn trace(
         let mut own = id.names.join(APART);
         if let Some(test) = catalog.locate(tree, id)?
             && let Some(file) = catalog.file(tree, &test.path)?
-            && let Some(written) = file.tests.iter().rfind(|it| it.names == test.names)
+            && let Some(written) = file.namesakes(&test.names).next_back()
         {
             own = [own, remarks_on(&file.source, written), test.path.to_string_lossy().into()].join(APART);
         }

@@ -1,14 +1,14 @@
 //! Running a job within limits of time, memory and output.
 
 use std::collections::VecDeque;
-use std::io::{Read, Write};
-use std::process::{Command, ExitStatus, Stdio};
+use std::io::Read;
+use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::group::Group;
+use super::keeper::Keeper;
 use super::waiting::{POLL, go_on, pause};
 
 /// Output is kept up to this many bytes from its start, and as many from its end.
@@ -56,18 +56,16 @@ enum Event {
     Exited(std::io::Result<ExitStatus>),
 }
 
-/// Runs a job in its own process group and ends everything that it started.
+/// Runs a job with no input and no terminal, and ends everything that it started.
 /// `watch` sees all of the output, including what is too much to keep.
 pub(crate) fn supervise(
-    mut command: Command,
+    command: Command,
     limits: impl Into<Limits>,
     watch: &mut dyn FnMut(&[u8]),
 ) -> Result<Finished> {
     let limits = limits.into();
-    let mut group = Group::new()?;
     let (reader, writer) = std::io::pipe()?;
-    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-    let mut child = group.spawn(command)?;
+    let (mut keeper, mut child) = Keeper::start(command, b"", writer.try_clone()?, writer)?;
 
     let (sender, events) = sync_channel(16);
     let exit_sender = sender.clone();
@@ -93,16 +91,16 @@ pub(crate) fn supervise(
         }
         go_on()?;
         if limits.memory.is_some() && weighed.elapsed() >= POLL {
-            (peak_memory, weighed) = (peak_memory.max(group.memory()), Instant::now());
+            (peak_memory, weighed) = (peak_memory.max(keeper.memory()), Instant::now());
         }
         let is_over = started.elapsed() > limits.time || limits.memory.is_some_and(|most| peak_memory > most);
         let exit = exit.or(is_over.then_some(Exit::TimedOut));
         match (ended, exit) {
             (None, Some(exit)) => {
-                group.kill();
+                keeper.end();
                 ended = Some((exit, Instant::now()));
             }
-            // A process that we cannot find may hold the pipe open for ever.
+            // A process that we cannot end may hold the pipe open for ever.
             (Some((_, at)), _) if at.elapsed() > Duration::from_secs(2) => break,
             _ => {}
         }
@@ -119,15 +117,11 @@ pub(crate) struct Exchange {
 }
 
 /// Like [`supervise`], for a job that reads `input` and whose answer must not mix with its log.
-pub(crate) fn exchange(mut command: Command, input: Vec<u8>, time: Duration) -> Result<Exchange> {
-    let mut group = Group::new()?;
-    let ((job_in, mut stdin), (stdout, job_out), (mut stderr, job_err)) =
-        (std::io::pipe()?, std::io::pipe()?, std::io::pipe()?);
-    command.stdin(job_in).stdout(job_out).stderr(job_err);
-    let mut child = group.spawn(command)?;
+pub(crate) fn exchange(command: Command, input: Vec<u8>, time: Duration) -> Result<Exchange> {
+    let ((stdout, job_out), (mut stderr, job_err)) = (std::io::pipe()?, std::io::pipe()?);
+    let (mut keeper, mut child) = Keeper::start(command, &input, job_out, job_err)?;
 
     let ((answer_sender, answer), (log_sender, log)) = (sync_channel(1), sync_channel(1));
-    std::thread::spawn(move || stdin.write_all(&input));
     std::thread::spawn(move || {
         let mut bytes = Vec::new();
         let _ = stdout.take(KEPT_BYTES as u64).read_to_end(&mut bytes);
@@ -149,9 +143,9 @@ pub(crate) fn exchange(mut command: Command, input: Vec<u8>, time: Duration) -> 
             None => pause()?,
         }
     };
-    group.kill();
+    keeper.end();
     std::thread::spawn(move || child.wait());
-    // A process that we cannot find may hold the pipes open for ever.
+    // A process that we cannot end may hold the pipes open for ever.
     let patience = Duration::from_secs(2);
     let stdout = answer.recv_timeout(patience).unwrap_or_default();
     let stderr = log.recv_timeout(patience).unwrap_or_default();

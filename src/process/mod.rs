@@ -1,7 +1,7 @@
 //! The only place that starts programs: short helpers, and supervised jobs that leave no child.
 
-mod group;
 mod job;
+mod keeper;
 mod table;
 mod waiting;
 
@@ -12,8 +12,9 @@ use std::process::{Command, Output, Stdio};
 use anyhow::{Context, Result, bail};
 
 pub(crate) use self::job::{CUT, Exit, Finished, KEPT_BYTES, Limits, exchange, supervise};
+pub(crate) use self::keeper::keep_if_asked;
 pub(crate) use self::table::ancestors;
-pub(crate) use self::waiting::{catch_interrupts, interrupted, pause, until, wait_for};
+pub(crate) use self::waiting::{catch_interrupts, interrupted, pause, unless, until, wait_for};
 
 /// What `git rev-parse --local-env-vars` lists. A hook inherits these, and a git that is run with
 /// them acts on the user's repository wherever it stands.

@@ -1,5 +1,7 @@
 //! What the system says of other processes.
 
+use std::collections::HashMap;
+
 use rustix::process::Pid;
 
 /// The arguments of each process above this one, nearest first, as far as they can be read.
@@ -32,27 +34,35 @@ fn parent_and_arguments(pid: u32) -> Option<(u32, Vec<String>)> {
     Some((words.next()?.parse().ok()?, words.map(str::to_owned).collect()))
 }
 
-/// In bytes; 0 where there is no `/proc`.
-pub(super) fn group_memory(group: u32) -> u64 {
-    let group = group.to_string();
-    let pages = |entry: std::fs::DirEntry| {
-        let status = std::fs::read_to_string(entry.path().join("stat")).ok()?;
+/// The children of each process, with their resident pages. Empty where there is no `/proc`.
+fn families() -> HashMap<Pid, Vec<(Pid, u64)>> {
+    let pid = |text: &str| Pid::from_raw(text.parse().ok()?);
+    let read = |entry: std::fs::DirEntry| {
+        let child = pid(entry.file_name().to_str()?)?;
+        // A program's name may hold any bytes.
+        let status = String::from_utf8_lossy(&std::fs::read(entry.path().join("stat")).ok()?).into_owned();
         let fields: Vec<&str> = status.rsplit_once(") ")?.1.split(' ').collect();
-        fields.get(21).filter(|_| fields[2] == group)?.parse::<u64>().ok()
+        Some((pid(fields.get(1)?)?, (child, fields.get(21)?.parse().ok()?)))
     };
-    let pages: u64 = std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(pages).sum();
-    pages * rustix::param::page_size() as u64
+    let mut families: HashMap<_, Vec<_>> = HashMap::new();
+    for (parent, child) in std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read) {
+        families.entry(parent).or_default().push(child);
+    }
+    families
 }
 
-/// Empty where there is no `/proc`.
-pub(super) fn processes_with(variable: &str) -> Vec<Pid> {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries
-        .filter_map(|entry| {
-            let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-            let environment = std::fs::read(entry.path().join("environ")).ok()?;
-            let mut variables = environment.split(|&byte| byte == 0);
-            variables.any(|text| text.starts_with(variable.as_bytes())).then_some(pid)
-        })
-        .collect()
+pub(super) fn children_of(parent: Pid) -> Vec<Pid> {
+    families().remove(&parent).into_iter().flatten().map(|(child, _)| child).collect()
+}
+
+/// Resident bytes, over all that descend from `ancestor`.
+pub(super) fn memory_below(ancestor: Pid) -> u64 {
+    let (mut families, mut pending, mut total) = (families(), vec![ancestor], 0);
+    while let Some(parent) = pending.pop() {
+        for (child, pages) in families.remove(&parent).unwrap_or_default() {
+            pending.push(child);
+            total += pages;
+        }
+    }
+    total * rustix::param::page_size() as u64
 }

@@ -1,5 +1,6 @@
 //! Waiting that Ctrl-C or a deadline cuts short.
 
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -10,6 +11,11 @@ pub(super) const POLL: Duration = Duration::from_millis(50);
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static DEADLINE: Mutex<Option<Instant>> = Mutex::new(None);
+
+thread_local! {
+    /// Set by another thread, to end the work that this one is doing within [`unless`].
+    static CALLED_OFF: RefCell<Arc<AtomicBool>> = RefCell::default();
+}
 
 /// Makes Ctrl-C end the running job and unwind, where it would otherwise kill us outright.
 pub(crate) fn catch_interrupts() -> Result<()> {
@@ -38,12 +44,29 @@ pub(crate) fn until<T>(deadline: Instant, work: impl FnOnce() -> Result<T>) -> R
     }
 }
 
+/// Runs `work` while another thread asks `is_pointless`. If it is, the work's jobs end and the result is `None`.
+pub(crate) fn unless<T>(
+    is_pointless: impl FnOnce() -> bool + Send,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<Option<T>> {
+    let answer = Arc::new(AtomicBool::new(false));
+    let outer = CALLED_OFF.replace(Arc::clone(&answer));
+    let result = std::thread::scope(|scope| {
+        scope.spawn(|| answer.store(is_pointless(), Ordering::Relaxed));
+        work()
+    });
+    CALLED_OFF.set(outer);
+    if answer.load(Ordering::Relaxed) { Ok(None) } else { result.map(Some) }
+}
+
 pub(super) fn go_on() -> Result<()> {
     let deadline = *DEADLINE.lock().unwrap_or_else(PoisonError::into_inner);
     if interrupted() {
         bail!("interrupted");
     } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
         bail!("out of time");
+    } else if CALLED_OFF.with_borrow(|flag| flag.load(Ordering::Relaxed)) {
+        bail!("called off");
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::item::is_function;
-use super::{Source, Test, children, covers, descendants};
+use super::{Source, Test, children, descendants};
 use crate::bom;
 
 #[derive(Clone, Debug)]
@@ -51,7 +51,9 @@ impl Source {
         let tests = self.tests();
         let by_end: HashMap<usize, &Test> =
             tests.iter().filter(|test| !test.is_doctest()).map(|test| (test.range.end, test)).collect();
-        let holds_test = |it: &Node<'_>| tests.iter().any(|test| covers(&it.byte_range(), &test.range));
+        let ranges = self.test_ranges();
+        let holds_test =
+            |it: &Node<'_>| ranges.starting_in(&it.byte_range()).any(|test| test.end <= it.end_byte());
         let mut seen: HashMap<String, usize> = HashMap::new();
         let (mut blocks, mut pending): (Vec<Block>, _) = (Vec::new(), vec![(self.root(), None)]);
         while let Some((container, outer)) = pending.pop() {

@@ -9,7 +9,7 @@ use tree_sitter::Node;
 use super::mutation::is_number;
 use super::{Kind, Source, ancestors, children, parts};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Demand {
     Behaviour,
     /// Only that a mock was called.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use sha2::{Digest, Sha256};
 use tree_sitter::Node;
 
-use super::{Role, Source, children_in, covers};
+use super::{Ranges, Role, Source, children_in, covers};
 
 enum Step<'t> {
     Enter { node: Node<'t>, parent: Node<'t> },
@@ -15,7 +15,10 @@ enum Step<'t> {
 impl Source {
     /// Changes with what the production code does, and with nothing else.
     pub(crate) fn production_digest(&self) -> String {
-        self.digest(&self.whole(), &self.inline_test_code())
+        self.memo
+            .production_digest
+            .get_or_init(|| self.digest(&self.whole(), &self.inline_test_code()))
+            .clone()
     }
 
     /// Like [`Self::production_digest`], for the code that can run on this operating system.
@@ -27,13 +30,17 @@ impl Source {
 
     /// Changes with the helpers, imports and tables around the tests.
     pub(crate) fn support_digest(&self, is_test_file: bool) -> String {
-        let tests: Vec<Range<usize>> = self.tests().into_iter().map(|test| test.range).collect();
+        let tests = self.test_ranges();
         let code = if is_test_file { vec![self.whole()] } else { self.inline_test_code() };
-        code.iter().map(|range| self.digest(range, &tests)).collect()
+        code.iter().map(|range| self.digest_outside(range, &tests)).collect()
     }
 
     /// The digest of the nodes inside `range`, but not inside `left_out`. Empty if there are none.
     pub(crate) fn digest(&self, range: &Range<usize>, left_out: &[Range<usize>]) -> String {
+        self.digest_outside(range, &Ranges::new(left_out.iter().cloned()))
+    }
+
+    pub(super) fn digest_outside(&self, range: &Range<usize>, left_out: &Ranges) -> String {
         let language = self.kind.language();
         let mut hasher = Sha256::new();
         let mut empty = true;
@@ -51,7 +58,7 @@ impl Source {
                 continue;
             };
             let span = node.byte_range();
-            if left_out.iter().any(|gap| covers(gap, &span)) {
+            if left_out.cover(&span) {
                 continue;
             }
             if !covers(range, &span) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::{Edit, Kind, Source, ancestors, covers, descendants, parts};
+use super::{Edit, Kind, Ranges, Source, ancestors, descendants, parts, walk};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Item {
@@ -87,18 +87,18 @@ fn value_of(node: Node<'_>) -> Option<Node<'_>> {
 impl Source {
     /// Functions inside functions are part of them. Inline tests are left out.
     pub(crate) fn items(&self) -> Vec<Item> {
-        let tests = self.inline_test_code();
+        let tests = Ranges::new(self.inline_test_code());
         let mut seen: HashMap<String, usize> = HashMap::new();
         let (mut items, mut pending) = (Vec::new(), vec![(self.root(), String::new())]);
         while let Some((node, owners)) = pending.pop() {
-            if tests.iter().any(|code| covers(code, &node.byte_range())) {
+            if tests.cover(&node.byte_range()) {
                 continue;
             }
             let own = self.own_name(node);
             let path = if own.is_empty() { owners } else { format!("{owners}/{own}") };
             let body = match value_of(node) {
                 _ if is_function(node) && !is_wrapper(node) => Some(self.body_of(node)),
-                Some(value) if !descendants(value).into_iter().any(is_function) => Some(value.byte_range()),
+                Some(value) if !walk(value).any(is_function) => Some(value.byte_range()),
                 _ => None,
             };
             let Some(body) = body else {

@@ -5,7 +5,7 @@ use std::path::Path;
 use tree_sitter::Node;
 
 use super::outline::Outline;
-use super::{Language, Role, Source, Test, ancestors, descendants, is_trailing_comma, parts};
+use super::{Language, Role, Source, Test, ancestors, is_trailing_comma, parts, walk};
 
 pub(super) struct Java;
 
@@ -84,7 +84,7 @@ impl Language for Java {
             names.reverse();
             source.test(names, method.byte_range(), method)
         };
-        descendants(source.root()).into_iter().filter(is_test).map(test).collect()
+        walk(source.root()).filter(is_test).map(test).collect()
     }
 }
 

@@ -15,6 +15,7 @@ mod node;
 mod outline;
 mod platform;
 mod python;
+mod ranges;
 mod reorder;
 mod reparse;
 mod rust;
@@ -22,8 +23,10 @@ mod script;
 mod shortcut;
 mod smell;
 mod surface;
+mod weight;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -33,14 +36,18 @@ use tree_sitter::{Node, Parser, Tree};
 pub(crate) use assertion::Assertion;
 pub(crate) use block::{Block, Shape};
 pub(crate) use call::{Call, Value, Wiring};
-pub(crate) use check::{Check, Demand};
+pub(crate) use check::Demand;
 pub(crate) use graft::{Edit, splice};
 pub(crate) use item::{Item, Neutral};
 pub(crate) use mutation::Mutation;
-use node::{ancestors, children, children_in, covers, descendants, is_too_deep, is_trailing_comma, parts};
+use node::{
+    ancestors, children, children_in, covers, descendants, is_too_deep, is_trailing_comma, parts, walk,
+};
 pub(crate) use outline::{Definition, Mentions};
+pub(crate) use ranges::Ranges;
 pub(crate) use rust::ModuleUse;
 pub(crate) use shortcut::Shortcut;
+pub(crate) use weight::is_minified;
 
 /// Stands in a test's name for text that is only known when it runs.
 pub(crate) const ANY_TEXT: char = '\u{2026}';
@@ -52,7 +59,7 @@ pub(crate) const LARGEST_FILE: usize = 2 << 20;
 /// So are files whose syntax nests deeper. Going up a tree costs as much as its depth.
 pub(crate) const DEEPEST_FILE: usize = 1000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Rust,
     Python,
@@ -154,7 +161,8 @@ pub(crate) struct Source {
     pub(crate) path: PathBuf,
     pub(crate) kind: Kind,
     bytes: Vec<u8>,
-    tree: Tree,
+    /// Empty once it has been dropped to save memory.
+    tree: OnceLock<Tree>,
     types_matter: bool,
     memo: Memo,
 }
@@ -165,26 +173,42 @@ struct Memo {
     /// Only the doctests have their digests.
     places: OnceLock<Vec<Test>>,
     tests: OnceLock<Vec<Test>>,
-    /// Each mark that skips, with the id of the node whose tests it acts on.
-    skips: OnceLock<Vec<(usize, smell::Sighting)>>,
+    /// The first mark that skips, by the id of the node whose tests it acts on.
+    skips: OnceLock<HashMap<usize, smell::Sighting>>,
+    bound: OnceLock<outline::Bound>,
+    /// Whether a script may call `it` by another name.
+    may_alias_tests: OnceLock<bool>,
+    line_ends: OnceLock<Vec<usize>>,
+    first_error: OnceLock<Option<usize>>,
+    blanks: OnceLock<Vec<Range<usize>>>,
+    production_digest: OnceLock<String>,
+}
+
+fn parse_tree(kind: Kind, path: &Path, bytes: &[u8], earlier: Option<&Tree>) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&kind.language().grammar(path)).ok()?;
+    // The grammars stop at a byte that is not UTF-8; a letter keeps every offset as it is.
+    let mut readable = Vec::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        readable.extend(chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| b'x')));
+    }
+    parser.parse(&readable, earlier)
 }
 
 impl Source {
-    /// `None` for a language that we do not know, and for a file that is too large or too deep.
+    /// `None` for a language that we do not know, and for a file that is too large, too deep or minified.
     pub(crate) fn parse(path: &Path, bytes: Vec<u8>) -> Option<Self> {
+        if is_minified(path, &bytes) { None } else { Self::parse_any_layout(path, bytes) }
+    }
+
+    /// For test code, whose locks must hold however it is laid out.
+    pub(crate) fn parse_any_layout(path: &Path, bytes: Vec<u8>) -> Option<Self> {
         Self::parse_with(path, bytes, None)
     }
 
     fn parse_with(path: &Path, bytes: Vec<u8>, earlier: Option<&Tree>) -> Option<Self> {
         let kind = Kind::of(path).filter(|_| bytes.len() <= LARGEST_FILE)?;
-        let mut parser = Parser::new();
-        parser.set_language(&kind.language().grammar(path)).ok()?;
-        // The grammars stop at a byte that is not UTF-8; a letter keeps every offset as it is.
-        let mut readable = Vec::with_capacity(bytes.len());
-        for chunk in bytes.utf8_chunks() {
-            readable.extend(chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| b'x')));
-        }
-        let tree = parser.parse(&readable, earlier).filter(|tree| !is_too_deep(tree))?;
+        let tree = parse_tree(kind, path, &bytes, earlier).filter(|tree| !is_too_deep(tree))?.into();
         let mut source =
             Self { path: path.to_owned(), kind, bytes, tree, types_matter: false, memo: Memo::default() };
         source.types_matter = kind.language().types_matter(&source);
@@ -220,6 +244,10 @@ impl Source {
         self.memo.places.get_or_init(|| self.kind.language().tests(self))
     }
 
+    pub(crate) fn test_ranges(&self) -> Ranges {
+        Ranges::new(self.test_places().iter().map(|test| test.range.clone()))
+    }
+
     /// The test code inside a production file, apart from doctests.
     pub(crate) fn inline_test_code(&self) -> Vec<Range<usize>> {
         let slots = self.kind.language().slots(self).into_iter();
@@ -228,7 +256,11 @@ impl Source {
 
     /// The text with its comments, docstrings and inline tests blanked, so that lines keep their numbers.
     pub(crate) fn production_text(&self) -> String {
-        String::from_utf8_lossy(&self.without(&[self.prose(), self.inline_test_code()].concat())).into_owned()
+        String::from_utf8_lossy(&self.without(self.blanks())).into_owned()
+    }
+
+    fn blanks(&self) -> &[Range<usize>] {
+        self.memo.blanks.get_or_init(|| [self.prose(), self.inline_test_code()].concat())
     }
 
     /// Comments and docstrings.
@@ -238,26 +270,35 @@ impl Source {
                 || node.kind() == "expression_statement"
                     && node.child(0).is_some_and(|only| only.kind() == "string")
         };
-        descendants(self.root()).into_iter().filter(is_prose).map(|node| node.byte_range()).collect()
+        walk(self.root()).filter(is_prose).map(|node| node.byte_range()).collect()
     }
 
     /// The line where the file stops making sense to the grammar.
     pub(crate) fn first_error(&self) -> Option<usize> {
-        let nodes = self.root().has_error().then(|| descendants(self.root()))?;
-        let error = nodes.into_iter().find(|node| node.is_error() || node.is_missing());
-        Some(error.map_or(1, |node| node.start_position().row + 1))
+        *self.memo.first_error.get_or_init(|| {
+            let mut nodes = self.root().has_error().then(|| walk(self.root()))?;
+            let error = nodes.find(|node| node.is_error() || node.is_missing());
+            Some(error.map_or(1, |node| node.start_position().row + 1))
+        })
     }
 
     pub(crate) fn line_at(&self, offset: usize) -> usize {
-        1 + self.bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+        use bstr::ByteSlice;
+        let ends = self.memo.line_ends.get_or_init(|| self.bytes.find_iter("\n").collect());
+        1 + ends.partition_point(|&end| end < offset)
     }
 
     pub(crate) fn whole(&self) -> Range<usize> {
         0..self.bytes.len()
     }
 
+    fn tree(&self) -> &Tree {
+        let again = || parse_tree(self.kind, &self.path, &self.bytes, None);
+        self.tree.get_or_init(|| again().expect("the same text was parsed before"))
+    }
+
     fn root(&self) -> Node<'_> {
-        self.tree.root_node()
+        self.tree().root_node()
     }
 
     fn text(&self, node: Node<'_>) -> Cow<'_, str> {

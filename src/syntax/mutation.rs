@@ -7,7 +7,7 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::item::is_function;
-use super::{Kind, Role, Source, ancestors, children, covers, parts};
+use super::{Kind, Ranges, Role, Source, ancestors, children, parts};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Mutation {
@@ -65,13 +65,21 @@ fn replacements(operator: &str) -> &'static [&'static str] {
 impl Source {
     /// Those that start on `lines`, in source order.
     pub(crate) fn mutations(&self, lines: &[RangeInclusive<usize>]) -> Vec<Mutation> {
+        self.briefly(|source| source.mutations_on(lines))
+    }
+
+    fn mutations_on(&self, lines: &[RangeInclusive<usize>]) -> Vec<Mutation> {
+        let lines = Ranges::new(lines.iter().map(|lines| *lines.start()..lines.end() + 1));
+        let is_wanted = |first: usize, last: usize| {
+            lines.cover(&(first..first + 1)) || lines.starting_in(&(first..last + 1)).next().is_some()
+        };
         let language = self.kind.language();
-        let left_out = [self.inline_test_code(), language.other_platforms(self)].concat();
+        let left_out = Ranges::new([self.inline_test_code(), language.other_platforms(self)].concat());
         let (mut found, mut pending) = (Vec::new(), vec![(self.root(), self.root(), None)]);
         while let Some((node, parent, function)) = pending.pop() {
             let (first, last) = (node.start_position().row + 1, node.end_position().row + 1);
-            if !lines.iter().any(|lines| *lines.start() <= last && first <= *lines.end())
-                || left_out.iter().any(|gap| covers(gap, &node.byte_range()))
+            if !is_wanted(first, last)
+                || left_out.cover(&node.byte_range())
                 || matches!(language.role(self, node, parent), Role::Ignored)
                 || self.is_never_mutated(node)
             {
@@ -83,7 +91,7 @@ impl Source {
             edits.extend(function.and_then(|_| self.deletion(node)));
             for (target, to) in edits {
                 let line = target.start_position().row + 1;
-                if lines.iter().any(|lines| lines.contains(&line)) && self.text(target) != to {
+                if is_wanted(line, line) && self.text(target) != to {
                     found.push(Mutation {
                         range: target.byte_range(),
                         line,

@@ -38,19 +38,23 @@ pub(super) fn parts(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
 }
 
-/// `node` and everything in it, in source order. No recursion, since input may nest deeply.
 pub(super) fn descendants(node: Node<'_>) -> Vec<Node<'_>> {
-    let (mut found, mut cursor) = (Vec::new(), node.walk());
-    loop {
-        found.push(cursor.node());
+    walk(node).collect()
+}
+
+/// `node` and everything in it, in source order. No recursion, since input may nest deeply.
+pub(super) fn walk(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let mut cursor = node.walk();
+    std::iter::successors(Some(node), move |_| {
         if !cursor.goto_first_child() {
             while !cursor.goto_next_sibling() {
                 if !cursor.goto_parent() {
-                    return found;
+                    return None;
                 }
             }
         }
-    }
+        Some(cursor.node())
+    })
 }
 
 /// From the parent outwards.

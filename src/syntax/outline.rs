@@ -1,13 +1,13 @@
 //! What test code defines and imports, and which of it a test leans on.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use tree_sitter::Node;
 
-use super::{Source, children_in, covers};
+use super::{Ranges, Source, children_in, covers};
 
 pub(crate) struct Definition {
     /// `None` for code that acts on every test in its scope without being named, such as a hook.
@@ -29,22 +29,24 @@ pub(crate) struct Mentions {
     pub(crate) strings: BTreeSet<String>,
 }
 
-impl Definition {
-    pub(crate) fn is_seen_from(&self, place: &Range<usize>) -> bool {
-        covers(&self.scope, place)
-    }
+/// The names that a file has from outside its test code.
+#[derive(Default)]
+pub(super) struct Bound {
+    /// A glob import may bring in any name.
+    pub(super) by_glob: bool,
+    pub(super) names: HashSet<String>,
 }
 
 /// Collects the definitions of one file.
 pub(super) struct Outline<'s> {
     source: &'s Source,
-    pub(super) tests: Vec<Range<usize>>,
+    pub(super) tests: Ranges,
     pub(super) found: Vec<Definition>,
 }
 
 impl Outline<'_> {
     pub(super) fn holds_test(&self, range: &Range<usize>) -> bool {
-        self.tests.iter().any(|test| covers(range, test))
+        self.tests.starting_in(range).any(|test| covers(range, test))
     }
 
     pub(super) fn code(&mut self, name: Option<&str>, range: Range<usize>, scope: &Range<usize>) {
@@ -53,13 +55,13 @@ impl Outline<'_> {
                 | \{\s*((todo|unimplemented)!\(.*\) | (panic|throw\s+new\s+\w+)\(.(todo|not\ implemented|unimplemented).*\));?\s*\};?)\s*$"#
         );
         let text = String::from_utf8_lossy(&self.source.bytes[range.clone()]);
-        let digest = self.source.digest(&range, &self.tests);
+        let digest = self.source.digest_outside(&range, &self.tests);
         if !digest.is_empty() {
             self.found.push(Definition {
                 is_stub: name.is_some() && text.lines().count() <= 4 && PLACEHOLDER.is_match(&text),
                 name: name.map(str::to_owned),
                 scope: scope.clone(),
-                mentions: self.source.mentions_outside(&range, &self.tests),
+                mentions: self.source.mentions_of(self.source.nodes_outside(&range, &self.tests)),
                 range,
                 digest,
                 module: None,
@@ -84,13 +86,17 @@ impl Outline<'_> {
 impl Source {
     /// Of a production file, only what its inline test code defines.
     pub(crate) fn definitions(&self, is_test_file: bool) -> Vec<Definition> {
-        let tests = self.test_places().iter().map(|test| test.range.clone()).collect();
-        let mut outline = Outline { source: self, tests, found: Vec::new() };
+        let inline = if is_test_file { Vec::new() } else { self.inline_test_code() };
+        if !is_test_file && inline.is_empty() {
+            return Vec::new();
+        }
+        let mut outline = Outline { source: self, tests: self.test_ranges(), found: Vec::new() };
         self.kind.language().outline(self, &mut outline);
         if !is_test_file {
-            let inline = self.inline_test_code();
-            let is_inline = |place: &Range<usize>| inline.iter().any(|code| covers(code, place));
-            outline.found.retain(|it| is_inline(&it.scope) || !it.range.is_empty() && is_inline(&it.range));
+            let inline = Ranges::new(inline);
+            outline
+                .found
+                .retain(|it| inline.cover(&it.scope) || !it.range.is_empty() && inline.cover(&it.range));
         }
         outline.found
     }
@@ -105,8 +111,12 @@ impl Source {
     }
 
     pub(crate) fn mentions_outside(&self, range: &Range<usize>, left_out: &[Range<usize>]) -> Mentions {
+        self.mentions_of(self.nodes_in(range, left_out))
+    }
+
+    fn mentions_of<'t>(&self, nodes: impl IntoIterator<Item = Node<'t>>) -> Mentions {
         let mut mentions = Mentions::default();
-        for node in self.nodes_in(range, left_out) {
+        for node in nodes {
             if node.kind().ends_with("identifier") && node.child_count() == 0 {
                 mentions.names.insert(self.text(node).into_owned());
             } else if node.kind().contains("string")
@@ -120,18 +130,27 @@ impl Source {
 
     /// In source order, without comments.
     pub(super) fn nodes_in(&self, range: &Range<usize>, left_out: &[Range<usize>]) -> Vec<Node<'_>> {
-        let (mut found, mut pending) = (Vec::new(), vec![self.root()]);
-        while let Some(node) = pending.pop() {
-            let span = node.byte_range();
-            let is_outside = span.end <= range.start || range.end <= span.start;
-            if !is_outside
-                && !node.kind().contains("comment")
-                && !left_out.iter().any(|gap| covers(gap, &span))
-            {
-                found.extend(covers(range, &span).then_some(node));
-                pending.extend(children_in(node, range).into_iter().rev());
+        self.nodes_outside(range, &Ranges::new(left_out.iter().cloned())).collect()
+    }
+
+    pub(super) fn nodes_outside(
+        &self,
+        range: &Range<usize>,
+        left_out: &Ranges,
+    ) -> impl Iterator<Item = Node<'_>> {
+        let mut pending = vec![self.root()];
+        std::iter::from_fn(move || {
+            loop {
+                let node = pending.pop()?;
+                let span = node.byte_range();
+                let is_outside = span.end <= range.start || range.end <= span.start;
+                if !is_outside && !node.kind().contains("comment") && !left_out.cover(&span) {
+                    pending.extend(children_in(node, range).into_iter().rev());
+                    if covers(range, &span) {
+                        return Some(node);
+                    }
+                }
             }
-        }
-        found
+        })
     }
 }

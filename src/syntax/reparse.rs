@@ -5,7 +5,7 @@ use tree_sitter::{InputEdit, Point};
 use super::Source;
 
 impl Source {
-    /// What [`Self::parse`] would give for `bytes` at this path.
+    /// What [`Self::parse_any_layout`] would give for `bytes` at this path.
     pub(crate) fn edited_to(&self, bytes: Vec<u8>) -> Option<Self> {
         fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
             text.split_inclusive(|&byte| byte == b'\n')
@@ -15,7 +15,7 @@ impl Source {
         let (old, new) = (&self.bytes[start..], &bytes[start..]);
         let kept: usize = lines(old).rev().zip(lines(new).rev()).take_while(same).map(|it| it.0.len()).sum();
         let (old_end_byte, new_end_byte) = (self.bytes.len() - kept, bytes.len() - kept);
-        let mut tree = self.tree.clone();
+        let mut tree = self.tree().clone();
         tree.edit(&InputEdit {
             start_byte: start,
             old_end_byte,
@@ -26,7 +26,11 @@ impl Source {
         });
         // How the parser recovers from an error depends on what it is given to reuse.
         let edited = Self::parse_with(&self.path, bytes, Some(&tree).filter(|_| !self.root().has_error()))?;
-        if edited.root().has_error() { Self::parse(&self.path, edited.bytes) } else { Some(edited) }
+        if edited.root().has_error() {
+            Self::parse_any_layout(&self.path, edited.bytes)
+        } else {
+            Some(edited)
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::item::Item;
 use super::mutation::is_number;
-use super::{Source, children, covers, descendants, parts};
+use super::{Ranges, Source, children, covers, descendants, parts};
 
 /// A branch has one case, and a table several.
 pub(crate) struct Shortcut {
@@ -41,17 +41,22 @@ impl Source {
                 cases,
             })
         };
-        self.nodes_in(&self.whole(), &self.inline_test_code()).into_iter().filter_map(shortcut).collect()
+        self.nodes_outside(&self.whole(), &Ranges::new(self.inline_test_code()))
+            .filter_map(shortcut)
+            .collect()
     }
 
     /// Whether this defines equality, and says yes to everything.
     pub(crate) fn is_always_equal(&self, item: &Item) -> bool {
-        let mut words = self.words(&item.body, &[]);
-        words.retain(|word| !["{", "}", ";", "return"].contains(&word.as_str()));
+        let words = || {
+            let mut words = self.words(&item.body, &[]);
+            words.retain(|word| !["{", "}", ";", "return"].contains(&word.as_str()));
+            words
+        };
         ["__eq__", "eq", "equals", "Equal", "Equals", "isEqual", "asymmetricMatch"]
             .contains(&item.name.as_str())
             && item.parameters.is_some()
-            && matches!(&words[..], [only] if only.eq_ignore_ascii_case("true"))
+            && matches!(&words()[..], [only] if only.eq_ignore_ascii_case("true"))
     }
 
     /// The literals of `a == 1 and b == "x"`, where only names are compared.

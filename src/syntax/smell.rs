@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use regex::Regex;
 use tree_sitter::Node;
 
-use super::{Kind, Source, Test, ancestors, descendants, parts};
+use super::{Kind, Source, Test, ancestors, children_in, descendants, parts, walk};
 
 /// A line, and the code on it.
 pub(super) type Sighting = (usize, String);
@@ -66,18 +66,14 @@ impl Source {
     fn skip_beside(&self, test: &Test, skips: &Regex) -> Option<Sighting> {
         let search = || {
             let kinds = ["decorator", "annotation", "marker_annotation", "expression_statement"];
-            let of_holder = |holder: Node<'_>| -> Vec<_> {
+            let of_holder = |holder: Node<'_>| {
                 let beside = parts(holder).into_iter();
-                let beside =
+                let mut beside =
                     beside.flat_map(|it| if it.kind() == "modifiers" { parts(it) } else { vec![it] });
-                let marks = beside.filter(|it| kinds.contains(&it.kind()) && skips.is_match(&self.text(*it)));
-                marks.map(|mark| (holder.id(), self.sighting(mark))).collect()
+                let mark = beside.find(|it| kinds.contains(&it.kind()) && skips.is_match(&self.text(*it)));
+                mark.map(|mark| (holder.id(), self.sighting(mark)))
             };
-            descendants(self.root())
-                .into_iter()
-                .filter(|it| it.child_count() > 0)
-                .flat_map(of_holder)
-                .collect()
+            walk(self.root()).filter(|it| it.child_count() > 0).filter_map(of_holder).collect()
         };
         if matches!(self.kind, Kind::Script | Kind::Rust) {
             return None;
@@ -85,7 +81,7 @@ impl Source {
         let found = Some(self.memo.skips.get_or_init(search)).filter(|found| !found.is_empty())?;
         let first = *self.nodes_in(&test.range, &[]).first()?;
         let mut around = std::iter::once(first).chain(ancestors(first));
-        around.find_map(|outer| found.iter().find(|(holder, _)| *holder == outer.id())).map(|it| it.1.clone())
+        around.find_map(|outer| found.get(&outer.id())).cloned()
     }
 
     /// A handler that lets the test go on whatever went wrong.
@@ -169,7 +165,10 @@ impl Source {
             _ => false,
         };
         let outer = self.root().descendant_for_byte_range(test.range.start, test.range.end)?;
-        let mut nodes = descendants(outer).into_iter().filter(|node| test.range.contains(&node.start_byte()));
+        // A Rust test and its attributes have nothing around them but their whole module.
+        let inside = children_in(outer, &test.range).into_iter().flat_map(walk);
+        let mut nodes =
+            std::iter::once(outer).chain(inside).filter(|node| test.range.contains(&node.start_byte()));
         nodes.find(intrudes).map(|node| self.sighting(node))
     }
 

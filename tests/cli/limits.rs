@@ -193,3 +193,48 @@ fn xml_and_markdown_are_read_at_any_depth() {
     project.write(".planning/ROADMAP.md", deep.join("\n\n") + "\n\n## Phase 1: Tax — `pending`\n");
     project.write(".planning/STATE.md", &deep[0]).stdd(&["phases", "progress"]).exits(0).says("Tax");
 }
+
+fn bundle(functions: usize, value: usize, line_end: &str) -> String {
+    (0..functions)
+        .map(|it| format!("function a{it}(b,c){{return b>{value}?c+{it}:b-c}};{line_end}"))
+        .collect()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn rebuilt_bundles_do_not_pile_up_in_memory() {
+    let project = Project::shell();
+    let build = |value| {
+        project.write("public/app.js", bundle(25_000, value, ""));
+        for chunk in 0..6 {
+            project.write(format!("public/chunk{chunk}.js"), bundle(3000 + chunk, value, "\n"));
+        }
+    };
+    build(1);
+    project.commit("build: bundle").fix_shell();
+    build(2);
+    project.append("test.sh", "grep VmHWM /proc/$(cat \"$OUTSIDE/pid\")/status > \"$OUTSIDE/peak\"\n");
+    project.run("sh", &["-c", "echo $$ > ../pid; exec git-stdd prove"]).exits(0);
+    let kibibytes: usize = project.read("../peak").split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!(kibibytes < 120 << 10, "{kibibytes} KiB");
+}
+
+#[test]
+fn a_minified_script_is_skipped_by_name_but_one_with_a_long_string_is_read() {
+    let project = Project::shell();
+    project.write("app.js", bundle(1000, 1, "") + "it('a', f);");
+    project.write("mapped.js", bundle(1, 1, "\n") + "//# sourceMappingURL=mapped.js.map\n");
+    project.write("logo.js", format!("const logo = '{}';\n{}", "QUJD".repeat(10_000), bundle(1, 1, "\n")));
+    let output = project.stdd(&["mutate", "--max", "1"]).says("skipped app.js").says("minified");
+    output.says("skipped mapped.js: it is generated").says("logo.js:2");
+    project.stdd(&["lock", "app.js"]).exits(2).says("there are no tests");
+}
+
+#[test]
+fn files_beyond_those_whose_syntax_is_kept_are_judged_like_the_others() {
+    let project = Project::shell();
+    let text = |note: &str, body: &str| format!("# {}\ndef f(a):\n    return {body}\n", note.repeat(600_000));
+    project.write("large.py", text("a", "a")).commit("feat: f");
+    project.write("large.py", text("b", "a")).proves("nothing-to-prove");
+    project.write("large.py", text("b", "a + 1")).stdd(&["mutate", "--max", "1"]).says("large.py:3");
+}

@@ -85,6 +85,82 @@ fn no_child_survives_a_normal_end_even_in_a_session_of_its_own() {
     children_are_gone(&project);
 }
 
+/// A server that shares nothing with the test: its session and variables are its own, and its parent has ended.
+#[cfg(target_os = "linux")]
+const DETACH: &str =
+    "(setsid env -i sh -c 'sleep 600 >&- & echo $!; exec >&-; wait' 2>&- &) | cat >> \"$OUTSIDE/pids\"\n";
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_detached_server_ends_with_its_test_and_with_us() {
+    let project = Project::shell();
+    project.fix_shell().append("test.sh", DETACH).proves("proven");
+    children_are_gone(&project);
+    project.append("test.sh", "touch \"$OUTSIDE/waiting\"; sleep 600\n");
+    let mut child = start(&project);
+    eventually("the test runs", || project.exists("../waiting"));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    children_are_gone(&project);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_daemon_that_the_users_git_starts_is_left_running() {
+    let project = Project::shell();
+    project.script("../filter", &format!("#!/bin/sh\n[ -e \"$OUTSIDE/pids\" ] || {DETACH}cat\n"));
+    project.sh("git config filter.agent.clean \"'$OUTSIDE/filter'\"");
+    project.write(".gitattributes", "double.sh filter=agent\n").fix_shell().proves("proven");
+    let pid = project.read("../pids");
+    let state = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).unwrap();
+    kill_process(Pid::from_raw(pid.trim().parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+    assert!(!state.contains(") Z "), "{state}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_job_that_ends_leaves_the_server_of_a_parallel_job_running() {
+    let project = Project::shell();
+    // The first mutant's test waits with its server until a third has started, and so the second has been ended.
+    let script = format!(
+        "grep -q 'a + b \\* 2 - 1$' sum.py && exit\necho >> \"$OUTSIDE/started\"\n\
+         mkdir \"$OUTSIDE/first\" || exit 0\n{DETACH}\
+         until [ $(wc -l < \"$OUTSIDE/started\") -ge 3 ]; do sleep 0.05; done\n\
+         grep -q ') S ' /proc/$(cat \"$OUTSIDE/pids\")/stat && touch \"$OUTSIDE/alive\"\n"
+    );
+    project.write("test.sh", script).append(".stdd.toml", "timeout = 60\n").commit("test: serve");
+    project.write("sum.py", "def f(a, b):\n    return a + b * 2 - 1\n");
+    project.stdd(&["mutate", "--jobs", "2", "--max", "3"]).says("3 mutants");
+    assert!(project.exists("../alive"));
+    children_are_gone(&project);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_test_that_kills_its_whole_group_leaves_no_server_and_is_no_pass() {
+    let project = Project::shell();
+    project
+        .fix_shell()
+        .append("test.sh", DETACH)
+        .append("test.sh", "kill -s KILL 0\n")
+        .proves("inconclusive");
+    children_are_gone(&project);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_job_cannot_open_our_terminal() {
+    let project = Project::shell();
+    let ask = "if (: < /dev/tty); then echo open; else echo none; fi >> \"$OUTSIDE/terminal\"";
+    project.append(".stdd.toml", &format!("setup = '{ask}'\nbuild = '{ask}'\n")).commit("build: ask");
+    project.fix_shell().append("test.sh", &format!("{ask}\n"));
+    project.run("script", &["-qec", &format!("{ask}; git stdd prove"), "/dev/null"]).exits(0);
+    let answers = project.read("../terminal");
+    let (ours, of_jobs) = answers.split_once('\n').unwrap();
+    assert_eq!(ours, "open");
+    assert!(of_jobs.lines().count() >= 3 && of_jobs.lines().all(|it| it == "none"), "{answers}");
+}
+
 #[test]
 fn no_child_survives_a_timeout() {
     let project = busy();
@@ -150,6 +226,6 @@ fn tests_get_no_input_and_may_print_anything() {
 fn a_sandbox_that_lost_its_link_never_acts_on_a_repository_around_it() {
     let project = Project::shell();
     project.sh("cd ../home; git init -q; echo precious > untracked");
-    project.fix_shell().append("test.sh", "rm .git\n").proves("proven");
+    project.fix_shell().append("test.sh", "rm -rf .git\n").proves("proven");
     assert_eq!(project.read("../home/untracked"), "precious\n");
 }

@@ -1,15 +1,16 @@
 //! The settings that bear on whether and how one test runs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::Regex;
 
-use super::Covered;
+use super::{Covered, Seal};
 use crate::change::{Part, harness_settings};
 use crate::cycle::Catalog;
 use crate::git::Oid;
+use crate::memo::Memo;
 use crate::runner::PYTEST_SETTINGS;
 use crate::syntax::Kind;
 
@@ -18,7 +19,24 @@ const SCRIPT_SETTINGS: [&str; 5] =
 const SCRIPT_SETUP: [&str; 3] = ["jest.setup", "vitest.setup", "setupTests"];
 const SCRIPT_ENDINGS: [&str; 9] = ["js", "cjs", "mjs", "ts", "cts", "mts", "json", "yml", "yaml"];
 
-pub(super) fn cover(catalog: &Catalog<'_>, tree: Oid, test: &Path, covered: &mut Covered) -> Result<()> {
+#[derive(Default)]
+pub(super) struct Known {
+    /// By test file.
+    seals: Memo<PathBuf, Seal>,
+    /// What the settings name as harness.
+    declared: Memo<(), Vec<PathBuf>>,
+}
+
+/// The part that all the tests in the file `test` have in their seals.
+pub(super) fn seal(catalog: &Catalog<'_>, tree: Oid, test: &Path) -> Result<Seal> {
+    catalog.around(tree)?.harness.seals.get(test.to_owned(), || {
+        let mut covered = Covered::default();
+        cover(catalog, tree, test, &mut covered)?;
+        Ok(covered.seal())
+    })
+}
+
+fn cover(catalog: &Catalog<'_>, tree: Oid, test: &Path, covered: &mut Covered) -> Result<()> {
     let owned = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect::<Vec<_>>();
     let (by_key, mut whole): (&[&str], Vec<String>) = match Kind::of(test) {
         Some(Kind::Python) => (&PYTEST_SETTINGS, owned(&["sitecustomize.py"])),
@@ -47,11 +65,11 @@ pub(super) fn cover(catalog: &Catalog<'_>, tree: Oid, test: &Path, covered: &mut
             cover_file(catalog, tree, &path, covered)?;
         }
     }
-    let declared = catalog.sorter.paths.harness.patterns();
-    for path in
-        files.paths().filter(|path| !declared.is_empty() && catalog.sorter.paths.harness.matches(path))
-    {
-        cover_file(catalog, tree, path, covered)?;
+    let globs = &catalog.sorter.paths.harness;
+    let is_declared = |path: &&Path| !globs.patterns().is_empty() && globs.matches(path);
+    let declared = || Ok(files.paths().filter(is_declared).map(Path::to_owned).collect());
+    for path in catalog.around(tree)?.harness.declared.get((), declared)? {
+        cover_file(catalog, tree, &path, covered)?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The other files of test code that a test file can see.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -7,25 +8,63 @@ use anyhow::Result;
 
 use super::Covered;
 use crate::change::Part;
-use crate::cycle::catalog::{Catalog, TestFile};
+use crate::cycle::{Catalog, TestFile};
 use crate::git::Oid;
+use crate::memo::{Memo, grouped};
 use crate::syntax::{Definition, Kind, Source};
 
-/// Seen without an import: `conftest.py` and `__init__.py` above it, or the rest of a Go package.
-pub(super) fn implicit(catalog: &Catalog<'_>, tree: Oid, source: &Source) -> Result<Vec<Rc<TestFile>>> {
-    let folders = source.path.ancestors().skip(1);
-    let paths: Vec<PathBuf> = match source.kind {
-        Kind::Python => {
-            folders.flat_map(|folder| ["conftest.py", "__init__.py"].map(|name| folder.join(name))).collect()
-        }
-        Kind::Go => files_in(catalog, tree, source.path.parent().unwrap_or(Path::new("")), "_test.go")?,
-        _ => Vec::new(),
-    };
-    let mut files = Vec::new();
-    for path in paths.iter().filter(|path| **path != source.path) {
-        files.extend(catalog.file(tree, path)?.filter(|file| is_test_code(file)));
+#[derive(Default)]
+pub(super) struct Known {
+    /// By folder and language.
+    implicit: Memo<(PathBuf, Kind), Rc<Implicit>>,
+    /// By the importing file, the module and the name.
+    targets: Memo<(PathBuf, String, String), Targets>,
+    go_packages: Memo<(), Rc<HashMap<PathBuf, Vec<PathBuf>>>>,
+}
+
+/// The files of test code that an import may lead to, and whether it may lead to production code.
+type Targets = (Vec<Rc<TestFile>>, bool);
+/// A file, and a place in its definitions.
+type Defined = (Rc<TestFile>, usize);
+
+/// Seen without an import: `conftest.py` and `__init__.py` above a test, or its Go package.
+pub(super) struct Implicit {
+    paths: HashSet<PathBuf>,
+    by_name: HashMap<Option<String>, Vec<Defined>>,
+}
+
+impl Implicit {
+    pub(super) fn has(&self, path: &Path) -> bool {
+        self.paths.contains(path)
     }
-    Ok(files)
+
+    pub(super) fn defining(&self, name: &Option<String>) -> impl Iterator<Item = &Defined> {
+        self.by_name.get(name).into_iter().flatten()
+    }
+}
+
+pub(super) fn implicit(catalog: &Catalog<'_>, tree: Oid, source: &Source) -> Result<Rc<Implicit>> {
+    let folder = source.path.parent().unwrap_or(Path::new(""));
+    catalog.around(tree)?.imports.implicit.get((folder.to_owned(), source.kind), || {
+        let paths: Vec<PathBuf> = match source.kind {
+            Kind::Python => folder
+                .ancestors()
+                .flat_map(|it| ["conftest.py", "__init__.py"].map(|name| it.join(name)))
+                .collect(),
+            Kind::Go => go_files(catalog, tree, folder, true)?,
+            _ => Vec::new(),
+        };
+        let (mut found, mut defined) = (HashSet::new(), Vec::new());
+        for path in paths {
+            let Some(file) = catalog.file(tree, &path)?.filter(|file| is_test_code(file)) else { continue };
+            for name in file.defined_names() {
+                let places = file.seen_from_outside(name).into_iter();
+                defined.extend(places.map(|at| (name.clone(), (Rc::clone(&file), at))));
+            }
+            found.insert(path);
+        }
+        Ok(Rc::new(Implicit { paths: found, by_name: grouped(defined) }))
+    })
 }
 
 /// The test code that an import leads to. Where it could also lead to production code, which of
@@ -38,24 +77,31 @@ pub(super) fn resolve(
     covered: &mut Covered,
 ) -> Result<Vec<Rc<TestFile>>> {
     let Some(module) = &import.module else { return Ok(Vec::new()) };
+    let name = import.mentions.names.first().map_or("", String::as_str);
+    let key = (source.path.clone(), module.clone(), name.to_owned());
+    let (found, in_production) =
+        catalog.around(tree)?.imports.targets.get(key, || targets(catalog, tree, source, module, name))?;
+    if in_production && matches!(source.kind, Kind::Python | Kind::Script) {
+        covered.add(format!("module `{module}`"), if found.is_empty() { "production" } else { "shadowed" });
+    }
+    Ok(found)
+}
+
+fn targets(catalog: &Catalog<'_>, tree: Oid, source: &Source, module: &str, name: &str) -> Result<Targets> {
     let folder = source.path.parent().unwrap_or(Path::new(""));
     let candidates = match source.kind {
-        Kind::Python => python(folder, module, import.mentions.names.first().map_or("", String::as_str)),
+        Kind::Python => python(folder, module, name),
         Kind::Script => script(folder, module),
         Kind::Rust => rust(&source.path, module),
         Kind::Java => folder.ancestors().map(|root| root.join(module.replace('.', "/") + ".java")).collect(),
         Kind::Go => {
-            let files = catalog.sorter.repo.files(tree)?;
-            let is_in_package = |path: &&Path| {
-                Kind::of(path) == Some(Kind::Go)
-                    && path.parent().is_some_and(|it| it != Path::new("") && Path::new(module).ends_with(it))
-            };
-            files
-                .paths()
-                .filter(is_in_package)
-                .filter(|path| !path.to_string_lossy().ends_with("_test.go"))
-                .map(Path::to_owned)
-                .collect()
+            // The package's folder is some end of its import path.
+            let names = Vec::from_iter(Path::new(module));
+            let folders = (0..names.len()).map(|from| PathBuf::from_iter(&names[from..]));
+            folders
+                .map(|folder| go_files(catalog, tree, &folder, false))
+                .collect::<Result<Vec<_>>>()?
+                .concat()
         }
     };
     let (mut found, mut in_production) = (Vec::new(), false);
@@ -67,22 +113,22 @@ pub(super) fn resolve(
             }
         }
     }
-    if in_production && matches!(source.kind, Kind::Python | Kind::Script) {
-        covered.add(format!("module `{module}`"), if found.is_empty() { "production" } else { "shadowed" });
-    }
-    Ok(found)
+    Ok((found, in_production))
 }
 
 fn is_test_code(file: &TestFile) -> bool {
     matches!(file.part, Part::Test | Part::Harness)
 }
 
-fn files_in(catalog: &Catalog<'_>, tree: Oid, folder: &Path, ending: &str) -> Result<Vec<PathBuf>> {
-    let files = catalog.sorter.repo.files(tree)?;
-    let is_wanted = |path: &&Path| {
-        path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()) && path.parent() == Some(folder)
-    };
-    Ok(files.paths().filter(is_wanted).map(Path::to_owned).collect())
+/// The `_test.go` files of a folder, or its other Go files.
+fn go_files(catalog: &Catalog<'_>, tree: Oid, folder: &Path, of_tests: bool) -> Result<Vec<PathBuf>> {
+    let packages = catalog.around(tree)?.imports.go_packages.get((), || {
+        let files = catalog.sorter.repo.files(tree)?;
+        let paths = files.paths().filter(|path| Kind::of(path) == Some(Kind::Go));
+        Ok(Rc::new(grouped(paths.filter_map(|path| Some((path.parent()?.to_owned(), path.to_owned()))))))
+    })?;
+    let is_wanted = |path: &&PathBuf| path.as_os_str().as_encoded_bytes().ends_with(b"_test.go") == of_tests;
+    Ok(packages.get(folder).into_iter().flatten().filter(is_wanted).cloned().collect())
 }
 
 fn python(folder: &Path, module: &str, name: &str) -> Vec<PathBuf> {

@@ -6,18 +6,19 @@ mod imports;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::catalog::{Catalog, TestFile};
+use super::{Catalog, TestFile};
 use crate::bom;
 use crate::git::Oid;
+use crate::memo::Memo;
 use crate::store;
-use crate::syntax::{Definition, Kind, Mentions, Test};
+use crate::syntax::{Kind, Mentions, Test};
 use crate::test_id::SourceTest;
 
 /// A SHA-256 for each thing covered, under a key that can be shown to a person.
@@ -117,29 +118,17 @@ impl Covered {
     }
 }
 
-/// A file whose definitions a test can see.
-struct Scope {
-    file: Rc<TestFile>,
-    /// Where the test stands, if it is in this file.
-    place: Option<Range<usize>>,
-    is_imported: bool,
+/// What the tests of one tree share, so that it is worked out once for all of them.
+#[derive(Default)]
+pub(super) struct Surroundings {
+    digests: Memo<PathBuf, Option<String>>,
+    data: data::Known,
+    harness: harness::Known,
+    imports: imports::Known,
 }
 
-impl Scope {
-    fn sees(&self, definition: &Definition) -> bool {
-        match &self.place {
-            Some(place) => definition.is_seen_from(place),
-            // Go's imports and build constraints hold for one file.
-            None if self.file.source.kind == Kind::Go
-                && (definition.module.is_some()
-                    || self.file.source.bytes()[definition.range.clone()].starts_with(b"//")) =>
-            {
-                false
-            }
-            None => definition.scope.end >= self.file.source.bytes().len(),
-        }
-    }
-}
+/// A step of history looks at a handful of trees.
+const MOST_TREES: usize = 8;
 
 impl Catalog<'_> {
     /// `None` if the tree has no such test.
@@ -158,24 +147,32 @@ impl Catalog<'_> {
             covered.add(OWN.to_owned(), digest);
         } else if let Some(file) = file {
             // A second test of the same name can hide the first.
-            let twins: Vec<_> = file.tests.iter().filter(|it| it.names == test.names).collect();
+            let twins: Vec<_> = file.namesakes(&test.names).collect();
             let Some(last) = twins.last() else { return Ok(None) };
             twins.iter().for_each(|twin| covered.add(OWN.to_owned(), &twin.digest));
-            let mentions = file.source.mentions(&last.range);
-            let own = Scope { place: Some(last.range.clone()), file: Rc::clone(&file), is_imported: false };
-            let strings = self.follow(tree, own, mentions, &mut covered)?;
+            let strings = self.follow(tree, &file, &last.range, &mut covered)?;
             data::cover(self, tree, test, &strings, &mut covered)?;
         } else {
             return Ok(None);
         }
-        harness::cover(self, tree, &test.path, &mut covered)?;
-        Ok(Some(covered.seal()))
+        let mut seal = covered.seal();
+        seal.0.extend(harness::seal(self, tree, &test.path)?.0);
+        Ok(Some(seal))
+    }
+
+    fn around(&self, tree: Oid) -> Result<Rc<Surroundings>> {
+        self.surroundings.limit(MOST_TREES);
+        self.surroundings.get(tree, || Ok(Rc::default()))
     }
 
     /// By syntax where we know it, and otherwise by bytes, whatever the line ends.
     fn file_digest(&self, tree: Oid, path: &Path) -> Result<Option<String>> {
+        self.around(tree)?.digests.get(path.to_owned(), || self.read_digest(tree, path))
+    }
+
+    fn read_digest(&self, tree: Oid, path: &Path) -> Result<Option<String>> {
         if let Some(file) = self.file(tree, path)? {
-            return Ok(Some(file.source.digest(&(0..file.source.bytes().len()), &[])));
+            return Ok(Some(file.source.briefly(|it| it.digest(&it.whole(), &[]))));
         }
         let Some(entry) = self.sorter.repo.entry(tree, path)?.filter(|entry| !entry.is_submodule()) else {
             return Ok(None);
@@ -185,58 +182,58 @@ impl Catalog<'_> {
         Ok(Some(store::sha256(if bytes.contains(&0) { &bytes } else { &text })))
     }
 
-    /// Covers every definition that the mentioned names lead to. Returns the strings met on the way.
+    /// Covers every definition that the test at `place` leads to. Returns the strings met on the way.
     fn follow(
         &self,
         tree: Oid,
-        own: Scope,
-        mut met: Mentions,
+        home: &Rc<TestFile>,
+        place: &Range<usize>,
         covered: &mut Covered,
     ) -> Result<BTreeSet<String>> {
-        let home = Rc::clone(&own.file);
-        let mut scopes = vec![own];
-        let beside = imports::implicit(self, tree, &home.source)?;
-        scopes.extend(beside.into_iter().map(|file| Scope { file, place: None, is_imported: false }));
-        let mut done: BTreeSet<(usize, usize)> = BTreeSet::new();
+        // Fixtures can be asked for by a string.
+        let names_in = |met: &Mentions| {
+            let strings = met.strings.iter().filter(|_| home.source.kind == Kind::Python);
+            Vec::from_iter(met.names.iter().chain(strings).cloned().map(Some))
+        };
+        let exports = |file: &Rc<TestFile>, name: &Option<String>| {
+            Vec::from_iter(file.seen_from_outside(name).into_iter().map(|at| (Rc::clone(file), at, true)))
+        };
+        let (beside, own) = (imports::implicit(self, tree, &home.source)?, home.source.mentions(place));
+        // `None` stands for the code that acts without being named.
+        let (mut wanted, mut strings) = ([vec![None], names_in(&own)].concat(), own.strings);
+        let (mut asked, mut imported) = (BTreeSet::new(), Vec::<Rc<TestFile>>::new());
+        // Each is a file, a place in its definitions, and whether an import led to the file.
+        let mut reached = Vec::new();
         loop {
-            let reached = scopes.iter().enumerate().flat_map(|(at, scope)| {
-                let seen = scope.file.definitions.iter().enumerate().filter(|(_, it)| scope.sees(it));
-                // Fixtures can be asked for by a string.
-                let is_met = |name: &String| {
-                    met.names.contains(name)
-                        || met.strings.contains(name) && scope.file.source.kind == Kind::Python
-                };
-                seen.filter(move |(_, it)| it.name.as_ref().is_none_or(is_met))
-                    .map(move |(index, _)| (at, index))
-            });
-            let fresh: Vec<(usize, usize)> = reached.filter(|key| !done.contains(key)).collect();
-            if fresh.is_empty() {
-                return Ok(met.strings);
+            for name in wanted.drain(..).filter(|name| asked.insert(name.clone())) {
+                reached
+                    .extend(home.seen_from(place, &name).into_iter().map(|at| (Rc::clone(home), at, false)));
+                let others = beside.defining(&name).filter(|(file, _)| file.source.path != home.source.path);
+                reached.extend(others.map(|(file, at)| (Rc::clone(file), *at, false)));
+                reached.extend(imported.iter().flat_map(|file| exports(file, &name)));
             }
-            for (at, index) in fresh {
-                done.insert((at, index));
-                let (file, is_imported) = (Rc::clone(&scopes[at].file), scopes[at].is_imported);
-                let definition = &file.definitions[index];
-                let path = file.source.path.display();
-                let key = match &definition.name {
-                    Some(name) if !is_imported && home.source.could_resolve(name) => {
-                        format!("the meaning of `{name}`")
-                    }
-                    Some(name) => format!("helper `{name}`"),
-                    None if is_imported => format!("top-level code of helper {path}"),
-                    None => format!("the hooks and top-level code of {path}"),
-                };
-                if definition.is_stub {
-                    covered.add(key, STUB);
-                    continue;
+            let Some((file, at, is_imported)) = reached.pop() else { return Ok(strings) };
+            let (definition, path) = (&file.definitions[at], file.source.path.display());
+            let key = match &definition.name {
+                Some(name) if !is_imported && home.source.could_resolve(name) => {
+                    format!("the meaning of `{name}`")
                 }
-                covered.add(key, &definition.digest);
-                met.names.extend(definition.mentions.names.iter().cloned());
-                met.strings.extend(definition.mentions.strings.iter().cloned());
-                for found in imports::resolve(self, tree, &file.source, definition, covered)? {
-                    if !scopes.iter().any(|scope| scope.file.source.path == found.source.path) {
-                        scopes.push(Scope { file: found, place: None, is_imported: true });
-                    }
+                Some(name) => format!("helper `{name}`"),
+                None if is_imported => format!("top-level code of helper {path}"),
+                None => format!("the hooks and top-level code of {path}"),
+            };
+            if definition.is_stub {
+                covered.add(key, STUB);
+                continue;
+            }
+            covered.add(key, &definition.digest);
+            wanted.extend(names_in(&definition.mentions));
+            strings.extend(definition.mentions.strings.iter().cloned());
+            for found in imports::resolve(self, tree, &file.source, definition, covered)? {
+                let is_same = |file: &Rc<TestFile>| file.source.path == found.source.path;
+                if !is_same(home) && !beside.has(&found.source.path) && !imported.iter().any(is_same) {
+                    reached.extend(asked.iter().flat_map(|name| exports(&found, name)));
+                    imported.push(found);
                 }
             }
         }

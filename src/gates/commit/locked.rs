@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::change::{Change, Part};
-use crate::cycle::{Catalog, MANIFEST, Manifest, Seal, Waiver};
+use crate::cycle::{Catalog, MANIFEST, Manifest, Seal, Unfreezing, Waiver};
 use crate::finding::{Finding, Rule};
 use crate::git::Oid;
 use crate::test_id::SourceTest;
@@ -27,6 +27,10 @@ pub(crate) fn test_changed(
     Ok(finding.at(&test.path, catalog.line_of(tree, test)?).about(test))
 }
 
+pub(super) fn edits_test_code(change: &Change) -> bool {
+    change.edits(Part::Test).chain(change.edits(Part::Harness)).next().is_some()
+}
+
 pub(super) fn test_code_paths(change: &Change) -> Vec<&Path> {
     change
         .edits(Part::Test)
@@ -43,7 +47,7 @@ pub(super) fn breach(
     test: &SourceTest,
     original: Option<&Seal>,
 ) -> Result<Option<String>> {
-    if test_code_paths(change).is_empty() {
+    if !edits_test_code(change) {
         return Ok(None);
     }
     let now = catalog.seal(change.tip, test)?;
@@ -75,10 +79,10 @@ pub(super) fn judge(
     };
     let unlocks = locks.waivers_in(&later);
     let written = Manifest::in_tree(repo, change.base).unwrap_or_default();
-    locks.locks.retain(|lock| !lock.is_by_bytes() || later.lock_on(&lock.test) == Some(lock));
-    for lock in locks.locks.iter().filter(|lock| !unlocks.iter().any(|unlock| unlock.unfreezes(&lock.test))) {
-        let was_dropped =
-            is_edited && written.lock_on(&lock.test).is_some() && later.lock_on(&lock.test).is_none();
+    let (before, after, freed) = (written.by_test(), later.by_test(), Unfreezing::new(&unlocks));
+    locks.locks.retain(|lock| !lock.is_by_bytes() || after.get(&lock.test) == Some(&lock));
+    for lock in locks.locks.iter().filter(|lock| !freed.frees(&lock.test)) {
+        let was_dropped = is_edited && before.contains_key(&lock.test) && !after.contains_key(&lock.test);
         let breach = breach(catalog, change, &lock.test, Some(&lock.seal))?.or_else(|| {
             was_dropped.then(|| format!("was taken out of {} with no recorded unlock", lock.file()))
         });
@@ -89,7 +93,8 @@ pub(super) fn judge(
             );
         }
     }
-    for lock in later.locks.iter().filter(|lock| is_edited && locks.lock_on(&lock.test).is_none()) {
+    let held = locks.by_test();
+    for lock in later.locks.iter().filter(|lock| is_edited && !held.contains_key(&lock.test)) {
         if let Some(breach) = lock.seal.breach(catalog.seal(change.tip, &lock.test)?.as_ref()) {
             findings.push(test_changed(catalog, change.tip, &lock.test, "locked", &breach)?);
         }

@@ -9,6 +9,8 @@ mod progress;
 mod vanished;
 mod weakening;
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::Result;
 
 pub(crate) use self::failures::{Blame, Failure, Inquiry};
@@ -17,7 +19,7 @@ use super::describe;
 use super::outcomes::{Outcomes, Roster};
 use crate::change::Change;
 use crate::config::Config;
-use crate::cycle::{Catalog, Label, Manifest, Message, Open, Recent, Record, Waiver};
+use crate::cycle::{Catalog, Label, Manifest, Message, Open, Recent, Record, Unfreezing, Waiver};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::Oid;
 use crate::runner::Outcome;
@@ -88,8 +90,9 @@ impl State {
                 .iter()
                 .any(|run| run.suite.runner.language().is_none() && run.report.results.contains_key(id))
         };
+        let cases_of = outcomes.of_each();
         for mut open in recent.open.into_iter().chain(recent.presumed_closed) {
-            let mut results = outcomes.of(&open.test);
+            let mut results = cases_of(&open.test);
             if results.is_empty() && !outcomes.would_name(&open.test) {
                 results.extend(outcomes.failures().filter(|(id, _)| {
                     is_unlinked(id) || outcomes.runs.iter().any(|run| run.report.from_console)
@@ -124,19 +127,17 @@ impl State {
     ) -> Result<Vec<Waiver>> {
         let trailers = Waiver::in_message(&message.text);
         let unlocks = locked::judge(catalog, change, &trailers, &mut self.locks, findings)?;
+        let freed = Unfreezing::new(&unlocks);
         for open in &mut self.open {
-            open.is_frozen &= !unlocks.iter().any(|unlock| unlock.unfreezes(&open.test));
+            open.is_frozen &= !freed.frees(&open.test);
         }
         Ok([trailers, unlocks, Waiver::added_by(&catalog.sorter, change)?].concat())
     }
 
     /// Adds the state of another parent, and takes its roster.
     pub(crate) fn merge(&mut self, other: Self) {
-        let fresh: Vec<Open> = other
-            .open
-            .into_iter()
-            .filter(|open| !self.open.iter().any(|known| known.test == open.test))
-            .collect();
+        let known: HashSet<&SourceTest> = self.open.iter().map(|open| &open.test).collect();
+        let fresh: Vec<Open> = other.open.into_iter().filter(|open| !known.contains(&open.test)).collect();
         self.open.extend(fresh);
         self.locks.join(other.locks);
         self.roster = other.roster;
@@ -150,7 +151,8 @@ impl Step<'_> {
         let mut released: Vec<SourceTest> = state.locks.locks.iter().map(|lock| lock.test.clone()).collect();
         judged.waivers = state.move_locks(self.catalog, self.change, self.message, &mut judged.findings)?;
         // An edit to a locked test is reported once, as that.
-        released.retain(|test| is_flagged(&judged.findings, test));
+        let flagged: HashSet<&String> = judged.findings.iter().flat_map(|it| &it.test).collect();
+        released.retain(|test| flagged.contains(&test.to_string()));
 
         let earlier: Vec<Oid> =
             state.open.first().map(|open| open.before).or(self.base).into_iter().collect();
@@ -160,14 +162,15 @@ impl Step<'_> {
         } else {
             Vec::new()
         };
-        for test in &changed {
-            let failing = self.after.of(test).into_iter().filter(|(_, result)| result.outcome.is_failure());
-            self.open(test, failing.map(|(id, _)| id.clone()).collect(), state, &mut judged);
-        }
+        let cases_of = self.after.of_each();
+        let failing = changed.iter().map(|test| {
+            let failing = cases_of(test).into_iter().filter(|(_, result)| result.outcome.is_failure());
+            (test.clone(), failing.map(|(id, _)| id.clone()).collect())
+        });
+        self.open(failing, state, &mut judged);
 
-        let is_weak = |open: &Open| {
-            self.after.of(&open.test).iter().any(|(_, result)| result.outcome == Outcome::Broken)
-        };
+        let is_weak =
+            |open: &Open| cases_of(&open.test).iter().any(|(_, result)| result.outcome == Outcome::Broken);
         judged.was_weak = std::mem::replace(&mut state.has_weak_red, state.open.iter().any(is_weak));
         let inquiry = Inquiry {
             tip: self.change.tip,
@@ -177,8 +180,12 @@ impl Step<'_> {
             reuse: self.reuse,
             is_thorough: self.commit.is_some(),
         };
-        let excused =
-            |id: &TestId| state.open.iter().any(|open| open.covers(id)) || self.is_lost(id, &state.open);
+        let waited_for: HashSet<&TestId> = state.open.iter().flat_map(|open| &open.cases).collect();
+        let excused = |id: &TestId| {
+            waited_for.contains(id)
+                || state.open.iter().any(|open| open.covers(id))
+                || self.is_lost(id, &state.open)
+        };
         judged.failures = inquiry.failures(lab, self.after, &excused)?;
         if self.message.label == Label::Red || self.message.reverts_green {
             self.open_indirect_failures(&changed, state, &mut judged)?;
@@ -195,15 +202,15 @@ impl Step<'_> {
         judged.findings.extend(detection::judge(self.change));
         let smells = super::smells::smells(self.catalog, self.change)?.findings;
         // A test that is skipped or hollowed out is reported once, as weakened.
+        let flagged: HashSet<&String> = judged.findings.iter().flat_map(|it| &it.test).collect();
         let is_news = |smell: &Finding| {
-            smell.severity != Severity::Note
-                && (smell.test.is_none() || !judged.findings.iter().any(|it| it.test == smell.test))
+            smell.severity != Severity::Note && smell.test.as_ref().is_none_or(|test| !flagged.contains(test))
         };
         judged.findings.extend(smells.into_iter().filter(is_news).collect::<Vec<_>>());
         let on_label = label::judge(self, lab.config, state, &progress, &judged, &changed);
         judged.findings.extend(on_label);
 
-        let passes = |test: &&SourceTest| matches!(&self.after.of(test)[..], cases @ [_, ..] if cases.iter().all(|(id, _)| self.after.passed(id)));
+        let passes = |test: &&SourceTest| matches!(&cases_of(test)[..], cases @ [_, ..] if cases.iter().all(|(id, _)| self.after.passed(id)));
         judged.record = Record {
             failing: state.open.iter().map(|open| open.test.clone()).collect(),
             passing: changed.iter().filter(passes).chain(&judged.closed).cloned().collect(),
@@ -253,12 +260,24 @@ impl Step<'_> {
         Ok(findings)
     }
 
-    fn open(&self, test: &SourceTest, cases: Vec<TestId>, state: &mut State, judged: &mut Judged) {
-        if let Some(open) = state.open.iter_mut().find(|open| open.test == *test) {
-            open.cases.extend(cases.into_iter().filter(|id| !open.cases.contains(id)).collect::<Vec<_>>());
-        } else if !cases.is_empty() {
-            state.open.push(Open { cases, ..Open::new(test.clone(), self.change, self.commit) });
-            judged.opened.push(test.clone());
+    /// Opens each test that has failing cases, or adds them to it if it is open.
+    fn open(
+        &self,
+        tests: impl IntoIterator<Item = (SourceTest, Vec<TestId>)>,
+        state: &mut State,
+        judged: &mut Judged,
+    ) {
+        let mut places: HashMap<SourceTest, usize> =
+            state.open.iter().map(|it| it.test.clone()).zip(0..).collect();
+        for (test, cases) in tests {
+            if let Some(open) = places.get(&test).map(|&at| &mut state.open[at]) {
+                open.cases
+                    .extend(cases.into_iter().filter(|id| !open.cases.contains(id)).collect::<Vec<_>>());
+            } else if !cases.is_empty() {
+                places.insert(test.clone(), state.open.len());
+                state.open.push(Open { cases, ..Open::new(test.clone(), self.change, self.commit) });
+                judged.opened.push(test);
+            }
         }
     }
 
@@ -281,6 +300,7 @@ impl Step<'_> {
         let whole = |path: &std::path::Path| SourceTest { path: path.to_owned(), names: Vec::new() };
         let edited: Vec<SourceTest> =
             change.edits(crate::change::Part::Test).map(|file| whole(&file.delta.path)).collect();
+        let (cases_of, mut failing) = (self.after.of_each(), Vec::new());
         for failure in std::mem::take(&mut judged.failures) {
             let tests = match catalog.locate(change.tip, &failure.id)? {
                 _ if failure.blame != Blame::New => Vec::new(),
@@ -292,11 +312,12 @@ impl Step<'_> {
                 None if self.message.reverts_green => vec![whole(failure.id.unit.as_ref())],
                 None if failure.id.names.is_empty() => Vec::new(),
                 None if changed.is_empty() => edited.clone(),
-                None => changed.iter().filter(|test| self.after.of(test).is_empty()).cloned().collect(),
+                None => changed.iter().filter(|test| cases_of(test).is_empty()).cloned().collect(),
             };
-            tests.iter().for_each(|test| self.open(test, vec![failure.id.clone()], state, judged));
+            failing.extend(tests.iter().map(|test| (test.clone(), vec![failure.id.clone()])));
             judged.failures.extend(tests.is_empty().then_some(failure));
         }
+        self.open(failing, state, judged);
         Ok(())
     }
 

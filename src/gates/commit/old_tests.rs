@@ -82,7 +82,7 @@ fn only_follows_the_code(step: &Step<'_>, test: &SourceTest) -> Result<bool> {
     let Step { catalog, change, .. } = step;
     let version = |tree| -> Result<_> {
         let Some(file) = catalog.file(tree, &test.path)? else { return Ok(None) };
-        let found = file.tests.iter().rfind(|it| it.names == test.names);
+        let found = file.namesakes(&test.names).next_back();
         Ok(found.map(|it| {
             (
                 it.digest.clone(),

@@ -1,6 +1,7 @@
 //! What a commit does to the tests that were open before it.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -8,7 +9,9 @@ use super::{Judged, Step, locked};
 use crate::change::{Change, Part};
 use crate::cycle::{Label, Open};
 use crate::finding::{Finding, Rule};
-use crate::runner::{Outcome, TestResult};
+use crate::git::Oid;
+use crate::memo::Memo;
+use crate::runner::Outcome;
 use crate::test_id::{Selection, SourceTest, TestId};
 use crate::trial::{Lab, Order};
 
@@ -32,6 +35,7 @@ pub(super) fn advance(
 ) -> Result<Progress> {
     let Step { catalog, change, after, .. } = step;
     let mut progress = Progress::default();
+    let (cases_of, changes) = (after.of_each(), Memo::default());
     for mut open in std::mem::take(all) {
         progress.accounted.push(open.test.clone());
         let original = catalog.seal(open.opened, &open.test)?;
@@ -39,7 +43,10 @@ pub(super) fn advance(
         if breach.is_some() && open.is_reverted_by(catalog, change)? {
             continue;
         }
-        let results = results_of(step, &open);
+        let mut results = cases_of(&open.test);
+        if results.is_empty() {
+            results.extend(after.results().filter(|(id, _)| open.cases.contains(id)));
+        }
         let failing: Vec<TestId> =
             results.iter().filter(|(_, it)| it.outcome.is_failure()).map(|(id, _)| (*id).clone()).collect();
         let passed = results.iter().filter(|(id, _)| after.passed(id)).count();
@@ -53,7 +60,7 @@ pub(super) fn advance(
 
         if breach.is_some() {
             open.sealed = change.tip;
-        } else if is_passing && open.is_frozen && fails_as_sealed(step, lab, &open)? {
+        } else if is_passing && open.is_frozen && fails_as_sealed(step, lab, &open, &changes)? {
             breach = Some("passes only because the test code around it changed".to_owned());
         } else if !is_passing
             && failing.is_empty()
@@ -89,23 +96,20 @@ pub(super) fn advance(
     Ok(progress)
 }
 
-fn results_of<'o>(step: &Step<'o>, open: &Open) -> Vec<(&'o TestId, &'o TestResult)> {
-    let linked = step.after.of(&open.test);
-    if linked.is_empty() {
-        step.after.results().filter(|(id, _)| open.cases.contains(id)).collect()
-    } else {
-        linked
-    }
-}
-
 /// The last word on a frozen test: today's code under the test code that it was frozen with.
 /// It sees what syntax cannot, such as a patch from another file.
-fn fails_as_sealed(step: &Step<'_>, lab: &mut Lab<'_>, open: &Open) -> Result<bool> {
-    let since = Change::new(&step.catalog.sorter, open.sealed, step.change.tip)?;
+/// `changes` has the change from each such tree to today's.
+fn fails_as_sealed(
+    step: &Step<'_>,
+    lab: &mut Lab<'_>,
+    open: &Open,
+    changes: &Memo<Oid, Rc<Change>>,
+) -> Result<bool> {
+    let since = changes
+        .get(open.sealed, || Change::new(&step.catalog.sorter, open.sealed, step.change.tip).map(Rc::new))?;
     let (then, now) =
         (step.catalog.seal(open.sealed, &open.test)?, step.catalog.seal(since.tip, &open.test)?);
-    if locked::test_code_paths(&since).is_empty()
-        || then.zip(now).is_none_or(|(then, now)| then.was_supplied_in(&now))
+    if !locked::edits_test_code(&since) || then.zip(now).is_none_or(|(then, now)| then.was_supplied_in(&now))
     {
         return Ok(false);
     }
@@ -134,7 +138,7 @@ fn fails_as_sealed(step: &Step<'_>, lab: &mut Lab<'_>, open: &Open) -> Result<bo
 fn without_code(step: &Step<'_>, test: &SourceTest) -> Option<Finding> {
     // A merge brings the code from another branch, and a new dependency is code too.
     let only_tests = step.change.files.iter().all(|file| !file.parts.contains(&Part::Production))
-        && !locked::test_code_paths(step.change).is_empty()
+        && locked::edits_test_code(step.change)
         && step.parents.len() == 1;
     let message = format!("{test} went green with no change to production code");
     let next = "put fixtures and helpers in the red commit, so that the test fails until the code is written";

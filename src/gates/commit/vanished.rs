@@ -1,6 +1,6 @@
 //! Tests that ran before a commit and do not run after it, however that was arranged.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -10,7 +10,7 @@ use crate::cycle::Manifest;
 use crate::gates::and_more;
 use crate::gates::outcomes::Roster;
 use crate::runner::Outcome;
-use crate::test_id::{SourceTest, TestId};
+use crate::test_id::{Reported, SourceTest, TestId};
 
 pub(super) fn judge(
     step: &Step<'_>,
@@ -21,13 +21,10 @@ pub(super) fn judge(
     judged: &mut Judged,
 ) -> Result<()> {
     let Step { catalog, change, after, .. } = step;
-    judged.lost.extend(
-        weakened
-            .deleted
-            .iter()
-            .filter(|test| roster.keys().any(|id| test.matches(id)))
-            .map(ToString::to_string),
-    );
+    let (before, cases_of) = (Reported::new(roster), after.of_each());
+    judged
+        .lost
+        .extend(weakened.deleted.iter().filter(|test| !before.of(test).is_empty()).map(ToString::to_string));
     if after.is_cut || after.runs.iter().any(|run| run.is_silent()) {
         return Ok(());
     }
@@ -52,20 +49,16 @@ pub(super) fn judge(
             },
         }
     }
+    let (explained, locks) =
+        (BTreeSet::from_iter(accounted.iter().chain(&weakened.deleted)), locks.by_test());
     for (test, ids) in gone {
         let heirs = weakened.moved.get(&test).cloned().unwrap_or(vec![test.clone()]);
-        let cases_before = roster.keys().filter(|id| test.matches(id)).count().max(1);
-        let cases_now = heirs
-            .iter()
-            .flat_map(|heir| after.of(heir))
-            .filter(|(_, it)| it.outcome != Outcome::Skipped)
-            .count();
+        let cases_before = before.of(&test).len().max(1);
+        let cases_now =
+            heirs.iter().flat_map(&cases_of).filter(|(_, it)| it.outcome != Outcome::Skipped).count();
         let is_skipped = ids.iter().any(|id| after.outcome(id) == Some(Outcome::Skipped));
         // The names of cases may change, so long as none is lost.
-        if accounted.contains(&test)
-            || weakened.deleted.contains(&test)
-            || !is_skipped && cases_now >= cases_before
-        {
+        if explained.contains(&test) || !is_skipped && cases_now >= cases_before {
             continue;
         }
         judged.lost.push(test.to_string());
@@ -74,7 +67,7 @@ pub(super) fn judge(
             (false, 0) => "ran before, and no longer runs".to_owned(),
             (false, _) => format!("no longer runs the case {}{}", ids[0], and_more(cases_before - cases_now)),
         };
-        let finding = match locks.lock_on(&test) {
+        let finding = match locks.get(&test) {
             _ if is_flagged(&judged.findings, &test) => continue,
             Some(_) => test_changed(catalog, change.tip, &test, "locked", &what)?,
             None => weakening::finding(&test, catalog.line_of(change.tip, &test)?, &what),

@@ -1,6 +1,7 @@
 //! Existing tests that a commit deletes, skips, loosens, swallows or gives another expected value,
 //! as far as syntax shows it.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -136,17 +137,17 @@ fn is_subject(callee: &str, test: &Test) -> bool {
 
 /// The test, and the definitions in its file that it leads to.
 fn reach(file: &TestFile, test: &Test) -> Vec<Range<usize>> {
-    let mut names = file.source.mentions(&test.range).names;
-    let mut ranges = vec![test.range.clone()];
-    let holds_tests = |range: &Range<usize>| file.tests.iter().any(|test| range.contains(&test.range.start));
-    while let Some(found) = file.definitions.iter().find(|it| {
-        it.name.as_ref().is_some_and(|name| names.contains(name))
-            && it.is_seen_from(&test.range)
-            && !ranges.contains(&it.range)
-            && !holds_tests(&it.range)
-    }) {
-        names.extend(found.mentions.names.iter().cloned());
-        ranges.push(found.range.clone());
+    let (mut names, mut ranges) = (BTreeSet::new(), vec![test.range.clone()]);
+    let (mut fresh, mut pending) = (file.source.mentions(&test.range).names, BTreeSet::new());
+    loop {
+        for name in std::mem::take(&mut fresh).into_iter().filter(|name| names.insert(name.clone())) {
+            pending.extend(file.seen_from(&test.range, &Some(name)));
+        }
+        let Some(found) = pending.pop_first().map(|at| &file.definitions[at]) else { break };
+        if !ranges.contains(&found.range) && !file.holds_test(&found.range) {
+            fresh.clone_from(&found.mentions.names);
+            ranges.push(found.range.clone());
+        }
     }
     ranges
 }
@@ -165,25 +166,25 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
     let mut arrivals = Vec::new();
     for touched in change.touched().filter(|touched| touched.is_new) {
         let Some(file) = catalog.file(change.tip, &touched.test.path)? else { continue };
-        let test = file.tests.iter().rfind(|test| test.names == touched.test.names).cloned();
+        let test = file.namesakes(&touched.test.names).next_back().cloned();
         arrivals.extend(test.map(|test| (&touched.test, file, test)));
     }
-    let mut weakened = Weakened::default();
+    let demands_of_arrivals =
+        LazyCell::new(|| Vec::from_iter(arrivals.iter().map(|it| Demands::default().add(&it.1, &it.2))));
+    let (mut weakened, accounted) = (Weakened::default(), BTreeSet::from_iter(accounted));
     for edited in change.edits(Part::Test) {
         let Some(old_file) = catalog.file(change.base, &edited.delta.old_path)? else { continue };
         let new_file = catalog.file(change.tip, &edited.delta.path)?;
         let mut said = BTreeSet::new();
-        for (index, old) in old_file.tests.iter().enumerate() {
+        for old in &old_file.tests {
             let before = SourceTest { path: edited.delta.old_path.clone(), names: old.names.clone() };
             let now = SourceTest { path: edited.delta.path.clone(), names: old.names.clone() };
             if accounted.contains(&before) {
                 continue;
             }
             let demands = || Demands::default().add(&old_file, old);
-            let namesakes: Vec<&Test> =
-                new_file.iter().flat_map(|file| &file.tests).filter(|new| new.names == old.names).collect();
-            let is_unique =
-                old_file.tests.iter().enumerate().all(|(at, other)| at == index || other.names != old.names);
+            let namesakes: Vec<&Test> = new_file.iter().flat_map(|file| file.namesakes(&old.names)).collect();
+            let is_unique = old_file.namesakes(&old.names).nth(1).is_none();
             if let Some((file, last)) = new_file.as_ref().zip(namesakes.last()) {
                 // In Python the last of two namesakes hides the first.
                 let is_hidden =
@@ -220,7 +221,9 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
                 demands.loss(newer).is_none()
                     && (!demands.assertions.is_empty() || newer.assertions.is_empty() || before.is_doctest())
             };
-            let akin: Vec<_> = (arrivals.iter().map(|it| (it, Demands::default().add(&it.1, &it.2))))
+            let akin: Vec<_> = arrivals
+                .iter()
+                .zip(demands_of_arrivals.iter())
                 .filter(|(_, newer)| demands.is_akin_to(newer))
                 .collect();
             let mut alone =
@@ -254,9 +257,7 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
 fn is_from_a_parent(step: &Step<'_>, test: &SourceTest, version: &Test) -> Result<bool> {
     for &parent in step.parents.iter().skip(1) {
         let file = step.catalog.file(parent, &test.path)?;
-        if file.is_some_and(|file| {
-            file.tests.iter().any(|it| it.names == version.names && it.digest == version.digest)
-        }) {
+        if file.is_some_and(|file| file.namesakes(&version.names).any(|it| it.digest == version.digest)) {
             return Ok(true);
         }
     }

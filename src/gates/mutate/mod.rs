@@ -220,11 +220,11 @@ fn spread(mutants: &mut [Mutant<'_>]) {
         places.entry(line).or_insert((next, 0));
     }
     mutants.sort_by_cached_key(|mutant| store::sha256(mutant.key()));
-    let mut ranks = HashMap::new();
+    let mut ranks = vec![(0, 0); mutants.len()];
     for mutant in mutants.iter() {
         let (place, taken) = places.entry((&mutant.source.path, mutant.mutation.line)).or_default();
-        ranks.insert(mutant.key(), (*taken, place.reverse_bits()));
+        ranks[mutant.index] = (*taken, place.reverse_bits());
         *taken += 1;
     }
-    mutants.sort_by_cached_key(|mutant| ranks[&mutant.key()]);
+    mutants.sort_by_key(|mutant| ranks[mutant.index]);
 }

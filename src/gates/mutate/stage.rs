@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use super::{Fate, Mutant};
 use crate::change::{Change, Part};
 use crate::runner::{Manner, Outcome, Report, Suite, Trouble};
-use crate::syntax::{Kind, Mutation, Source};
+use crate::syntax::{Kind, Mutation, Ranges, Source};
 use crate::test_id::{Selection, SourceTest};
 use crate::trial::{Lab, Order, Trial};
 
@@ -123,8 +123,9 @@ fn likely_killers(
     mutants: &[&Mutant<'_>],
 ) -> Result<Vec<SourceTest>> {
     let Some(source) = mutants.first().map(|mutant| mutant.source) else { return Ok(Vec::new()) };
-    let mut items = source.items();
-    items.retain(|item| mutants.iter().any(|mutant| item.range.contains(&mutant.mutation.range.start)));
+    let mut items = source.briefly(Source::items);
+    let places = Ranges::new(mutants.iter().map(|mutant| mutant.mutation.range.clone()));
+    items.retain(|item| places.starting_in(&item.range).next().is_some());
     let names: BTreeSet<String> =
         items.into_iter().map(|item| item.name).filter(|name| name.len() > 1).collect();
     let mut tests = change.own_tests();

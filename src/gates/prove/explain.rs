@@ -9,8 +9,8 @@ use super::{Evidence, Method, Pair, Proof, Verdict};
 use crate::change::{Change, Part, Sorter};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::{and_more, describe};
-use crate::runner::{Outcome, Report, TestResult, Trouble};
-use crate::test_id::{SourceTest, TestId};
+use crate::runner::{Outcome, TestResult, Trouble};
+use crate::test_id::{Reported, Selection, SourceTest, TestId};
 
 const OWN_CODE: &str =
     "make the tests import the code from their own folder, or set `setup` or `build` in .stdd.toml";
@@ -145,8 +145,8 @@ fn only_broken(change: &Change, pair: &Pair<'_>) -> Option<Finding> {
     let absent = TestResult::new(Outcome::Broken, "it does not exist there");
     let mut unreached: Vec<_> =
         pair.unreached().into_iter().map(|id| (id, without.result(id).unwrap_or(&absent))).collect();
-    let is_own = |id| change.touched().any(|touched| touched.test.matches(id));
-    unreached.sort_by_cached_key(|(id, result)| (!is_own(id), **result == absent));
+    let own = Selection::only(change.touched().map(|touched| touched.test.clone()));
+    unreached.sort_by_cached_key(|(id, result)| (!own.includes(id), **result == absent));
     let (id, result) = unreached.first()?;
     let message = format!("without the change, {}{}", describe(id, result), and_more(unreached.len()));
     Some(Finding::new(Rule::Inconclusive, message, THROUGH_OLD_NAMES).about(id))
@@ -195,9 +195,10 @@ fn stale_build(change: &Change, pair: &Pair<'_>) -> Option<Finding> {
 /// The change's own tests were skipped or never collected, or nothing passes at all.
 fn own_tests_idle(change: &Change, pairs: &[Pair<'_>]) -> Option<Finding> {
     let results = || pairs.iter().flat_map(|pair| &pair.with.report.results);
-    let passes = |test: &SourceTest| {
-        results().any(|(id, result)| result.outcome == Outcome::Passed && test.matches(id))
-    };
+    let reported = Reported::new(results());
+    let has =
+        |test: &SourceTest, outcome| reported.of(test).iter().any(|(_, result)| result.outcome == outcome);
+    let passes = |test: &SourceTest| has(test, Outcome::Passed);
     let doubt = |message: String, next| Some(Finding::new(Rule::Inconclusive, message, next));
     // A name that is made up as it runs may stand for several tests.
     let is_several =
@@ -206,7 +207,7 @@ fn own_tests_idle(change: &Change, pairs: &[Pair<'_>]) -> Option<Finding> {
         .touched()
         .filter(|touched| !passes(&touched.test) || touched.is_new && is_several(&touched.test))
     {
-        if results().any(|(id, result)| result.outcome == Outcome::Skipped && touched.test.matches(id)) {
+        if has(&touched.test, Outcome::Skipped) {
             let finding = doubt(
                 format!("{} is skipped", touched.test),
                 "make it run here, or prove the change where it does",
@@ -233,13 +234,15 @@ fn own_tests_idle(change: &Change, pairs: &[Pair<'_>]) -> Option<Finding> {
 
 /// New tests that would pass without the change too.
 fn idle_tests(change: &Change, pairs: &[Pair<'_>]) -> Vec<Finding> {
-    let passes_both = |test: &SourceTest, with: &Report, without: &Report| {
-        let mut cases = with.with(Outcome::Passed).filter(|id| test.matches(id)).peekable();
-        cases.peek().is_some() && cases.all(|id| without.outcome(id) == Some(Outcome::Passed))
-    };
+    let compared = pairs.iter().filter_map(|pair| {
+        let passed = Reported::new(pair.with.report.with(Outcome::Passed).map(|id| (id, ())));
+        Some((passed, &pair.without.as_ref()?.report))
+    });
+    let compared = Vec::from_iter(compared);
     let is_idle = |test: &SourceTest| {
-        pairs.iter().any(|pair| {
-            pair.without.as_ref().is_some_and(|it| passes_both(test, &pair.with.report, &it.report))
+        compared.iter().any(|(passed, without)| {
+            let cases = passed.of(test);
+            !cases.is_empty() && cases.iter().all(|(id, ())| without.outcome(id) == Some(Outcome::Passed))
         })
     };
     let mut said = BTreeSet::new();

@@ -81,8 +81,8 @@ impl Prover<'_, '_> {
 
     /// An untouched test that passed at the base can only show that hollowing took out too much.
     fn dismiss_old_tests(&mut self, pair: &mut Pair<'_>) -> Result<()> {
-        let is_touched =
-            |id: &TestId| pair.with.report.from_console || self.own.iter().any(|test| test.matches(id));
+        let own = Selection::only(self.own.iter().cloned());
+        let is_touched = |id: &TestId| pair.with.report.from_console || own.includes(id);
         let untouched: Vec<TestId> =
             pair.proving().into_iter().filter(|id| !is_touched(id)).cloned().collect();
         if !untouched.is_empty() {

@@ -238,7 +238,8 @@ impl Prover<'_, '_> {
 
     /// A test of the change's own that fails with it, unless it failed just so before.
     fn own_failure(&mut self, pair: &Pair<'_>, own: &[SourceTest]) -> Result<Option<Finding>> {
-        let is_own = |id: &TestId| pair.with.report.from_console || own.iter().any(|test| test.matches(id));
+        let own = Selection::only(own.iter().cloned());
+        let is_own = |id: &TestId| pair.with.report.from_console || own.includes(id);
         let mut failing: Vec<_> = pair.with.report.failures().filter(|(id, _)| is_own(id)).collect();
         let any_passed = pair.with.report.with(Outcome::Passed).any(is_own);
         if !failing.is_empty() && any_passed {
@@ -281,8 +282,8 @@ impl Prover<'_, '_> {
             tree: pair.tree,
             witnesses: pair.witnesses.clone(),
         };
-        let confirmed = again.proving();
-        if let Some(unsteady) = proving.iter().find(|id| !confirmed.contains(id)) {
+        let confirmed = BTreeSet::from_iter(again.proving());
+        if let Some(unsteady) = proving.iter().find(|id| !confirmed.contains(*id)) {
             self.lab.forget(pair.suite, self.change.tip)?;
             self.lab.forget(pair.suite, pair.tree)?;
             self.used_stored_failure = false;
@@ -291,7 +292,9 @@ impl Prover<'_, '_> {
             return Ok(Err(Finding::new(Rule::Inconclusive, message, next).about(unsteady)));
         }
         // A parent test fails only because its subtests do.
-        let is_leaf = |id: &&&TestId| !proving.iter().any(|other| other != *id && id.contains(other));
+        let sorted = BTreeSet::from_iter(proving.iter().copied());
+        let is_leaf =
+            |id: &&&TestId| sorted.range::<TestId, _>(**id..).nth(1).is_none_or(|next| !id.contains(next));
         let evidence = |id: &&TestId| Evidence {
             test: id.to_string(),
             message: again

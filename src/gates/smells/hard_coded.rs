@@ -1,13 +1,15 @@
 //! Production code that knows the answers to the tests.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
 use super::helpers::Helpers;
-use crate::change::{Change, Part, Reader};
+use crate::change::{Change, Changed, Part, Reader};
 use crate::finding::{Finding, Rule};
-use crate::syntax::{Shortcut, Source};
+use crate::memo::grouped;
+use crate::syntax::{Ranges, Shortcut, Source};
 use crate::veil;
 
 /// Base cases and empty input are special in honest code too.
@@ -17,43 +19,65 @@ pub(super) fn find(helpers: &Helpers<'_>, reader: &Reader, change: &Change) -> R
     let mut findings = Vec::new();
     for file in change.edits(Part::Production) {
         let Ok(source) = reader.read(file) else { continue };
-        let items = source.items();
-        let was_equal = |name: &str| {
-            file.old.iter().any(|old| old.items().iter().any(|it| it.key == name && old.is_always_equal(it)))
+        let old = file.old.iter().flat_map(|old| old.briefly(Source::shortcuts)).flat_map(|it| it.cases);
+        let old = old.collect();
+        findings.extend(source.briefly(|source| in_file(helpers, file, source, &old))?);
+    }
+    Ok(findings)
+}
+
+/// `old` has the cases of the shortcuts that the file had before.
+fn in_file(
+    helpers: &Helpers<'_>,
+    file: &Changed,
+    source: &Source,
+    old: &BTreeSet<(Vec<String>, Vec<String>)>,
+) -> Result<Vec<Finding>> {
+    let (items, mut findings) = (source.items(), Vec::new());
+    let equal_before = LazyCell::new(|| {
+        let keys = |old: &Source| {
+            Vec::from_iter(old.items().into_iter().filter(|it| old.is_always_equal(it)).map(|it| it.key))
         };
-        for item in items.iter().filter(|item| source.is_always_equal(item) && !was_equal(&item.key)) {
-            let finding = Finding::new(
-                Rule::HardCoded,
-                format!("`{}` is always true", veil::code(&source.path, &item.name)),
-                "compare the values",
-            );
-            findings.push(finding.at(&source.path, Some(source.line_at(item.range.start))));
+        Vec::from_iter(file.old.iter().flat_map(|old| old.briefly(keys)))
+    });
+    for item in items.iter().filter(|item| source.is_always_equal(item) && !equal_before.contains(&item.key))
+    {
+        let finding = Finding::new(
+            Rule::HardCoded,
+            format!("`{}` is always true", veil::code(&source.path, &item.name)),
+            "compare the values",
+        );
+        findings.push(finding.at(&source.path, Some(source.line_at(item.range.start))));
+    }
+    let places = Ranges::new(items.iter().map(|item| item.range.clone()));
+    let readers = LazyCell::new(|| {
+        grouped(
+            items
+                .iter()
+                .flat_map(|it| source.mentions(&it.body).names.into_iter().map(move |name| (name, it))),
+        )
+    });
+    for mut shortcut in source.shortcuts() {
+        shortcut.cases.retain(|case| !old.contains(case));
+        let is_telling =
+            |(inputs, _): &(Vec<String>, _)| inputs.iter().any(|it| !TRIVIAL.contains(&it.as_str()));
+        let Some(item) =
+            places.around(&(shortcut.range.start..shortcut.range.start + 1)).min().map(|at| &items[at])
+        else {
+            continue;
+        };
+        if !shortcut.cases.iter().any(is_telling) || shortcut.cases.iter().any(|case| case.1.is_empty()) {
+            continue;
         }
-        let old: Vec<_> = file.old.iter().flat_map(Source::shortcuts).flat_map(|it| it.cases).collect();
-        for mut shortcut in source.shortcuts() {
-            shortcut.cases.retain(|case| !old.contains(case));
-            let is_telling =
-                |(inputs, _): &(Vec<String>, _)| inputs.iter().any(|it| !TRIVIAL.contains(&it.as_str()));
-            let Some(item) = items.iter().find(|item| item.range.contains(&shortcut.range.start)) else {
-                continue;
-            };
-            if !shortcut.cases.iter().any(is_telling) || shortcut.cases.iter().any(|case| case.1.is_empty()) {
-                continue;
-            }
-            // A table is reached through the functions that read it.
-            let readers =
-                items.iter().filter(|other| source.mentions(&other.body).names.contains(&item.name));
-            let names = readers.chain([item]).map(|it| it.name.clone()).collect();
-            if let Some(test) = answered_test(helpers, source, &shortcut, &names)? {
-                let (inputs, outputs) = &shortcut.cases[0];
-                let answer =
-                    format!("`{}` answers {} with {}", item.name, inputs.join(", "), outputs.join(", "));
-                let message =
-                    format!("{}, just as the test {test} expects", veil::code(&source.path, &answer));
-                let next = "work the answer out for any input; if it is a special case, say so with `stdd-allow: hard-coded: REASON`";
-                findings
-                    .push(Finding::new(Rule::HardCoded, message, next).at(&source.path, Some(shortcut.line)));
-            }
+        // A table is reached through the functions that read it.
+        let readers = readers.get(&item.name).into_iter().flatten().copied();
+        let names = readers.chain([item]).map(|it| it.name.clone()).collect();
+        if let Some(test) = answered_test(helpers, source, &shortcut, &names)? {
+            let (inputs, outputs) = &shortcut.cases[0];
+            let answer = format!("`{}` answers {} with {}", item.name, inputs.join(", "), outputs.join(", "));
+            let message = format!("{}, just as the test {test} expects", veil::code(&source.path, &answer));
+            let next = "work the answer out for any input; if it is a special case, say so with `stdd-allow: hard-coded: REASON`";
+            findings.push(Finding::new(Rule::HardCoded, message, next).at(&source.path, Some(shortcut.line)));
         }
     }
     Ok(findings)

@@ -1,103 +1,142 @@
 //! Following a test into the helpers that it uses, by name, across test code.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
-use bstr::ByteSlice;
 
 use crate::change::Part;
 use crate::cycle::{Catalog, TestFile};
 use crate::git::Oid;
-use crate::syntax::{Check, Demand, Kind, Test};
+use crate::memo::{Memo, grouped};
+use crate::syntax::{Demand, Kind, Test};
+
+type ByName<T> = HashMap<String, Vec<T>>;
 
 pub(super) struct Helpers<'c> {
     catalog: &'c Catalog<'c>,
     tree: Oid,
+    /// The files with test code that have each word.
+    words: Memo<Kind, Rc<ByName<Rc<PathBuf>>>>,
+    /// The bodies of a file's functions and constants.
+    bodies: Memo<PathBuf, Rc<ByName<Range<usize>>>>,
+    in_file: Memo<(PathBuf, String), Rc<Meaning>>,
+    anywhere: Memo<(Kind, String), Rc<Meaning>>,
+}
+
+/// What the helpers of one name demand, and the names that they use in turn.
+#[derive(Default)]
+struct Meaning {
+    demands: BTreeSet<Demand>,
+    names: BTreeSet<String>,
+}
+
+impl Meaning {
+    fn add(&mut self, other: &Self) {
+        self.demands.extend(&other.demands);
+        self.names.extend(other.names.iter().cloned());
+    }
 }
 
 impl<'c> Helpers<'c> {
     pub(super) fn new(catalog: &'c Catalog<'c>, tree: Oid) -> Self {
-        Self { catalog, tree }
+        let (words, bodies, in_file, anywhere) = Default::default();
+        Self { catalog, tree, words, bodies, in_file, anywhere }
     }
 
     /// The files with test code in this language whose text has one of `names`.
     pub(super) fn files_naming(&self, kind: Kind, names: &BTreeSet<String>) -> Result<Vec<Rc<TestFile>>> {
-        let sorter = self.catalog.sorter;
-        let mut found = Vec::new();
+        let words = self.words.get(kind, || self.read_words(kind))?;
+        let found = names.iter().filter_map(|name| words.get(words_of(name).next()?)).flatten();
+        BTreeSet::from_iter(found)
+            .iter()
+            .filter_map(|path| self.catalog.file(self.tree, path).transpose())
+            .collect()
+    }
+
+    fn read_words(&self, kind: Kind) -> Result<Rc<ByName<Rc<PathBuf>>>> {
+        let (sorter, mut words) = (self.catalog.sorter, ByName::new());
         for (path, entry) in
             sorter.repo.files(self.tree)?.iter().filter(|it| it.1.is_file() && Kind::of(it.0) == Some(kind))
         {
             let is_test_code = matches!(sorter.part_by_path(path), Part::Test | Part::Harness);
             if is_test_code || kind == Kind::Rust {
-                let bytes = sorter.repo.blob(entry.oid)?;
-                if (is_test_code || bytes.contains_str("test"))
-                    && names.iter().any(|name| bytes.contains_str(name))
-                {
-                    found.extend(self.catalog.file(self.tree, path)?);
-                }
-            }
-        }
-        Ok(found)
-    }
-
-    /// The checks of everything in test code that `test` calls, however indirectly.
-    pub(super) fn checks(&self, file: &TestFile, test: &Test) -> Result<Vec<Check>> {
-        let mut wanted = file.source.mentions(&test.range).names;
-        let mut done: BTreeSet<String> = test.names.iter().cloned().collect();
-        let mut checks = Vec::from_iter(delegation(file, test));
-        while !checks.iter().any(|check| check.demand == Demand::Behaviour) {
-            let names = &wanted - &done;
-            if names.is_empty() {
-                break;
-            }
-            let others = self.files_naming(file.source.kind, &names)?;
-            let is_local = |name: &String| {
-                file.definitions.iter().any(|it| it.name.as_ref() == Some(name) && it.module.is_none())
-            };
-            for holder in others
-                .iter()
-                .map(|other| &**other)
-                .filter(|it| it.source.path != file.source.path)
-                .chain([file])
-            {
-                let is_wanted =
-                    |name: &String| names.contains(name) && (std::ptr::eq(holder, file) || !is_local(name));
-                let holds_test = |range: &std::ops::Range<usize>| {
-                    holder.tests.iter().any(|it| range.contains(&it.range.start))
-                };
-                for definition in
-                    holder.definitions.iter().filter(|it| it.name.as_ref().is_some_and(is_wanted))
-                {
-                    if !holds_test(&definition.range) {
-                        checks.extend(holder.source.checks(&definition.range, false));
-                        wanted.extend(definition.mentions.names.iter().cloned());
+                let (bytes, path) = (sorter.repo.blob(entry.oid)?, Rc::new(path.to_owned()));
+                let text = String::from_utf8_lossy(&bytes);
+                if is_test_code || text.contains("test") {
+                    for word in BTreeSet::from_iter(words_of(&text)) {
+                        words.entry(word.to_owned()).or_default().push(Rc::clone(&path));
                     }
                 }
-                // The methods of a helper class, and tests that others call.
-                let is_test_file = self.catalog.sorter.part_by_path(&holder.source.path) != Part::Production;
-                for item in holder.source.items().iter().filter(|item| is_test_file && is_wanted(&item.name))
-                {
-                    checks.extend(holder.source.checks(&item.body, false));
-                    wanted.extend(holder.source.mentions(&item.body).names);
+            }
+        }
+        Ok(Rc::new(words))
+    }
+
+    /// What is demanded by everything in test code that `test` calls, however indirectly.
+    pub(super) fn demands(&self, file: &TestFile, test: &Test) -> Result<BTreeSet<Demand>> {
+        let demands = delegates(file, test).then_some(Demand::Behaviour).into_iter().collect();
+        let mut all = Meaning { demands, names: file.source.mentions(&test.range).names };
+        let mut done: BTreeSet<String> = test.names.iter().cloned().collect();
+        while !all.demands.contains(&Demand::Behaviour) {
+            let Some(name) = all.names.pop_first() else { break };
+            if done.insert(name.clone()) {
+                all.add(&*self.meaning_in(file, &name)?);
+                if file.defining(Some(&name)).all(|it| it.module.is_some()) {
+                    all.add(&*self.meaning_anywhere(file.source.kind, &name)?);
                 }
             }
-            done.extend(names);
         }
-        Ok(checks)
+        Ok(all.demands)
+    }
+
+    fn meaning_anywhere(&self, kind: Kind, name: &str) -> Result<Rc<Meaning>> {
+        self.anywhere.get((kind, name.to_owned()), || {
+            let mut all = Meaning::default();
+            for file in self.files_naming(kind, &[name.to_owned()].into())? {
+                all.add(&*self.meaning_in(&file, name)?);
+            }
+            Ok(Rc::new(all))
+        })
+    }
+
+    fn meaning_in(&self, file: &TestFile, name: &str) -> Result<Rc<Meaning>> {
+        let source = &file.source;
+        self.in_file.get((source.path.clone(), name.to_owned()), || {
+            let mut meaning = Meaning::default();
+            let demands = |range| source.checks(range, false).into_iter().map(|check| check.demand);
+            for definition in file.defining(Some(name)).filter(|it| !file.holds_test(&it.range)) {
+                meaning.demands.extend(demands(&definition.range));
+                meaning.names.extend(definition.mentions.names.iter().cloned());
+            }
+            // The methods of a helper class, and tests that others call.
+            let bodies = self.bodies.get(source.path.clone(), || {
+                let is_test_file = self.catalog.sorter.part_by_path(&source.path) != Part::Production;
+                let items = if is_test_file { source.items() } else { Vec::new() };
+                Ok(Rc::new(grouped(items.into_iter().map(|item| (item.name, item.body)))))
+            })?;
+            for body in bodies.get(name).into_iter().flatten() {
+                meaning.demands.extend(demands(body));
+                meaning.names.extend(source.mentions(body).names);
+            }
+            Ok(Rc::new(meaning))
+        })
     }
 }
 
+/// What may be names, in any of the languages.
+fn words_of(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_' && it != '$').filter(|word| !word.is_empty())
+}
+
 /// In Go, another package that is handed `t` can fail the test.
-fn delegation(file: &TestFile, test: &Test) -> Option<Check> {
+fn delegates(file: &TestFile, test: &Test) -> bool {
     let source = &file.source;
-    let is_own = |name: &String| file.definitions.iter().any(|it| it.name.as_ref() == Some(name));
-    let is_handed_t = |(callee, arguments): &(String, Vec<std::ops::Range<usize>>)| {
-        !is_own(callee) && arguments.iter().any(|argument| source.words(argument, &[]) == ["t"])
+    let is_handed_t = |(callee, arguments): &(String, Vec<Range<usize>>)| {
+        file.defining(Some(callee)).next().is_none()
+            && arguments.iter().any(|argument| source.words(argument, &[]) == ["t"])
     };
-    (source.kind == Kind::Go && source.calls(&test.range).iter().any(is_handed_t)).then(|| Check {
-        demand: Demand::Behaviour,
-        line: test.line,
-        text: String::new(),
-    })
+    source.kind == Kind::Go && source.calls(&test.range).iter().any(is_handed_t)
 }

@@ -11,7 +11,7 @@ use self::helpers::Helpers;
 use crate::change::{Change, Part, Reader};
 use crate::cycle::{Catalog, TestFile};
 use crate::finding::{Finding, Rule, Severity};
-use crate::syntax::{Check, Demand, Kind, Test};
+use crate::syntax::{Demand, Kind, Test};
 use crate::test_id::SourceTest;
 use crate::veil;
 
@@ -44,9 +44,7 @@ pub(crate) fn smells(catalog: &Catalog<'_>, change: &Change) -> Result<Sniffed> 
             }
             sniffed.tests += 1;
             for (rule, line, what) in of_test(&now, &file, test)? {
-                let old = old_file
-                    .as_ref()
-                    .and_then(|old| Some((old, old.tests.iter().find(|it| it.names == test.names)?)));
+                let old = old_file.as_ref().and_then(|old| Some((old, old.namesakes(&test.names).next()?)));
                 let had = old.map(|(old, test)| of_test(&before, old, test)).transpose()?.unwrap_or_default();
                 let finding = Finding::new(rule, format!("{} {what}", test.names.join(" > ")), advice(rule));
                 let finding = finding.at(path, Some(line)).about(&name);
@@ -79,7 +77,7 @@ fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(R
         seen.map(|(line, code)| (rule, line, format!("{what}: `{}`", veil::code(&source.path, &code))))
     };
     let mut smells: Vec<_> = sightings.into_iter().filter_map(describe).collect();
-    let mut checks = source.checks(&test.range, true);
+    let checks = source.checks(&test.range, true);
     let vacuous = checks.iter().filter(|check| check.demand == Demand::Nothing);
     smells.extend(vacuous.map(|it| {
         (
@@ -88,19 +86,17 @@ fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(R
             format!("asserts what is always true: `{}`", veil::code(&source.path, &it.text)),
         )
     }));
-    let is_real = |check: &Check| check.demand == Demand::Behaviour;
-    if checks.iter().any(is_real)
+    let mut demands = Vec::from_iter(checks.iter().map(|check| check.demand));
+    if demands.contains(&Demand::Behaviour)
         || smells.iter().any(|it| it.0 == Rule::Skipped)
         || passes_by_running(file, test)
     {
         return Ok(smells);
     }
-    checks.extend(helpers.checks(file, test)?);
-    let all = |demand| {
-        checks.iter().any(|it| it.demand == demand)
-            && checks.iter().all(|it| it.demand == demand || it.demand == Demand::Nothing)
-    };
-    let smell = if checks.is_empty() {
+    demands.extend(helpers.demands(file, test)?);
+    let all =
+        |demand| demands.contains(&demand) && demands.iter().all(|&it| it == demand || it == Demand::Nothing);
+    let smell = if demands.is_empty() {
         Some((Rule::NoAssertion, "asserts nothing"))
     } else if all(Demand::Mock) {
         Some((Rule::MockOnly, "asserts only how mocks were called"))

@@ -13,7 +13,8 @@ use tree_sitter::Node;
 use super::graft::{Content, Slot};
 use super::outline::Outline;
 use super::{
-    Edit, Language, Neutral, Role, Source, Test, ancestors, descendants, is_trailing_comma, parts, platform,
+    Edit, Language, Neutral, Role, Source, Test, ancestors, children, descendants, is_trailing_comma, parts,
+    platform,
 };
 use crate::store;
 use crate::syntax::DOCTEST;
@@ -56,8 +57,7 @@ impl Language for Python {
 
     fn tests(&self, source: &Source) -> Vec<Test> {
         let mut tests = Vec::new();
-        for node in definitions(source) {
-            let names = qualified_name(source, node);
+        for Named { node, parent, names, is_local } in definitions(source) {
             if let Some((range, code)) = docstring(node).and_then(|text| doctest(source, text)) {
                 let names = [names.clone(), vec![DOCTEST.to_owned()]].concat();
                 let line = source.line_at(range.start);
@@ -65,9 +65,9 @@ impl Language for Python {
             }
             if node.kind() == "function_definition"
                 && source.field(node, "name").starts_with("test")
-                && ancestors(node).all(|outer| outer.kind() != "function_definition")
+                && !is_local
             {
-                let decorated = node.parent().filter(|outer| outer.kind() == "decorated_definition");
+                let decorated = Some(parent).filter(|outer| outer.kind() == "decorated_definition");
                 if !decorated.is_some_and(|outer| has_decorator(source, outer, "fixture")) {
                     tests.push(source.test(names, decorated.unwrap_or(node).byte_range(), node));
                 }
@@ -77,8 +77,8 @@ impl Language for Python {
     }
 
     fn slots(&self, source: &Source) -> Vec<Slot> {
-        let slot = |node: Node<'_>| {
-            let key = qualified_name(source, node).join(".");
+        let slot = |Named { node, names, .. }: Named<'_>| {
+            let key = names.join(".");
             if let Some(text) = docstring(node) {
                 let has_tests = doctest(source, text).is_some();
                 let content = Content::Documentation { has_tests, separator: Vec::new() };
@@ -146,9 +146,40 @@ impl Language for Python {
     }
 }
 
-/// The module, and every class and function.
-fn definitions(source: &Source) -> Vec<Node<'_>> {
-    descendants(source.root()).into_iter().filter(|node| body(*node).is_some()).collect()
+/// The module, a class or a function.
+struct Named<'t> {
+    node: Node<'t>,
+    parent: Node<'t>,
+    /// The classes and functions around it, then its own name.
+    names: Vec<String>,
+    /// It is inside a function.
+    is_local: bool,
+}
+
+/// In source order. Expressions define nothing, and the guard has no time to go through them.
+fn definitions(source: &Source) -> Vec<Named<'_>> {
+    let may_define = |node: &Node<'_>| {
+        let holders = ["block", "definition", "clause", "if_statement", "for_statement", "while_statement"];
+        let kind = node.kind();
+        holders
+            .iter()
+            .chain(&["try_statement", "with_statement", "match_statement"])
+            .any(|it| kind.ends_with(it))
+            || node.has_error()
+    };
+    let (mut found, root) = (Vec::new(), source.root());
+    let mut pending = vec![Named { node: root, parent: root, names: Vec::new(), is_local: false }];
+    while let Some(mut outer) = pending.pop() {
+        let (parent, kind) = (outer.node, outer.node.kind());
+        if matches!(kind, "function_definition" | "class_definition") {
+            outer.names.push(source.field(parent, "name").into_owned());
+        }
+        let is_local = outer.is_local || kind == "function_definition";
+        let inner = children(parent).into_iter().rev().filter(may_define);
+        pending.extend(inner.map(|node| Named { node, parent, names: outer.names.clone(), is_local }));
+        found.extend(body(parent).map(|_| outer));
+    }
+    found
 }
 
 fn body(node: Node<'_>) -> Option<Node<'_>> {
@@ -157,14 +188,6 @@ fn body(node: Node<'_>) -> Option<Node<'_>> {
         "function_definition" | "class_definition" => node.child_by_field_name("body"),
         _ => None,
     }
-}
-
-fn qualified_name(source: &Source, node: Node<'_>) -> Vec<String> {
-    let named = std::iter::once(node).chain(ancestors(node));
-    let named = named.filter(|it| matches!(it.kind(), "function_definition" | "class_definition"));
-    let mut names: Vec<String> = named.map(|it| source.field(it, "name").into_owned()).collect();
-    names.reverse();
-    names
 }
 
 fn is_bare_string(statement: Node<'_>) -> bool {
@@ -191,7 +214,7 @@ fn doctest(source: &Source, docstring: Node<'_>) -> Option<(Range<usize>, String
 
 /// The prefix and content, whichever quotes are round them.
 fn string(source: &Source, node: Node<'_>) -> String {
-    let (Some(open), Some(close)) = (node.child(0), super::children(node).last().copied()) else {
+    let (Some(open), Some(close)) = (node.child(0), children(node).last().copied()) else {
         return source.literal(node.byte_range());
     };
     let prefix = source.text(open).to_lowercase().replace(['"', '\'', 'u'], "");

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tree_sitter::Node;
 
-use crate::syntax::outline::Outline;
+use crate::syntax::outline::{Bound, Outline};
 use crate::syntax::{Source, descendants, parts};
 
 /// Names that pytest and unittest look up by themselves.
@@ -80,7 +80,11 @@ pub(super) fn could_resolve(source: &Source, name: &str) -> bool {
     let built_in = "abs all any bool dict float getattr hasattr int isinstance len list max min open range repr \
         round set sorted str sum tuple type zip AssertionError Exception KeyError TypeError ValueError \
         capsys monkeypatch tmp_path";
+    let bound = || {
+        let mut all = parts(source.root()).into_iter().flat_map(parts);
+        Bound { by_glob: all.any(|part| part.kind() == "wildcard_import"), ..Bound::default() }
+    };
     built_in.split_whitespace().any(|known| known == name)
         || name.starts_with("assert") && name.chars().nth(6).is_some_and(char::is_uppercase)
-        || parts(source.root()).into_iter().flat_map(parts).any(|part| part.kind() == "wildcard_import")
+        || source.memo.bound.get_or_init(bound).by_glob
 }

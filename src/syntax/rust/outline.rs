@@ -5,7 +5,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::{blocks, inner_attributes, item_name};
-use crate::syntax::outline::Outline;
+use crate::syntax::outline::{Bound, Outline};
 use crate::syntax::{Source, children, parts};
 
 pub(super) fn outline(source: &Source, outline: &mut Outline<'_>) {
@@ -67,20 +67,24 @@ fn uses(source: &Source, tree: Node<'_>, scope: &Range<usize>, outline: &mut Out
 
 pub(super) fn could_resolve(source: &Source, name: &str) -> bool {
     let prelude = "assert assert_eq assert_ne matches panic format vec Some None Ok Err Vec String drop";
-    let all = blocks(source);
-    let items = || all.iter().flat_map(|block| block.items.iter().map(move |item| (block, item)));
-    let is_production = |in_tests: bool, item: &super::Item<'_>| !in_tests && !item.is_for_tests();
+    let bound = || source.memo.bound.get_or_init(|| bound(source));
+    prelude.split(' ').any(|known| known == name) || bound().by_glob || bound().names.contains(name)
+}
+
+fn bound(source: &Source) -> Bound {
     let has_production = source.inline_test_code().iter().any(|code| source.text_at(code).contains("cfg"))
         && inner_attributes(source).iter().all(|attribute| !attribute.contains("test"));
-    prelude.split(' ').any(|known| known == name)
-        || items().any(|(block, item)| match item.node.kind() {
-            // An inline module's `super` is this file, whose names we can see.
-            "use_declaration" => {
-                source.text(item.node).contains('*')
-                    && !(block.in_tests && source.text(item.node).contains("super::*"))
+    let mut bound = Bound::default();
+    for block in blocks(source) {
+        for item in &block.items {
+            if item.node.kind() == "use_declaration" {
+                // An inline module's `super` is this file, whose names we can see.
+                let text = source.text(item.node);
+                bound.by_glob |= text.contains('*') && !(block.in_tests && text.contains("super::*"));
+            } else if has_production && !block.in_tests && !item.is_for_tests() {
+                bound.names.insert(item_name(source, item.node));
             }
-            _ => {
-                has_production && is_production(block.in_tests, item) && item_name(source, item.node) == name
-            }
-        })
+        }
+    }
+    bound
 }

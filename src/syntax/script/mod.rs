@@ -13,8 +13,8 @@ use tree_sitter::Node;
 use super::graft::{Content, Slot};
 use super::outline::Outline;
 use super::{
-    Edit, Language, Neutral, Role, Source, Test, ancestors, children, descendants, is_trailing_comma, parts,
-    platform,
+    Edit, Language, Neutral, Role, Source, Test, ancestors, children, is_trailing_comma, parts, platform,
+    walk,
 };
 use crate::syntax::ANY_TEXT;
 
@@ -72,7 +72,7 @@ impl Language for Script {
             let statement = call.parent().filter(|outer| outer.kind() == "expression_statement");
             Some(source.test(names, statement.unwrap_or(call).byte_range(), call))
         };
-        descendants(source.root()).into_iter().filter_map(test).collect()
+        walk(source.root()).filter_map(test).collect()
     }
 
     /// Vitest's in-source tests.
@@ -213,7 +213,13 @@ fn is_alias_of_test(source: &Source, name: &str) -> bool {
     use bstr::ByteSlice;
     static ALIAS: LazyLock<Regex> = crate::pattern!(r"^ = [^;=]*\?\s*(it|test)(\.skip)?\s*:\s*(it|test)\b");
     let rest = |at: usize| source.text_at(&(at + name.len()..source.bytes.len().min(at + 300)));
+    // Few files have such a choice, and the others need not be searched for each call.
+    let has_choice = || {
+        let mut choices = source.bytes.split(|&byte| byte == b'?').skip(1).map(|rest| rest.trim_start());
+        choices.any(|rest| rest.starts_with(b"it") || rest.starts_with(b"test"))
+    };
     name.len() < 100
+        && *source.memo.may_alias_tests.get_or_init(has_choice)
         && source.bytes.find_iter(&format!("{name} = ")).take(3).any(|at| ALIAS.is_match(&rest(at)))
 }
 

@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::{Declares, declaration};
 use crate::syntax::outline::Outline;
-use crate::syntax::{Source, descendants, parts};
+use crate::syntax::{Source, descendants, parts, walk};
 
 pub(super) fn outline(source: &Source, outline: &mut Outline<'_>) {
     let mut pending = vec![(source.root(), source.whole())];
@@ -22,7 +22,7 @@ pub(super) fn outline(source: &Source, outline: &mut Outline<'_>) {
             let holds = |inner: &Node<'_>| {
                 inner.kind() == "statement_block" && outline.holds_test(&inner.byte_range())
             };
-            let body = descendants(node).into_iter().find(holds);
+            let body = walk(node).find(holds);
             outline.code(None, range.start..body.map_or(range.end, |body| body.start_byte()), &range);
             pending.extend(body.map(|body| (body, range)));
         } else if !node
