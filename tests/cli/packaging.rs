@@ -174,3 +174,15 @@ fn the_schema_and_the_program_agree() {
         assert_eq!(refused.stdout.contains(&format!(" {index}.toml::")), !is_right, "{text}\n{refused}");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_programs_are_position_independent() {
+    use std::io::Read;
+    for program in [env!("CARGO_BIN_EXE_git-stdd"), env!("CARGO_BIN_EXE_git-damascus")] {
+        let mut header = [0; 18];
+        std::fs::File::open(program).unwrap().read_exact(&mut header).unwrap();
+        // ELF gives type 2 to a program with a fixed address.
+        assert_eq!(u16::from_ne_bytes([header[16], header[17]]), 3, "{program}");
+    }
+}
