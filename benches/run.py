@@ -13,6 +13,7 @@ import channel
 import gate
 import guard
 import mutate
+import packages
 import prove
 import scale
 import split
@@ -21,6 +22,7 @@ from harness import ROOT, Invalid
 BENCHMARKS = {
     "prove": prove.tables,
     "gate": gate.tables,
+    "packages": packages.tables,
     "guard": guard.tables,
     "mutate": mutate.tables,
     "split": split.tables,

@@ -32,10 +32,14 @@ pub(super) fn operation_in(git_dir: &Path, root: &Path) -> Option<&'static str> 
 }
 
 impl Repo {
-    pub(crate) fn position(&self) -> Result<Position> {
+    /// The full name of the branch; `None` if `HEAD` is detached.
+    pub(super) fn branch(&self) -> Result<Option<String>> {
         let branch = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).answer()?;
-        let branch = branch.map(|name| String::from_utf8_lossy(name.trim_end()).into_owned());
-        Ok(Position { branch, head: self.head()?, staged: self.staged_tree()? })
+        Ok(branch.map(|name| String::from_utf8_lossy(name.trim_end()).into_owned()))
+    }
+
+    pub(crate) fn position(&self) -> Result<Position> {
+        Ok(Position { branch: self.branch()?, head: self.head()?, staged: self.staged_tree()? })
     }
 
     /// Whether a commit made now stands for an earlier one, as in a rebase.

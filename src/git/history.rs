@@ -174,7 +174,7 @@ impl Repo {
     }
 
     pub(crate) fn write_note(&self, commit: Oid, text: &str) -> Result<()> {
-        let mut git = self.git();
+        let mut git = self.git_as_user();
         // CI machines often have no identity.
         if self.git().args(["var", "GIT_COMMITTER_IDENT"]).answer()?.is_none() {
             git.args(["-c", "user.name=git-stdd", "-c", "user.email=git-stdd@localhost"]);

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use git2::Oid;
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use super::{Position, Repo, Run, fields};
+use super::{Commit, Position, Repo, Run, fields};
 use crate::store;
 
 pub(crate) struct IndexCopy<'a> {
@@ -32,8 +34,7 @@ impl<'a> IndexCopy<'a> {
     }
 
     pub(super) fn git(&self) -> Command {
-        let mut git = self.repo.git();
-        git.env("GIT_INDEX_FILE", self.path());
+        let mut git = self.repo.git_on(&self.repo.root, &self.path());
         git.args(["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]);
         git.args(["-c", "index.skipHash=true"]);
         git
@@ -76,8 +77,9 @@ impl Repo {
         }
         let copy = IndexCopy::new(self)?;
         // It is to be the user's index, so it takes the form that their settings give it.
-        let as_user =
-            |arguments: &[&str]| self.git().env("GIT_INDEX_FILE", copy.path()).args(arguments).stdout_bytes();
+        let as_user = |arguments: &[&str]| {
+            self.git_as_user().env("GIT_INDEX_FILE", copy.path()).args(arguments).stdout_bytes()
+        };
         as_user(&["reset", &tree.to_string(), "--", "."])?;
         as_user(&["status", "--porcelain", "--untracked-files=no"])
             .context("git cannot read the new index")?;
@@ -90,18 +92,34 @@ impl Repo {
     /// Keeps the index in `folder`, with the staged content that `tree` lacks and git would collect.
     pub(crate) fn keep_index(&self, now: &Position, tree: Oid, folder: &Path) -> Result<()> {
         let committed = self.tree_of(now.head.as_ref())?;
-        let mut pack = self.git();
-        pack.args(["pack-objects", "--quiet", "--revs", "--stdout"]);
-        let pack = pack.feed(format!("{}\n^{tree}\n^{committed}\n", now.staged).as_bytes())?;
-        store::write(&folder.join("objects.pack"), &pack)?;
-        copy_with_time(&self.index, &folder.join("index"))
+        store::write(&folder.join("objects.pack"), &self.pack(now.staged, &[tree, committed])?)?;
+        let kept = folder.join("index");
+        let Ok(found) = self.index.metadata() else { return store::remove(&kept) };
+        store::write(&kept, &fs_err::read(&self.index)?)?;
+        Ok(std::fs::File::open(kept)?.set_modified(found.modified()?)?)
     }
 
-    pub(crate) fn kept_index(&self, folder: &Path) -> Result<IndexCopy<'_>> {
-        self.git().args(["unpack-objects", "-q"]).feed(&fs_err::read(folder.join("objects.pack"))?)?;
-        let copy = IndexCopy::of(self, &folder.join("index"))?;
-        // A split index leans on another file, which git deletes in time.
-        copy.git().arg("ls-files").stdout_bytes().context("the old index can no longer be read")?;
-        Ok(copy)
+    /// The index that [`Self::keep_index`] kept while `HEAD` was at `head`; an error if it is damaged.
+    pub(crate) fn kept_index(&self, folder: &Path, head: Option<&Commit>) -> Result<IndexCopy<'_>> {
+        let kept = folder.join("index");
+        // A repository has no index until something is first staged.
+        if kept.exists() || head.is_some() {
+            ensure!(self.has_right_checksum(&fs_err::read(&kept)?), "its checksum is wrong");
+        }
+        self.unpack(&fs_err::read(folder.join("objects.pack"))?)?;
+        // This also fails for a split index whose other file git has deleted since.
+        let staged = IndexCopy::of(self, &kept)?.write_tree()?;
+        ensure!(self.still_has(self.tree_of(head)?, staged), "some of what it had staged is gone");
+        IndexCopy::of(self, &kept)
+    }
+
+    /// Git ends an index with a hash of the rest, but does not check it on reading.
+    fn has_right_checksum(&self, index: &[u8]) -> bool {
+        let is_sha1 = self.format == git2::ObjectFormat::Sha1;
+        let Some(length) = index.len().checked_sub(if is_sha1 { 20 } else { 32 }) else { return false };
+        let (body, checksum) = index.split_at(length);
+        let may_skip = self.has_setting("index.skiphash") || self.has_setting("feature.manyfiles");
+        may_skip && checksum.iter().all(|&byte| byte == 0)
+            || checksum == if is_sha1 { Sha1::digest(body).to_vec() } else { Sha256::digest(body).to_vec() }
     }
 }

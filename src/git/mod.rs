@@ -1,6 +1,6 @@
 //! The only user of git2 and of the git program.
 //!
-//! git2 reads and writes objects. The program handles refs, the index and working files, where
+//! git2 reads objects, and writes new ones to the mirror. The program handles refs, the index and working files, where
 //! libgit2 silently disagrees with it (sparse and split indexes, intent-to-add, filters).
 
 mod branch;
@@ -8,12 +8,15 @@ mod caller;
 mod checkout;
 mod history;
 mod index;
+mod mirror;
 mod moving;
 mod objects;
 mod partial;
 mod revision;
+mod sandbox_repository;
+mod settings;
 mod snapshot;
-mod stand_in;
+mod untracked;
 mod worktree;
 
 use std::collections::HashMap;
@@ -21,7 +24,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
@@ -30,11 +33,14 @@ pub(crate) use branch::Position;
 pub(crate) use caller::{Caller, in_hook};
 pub(crate) use checkout::{Checkout, LAUNCHER};
 pub(crate) use git2::Oid;
+pub(crate) use mirror::{MIRROR, OWNER, cache_folder};
 pub(crate) use objects::{Delta, Entry, Files};
 pub(crate) use revision::Commit;
-pub(crate) use stand_in::StandIn;
-pub(crate) use worktree::{SANDBOX, Worktree};
+pub(crate) use sandbox_repository::SandboxRepository;
+pub(crate) use untracked::looks_secret;
+pub(crate) use worktree::{Worktree, repository_of_sandbox};
 
+use self::mirror::Mirror;
 use crate::process;
 
 pub(crate) struct Repo {
@@ -47,20 +53,22 @@ pub(crate) struct Repo {
     index: PathBuf,
     format: git2::ObjectFormat,
     objects: Mutex<git2::Repository>,
+    mirror: Mirror,
     listings: Mutex<HashMap<Oid, Arc<Files>>>,
+    settings: OnceLock<Vec<u8>>,
 }
 
 impl Repo {
     /// The repository around the current folder, as git itself would find it.
     pub(crate) fn discover() -> Result<Self> {
-        Self::find(Command::new("git"))
+        Self::find(Command::new("git"), Mirror::kept)
     }
 
     /// The repository at `folder`, whatever our environment says.
     pub(crate) fn open(folder: &Path) -> Result<Self> {
         let mut git = process::command("git");
         git.current_dir(folder);
-        Self::find(git)
+        Self::find(git, Mirror::kept)
     }
 
     /// Any folder, as the working files of an empty repository that is made in `scratch`.
@@ -68,15 +76,22 @@ impl Repo {
         in_scratch_repository(scratch, &["init", "--quiet"])?;
         let mut git = process::command("git");
         git.current_dir(folder).arg("--git-dir").arg(scratch.join(".git")).args(["--work-tree", "."]);
-        Self::find(git)
+        Self::find(git, Mirror::temporary)
     }
 
-    fn find(mut git: Command) -> Result<Self> {
+    fn find(mut git: Command, mirror: fn(&Path, git2::ObjectFormat) -> Result<Mirror>) -> Result<Self> {
         git.env("LC_ALL", "C").args(["rev-parse", "--is-bare-repository", "--path-format=absolute"]);
-        git.args(["--git-dir", "--git-common-dir", "--git-path", "index", "--show-toplevel"]);
+        git.args([
+            "--git-dir",
+            "--git-common-dir",
+            "--git-path",
+            "index",
+            "--show-toplevel",
+            "--show-object-format",
+        ]);
         let output = process::capture(&mut git, b"").context("git must be installed")?;
         let lines: Vec<&[u8]> = output.stdout.lines().collect();
-        let [b"false", git_dir, common_dir, index, root] = lines[..] else {
+        let [b"false", git_dir, common_dir, index, root, format] = lines[..] else {
             let complaint = String::from_utf8_lossy(&output.stderr);
             if output.stdout.starts_with(b"true") {
                 bail!("this is a bare repository, with no files to test; run this in a clone of it");
@@ -87,15 +102,22 @@ impl Repo {
             }
             bail!("git cannot find the working files here: {}", complaint.trim());
         };
-        let objects = objects::open(&path(common_dir))?;
+        let common_dir = fs_err::canonicalize(path(common_dir))?;
+        let format = if format == b"sha256" { git2::ObjectFormat::Sha256 } else { git2::ObjectFormat::Sha1 };
+        // A repository that we may only read keeps them, and is no worse off.
+        let _ = worktree::clear_registered_sandboxes(&common_dir);
+        // A command that runs no test still works where the cache folder is read-only.
+        let mirror = mirror(&common_dir, format).or_else(|_| Mirror::temporary(&common_dir, format))?;
         Ok(Self {
             root: fs_err::canonicalize(path(root))?,
-            common_dir: fs_err::canonicalize(path(common_dir))?,
+            common_dir,
             git_dir: path(git_dir),
             index: path(index),
-            format: objects.object_format(),
-            objects: Mutex::new(objects),
+            format,
+            objects: Mutex::new(objects::open(&mirror.git_dir)?),
+            mirror,
             listings: Mutex::default(),
+            settings: OnceLock::new(),
         })
     }
 
@@ -139,28 +161,6 @@ impl Repo {
         ))
     }
 
-    /// A setting's scope (`local`, `global`, …) and value.
-    pub(crate) fn setting(&self, name: &str) -> Result<Option<(String, String)>> {
-        let mut git = git_with_hooks(&self.git_dir, &self.root);
-        let found = git.args(["config", "--show-scope", "-z", "--get", name]).answer()?.unwrap_or_default();
-        let mut texts = fields(&found).map(|field| String::from_utf8_lossy(field).into_owned());
-        Ok(texts.next().map(|scope| (scope, texts.next().unwrap_or_default())))
-    }
-
-    /// What starts a comment in a commit message.
-    pub(crate) fn comment_mark(&self) -> Result<String> {
-        let found = self
-            .git()
-            .args(["config", "-z", "--get-regexp", "^core\\.comment(char|string)$"])
-            .answer()?
-            .unwrap_or_default();
-        let last = fields(&found)
-            .last()
-            .and_then(|entry| entry.split_once_str("\n"))
-            .filter(|(_, mark)| !mark.is_empty());
-        Ok(last.map_or("#".to_owned(), |(_, mark)| String::from_utf8_lossy(mark).into_owned()))
-    }
-
     pub(crate) fn is_ignored(&self, path: impl AsRef<Path>) -> Result<bool> {
         Ok(self.git().args(["check-ignore", "--quiet", "--"]).arg(path.as_ref()).answer()?.is_some())
     }
@@ -171,20 +171,47 @@ impl Repo {
     }
 
     pub(crate) fn require_writable(&self) -> Result<()> {
-        for folder in [self.common_dir.clone(), self.common_dir.join("objects")] {
-            if rustix::fs::access(&folder, rustix::fs::Access::WRITE_OK).is_err() {
-                bail!(
-                    "{} is read-only, and the trees to test are written there; \
-                     allow writing to it, or run this in a clone",
-                    folder.display()
-                );
-            }
+        if rustix::fs::access(&self.common_dir, rustix::fs::Access::WRITE_OK).is_err() {
+            bail!(
+                "{} is read-only, and results are stored there; allow writing to it, or run this in a clone",
+                self.common_dir.display()
+            );
         }
         Ok(())
     }
 
+    /// Git in the user's checkout, with new objects going to the mirror. It must write no ref or real index.
     fn git(&self) -> Command {
-        git_at(&self.git_dir, &self.root)
+        self.with_mirror(git_at(&self.git_dir, &self.root))
+    }
+
+    fn with_mirror(&self, mut git: Command) -> Command {
+        git.env("GIT_OBJECT_DIRECTORY", self.mirror.objects());
+        // A partial clone's fetch would start a collection, which knows nothing of our trees.
+        git.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
+        git
+    }
+
+    /// Like [`Self::git`], for a command that passes files through filters or writes an index of ours.
+    fn git_on(&self, work_tree: &Path, index: &Path) -> Command {
+        let mut git = self.with_mirror(git_at(&self.git_dir, work_tree));
+        git.env("GIT_INDEX_FILE", index);
+        self.silence_configured_hooks(&mut git);
+        // Git LFS then keeps new content in the mirror, and finds the user's beside their objects.
+        if let Ok(theirs) = std::env::join_paths([self.common_dir.join("objects")])
+            && !self.has_setting("lfs.storage")
+        {
+            let storage = [OsStr::new("lfs.storage"), self.mirror.lfs().as_os_str()].join("=".as_ref());
+            git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", theirs).arg("-c").arg(storage);
+        }
+        git
+    }
+
+    /// Git without the mirror and without hooks, for the few commands whose job is to write to the repository.
+    fn git_as_user(&self) -> Command {
+        let mut git = git_at(&self.git_dir, &self.root);
+        self.silence_configured_hooks(&mut git);
+        git
     }
 
     pub(crate) fn oid(&self, hex: &[u8]) -> Result<Oid> {

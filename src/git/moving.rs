@@ -33,6 +33,7 @@ enum IndexFate {
 
 impl Derived for Move {
     const VERSION: u32 = 1;
+    const IS_DURABLE: bool = true;
 }
 
 fn id(commit: Option<&Commit>) -> Option<String> {
@@ -53,6 +54,8 @@ impl Repo {
         store::remove(&folder)?;
         store::write(&folder.join("index"), b"")?;
         new_index.iter().try_for_each(|path| copy_with_time(path, &folder.join("index")))?;
+        // This file becomes the user's index by a rename.
+        std::fs::File::open(folder.join("index"))?.sync_all()?;
         let index = match new_index {
             Some(path) if path.exists() => IndexFate::Replaced,
             Some(_) => IndexFate::Removed,

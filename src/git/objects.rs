@@ -88,7 +88,7 @@ impl Files {
     }
 }
 
-pub(super) fn open(common_dir: &Path) -> Result<git2::Repository> {
+pub(super) fn open(git_dir: &Path) -> Result<git2::Repository> {
     static OPTIONS: Once = Once::new();
     OPTIONS.call_once(|| {
         // SAFETY: these set globals, and `Once` puts them before any other use of libgit2.
@@ -96,14 +96,13 @@ pub(super) fn open(common_dir: &Path) -> Result<git2::Repository> {
             // A partial clone lacks blobs that its trees name.
             git2::opts::strict_object_creation(false);
             git2::opts::strict_hash_verification(false);
-            let _ = git2::opts::set_extensions(&["partialclone", "relativeworktrees"]);
-            // The git program has already decided that this repository may be used.
+            // The mirror is ours, even where the file system says that somebody else owns it.
             let _ = git2::opts::set_verify_owner_validation(false);
         }
     });
     let flags = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::BARE;
-    git2::Repository::open_ext(common_dir, flags, [] as [&Path; 0])
-        .with_context(|| format!("cannot read the objects in {}", common_dir.display()))
+    git2::Repository::open_ext(git_dir, flags, [] as [&Path; 0])
+        .with_context(|| format!("cannot read the objects in {}", git_dir.display()))
 }
 
 impl Repo {

@@ -33,7 +33,9 @@ impl Repo {
         let untracked: Vec<PathBuf> = fields(&listed).map(path).filter(|it| paths.contains(it)).collect();
         let on_untracked = |arguments: &[&str]| match untracked.is_empty() {
             true => Ok(()),
-            false => self.git().args(arguments).args(FROM_STDIN).feed(&literally(&untracked)).map(drop),
+            false => {
+                self.git_as_user().args(arguments).args(FROM_STDIN).feed(&literally(&untracked)).map(drop)
+            }
         };
         let before = self.head()?.map(|head| head.id);
         // Git commits by name only the files that the index has heard of.

@@ -1,21 +1,21 @@
-//! Detached worktrees of our own. Nothing here can reach one of the user's.
+//! The files of a sandbox. Git writes them with the user's settings and filters, and an index of ours.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bstr::ByteSlice;
 use git2::Oid;
 
-use super::{Repo, Run, fields, git_at, path};
+use super::{OWNER, Repo, Run, fields, path};
 use crate::store;
 
-/// Git names a worktree's record after its folder, which is how we know ours.
-pub(crate) const SANDBOX: &str = "stdd-sandbox";
+/// The folder that holds a sandbox's files.
+const SANDBOX: &str = "stdd-sandbox";
 
 /// The user's settings must not thin out the files, or hide that a test changed one.
-const PLAIN_CHECKOUT: [&str; 9] = [
+pub(super) const PLAIN_CHECKOUT: [&str; 9] = [
     "core.sparseCheckout=false",
     "index.sparse=false",
     "core.splitIndex=false",
@@ -29,72 +29,39 @@ const PLAIN_CHECKOUT: [&str; 9] = [
 
 pub(crate) struct Worktree {
     pub(crate) root: PathBuf,
-    git_dir: PathBuf,
-    /// Only for a submodule, whose repository is the user's and whose index must be ours.
-    private_index: Option<PathBuf>,
+    /// It lies outside `root`, where no test's git can change it.
+    pub(super) index: PathBuf,
 }
 
 impl Worktree {
-    /// The worktree kept in `slot`; a missing or damaged one is made anew.
-    pub(crate) fn open(repo: &Repo, slot: &Path) -> Result<Self> {
-        let root = slot.join(SANDBOX);
-        let Some(git_dir) = record_of(repo, &root) else {
-            return Self::create(repo, slot);
-        };
-        // The caller holds the slot, so a lock here was left by a git that was killed.
-        for lock in ["index.lock", "HEAD.lock"] {
-            store::remove(&git_dir.join(lock))?;
-        }
-        let worktree = Self { root, git_dir, private_index: None };
-        // Tests may ask git about HEAD, and an old one would keep its commits from collection.
-        let head = head_or_placeholder(repo)?.to_string();
-        let recorded = std::fs::read(worktree.git_dir.join("HEAD")).unwrap_or_default();
-        let mut update = worktree.git();
-        if recorded.trim() == head.as_bytes()
-            || update.args(["update-ref", "--no-deref", "HEAD", &head]).answer()?.is_some()
-        {
-            return Ok(worktree);
-        }
-        Self::create(repo, slot)
+    pub(crate) fn in_slot(slot: &Path) -> Self {
+        Self { root: slot.join(SANDBOX), index: slot.join("index") }
     }
 
-    pub(crate) fn create(repo: &Repo, slot: &Path) -> Result<Self> {
-        let root = slot.join(SANDBOX);
-        store::remove(&root)?;
-        let _registry = store::Lock::take(&repo.state_dir().join("worktrees.lock"))?;
-        remove_dead_records(repo)?;
-        let head = head_or_placeholder(repo)?.to_string();
-        let mut add = repo.git();
-        add.args(["-c", "worktree.useRelativePaths=false", "-c", "core.sparseCheckout=false"]);
-        add.args(["worktree", "add", "--quiet", "--force", "--detach", "--no-checkout"]);
-        add.arg(&root).arg(head).stdout_bytes().context("cannot make a sandbox")?;
-        let git_dir = record_of(repo, &root).context("git did not register the sandbox")?;
-        Ok(Self { root, git_dir, private_index: None })
+    /// Throws its files away, so that the next reset writes them all.
+    pub(crate) fn discard(&self) -> Result<()> {
+        store::remove(&self.index)?;
+        store::remove(&self.root)
     }
 
-    /// Unregisters those of our worktrees whose folders are gone or belong to another repository.
-    /// `git worktree prune` would also drop the user's own, on a disk that is not mounted.
-    pub(crate) fn forget_removed(repo: &Repo) -> Result<()> {
-        let _registry = store::Lock::take(&repo.state_dir().join("worktrees.lock"))?;
-        remove_dead_records(repo)
-    }
-
-    pub(crate) fn is_whole(&self, repo: &Repo) -> bool {
-        record_of(repo, &self.root).is_some()
-    }
-
-    fn git(&self) -> Command {
-        let mut git = git_at(&self.git_dir, &self.root);
+    fn git(&self, repo: &Repo) -> Command {
+        let mut git = repo.git_on(&self.root, &self.index);
         git.args(PLAIN_CHECKOUT.iter().flat_map(|setting| ["-c", setting]));
-        git.envs(self.private_index.iter().map(|index| ("GIT_INDEX_FILE", index)));
         git
     }
 
     /// Makes the files exactly those of `tree`, sparing the untracked paths in `keep`.
     /// Git writes them, so build tools see fresh times on just the files that changed.
-    pub(crate) fn reset(&self, tree: Oid, keep: &[PathBuf]) -> Result<()> {
-        self.git().args(["read-tree", "-u", "--reset", &tree.to_string()]).stdout_bytes()?;
-        let mut clean = self.git();
+    pub(crate) fn reset(&self, repo: &Repo, tree: Oid, keep: &[PathBuf]) -> Result<()> {
+        // Through a link that a test left here, git would clean some other folder.
+        if self.root.is_symlink() {
+            self.discard()?;
+        }
+        fs_err::create_dir_all(&self.root)?;
+        // The caller holds the sandbox, so a lock here was left by a git that was killed.
+        store::remove(&self.index.with_extension("lock"))?;
+        self.git(repo).args(["read-tree", "-u", "--reset", &tree.to_string()]).stdout_bytes()?;
+        let mut clean = self.git(repo);
         clean.args(["clean", "-ffdxq"]);
         for path in keep {
             let mut pattern = b"--exclude=/".to_vec();
@@ -110,8 +77,8 @@ impl Worktree {
     }
 
     /// Untracked files, ignored or not. A wholly untracked folder is listed once.
-    pub(crate) fn untracked(&self) -> Result<Vec<PathBuf>> {
-        let listed = self.git().args(["ls-files", "-z", "--others", "--directory"]).stdout_bytes()?;
+    pub(crate) fn untracked(&self, repo: &Repo) -> Result<Vec<PathBuf>> {
+        let listed = self.git(repo).args(["ls-files", "-z", "--others", "--directory"]).stdout_bytes()?;
         Ok(fields(&listed).map(|name| path(name.strip_suffix(b"/").unwrap_or(name))).collect())
     }
 
@@ -129,12 +96,9 @@ impl Worktree {
                 missing.push(path.to_owned());
                 continue;
             };
-            fs_err::create_dir_all(&root)?;
             fs_err::create_dir_all(indexes)?;
-            let index = indexes.join(store::sha256(root.as_os_str().as_bytes()));
-            store::remove(&index.with_extension("lock"))?;
-            let worktree = Self { root, git_dir: inner.git_dir.clone(), private_index: Some(index) };
-            worktree.reset(commit.tree, &[])?;
+            let worktree = Self { index: indexes.join(store::sha256(root.as_os_str().as_bytes())), root };
+            worktree.reset(&inner, commit.tree, &[])?;
             let nested = worktree.fill_submodules(&inner, commit.tree, indexes)?;
             missing.extend(nested.iter().map(|nested| path.join(nested)));
         }
@@ -142,39 +106,36 @@ impl Worktree {
     }
 }
 
-/// The record in `repo` of the worktree at `root`, if each still points at the other.
-fn record_of(repo: &Repo, root: &Path) -> Option<PathBuf> {
-    let link = std::fs::read(root.join(".git")).ok()?;
-    let record = path(link.strip_prefix(b"gitdir: ")?.trim_end()).canonicalize().ok()?;
-    let whole = record.parent()? == repo.common_dir.join("worktrees")
-        && recorded_root(&record)? == root
-        && ["HEAD", "commondir"].iter().all(|name| record.join(name).is_file());
-    whole.then_some(record)
+/// For a path in a sandbox, the common git folder of the repository that the sandbox was made for.
+pub(crate) fn repository_of_sandbox(inside: &Path) -> Option<PathBuf> {
+    let root = inside.ancestors().find(|it| it.ends_with(SANDBOX))?;
+    Some(path(&std::fs::read(root.with_file_name(OWNER)).ok()?))
 }
 
-fn recorded_root(record: &Path) -> Option<PathBuf> {
-    Some(path(std::fs::read(record.join("gitdir")).ok()?.trim_end()).parent()?.to_owned())
-}
-
-fn remove_dead_records(repo: &Repo) -> Result<()> {
-    for entry in std::fs::read_dir(repo.common_dir.join("worktrees")).into_iter().flatten() {
-        let record = entry?.path();
-        let Some(root) = recorded_root(&record) else { continue };
-        let pool = root.ancestors().nth(3);
-        let ours = root.ends_with(SANDBOX) && pool.is_some_and(|dir| dir.ends_with("git-stdd"));
-        if ours && record_of(repo, &root).as_ref() != Some(&record) {
-            store::remove(&record)?;
+/// Clears away the sandboxes that version 1 of our formats registered as worktrees of the user's repository.
+/// `git worktree prune` would also drop the user's own, on a disk that is not mounted.
+pub(super) fn clear_registered_sandboxes(common_dir: &Path) -> Result<()> {
+    let records = common_dir.join("worktrees");
+    let named_in = |file: PathBuf, prefix: &str| {
+        Some(path(std::fs::read(file).ok()?.strip_prefix(prefix.as_bytes())?.trim_end()))
+    };
+    for entry in std::fs::read_dir(&records).into_iter().flatten().flatten() {
+        let is_named_so = entry.file_name().as_bytes().starts_with(SANDBOX.as_bytes());
+        let link =
+            is_named_so.then(|| named_in(entry.path().join("gitdir"), "")).flatten().unwrap_or_default();
+        let [_, root, slot, _, cache] = link.ancestors().take(5).collect::<Vec<_>>()[..] else { continue };
+        if !root.ends_with(SANDBOX) || !cache.ends_with("git-stdd") {
+            continue;
         }
+        // A copy of a repository has records too, but the sandboxes are the original's.
+        if named_in(link.clone(), "gitdir: ").is_some_and(|it| it.starts_with(&records)) {
+            let Some(_lock) = store::Lock::try_take(&slot.with_extension("lock"))? else { continue };
+            store::remove(slot)?;
+        }
+        store::remove(&entry.path())?;
+        store::remove(&common_dir.join(super::checkout::STATE).join("worktrees.lock"))?;
+        // This fails, as it should, while the folder holds another worktree.
+        let _ = std::fs::remove_dir(&records);
     }
     Ok(())
-}
-
-/// A detached worktree needs a commit, which an unborn branch does not have.
-fn head_or_placeholder(repo: &Repo) -> Result<Oid> {
-    if let Some(head) = repo.head()? {
-        return Ok(head.id);
-    }
-    let (tree, who) = (repo.empty_tree()?, "git-stdd <> 0 +0000");
-    let text = format!("tree {tree}\nauthor {who}\ncommitter {who}\n\ngit-stdd sandbox\n");
-    Ok(repo.objects().odb()?.write(git2::ObjectType::Commit, text.as_bytes())?)
 }

@@ -6,7 +6,7 @@ use super::{Verified, undo};
 use crate::config::SuiteSettings;
 use crate::finding::{Finding, Rule};
 use crate::gates::hook::OFF_SWITCH;
-use crate::git::{Commit, Position, StandIn};
+use crate::git::{Commit, Position};
 use crate::runner::{self, Report, Suite, last_lines};
 use crate::trial::{Lab, Order, Reuse};
 use crate::{process, store, veil};
@@ -35,13 +35,19 @@ pub(super) fn apply(
         }
     }
     let (repo, tip) = (lab.repo, made.last().context("there is nothing to commit")?);
-    let index = repo.index_at(start, tip.tree)?;
-    let record = undo::remember(repo, start, tip)?;
-    let moved = repo.move_branch(start, Some(tip), index.as_ref(), "stdd split");
-    if moved.is_err() {
-        store::remove(&record)?;
+    {
+        // Two splits at once can make the very same commits, and the loser must leave the winner's record alone.
+        let _turn = undo::take_turn(repo)?;
+        repo.require_unmoved(start)?;
+        repo.bring_back(start.head.as_ref(), &made)?;
+        let index = repo.index_at(start, tip.tree)?;
+        let record = undo::remember(repo, start, tip)?;
+        let moved = repo.move_branch(start, Some(tip), index.as_ref(), "stdd split");
+        if moved.is_err() && repo.head()?.is_none_or(|head| head.id != tip.id) {
+            store::remove(&record)?;
+        }
+        moved?;
     }
-    moved?;
     repo.run_post_commit_hook()?;
     Ok(Ok(made))
 }
@@ -64,10 +70,10 @@ fn make(
     lab.work(order, &mut |run| {
         // Our own hooks have had their say, without a budget.
         if repo.launcher().exists() {
-            store::write(&run.root.join(OFF_SWITCH), b"")?;
+            store::write_derived(&run.root.join(OFF_SWITCH), b"")?;
         }
-        let stand_in = StandIn::new(repo, run.scratch.join("git"), run.root, branch, parent.map(|it| it.id))?;
-        made = Some(stand_in.commit(commit.tree, &message)?);
+        made =
+            Some(repo.commit_in_sandbox(run.root, branch, parent.map(|it| it.id), commit.tree, &message)?);
         Ok(Report::default())
     })?;
     made.context("cannot prepare a sandbox to commit in")

@@ -42,10 +42,10 @@ pub(super) fn for_sandbox(
     environment.remove("UV_PROJECT_ENVIRONMENT");
     if let Some(python) = python {
         environment.prepend("PATH", python.join("bin"), ":");
-        environment.set("VIRTUAL_ENV", python);
-        if suite.settings.setup.is_none() {
+        if suite.settings.setup.is_none() && python.starts_with(root) {
             environment.set("UV_NO_SYNC", "1");
         }
+        environment.set("VIRTUAL_ENV", python);
     }
     let folders: Vec<&Path> = dir.ancestors().take_while(|folder| folder.starts_with(root)).collect();
     for programs in

@@ -2,6 +2,7 @@
 
 mod borrow;
 mod cache;
+mod copies;
 mod environment;
 mod pool;
 mod sandbox;
@@ -12,15 +13,15 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use cache::Notebook;
-pub(crate) use pool::{Freed, clean, pool_of};
+pub(crate) use pool::{Freed, clean};
 
 use self::cache::Cache;
-use self::pool::MOST_SLOTS;
+use self::copies::Compare;
 use self::sandbox::Sandbox;
 use crate::change::Sorter;
 use crate::config::Config;
@@ -86,9 +87,10 @@ impl<'a> Lab<'a> {
         Self { repo, config, progress, sandbox: None, seen: Arc::default() }
     }
 
-    /// Another lab, for another thread. The two share what they have seen.
-    fn colleague(&self) -> Self {
-        Self { sandbox: None, seen: Arc::clone(&self.seen), ..*self }
+    /// A lab for another thread, if a sandbox is free for it now. The two share what they have seen.
+    fn colleague(&self) -> Option<Self> {
+        let sandbox = Some(Sandbox::new(self.repo, pool::try_take(self.repo).ok()??));
+        Some(Self { sandbox, seen: Arc::clone(&self.seen), ..*self })
     }
 
     pub(crate) fn sorter(&self) -> Sorter<'a> {
@@ -114,10 +116,14 @@ impl<'a> Lab<'a> {
 
     /// A trial that is neither recalled nor stored.
     pub(crate) fn run_in(&mut self, manner: Manner, order: Order<'_>) -> Result<Trial> {
-        self.work(order, &mut |run| {
+        let mut work = |run: &mut Run<'_>| {
             run.manner = manner;
             order.suite.runner.run(run)
-        })
+        };
+        match self.attempt(order, Compare::Meanwhile, &mut work)? {
+            Some(trial) => Ok(trial),
+            None => self.work(order, &mut work),
+        }
     }
 
     /// Prepares a sandbox as for a trial, and leaves it to `work` what to run there.
@@ -126,15 +132,24 @@ impl<'a> Lab<'a> {
         order: Order<'_>,
         work: &mut dyn FnMut(&mut Run<'_>) -> Result<Report>,
     ) -> Result<Trial> {
+        self.attempt(order, Compare::First, work)?.context("cannot bring the borrowed files up to date")
+    }
+
+    fn attempt(
+        &mut self,
+        order: Order<'_>,
+        compare: Compare,
+        work: &mut dyn FnMut(&mut Run<'_>) -> Result<Report>,
+    ) -> Result<Option<Trial>> {
         let sorter = self.sorter();
         let sandbox = match &mut self.sandbox {
             Some(sandbox) => sandbox,
-            empty => empty.insert(Sandbox::take(self.repo, self.progress)?),
+            empty => empty.insert(Sandbox::new(self.repo, pool::take(self.repo, self.progress)?)),
         };
-        sandbox.run(&sorter, self.config, &order, self.progress, work)
+        sandbox.run(&sorter, self.config, &order, compare, self.progress, work)
     }
 
-    /// Does `work` on each item, with a lab for each of `jobs` threads. Results keep the items' order.
+    /// Does `work` on each item, on up to `jobs` threads with a sandbox each. Results keep the items' order.
     pub(crate) fn in_parallel<T: Sync, R: Send>(
         &mut self,
         jobs: usize,
@@ -151,8 +166,12 @@ impl<'a> Lab<'a> {
             done
         };
         let mut done = std::thread::scope(|scope| -> Result<Vec<(usize, R)>> {
+            // The first sandbox is the warmest, and this lab goes on to use it alone.
+            if self.sandbox.is_none() && jobs.min(items.len()) > 1 {
+                self.sandbox = self.colleague().and_then(|lab| lab.sandbox);
+            }
             let colleagues: Vec<Lab<'_>> =
-                (1..jobs.min(items.len()).min(MOST_SLOTS)).map(|_| self.colleague()).collect();
+                (1..jobs.min(items.len())).map_while(|_| self.colleague()).collect();
             let threads: Vec<_> =
                 colleagues.into_iter().map(|mut lab| scope.spawn(move || labour(&mut lab))).collect();
             let mut done = labour(self)?;

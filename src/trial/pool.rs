@@ -1,18 +1,19 @@
 //! Where sandboxes are kept, who holds each, and when they are thrown away.
 //!
-//! `<cache>/git-stdd/<repository>/<n>/` is a slot, and `<n>.lock` beside it says that it is in use.
+//! `<cache>/git-stdd/<repository>/<n>/` is a slot, and `<n>.lock` beside it says that it is in use. The
+//! repository's mirror lies beside its slots, and is locked and thrown away as they are.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::git::{Repo, Worktree};
+use crate::git::{MIRROR, OWNER, Repo, cache_folder};
 use crate::process;
-use crate::store::{self, Lock};
+use crate::store::{self, Lock, age};
 
-pub(crate) const MOST_SLOTS: usize = 8;
+const MOST_SLOTS: usize = 8;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const UNUSED_DAYS: u32 = 30;
 const MOST_BYTES: u64 = 20 << 30;
@@ -22,32 +23,40 @@ pub(super) struct Slot {
     _lock: Lock,
 }
 
-pub(crate) fn pool_of(common_dir: &Path) -> Result<PathBuf> {
-    Ok(store::cache_dir()?.join(&store::sha256(common_dir.as_os_str().as_bytes())[..16]))
-}
-
 fn lock_of(slot: &Path) -> PathBuf {
     slot.with_extension("lock")
 }
 
-/// The first free slot, which is the warmest. Waits if all are in use.
+/// The first free slot, which is the warmest; `None` if all are in use.
+pub(super) fn try_take(repo: &Repo) -> Result<Option<Slot>> {
+    let pool = cache_folder(&repo.common_dir)?;
+    for number in 0..MOST_SLOTS {
+        let path = pool.join(number.to_string());
+        let lock = Lock::try_take(&lock_of(&path))
+            .context("cannot use the folder for sandboxes; allow writing to it, or set XDG_CACHE_HOME")?;
+        if let Some(lock) = lock {
+            return Ok(Some(Slot { path, _lock: lock }));
+        }
+    }
+    Ok(None)
+}
+
+/// Waits for a free slot. The caller must hold none, or two callers could wait for each other for ever.
 pub(super) fn take(repo: &Repo, progress: &dyn Fn(&str)) -> Result<Slot> {
-    let pool = pool_of(&repo.common_dir)?;
     loop {
-        for number in 0..MOST_SLOTS {
-            let path = pool.join(number.to_string());
-            let lock = Lock::try_take(&lock_of(&path))
-                .context("cannot use the folder for sandboxes; allow writing to it, or set XDG_CACHE_HOME")?;
-            if let Some(lock) = lock {
-                fs_err::create_dir_all(&path)?;
-                // Its time says when the slot was last used.
-                store::write(&path.join("repository"), repo.common_dir.as_os_str().as_bytes())?;
-                evict_daily()?;
-                return Ok(Slot { path, _lock: lock });
-            }
+        if let Some(slot) = try_take(repo)? {
+            return Ok(slot);
         }
         progress("waiting for a free sandbox");
         process::pause()?;
+    }
+}
+
+impl Slot {
+    /// Makes its folder and marks it as just used.
+    pub(super) fn occupy(&self, repo: &Repo) -> Result<()> {
+        store::write_derived(&self.path.join(OWNER), repo.common_dir.as_os_str().as_bytes())?;
+        evict_daily()
     }
 }
 
@@ -61,11 +70,6 @@ fn folders_in(folder: &Path) -> Vec<PathBuf> {
 
 fn all_slots() -> Result<Vec<PathBuf>> {
     Ok(folders_in(&store::cache_dir()?).iter().flat_map(|pool| folders_in(pool)).collect())
-}
-
-fn age(path: &Path) -> Duration {
-    let modified = path.metadata().and_then(|found| found.modified()).unwrap_or(SystemTime::UNIX_EPOCH);
-    modified.elapsed().unwrap_or_default()
 }
 
 fn size(folder: &Path) -> u64 {
@@ -84,12 +88,12 @@ fn evict_daily() -> Result<()> {
     if age(&marker) < DAY {
         return Ok(());
     }
-    store::write(&marker, b"")?;
+    store::write_derived(&marker, b"")?;
     let mut slots = all_slots()?;
-    slots.sort_by_cached_key(|slot| age(&slot.join("repository")));
+    slots.sort_by_cached_key(|slot| age(&slot.join(OWNER)));
     let mut kept = 0;
     for slot in slots {
-        let record = slot.join("repository");
+        let record = slot.join(OWNER);
         let exists =
             std::fs::read(&record).is_ok_and(|path| Path::new(std::ffi::OsStr::from_bytes(&path)).exists());
         let bytes = size(&slot);
@@ -109,27 +113,28 @@ pub(crate) struct Freed {
     pub(crate) bytes: u64,
 }
 
-/// Removes the stored results of `repo`, and its sandboxes or everybody's.
+/// Removes the stored results of `repo`, and its mirror and sandboxes or everybody's.
 pub(crate) fn clean(repo: Option<&Repo>, everywhere: bool) -> Result<Freed> {
     let slots = match repo {
-        Some(repo) if !everywhere => folders_in(&pool_of(&repo.common_dir)?),
+        Some(repo) if !everywhere => folders_in(&cache_folder(&repo.common_dir)?),
         _ => all_slots()?,
     };
     let mut freed = Freed::default();
+    if let Some(repo) = repo {
+        let (results, mirror) = (super::cache::folder(repo), cache_folder(&repo.common_dir)?.join(MIRROR));
+        let before = size(&results) + size(&mirror);
+        store::remove(&results)?;
+        repo.empty_mirror()?;
+        freed.bytes = before.saturating_sub(size(&mirror));
+    }
     for slot in slots {
-        let bytes = size(&slot);
+        let (bytes, sandboxes) = (size(&slot), usize::from(!slot.ends_with(MIRROR)));
         if remove_if_free(&slot)? {
-            freed.removed += 1;
+            freed.removed += sandboxes;
             freed.bytes += bytes;
         } else {
-            freed.in_use += 1;
+            freed.in_use += sandboxes;
         }
-    }
-    if let Some(repo) = repo {
-        let results = super::cache::folder(repo);
-        freed.bytes += size(&results);
-        store::remove(&results)?;
-        Worktree::forget_removed(repo)?;
     }
     Ok(freed)
 }

@@ -8,19 +8,27 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::borrow::Loans;
+use super::copies::{Compare, Content, Copies, Loan};
 use super::{Order, Trial, environment, pool, venv};
 use crate::change::{Part, Sorter, is_lock_file};
 use crate::config::Config;
-use crate::git::{Files, Repo, Worktree};
+use crate::git::{Files, Repo, SandboxRepository, Worktree, looks_secret};
 use crate::runner::{self, Environment, Manner, Report, Run, Suite, Trouble, last_lines};
 use crate::store::{self, Derived};
-use crate::veil;
+use crate::{process, veil};
 
 pub(super) struct Sandbox {
     slot: pool::Slot,
     worktree: Worktree,
-    /// The checkout's ignored files, listed once.
-    ignored: Option<Vec<PathBuf>>,
+    copies: Copies,
+    /// What is read from the checkout once, before the first trial.
+    start: Option<Start>,
+}
+
+struct Start {
+    repository: SandboxRepository,
+    /// The checkout's files that are in no tree of ours, and may be borrowed.
+    ignored: Vec<PathBuf>,
 }
 
 /// What each suite's `setup` last did in this sandbox.
@@ -39,29 +47,40 @@ impl Derived for Setups {
 }
 
 impl Sandbox {
-    pub(super) fn take(repo: &Repo, progress: &dyn Fn(&str)) -> Result<Self> {
-        repo.require_writable()?;
-        let slot = pool::take(repo, progress)?;
-        let worktree = Worktree::open(repo, &slot.path)?;
-        Ok(Self { slot, worktree, ignored: None })
+    pub(super) fn new(repo: &Repo, slot: pool::Slot) -> Self {
+        let worktree = Worktree::in_slot(&slot.path);
+        let copies = Copies::new(&repo.root, &worktree.root, &slot.path);
+        Self { slot, worktree, copies, start: None }
     }
 
+    fn start(&self, repo: &Repo, config: &Config) -> Result<Start> {
+        repo.require_writable()?;
+        self.slot.occupy(repo)?;
+        let mut ignored = repo.ignored()?;
+        if !config.borrow.patterns().is_empty() {
+            ignored.extend(repo.untracked_secrets()?);
+        }
+        Ok(Start { repository: SandboxRepository::like(repo, &self.worktree)?, ignored })
+    }
+
+    /// `None` if a copy that was compared meanwhile turned out to differ, so that the work was called off.
     pub(super) fn run(
         &mut self,
         sorter: &Sorter<'_>,
         config: &Config,
         order: &Order<'_>,
+        compare: Compare,
         progress: &dyn Fn(&str),
         work: &mut dyn FnMut(&mut Run<'_>) -> Result<Report>,
-    ) -> Result<Trial> {
+    ) -> Result<Option<Trial>> {
         let (repo, suite) = (sorter.repo, order.suite);
         progress("preparing the sandbox");
         let files = repo.files(order.tree)?;
-        let ignored = match &self.ignored {
-            Some(ignored) => ignored,
-            None => self.ignored.insert(repo.ignored()?),
+        let start = match &self.start {
+            Some(start) => start,
+            None => self.start.insert(self.start(repo, config)?),
         };
-        let loans = Loans::choose(sorter, config, suite, &files, ignored);
+        let loans = Loans::choose(sorter, config, suite, &files, &start.ignored);
         let scratch = self.slot.path.join("scratch");
         store::remove(&scratch)?;
         fs_err::create_dir_all(&scratch)?;
@@ -75,9 +94,15 @@ impl Sandbox {
             setups.0.remove(&suite.identity());
         }
         let made = setups.0.values().flat_map(|setup| &setup.made).map(PathBuf::from);
-        if !self.reset(repo, order, &made.chain(loans.kept_folders(repo)).collect::<Vec<_>>())? {
+        self.copies.put_aside()?;
+        if self.worktree.reset(repo, order.tree, &made.collect::<Vec<_>>()).is_err() {
+            // A test or a crash damaged the sandbox, so it is made anew.
+            store::remove(&self.slot.path.join("setups.json"))?;
             setups = Setups::default();
+            self.worktree.discard()?;
+            self.worktree.reset(repo, order.tree, &[]).context("cannot check the tree out in a sandbox")?;
         }
+        start.repository.restore(&self.worktree)?;
 
         let root = self.worktree.root.clone();
         let missing = self.worktree.fill_submodules(repo, order.tree, &self.slot.path.join("indexes"))?;
@@ -91,13 +116,17 @@ impl Sandbox {
             })
             .collect();
         if !root.join(suite.dir()).is_dir() {
-            return Ok(Trial { notes, ..Trial::default() });
+            return Ok(Some(Trial { notes, ..Trial::default() }));
         }
         if suite.settings.setup.is_some() && !setups.0.contains_key(&suite.identity()) {
             progress(&format!("running the setup of {suite}"));
-            self.set_up(repo, suite, &files, &mut setups)?;
+            self.set_up(repo, suite, &files, &mut setups, progress)?;
         }
-        loans.lend(repo, &root, &scratch)?;
+        let mut lent = loans.for_tree(&repo.root, &root);
+        let python = loans.active_python.clone().map(|original| self.python_loan(original, suite));
+        lent.extend(python);
+        let _secrets = LentSecrets::among(&lent);
+        let unchecked = self.copies.lend(&lent, compare, progress)?;
         notes.extend(loans.mismatch(repo, suite, &files)?);
         self.link_build_output(suite, &files)?;
 
@@ -112,62 +141,72 @@ impl Sandbox {
             root: &root,
             checkout: &repo.root,
             scratch: &scratch,
-            environment: self.environment(repo, suite),
+            environment: self.environment(repo, suite, loans.active_python.is_some()),
             timeout: order.timeout.map_or(suite.timeout(), |limit| limit.min(suite.timeout())),
             build_timeout: suite.build_timeout(),
             spent: Duration::ZERO,
             lookout: Default::default(),
             is_production: &|path| sorter.part_by_path(path) == Part::Production,
-            untracked: &|| self.worktree.untracked(),
+            untracked: &|| self.worktree.untracked(repo),
         };
         progress(&format!("running {suite} {}", order.purpose));
-        let mut report =
-            match suite.settings.build.as_deref().map(|command| run.build(command)).transpose()? {
-                Some(built) if !built.exit.succeeded() => {
-                    Report::troubled(Trouble::BuildFailed(last_lines(&built.output)))
-                }
-                _ => work(&mut run)?,
-            };
+        let is_outdated = || !unchecked.iter().all(|loan| self.copies.is_current(loan));
+        let build_and_work = || match suite.settings.build.as_deref().map(|it| run.build(it)).transpose()? {
+            Some(built) if !built.exit.succeeded() => {
+                Ok(Report::troubled(Trouble::BuildFailed(last_lines(&built.output))))
+            }
+            _ => work(&mut run),
+        };
+        let Some(mut report) = process::unless(is_outdated, build_and_work)? else { return Ok(None) };
         // A message is about the user's files, whichever sandbox it came from.
         for result in report.results.values_mut() {
             result.message = result.message.replace(&format!("{}/", root.display()), "");
         }
-        Ok(Trial {
+        report.inputs.extend(loans.python_packages(&repo.root).iter().map(|it| it.to_string_lossy().into()));
+        if report.trouble.is_some() || report.failures().next().is_some() {
+            let absent = repo.untracked_secrets()?.into_iter().filter(|path| !root.join(path).exists());
+            notes.extend(absent.map(|path| {
+                format!(
+                    "{} looks like a secret, so the tests ran without it; if they need it, \
+                     `git add` it or name it under `borrow` in .stdd.toml",
+                    path.display()
+                )
+            }));
+        }
+        Ok(Some(Trial {
             report,
             duration: run.spent,
             peak_memory: run.peak_memory,
             notes,
-            borrowed: loans.copies(),
+            borrowed: loans.files.iter().map(|path| path.to_string_lossy().into()).collect(),
             is_cached: false,
-        })
+        }))
     }
 
-    /// A sandbox that cannot be reset was damaged by a test or by a crash, and is made anew.
-    /// Returns whether the paths in `keep` survived.
-    fn reset(&mut self, repo: &Repo, order: &Order<'_>, keep: &[PathBuf]) -> Result<bool> {
-        if self.worktree.is_whole(repo) && self.worktree.reset(order.tree, keep).is_ok() {
-            return Ok(true);
-        }
-        store::remove(&self.slot.path.join("setups.json"))?;
-        self.worktree = Worktree::create(repo, &self.slot.path)?;
-        self.worktree.reset(order.tree, &[]).context("cannot check the tree out in a sandbox")?;
-        Ok(false)
-    }
-
-    fn set_up(&self, repo: &Repo, suite: &Suite, files: &Files, setups: &mut Setups) -> Result<()> {
+    fn set_up(
+        &mut self,
+        repo: &Repo,
+        suite: &Suite,
+        files: &Files,
+        setups: &mut Setups,
+        progress: &dyn Fn(&str),
+    ) -> Result<()> {
         let record = self.slot.path.join("setups.json");
         setups.save(&record)?;
         // An installer that found the user's environment would point it at the sandbox.
         let own = runner::project_environment(&repo.root, suite.dir()).map(|place| repo.root.join(place));
-        if let Some(theirs) = own.or(std::env::var_os("VIRTUAL_ENV").map(PathBuf::from)) {
-            store::remove(&self.setup_environment(suite))?;
-            venv::overlay(&theirs, &self.setup_environment(suite), &self.slot.path.join("scratch"))?;
+        if let Some(theirs) = own.or(venv::active()) {
+            self.copies.lend(&[self.python_loan(theirs, suite)], Compare::First, progress)?;
         }
-        let before = self.worktree.untracked()?;
+        let before = self.worktree.untracked(repo)?;
         let command = suite.settings.setup.as_deref().unwrap_or_default();
         let folder = self.worktree.root.join(suite.dir());
-        let finished =
-            self.environment(repo, suite).shell(&folder, command, suite.build_timeout(), &mut |_| {})?;
+        let finished = self.environment(repo, suite, false).shell(
+            &folder,
+            command,
+            suite.build_timeout(),
+            &mut |_| {},
+        )?;
         if !finished.exit.succeeded() {
             bail!(
                 "the setup command `{command}` failed; mend it in .stdd.toml: {}",
@@ -177,7 +216,7 @@ impl Sandbox {
         let is_made = |path: &PathBuf| !before.contains(path) && !path.ends_with("__pycache__");
         let made = self
             .worktree
-            .untracked()?
+            .untracked(repo)?
             .into_iter()
             .filter(is_made)
             .map(|path| path.to_string_lossy().into())
@@ -186,22 +225,22 @@ impl Sandbox {
         setups.save(&record)
     }
 
-    fn setup_environment(&self, suite: &Suite) -> PathBuf {
-        self.slot.path.join(format!("venv-{:.8}", store::sha256(suite.identity())))
+    /// Where a virtual environment that has no place in the tree is copied to. A setup alters its own.
+    fn outer_python(&self, suite: &Suite) -> PathBuf {
+        let owner = suite.settings.setup.as_ref().map(|_| store::sha256(suite.identity()));
+        self.slot.path.join(format!("venv-{:.8}", owner.as_deref().unwrap_or("active")))
     }
 
-    fn environment(&self, repo: &Repo, suite: &Suite) -> Environment {
+    fn python_loan(&self, original: PathBuf, suite: &Suite) -> Loan {
+        Loan { original, copy: self.outer_python(suite), content: Content::VirtualEnvironment }
+    }
+
+    fn environment(&self, repo: &Repo, suite: &Suite, has_active_python: bool) -> Environment {
         let root = &self.worktree.root;
         let in_tree = runner::project_environment(root, suite.dir()).map(|place| root.join(place));
-        let for_setup = Some(self.setup_environment(suite))
-            .filter(|path| suite.settings.setup.is_some() && path.exists());
-        environment::for_sandbox(
-            &repo.root,
-            root,
-            suite,
-            &self.slot.path.join("target"),
-            in_tree.or(for_setup),
-        )
+        let outer = Some(self.outer_python(suite))
+            .filter(|path| (has_active_python || suite.settings.setup.is_some()) && path.exists());
+        environment::for_sandbox(&repo.root, root, suite, &self.slot.path.join("target"), in_tree.or(outer))
     }
 
     /// Scripts look for Cargo's output at `target/`, though it is kept outside the tree.
@@ -221,6 +260,23 @@ impl Sandbox {
             )
         };
         suite.settings.serial.then(take).transpose()
+    }
+}
+
+/// Copies of secret files, which are removed when the trial ends, however it ends.
+struct LentSecrets(Vec<PathBuf>);
+
+impl LentSecrets {
+    fn among(lent: &[Loan]) -> Self {
+        let secrets = lent.iter().filter(|it| it.original.is_file() && looks_secret(&it.original));
+        Self(secrets.map(|it| it.copy.clone()).collect())
+    }
+}
+
+impl Drop for LentSecrets {
+    fn drop(&mut self) {
+        // What cannot be removed now goes when the sandbox is next cleaned.
+        self.0.iter().for_each(|copy| drop(store::remove(copy)));
     }
 }
 

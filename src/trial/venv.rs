@@ -1,60 +1,52 @@
-//! A Python environment of the sandbox's own that sees the user's packages.
-//!
-//! A link to the user's would let `pip` or `uv` in a test command rewrite it.
+//! Making the copy of a Python virtual environment work where it now is.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bstr::ByteSlice;
-use fs_err::os::unix::fs::symlink;
 
 use crate::runner::SUPPORT_MODULE;
+use crate::store;
 
 /// Larger programs are binaries, which name no interpreter.
 const LARGEST_SCRIPT: u64 = 64 << 10;
 
-pub(super) fn overlay(theirs: &Path, ours: &Path, helpers: &Path) -> Result<()> {
-    fs_err::create_dir_all(ours.join("bin"))?;
-    fs_err::copy(theirs.join("pyvenv.cfg"), ours.join("pyvenv.cfg"))?;
-    for entry in std::fs::read_dir(theirs.join("bin")).into_iter().flatten() {
-        let entry = entry?;
-        program(&entry.path(), &ours.join("bin").join(entry.file_name()), theirs, ours)?;
-    }
-    for entry in std::fs::read_dir(theirs.join("lib")).into_iter().flatten() {
-        let packages = Path::new("lib").join(entry?.file_name()).join("site-packages");
-        let quoted = |path: &Path| format!("os.fsdecode(b'{}')", path.as_os_str().as_bytes().escape_ascii());
-        let line = format!(
-            "import os, site, sys; site.addsitedir({}); sys.path.append({}); \
-             import {SUPPORT_MODULE}; {SUPPORT_MODULE}.isolate()\n",
-            quoted(&theirs.join(&packages)),
-            quoted(helpers),
-        );
-        fs_err::create_dir_all(ours.join(&packages))?;
-        fs_err::write(ours.join(packages).join("git-stdd.pth"), line)?;
-    }
-    if theirs.join("lib64").exists() {
-        symlink("lib", ours.join("lib64"))?;
-    }
-    Ok(())
+/// The environment that the user's shell has activated.
+pub(super) fn active() -> Option<PathBuf> {
+    std::env::var_os("VIRTUAL_ENV").map(PathBuf::from).filter(|it| it.join("pyvenv.cfg").is_file())
 }
 
-/// Scripts name their environment by its full path, in a first line or in `activate`.
-fn program(from: &Path, to: &Path, theirs: &Path, ours: &Path) -> Result<()> {
-    let found = fs_err::symlink_metadata(from)?;
-    let is_interpreter = from.file_name().is_some_and(|name| name.as_bytes().starts_with(b"python"));
-    if found.is_symlink() && is_interpreter {
-        symlink(fs_err::canonicalize(from).unwrap_or(from.to_owned()), to)?;
-    } else if found.is_file() && is_interpreter {
-        fs_err::copy(from, to)?;
-    } else if found.is_file() && found.len() <= LARGEST_SCRIPT {
-        fs_err::write(
-            to,
-            fs_err::read(from)?.replace(theirs.as_os_str().as_bytes(), ours.as_os_str().as_bytes()),
-        )?;
-        fs_err::set_permissions(to, found.permissions())?;
-    } else {
-        symlink(from, to)?;
+pub(super) fn package_folders(environment: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let versions = std::fs::read_dir(environment.join("lib")).into_iter().flatten().flatten();
+    versions.map(|entry| entry.path().join("site-packages")).filter(|it| it.is_dir())
+}
+
+pub(super) fn relocate(original: &Path, copy: &Path, helpers: &Path) -> Result<()> {
+    let real = fs_err::canonicalize(original)?;
+    for entry in std::fs::read_dir(copy.join("bin")).into_iter().flatten() {
+        let (name, path, found) = entry.and_then(|it| Ok((it.file_name(), it.path(), it.metadata()?)))?;
+        let theirs = original.join("bin").join(&name);
+        if name.as_bytes().starts_with(b"python") {
+            // The interpreter may be installed in the checkout, and the sandbox has none there.
+            if let Some(interpreter) = theirs.canonicalize().ok().filter(|it| !it.starts_with(&real)) {
+                store::remove(&path)?;
+                fs_err::os::unix::fs::symlink(interpreter, path)?;
+            }
+        } else if found.is_file() && found.len() <= LARGEST_SCRIPT {
+            // Scripts name their environment by its full path, in a first line or in `activate`.
+            let text = fs_err::read(theirs)?;
+            let named = if text.contains_str(real.as_os_str().as_bytes()) { &real } else { original };
+            store::write_derived(
+                &path,
+                &text.replace(named.as_os_str().as_bytes(), copy.as_os_str().as_bytes()),
+            )?;
+        }
     }
-    Ok(())
+    let line = format!(
+        "import os, sys; sys.path.append(os.fsdecode(b'{}')); import {SUPPORT_MODULE}; {SUPPORT_MODULE}.isolate()\n",
+        helpers.as_os_str().as_bytes().escape_ascii()
+    );
+    // Python reads these files in the order of their names, and this one redirects what the others add.
+    package_folders(copy).try_for_each(|folder| Ok(fs_err::write(folder.join("zzz-git-stdd.pth"), &line)?))
 }

@@ -20,18 +20,23 @@ fn a_damaged_sandbox_is_repaired() {
     let sandbox = project.sandboxes().pop().unwrap();
     let damages = [
         format!("rm -rf '{}'", sandbox.display()),
-        format!("echo junk > '{}/.git'", sandbox.display()),
+        format!("cd '{}'; rm -rf .git; echo gitdir: \"$OLDPWD/.git\" > .git", sandbox.display()),
+        format!("cd '{}'; rm -rf .git; ln -s \"$OLDPWD/.git\" .git", sandbox.display()),
+        format!("cd '{}/..'; rm -rf stdd-sandbox; ln -s \"$OLDPWD\" stdd-sandbox", sandbox.display()),
         "rm -rf ../home/.cache ../home/Library".to_owned(),
-        "rm -rf .git/worktrees".to_owned(),
-        "echo junk > .git/worktrees/stdd-sandbox/index".to_owned(),
-        "echo junk > .git/worktrees/stdd-sandbox/HEAD".to_owned(),
-        "touch .git/worktrees/stdd-sandbox/index.lock".to_owned(),
+        format!("echo junk > '{}/../index'", sandbox.display()),
+        format!("touch '{}/../index.lock'", sandbox.display()),
+        format!(
+            "cd '{}/../../mirror'; echo junk | tee HEAD config objects/info/alternates",
+            sandbox.display()
+        ),
         "for file in .git/stdd/trials/*/*; do echo junk > \"$file\"; done".to_owned(),
     ];
+    let before = project.fingerprint();
     for damage in damages {
         project.sh(&damage);
-        project.proves("proven");
-        assert_eq!(project.git(&["worktree", "list"]).lines().count(), 2, "{damage}");
+        project.proves_with(if damage.contains("trials") { &[] } else { &["--fresh"] }, "proven");
+        assert_eq!(project.fingerprint(), before, "{damage}");
     }
 }
 
@@ -45,7 +50,7 @@ fn a_repository_that_moved_or_was_copied_gets_its_own_sandbox() {
     let outside = project.at("..");
     outside.sh("mv 'the project' moved");
     outside.at("moved").proves("proven");
-    assert_eq!(outside.at("moved").git(&["worktree", "list"]).lines().count(), 2);
+    assert_eq!(project.sandboxes().len(), 3);
 }
 
 #[test]

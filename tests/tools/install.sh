@@ -54,7 +54,8 @@ npm_ci() {
   need npm "it comes with Node.js 20.19 or later"
   mkdir -p "$1"
   cp "$2/package.json" "$2/package-lock.json" "$1"
-  npm ci --prefix "$1" --silent
+  # Without these, Lefthook would install its hooks into this checkout.
+  CI=true LEFTHOOK=0 npm ci --prefix "$1" --silent
 }
 
 install_node() {

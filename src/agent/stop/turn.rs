@@ -75,7 +75,11 @@ impl Turn {
             _ if !has_written && have_others => return Ok(None),
             // To put the user's edits away is no work.
             Some((_, (_, 0))) if tip == committed => return Ok(None),
-            Some((start, (first, _))) => Span::of_work(repo.oid(start.tree.as_bytes())?, tip, first, head),
+            Some((start, (first, _))) => {
+                let (marked, before) = (repo.oid(start.tree.as_bytes())?, repo.tree_of(first.as_ref())?);
+                // The marked tree is gone if the cache folder was cleaned meanwhile.
+                Span::of_work(if repo.still_has(before, marked) { marked } else { before }, tip, first, head)
+            }
             None if !has_written => return Ok(None),
             None => Span::of_work(committed, tip, None, None),
         };

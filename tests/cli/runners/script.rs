@@ -106,6 +106,10 @@ fn bun() {
 #[ignore = "needs vitest: tests/run.sh"]
 fn typescript_with_tables_and_a_missing_export() {
     let project = Project::node("npm run unit");
+    // Here the runner is a linked package, which the sandbox must copy with all that it depends on.
+    project.sh("rm ../node_modules");
+    project.link("node_modules/vitest", tool("node/node_modules/vitest"));
+    project.link("node_modules/.bin/vitest", "../vitest/vitest.mjs");
     project.replace(
         "package.json",
         "\"test\":",
@@ -135,8 +139,7 @@ fn a_node_test_is_only_as_failed_as_its_subtests() {
 }
 
 fn workspace(version: &str) -> Project {
-    let project = Project::node("node --test").on_path(tool("node/node_modules/.bin"));
-    project.sh("rm -r node_modules");
+    let project = Project::node("node --test");
     project.write("package.json", r#"{"private": true, "workspaces": ["packages/*"]}"#);
     project
         .write("packages/tax/package.json", r#"{"name": "@shop/tax", "version": "1.0.0"}"#)

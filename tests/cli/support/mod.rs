@@ -108,16 +108,12 @@ impl Project {
         project
     }
 
-    /// Its `node_modules` has links to the pinned runners.
+    /// The pinned runners are installed above both the project and its sandboxes, so nothing is copied.
     pub fn node(test_script: &str) -> Self {
-        let project = Self::new().on_path(folder_of("node"));
+        let project = Self::new().on_path(folder_of("node")).on_path(tool("node/node_modules/.bin"));
         let manifest = serde_json::json!({"name": "shop", "scripts": {"test": test_script}});
         project.write("package.json", manifest.to_string()).write(".gitignore", "node_modules/\ndist/\n");
-        for name in ["jest", "vitest", "mocha", "bun"] {
-            project.link(&format!("node_modules/{name}"), tool(&format!("node/node_modules/{name}")));
-            project
-                .link(&format!("node_modules/.bin/{name}"), tool(&format!("node/node_modules/.bin/{name}")));
-        }
+        project.link("../node_modules", tool("node/node_modules"));
         project
     }
 
@@ -227,13 +223,11 @@ impl Project {
         output.exits(i32::from(!["proven", "nothing-to-prove"].contains(&verdict)))
     }
 
-    /// The user's files, index, stash and refs, byte for byte.
+    /// The checkout and its whole git folder, byte for byte, apart from our own state.
     pub fn fingerprint(&self) -> BTreeMap<PathBuf, (Vec<u8>, u32)> {
-        let is_ours = |path: &Path| {
-            ["objects", "stdd", "worktrees"].iter().any(|it| path.ends_with(Path::new(".git").join(it)))
-        };
-        let entries =
-            walkdir::WalkDir::new(&self.root).into_iter().filter_entry(|entry| !is_ours(entry.path()));
+        let entries = walkdir::WalkDir::new(&self.root)
+            .into_iter()
+            .filter_entry(|it| !it.path().ends_with(".git/stdd"));
         let files = entries.map(Result::unwrap).filter(|entry| !entry.file_type().is_dir());
         let state = |entry: &walkdir::DirEntry| {
             (

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::agent::deed::resolve;
 use crate::agent::reading::Reading;
-use crate::git::{Checkout, SANDBOX};
-use crate::trial;
+use crate::git::{Checkout, cache_folder, repository_of_sandbox};
 use crate::workflow::team::fence::{ROLE_FILE, Side, Sight, TESTS, lowered};
 use crate::workflow::team::{FOLDER, Role, Team};
 
@@ -33,11 +32,8 @@ pub(super) struct Reached {
 
 /// For a folder in a sandbox, the checkout that the sandbox was made for.
 pub(super) fn home_of(folder: &Path) -> PathBuf {
-    let home = || {
-        let common_dir = Checkout::around(folder.ancestors().find(|it| it.ends_with(SANDBOX))?)?.common_dir;
-        Some(common_dir.parent()?.to_owned())
-    };
-    home().unwrap_or_else(|| folder.to_owned())
+    let home = repository_of_sandbox(folder).and_then(|common_dir| Some(common_dir.parent()?.to_owned()));
+    home.unwrap_or_else(|| folder.to_owned())
 }
 
 impl<'t> Ground<'t> {
@@ -54,14 +50,15 @@ impl<'t> Ground<'t> {
     }
 
     fn pool(&self) -> Option<PathBuf> {
-        trial::pool_of(&self.checkout.as_ref()?.common_dir).ok()
+        cache_folder(&self.checkout.as_ref()?.common_dir).ok()
     }
 
     /// Where the project's root is in the worktree around `path`.
     fn copy_around(&self, path: &Path) -> Option<PathBuf> {
         let (own, other) = (self.checkout.as_ref()?, Checkout::around(path)?);
         let below = self.team.root.strip_prefix(&own.root).ok()?;
-        (other.common_dir == own.common_dir).then(|| other.root.join(below))
+        (repository_of_sandbox(&other.root).unwrap_or(other.common_dir) == own.common_dir)
+            .then(|| other.root.join(below))
     }
 
     /// `path` has no links.

@@ -1,0 +1,202 @@
+//! The repository that a sandbox's tests find around them.
+//!
+//! It borrows objects from the mirror and the user, and starts from copies of the user's refs. It is put
+//! back before each trial, so what a test does with git reaches neither the user nor the next trial.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use git2::Oid;
+
+use super::index::copy_with_time;
+use super::mirror::{format_settings, write_if_different};
+use super::worktree::PLAIN_CHECKOUT;
+use super::{Commit, LAUNCHER, Repo, Run, Worktree, fields, git_at, git_with_hooks, path};
+use crate::{process, store};
+
+/// `post-commit` may publish, so it waits until the real branch has moved.
+const COMMIT_HOOKS: [&str; 3] = ["pre-commit", "prepare-commit-msg", "commit-msg"];
+const FOLDERS: [&str; 4] = ["hooks", "objects/pack", "refs/heads", "refs/tags"];
+/// Git quotes this path when a push fails for want of it.
+const NO_PUSH: &str = "/dev/null/a-sandbox-of-git-stdd-does-not-push";
+
+/// The files of a sandbox's `.git`, other than its index.
+pub(crate) struct SandboxRepository(BTreeMap<PathBuf, Vec<u8>>);
+
+impl SandboxRepository {
+    pub(crate) fn like(repo: &Repo, worktree: &Worktree) -> Result<Self> {
+        let mut files = BTreeMap::new();
+        let mut git = repo.git();
+        let listed =
+            git.args(["for-each-ref", "--format=%(objectname) %(refname) %(symref)"]).stdout_bytes()?;
+        let mut packed = Vec::new();
+        for line in listed.lines() {
+            match line.split_str(" ").collect::<Vec<_>>()[..] {
+                // A stash is its reflog, which is not copied.
+                [_, b"refs/stash", _] => {}
+                [id, name, b""] => packed.extend([id, b" ", name, b"\n"].concat()),
+                [_, name, target] => drop(files.insert(path(name), [b"ref: ", target, b"\n"].concat())),
+                _ => {}
+            }
+        }
+        let head = match repo.head()? {
+            Some(head) => format!("{}\n", head.id),
+            None => format!("ref: {}\n", repo.branch()?.unwrap_or("refs/heads/main".to_owned())),
+        };
+        // Git LFS looks for content beside each of these, but does not follow one to the next.
+        let lenders = [repo.mirror.objects(), repo.common_dir.join("objects")];
+        let lenders = lenders.iter().flat_map(|it| [it.as_os_str().as_bytes(), b"\n"].concat()).collect();
+        files.extend([
+            ("HEAD".into(), head.into_bytes()),
+            ("packed-refs".into(), packed),
+            ("config".into(), settings(repo, &worktree.root)),
+            ("objects/info/alternates".into(), lenders),
+        ]);
+        for name in ["shallow", "info/attributes", "info/exclude"] {
+            files
+                .extend(std::fs::read(repo.common_dir.join(name)).ok().map(|content| (name.into(), content)));
+        }
+        Ok(Self(files))
+    }
+
+    /// Makes the worktree's `.git` exactly this, with its files staged.
+    pub(crate) fn restore(&self, worktree: &Worktree) -> Result<()> {
+        let git_dir = worktree.root.join(".git");
+        let is_wanted = |entry: &walkdir::DirEntry| {
+            let name = entry.path().strip_prefix(&git_dir).unwrap_or(entry.path());
+            let mut inside = FOLDERS.iter().map(Path::new).chain(self.0.keys().map(PathBuf::as_path));
+            entry.file_type().is_file() && self.0.contains_key(name)
+                || entry.file_type().is_dir()
+                    && inside.any(|it| it.starts_with(name) && !self.0.contains_key(name))
+        };
+        let entries = walkdir::WalkDir::new(&git_dir).follow_root_links(false).into_iter().flatten();
+        for unwanted in entries.filter(|entry| !is_wanted(entry)).collect::<Vec<_>>() {
+            store::remove(unwanted.path())?;
+        }
+        FOLDERS.iter().try_for_each(|name| fs_err::create_dir_all(git_dir.join(name)))?;
+        self.0.iter().try_for_each(|(name, content)| write_if_different(&git_dir.join(name), content))?;
+        copy_with_time(&worktree.index, &git_dir.join("index"))
+    }
+}
+
+/// The user's settings are included and not copied, since they may hold a token.
+fn settings(repo: &Repo, root: &Path) -> Vec<u8> {
+    let quoted = |text: &[u8]| {
+        [b"\"", &text.replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n")[..], b"\""].concat()
+    };
+    let mut text = format_settings(repo.format).into_bytes();
+    let mut set = |section: &str, middle: Option<&str>, key: &str, value: &OsStr| {
+        let middle = middle.map(|it| [b" ", &quoted(it.as_bytes())[..]].concat()).unwrap_or_default();
+        let value = quoted(value.as_bytes());
+        text.extend(
+            [b"[", section.as_bytes(), &middle, b"]\n", key.as_bytes(), b" = ", &value, b"\n"].concat(),
+        );
+    };
+    for theirs in [repo.common_dir.join("config"), repo.git_dir.join("config.worktree")] {
+        set("include", None, "path", theirs.as_os_str());
+    }
+    let fixed = PLAIN_CHECKOUT.into_iter().chain(["core.bare=false", "gc.auto=0", "maintenance.auto=false"]);
+    for (section, (key, value)) in
+        fixed.filter_map(|it| it.split_once('.').and_then(|(a, b)| Some((a, b.split_once('=')?))))
+    {
+        set(section, None, key, value.as_ref());
+    }
+    // These lead to the user's folders. They are set only where needed, since some tools refuse to run with them.
+    let own = [("core", "worktree", ""), ("core", "hookspath", ".git/hooks"), ("lfs", "storage", ".git/lfs")];
+    for (section, key, place) in own {
+        if repo.has_setting(&format!("{section}.{key}")) {
+            set(section, None, key, root.join(place).as_os_str());
+        }
+    }
+    for (hook, _) in repo.configured_hooks() {
+        set("hook", Some(hook), "event", "".as_ref());
+    }
+    for (remote, _) in repo.subsections("remote", "pushurl") {
+        set("remote", Some(remote), "pushurl", "".as_ref());
+    }
+    for (remote, _) in repo.subsections("remote", "url") {
+        set("remote", Some(remote), "pushurl", NO_PUSH.as_ref());
+    }
+    text
+}
+
+impl Repo {
+    /// Commits what is staged in the sandbox at `root`, which is `tree`, on its copy of `branch` and through
+    /// the user's hooks. The commit is kept in the mirror. The inner error is git's complaint.
+    pub(crate) fn commit_in_sandbox(
+        &self,
+        root: &Path,
+        branch: Option<&str>,
+        parent: Option<Oid>,
+        tree: Oid,
+        message: &[u8],
+    ) -> Result<Result<Commit, String>> {
+        let git_dir = root.join(".git");
+        if let Some(branch) = branch {
+            fs_err::write(git_dir.join("HEAD"), format!("ref: {branch}\n"))?;
+        }
+        if let Some(parent) = parent {
+            store::write_derived(&git_dir.join(branch.unwrap_or("HEAD")), format!("{parent}\n").as_bytes())?;
+        }
+        let git = || git_at(&git_dir, root);
+        let mut commit = git_with_hooks(&git_dir, root);
+        self.lend_hooks(&git_dir, &mut commit)?;
+        // Settings can depend on where the git folder is.
+        let ours = commit_settings(git())?;
+        for setting in commit_settings(self.git())?.iter().filter(|setting| !ours.contains(setting)) {
+            commit.arg("-c").arg(OsStr::from_bytes(&setting.replacen("\n", "=", 1)));
+        }
+        commit.args(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"]);
+        let output = process::capture(&mut commit, message)?;
+        if !output.status.success() {
+            return Ok(Err(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()));
+        }
+        let text = git().args(["cat-file", "commit", "HEAD"]).stdout_bytes()?;
+        let id = self.objects().odb()?.write(git2::ObjectType::Commit, &text)?;
+        let made = self.commit(id)?;
+        if made.tree != tree || made.parents != Vec::from_iter(parent) {
+            let mut diff = git();
+            let edited = diff
+                .args(["diff-tree", "-r", "-z", "--name-only", &tree.to_string(), "HEAD"])
+                .stdout_bytes()?;
+            let edited = bstr::join(", ", fields(&edited));
+            return Ok(Err(format!("a hook changed what was to be committed: {}", edited.as_bstr())));
+        }
+        Ok(Ok(made))
+    }
+
+    /// Turns on the user's commit hooks, for one command in a sandbox's repository.
+    fn lend_hooks(&self, git_dir: &Path, commit: &mut Command) -> Result<()> {
+        if self.launcher().exists() {
+            fs_err::copy(self.launcher(), git_dir.join(LAUNCHER))?;
+        }
+        let theirs = self.git_path("hooks")?;
+        for name in COMMIT_HOOKS {
+            // Each calls the user's own, which may look for other files beside itself.
+            let (hook, ours) = (theirs.join(name), git_dir.join("hooks").join(name));
+            if rustix::fs::access(&hook, rustix::fs::Access::EXEC_OK).is_ok() {
+                let call = shlex::bytes::try_quote(hook.as_os_str().as_bytes())?;
+                store::write_program(&ours, &[b"#!/bin/sh\nexec ", &call[..], b" \"$@\"\n"].concat())?;
+            }
+        }
+        for (hook, event) in self.configured_hooks() {
+            if event.is_empty() || COMMIT_HOOKS.iter().any(|name| name.as_bytes() == event) {
+                commit.arg("-c").arg(format!("hook.{hook}.event={}", event.as_bstr()));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The value in force of each setting that shapes a commit, as its name, a line end and the value.
+fn commit_settings(mut git: Command) -> Result<Vec<Vec<u8>>> {
+    let pattern = r"^(user|author|committer|gpg|commit|i18n)\.";
+    let listed = git.args(["config", "-z", "--get-regexp", pattern]).answer()?.unwrap_or_default();
+    let by_name: BTreeMap<_, _> = fields(&listed).map(|it| (it.lines().next(), it.to_vec())).collect();
+    Ok(by_name.into_values().collect())
+}

@@ -1,0 +1,89 @@
+//! Which untracked files are somebody's work, and which are secrets, litter or the output of tools.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::{Repo, Run, fields, path};
+use crate::store;
+
+/// What tools, editors and the system leave behind, even where `.gitignore` forgets it.
+const LITTER: &str = "__pycache__ node_modules *.egg-info .pytest_cache .DS_Store ._* .AppleDouble __MACOSX \
+    .Spotlight-V100 .Trashes .fseventsd [Tt]humbs.db ehthumbs.db [Dd]esktop.ini *:Zone.Identifier .directory \
+    .fuse_hidden* .nfs[0-9a-f][0-9a-f]* .*.sw[nop] *~ .#* [#]*#";
+const TOOL_FOLDER_MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
+/// A key or a token is looked for in this many bytes at the start of a file.
+const SEARCHED_BYTES: u64 = 4096;
+
+/// The untracked files that git does not ignore, without litter and nested repositories.
+pub(super) struct Untracked {
+    pub(super) work: Vec<PathBuf>,
+    pub(super) secrets: Vec<PathBuf>,
+}
+
+impl Untracked {
+    pub(super) fn list(mut git: Command, root: &Path) -> Result<Self> {
+        git.args(["ls-files", "-z", "--others", "--exclude-standard"]);
+        let litter = LITTER.split_whitespace().chain([store::DRAFT]);
+        let listed = git.args(litter.map(|name| format!("--exclude={name}"))).stdout_bytes()?;
+        let files: Vec<PathBuf> = fields(&listed).filter(|name| !name.ends_with(b"/")).map(path).collect();
+        let tool_folders: Vec<&Path> = files
+            .iter()
+            .filter(|path| TOOL_FOLDER_MARKERS.iter().any(|marker| path.ends_with(marker)))
+            .filter_map(|path| path.parent().filter(|folder| *folder != Path::new("")))
+            .collect();
+        let own = files.iter().filter(|path| !tool_folders.iter().any(|folder| path.starts_with(folder)));
+        let (secrets, work) = own.cloned().partition(|path| looks_secret(&root.join(path)));
+        Ok(Self { work, secrets })
+    }
+}
+
+/// Whether a file is named like one that holds secrets, or is a private key under any name.
+pub(crate) fn looks_secret(file: &Path) -> bool {
+    static NAME: LazyLock<Regex> = crate::pattern!(
+        r"(?x-u)^( \.env([._-][[:ascii:]]*)? | \.envrc | \.dev\.vars | [._]netrc | \.(pypirc|pgpass|htpasswd|git-credentials)
+          | id_(rsa|dsa|ecdsa|ed25519)(_sk)? | kubeconfig | \.?(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt))?
+          | (client_secret|service[_-]?account)[[:ascii:]]*\.json
+          | [[:ascii:]]*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate(\.backup)?) )$"
+    );
+    static MEANT_TO_SHARE: LazyLock<Regex> = crate::pattern!(
+        r"(?-u)\b(example|sample|template|tmpl|dist|defaults?|schema)\b|\.([cm]?[jt]s|py|md)$"
+    );
+    static CONTENT: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
+        let key = r#"\A\s*-----BEGIN [A-Z ]*PRIVATE KEY|\A\s*\{[^{]*"private_key":\s*"-----BEGIN"#;
+        let npm_token = r"^(//\S+:)?_(authToken|auth|password)\s*=\s*[^\s$]";
+        let mut builder = regex::bytes::RegexBuilder::new(&format!("{key}|{npm_token}"));
+        builder.unicode(false).multi_line(true).build().expect("a fixed pattern is valid")
+    });
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = name.replace(|it: char| !it.is_ascii(), "x");
+    let mut start = Vec::new();
+    let found = file.symlink_metadata().ok().filter(|found| found.is_file());
+    if let Some(opened) = found.as_ref().and_then(|_| std::fs::File::open(file).ok()) {
+        // A file that cannot be read is judged by its name.
+        let _ = opened.take(SEARCHED_BYTES).read_to_end(&mut start);
+    }
+    let is_script = start.starts_with(b"#!") && !name.starts_with(".env");
+    NAME.is_match(&name) && !MEANT_TO_SHARE.is_match(&name) && !is_script || CONTENT.is_match(&start)
+}
+
+impl Repo {
+    /// Untracked files that git does not ignore, and that are left out of the work since they look secret.
+    pub(crate) fn untracked_secrets(&self) -> Result<Vec<PathBuf>> {
+        Ok(Untracked::list(self.git(), &self.root)?.secrets)
+    }
+
+    /// What the checkout has and git ignores, and tools' folders that it forgot to ignore.
+    /// A wholly ignored folder is listed once.
+    pub(crate) fn ignored(&self) -> Result<Vec<PathBuf>> {
+        let mut git = self.git();
+        git.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
+        git.args(["--exclude=node_modules", "--exclude=.venv", "--exclude=venv"]);
+        let listed = git.stdout_bytes()?;
+        Ok(fields(&listed).map(|name| path(name.strip_suffix(b"/").unwrap_or(name))).collect())
+    }
+}

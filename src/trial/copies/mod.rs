@@ -1,0 +1,234 @@
+//! A sandbox's own copies of the user's folders, such as installed packages.
+//!
+//! A copy is kept from run to run. Before each trial it is compared with its original by the times and sizes
+//! of the files, so a package that the user installs arrives, and what a test wrote is undone.
+
+mod copier;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::fs::Metadata;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use self::copier::Copier;
+use super::venv;
+use crate::store::{self, Derived};
+
+/// A folder with more entries takes long enough to compare that the tests should not wait for it.
+const LARGE: usize = 5000;
+
+/// When a large copy is compared with its original.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Compare {
+    First,
+    /// While the tests run. They must be started again if it differs.
+    Meanwhile,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Content {
+    NodeModules,
+    VirtualEnvironment,
+    Other,
+}
+
+impl Content {
+    /// Whether an entry is left out of the copy. `is_at_top` says that it lies in the copied folder itself.
+    fn skips(self, name: &OsStr, is_at_top: bool) -> bool {
+        let starts = |start: &&str| name.as_encoded_bytes().starts_with(start.as_bytes());
+        match self {
+            // Runners' caches may hold the checkout's code.
+            Self::NodeModules => is_at_top && [".cache", ".vite", ".tmp"].iter().any(starts),
+            Self::VirtualEnvironment => false,
+            Self::Other => name == "__pycache__" || name == ".git",
+        }
+    }
+}
+
+/// A file or folder of the user's, and where its copy is to be.
+#[derive(Clone)]
+pub(super) struct Loan {
+    pub(super) original: PathBuf,
+    pub(super) copy: PathBuf,
+    pub(super) content: Content,
+}
+
+impl Loan {
+    fn key(&self) -> String {
+        store::sha256(self.copy.as_os_str().as_encoded_bytes())
+    }
+}
+
+/// How a folder and its copy were when they last matched.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    place: OsString,
+    original: u64,
+    copy: u64,
+    entries: usize,
+    /// What its links lead to outside the checkout, which is copied too.
+    linked: Vec<OsString>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Records(BTreeMap<String, Record>);
+
+impl Derived for Records {
+    const VERSION: u32 = 1;
+}
+
+pub(super) struct Copies {
+    checkout: PathBuf,
+    /// The sandbox's files.
+    root: PathBuf,
+    slot: PathBuf,
+    records: Records,
+    /// The originals' digests, which are taken once.
+    originals: Mutex<HashMap<PathBuf, u64>>,
+}
+
+impl Copies {
+    pub(super) fn new(checkout: &Path, root: &Path, slot: &Path) -> Self {
+        let records = Records::load(&slot.join("copies.json")).unwrap_or_default();
+        let [checkout, root, slot] = [checkout, root, slot].map(Path::to_owned);
+        Self { checkout, root, slot, records, originals: Mutex::default() }
+    }
+
+    /// Moves the copies out of the sandbox, where they outlast its cleaning and any trial that needs none.
+    pub(super) fn put_aside(&self) -> Result<()> {
+        for (key, Record { place, .. }) in &self.records.0 {
+            let (place, aside) = (Path::new(place), self.aside(key));
+            if place.starts_with(&self.root)
+                && !aside.exists()
+                && place.canonicalize().is_ok_and(|it| it == place)
+            {
+                fs_err::create_dir_all(aside.with_file_name(""))?;
+                // What cannot be moved is cleaned away, and copied again.
+                let _ = std::fs::rename(place, aside);
+            }
+        }
+        Ok(())
+    }
+
+    fn aside(&self, key: &str) -> PathBuf {
+        self.slot.join("aside").join(key)
+    }
+
+    /// Makes each copy the same as its original. Returns those that are still to be compared.
+    pub(super) fn lend(
+        &mut self,
+        loans: &[Loan],
+        when: Compare,
+        progress: &dyn Fn(&str),
+    ) -> Result<Vec<Loan>> {
+        let (mut waiting, mut seen, mut unchecked) = (loans.to_vec(), HashSet::new(), Vec::new());
+        while let Some(loan) = waiting.pop() {
+            self.put_in_place(&loan)?;
+            let record = self.records.0.get(&loan.key());
+            let is_large = record.is_some_and(|it| it.entries > LARGE) && loan.copy.is_dir();
+            if is_large && when == Compare::Meanwhile {
+                unchecked.push(loan.clone());
+            } else if !self.is_current(&loan) {
+                self.update(&loan, loans, progress)?;
+            }
+            let linked = self.records.0.get(&loan.key()).into_iter().flat_map(|record| &record.linked);
+            for original in linked.map(PathBuf::from).filter(|it| seen.insert(it.clone())) {
+                let content =
+                    if original.ends_with("node_modules") { Content::NodeModules } else { Content::Other };
+                waiting.push(Loan { copy: self.outside(&original), original, content });
+            }
+        }
+        Ok(unchecked)
+    }
+
+    /// Where the copy of something outside the checkout is kept.
+    fn outside(&self, original: &Path) -> PathBuf {
+        self.slot.join("outside").join(original.strip_prefix("/").unwrap_or(original))
+    }
+
+    /// Brings back the copy that was put aside, without the caches that the last trial left in it.
+    fn put_in_place(&self, loan: &Loan) -> Result<()> {
+        fs_err::create_dir_all(loan.copy.with_file_name(""))?;
+        if self.aside(&loan.key()).exists() {
+            fs_err::rename(self.aside(&loan.key()), &loan.copy)?;
+        } else if loan.copy.is_symlink() {
+            store::remove(&loan.copy)?;
+        }
+        let entries = std::fs::read_dir(&loan.copy).into_iter().flatten().flatten();
+        entries
+            .filter(|it| loan.content.skips(&it.file_name(), true))
+            .try_for_each(|it| store::remove(&it.path()))
+    }
+
+    fn digest_of_original(&self, loan: &Loan) -> u64 {
+        let originals = || self.originals.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = originals().get(&loan.original).copied();
+        // The worktrees of a repository share its sandboxes, and links depend on which one is copied.
+        let found =
+            known.unwrap_or_else(|| hash((digest(&loan.original, loan.content, true), &loan.original)));
+        originals().insert(loan.original.clone(), found);
+        found
+    }
+
+    /// Whether neither the folder nor its copy has changed since they last matched.
+    pub(super) fn is_current(&self, loan: &Loan) -> bool {
+        self.records.0.get(&loan.key()).filter(|_| loan.original.is_dir()).is_some_and(|record| {
+            let now =
+                rayon::join(|| self.digest_of_original(loan), || digest(&loan.copy, loan.content, true));
+            now == (record.original, record.copy)
+        })
+    }
+
+    fn update(&mut self, loan: &Loan, loans: &[Loan], progress: &dyn Fn(&str)) -> Result<()> {
+        if !loan.original.is_dir() {
+            return Copier::run(self, loan, loans).map(drop);
+        }
+        progress(&format!(
+            "copying {}",
+            loan.original.strip_prefix(&self.checkout).unwrap_or(&loan.original).display()
+        ));
+        let original = self.digest_of_original(loan);
+        let (linked, entries) = Copier::run(self, loan, loans)?;
+        if loan.content == Content::VirtualEnvironment {
+            venv::relocate(&loan.original, &loan.copy, &self.slot.join("scratch"))?;
+        }
+        let (place, copy) = (loan.copy.clone().into(), digest(&loan.copy, loan.content, true));
+        self.records.0.insert(loan.key(), Record { place, original, copy, entries, linked });
+        self.records.save(&self.slot.join("copies.json"))
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+/// A number that changes when anything in the folder does. No file is opened.
+fn digest(folder: &Path, content: Content, is_top: bool) -> u64 {
+    let (mut sum, mut folders) = (0_u64, Vec::new());
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        if content.skips(&name, is_top) {
+            continue;
+        } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            folders.push(name);
+        } else {
+            let facts =
+                entry.metadata().ok().map(|it| (it.len(), it.mode(), it.modified().ok(), changed(&it)));
+            sum = sum.wrapping_add(hash((name, facts)));
+        }
+    }
+    let inner = folders.par_iter().map(|name| hash((name, digest(&folder.join(name), content, false))));
+    sum.wrapping_add(inner.reduce(|| 0, u64::wrapping_add))
+}
+
+/// When the file last changed. Unlike its time of modification, no installer can set this.
+fn changed(found: &Metadata) -> (i64, i64) {
+    (found.ctime(), found.ctime_nsec())
+}
