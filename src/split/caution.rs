@@ -1,36 +1,56 @@
-//! What a user may not expect of committing all the work.
+//! What the commits would leave out, though the user may expect it in them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::Regex;
+use bstr::ByteSlice;
 
 use super::work::Work;
 use crate::finding::{Finding, Rule};
-use crate::git::{Oid, Repo};
+use crate::git::{Entry, Oid, Repo};
 
 pub(super) fn cautions(repo: &Repo, work: &Work, staged: Oid) -> Result<Vec<Finding>> {
-    static SECRET: LazyLock<Regex> = crate::pattern!(
-        r"(^|/)(\.env(\.(local|prod\w*))?|\.netrc|id_(rsa|ed25519)|credentials\.json|[^/]*\.(pem|key|p12))$"
-    );
-    let in_work: HashSet<&Path> =
-        work.files.iter().flat_map(|it| [&*it.delta.old_path, &*it.delta.path]).collect();
-    let in_index = repo.diff(work.base, staged)?;
+    let later = repo.diff(staged, work.tip)?;
+    let later: HashMap<&Path, Option<Entry>> = later.iter().map(|it| (&*it.old_path, it.new)).collect();
     let mut findings = Vec::new();
-    for delta in in_index.iter().filter(|it| it.new.is_some() && !in_work.contains(&*it.path)) {
-        let message = "this has staged changes that the working files lack, so no commit holds them";
-        let next = "to commit them use --staged; after --apply, --undo brings them back";
-        findings.push(Finding::new(Rule::StagedOnly, message, next).at(&delta.path, None));
-    }
-    for path in work.files.iter().filter(|it| it.delta.old.is_none()).map(|it| &it.delta.path) {
-        if SECRET.is_match(&path.to_string_lossy()) && repo.entry(staged, path)?.is_none() {
-            let next = "if it does, add it to .gitignore; after --apply, first run `git stdd split --undo`";
-            findings.push(
-                Finding::new(Rule::SecretFile, "this untracked file may hold secrets", next).at(path, None),
-            );
+    for delta in repo.diff(work.base, staged)? {
+        if let Some(&working) = later.get(&*delta.path)
+            && is_lost(repo, delta.old, delta.new, working)?
+        {
+            let message = "this has staged changes that the working files lack, so no commit would hold them";
+            let next = "to keep them, first run `git stdd split --staged --apply`; to give them up, `git add` the file";
+            findings.push(Finding::new(Rule::StagedOnly, message, next).at(&delta.path, None));
         }
     }
+    for path in repo.untracked_secrets()? {
+        let message = "this untracked file looks like a secret, so it is left out";
+        let next = "add it to .gitignore; if it belongs in a commit, `git add` it";
+        findings.push(Finding::new(Rule::SecretFile, message, next).at(&path, None));
+    }
     Ok(findings)
+}
+
+/// Whether the working version of a file lacks something that its staged version brought.
+fn is_lost(
+    repo: &Repo,
+    committed: Option<Entry>,
+    staged: Option<Entry>,
+    working: Option<Entry>,
+) -> Result<bool> {
+    let Some(staged) = staged.filter(|_| working != committed) else { return Ok(working == committed) };
+    let has_its_mode = |entry: Option<Entry>| entry.is_some_and(|it| it.mode == staged.mode);
+    if !staged.is_file() {
+        return Ok(working != Some(staged));
+    } else if committed.is_some() && !has_its_mode(committed) && !has_its_mode(working) {
+        return Ok(true);
+    }
+    let others = [repo.content(committed)?, repo.content(working)?];
+    let kept: HashSet<&[u8]> =
+        others.iter().flatten().flat_map(|it| it.lines()).map(|it| it.trim()).collect();
+    Ok(repo
+        .blob(staged.oid)?
+        .lines()
+        .map(|it| it.trim())
+        .any(|line| !line.is_empty() && !kept.contains(line)))
 }

@@ -28,7 +28,7 @@ pub(crate) use self::undo::undo;
 use self::work::Work;
 use crate::change::Sorter;
 use crate::config::Config;
-use crate::finding::Finding;
+use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Oid, Position, Repo};
 use crate::trial::{Lab, Reuse};
 use crate::veil;
@@ -250,16 +250,24 @@ impl Split {
 
     /// Tests every commit and then, if asked to, makes them.
     pub(crate) fn carry_out(&self, lab: &mut Lab<'_>, options: &Options) -> Result<Outcome> {
-        if self.planned.is_empty() || self.cautions.iter().any(Finding::is_error) {
+        let mut cautions = self.cautions.clone();
+        // Only moving the branch replaces the index.
+        for lost in cautions.iter_mut().filter(|it| options.applies && it.rule == Rule::StagedOnly) {
+            lost.severity = Severity::Error;
+        }
+        lab.config.weigh(&mut cautions);
+        if self.planned.is_empty() {
             return Ok(self.untested());
+        } else if cautions.iter().any(Finding::is_error) {
+            return Ok(Outcome { findings: cautions, ..self.untested() });
         } else if options.applies {
             lab.repo.require_identity()?;
         }
         let (verified, findings) = verify::verify(lab, self, options)?;
         if findings.iter().any(Finding::is_error) {
-            return Ok(Outcome { findings, ..self.untested() });
+            return Ok(Outcome { findings: [findings, cautions].concat(), ..self.untested() });
         }
-        let findings = [self.cautions.clone(), findings].concat();
+        let findings = [cautions, findings].concat();
         let tested = |it: &Verified| CommitView {
             summary: Some(it.summary.clone()),
             ..self.view(&it.message, &it.pieces)

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Finding, Rule};
 use crate::git::{Commit, Position, Repo};
-use crate::store::{self, Derived};
+use crate::store::{self, Derived, Lock};
 
 const MOST_KEPT: usize = 25;
 const REASON: &str = "stdd split --undo";
@@ -21,6 +21,7 @@ struct Record {
 
 impl Derived for Record {
     const VERSION: u32 = 1;
+    const IS_DURABLE: bool = true;
 }
 
 fn folder(repo: &Repo) -> PathBuf {
@@ -29,6 +30,11 @@ fn folder(repo: &Repo) -> PathBuf {
 
 fn load(folder: &Path) -> Option<Record> {
     Record::load(&folder.join("record.json"))
+}
+
+/// Held by whoever writes or removes a record.
+pub(super) fn take_turn(repo: &Repo) -> Result<Lock> {
+    Lock::take(&folder(repo).with_extension("lock"))
 }
 
 /// Returns where it is kept.
@@ -53,6 +59,7 @@ pub(crate) fn undo(repo: &Repo) -> Result<(Vec<Commit>, Vec<Finding>)> {
 }
 
 fn take_back(repo: &Repo) -> Result<Vec<Commit>> {
+    let _turn = take_turn(repo)?;
     repo.refuse_operation_in_progress()?;
     let (settled, now) = (repo.settle_move()?, repo.position()?);
     let kept = |commit: &Commit| folder(repo).join(commit.id.to_string());
@@ -78,7 +85,15 @@ fn take_back(repo: &Repo) -> Result<Vec<Commit>> {
     }
     let head = record.head.map(|id| repo.resolve(&id)).transpose()?;
     let undone = repo.commits_between(head.as_ref(), &tip)?;
-    repo.move_branch(&now, head.as_ref(), Some(&repo.kept_index(&kept(&tip))?), REASON)?;
+    let index = repo.kept_index(&kept(&tip), head.as_ref()).with_context(|| {
+        let command =
+            head.as_ref().map_or("update-ref -d HEAD".to_owned(), |it| format!("reset {}", it.short_id()));
+        format!(
+            "the index from before the split is damaged, so nothing was changed; \
+             `git {command}` takes the commits back without it"
+        )
+    })?;
+    repo.move_branch(&now, head.as_ref(), Some(&index), REASON)?;
     store::remove(&kept(&tip))?;
     Ok(undone)
 }

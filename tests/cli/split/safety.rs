@@ -5,7 +5,7 @@ use std::process::Stdio;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::two_fixes;
-use crate::support::{BINARY, Project, eventually};
+use crate::support::{BINARY, Project, eventually, tool};
 
 #[test]
 fn the_branch_moves_once_and_no_working_file_is_written() {
@@ -26,12 +26,13 @@ fn staged_takes_only_the_index_and_undo_brings_back_what_only_the_index_had() {
     assert_eq!(project.git(&["status", "--porcelain"]), " M double.sh\n M half.sh\n?? tests/half.sh");
     project.split(&["--undo"]).exits(0);
     project.sh("echo only staged > double.sh; git add double.sh; echo 'echo 4' > double.sh");
+    project.append(".stdd.toml", "[rules]\nstaged-only = \"warning\"\n");
     project.split(&["--apply"]).exits(0);
     project.sh("git gc -q --prune=now");
     project.split(&["--undo"]).exits(0);
     assert_eq!(
         (project.git(&["status", "--porcelain"]), project.git(&["show", ":double.sh"])),
-        (before, "only staged".into())
+        (format!(" M .stdd.toml\n{before}"), "only staged".into())
     );
     project.split(&["--undo"]).exits(2).says("no split to undo");
 }
@@ -171,8 +172,12 @@ fn an_interrupt_changes_nothing() {
 #[test]
 fn a_locked_index_stops_it_and_the_lock_stays() {
     let project = two_fixes();
-    let before = project.write(".git/index.lock", "theirs").fingerprint();
+    let mut before = project.write(".git/index.lock", "theirs").fingerprint();
     project.split(&["--apply"]).exits(2).says("another git");
+    // The commits were brought back by then, as unused objects.
+    before.extend(
+        project.fingerprint().into_iter().filter(|it| it.0.starts_with(project.root.join(".git/objects"))),
+    );
     assert_eq!(project.fingerprint(), before);
 }
 
@@ -236,15 +241,89 @@ fn a_hook_that_collects_garbage_cannot_reach_what_only_the_user_has() {
 }
 
 #[test]
-fn a_likely_secret_and_work_that_only_the_index_has_are_warned_of() {
+fn secrets_and_litter_are_left_out_of_the_commits_and_the_objects() {
     let project = two_fixes();
-    project.write(".env", "KEY=1\n").sh("echo a > a.md; git add a.md; rm a.md");
-    project.split(&[]).finds(&[], &["secret-file", "staged-only"]);
-    project
-        .append(".stdd.toml", "[rules]\nsecret-file = \"error\"\n")
-        .split(&["--apply"])
-        .finds(&["secret-file"], &["staged-only"]);
-    assert_eq!(project.subjects(), [""; 0]);
+    project.write(".env", "KEY=made-up\n").write("tests/.DS_Store", "made-up");
+    project.split(&["--apply"]).exits(0).finds(&[], &["secret-file"]);
+    assert_eq!(project.git(&["status", "--porcelain"]), "?? .env\n?? tests/.DS_Store");
+    project.run("git", &["cat-file", "--batch-all-objects", "--batch"]).never_says("made-up");
+}
+
+#[test]
+fn what_only_the_index_has_is_never_dropped() {
+    let losses = [
+        "echo a > a.md; git add a.md; rm a.md",
+        "echo a >> old.md; git add old.md; echo old > old.md",
+        "echo a >> old.md; git add old.md; echo b > old.md",
+        "git rm -q --cached old.md",
+        "git update-index --chmod=+x old.md; echo more >> old.md",
+    ];
+    for loss in losses {
+        let project = Project::shell();
+        project.write("old.md", "old\n").start().fix_shell().sh(loss);
+        let before = project.fingerprint();
+        project.split(&[]).exits(0).finds(&[], &["staged-only"]);
+        project.split(&["--apply"]).exits(1).finds(&["staged-only"], &[]);
+        assert_eq!(project.fingerprint(), before, "{loss}");
+    }
+    let project = two_fixes();
+    project.sh("git add double.sh; echo '# later' >> double.sh; echo a > a.md; git add a.md; mv a.md b.md");
+    project.split(&["--apply"]).exits(0).never_says("staged-only");
+}
+
+#[test]
+fn the_loser_of_a_race_leaves_the_winner_undoable() {
+    let date = "2026-01-05T09:00:00Z";
+    let project = two_fixes().with("GIT_AUTHOR_DATE", date).with("GIT_COMMITTER_DATE", date);
+    // The last commit of each waits for the other's, so both make the very same commits.
+    project.script(
+        ".git/hooks/commit-msg",
+        "#!/bin/sh\ngrep -q half \"$1\" || exit 0\ntouch \"$OUTSIDE/at-$$\"\n\
+         until [ $(ls \"$OUTSIDE\" | grep -c at-) = 2 ]; do sleep 0.05; done\n",
+    );
+    let before = project.git(&["status", "--porcelain"]);
+    let mut codes = std::thread::scope(|scope| {
+        [(); 2].map(|()| scope.spawn(|| project.split(&["--apply"]).code)).map(|it| it.join().unwrap())
+    });
+    codes.sort();
+    assert_eq!(codes, [Some(0), Some(2)]);
+    project.split(&["--undo"]).exits(0);
+    assert_eq!(project.git(&["status", "--porcelain"]), before);
+}
+
+#[test]
+fn undo_never_installs_a_damaged_index() {
+    let project = two_fixes();
+    project.split(&["--apply"]).exits(0);
+    let kept = format!(".git/stdd/splits/{}/index", project.git(&["rev-parse", "HEAD"]));
+    let (whole, before) = (std::fs::read(project.root.join(&kept)).unwrap(), project.fingerprint());
+    let mut renamed = whole.clone();
+    renamed[75] ^= 1;
+    for damaged in [Some(&whole[..whole.len() / 2]), Some(&[]), Some(&renamed), None] {
+        match damaged {
+            Some(bytes) => drop(project.write(&kept, bytes)),
+            None => drop(project.sh(&format!("rm {kept}"))),
+        }
+        project.split(&["--undo"]).exits(2).says("damaged").says("git reset");
+        assert_eq!(project.fingerprint(), before);
+    }
+    project.write(&kept, whole).split(&["--undo"]).exits(0);
+}
+
+#[test]
+#[ignore = "needs git 2.54: tests/run.sh"]
+fn configured_hooks_judge_each_commit_and_hear_only_of_the_real_branch() {
+    let project = two_fixes().on_path(tool("new-git/bin"));
+    for event in ["pre-commit", "post-commit", "reference-transaction", "post-index-change"] {
+        project.git(&["config", &format!("hook.on-{event}.event"), event]);
+        let command = format!("echo {event} \"$(basename \"$PWD\")\" >> \"$OUTSIDE/seen\"; true");
+        project.git(&["config", &format!("hook.on-{event}.command"), &command]);
+    }
+    project.split(&["--apply"]).exits(0);
+    assert_eq!(
+        project.sh("uniq ../seen"),
+        "pre-commit stdd-sandbox\nreference-transaction the project\npost-commit the project"
+    );
 }
 
 #[test]
