@@ -75,6 +75,7 @@ struct Replaced(BTreeMap<String, Value>);
 
 impl Derived for Replaced {
     const VERSION: u32 = 1;
+    const IS_DURABLE: bool = true;
 }
 
 fn replaced_file(repo: &Repo) -> PathBuf {

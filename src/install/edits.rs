@@ -67,6 +67,7 @@ impl Written {
 
 impl Derived for Journal {
     const VERSION: u32 = 1;
+    const IS_DURABLE: bool = true;
 }
 
 impl<'r> Edits<'r> {
