@@ -36,14 +36,15 @@ pub(super) fn as_one_test(run: &Run<'_>, finished: &Finished) -> Report {
     report
 }
 
+/// A Unicode word boundary would make the search a hundred times slower on output that is not ASCII.
 fn ran_nothing(output: &str) -> bool {
     static NONE: LazyLock<Regex> = crate::pattern!(
         r"(?mx)^(=+\ )?(no\ tests\ ran|\d+\ (skipped|deselected)(,\ \d+\ (deselected|warnings?))*)\ in\ \d
           | ^Ran\ 0\ tests | ^test\ result:\ ok\.\ 0\ passed | ^No\ test(s|\ files)\ found | ^\s*0\ passing
-          | \[no\ test(\ files|s\ to\ run)\]$ | ^(\#|ℹ)\ pass\ 0$ | ^1\.\.0\b | Tests\ run:\ 0,"
+          | \[no\ test(\ files|s\ to\ run)\]$ | ^(\#|ℹ)\ pass\ 0$ | ^1\.\.0(?-u:\b) | Tests\ run:\ 0,"
     );
     static SOME: LazyLock<Regex> = crate::pattern!(
-        r"(?mx)\b[1-9]\d*\ (passed|passing|failed|failing|errors?)\b | ^Ran\ [1-9] | ^ok\s[^\[\n]*$ | ^(---\ )?FAIL
+        r"(?mx)(?-u:\b)[1-9]\d*\ (passed|passing|failed|failing|errors?)(?-u:\b) | ^Ran\ [1-9] | ^ok\s[^\[\n]*$ | ^(---\ )?FAIL
           | ^(\#|ℹ)\ (pass|fail)\ [1-9] | Tests\ run:\ [1-9]"
     );
     NONE.is_match(output) && !SOME.is_match(output)
