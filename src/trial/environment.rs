@@ -19,9 +19,8 @@ pub(super) fn for_sandbox(
     python: Option<PathBuf>,
 ) -> Environment {
     let inherited = std::env::vars_os().filter(|(name, _)| {
-        let name_text = name.to_string_lossy();
         // Ours belong to an outer run, when the suite that it tests calls us.
-        let is_ours = name_text.starts_with("GIT_STDD_") && !name_text.starts_with("GIT_STDD_JOB_");
+        let is_ours = name.as_encoded_bytes().starts_with(b"GIT_STDD_");
         !process::is_git_variable(name) && !is_ours
     });
     let moved = inherited.map(|(name, value)| {
