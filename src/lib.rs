@@ -8,25 +8,25 @@ mod change;
 mod cli;
 mod config;
 mod cycle;
+mod engine;
 mod finding;
 mod gates;
 mod git;
 mod install;
 mod judge;
+mod lang;
 mod limit;
 mod memo;
 mod process;
 #[cfg(test)]
 mod properties;
+mod redact;
 mod report;
 mod runner;
 mod secret;
 mod split;
 mod store;
-mod syntax;
 mod test_id;
-mod trial;
-mod veil;
 mod workflow;
 
 /// The value of a `static` regular expression, compiled when first used.

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use crate::lang::{ANY_TEXT, DOCTEST};
 use crate::memo::grouped;
-pub(crate) use crate::syntax::{ANY_TEXT, DOCTEST};
 
 /// A test as a runner reports it, made independent of line numbers and of the sandbox.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -52,7 +52,8 @@ pub(crate) struct SourceTest {
 impl SourceTest {
     /// Enough to make a runner run `id` again.
     pub(crate) fn covering(id: &TestId) -> Self {
-        let is_script = crate::syntax::Kind::of(Path::new(&id.unit)) == Some(crate::syntax::Kind::Script);
+        let is_script =
+            crate::lang::Language::of(Path::new(&id.unit)) == Some(crate::lang::Language::JavaScript);
         let mut names = id.names.clone();
         if let Some(at) = names.iter().position(|name| name.starts_with(DOCTEST)) {
             names[at] = DOCTEST.to_owned();
@@ -99,7 +100,7 @@ impl SourceTest {
                 .split_last()
                 .is_none_or(|(last, path)| last.starts_with(DOCTEST) && path.ends_with(item));
         }
-        let in_script = crate::syntax::Kind::of(&self.path) == Some(crate::syntax::Kind::Script);
+        let in_script = crate::lang::Language::of(&self.path) == Some(crate::lang::Language::JavaScript);
         self.names.iter().zip(reported).all(|(written, reported)| {
             if written.contains(ANY_TEXT) {
                 Regex::new(&format!("(?s)^{}$", name_pattern(written)))
@@ -124,7 +125,7 @@ impl SourceTest {
     /// JUnit reports name a class, such as `com.shop.TaxTest$Nested`, where others name a file.
     fn in_class(&self, id: &TestId) -> bool {
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
-        let is_file = id.unit.contains('/') || crate::syntax::Kind::of(Path::new(&id.unit)).is_some();
+        let is_file = id.unit.contains('/') || crate::lang::Language::of(Path::new(&id.unit)).is_some();
         !is_file
             && id.unit.split(['.', '$']).any(|part| part == stem)
             && match (self.names.last(), id.names.last()) {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::deed::resolve;
+use super::effects::resolve;
 use super::event::{Answer, Event};
 use super::guard::fence::team_of;
 use super::host::Name;

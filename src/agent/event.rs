@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::LARGEST_INPUT;
-use super::deed::resolve;
+use super::effects::resolve;
 use super::host::{Host, Name};
 use super::tool::Tool;
 use crate::bom;
@@ -18,7 +18,7 @@ use crate::report::text;
 use crate::store;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Moment {
+pub(super) enum HookEvent {
     Start,
     Prompt,
     BeforeTool,
@@ -33,7 +33,7 @@ pub(super) enum Moment {
 
 pub(super) struct Event {
     pub(super) host: &'static dyn Host,
-    pub(super) moment: Moment,
+    pub(super) moment: HookEvent,
     /// The host's own name for it.
     pub(super) name: String,
     pub(super) session: String,
@@ -101,7 +101,7 @@ impl Event {
             std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).filter(|it| !folders.contains(it)),
         );
         Self {
-            moment: if may_be_a_write { Moment::BeforeTool } else { host.moment(&name) },
+            moment: if may_be_a_write { HookEvent::BeforeTool } else { host.moment(&name) },
             session: field(&["conversation_id", "session_id"]),
             agent: field(&["agent_id"]),
             folders: folders.iter().map(|folder| resolve(folder)).collect(),

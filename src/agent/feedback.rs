@@ -5,20 +5,20 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::deed::{Content, on_disk};
+use super::effects::{Content, on_disk};
 use super::event::{Answer, Event, worded};
 use super::guard::{self, Edit};
 use super::memory::Session;
 use super::project::Project;
 use crate::change::{Change, Part};
 use crate::config::Globs;
-use crate::cycle::{Catalog, Waiver};
+use crate::cycle::{TestIndex, Waiver};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::smells::smells;
+use crate::lang::{Language, Source};
 use crate::process::{self, Exit};
+use crate::redact;
 use crate::runner::with_files;
-use crate::syntax::{Kind, Source};
-use crate::veil;
 
 /// Of a command that writes more files, only the first are looked at.
 const MOST_FILES: usize = 10;
@@ -26,10 +26,10 @@ const LONGEST_CHECK: Duration = Duration::from_secs(20);
 const SHOWN_LINES: usize = 20;
 
 pub(super) fn after(event: &Event, home: Option<Project>) -> Result<Answer> {
-    let mut deed = guard::deed(event).unwrap_or_default();
-    deed.writes.retain(|write| write.content != Content::Gone && write.path.is_file());
+    let mut effects = guard::effects(event).unwrap_or_default();
+    effects.writes.retain(|write| write.content != Content::Gone && write.path.is_file());
     let was_announced = match &home {
-        Some(home) if !deed.writes.is_empty() => {
+        Some(home) if !effects.writes.is_empty() => {
             Session::new(home, &event.session).calls()?.contains(&event.call_key())
         }
         _ => true,
@@ -42,11 +42,11 @@ pub(super) fn after(event: &Event, home: Option<Project>) -> Result<Answer> {
     };
     if let Some(home) = &home {
         let session = Session::new(home, &event.session);
-        if deed.writes.is_empty() && !session.peek(&event.agent).owed.is_empty() {
+        if effects.writes.is_empty() && !session.peek(&event.agent).owed.is_empty() {
             say(session.once(event, |memory| Ok(Answer::remark(&std::mem::take(&mut memory.owed))))?);
         }
     }
-    for (project, edits) in guard::by_project(&deed, home) {
+    for (project, edits) in guard::by_project(&effects, home) {
         say(Session::new(&project, &event.session).once(event, |memory| {
             let (mut remarks, mut findings) = (std::mem::take(&mut memory.owed), Vec::new());
             for edit in edits.iter().take(MOST_FILES) {
@@ -78,18 +78,19 @@ fn inspect(project: &Project, edit: &Edit<'_>, may_smell: bool) -> Result<Vec<Fi
     };
     let error = source.first_error();
     let may_hold_tests =
-        edit.part == Part::Test || source.kind == Kind::Rust && edit.part == Part::Production;
+        edit.part == Part::Test || source.kind == Language::Rust && edit.part == Part::Production;
     if project.checkout.is_merging()
         || error.is_none() && !(may_smell && may_hold_tests && !source.tests().is_empty())
     {
         return Ok(Vec::new());
     }
-    project.in_lab(|lab| {
-        let (repo, catalog) = (lab.repo, Catalog::new(lab.sorter()));
+    project.with_engine(|engine| {
+        let (repo, test_index) = (engine.repo, TestIndex::new(engine.classifier()));
         let head = repo.tree_of(repo.head()?.as_ref())?;
         if let Some(line) = error {
             // The committed file may use syntax that the grammar lacks.
-            let is_new = catalog.sorter.parse(head, edit.path)?.is_none_or(|old| old.first_error().is_none());
+            let is_new =
+                test_index.classifier.parse(head, edit.path)?.is_none_or(|old| old.first_error().is_none());
             let finding =
                 Finding::new(Rule::Syntax, "there is a syntax error here", "mend it before you go on");
             return Ok(Vec::from_iter(is_new.then(|| finding.at(edit.path, Some(line)))));
@@ -98,8 +99,9 @@ fn inspect(project: &Project, edit: &Edit<'_>, may_smell: bool) -> Result<Vec<Fi
             let committed = repo.read(head, edit.path)?;
             let base = repo.with_files(around, &[(edit.path, committed.as_deref())])?;
             let tip = repo.with_files(around, &[(edit.path, Some(source.bytes()))])?;
-            let mut findings = smells(&catalog, &Change::new(&catalog.sorter, base, tip)?)?.findings;
-            Waiver::drop_beside(&catalog.sorter, tip, &mut findings)?;
+            let mut findings =
+                smells(&test_index, &Change::new(&test_index.classifier, base, tip)?)?.findings;
+            Waiver::drop_beside(&test_index.classifier, tip, &mut findings)?;
             findings.retain(|finding| finding.severity != Severity::Note);
             Ok(findings)
         };
@@ -122,7 +124,7 @@ fn check(project: &Project, path: &Path) -> Result<Vec<String>> {
         let finished = process::supervise(shell, LONGEST_CHECK, &mut |_| {})?;
         if !finished.exit.succeeded() {
             let what = if finished.exit == Exit::TimedOut { "timed out" } else { "fails" };
-            let lines: Vec<&str> = veil::output(finished.output.trim()).lines().take(SHOWN_LINES).collect();
+            let lines: Vec<&str> = redact::output(finished.output.trim()).lines().take(SHOWN_LINES).collect();
             complaints.push(format!("git stdd: `{command}` {what}\n{}", lines.join("\n")));
         }
     }

@@ -2,7 +2,7 @@
 
 mod briefing;
 mod debug_log;
-mod deed;
+mod effects;
 mod event;
 mod feedback;
 mod guard;
@@ -23,7 +23,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use self::event::{Answer, Event, Moment};
+use self::event::{Answer, Event, HookEvent};
 pub(crate) use self::host::{Name, Reply};
 use self::project::Project;
 use crate::process;
@@ -47,22 +47,22 @@ pub(crate) fn answer(name: Name, mut input: impl Read) -> Reply {
 }
 
 /// A little less than the timeouts in the hosts' settings.
-fn time_for(moment: Moment) -> Duration {
+fn time_for(moment: HookEvent) -> Duration {
     Duration::from_secs(match moment {
-        Moment::BeforeTool | Moment::Permission | Moment::Stop | Moment::HandBack => 570,
-        Moment::AfterTool => 50,
+        HookEvent::BeforeTool | HookEvent::Permission | HookEvent::Stop | HookEvent::HandBack => 570,
+        HookEvent::AfterTool => 50,
         _ => 25,
     })
 }
 
 fn respond(event: &Event) -> Result<Answer> {
-    if event.moment == Moment::Other {
+    if event.moment == HookEvent::Other {
         return Ok(Answer::Pass);
     }
     let team = guard::fence::team_of(event);
     if let Some(team) = &team {
         team.draw_veil(event.conversation());
-        if event.moment == Moment::BeforeTool {
+        if event.moment == HookEvent::BeforeTool {
             let refusal = guard::fence::refusal(event, team)?;
             // Only a line of a log is lost if this fails.
             let _ = debug_log::note(event, team, refusal.as_ref());
@@ -72,18 +72,18 @@ fn respond(event: &Event) -> Result<Answer> {
         }
     }
     let home = event.folders.iter().find_map(|folder| Project::around(folder));
-    if event.moment == Moment::Start {
+    if event.moment == HookEvent::Start {
         return home.map_or(Ok(Answer::Pass), |home| briefing::start(event, &home));
     }
     match (event.moment, home.filter(|home| !home.is_suspended())) {
-        (Moment::BeforeTool, home) => guard::before(event, home),
-        (Moment::AfterTool, home) => feedback::after(event, home),
+        (HookEvent::BeforeTool, home) => guard::before(event, home),
+        (HookEvent::AfterTool, home) => feedback::after(event, home),
         (_, Some(_)) if event.flaw.is_some() => anyhow::bail!(event.flaw.clone().unwrap_or_default()),
-        (Moment::Prompt, Some(home)) => briefing::prompt(event, &home),
-        (Moment::Permission, Some(home)) => permission::ask(event, &home),
-        (Moment::Stop, Some(home)) => stop::stop(event, &home),
-        (Moment::HandBack, Some(home)) => guard::hand_back(event, &home),
-        (Moment::End, Some(home)) => briefing::end(event, &home),
+        (HookEvent::Prompt, Some(home)) => briefing::prompt(event, &home),
+        (HookEvent::Permission, Some(home)) => permission::ask(event, &home),
+        (HookEvent::Stop, Some(home)) => stop::stop(event, &home),
+        (HookEvent::HandBack, Some(home)) => guard::hand_back(event, &home),
+        (HookEvent::End, Some(home)) => briefing::end(event, &home),
         _ => Ok(Answer::Pass),
     }
 }

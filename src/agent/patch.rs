@@ -5,14 +5,14 @@ mod properties;
 
 use std::path::Path;
 
-use super::deed::{Content, Deed};
+use super::effects::{Content, ToolEffects};
 use crate::bom;
 
 /// Every file that the patch names is a write, even where its result cannot be worked out.
-pub(super) fn apply(patch: &str, folder: &Path, deed: &mut Deed) -> Result<(), String> {
+pub(super) fn apply(patch: &str, folder: &Path, effects: &mut ToolEffects) -> Result<(), String> {
     let lines: Vec<&str> = bom::strip(patch).lines().collect();
     let starts_file = |line: &str| header(line).is_some_and(|(verb, _)| verb != "Move to");
-    let count = deed.writes.len();
+    let count = effects.writes.len();
     for section in lines.chunk_by(|_, next| !starts_file(next) && next.trim() != "*** End Patch") {
         let Some((verb, name)) = header(section[0]) else { continue };
         let (path, mut body) = (folder.join(name), section[1..].to_vec());
@@ -23,17 +23,17 @@ pub(super) fn apply(patch: &str, folder: &Path, deed: &mut Deed) -> Result<(), S
                 let added = body.iter().filter_map(|line| line.strip_prefix('+'));
                 Some(added.flat_map(|line| [line, "\n"]).collect()).into()
             }
-            "Update File" => deed.content(&path).text().and_then(|old| updated(&old, &body)).into(),
+            "Update File" => effects.content(&path).text().and_then(|old| updated(&old, &body)).into(),
             _ => Content::Gone,
         };
         if let Some((_, target)) = target {
-            let origin = deed.write(&path, Content::Gone).path.clone();
-            deed.write(&folder.join(target), content).moved_from = Some(origin);
+            let origin = effects.write(&path, Content::Gone).path.clone();
+            effects.write(&folder.join(target), content).moved_from = Some(origin);
         } else {
-            deed.write(&path, content);
+            effects.write(&path, content);
         }
     }
-    if deed.writes.len() == count { Err("the patch names no file".to_owned()) } else { Ok(()) }
+    if effects.writes.len() == count { Err("the patch names no file".to_owned()) } else { Ok(()) }
 }
 
 fn header(line: &str) -> Option<(&str, &str)> {

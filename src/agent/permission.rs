@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::event::{Answer, Event};
 use super::project::{Project, is_judge_off};
-use crate::judge::{Card, Kind, Verdict};
+use crate::judge::{Card, CardKind, Verdict};
 
 /// These ask for an answer or a choice, which only the host's own dialog can take.
 const DIALOGS: [&str; 2] = ["AskUserQuestion", "ExitPlanMode"];
@@ -21,7 +21,7 @@ pub(super) fn ask(event: &Event, project: &Project) -> Result<Answer> {
     let title = [tool].into_iter().chain(subject).collect::<Vec<_>>().join(": ");
     let card = |attempt: usize| {
         let identity = format!("{} {} {attempt}", event.agent, event.call_key());
-        Card::new(Kind::Permission, &event.session, project.root().to_owned(), &identity, title.clone())
+        Card::new(CardKind::Permission, &event.session, project.root().to_owned(), &identity, title.clone())
     };
     // An answer holds for one request. Only a second delivery of that request shares its card.
     let fresh = (0..)

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::config::{self, Config, Planning};
+use crate::engine::Engine;
 use crate::gates::hook::OFF_SWITCH;
 use crate::git::{Checkout, Repo};
 use crate::judge::Queue;
-use crate::trial::Lab;
 
 const USUAL_MUTANTS: usize = 5;
 
@@ -17,7 +17,7 @@ pub(super) struct Project {
     /// The defaults, where the settings cannot be read.
     pub(super) config: Config,
     /// Why they cannot.
-    pub(super) trouble: Option<String>,
+    pub(super) problem: Option<String>,
 }
 
 impl Project {
@@ -36,11 +36,11 @@ impl Project {
             agent.mutants = agent.mutants.or(gates.mutants);
             Ok(config)
         });
-        let trouble = settings.as_ref().err().map(|error| format!("{error:#}"));
+        let problem = settings.as_ref().err().map(|error| format!("{error:#}"));
         Some(Self {
             config: settings.or_else(|_| Config::load(&checkout.root)).unwrap_or_default(),
             checkout,
-            trouble,
+            problem,
         })
     }
 
@@ -54,13 +54,13 @@ impl Project {
 
     /// Cloning a repository must never make us run its commands.
     pub(super) fn may_run(&self) -> bool {
-        self.trouble.is_none() && self.checkout.is_set_up()
+        self.problem.is_none() && self.checkout.is_set_up()
     }
 
     /// Why no tests are run, for the agent to pass on.
     pub(super) fn hindrance(&self) -> Option<String> {
-        match &self.trouble {
-            Some(trouble) => Some(format!("no tests are run until the user mends the settings: {trouble}")),
+        match &self.problem {
+            Some(problem) => Some(format!("no tests are run until the user mends the settings: {problem}")),
             None => (!self.may_run())
                 .then(|| "no tests are run until `git stdd init` has been run in this clone".to_owned()),
         }
@@ -85,10 +85,10 @@ impl Project {
     }
 
     /// Starts git, which the quick paths must not.
-    pub(super) fn in_lab<T>(&self, work: impl FnOnce(&mut Lab<'_>) -> Result<T>) -> Result<T> {
+    pub(super) fn with_engine<T>(&self, work: impl FnOnce(&mut Engine<'_>) -> Result<T>) -> Result<T> {
         let repo = Repo::open(self.root())?;
         repo.require_writable()?;
-        work(&mut Lab::new(&repo, &self.config, &|_| {}))
+        work(&mut Engine::new(&repo, &self.config, &|_| {}))
     }
 }
 

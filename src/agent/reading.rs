@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 
-use super::deed::resolve;
+use super::effects::resolve;
 
 #[derive(Clone, Debug)]
 pub(super) struct Reading {

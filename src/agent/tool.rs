@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::deed::{Content, Deed};
+use super::effects::{Content, ToolEffects};
 use super::reading::Reading;
 use super::{patch, shell};
 
@@ -17,7 +17,7 @@ pub(super) enum Tool {
     Glob,
     /// A whole file, or replacements in one.
     Write,
-    Notebook,
+    MutantCache,
     Patch,
     Delete,
     Shell,
@@ -73,14 +73,14 @@ impl Tool {
     }
 
     /// `Err` says what is wrong with the input.
-    pub(super) fn deed(self, input: &Value, folder: &Path) -> Result<Deed, String> {
+    pub(super) fn effects(self, input: &Value, folder: &Path) -> Result<ToolEffects, String> {
         let path = || match text(input, &["file_path", "path", "notebook_path"])? {
             name if name.is_empty() || name.contains('\0') => {
                 Err("the tool's input has no usable path".to_owned())
             }
             name => Ok(shell::place(folder, name)),
         };
-        let mut deed = Deed::default();
+        let mut effects = ToolEffects::default();
         match self {
             Self::Read | Self::Search | Self::Glob => {}
             Self::Write => {
@@ -90,22 +90,22 @@ impl Tool {
                     Err(flaw) if input.get("edits").or(input.get("new_string")).is_none() => {
                         return Err(flaw);
                     }
-                    Err(_) => edited(deed.content(&path).text(), input)?.into(),
+                    Err(_) => edited(effects.content(&path).text(), input)?.into(),
                 };
-                deed.write(&path, content);
+                effects.write(&path, content);
             }
-            Self::Notebook => drop(deed.write(&path()?, Content::Unknown)),
-            Self::Delete => drop(deed.write(&path()?, Content::Gone)),
+            Self::MutantCache => drop(effects.write(&path()?, Content::Unknown)),
+            Self::Delete => drop(effects.write(&path()?, Content::Gone)),
             Self::Patch => {
                 let patch = input.as_str().map_or_else(|| text(input, &["command", "patch", "input"]), Ok)?;
-                patch::apply(patch, folder, &mut deed)?;
+                patch::apply(patch, folder, &mut effects)?;
             }
             Self::Shell => {
                 let named = text(input, &["dir_path", "working_directory", "workdir"]).unwrap_or_default();
-                shell::read(text(input, &["command"])?, &folder.join(named), &mut deed);
+                shell::read(text(input, &["command"])?, &folder.join(named), &mut effects);
             }
         }
-        Ok(deed)
+        Ok(effects)
     }
 }
 

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::project::Project;
 use crate::config;
-use crate::cycle::{AMBER, Catalog, MANIFEST, Phase};
-use crate::gates::locks::Standing;
+use crate::cycle::{AMBER, MANIFEST, Phase, TestIndex};
+use crate::gates::locks::LockState;
 use crate::store::{self, Derived};
 use crate::test_id::SourceTest;
 
@@ -44,24 +44,25 @@ impl Watch {
         if let Some(watch) = Self::load(&file).filter(|watch| watch.stamp == stamp) {
             return Ok(watch);
         }
-        let watch = project.in_lab(|lab| Self::derive(&Standing::read(lab.sorter())?, stamp))?;
+        let watch =
+            project.with_engine(|engine| Self::derive(&LockState::read(engine.classifier())?, stamp))?;
         watch.save(&file)?;
         Ok(watch)
     }
 
-    fn derive(standing: &Standing<'_>, stamp: String) -> Result<Self> {
-        let open = standing.open.iter().map(|open| open.test.to_string()).collect();
+    fn derive(lock_state: &LockState<'_>, stamp: String) -> Result<Self> {
+        let open = lock_state.open.iter().map(|open| open.test.to_string()).collect();
         let mut watch = Self { stamp, open, ..Self::default() };
         // A catalogue of its own parses only what the seals lead to.
-        let catalog = Catalog::new(standing.catalog.sorter);
-        for held in standing.held()? {
-            catalog.seal(standing.tree, &held.test)?;
-            watch.support.extend(held.seal.files().map(PathBuf::from));
+        let test_index = TestIndex::new(lock_state.test_index.classifier);
+        for held in lock_state.held()? {
+            test_index.fingerprint(lock_state.tree, &held.test)?;
+            watch.support.extend(held.fingerprint.files().map(PathBuf::from));
             let SourceTest { path, names } = held.test;
-            let watched = Watched { names, how: held.how.to_owned(), own: held.seal.own().to_owned() };
+            let watched = Watched { names, how: held.how.to_owned(), own: held.fingerprint.own().to_owned() };
             watch.held.entry(path).or_default().push(watched);
         }
-        watch.support.extend(catalog.parsed());
+        watch.support.extend(test_index.parsed());
         Ok(watch)
     }
 

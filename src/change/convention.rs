@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use super::Part;
-use crate::syntax::Kind;
+use crate::lang::Language;
 
 const SCRIPTS: &str = "js ts cjs cts mjs mts";
 
@@ -183,7 +183,7 @@ pub(crate) fn is_code(path: &Path) -> bool {
     const ENDINGS: &str = "c cc cpp cxx h hpp cs fs kt kts scala groovy clj swift m mm rb php pl pm lua ex exs \
         erl hs ml dart zig nim jl r sh bash vue svelte";
     let ending = path.extension().unwrap_or_default();
-    Kind::of(path).is_some() || among(&ending.to_string_lossy().to_lowercase(), ENDINGS)
+    Language::of(path).is_some() || among(&ending.to_string_lossy().to_lowercase(), ENDINGS)
 }
 
 #[cfg(test)]

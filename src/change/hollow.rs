@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::{Change, Changed, Part};
 use crate::git::{Entry, Oid, Repo};
-use crate::syntax::{Edit, Item, Kind, Neutral, Source, splice};
+use crate::lang::{Edit, Item, Language, Neutral, Source, splice};
 
 /// The share of tokens at which a new function counts as a removed one under another name.
 const RENAMED: f32 = 0.5;
@@ -50,7 +50,8 @@ impl Change {
         neutral: Neutral,
         misfits: &Misfits,
     ) -> Result<Option<Hollow>> {
-        let can_hollow = |file: &&Changed| Kind::of(&file.delta.path).is_some_and(|kind| kind != Kind::Java);
+        let can_hollow =
+            |file: &&Changed| Language::of(&file.delta.path).is_some_and(|kind| kind != Language::Java);
         let files: Vec<&Changed> = self.edits(Part::Production).filter(can_hollow).collect();
         let (mut edited, former, heads_changed) = compare(&files);
         let reshaped: Vec<(Item, Item)> = edited.iter().filter_map(Edited::reshaped).collect();

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffTag};
 
-use crate::syntax::{Block, Source};
+use crate::lang::{Block, Source};
 
 /// Lines, counted from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,12 +1,12 @@
 //! A base tree and a tip tree, sorted into parts.
 
+mod classify;
 mod convention;
 mod hollow;
 mod hunks;
 mod manifest;
 mod readable;
 mod revert;
-mod sort;
 mod span;
 
 use std::collections::HashSet;
@@ -15,16 +15,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+pub(crate) use classify::{Part, PathClassifier};
 pub(crate) use convention::{is_code, is_lock_file, is_manifest, is_named_as_test};
 pub(crate) use hollow::Misfits;
 pub(crate) use hunks::{Hunk, Hunks};
 pub(crate) use manifest::{harness_settings, ini};
 pub(crate) use readable::Reader;
-pub(crate) use sort::{Part, Sorter};
 pub(crate) use span::{Request, Span};
 
 use crate::git::{Delta, Entry, Oid, Repo};
-use crate::syntax::{Kind, Source, Test};
+use crate::lang::{Language, Source, Test};
 use crate::test_id::SourceTest;
 
 /// A change keeps the syntax trees of this much text. Its other files are parsed again when they are read.
@@ -60,27 +60,27 @@ pub(crate) struct Touched {
 }
 
 impl Change {
-    pub(crate) fn new(sorter: &Sorter<'_>, base: Oid, tip: Oid) -> Result<Self> {
+    pub(crate) fn new(classifier: &PathClassifier<'_>, base: Oid, tip: Oid) -> Result<Self> {
         let (mut files, mut room) = (Vec::new(), KEPT_TEXT);
-        let deltas = sorter.repo.diff(base, tip)?;
+        let deltas = classifier.repo.diff(base, tip)?;
         if deltas.len() > MOST_LOOKED_UP {
             // A listed tree answers for each file without reading its folder again.
-            sorter.repo.files(base)?;
-            sorter.repo.files(tip)?;
+            classifier.repo.files(base)?;
+            classifier.repo.files(tip)?;
         }
         for delta in deltas {
-            let before = delta.old.map(|_| sorter.part(base, &delta.old_path)).transpose()?;
-            let after = delta.new.map(|_| sorter.part(tip, &delta.path)).transpose()?;
+            let before = delta.old.map(|_| classifier.part(base, &delta.old_path)).transpose()?;
+            let after = delta.new.map(|_| classifier.part(tip, &delta.path)).transpose()?;
             match (before, after) {
                 // Moved from one part to another: each part sees its own half.
                 (Some(before), Some(after)) if before != after && delta.is_rename() => {
                     let removed = Delta { path: delta.old_path.clone(), new: None, ..delta.clone() };
                     let added = Delta { old_path: delta.path.clone(), old: None, ..delta };
-                    files.push(Changed::new(sorter, removed, before, &mut room)?);
-                    files.push(Changed::new(sorter, added, after, &mut room)?);
+                    files.push(Changed::new(classifier, removed, before, &mut room)?);
+                    files.push(Changed::new(classifier, added, after, &mut room)?);
                 }
                 _ => files.push(Changed::new(
-                    sorter,
+                    classifier,
                     delta,
                     after.or(before).unwrap_or(Part::Other),
                     &mut room,
@@ -131,7 +131,7 @@ impl Change {
     }
 
     /// Whether all of the production edits are in code that this operating system never runs.
-    pub(crate) fn is_for_other_platforms(&self, sorter: &Sorter<'_>) -> Result<bool> {
+    pub(crate) fn is_for_other_platforms(&self, classifier: &PathClassifier<'_>) -> Result<bool> {
         for file in self.edits(Part::Production) {
             let digest =
                 |source: &Option<Source>| source.as_ref().map(|it| it.briefly(Source::native_digest));
@@ -139,7 +139,7 @@ impl Change {
             let is_guarded_inside = (old.is_some() || new.is_some())
                 && file.production_differs()
                 && old.unwrap_or_default() == new.unwrap_or_default();
-            if !is_guarded_inside && !sorter.is_for_other_platform(self.tip, &file.delta.path)? {
+            if !is_guarded_inside && !classifier.is_for_other_platform(self.tip, &file.delta.path)? {
                 return Ok(false);
             }
         }
@@ -157,9 +157,9 @@ struct TestCode {
 
 impl Changed {
     /// `room` is how much more text may keep its syntax tree.
-    fn new(sorter: &Sorter<'_>, delta: Delta, kind: Part, room: &mut usize) -> Result<Self> {
+    fn new(classifier: &PathClassifier<'_>, delta: Delta, kind: Part, room: &mut usize) -> Result<Self> {
         let mut read = |path: &Path, entry: Option<Entry>| -> Result<_> {
-            let source = if kind == Part::Other { None } else { parse(sorter.repo, path, entry)? };
+            let source = if kind == Part::Other { None } else { parse(classifier.repo, path, entry)? };
             let Some(mut source) = source else { return Ok((None, TestCode::default())) };
             let is_test_code = kind != Part::Production;
             let code = TestCode {
@@ -183,8 +183,8 @@ impl Changed {
         let is_parsed =
             file.old.is_some() == file.delta.old.is_some() && file.new.is_some() == file.delta.new.is_some();
         if kind == Part::Other {
-            if !sorter.is_set_by_user(&file.delta.path)
-                && manifest::harness_differs(sorter.repo, &file.delta)?
+            if !classifier.is_set_by_user(&file.delta.path)
+                && manifest::harness_differs(classifier.repo, &file.delta)?
             {
                 file.parts.push(Part::Harness);
             }
@@ -240,7 +240,7 @@ impl Changed {
 
     /// For a file without code: whether its presence alone means nothing.
     fn is_only_types(&self) -> bool {
-        matches!(Kind::of(&self.delta.path), Some(Kind::Script | Kind::Rust))
+        matches!(Language::of(&self.delta.path), Some(Language::JavaScript | Language::Rust))
     }
 
     /// Its changed lines, as a plain diff has them. A binary file has none.
@@ -286,5 +286,8 @@ fn parse(repo: &Repo, path: &Path, entry: Option<Entry>) -> Result<Option<Source
 
 /// `None` unless it is a file in a language that we know.
 fn source_text(repo: &Repo, path: &Path, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
-    entry.filter(|entry| entry.is_file() && Kind::of(path).is_some()).map(|it| repo.blob(it.oid)).transpose()
+    entry
+        .filter(|entry| entry.is_file() && Language::of(path).is_some())
+        .map(|it| repo.blob(it.oid))
+        .transpose()
 }

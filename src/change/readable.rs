@@ -9,7 +9,7 @@ use super::{Change, Changed};
 use crate::config::Globs;
 use crate::finding::{Finding, Rule};
 use crate::git::Repo;
-use crate::syntax::{DEEPEST_FILE, Kind, LARGEST_FILE, Source};
+use crate::lang::{DEEPEST_FILE, LARGEST_FILE, Language, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unread {
@@ -88,7 +88,7 @@ impl Reader {
         {
             return Err(Unread::Generated);
         }
-        let is_known = Kind::of(path).is_some() && file.delta.new.is_some_and(|entry| entry.is_file());
+        let is_known = Language::of(path).is_some() && file.delta.new.is_some_and(|entry| entry.is_file());
         let source =
             file.new.as_ref().ok_or(if is_known { Unread::TooLarge } else { Unread::Unsupported })?;
         source.first_error().map_or(Ok(source), |line| Err(Unread::Unparsed(line)))

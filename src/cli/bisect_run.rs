@@ -3,10 +3,10 @@ use serde_json::json;
 
 use super::{Format, Status};
 use crate::config::Config;
+use crate::engine::Engine;
 use crate::gates::bisect::{self, Verdict};
 use crate::git::Repo;
 use crate::report::{json, progress, text};
-use crate::trial::Lab;
 
 /// For `git bisect run`: test this commit, apart from the tests that a `red:` left open
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let commit = repo.try_resolve("BISECT_HEAD")?.map_or_else(|| repo.resolve("HEAD"), Ok)?;
     let config = Config::in_tree(&repo, commit.tree)?.map_or_else(|| Config::load(&repo.root), Ok)?;
     let (verdict, reason) =
-        bisect::judge(&mut Lab::new(&repo, &config, &progress::start()), &commit, &arguments.tests)?;
+        bisect::judge(&mut Engine::new(&repo, &config, &progress::start()), &commit, &arguments.tests)?;
     let (word, code) = match verdict {
         Verdict::Good => ("good", 0),
         Verdict::Bad => ("bad", 1),

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{Format, Status};
 use crate::config::Mode;
+use crate::engine::Engine;
 use crate::finding::Finding;
 use crate::gates::Shard;
 use crate::gates::history::{self, Options, Range};
@@ -12,7 +13,6 @@ use crate::git::Repo;
 use crate::report::merge::Stamp;
 use crate::report::run::{Run, trees};
 use crate::report::{self, progress};
-use crate::trial::Lab;
 use crate::workflow::team;
 
 /// Check that a branch's labels are true and that no test was tampered with
@@ -54,7 +54,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let reuse = super::reuse(arguments.fresh || std::env::var_os("CI").is_some());
     let (squash, shard) = (arguments.squash, arguments.shard.unwrap_or(Shard::WHOLE));
     let options = Options { reuse, jobs: arguments.jobs.get(), squash, shard, audit: team::commit::audit };
-    let mut entries = history::check(&mut Lab::new(&repo, &config, &progress::start()), &range, options)?;
+    let mut entries = history::check(&mut Engine::new(&repo, &config, &progress::start()), &range, options)?;
     for entry in entries.iter().filter(|_| arguments.record) {
         repo.write_note(repo.oid(entry.commit.as_bytes())?, &report::history::as_note(entry))?;
     }

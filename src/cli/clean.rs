@@ -1,9 +1,9 @@
 use anyhow::Result;
 
 use super::{Format, Status};
+use crate::engine::{self, Freed};
 use crate::git::Repo;
 use crate::report::{json, text};
-use crate::trial::{self, Freed};
 
 /// Free the disk space of sandboxes and stored results
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let repo = if arguments.all { Repo::discover().ok() } else { Some(Repo::discover()?) };
     repo.as_ref().map(Repo::require_writable).transpose()?;
-    let freed = trial::clean(repo.as_ref(), arguments.all)?;
+    let freed = engine::clean(repo.as_ref(), arguments.all)?;
     let Freed { removed, in_use, bytes } = freed;
     match format {
         Format::Text => {

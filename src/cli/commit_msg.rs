@@ -38,14 +38,14 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let read = |bytes: &[u8]| Message::from_editor(&String::from_utf8_lossy(bytes), &mark);
     let mut message = read(&typed);
     let kept = format!("{}\n", message.text.trim_end());
-    let status = gate::as_hook("commit-msg", &repo, false, format, |pending, lab| {
+    let status = gate::as_hook("commit-msg", &repo, false, format, |pending, engine| {
         // An empty message is how a commit is called off.
         if let Some(role) = team::commit::author(&repo)?.filter(|_| !message.text.is_empty()) {
             let signed = repo.with_trailer(&typed, team::commit::TRAILER, role.name())?;
             fs_err::write(&file, &signed)?;
             message = read(&signed);
         }
-        pending.commit_msg(lab, message, team::commit::audit)
+        pending.commit_msg(engine, message, team::commit::audit)
     });
     // The next `git commit` overwrites git's own copy.
     let copy = repo.git_path("STDD_REFUSED_MSG");

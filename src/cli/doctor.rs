@@ -2,11 +2,11 @@ use anyhow::Result;
 
 use super::{Format, Status, conclude};
 use crate::config::{Config, Workflow};
-use crate::gates::rehearsal::rehearse;
+use crate::engine::Engine;
+use crate::gates::suite_check::check_suites;
 use crate::git::Repo;
 use crate::install;
 use crate::report::{progress, text};
-use crate::trial::Lab;
 use crate::workflow::team::layout;
 
 /// Check that the hooks fire, that the suite tests a sandbox's own code, and the team's folders
@@ -33,7 +33,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     }
     let hooks = install::examine(&repo)?;
     let team = if is_team { layout::examine(&repo)? } else { Default::default() };
-    let suites = rehearse(&mut Lab::new(&repo, &config, &progress::start()), repo.working_tree()?)?;
+    let suites = check_suites(&mut Engine::new(&repo, &config, &progress::start()), repo.working_tree()?)?;
     let working = [hooks.0, team.0, suites.0].concat();
     let lines: Vec<String> = working.iter().map(|line| format!("ok: {line}")).collect();
     Ok(conclude(

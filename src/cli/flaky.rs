@@ -2,7 +2,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use anyhow::Result;
 
-use super::{ChangeArguments, Format, Status, Subject};
+use super::{ChangeArguments, ChangeContext, Format, Status};
 use crate::finding::Finding;
 use crate::gates::flaky::stability;
 use crate::report::text;
@@ -22,11 +22,11 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let subject = Subject::new(&arguments.change.request())?;
-    let (runs, title) = (arguments.runs, &subject.span.title);
+    let context = ChangeContext::new(&arguments.change.request())?;
+    let (runs, title) = (arguments.runs, &context.span.title);
     let seed = arguments.seed.unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000);
-    let mut stability = subject.study(|lab, change| stability(lab, change, runs, seed))?;
-    subject.weigh(&mut stability.findings)?;
+    let mut stability = context.study(|engine, change| stability(engine, change, runs, seed))?;
+    context.weigh(&mut stability.findings)?;
     let steady =
         format!("  {} passed all {runs} runs; seed {seed}", text::counted(stability.steady.len(), "test"));
     let lines = match (stability.findings.iter().any(Finding::is_error), stability.steady.len()) {

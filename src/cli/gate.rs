@@ -2,13 +2,13 @@ use anyhow::Result;
 
 use super::{Format, Status};
 use crate::config::Config;
+use crate::engine::Engine;
 use crate::finding::Finding;
 use crate::gates::hook::{self, Blocks, OFF_SWITCH, Pending, Verdict};
 use crate::gates::noted_tree;
 use crate::git::Repo;
 use crate::install;
 use crate::report::{progress, text};
-use crate::trial::Lab;
 use crate::workflow::team;
 
 /// The pre-commit hook: test the tree being committed
@@ -42,15 +42,15 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         Arguments { allow_red: true, .. } => Blocks::Nothing,
         _ => Blocks::NewFailures,
     };
-    as_hook("gate", &repo, arguments.fresh, format, |pending, lab| {
-        let (mut verdict, (base, tip)) = (pending.gate(lab, blocks)?, pending.trees());
+    as_hook("gate", &repo, arguments.fresh, format, |pending, engine| {
+        let (mut verdict, (base, tip)) = (pending.gate(engine, blocks)?, pending.trees());
         // Where commit-msg follows, the fence waits for the waivers in the message.
         if blocks != Blocks::Nothing {
-            let role = team::commit::author(lab.repo)?;
-            verdict.findings.extend(team::commit::breaches(lab.repo, role.as_slice(), base, tip)?);
-            lab.config.weigh(&mut verdict.findings);
+            let role = team::commit::author(engine.repo)?;
+            verdict.findings.extend(team::commit::breaches(engine.repo, role.as_slice(), base, tip)?);
+            engine.config.weigh(&mut verdict.findings);
         } else {
-            verdict.findings.extend(install::lost_commit_msg(lab.repo));
+            verdict.findings.extend(install::lost_commit_msg(engine.repo));
         }
         Ok(verdict)
     })
@@ -62,15 +62,15 @@ pub(super) fn as_hook(
     repo: &Repo,
     fresh: bool,
     format: Format,
-    judge: impl for<'a> FnOnce(&Pending<'a>, &mut Lab<'a>) -> Result<Verdict>,
+    judge: impl for<'a> FnOnce(&Pending<'a>, &mut Engine<'a>) -> Result<Verdict>,
 ) -> Result<Status> {
     let Verdict { findings, summary } = if hook::is_suspended(repo) {
         Verdict { findings: Vec::new(), summary: format!("suspended by {OFF_SWITCH}") }
     } else {
         repo.require_writable()?;
         let (config, progress) = (Config::load(&repo.root)?, progress::start());
-        let mut lab = Lab::new(repo, &config, &progress);
-        judge(&Pending::read(&lab, super::reuse(fresh))?, &mut lab)?
+        let mut engine = Engine::new(repo, &config, &progress);
+        judge(&Pending::read(&engine, super::reuse(fresh))?, &mut engine)?
     };
     if format != Format::Text {
         return super::conclude_gate(name, format, &[], &findings, serde_json::json!({"summary": summary}));

@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::{Format, Status, conclude};
 use crate::config::Workflow;
 use crate::git::Repo;
-use crate::install::{self, Edits, Manager, Wishes};
+use crate::install::{self, Edits, InitOptions, Manager};
 
 /// Write settings, and wire the git hooks and coding agents in this clone
 #[derive(clap::Args)]
@@ -56,13 +56,13 @@ pub(super) fn init(arguments: &Init, format: Format) -> Result<Status> {
     let Init { claude, codex, gemini, cursor, both, .. } = *arguments;
     let agents =
         [("claude", claude || both), ("codex", codex), ("gemini", gemini), ("cursor", cursor || both)];
-    let wishes = Wishes {
+    let options = InitOptions {
         manager: arguments.hook,
         agents: agents.into_iter().filter(|(_, is_wanted)| *is_wanted).map(|(flag, _)| flag).collect(),
         workflow: arguments.workflow,
         status_line: arguments.statusline,
     };
-    install::init(&mut edits, &wishes)?;
+    install::init(&mut edits, &options)?;
     carry_out("init", edits, arguments.dry_run, format)
 }
 
@@ -71,7 +71,7 @@ pub(super) fn uninstall(arguments: &Uninstall, format: Format) -> Result<Status>
     let mut edits = Edits::new(&repo, false);
     install::uninstall(&mut edits)?;
     if !arguments.dry_run {
-        crate::trial::clean(Some(&repo), false)?;
+        crate::engine::clean(Some(&repo), false)?;
     }
     carry_out("uninstall", edits, arguments.dry_run, format)
 }

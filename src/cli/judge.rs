@@ -4,8 +4,8 @@ use serde_json::json;
 use super::{Format, Status, conclude};
 use crate::git::Repo;
 use crate::judge::{self, Card, Queue};
+use crate::redact;
 use crate::report::text::{counted, shortened};
-use crate::veil;
 
 /// Review what agents are doing: their tests, permission requests and finished turns
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
                 let sections: Vec<_> = card
                     .sections
                     .iter()
-                    .map(|it| json!({"heading": it.heading, "text": veil::output(&it.text)}))
+                    .map(|it| json!({"heading": it.heading, "text": redact::output(&it.text)}))
                     .collect();
                 json!({
                     "id": card.id, "kind": card.kind, "title": card.title, "sections": sections,

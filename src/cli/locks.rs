@@ -2,10 +2,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Format, Status, conclude};
-use crate::change::Sorter;
+use crate::change::PathClassifier;
 use crate::config::Config;
 use crate::cycle::MANIFEST;
-use crate::gates::locks::{Standing, take_turn};
+use crate::gates::locks::{LockState, take_turn};
 use crate::git::Repo;
 use crate::report::text::counted;
 use crate::test_id::SourceTest;
@@ -35,13 +35,13 @@ pub(super) struct Unlock {
 pub(super) struct Verify;
 
 pub(super) fn with_standing(
-    act: impl FnOnce(Standing<'_>, &Repo, &Config) -> Result<Status>,
+    act: impl FnOnce(LockState<'_>, &Repo, &Config) -> Result<Status>,
 ) -> Result<Status> {
     let repo = Repo::discover_writable()?;
     let config = Config::load(&repo.root)?;
-    let sorter = Sorter { repo: &repo, paths: &config.paths };
-    let _turn = take_turn(&sorter)?;
-    act(Standing::read(sorter)?, &repo, &config)
+    let classifier = PathClassifier { repo: &repo, paths: &config.paths };
+    let _turn = take_turn(&classifier)?;
+    act(LockState::read(classifier)?, &repo, &config)
 }
 
 fn names(tests: &[SourceTest]) -> Vec<String> {
@@ -49,8 +49,8 @@ fn names(tests: &[SourceTest]) -> Vec<String> {
 }
 
 pub(super) fn lock(arguments: &Lock, format: Format) -> Result<Status> {
-    with_standing(|standing, _, _| {
-        let (tests, findings) = standing.lock(&arguments.paths)?;
+    with_standing(|lock_state, _, _| {
+        let (tests, findings) = lock_state.lock(&arguments.paths)?;
         let (tests, line) = match findings.is_empty() {
             true => (names(&tests), format!("locked {}; commit {MANIFEST}", counted(tests.len(), "test"))),
             false => (Vec::new(), "nothing was locked, since locking again would hide an edit".to_owned()),
@@ -60,18 +60,18 @@ pub(super) fn lock(arguments: &Lock, format: Format) -> Result<Status> {
 }
 
 pub(super) fn unlock(arguments: &Unlock, format: Format) -> Result<Status> {
-    with_standing(|standing, _, _| {
-        let tests = standing.unlock(&arguments.paths, &arguments.reason)?;
+    with_standing(|lock_state, _, _| {
+        let tests = lock_state.unlock(&arguments.paths, &arguments.reason)?;
         let line = format!("unlocked {}; commit {MANIFEST} with the edit", counted(tests.len(), "test"));
         Ok(conclude("unlock", format, &[line], &[], json!({"tests": names(&tests)})))
     })
 }
 
 pub(super) fn verify(format: Format) -> Result<Status> {
-    with_standing(|standing, _, config| {
-        let mut findings = standing.verify()?;
+    with_standing(|lock_state, _, config| {
+        let mut findings = lock_state.verify()?;
         config.weigh(&mut findings);
-        let (locked, frozen) = (standing.locks.locks.len(), standing.frozen().count());
+        let (locked, frozen) = (lock_state.locks.locks.len(), lock_state.frozen().count());
         let line = match (locked + frozen, findings.len()) {
             (0, _) => "no test is locked or frozen, so there is nothing to verify".to_owned(),
             (_, 0) => format!("unchanged: {locked} locked and {frozen} frozen"),

@@ -2,6 +2,7 @@
 
 mod agent_hook;
 mod bisect_run;
+mod change;
 mod channel;
 mod check;
 mod clean;
@@ -31,7 +32,6 @@ mod spec;
 mod split;
 mod status;
 mod statusline;
-mod subject;
 mod task;
 mod trace;
 
@@ -40,10 +40,10 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::change::{ChangeArguments, ChangeContext};
 use self::ending::{Format, Status, conclude, conclude_gate, exit_code, failure_code};
-use self::subject::{ChangeArguments, Subject};
+use crate::engine::Reuse;
 use crate::process;
-use crate::trial::Reuse;
 use crate::workflow::team::Team;
 
 /// Turns "the tests pass" into evidence, by running named tests on exact git trees.

@@ -4,7 +4,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{ChangeArguments, Format, Status, Subject};
+use super::{ChangeArguments, ChangeContext, Format, Status};
 use crate::finding::Finding;
 use crate::gates::Shard;
 use crate::gates::mutate::{self, Options};
@@ -35,7 +35,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let subject = Subject::new(&arguments.change.request())?;
+    let context = ChangeContext::new(&arguments.change.request())?;
     let options = Options {
         reuse: super::reuse(arguments.fresh),
         jobs: arguments.jobs.get(),
@@ -43,10 +43,10 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         budget: arguments.budget.map(|seconds| Duration::from_secs(seconds.get())),
         shard: arguments.shard.unwrap_or(Shard::WHOLE),
     };
-    let mut score = subject.study(|lab, change| mutate::mutate(lab, change, &options))?;
-    subject.weigh(&mut score.findings)?;
+    let mut score = context.study(|engine, change| mutate::mutate(engine, change, &options))?;
+    context.weigh(&mut score.findings)?;
     mutate::sort(&mut score.findings);
-    let Subject { span, config, .. } = &subject;
+    let ChangeContext { span, config, .. } = &context;
     let mut own = json!({"change": span.title, "mutants": score.mutants, "untried": score.untried, "trees": trees(span.base, span.tip)});
     if let Some(shard) = arguments.shard {
         let commit = span.commit.as_ref().map(|commit| commit.id);

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{ChangeArguments, Format, Status, Subject};
+use super::{ChangeArguments, ChangeContext, Format, Status};
 use crate::finding::{Rule, Severity};
 use crate::gates::prove::{Grain, Options, by_pieces, prove};
 use crate::report::run::{Run, trees};
@@ -25,13 +25,13 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let subject = Subject::new(&arguments.change.request())?;
+    let context = ChangeContext::new(&arguments.change.request())?;
     let options = Options { reuse: super::reuse(arguments.fresh), may_hollow: !arguments.no_hollow };
-    let (mut proof, pieces) = subject.study(|lab, change| match arguments.by {
-        Some(grain) => by_pieces(lab, change, grain, options),
-        None => Ok((prove(lab, change, options)?, Vec::new())),
+    let (mut proof, pieces) = context.study(|engine, change| match arguments.by {
+        Some(grain) => by_pieces(engine, change, grain, options),
+        None => Ok((prove(engine, change, options)?, Vec::new())),
     })?;
-    let span = subject.span;
+    let span = context.span;
     let holds = proof.verdict.holds();
     for (index, finding) in proof.findings.iter_mut().enumerate() {
         finding.commit = span.commit.as_ref().map(|commit| commit.id.to_string());

@@ -1,8 +1,8 @@
 use anyhow::Result;
 
-use super::{ChangeArguments, Format, Status, Subject};
+use super::{ChangeArguments, ChangeContext, Format, Status};
 use crate::config::Mode;
-use crate::gates::quality::{Standing, Step, domain, inspect};
+use crate::gates::quality::{Step, StepStatus, domain, inspect};
 use crate::report::text;
 use crate::workflow::phases::Folder;
 
@@ -18,27 +18,27 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let mut subject = Subject::new(&arguments.change.request())?;
-    let model = Folder::at(&subject.repo.root).domain()?;
-    let mut inspection = subject.study(|lab, change| {
-        let mut inspection = inspect(lab, change, arguments.strict)?;
+    let mut context = ChangeContext::new(&arguments.change.request())?;
+    let model = Folder::at(&context.repo.root).domain()?;
+    let mut inspection = context.study(|engine, change| {
+        let mut inspection = inspect(engine, change, arguments.strict)?;
         if let Some(model) = &model {
-            inspection.findings.extend(domain::drift(lab.repo, change, model)?);
+            inspection.findings.extend(domain::drift(engine.repo, change, model)?);
         }
         Ok(inspection)
     })?;
     // The gate has settled how strict it is.
-    subject.config.mode = Mode::Advisory;
-    subject.weigh(&mut inspection.findings)?;
+    context.config.mode = Mode::Advisory;
+    context.weigh(&mut inspection.findings)?;
     let line = |step: &Step| {
         let status = match step.status {
-            Standing::Passed => "passed",
-            Standing::Failed => "FAILED",
-            Standing::NotRun => "not run",
+            StepStatus::Passed => "passed",
+            StepStatus::Failed => "FAILED",
+            StepStatus::NotRun => "not run",
         };
         format!("  {:9}{status:9}{}", step.name, text::shortened(&step.detail, 200))
     };
-    let lines: Vec<String> = [format!("quality: {}", subject.span.title)]
+    let lines: Vec<String> = [format!("quality: {}", context.span.title)]
         .into_iter()
         .chain(inspection.steps.iter().map(line))
         .collect();

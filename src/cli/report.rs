@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::{Format, Status};
-use crate::change::Sorter;
+use crate::change::PathClassifier;
 use crate::config::Config;
 use crate::git::Repo;
 use crate::report::run::Run;
@@ -40,7 +40,7 @@ pub(super) fn print(runs: &[Run], format: Format) -> Result<Status> {
         Format::Sarif => sarif::render(runs),
         Format::Html => {
             let repo = Repo::discover()?;
-            html::render(runs, Sorter { repo: &repo, paths: &Config::load(&repo.root)?.paths })?
+            html::render(runs, PathClassifier { repo: &repo, paths: &Config::load(&repo.root)?.paths })?
         }
     });
     Ok(Status::of(runs.iter().all(|run| run.ok)))

@@ -1,8 +1,8 @@
 use anyhow::Result;
 
-use super::{ChangeArguments, Format, Status, Subject};
+use super::{ChangeArguments, ChangeContext, Format, Status};
 use crate::change::Request;
-use crate::cycle::Catalog;
+use crate::cycle::TestIndex;
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::smells::smells;
 use crate::report::text;
@@ -19,14 +19,14 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let subject =
-        Subject::new(&if arguments.all { Request::Everything } else { arguments.change.request() })?;
-    let mut sniffed = subject.study(|lab, change| smells(&Catalog::new(lab.sorter()), change))?;
+    let context =
+        ChangeContext::new(&if arguments.all { Request::Everything } else { arguments.change.request() })?;
+    let mut sniffed = context.study(|engine, change| smells(&TestIndex::new(engine.classifier()), change))?;
     // Here smells are what was asked for, so each one fails unless `[rules]` says otherwise.
     let new = sniffed.findings.iter_mut().filter(|finding| finding.severity != Severity::Note);
     new.for_each(|finding| finding.severity = Severity::Error);
-    subject.weigh(&mut sniffed.findings)?;
-    let (findings, title) = (&sniffed.findings, &subject.span.title);
+    context.weigh(&mut sniffed.findings)?;
+    let (findings, title) = (&sniffed.findings, &context.span.title);
     if format != Format::Text {
         let own = serde_json::json!({"change": title, "read": sniffed.tests});
         return super::conclude_gate("smells", format, &[], findings, own);

@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::{Format, Status};
 use crate::config::Config;
+use crate::engine::Engine;
 use crate::finding::Finding;
 use crate::gates::hook;
 use crate::git::Repo;
 use crate::limit;
 use crate::report::{self, json, progress, text};
 use crate::split::{self, Options, Split};
-use crate::trial::Lab;
 use crate::workflow::team;
 use crate::{process, store};
 
@@ -89,7 +89,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         trailer: role.map(|role| (team::commit::TRAILER, role.name())),
     };
     let outcome = if arguments.apply || arguments.tdd || arguments.edit || arguments.plan.is_some() {
-        split.carry_out(&mut Lab::new(&repo, &config, &progress::start()), &options)
+        split.carry_out(&mut Engine::new(&repo, &config, &progress::start()), &options)
     } else {
         Ok(split.untested())
     };

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Format, Status, Subject, conclude_gate};
+use super::{ChangeContext, Format, Status, conclude_gate};
 use crate::change::Request;
 use crate::gates::trace::trace;
 use crate::report::text::shortened;
@@ -19,11 +19,12 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let subject = Subject::new(&Request::Worktree)?;
-    let criteria = spec::criteria(&subject.repo.root, &arguments.specs)?;
+    let context = ChangeContext::new(&Request::Worktree)?;
+    let criteria = spec::criteria(&context.repo.root, &arguments.specs)?;
     let reuse = super::reuse(arguments.fresh);
-    let (traced, mut findings) = subject.study(|lab, change| trace(lab, change.tip, criteria, reuse))?;
-    subject.weigh(&mut findings)?;
+    let (traced, mut findings) =
+        context.study(|engine, change| trace(engine, change.tip, criteria, reuse))?;
+    context.weigh(&mut findings)?;
     let mut lines = Vec::new();
     for spec in traced.chunk_by(|one, next| one.criterion.path == next.criterion.path) {
         lines.push(spec[0].criterion.path.display().to_string());

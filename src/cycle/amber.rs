@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Lock, Seal};
+use super::{Fingerprint, Lock};
 use crate::test_id::SourceTest;
 
 pub(crate) const AMBER: &str = ".damascus/locks/amber-tests.sha256.json";
@@ -46,7 +46,7 @@ impl Amber {
                 amber.stdd.as_ref().map_or((VERSION, &[][..]), |it| (it.version, &it.locks));
             ensure!(version == VERSION, "it has version {version}, which needs a newer git-stdd");
             ensure!(!amber.digests.is_empty() || !locks.is_empty(), "it lists no files");
-            ensure!(locks.iter().all(|lock| lock.seal.is_whole()), "a lock lacks its digests");
+            ensure!(locks.iter().all(|lock| lock.fingerprint.is_whole()), "a lock lacks its digests");
             Ok(amber)
         };
         read().with_context(|| format!("cannot use {name}; restore it from git"))
@@ -56,7 +56,7 @@ impl Amber {
     pub(crate) fn locks(self) -> Vec<Lock> {
         let by_bytes = |(path, digest): (String, String)| Lock {
             test: SourceTest { path: path.into(), names: vec![super::BYTES.to_owned()] },
-            seal: Seal::of_bytes(digest.to_lowercase()),
+            fingerprint: Fingerprint::of_bytes(digest.to_lowercase()),
             is_amber: true,
         };
         match self.stdd {

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{AMBER, Amber, BYTES, Seal, Unfreezing, Waiver};
+use super::{AMBER, Amber, BYTES, Fingerprint, Unfreezing, Waiver};
 use crate::git::{Oid, Repo};
 use crate::store;
 use crate::test_id::SourceTest;
@@ -26,7 +26,7 @@ pub(crate) struct Lock {
     #[serde(flatten)]
     pub(crate) test: SourceTest,
     #[serde(rename = "sha256")]
-    pub(crate) seal: Seal,
+    pub(crate) fingerprint: Fingerprint,
     /// It is kept in the pipeline's file.
     #[serde(skip)]
     pub(crate) is_amber: bool,
@@ -94,7 +94,7 @@ impl Manifest {
             }
             let manifest: Self = serde_json::from_value(value)?;
             ensure!(!manifest.locks.is_empty() || !manifest.unlocks.is_empty(), "it lists no tests");
-            if let Some(lock) = manifest.locks.iter().find(|lock| !lock.seal.is_whole()) {
+            if let Some(lock) = manifest.locks.iter().find(|lock| !lock.fingerprint.is_whole()) {
                 bail!("the lock on {} lacks its digests", lock.test);
             }
             Ok(manifest)
@@ -154,7 +154,7 @@ impl Manifest {
         for lock in self.locks.iter().filter(|lock| !is_freed(lock)) {
             let at = *places.entry(lock.test.clone()).or_insert(later.locks.len());
             match later.locks.get_mut(at) {
-                Some(other) => other.seal = lock.seal.clone(),
+                Some(other) => other.fingerprint = lock.fingerprint.clone(),
                 None => later.locks.push(lock.clone()),
             }
         }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::waiver::TRAILER;
-use super::{Catalog, Label, Manifest, Message, Seal, Unfreezing, Waiver};
+use super::{Fingerprint, Label, Manifest, Message, TestIndex, Unfreezing, Waiver};
 use crate::change::{Change, Part};
 use crate::git::{Commit, Oid, Repo};
 use crate::store::{self, Derived};
@@ -28,7 +28,7 @@ pub(crate) struct Open {
     pub(crate) before: Oid,
     pub(crate) opened: Oid,
     /// The tree with the version that has to pass: the red's, or that of the last edit to it.
-    pub(crate) sealed: Oid,
+    pub(crate) fingerprinted: Oid,
     pub(crate) is_frozen: bool,
 }
 
@@ -40,7 +40,7 @@ impl Open {
             red,
             before: change.base,
             opened: change.tip,
-            sealed: change.tip,
+            fingerprinted: change.tip,
             is_frozen: true,
         }
     }
@@ -50,26 +50,29 @@ impl Open {
     }
 
     /// Whether `change` undoes this test's red, and does nothing else.
-    pub(crate) fn is_reverted_by(&self, catalog: &Catalog<'_>, change: &Change) -> Result<bool> {
+    pub(crate) fn is_reverted_by(&self, test_index: &TestIndex<'_>, change: &Change) -> Result<bool> {
         let own_text = |tree| -> Result<Option<Vec<String>>> {
-            Ok(match catalog.file(tree, &self.test.path)?.filter(|_| !self.test.names.is_empty()) {
+            Ok(match test_index.file(tree, &self.test.path)?.filter(|_| !self.test.names.is_empty()) {
                 Some(file) => Some(file.namesakes(&self.test.names).map(|it| it.digest.clone()).collect()),
-                None => {
-                    catalog.sorter.repo.entry(tree, &self.test.path)?.map(|entry| vec![entry.oid.to_string()])
-                }
+                None => test_index
+                    .classifier
+                    .repo
+                    .entry(tree, &self.test.path)?
+                    .map(|entry| vec![entry.oid.to_string()]),
             })
         };
         let is_back = own_text(change.tip)?.unwrap_or_default() == own_text(self.before)?.unwrap_or_default()
-            && catalog.seal(self.before, &self.test)?.is_none_or(|old| {
-                catalog.seal(change.tip, &self.test).is_ok_and(|new| old.holds_in(new.as_ref()))
+            && test_index.fingerprint(self.before, &self.test)?.is_none_or(|old| {
+                test_index.fingerprint(change.tip, &self.test).is_ok_and(|new| old.holds_in(new.as_ref()))
             });
         if !is_back {
             return Ok(false);
         }
         // Later commits may have added to the same files, so the two changes are compared as edits.
-        catalog.undoings.get([self.before, self.opened, change.base, change.tip], || {
-            let red = Change::new(&catalog.sorter, self.before, self.opened)?;
-            Ok(edits(catalog.sorter.repo, &red, false)? == edits(catalog.sorter.repo, change, true)?)
+        test_index.undoings.get([self.before, self.opened, change.base, change.tip], || {
+            let red = Change::new(&test_index.classifier, self.before, self.opened)?;
+            Ok(edits(test_index.classifier.repo, &red, false)?
+                == edits(test_index.classifier.repo, change, true)?)
         })
     }
 }
@@ -140,8 +143,8 @@ pub(crate) struct Recent {
 }
 
 impl Recent {
-    pub(crate) fn at(catalog: &Catalog<'_>, tip: Option<&Commit>, use_records: bool) -> Result<Self> {
-        let repo = catalog.sorter.repo;
+    pub(crate) fn at(test_index: &TestIndex<'_>, tip: Option<&Commit>, use_records: bool) -> Result<Self> {
+        let repo = test_index.classifier.repo;
         let mut window: Vec<Commit> =
             tip.iter().flat_map(|tip| repo.first_parents(tip).take(WINDOW)).collect();
         let record = |commit: &Commit| use_records.then(|| Record::of(repo, commit.tree)).flatten();
@@ -164,7 +167,7 @@ impl Recent {
                 }
             }
             if index + unsettled >= window.len() {
-                recent.step(catalog, commit, &waivers, record(commit).unwrap_or_default())?;
+                recent.step(test_index, commit, &waivers, record(commit).unwrap_or_default())?;
             }
         }
         Ok(recent)
@@ -179,7 +182,7 @@ impl Recent {
 
     fn step(
         &mut self,
-        catalog: &Catalog<'_>,
+        test_index: &TestIndex<'_>,
         commit: &Commit,
         waivers: &[Waiver],
         record: Record,
@@ -187,25 +190,26 @@ impl Recent {
         let message = Message::new(&commit.message);
         let is_red = message.label == Label::Red && commit.parents.len() <= 1;
         // The oldest commit of a shallow clone has no parent to compare with.
-        let base =
-            (is_red || !self.open.is_empty()).then(|| catalog.sorter.repo.parent_tree(commit).ok()).flatten();
+        let base = (is_red || !self.open.is_empty())
+            .then(|| test_index.classifier.repo.parent_tree(commit).ok())
+            .flatten();
         if let Some(base) = base {
-            let change = Change::new(&catalog.sorter, base, commit.tree)?;
+            let change = Change::new(&test_index.classifier, base, commit.tree)?;
             let (mut kept, waivers) = (Vec::new(), Unfreezing::new(waivers));
             for mut open in std::mem::take(&mut self.open) {
                 let is_waived = waivers.frees(&open.test) || is_red && message.is_fixup;
                 if is_waived || commit.parents.len() > 1 {
-                    open.sealed = commit.tree;
+                    open.fingerprinted = commit.tree;
                 }
-                let is_dropped =
-                    (is_waived || !open.is_frozen) && catalog.seal(commit.tree, &open.test)?.is_none();
-                if !is_dropped && !open.is_reverted_by(catalog, &change)? {
+                let is_dropped = (is_waived || !open.is_frozen)
+                    && test_index.fingerprint(commit.tree, &open.test)?.is_none();
+                if !is_dropped && !open.is_reverted_by(test_index, &change)? {
                     kept.push(open);
                 }
             }
             self.open = kept;
             if is_red {
-                let tests = [catalog.changed_tests(&change)?, record.failing.clone()].concat();
+                let tests = [test_index.changed_tests(&change)?, record.failing.clone()].concat();
                 let opened: HashSet<&SourceTest> = tests.iter().collect();
                 self.presumed_closed.retain(|open| !opened.contains(&open.test));
                 let mut known: HashSet<SourceTest> = self.open.iter().map(|open| open.test.clone()).collect();
@@ -229,14 +233,18 @@ impl Recent {
     }
 }
 
-impl Catalog<'_> {
+impl TestIndex<'_> {
     /// The seal that `test` had when an edit to it was last waived.
-    pub(crate) fn waived_seal(&self, tip: &Commit, test: &SourceTest) -> Result<Option<Option<Seal>>> {
+    pub(crate) fn waived_fingerprint(
+        &self,
+        tip: &Commit,
+        test: &SourceTest,
+    ) -> Result<Option<Option<Fingerprint>>> {
         let commits = self.waiving.get(tip.id, || {
-            let commits = self.sorter.repo.commits_saying(tip, TRAILER)?;
+            let commits = self.classifier.repo.commits_saying(tip, TRAILER)?;
             Ok(commits.iter().map(|commit| (commit.tree, Waiver::in_message(&commit.message))).collect())
         })?;
         let last = commits.iter().find(|(_, waivers)| waivers.iter().any(|waiver| waiver.unfreezes(test)));
-        last.map(|(tree, _)| self.seal(*tree, test)).transpose()
+        last.map(|(tree, _)| self.fingerprint(*tree, test)).transpose()
     }
 }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::change::Part;
+use crate::lang::{Definition, Language, Ranges, Source, Test};
 use crate::memo::grouped;
-use crate::syntax::{Definition, Kind, Ranges, Source, Test};
 use crate::test_id::{SourceTest, TestId, stem};
 
 pub(crate) struct TestFile {
@@ -83,7 +83,7 @@ impl TestFile {
         let bytes = self.source.bytes();
         // Go's imports and build constraints hold for one file.
         let is_private = |it: &Definition| {
-            self.source.kind == Kind::Go
+            self.source.kind == Language::Go
                 && (it.module.is_some() || bytes[it.range.clone()].starts_with(b"//"))
         };
         let mut places = self.seen_from(&(bytes.len()..bytes.len()), name);

@@ -14,7 +14,7 @@ use regex::Regex;
 use super::Unlock;
 use super::label::trailers;
 use crate::bom;
-use crate::change::{Change, Sorter, Span};
+use crate::change::{Change, PathClassifier, Span};
 use crate::config;
 use crate::finding::{Finding, Rule};
 use crate::git::{Entry, Oid};
@@ -76,13 +76,13 @@ impl Waiver {
     }
 
     /// The comments that a change adds.
-    pub(crate) fn added_by(sorter: &Sorter<'_>, change: &Change) -> Result<Vec<Self>> {
+    pub(crate) fn added_by(classifier: &PathClassifier<'_>, change: &Change) -> Result<Vec<Self>> {
         let mut added = Vec::new();
         let is_prose = |path: &Path| path.extension().is_some_and(|it| it == "md" || it == "rst");
         for file in change.files.iter().filter(|file| !is_prose(&file.delta.path)) {
-            let new = in_file(sorter, change.tip, &file.delta.path, file.delta.new)?;
+            let new = in_file(classifier, change.tip, &file.delta.path, file.delta.new)?;
             if !new.is_empty() {
-                let mut old = in_file(sorter, change.base, &file.delta.old_path, file.delta.old)?;
+                let mut old = in_file(classifier, change.base, &file.delta.old_path, file.delta.old)?;
                 added.extend(new.into_iter().filter(|waiver| {
                     let twin = old.iter().position(|it| {
                         it.rule == waiver.rule && it.reason == waiver.reason && it.names() == waiver.names()
@@ -95,27 +95,39 @@ impl Waiver {
     }
 
     /// The comments that stand in the files of these findings.
-    pub(crate) fn beside(sorter: &Sorter<'_>, tree: Oid, findings: &[Finding]) -> Result<Vec<Self>> {
+    pub(crate) fn beside(
+        classifier: &PathClassifier<'_>,
+        tree: Oid,
+        findings: &[Finding],
+    ) -> Result<Vec<Self>> {
         let paths: BTreeSet<&Path> =
             findings.iter().filter_map(|finding| finding.path.as_deref()).map(Path::new).collect();
         let mut waivers = Vec::new();
         for path in paths {
-            waivers.extend(in_file(sorter, tree, path, sorter.repo.entry(tree, path)?)?);
+            waivers.extend(in_file(classifier, tree, path, classifier.repo.entry(tree, path)?)?);
         }
         Ok(waivers)
     }
 
     /// Takes out the findings that a comment covers. The commit that adds the comment will report it.
-    pub(crate) fn drop_beside(sorter: &Sorter<'_>, tree: Oid, findings: &mut Vec<Finding>) -> Result<()> {
-        let waivers = Self::beside(sorter, tree, findings)?;
+    pub(crate) fn drop_beside(
+        classifier: &PathClassifier<'_>,
+        tree: Oid,
+        findings: &mut Vec<Finding>,
+    ) -> Result<()> {
+        let waivers = Self::beside(classifier, tree, findings)?;
         findings.retain(|finding| !waivers.iter().any(|waiver| waiver.covers(finding, true)));
         Ok(())
     }
 
     /// Replaces the findings that a change's trailers and comments cover with those waivers.
-    pub(crate) fn apply(sorter: &Sorter<'_>, span: &Span, findings: &mut Vec<Finding>) -> Result<()> {
-        let mut waivers = Self::in_message(&span.messages(sorter.repo)?);
-        waivers.extend(Self::beside(sorter, span.tip, findings)?);
+    pub(crate) fn apply(
+        classifier: &PathClassifier<'_>,
+        span: &Span,
+        findings: &mut Vec<Finding>,
+    ) -> Result<()> {
+        let mut waivers = Self::in_message(&span.messages(classifier.repo)?);
+        waivers.extend(Self::beside(classifier, span.tip, findings)?);
         waivers.retain(|waiver| findings.iter().any(|finding| waiver.covers(finding, true)));
         findings.retain(|finding| !waivers.iter().any(|waiver| waiver.covers(finding, true)));
         findings.extend(waivers.iter().map(Self::finding));
@@ -201,13 +213,18 @@ impl Waiver {
     }
 }
 
-fn in_file(sorter: &Sorter<'_>, tree: Oid, path: &Path, entry: Option<Entry>) -> Result<Vec<Waiver>> {
+fn in_file(
+    classifier: &PathClassifier<'_>,
+    tree: Oid,
+    path: &Path,
+    entry: Option<Entry>,
+) -> Result<Vec<Waiver>> {
     let Some(entry) = entry.filter(|entry| entry.is_file()) else { return Ok(Vec::new()) };
-    let text = bom::decode(&sorter.repo.blob(entry.oid)?);
+    let text = bom::decode(&classifier.repo.blob(entry.oid)?);
     if !text.to_ascii_lowercase().contains("stdd-allow") {
         return Ok(Vec::new());
     }
-    let source = sorter.parse(tree, path)?;
+    let source = classifier.parse(tree, path)?;
     let tests = source.iter().flat_map(|source| {
         source
             .tests()

@@ -6,13 +6,13 @@ use anyhow::Result;
 
 use super::{describe, require_installed, suites_for};
 use crate::change::Change;
-use crate::cycle::Catalog;
+use crate::cycle::TestIndex;
+use crate::engine::{Engine, Reuse, TrialRequest};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Entry, Oid};
-use crate::runner::{Manner, Outcome, Report, Shuffle};
-use crate::syntax::Kind;
+use crate::lang::Language;
+use crate::runner::{Outcome, Report, RunOptions, Shuffle};
 use crate::test_id::{Reported, Selection, SourceTest, TestId};
-use crate::trial::{Lab, Order, Reuse};
 
 #[derive(Default)]
 pub(crate) struct Stability {
@@ -21,9 +21,9 @@ pub(crate) struct Stability {
     pub(crate) findings: Vec<Finding>,
 }
 
-pub(crate) fn stability(lab: &mut Lab<'_>, change: &Change, runs: u64, seed: u64) -> Result<Stability> {
-    let catalog = Catalog::new(lab.sorter());
-    let mut own: BTreeSet<SourceTest> = catalog.changed_tests(change)?.into_iter().collect();
+pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, seed: u64) -> Result<Stability> {
+    let test_index = TestIndex::new(engine.classifier());
+    let mut own: BTreeSet<SourceTest> = test_index.changed_tests(change)?.into_iter().collect();
     own.extend(change.own_tests().into_iter().filter(|test| !test.names.is_empty()));
     let mut stability = Stability::default();
     if own.is_empty() {
@@ -31,15 +31,18 @@ pub(crate) fn stability(lab: &mut Lab<'_>, change: &Change, runs: u64, seed: u64
     }
     let mut ran: Vec<TestId> = Vec::new();
     let mut has_names = true;
-    for suite in &suites_for(lab, change)? {
+    for suite in &suites_for(engine, change)? {
         let tests: Vec<SourceTest> = own.iter().filter(|test| suite.may_hold(test)).cloned().collect();
         let selection = Selection::only(tests.iter().cloned());
         let mut reports = Vec::new();
         for run in (0..runs).filter(|_| !tests.is_empty()) {
             let shuffle = Shuffle { seed: seed.wrapping_add(run / 2), is_reversed: run % 2 == 1 };
-            let (tree, purpose) =
-                (shuffled(lab, change.tip, &tests, shuffle)?, format!("for run {} of {runs}", run + 1));
-            let order = Order {
+            let tree = match suite.runner.capabilities().follows_source_order {
+                true => shuffled(engine, change.tip, &tests, shuffle)?,
+                false => change.tip,
+            };
+            let purpose = format!("for run {} of {runs}", run + 1);
+            let order = TrialRequest {
                 suite,
                 tree,
                 selection: &selection,
@@ -47,14 +50,15 @@ pub(crate) fn stability(lab: &mut Lab<'_>, change: &Change, runs: u64, seed: u64
                 timeout: None,
                 purpose: &purpose,
             };
-            let trial = lab.run_in(Manner { shuffle: Some(shuffle), ..Manner::default() }, order)?;
+            let trial =
+                engine.run_in(RunOptions { shuffle: Some(shuffle), ..RunOptions::default() }, order)?;
             require_installed(suite, &trial)?;
             reports.push(trial.report);
         }
-        if let Some(trouble) = reports.iter().find_map(|report| report.trouble.as_ref()) {
+        if let Some(problem) = reports.iter().find_map(|report| report.problem.as_ref()) {
             stability.findings.push(Finding::new(
                 Rule::Inconclusive,
-                trouble.to_string(),
+                problem.to_string(),
                 "run `git stdd doctor`",
             ));
         }
@@ -65,11 +69,11 @@ pub(crate) fn stability(lab: &mut Lab<'_>, change: &Change, runs: u64, seed: u64
         let is_linked = ids.iter().any(|id| selection.includes(id));
         for id in ids.into_iter().filter(|id| selection.includes(id) || is_unlinked && !is_linked) {
             ran.push(id.clone());
-            match (judge(id, &reports, seed), catalog.locate(change.tip, id)?) {
+            match (judge(id, &reports, seed), test_index.locate(change.tip, id)?) {
                 (None, _) => stability.steady.push(id.to_string()),
                 (Some(finding), None) => stability.findings.push(finding),
                 (Some(finding), Some(test)) => {
-                    stability.findings.push(finding.at(&test.path, catalog.line_of(change.tip, &test)?));
+                    stability.findings.push(finding.at(&test.path, test_index.line_of(change.tip, &test)?));
                 }
             }
         }
@@ -85,7 +89,7 @@ pub(crate) fn stability(lab: &mut Lab<'_>, change: &Change, runs: u64, seed: u64
             format!("the test command does not run {test}"),
             "give it a name and a place that the runner collects",
         );
-        stability.findings.push(finding.at(&test.path, catalog.line_of(change.tip, test)?).about(test));
+        stability.findings.push(finding.at(&test.path, test_index.line_of(change.tip, test)?).about(test));
     }
     stability.findings.iter_mut().for_each(|finding| finding.severity = Severity::Error);
     Ok(stability)
@@ -122,14 +126,18 @@ fn judge(id: &TestId, reports: &[Report], seed: u64) -> Option<Finding> {
 }
 
 /// Go and the JavaScript runners follow the source; the others are told to shuffle.
-fn shuffled(lab: &Lab<'_>, tree: Oid, tests: &[SourceTest], shuffle: Shuffle) -> Result<Oid> {
+fn shuffled(engine: &Engine<'_>, tree: Oid, tests: &[SourceTest], shuffle: Shuffle) -> Result<Oid> {
     let mut edits = BTreeMap::new();
     for path in tests.iter().map(|test| &test.path).collect::<BTreeSet<_>>() {
-        let source = lab.sorter().parse(tree, path)?.filter(|it| matches!(it.kind, Kind::Go | Kind::Script));
-        if let Some((source, entry)) = source.zip(lab.repo.entry(tree, path)?) {
-            let oid = lab.repo.write_blob(&source.with_tests_shuffled(shuffle.seed, shuffle.is_reversed))?;
+        let source = engine
+            .classifier()
+            .parse(tree, path)?
+            .filter(|it| matches!(it.kind, Language::Go | Language::JavaScript));
+        if let Some((source, entry)) = source.zip(engine.repo.entry(tree, path)?) {
+            let oid =
+                engine.repo.write_blob(&source.with_tests_shuffled(shuffle.seed, shuffle.is_reversed))?;
             edits.insert(path.clone(), Some(Entry { oid, ..entry }));
         }
     }
-    lab.repo.edit_tree(tree, &edits)
+    engine.repo.edit_tree(tree, &edits)
 }

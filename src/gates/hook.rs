@@ -6,14 +6,14 @@ use super::Audit;
 use super::budget::Budget;
 use super::commit::{Blame, Inquiry, State, Step};
 use super::noted_tree;
-use super::outcomes::{Outcomes, Roster, SuiteRun};
+use super::outcomes::{KnownTests, Outcomes, SuiteRun};
 use crate::change::Change;
-use crate::cycle::{Catalog, Label, Manifest, Message, Open, Recent};
+use crate::cycle::{Label, Manifest, Message, Open, Recent, TestIndex};
+use crate::engine::{Engine, Reuse, TrialRequest};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Caller, Commit, Oid, Repo};
 use crate::runner::{self, Suite};
 use crate::test_id::{Selection, SourceTest};
-use crate::trial::{Lab, Order, Reuse};
 
 pub(crate) const OFF_SWITCH: &str = ".stdd-off";
 
@@ -34,7 +34,7 @@ pub(crate) struct Verdict {
 
 /// The commit that git is about to make.
 pub(crate) struct Pending<'p> {
-    catalog: Catalog<'p>,
+    test_index: TestIndex<'p>,
     parents: Vec<Commit>,
     is_parent_certain: bool,
     change: Change,
@@ -46,8 +46,8 @@ pub(crate) fn is_suspended(repo: &Repo) -> bool {
 }
 
 impl<'p> Pending<'p> {
-    pub(crate) fn read(lab: &Lab<'p>, reuse: Reuse) -> Result<Self> {
-        let (repo, caller) = (lab.repo, Caller::find());
+    pub(crate) fn read(engine: &Engine<'p>, reuse: Reuse) -> Result<Self> {
+        let (repo, caller) = (engine.repo, Caller::find());
         let (tree, head) = std::thread::scope(|scope| {
             let head = scope.spawn(|| repo.head());
             (
@@ -59,9 +59,9 @@ impl<'p> Pending<'p> {
             Some(head) if caller == Caller::Amend => repo.parents(&head)?,
             head => head.into_iter().chain(repo.merge_heads()?).collect(),
         };
-        let change = Change::new(&lab.sorter(), repo.unaided_merge(&parents)?, tree?)?;
+        let change = Change::new(&engine.classifier(), repo.unaided_merge(&parents)?, tree?)?;
         Ok(Self {
-            catalog: Catalog::new(lab.sorter()),
+            test_index: TestIndex::new(engine.classifier()),
             parents,
             is_parent_certain: caller != Caller::Unknown,
             change,
@@ -78,9 +78,9 @@ impl<'p> Pending<'p> {
         self.parents.iter().map(|parent| parent.tree).collect()
     }
 
-    pub(crate) fn gate(&self, lab: &mut Lab<'_>, blocks: Blocks) -> Result<Verdict> {
-        let recent = Recent::at(&self.catalog, self.parents.first(), true)?;
-        let (after, mut findings) = self.try_out(lab, &recent.open, blocks == Blocks::AnyFailure)?;
+    pub(crate) fn gate(&self, engine: &mut Engine<'_>, blocks: Blocks) -> Result<Verdict> {
+        let recent = Recent::at(&self.test_index, self.parents.first(), true)?;
+        let (after, mut findings) = self.try_out(engine, &recent.open, blocks == Blocks::AnyFailure)?;
         if blocks == Blocks::Nothing {
             return Ok(Verdict { findings: Vec::new(), summary: after.summary() });
         }
@@ -94,39 +94,39 @@ impl<'p> Pending<'p> {
             reuse: self.reuse,
             is_thorough: false,
         };
-        for mut failure in inquiry.failures(lab, &after, &|_| false)? {
+        for mut failure in inquiry.failures(engine, &after, &|_| false)? {
             if blocks == Blocks::NewFailures && recent.open.iter().any(|open| open.covers(&failure.id)) {
                 failure.blame = Blame::Inherited;
             }
-            let mut finding = Step::blame(&self.catalog, self.change.tip, &failure)?;
+            let mut finding = Step::blame(&self.test_index, self.change.tip, &failure)?;
             if failure.blame == Blame::New {
                 finding.next = "make it pass, or leave it out of this commit".to_owned();
             }
             findings.push(finding);
         }
-        lab.config.weigh(&mut findings);
+        engine.config.weigh(&mut findings);
         Ok(Verdict { findings, summary: after.summary() })
     }
 
     pub(crate) fn commit_msg(
         &self,
-        lab: &mut Lab<'_>,
+        engine: &mut Engine<'_>,
         mut message: Message,
         audit: Audit,
     ) -> Result<Verdict> {
-        Manifest::in_tree(lab.repo, self.change.tip)?;
+        Manifest::in_tree(engine.repo, self.change.tip)?;
         if self.parents.len() > 1 {
             message.label = Label::Other;
         }
-        let mut state = self.state_before(lab)?;
-        let (after, mut findings) = self.try_out(lab, &state.open, false)?;
-        findings.extend(audit(lab.repo, &message, self.change.base, self.change.tip)?);
+        let mut state = self.state_before(engine)?;
+        let (after, mut findings) = self.try_out(engine, &state.open, false)?;
+        findings.extend(audit(engine.repo, &message, self.change.base, self.change.tip)?);
         if message.claims(Label::Refactor) && !after.is_cut {
-            state.roster = self.roster_before(lab, &after)?;
+            state.known_tests = self.known_tests_before(engine, &after)?;
         }
-        let (catalog, change, parents) = (&self.catalog, &self.change, self.parent_trees());
+        let (test_index, change, parents) = (&self.test_index, &self.change, self.parent_trees());
         let step = Step {
-            catalog,
+            test_index,
             commit: None,
             message: &message,
             change,
@@ -135,9 +135,9 @@ impl<'p> Pending<'p> {
             after: &after,
             reuse: self.reuse,
         };
-        let judged = step.judge(lab, &mut state)?;
-        judged.record.keep(lab.repo, change.tip)?;
-        let mut findings = step.verdict(lab.config, &judged, findings)?;
+        let judged = step.judge(engine, &mut state)?;
+        judged.record.keep(engine.repo, change.tip)?;
+        let mut findings = step.verdict(engine.config, &judged, findings)?;
         if !self.is_parent_certain {
             leave_to_check(&mut findings);
         }
@@ -147,27 +147,28 @@ impl<'p> Pending<'p> {
     /// Runs the suites that the commit can affect. The findings say what could not be run.
     fn try_out(
         &self,
-        lab: &mut Lab<'_>,
+        engine: &mut Engine<'_>,
         open: &[Open],
         everything: bool,
     ) -> Result<(Outcomes, Vec<Finding>)> {
         let mut paths = self.change.paths_that_matter();
         // A merge is new code to each of its parents.
         for parent in self.parents.iter().filter(|_| self.parents.len() > 1).take(1) {
-            paths.extend(Change::new(&lab.sorter(), parent.tree, self.change.tip)?.paths_that_matter());
+            paths
+                .extend(Change::new(&engine.classifier(), parent.tree, self.change.tip)?.paths_that_matter());
         }
         if paths.is_empty() && !everything {
             return Ok(Default::default());
         }
-        let mut suites = runner::suites(lab.repo, self.change.tip, &lab.config.suites)?;
+        let mut suites = runner::suites(engine.repo, self.change.tip, &engine.config.suites)?;
         if !everything {
-            suites = runner::affected(lab.repo, self.change.tip, &suites, &paths)?;
+            suites = runner::affected(engine.repo, self.change.tip, &suites, &paths)?;
         }
         let first: Vec<SourceTest> =
             self.change.own_tests().into_iter().chain(open.iter().map(|open| open.test.clone())).collect();
-        let budget = lab.config.hook_budget();
+        let budget = engine.config.hook_budget();
         let (after, left_over) =
-            Budget { lab, left: budget, reuse: self.reuse }.run(&self.change, &suites, &first)?;
+            Budget { engine, left: budget, reuse: self.reuse }.run(&self.change, &suites, &first)?;
         let mut findings = after.remarks();
         for suite in left_over {
             let message = format!(
@@ -183,50 +184,50 @@ impl<'p> Pending<'p> {
     }
 
     /// History says which tests may be open; a trial of the parent settles it.
-    fn state_before(&self, lab: &mut Lab<'_>) -> Result<State> {
+    fn state_before(&self, engine: &mut Engine<'_>) -> Result<State> {
         let mut state = State::default();
         for parent in &self.parents {
-            let recent = Recent::at(&self.catalog, Some(parent), true)?;
+            let recent = Recent::at(&self.test_index, Some(parent), true)?;
             let tests = recent.open.iter().chain(&recent.presumed_closed).map(|open| open.test.clone());
             let tests: Vec<SourceTest> = tests.collect();
             let suites = if tests.is_empty() {
                 Vec::new()
             } else {
-                runner::suites(lab.repo, parent.tree, &lab.config.suites)?
+                runner::suites(engine.repo, parent.tree, &engine.config.suites)?
             };
             let mut before = Outcomes::default();
             for suite in &suites {
                 let own: Vec<SourceTest> =
                     tests.iter().filter(|test| suite.may_hold(test)).cloned().collect();
                 if !own.is_empty() {
-                    self.run_parent(lab, suite, parent.tree, Selection::only(own), &mut before)?;
+                    self.run_parent(engine, suite, parent.tree, Selection::only(own), &mut before)?;
                 }
             }
-            state.merge(State { roster: Roster::new(), ..State::from_history(recent, &before) });
+            state.merge(State { known_tests: KnownTests::new(), ..State::from_history(recent, &before) });
         }
         Ok(state)
     }
 
-    fn roster_before(&self, lab: &mut Lab<'_>, after: &Outcomes) -> Result<Roster> {
+    fn known_tests_before(&self, engine: &mut Engine<'_>, after: &Outcomes) -> Result<KnownTests> {
         let mut before = Outcomes::default();
         for (run, parent) in
             after.runs.iter().flat_map(|run| self.parents.first().map(|parent| (run, parent)))
         {
-            self.run_parent(lab, &run.suite, parent.tree, Selection::All, &mut before)?;
+            self.run_parent(engine, &run.suite, parent.tree, Selection::All, &mut before)?;
         }
-        Ok(before.roster(&Roster::new()))
+        Ok(before.known_tests(&KnownTests::new()))
     }
 
     fn run_parent(
         &self,
-        lab: &mut Lab<'_>,
+        engine: &mut Engine<'_>,
         suite: &Suite,
         tree: Oid,
         selection: Selection,
         into: &mut Outcomes,
     ) -> Result<()> {
-        let timeout = Some(lab.config.hook_budget());
-        let trial = lab.run(Order {
+        let timeout = Some(engine.config.hook_budget());
+        let trial = engine.run(TrialRequest {
             suite,
             tree,
             selection: &selection,

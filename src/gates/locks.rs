@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use super::commit::test_changed;
-use crate::change::Sorter;
+use crate::change::PathClassifier;
 use crate::config;
-use crate::cycle::{Catalog, Lock, Manifest, Open, Recent, Seal, Unlock, Waiver};
+use crate::cycle::{Fingerprint, Lock, Manifest, Open, Recent, TestIndex, Unlock, Waiver};
 use crate::finding::{Finding, Rule};
 use crate::git::{Commit, Oid};
 use crate::store;
 use crate::test_id::SourceTest;
 
 /// What is frozen and locked now: history's word, and the working manifest's where it adds to that.
-pub(crate) struct Standing<'a> {
-    pub(crate) catalog: Catalog<'a>,
+pub(crate) struct LockState<'a> {
+    pub(crate) test_index: TestIndex<'a>,
     head: Option<Commit>,
     pub(crate) tree: Oid,
     pub(crate) open: Vec<Open>,
@@ -26,19 +26,20 @@ pub(crate) struct Standing<'a> {
 /// A test that may not change.
 pub(crate) struct Held {
     pub(crate) test: SourceTest,
-    pub(crate) seal: Seal,
+    pub(crate) fingerprint: Fingerprint,
     /// "frozen" or "locked".
     pub(crate) how: &'static str,
 }
 
-impl<'a> Standing<'a> {
-    pub(crate) fn read(sorter: Sorter<'a>) -> Result<Self> {
-        let (catalog, head, tree) = (Catalog::new(sorter), sorter.repo.head()?, sorter.repo.working_tree()?);
-        let mut recent = Recent::at(&catalog, head.as_ref(), true)?;
-        let written = Manifest::in_checkout(&sorter.repo.root)?;
+impl<'a> LockState<'a> {
+    pub(crate) fn read(classifier: PathClassifier<'a>) -> Result<Self> {
+        let (test_index, head, tree) =
+            (TestIndex::new(classifier), classifier.repo.head()?, classifier.repo.working_tree()?);
+        let mut recent = Recent::at(&test_index, head.as_ref(), true)?;
+        let written = Manifest::in_checkout(&classifier.repo.root)?;
         recent.unfreeze(&recent.locks.waivers_in(&written));
         let locks = recent.locks.followed_by(written.clone(), &[]);
-        Ok(Self { catalog, head, tree, open: recent.open, locks, written })
+        Ok(Self { test_index, head, tree, open: recent.open, locks, written })
     }
 
     pub(crate) fn frozen(&self) -> impl Iterator<Item = &Open> {
@@ -46,12 +47,20 @@ impl<'a> Standing<'a> {
     }
 
     pub(crate) fn held(&self) -> Result<Vec<Held>> {
-        let locked = |lock: &Lock| Held { test: lock.test.clone(), seal: lock.seal.clone(), how: "locked" };
+        let locked = |lock: &Lock| Held {
+            test: lock.test.clone(),
+            fingerprint: lock.fingerprint.clone(),
+            how: "locked",
+        };
         let mut held: Vec<Held> = self.locks.locks.iter().map(locked).collect();
         let locks = self.locks.by_test();
         for open in self.frozen().filter(|open| !locks.contains_key(&open.test)) {
-            let seal = self.catalog.seal(open.sealed, &open.test)?;
-            held.extend(seal.map(|seal| Held { test: open.test.clone(), seal, how: "frozen" }));
+            let fingerprint = self.test_index.fingerprint(open.fingerprinted, &open.test)?;
+            held.extend(fingerprint.map(|fingerprint| Held {
+                test: open.test.clone(),
+                fingerprint,
+                how: "frozen",
+            }));
         }
         Ok(held)
     }
@@ -65,7 +74,7 @@ impl<'a> Standing<'a> {
             let dropped =
                 dropped.map(|lock| format!("was taken out of {} with no recorded unlock", lock.file()));
             if let Some(breach) = self.breach(self.tree, &held)?.or(dropped) {
-                findings.push(test_changed(&self.catalog, self.tree, &held.test, held.how, &breach)?);
+                findings.push(test_changed(&self.test_index, self.tree, &held.test, held.how, &breach)?);
             }
         }
         Ok(findings)
@@ -76,24 +85,31 @@ impl<'a> Standing<'a> {
         let mut findings = Vec::new();
         for held in self.held()? {
             let Some(breach) = self.breach(tree, &held)? else { continue };
-            let (now, then) =
-                (self.catalog.seal(self.tree, &held.test)?, self.catalog.seal(tree, &held.test)?);
-            let distance =
-                |seal: &Option<Seal>| seal.as_ref().map_or(usize::MAX, |it| held.seal.differences(it).len());
+            let (now, then) = (
+                self.test_index.fingerprint(self.tree, &held.test)?,
+                self.test_index.fingerprint(tree, &held.test)?,
+            );
+            let distance = |fingerprint: &Option<Fingerprint>| {
+                fingerprint.as_ref().map_or(usize::MAX, |it| held.fingerprint.differences(it).len())
+            };
             let is_untouched = now.as_ref().map_or(then.is_none(), |now| now.holds_in(then.as_ref()));
             if !is_untouched && distance(&then) >= distance(&now) {
-                findings.push(test_changed(&self.catalog, tree, &held.test, held.how, &breach)?);
+                findings.push(test_changed(&self.test_index, tree, &held.test, held.how, &breach)?);
             }
         }
-        Waiver::drop_beside(&self.catalog.sorter, tree, &mut findings)?;
+        Waiver::drop_beside(&self.test_index.classifier, tree, &mut findings)?;
         Ok(findings)
     }
 
-    fn breach(&self, tree: Oid, Held { test, seal, .. }: &Held) -> Result<Option<String>> {
-        let now = self.catalog.seal(tree, test)?;
-        let Some(breach) = seal.breach(now.as_ref()) else { return Ok(None) };
-        let waived =
-            self.head.as_ref().map(|head| self.catalog.waived_seal(head, test)).transpose()?.flatten();
+    fn breach(&self, tree: Oid, Held { test, fingerprint, .. }: &Held) -> Result<Option<String>> {
+        let now = self.test_index.fingerprint(tree, test)?;
+        let Some(breach) = fingerprint.breach(now.as_ref()) else { return Ok(None) };
+        let waived = self
+            .head
+            .as_ref()
+            .map(|head| self.test_index.waived_fingerprint(head, test))
+            .transpose()?
+            .flatten();
         let is_waived =
             waived.is_some_and(|waived| waived.map_or(now.is_none(), |waived| waived.holds_in(now.as_ref())));
         Ok((!is_waived).then_some(breach))
@@ -102,7 +118,7 @@ impl<'a> Standing<'a> {
     /// Locks the tests under `names`, or all. It changes nothing if one of them has been edited
     /// since it was frozen or locked, and returns those.
     pub(crate) fn lock(mut self, names: &[String]) -> Result<(Vec<SourceTest>, Vec<Finding>)> {
-        let repo = self.catalog.sorter.repo;
+        let repo = self.test_index.classifier.repo;
         let files = repo.files(self.tree)?;
         let targets = self.targets(names)?;
         let mut tests = Vec::new();
@@ -122,7 +138,7 @@ impl<'a> Standing<'a> {
                     !test.names.is_empty() || *path == target.path || crate::change::is_named_as_test(path)
                 };
                 tests.extend(
-                    self.catalog
+                    self.test_index
                         .tests_in(self.tree, path)?
                         .into_iter()
                         .filter(|test| is_wanted(test) && is_under(test, target)),
@@ -143,11 +159,13 @@ impl<'a> Standing<'a> {
         if findings.is_empty() {
             self.locks.locks.retain(|lock| tests.binary_search(&lock.test).is_err());
             for test in &tests {
-                self.locks.locks.extend(self.catalog.seal(self.tree, test)?.map(|seal| Lock {
-                    test: test.clone(),
-                    seal,
-                    is_amber: false,
-                }));
+                self.locks.locks.extend(
+                    self.test_index.fingerprint(self.tree, test)?.map(|fingerprint| Lock {
+                        test: test.clone(),
+                        fingerprint,
+                        is_amber: false,
+                    }),
+                );
             }
             self.locks.save(&repo.root)?;
         }
@@ -188,13 +206,13 @@ impl<'a> Standing<'a> {
             reason: reason.trim().to_owned(),
             after: after.clone(),
         }));
-        self.locks.save(&self.catalog.sorter.repo.root)?;
+        self.locks.save(&self.test_index.classifier.repo.root)?;
         Ok(held)
     }
 
     /// What the user typed, from the current folder, as places in the repository.
     fn targets(&self, names: &[String]) -> Result<Vec<(String, SourceTest)>> {
-        let root = &self.catalog.sorter.repo.root;
+        let root = &self.test_index.classifier.repo.root;
         if names.is_empty() {
             return Ok(vec![(
                 "this repository".to_owned(),
@@ -216,8 +234,8 @@ impl<'a> Standing<'a> {
 }
 
 /// Several agents may lock at once.
-pub(crate) fn take_turn(sorter: &Sorter<'_>) -> Result<store::Lock> {
-    store::Lock::take(&sorter.repo.state_dir().join("manifest.lock"))
+pub(crate) fn take_turn(classifier: &PathClassifier<'_>) -> Result<store::Lock> {
+    store::Lock::take(&classifier.repo.state_dir().join("manifest.lock"))
 }
 
 fn is_under(test: &SourceTest, target: &SourceTest) -> bool {

@@ -6,7 +6,6 @@ mod budget;
 pub(crate) mod cases;
 mod commit;
 pub(crate) mod flaky;
-pub(crate) mod handover;
 pub(crate) mod history;
 pub(crate) mod hook;
 pub(crate) mod locks;
@@ -16,11 +15,12 @@ mod outcomes;
 pub(crate) mod prove;
 pub(crate) mod quality;
 pub(crate) mod regressions;
-pub(crate) mod rehearsal;
 pub(crate) mod replay;
 pub(crate) mod series;
 mod shard;
 pub(crate) mod smells;
+pub(crate) mod stop_check;
+pub(crate) mod suite_check;
 pub(crate) mod test_lock;
 pub(crate) mod trace;
 
@@ -29,12 +29,12 @@ use anyhow::{Result, bail};
 pub(crate) use self::shard::Shard;
 use crate::change::Change;
 use crate::cycle::Message;
+use crate::engine::{Engine, Trial};
 use crate::finding::Finding;
 use crate::git::{Oid, Repo};
-use crate::runner::{self, Suite, TestResult, Trouble};
+use crate::redact;
+use crate::runner::{self, RunProblem, Suite, TestResult};
 use crate::test_id::TestId;
-use crate::trial::{Lab, Trial};
-use crate::veil;
 
 /// What a workflow has against a commit, given its message and the trees before and after it.
 pub(crate) type Audit = fn(&Repo, &Message, Oid, Oid) -> Result<Vec<Finding>>;
@@ -52,20 +52,20 @@ fn no_runner(repo: &Repo, tree: Oid) -> Result<String> {
 }
 
 /// The suites that a change can affect, or all that the settings list.
-fn suites_for(lab: &Lab<'_>, change: &Change) -> Result<Vec<Suite>> {
-    let suites = runner::suites(lab.repo, change.tip, &lab.config.suites)?;
+fn suites_for(engine: &Engine<'_>, change: &Change) -> Result<Vec<Suite>> {
+    let suites = runner::suites(engine.repo, change.tip, &engine.config.suites)?;
     if suites.is_empty() {
-        bail!(no_runner(lab.repo, change.tip)?);
-    } else if lab.config.suites.is_empty() {
-        return runner::affected(lab.repo, change.tip, &suites, &change.paths_that_matter());
+        bail!(no_runner(engine.repo, change.tip)?);
+    } else if engine.config.suites.is_empty() {
+        return runner::affected(engine.repo, change.tip, &suites, &change.paths_that_matter());
     }
     Ok(suites)
 }
 
 /// A missing runner is our inability to work, and never a verdict.
 fn require_installed(suite: &Suite, trial: &Trial) -> Result<()> {
-    if let Some(Trouble::NotInstalled(detail)) = &trial.report.trouble {
-        let detail = veil::output(detail);
+    if let Some(RunProblem::NotInstalled(detail)) = &trial.report.problem {
+        let detail = redact::output(detail);
         bail!(
             "cannot run {suite}: it is not installed ({detail}); install the project's test \
              dependencies, or set `setup` or `command` in .stdd.toml"
@@ -76,7 +76,7 @@ fn require_installed(suite: &Suite, trial: &Trial) -> Result<()> {
 
 /// "a::b fails: its message", on one line.
 fn describe(test: &TestId, result: &TestResult) -> String {
-    let headline = veil::output(&result.message).lines().take(3).collect::<Vec<_>>().join(" ");
+    let headline = redact::output(&result.message).lines().take(3).collect::<Vec<_>>().join(" ");
     let colon = if headline.is_empty() { "" } else { ": " };
     format!("{test} {}{colon}{headline}", result.outcome.verb())
 }

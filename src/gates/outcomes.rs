@@ -3,10 +3,10 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
+use crate::engine::Trial;
 use crate::finding::{Finding, Rule};
-use crate::runner::{Outcome, Report, Suite, TestResult, Trouble};
+use crate::runner::{Outcome, Report, RunProblem, Suite, TestResult};
 use crate::test_id::{Reported, Selection, SourceTest, TestId};
-use crate::trial::Trial;
 
 #[derive(Clone)]
 pub(crate) struct SuiteRun {
@@ -24,13 +24,13 @@ impl SuiteRun {
         let to_repeat = selection.clone();
         let mut run =
             Self { suite: suite.clone(), selection, to_repeat, report: trial.report, notes: trial.notes };
-        let outcome = match run.report.trouble {
-            Some(Trouble::TimedOut(_)) => Some(Outcome::TimedOut),
-            Some(Trouble::BuildFailed(_) | Trouble::StatusDisagrees(_)) => Some(Outcome::Broken),
+        let outcome = match run.report.problem {
+            Some(RunProblem::TimedOut(_)) => Some(Outcome::TimedOut),
+            Some(RunProblem::BuildFailed(_) | RunProblem::StatusDisagrees(_)) => Some(Outcome::Broken),
             _ => None,
         };
-        if let Some((outcome, trouble)) = outcome.zip(run.report.trouble.as_ref()) {
-            run.report.results.insert(run.own_id(), TestResult::new(outcome, &trouble.to_string()));
+        if let Some((outcome, problem)) = outcome.zip(run.report.problem.as_ref()) {
+            run.report.results.insert(run.own_id(), TestResult::new(outcome, &problem.to_string()));
         }
         run
     }
@@ -51,8 +51,8 @@ impl SuiteRun {
     /// It gave no results that mean anything.
     pub(crate) fn is_silent(&self) -> bool {
         matches!(
-            self.report.trouble,
-            Some(Trouble::NoReport(_) | Trouble::NotInstalled(_) | Trouble::ForeignCode(_))
+            self.report.problem,
+            Some(RunProblem::NoReport(_) | RunProblem::NotInstalled(_) | RunProblem::ForeignCode(_))
         )
     }
 }
@@ -65,7 +65,7 @@ pub(crate) struct Outcomes {
 }
 
 /// The tests that are known to exist, with what each did when it last ran.
-pub(crate) type Roster = BTreeMap<TestId, Outcome>;
+pub(crate) type KnownTests = BTreeMap<TestId, Outcome>;
 
 pub(crate) type Cases<'o> = Vec<(&'o TestId, &'o TestResult)>;
 
@@ -90,7 +90,7 @@ impl Outcomes {
 
     /// A pass counts only in a run whose exit status agrees.
     pub(crate) fn passed(&self, id: &TestId) -> bool {
-        let mut sound = self.runs.iter().filter(|run| run.report.trouble.is_none());
+        let mut sound = self.runs.iter().filter(|run| run.report.problem.is_none());
         sound.any(|run| run.report.results.get(id).is_some_and(|result| result.outcome == Outcome::Passed))
     }
 
@@ -133,7 +133,7 @@ impl Outcomes {
     }
 
     /// A test hidden by a failure to load stays on the roster, so that it cannot vanish meanwhile.
-    pub(crate) fn roster(&self, before: &Roster) -> Roster {
+    pub(crate) fn known_tests(&self, before: &KnownTests) -> KnownTests {
         let is_blind = self.runs.iter().any(SuiteRun::is_silent);
         let hidden =
             before.iter().filter(|(id, _)| is_blind || self.outcome(id).is_some_and(Outcome::is_failure));
@@ -166,10 +166,10 @@ impl Outcomes {
     pub(crate) fn remarks(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
         for run in &self.runs {
-            if let Some(trouble) = run.report.trouble.as_ref().filter(|_| run.is_silent()) {
+            if let Some(problem) = run.report.problem.as_ref().filter(|_| run.is_silent()) {
                 let next =
                     "make the test command run and report in a fresh clone; `git stdd doctor` tries it";
-                findings.push(Finding::new(Rule::NoReport, format!("{}: {trouble}", run.suite), next));
+                findings.push(Finding::new(Rule::NoReport, format!("{}: {problem}", run.suite), next));
             }
             if let Some(copy) = run.report.stale.first().filter(|_| run.suite.settings.build.is_none()) {
                 let message = format!("{} may have tested an installed copy of the code: {copy}", run.suite);

@@ -5,31 +5,31 @@ use anyhow::Result;
 use super::commit::{Inquiry, Step};
 use super::outcomes::{Outcomes, SuiteRun};
 use super::require_installed;
-use crate::cycle::Catalog;
+use crate::cycle::TestIndex;
+use crate::engine::{Engine, Reuse, TrialRequest};
 use crate::finding::Finding;
 use crate::git::Oid;
 use crate::runner;
 use crate::test_id::{Selection, TestId};
-use crate::trial::{Lab, Order, Reuse};
 
 /// Runs every suite on one tree.
-pub(super) fn run_all(lab: &mut Lab<'_>, tree: Oid, reuse: Reuse, purpose: &str) -> Result<Outcomes> {
+pub(super) fn run_all(engine: &mut Engine<'_>, tree: Oid, reuse: Reuse, purpose: &str) -> Result<Outcomes> {
     let mut outcomes = Outcomes::default();
-    for suite in &runner::suites(lab.repo, tree, &lab.config.suites)? {
-        let trial = lab.run(Order::whole(suite, tree, reuse, purpose))?;
+    for suite in &runner::suites(engine.repo, tree, &engine.config.suites)? {
+        let trial = engine.run(TrialRequest::whole(suite, tree, reuse, purpose))?;
         require_installed(suite, &trial)?;
         outcomes.runs.push(SuiteRun::new(suite, Selection::All, trial));
     }
     Ok(outcomes)
 }
 
-pub(crate) fn regressions(lab: &mut Lab<'_>, base: Oid, tip: Oid) -> Result<Vec<Finding>> {
-    let after = run_all(lab, tip, Reuse::Any, "on the change")?;
-    Ok([after.remarks(), among(lab, base, tip, &after, &|_| false)?].concat())
+pub(crate) fn regressions(engine: &mut Engine<'_>, base: Oid, tip: Oid) -> Result<Vec<Finding>> {
+    let after = run_all(engine, tip, Reuse::Any, "on the change")?;
+    Ok([after.remarks(), among(engine, base, tip, &after, &|_| false)?].concat())
 }
 
 pub(super) fn among(
-    lab: &mut Lab<'_>,
+    engine: &mut Engine<'_>,
     base: Oid,
     tip: Oid,
     after: &Outcomes,
@@ -43,10 +43,10 @@ pub(super) fn among(
         reuse: Reuse::Any,
         is_thorough: false,
     };
-    let catalog = Catalog::new(lab.sorter());
+    let test_index = TestIndex::new(engine.classifier());
     inquiry
-        .failures(lab, after, is_excused)?
+        .failures(engine, after, is_excused)?
         .iter()
-        .map(|failure| Step::blame(&catalog, tip, failure))
+        .map(|failure| Step::blame(&test_index, tip, failure))
         .collect()
 }

@@ -8,11 +8,11 @@ use regex::Regex;
 
 use super::outcomes::{Outcomes, SuiteRun};
 use super::{describe, no_runner};
+use crate::engine::{Engine, Reuse, TrialRequest};
 use crate::finding::Severity;
 use crate::git::Oid;
 use crate::runner::{self, Outcome, TestResult};
 use crate::test_id::{Selection, SourceTest, TestId};
-use crate::trial::{Lab, Order, Reuse};
 
 /// The first that any of the tests supports is the conclusion for all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,22 +62,28 @@ impl Replayed {
 }
 
 /// In the order of their conclusions.
-pub(crate) fn replay(lab: &mut Lab<'_>, tree: Oid, tests: &[SourceTest]) -> Result<Vec<Replayed>> {
-    let suites = runner::suites(lab.repo, tree, &lab.config.suites)?;
+pub(crate) fn replay(engine: &mut Engine<'_>, tree: Oid, tests: &[SourceTest]) -> Result<Vec<Replayed>> {
+    let suites = runner::suites(engine.repo, tree, &engine.config.suites)?;
     let mut outcomes = Outcomes::default();
     for suite in &suites {
         let own: Vec<SourceTest> = tests.iter().filter(|test| suite.may_hold(test)).cloned().collect();
         if !own.is_empty() {
-            let (selection, timeout) = (Selection::only(own), Some(lab.config.hook_budget()));
+            let (selection, timeout) = (Selection::only(own), Some(engine.config.hook_budget()));
             let purpose = "for the edited tests";
-            let trial =
-                lab.run(Order { suite, tree, selection: &selection, reuse: Reuse::Any, timeout, purpose })?;
+            let trial = engine.run(TrialRequest {
+                suite,
+                tree,
+                selection: &selection,
+                reuse: Reuse::Any,
+                timeout,
+                purpose,
+            })?;
             outcomes.runs.push(SuiteRun::new(suite, selection, trial));
         }
     }
     let unrun = match outcomes.remarks().into_iter().find(|remark| remark.severity != Severity::Note) {
         Some(remark) => Some(remark.message),
-        None if suites.is_empty() => Some(no_runner(lab.repo, tree)?),
+        None if suites.is_empty() => Some(no_runner(engine.repo, tree)?),
         None => None,
     };
     let mut replayed: Vec<Replayed> =

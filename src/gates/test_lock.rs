@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
 use crate::change::{Part, is_named_as_test};
-use crate::cycle::{AMBER, Added, Amber, Catalog, Lock, Manifest, Unlock};
+use crate::cycle::{AMBER, Added, Amber, Lock, Manifest, TestIndex, Unlock};
 use crate::git::Oid;
 use crate::store;
 use crate::test_id::SourceTest;
@@ -30,19 +30,19 @@ pub(crate) struct Violation {
 }
 
 pub(crate) struct TestLock<'t> {
-    catalog: &'t Catalog<'t>,
+    test_index: &'t TestIndex<'t>,
     file: PathBuf,
     tree: Oid,
 }
 
 impl<'t> TestLock<'t> {
-    pub(crate) fn new(catalog: &'t Catalog<'t>, file: Option<PathBuf>) -> Result<Self> {
-        let repo = catalog.sorter.repo;
-        Ok(Self { catalog, file: file.unwrap_or(repo.root.join(AMBER)), tree: repo.working_tree()? })
+    pub(crate) fn new(test_index: &'t TestIndex<'t>, file: Option<PathBuf>) -> Result<Self> {
+        let repo = test_index.classifier.repo;
+        Ok(Self { test_index, file: file.unwrap_or(repo.root.join(AMBER)), tree: repo.working_tree()? })
     }
 
     fn root(&self) -> &Path {
-        &self.catalog.sorter.repo.root
+        &self.test_index.classifier.repo.root
     }
 
     pub(crate) fn read(&self) -> Result<Option<Amber>> {
@@ -69,11 +69,14 @@ impl<'t> TestLock<'t> {
 
     /// Locks `places`, or all tests, and returns how many files that is. It writes nothing if a locked test has changed.
     pub(crate) fn lock(&self, task: &str, places: &[PathBuf]) -> Result<Result<usize, Vec<Violation>>> {
-        let (mut locks, sorter) = (Vec::new(), &self.catalog.sorter);
+        let (mut locks, classifier) = (Vec::new(), &self.test_index.classifier);
         if let Some(earlier) = self.read()? {
             // Tests may have been added to a file, where seals can tell that from an edit.
-            let harm =
-                if earlier.stdd.is_some() { self.of_seals(&earlier)? } else { self.of_files(&earlier)? };
+            let harm = if earlier.stdd.is_some() {
+                self.of_fingerprints(&earlier)?
+            } else {
+                self.of_files(&earlier)?
+            };
             if !harm.is_empty() {
                 return Ok(Err(harm));
             }
@@ -87,35 +90,35 @@ impl<'t> TestLock<'t> {
         } else {
             places.to_vec()
         });
-        let listing = sorter.repo.files(self.tree)?;
-        let mut sealed = BTreeSet::new();
+        let listing = classifier.repo.files(self.tree)?;
+        let mut fingerprinted = BTreeSet::new();
         for path in
             listing.paths().filter(|path| places.is_empty() || places.iter().any(|it| path.starts_with(it)))
         {
-            let (name, part) = (path.to_string_lossy(), sorter.part_by_path(path));
+            let (name, part) = (path.to_string_lossy(), classifier.part_by_path(path));
             if part != Part::Test && path.extension().is_none_or(|it| it != "rs") {
                 continue;
             }
             for test in self
-                .catalog
+                .test_index
                 .tests_in(self.tree, path)?
                 .into_iter()
                 .filter(|it| !it.names.is_empty() || is_named_as_test(path))
             {
                 locks.retain(|lock: &Lock| lock.test != test);
-                locks.extend(self.catalog.seal(self.tree, &test)?.map(|seal| Lock {
+                locks.extend(self.test_index.fingerprint(self.tree, &test)?.map(|fingerprint| Lock {
                     test,
-                    seal,
+                    fingerprint,
                     is_amber: true,
                 }));
-                sealed.insert(name.to_string());
+                fingerprinted.insert(name.to_string());
             }
             // The code around inline tests has yet to be written.
-            if part == Part::Production && sealed.contains(&*name) {
+            if part == Part::Production && fingerprinted.contains(&*name) {
                 files.remove(&*name);
             }
         }
-        let count = files.union(&sealed).count();
+        let count = files.union(&fingerprinted).count();
         ensure!(count > 0, "there are no test files to lock; name them with --path");
         let digest = |name: String| Ok((name.clone(), store::sha256(fs_err::read(self.root().join(name))?)));
         let digests: BTreeMap<String, String> = files.into_iter().map(digest).collect::<Result<_>>()?;
@@ -142,8 +145,8 @@ impl<'t> TestLock<'t> {
     /// Also says how many files are locked.
     pub(crate) fn verify(&self, amber: &Amber, allows_new: bool) -> Result<(usize, Vec<Violation>)> {
         let mut violations = self.of_files(amber)?;
-        let is_news = |seal: &Violation| !violations.iter().any(|it| it.path == seal.path);
-        violations.extend(self.of_seals(amber)?.into_iter().filter(is_news).collect::<Vec<_>>());
+        let is_news = |fingerprint: &Violation| !violations.iter().any(|it| it.path == fingerprint.path);
+        violations.extend(self.of_fingerprints(amber)?.into_iter().filter(is_news).collect::<Vec<_>>());
         let present = self.files_in(&FOLDERS.map(PathBuf::from)).into_iter().filter(|_| !allows_new);
         let was_there = |path: &String| amber.stdd.iter().any(|added| added.others.contains(path));
         let added = present.filter(|path| !amber.digests.contains_key(path) && !was_there(path));
@@ -177,10 +180,10 @@ impl<'t> TestLock<'t> {
         Ok(violations)
     }
 
-    fn of_seals(&self, amber: &Amber) -> Result<Vec<Violation>> {
+    fn of_fingerprints(&self, amber: &Amber) -> Result<Vec<Violation>> {
         let mut violations = Vec::new();
-        for Lock { test, seal, .. } in amber.stdd.iter().flat_map(|added| &added.locks) {
-            if let Some(breach) = seal.breach(self.catalog.seal(self.tree, test)?.as_ref()) {
+        for Lock { test, fingerprint, .. } in amber.stdd.iter().flat_map(|added| &added.locks) {
+            if let Some(breach) = fingerprint.breach(self.test_index.fingerprint(self.tree, test)?.as_ref()) {
                 let harm = if self.root().join(&test.path).exists() { Harm::Modified } else { Harm::Deleted };
                 let what = format!("({} {breach})", test.names.last().map_or("the file", String::as_str));
                 violations.push(Violation { harm, what, path: test.path.to_string_lossy().into_owned() });
@@ -196,14 +199,14 @@ impl<'t> TestLock<'t> {
             // Whatever else the flag may name is the user's.
             self.read()?;
         }
-        let sealed = self
+        let fingerprinted = self
             .read()
             .ok()
             .flatten()
             .filter(|amber| amber.stdd.is_some() && self.file == self.root().join(AMBER));
-        if let Some(amber) = sealed.filter(|_| is_in_history) {
+        if let Some(amber) = fingerprinted.filter(|_| is_in_history) {
             let mut manifest = Manifest::in_checkout(self.root())?;
-            let after = self.catalog.sorter.repo.head()?.map(|head| head.id.to_string());
+            let after = self.test_index.classifier.repo.head()?.map(|head| head.id.to_string());
             let paths: BTreeSet<PathBuf> = amber.locks().into_iter().map(|lock| lock.test.path).collect();
             for path in paths {
                 let (test, reason) = (SourceTest { path, names: Vec::new() }, reason.trim().to_owned());
@@ -221,8 +224,8 @@ impl<'t> TestLock<'t> {
 }
 
 pub(crate) fn paths_of(amber: &Amber) -> BTreeSet<PathBuf> {
-    let sealed = amber.stdd.iter().flat_map(|added| &added.locks).map(|lock| lock.test.path.clone());
-    amber.digests.keys().map(PathBuf::from).chain(sealed).collect()
+    let fingerprinted = amber.stdd.iter().flat_map(|added| &added.locks).map(|lock| lock.test.path.clone());
+    amber.digests.keys().map(PathBuf::from).chain(fingerprinted).collect()
 }
 
 impl std::fmt::Display for Violation {

@@ -9,13 +9,13 @@ use serde::Serialize;
 
 use super::no_runner;
 use super::regressions::run_all;
-use crate::cycle::Catalog;
+use crate::cycle::TestIndex;
+use crate::engine::{Engine, Reuse};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::Oid;
+use crate::lang::{Source, Test};
 use crate::runner::Outcome;
-use crate::syntax::{Source, Test};
 use crate::test_id::TestId;
-use crate::trial::{Lab, Reuse};
 
 /// Keeps the end of one text and the start of the next from reading as an id.
 const APART: &str = " and ";
@@ -59,19 +59,19 @@ pub(crate) fn words(text: &str) -> String {
 }
 
 pub(crate) fn trace(
-    lab: &mut Lab<'_>,
+    engine: &mut Engine<'_>,
     tree: Oid,
     criteria: Vec<Criterion>,
     reuse: Reuse,
 ) -> Result<(Vec<Traced>, Vec<Finding>)> {
-    let outcomes = run_all(lab, tree, reuse, "for the trace")?;
-    ensure!(!outcomes.runs.is_empty(), no_runner(lab.repo, tree)?);
-    let catalog = Catalog::new(lab.sorter());
+    let outcomes = run_all(engine, tree, reuse, "for the trace")?;
+    ensure!(!outcomes.runs.is_empty(), no_runner(engine.repo, tree)?);
+    let test_index = TestIndex::new(engine.classifier());
     let mut said: BTreeMap<&TestId, (Outcome, String, String)> = BTreeMap::new();
     for (id, result) in outcomes.results() {
         let mut own = id.names.join(APART);
-        if let Some(test) = catalog.locate(tree, id)?
-            && let Some(file) = catalog.file(tree, &test.path)?
+        if let Some(test) = test_index.locate(tree, id)?
+            && let Some(file) = test_index.file(tree, &test.path)?
             && let Some(written) = file.namesakes(&test.names).next_back()
         {
             own = [own, remarks_on(&file.source, written), test.path.to_string_lossy().into()].join(APART);

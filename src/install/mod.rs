@@ -136,7 +136,7 @@ fn shared_hooks(repo: &Repo) -> Result<Option<String>> {
         .map(|(_, folder)| folder))
 }
 
-pub(crate) struct Wishes<'w> {
+pub(crate) struct InitOptions<'w> {
     pub(crate) manager: Option<Manager>,
     /// By their flags.
     pub(crate) agents: Vec<&'w str>,
@@ -144,10 +144,10 @@ pub(crate) struct Wishes<'w> {
     pub(crate) status_line: bool,
 }
 
-pub(crate) fn init(edits: &mut Edits<'_>, wishes: &Wishes<'_>) -> Result<()> {
+pub(crate) fn init(edits: &mut Edits<'_>, options: &InitOptions<'_>) -> Result<()> {
     let repo = edits.repo;
     let config = Config::load(&repo.root)?;
-    let manager = wishes.manager.unwrap_or_else(|| Manager::of_project(repo));
+    let manager = options.manager.unwrap_or_else(|| Manager::of_project(repo));
     if manager != Manager::None {
         older::give_hooks_back(edits)?;
     }
@@ -175,16 +175,16 @@ pub(crate) fn init(edits: &mut Edits<'_>, wishes: &Wishes<'_>) -> Result<()> {
             false,
         );
     }
-    if let Some(workflow) = wishes.workflow.filter(|workflow| *workflow != config.workflow) {
+    if let Some(workflow) = options.workflow.filter(|workflow| *workflow != config.workflow) {
         set_workflow(edits, workflow)?;
     }
-    for agent in AGENTS.iter().filter(|agent| wishes.agents.contains(&agent.flag)) {
-        agents::wire(edits, agent, wishes.workflow.unwrap_or(config.workflow))?;
+    for agent in AGENTS.iter().filter(|agent| options.agents.contains(&agent.flag)) {
+        agents::wire(edits, agent, options.workflow.unwrap_or(config.workflow))?;
     }
-    if wishes.status_line {
+    if options.status_line {
         agents::wire_status_line(edits)?;
     }
-    if wishes.workflow.unwrap_or(config.workflow) == Workflow::Team {
+    if options.workflow.unwrap_or(config.workflow) == Workflow::Team {
         team::lay_out(edits)?;
     }
     if !repo.is_ignored(OFF_SWITCH)? {

@@ -11,7 +11,7 @@ use crate::store::Derived;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+pub(crate) enum CardKind {
     Gate,
     Permission,
     /// A finished turn.
@@ -37,7 +37,7 @@ pub(crate) enum Verdict {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Card {
     pub(crate) id: String,
-    pub(crate) kind: Kind,
+    pub(crate) kind: CardKind,
     pub(crate) status: Status,
     pub(crate) session: String,
     pub(crate) root: PathBuf,
@@ -68,7 +68,7 @@ impl Derived for Card {
     const IS_DURABLE: bool = true;
 }
 
-impl Kind {
+impl CardKind {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Gate => "gate",
@@ -80,7 +80,7 @@ impl Kind {
 
 impl Card {
     /// Cards with the same `identity` are one card.
-    pub(crate) fn new(kind: Kind, session: &str, root: PathBuf, identity: &str, title: String) -> Self {
+    pub(crate) fn new(kind: CardKind, session: &str, root: PathBuf, identity: &str, title: String) -> Self {
         Self {
             id: crate::store::sha256(format!("{kind:?} {session} {root:?} {identity}"))[..12].to_owned(),
             kind,

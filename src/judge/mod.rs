@@ -6,7 +6,7 @@ mod queue;
 mod screen;
 mod tui;
 
-pub(crate) use self::card::{Card, Kind, Status, Verdict};
+pub(crate) use self::card::{Card, CardKind, Status, Verdict};
 pub(crate) use self::ledger::{Entry, Stage, Summary};
 pub(crate) use self::queue::Queue;
 pub(crate) use self::tui::open;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use chrono::TimeDelta;
 
-use super::{Card, Kind, Status, Summary, Verdict, ledger};
+use super::{Card, CardKind, Status, Summary, Verdict, ledger};
 use crate::process;
 use crate::store::{self, Derived, Lock};
 
@@ -53,7 +53,7 @@ impl Queue {
         let mut card = Card::load(file)?;
         if card.status == Status::Open {
             card.is_awaited = Lock::is_held(&self.waiter_of(&card.id));
-            if !card.is_awaited && (card.kind == Kind::Permission || card.age() > OPEN_FOR) {
+            if !card.is_awaited && (card.kind == CardKind::Permission || card.age() > OPEN_FOR) {
                 card.status = Status::Expired;
             }
         }

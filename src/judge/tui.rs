@@ -7,13 +7,13 @@ use anyhow::{Result, ensure};
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::crossterm::execute;
 
-use super::{Card, Kind, Queue, Status, Verdict, screen};
+use super::{Card, CardKind, Queue, Status, Verdict, screen};
 use crate::process;
 
 const REFRESH: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
-pub(super) struct Desk {
+pub(super) struct PipelineContext {
     pub(super) cards: Vec<Card>,
     /// The card that is up stays up when others arrive, so that no key lands on one unseen.
     current: Option<String>,
@@ -37,14 +37,14 @@ pub(crate) fn open(queue: &Queue) -> Result<()> {
     let mut attend = || -> Result<()> {
         // Pasted text must not be taken for keys.
         execute!(std::io::stdout(), event::EnableBracketedPaste)?;
-        let mut desk = Desk::default();
+        let mut context = PipelineContext::default();
         while !process::interrupted() {
-            desk.refresh(queue);
-            terminal.draw(|frame| screen::draw(frame, &mut desk))?;
+            context.refresh(queue);
+            terminal.draw(|frame| screen::draw(frame, &mut context))?;
             match event::poll(REFRESH)?.then(event::read).transpose()? {
-                Some(Event::Key(key)) if !key.is_release() && desk.is_left_with(key) => break,
-                Some(Event::Key(key)) if !key.is_release() => desk.press(queue, key)?,
-                Some(Event::Paste(text)) => desk.draft.iter_mut().for_each(|draft| *draft += &text),
+                Some(Event::Key(key)) if !key.is_release() && context.is_left_with(key) => break,
+                Some(Event::Key(key)) if !key.is_release() => context.press(queue, key)?,
+                Some(Event::Paste(text)) => context.draft.iter_mut().for_each(|draft| *draft += &text),
                 _ => {}
             }
         }
@@ -64,7 +64,7 @@ fn end_with_terminal() {
     std::process::exit(0);
 }
 
-impl Desk {
+impl PipelineContext {
     pub(super) fn position(&self) -> Option<usize> {
         self.cards.iter().position(|card| Some(&card.id) == self.current.as_ref())
     }
@@ -152,7 +152,7 @@ impl Desk {
         self.notice = "nothing to undo".to_owned();
         let Some(before) = self.history.pop() else { return Ok(()) };
         queue.change(&before.id, |card| {
-            if card.kind == Kind::Permission && card.verdict.is_some() {
+            if card.kind == CardKind::Permission && card.verdict.is_some() {
                 self.notice = "a permission's answer is final".to_owned();
                 return;
             }

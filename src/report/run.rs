@@ -104,7 +104,7 @@ impl Run {
 
     /// What it came to, in our own words and numbers alone.
     pub(super) fn headline(&self) -> Result<String> {
-        let extent = match self.command.as_str() {
+        let scope = match self.command.as_str() {
             "check" => Some(text::counted(self.commits()?.len(), "commit")),
             "mutate" => Some(score::counts(&self.score()?)),
             "prove" => self.key("verdict")?,
@@ -112,7 +112,7 @@ impl Run {
         };
         let part = self.own.contains_key("shard").then(|| "one shard".to_owned());
         let parts: Vec<String> =
-            [part, extent, Some(history::counts(&self.findings))].into_iter().flatten().collect();
+            [part, scope, Some(history::counts(&self.findings))].into_iter().flatten().collect();
         Ok(parts.join("; "))
     }
 

@@ -4,14 +4,15 @@ use anstyle::AnsiColor;
 
 use super::text::{self, BAD, GOOD, QUIET, UNSURE, paint, shortened};
 use crate::finding::{Finding, Rule};
-use crate::gates::mutate::{Fate, Score, Tried};
+use crate::gates::mutate::{MutantOutcome, Score, Tried};
 
 const SHOWN_LINES: usize = 4;
 
 pub(super) fn counts(score: &Score) -> String {
     let count = |fate| score.mutants.iter().filter(|mutant| mutant.result == fate).count();
     let [killed, survived, timeout, unviable] =
-        [Fate::Killed, Fate::Survived, Fate::Timeout, Fate::Unviable].map(count);
+        [MutantOutcome::Killed, MutantOutcome::Survived, MutantOutcome::Timeout, MutantOutcome::Unviable]
+            .map(count);
     let mutants = text::counted(score.mutants.len(), "mutant");
     let untried = if score.untried > 0 { format!("; {} left untried", score.untried) } else { String::new() };
     format!(
@@ -33,7 +34,7 @@ pub(crate) fn as_text(title: &str, score: &Score) -> String {
     let (survivors, others): (Vec<Finding>, Vec<Finding>) =
         score.findings.iter().cloned().partition(|finding| finding.rule == Rule::Survived);
     let is_reported = |mutant: &&Tried| {
-        mutant.result == Fate::Survived
+        mutant.result == MutantOutcome::Survived
             && survivors
                 .iter()
                 .any(|it| it.path.as_ref() == Some(&mutant.path) && it.line == Some(mutant.line))

@@ -8,8 +8,8 @@ use regex::Regex;
 
 use super::run::{Direct, join};
 use super::{Outcome, Report, Run, Runner, TestResult, console, junit, script};
+use crate::lang::Language;
 use crate::limit;
-use crate::syntax::Kind;
 use crate::test_id::TestId;
 
 pub(super) struct Bun;
@@ -19,8 +19,12 @@ impl Runner for Bun {
         "bun"
     }
 
-    fn language(&self) -> Option<Kind> {
-        Some(Kind::Script)
+    fn language(&self) -> Option<Language> {
+        Some(Language::JavaScript)
+    }
+
+    fn capabilities(&self) -> crate::runner::Capabilities {
+        crate::runner::Capabilities { names_tests: true, follows_source_order: true, ..Default::default() }
     }
 
     fn is_started_by(&self, command: &str) -> bool {

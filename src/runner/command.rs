@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::detect::{Project, found};
 use super::{Report, Run, Runner, Suite, console, junit};
-use crate::syntax::Kind;
+use crate::lang::Language;
 
 pub(super) struct Plain;
 
@@ -24,7 +24,7 @@ impl Runner for Plain {
         "command"
     }
 
-    fn language(&self) -> Option<Kind> {
+    fn language(&self) -> Option<Language> {
         None
     }
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Outcome, Report, Run, TestResult, Trouble, last_lines, python, script};
+use super::{Outcome, Report, Run, RunProblem, TestResult, last_lines, python, script};
 use crate::process::{CUT, Exit, Finished, KEPT_BYTES};
 use crate::test_id::TestId;
 
@@ -18,9 +18,9 @@ pub(crate) fn lacks_program(finished: &Finished) -> bool {
 
 pub(super) fn as_one_test(run: &Run<'_>, finished: &Finished) -> Report {
     if finished.exit == Exit::TimedOut {
-        return Report::troubled(Trouble::TimedOut(run.timeout.as_secs()));
+        return Report::with_problem(RunProblem::TimedOut(run.timeout.as_secs()));
     } else if lacks_program(finished) {
-        return Report::troubled(Trouble::NotInstalled(last_lines(&finished.output)));
+        return Report::with_problem(RunProblem::NotInstalled(last_lines(&finished.output)));
     }
     let output = finished.output.replace('\r', "");
     let result = if ran_nothing(&output) && broken_line(&output).is_none() {
@@ -63,7 +63,7 @@ fn failure(run: &Run<'_>, output: &str) -> TestResult {
         .or_else(|| errors.first().cloned())
         .or_else(|| broken_line(output).map(|line| TestResult::new(Outcome::Broken, line)))
         .or_else(|| {
-            (run.lookout.saw_error && output.contains(CUT))
+            (run.error_scanner.saw_error && output.contains(CUT))
                 .then(|| TestResult::new(Outcome::Broken, &format!("why it failed is unknown {CUT}")))
         })
         .unwrap_or_else(|| TestResult::new(Outcome::Failed, &last_lines(output)))
@@ -71,13 +71,13 @@ fn failure(run: &Run<'_>, output: &str) -> TestResult {
 
 /// Watches output that is too long to keep for any sign of an error, which might have told why it failed.
 #[derive(Default)]
-pub(crate) struct Lookout {
+pub(crate) struct ErrorScanner {
     seen_bytes: usize,
     last_line: Vec<u8>,
     saw_error: bool,
 }
 
-impl Lookout {
+impl ErrorScanner {
     pub(super) fn see(&mut self, bytes: &[u8]) {
         const LONGEST_LINE: usize = 4 << 10;
         static SIGN: LazyLock<Regex> = crate::pattern!(r#"[Ee]rror|File ".+", line \d|\.py:\d+:"#);

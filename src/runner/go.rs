@@ -15,8 +15,8 @@ use serde::Deserialize;
 use super::detect::{Project, found};
 use super::run::{Direct, join, quote};
 use super::{Outcome, Report, Run, Runner, Suite, TestResult, console};
+use crate::lang::{Language, Source};
 use crate::process::{Exit, Finished};
-use crate::syntax::{Kind, Source};
 use crate::test_id::{SourceTest, TestId};
 
 pub(super) struct Go;
@@ -33,8 +33,12 @@ impl Runner for Go {
         "go"
     }
 
-    fn language(&self) -> Option<Kind> {
-        Some(Kind::Go)
+    fn language(&self) -> Option<Language> {
+        Some(Language::Go)
+    }
+
+    fn capabilities(&self) -> crate::runner::Capabilities {
+        crate::runner::Capabilities { names_tests: true, follows_source_order: true, ..Default::default() }
     }
 
     fn is_started_by(&self, command: &str) -> bool {
@@ -69,7 +73,7 @@ impl Runner for Go {
         for retry in 0.. {
             let (finished, events) = watch(run, &command)?;
             if retry < RETRIES
-                && !run.manner.stops_early
+                && !run.options.stops_early
                 && drop_uncompilable_tests(run, &events, &mut left_out)?
             {
                 continue;
@@ -91,9 +95,9 @@ impl Runner for Go {
 
 fn arguments(run: &Run<'_>, mut arguments: Vec<String>) -> Vec<String> {
     arguments.retain(|word| word != "-failfast");
-    arguments.splice(0..0, run.manner.stops_early.then(|| "-failfast".to_owned()));
+    arguments.splice(0..0, run.options.stops_early.then(|| "-failfast".to_owned()));
     let Some(tests) = run.selected() else { return arguments };
-    let folder = |test: &SourceTest| match Kind::of(&test.path) {
+    let folder = |test: &SourceTest| match Language::of(&test.path) {
         Some(_) => test.path.parent().unwrap_or(Path::new("")).to_owned(),
         None => test.path.clone(),
     };

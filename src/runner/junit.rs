@@ -10,13 +10,13 @@ use regex::Regex;
 use roxmltree::{Document, Node};
 
 use super::detect::{Project, found};
-use super::{Outcome, Report, Run, Runner, Suite, TestResult, Trouble, console, python, script};
+use super::{Outcome, Report, Run, RunProblem, Runner, Suite, TestResult, console, python, script};
 use crate::bom;
 use crate::config::Globs;
+use crate::lang::Language;
 use crate::limit;
 use crate::process::Finished;
 use crate::store;
-use crate::syntax::Kind;
 use crate::test_id::TestId;
 
 pub(super) struct Junit;
@@ -44,7 +44,7 @@ impl Runner for Junit {
         "junit"
     }
 
-    fn language(&self) -> Option<Kind> {
+    fn language(&self) -> Option<Language> {
         None
     }
 
@@ -62,7 +62,7 @@ impl Runner for Junit {
         let (finished, report) = run_and_collect(run)?;
         let report = report.unwrap_or_else(|| match console::broken_line(&finished.output) {
             Some(line) if !finished.exit.succeeded() && !console::lacks_program(&finished) => {
-                Report::troubled(Trouble::BuildFailed(line.to_owned()))
+                Report::with_problem(RunProblem::BuildFailed(line.to_owned()))
             }
             _ => run.without_report(&finished),
         });
@@ -90,13 +90,13 @@ pub(super) fn run_and_collect(run: &mut Run<'_>) -> Result<(Finished, Option<Rep
                 Ok(cases) => cases.iter().for_each(|case| report.add(case.id(run), case.result(run))),
                 Err(error) => {
                     let name = run.unit(&path.to_string_lossy());
-                    report.trouble = Some(Trouble::NoReport(format!("{name} is not whole XML: {error}")));
+                    report.problem = Some(RunProblem::NoReport(format!("{name} is not whole XML: {error}")));
                 }
             }
         }
     }
     let report = match any {
-        true if report.results.is_empty() && !finished.exit.succeeded() && report.trouble.is_none() => None,
+        true if report.results.is_empty() && !finished.exit.succeeded() && report.problem.is_none() => None,
         true => Some(report.reconcile(run, finished.exit, &finished.output)),
         false => None,
     };

@@ -7,7 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::{Report, Run, Runner, script};
-use crate::syntax::Kind;
+use crate::lang::Language;
 
 pub(super) struct Mocha;
 
@@ -16,8 +16,12 @@ impl Runner for Mocha {
         "mocha"
     }
 
-    fn language(&self) -> Option<Kind> {
-        Some(Kind::Script)
+    fn language(&self) -> Option<Language> {
+        Some(Language::JavaScript)
+    }
+
+    fn capabilities(&self) -> crate::runner::Capabilities {
+        crate::runner::Capabilities { names_tests: true, follows_source_order: true, ..Default::default() }
     }
 
     fn is_started_by(&self, command: &str) -> bool {
@@ -34,7 +38,7 @@ impl Runner for Mocha {
         let plugin = run.write_helper("mocha-plugin.mjs", include_str!("assets/mocha-plugin.mjs"))?;
         let mut arguments =
             vec![format!("--reporter={}", reporter.display()), format!("--require={}", plugin.display())];
-        let bail = if run.manner.stops_early { "--bail" } else { "--no-bail" };
+        let bail = if run.options.stops_early { "--bail" } else { "--no-bail" };
         arguments.extend([bail.to_owned(), "--no-parallel".to_owned()]);
         // Mocha takes one filter, and the project's own must stand.
         let command = run.command_or("mocha");

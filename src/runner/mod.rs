@@ -29,14 +29,14 @@ use serde::{Deserialize, Serialize};
 pub(crate) use console::lacks_program;
 pub(crate) use detect::{QA_SCRIPT, suites};
 pub(crate) use python::{PYTEST_SETTINGS, SUPPORT_MODULE, install_support, isolate, project_environment};
-pub(crate) use run::{Environment, Extent, Manner, Run, Shuffle, quote, with_files};
+pub(crate) use run::{CargoScope, Environment, Run, RunOptions, Shuffle, quote, with_files};
 pub(crate) use suite::{Suite, affected};
 
+use crate::lang::Language;
 use crate::process::Exit;
+use crate::redact;
 use crate::secret;
-use crate::syntax::Kind;
 use crate::test_id::TestId;
-use crate::veil;
 
 /// Tried in this order when a command is matched to its runner.
 pub(crate) const RUNNERS: &[&dyn Runner] = &[
@@ -53,11 +53,28 @@ pub(crate) const RUNNERS: &[&dyn Runner] = &[
     &command::Plain,
 ];
 
+/// What the engine and the gates may ask of a runner.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Capabilities {
+    /// The names in its reports can be linked to the tests in the source.
+    pub(crate) names_tests: bool,
+    /// It runs a file's tests in the order of the source, so shuffling them means rewriting the file.
+    pub(crate) follows_source_order: bool,
+    /// It builds a test program for each crate, so nothing fails to load, and it honours [`CargoScope`].
+    pub(crate) builds_crates: bool,
+    /// Its tests run in Python, with the project's virtual environment.
+    pub(crate) uses_python: bool,
+}
+
 pub(crate) trait Runner: Sync {
     /// As the `runner` setting spells it.
     fn name(&self) -> &'static str;
 
-    fn language(&self) -> Option<Kind>;
+    fn language(&self) -> Option<Language>;
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { names_tests: self.language().is_some(), ..Capabilities::default() }
+    }
 
     /// Whether this shell text starts the runner.
     fn is_started_by(&self, command: &str) -> bool;
@@ -120,7 +137,7 @@ impl TestResult {
 
 /// Why a run says nothing that can be relied on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Trouble {
+pub(crate) enum RunProblem {
     NotInstalled(String),
     BuildFailed(String),
     NoReport(String),
@@ -131,15 +148,15 @@ pub(crate) enum Trouble {
     ForeignCode(String),
 }
 
-impl std::fmt::Display for Trouble {
+impl std::fmt::Display for RunProblem {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::NotInstalled(detail) => {
-                write!(out, "the test runner is not installed: {}", veil::output(detail))
+                write!(out, "the test runner is not installed: {}", redact::output(detail))
             }
-            Self::BuildFailed(detail) => write!(out, "the build failed: {}", veil::output(detail)),
+            Self::BuildFailed(detail) => write!(out, "the build failed: {}", redact::output(detail)),
             Self::NoReport(detail) => {
-                write!(out, "the test command wrote no report: {}", veil::output(detail))
+                write!(out, "the test command wrote no report: {}", redact::output(detail))
             }
             Self::StatusDisagrees(detail) => write!(out, "the test command {detail}"),
             Self::TimedOut(seconds) => write!(out, "the tests timed out after {seconds} s"),
@@ -155,7 +172,7 @@ impl std::fmt::Display for Trouble {
 pub(crate) struct Report {
     #[serde(with = "as_list")]
     pub(crate) results: BTreeMap<TestId, TestResult>,
-    pub(crate) trouble: Option<Trouble>,
+    pub(crate) problem: Option<RunProblem>,
     /// Installed or prebuilt copies of the project's own code that the tests may have used.
     pub(crate) stale: Vec<String>,
     /// The whole command counts as one test, since it gives no report.
@@ -169,8 +186,8 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    pub(crate) fn troubled(trouble: Trouble) -> Self {
-        Self { trouble: Some(trouble), ..Self::default() }
+    pub(crate) fn with_problem(problem: RunProblem) -> Self {
+        Self { problem: Some(problem), ..Self::default() }
     }
 
     /// Tests that share a name get a number, so that a pass never hides a failure.
@@ -212,16 +229,16 @@ impl Report {
     /// A pass counts only in a run whose exit status agrees with its report.
     fn reconcile(mut self, run: &Run<'_>, exit: Exit, output: &str) -> Self {
         let has_failures = self.failures().next().is_some();
-        let trouble = match exit {
-            Exit::TimedOut => Trouble::TimedOut(run.timeout.as_secs()),
+        let problem = match exit {
+            Exit::TimedOut => RunProblem::TimedOut(run.timeout.as_secs()),
             Exit::Code(0) if has_failures => {
-                Trouble::StatusDisagrees("exited with 0, though tests failed".into())
+                RunProblem::StatusDisagrees("exited with 0, though tests failed".into())
             }
             Exit::Code(0) => return self,
             _ if has_failures || self.results.is_empty() => return self,
-            _ => Trouble::StatusDisagrees(format!("failed, though no test did: {}", last_lines(output))),
+            _ => RunProblem::StatusDisagrees(format!("failed, though no test did: {}", last_lines(output))),
         };
-        self.trouble.get_or_insert(trouble);
+        self.problem.get_or_insert(problem);
         self
     }
 }

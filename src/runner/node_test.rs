@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::run::quote;
 use super::{Report, Run, Runner, script};
-use crate::syntax::Kind;
+use crate::lang::Language;
 use crate::test_id::name_pattern;
 
 pub(super) struct NodeTest;
@@ -18,8 +18,12 @@ impl Runner for NodeTest {
         "node:test"
     }
 
-    fn language(&self) -> Option<Kind> {
-        Some(Kind::Script)
+    fn language(&self) -> Option<Language> {
+        Some(Language::JavaScript)
+    }
+
+    fn capabilities(&self) -> crate::runner::Capabilities {
+        crate::runner::Capabilities { names_tests: true, follows_source_order: true, ..Default::default() }
     }
 
     fn is_started_by(&self, command: &str) -> bool {

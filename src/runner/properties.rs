@@ -15,7 +15,7 @@ pub(super) fn with_run(work: impl FnOnce(&mut Run<'_>)) {
         crate::store::write(&folder.path().join(name), b"").unwrap();
     }
     work(&mut Run {
-        manner: Default::default(),
+        options: Default::default(),
         peak_memory: 0,
         transcript: None,
         suite: &detect::found(&command::Plain, Path::new(""), None),
@@ -28,7 +28,7 @@ pub(super) fn with_run(work: impl FnOnce(&mut Run<'_>)) {
         timeout: Duration::MAX,
         build_timeout: Duration::MAX,
         spent: Duration::ZERO,
-        lookout: Default::default(),
+        error_scanner: Default::default(),
         is_production: &|path| path.starts_with("src"),
         untracked: &|| Ok(Vec::new()),
     });

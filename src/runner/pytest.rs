@@ -7,7 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::{Report, Run, Runner, python};
-use crate::syntax::Kind;
+use crate::lang::Language;
 
 pub(super) struct Pytest;
 
@@ -16,8 +16,12 @@ impl Runner for Pytest {
         "pytest"
     }
 
-    fn language(&self) -> Option<Kind> {
-        Some(Kind::Python)
+    fn language(&self) -> Option<Language> {
+        Some(Language::Python)
+    }
+
+    fn capabilities(&self) -> crate::runner::Capabilities {
+        crate::runner::Capabilities { names_tests: true, uses_python: true, ..Default::default() }
     }
 
     fn is_started_by(&self, command: &str) -> bool {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 
-use super::{Report, Suite, Trouble, console, last_lines};
+use super::{Report, RunProblem, Suite, console, last_lines};
 use crate::git::Files;
 use crate::process::{self, Exit, Finished, Limits};
 use crate::secret;
@@ -56,18 +56,18 @@ impl Environment {
 
 /// How a trial departs from the project's own way of running its tests.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Manner {
+pub(crate) struct RunOptions {
     /// One failure is all that is wanted.
     pub(crate) stops_early: bool,
     /// In bytes. Tests that use more have timed out.
     pub(crate) memory: Option<u64>,
     pub(crate) shuffle: Option<Shuffle>,
-    pub(crate) extent: Extent,
+    pub(crate) scope: CargoScope,
 }
 
 /// How much of a whole Cargo suite is wanted, once it is built. Other runners run it all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Extent {
+pub(crate) enum CargoScope {
     #[default]
     Everything,
     AllButDoctests,
@@ -83,7 +83,7 @@ pub(crate) struct Shuffle {
 }
 
 pub(crate) struct Run<'a> {
-    pub(crate) manner: Manner,
+    pub(crate) options: RunOptions,
     pub(crate) peak_memory: u64,
     /// If set, it gets how each test command ended and what it printed.
     pub(crate) transcript: Option<Vec<(Exit, String)>>,
@@ -101,7 +101,7 @@ pub(crate) struct Run<'a> {
     pub(crate) build_timeout: Duration,
     /// How long the tests have taken so far.
     pub(crate) spent: Duration,
-    pub(crate) lookout: console::Lookout,
+    pub(crate) error_scanner: console::ErrorScanner,
     pub(crate) is_production: &'a dyn Fn(&Path) -> bool,
     pub(crate) untracked: &'a dyn Fn() -> Result<Vec<PathBuf>>,
 }
@@ -118,9 +118,9 @@ impl Run<'_> {
     pub(super) fn test_watched(&mut self, command: &str, watch: &mut dyn FnMut(&[u8])) -> Result<Finished> {
         secret::learn_from_checkout(self.checkout);
         let started = Instant::now();
-        let limits = Limits { time: self.timeout.saturating_sub(self.spent), memory: self.manner.memory };
+        let limits = Limits { time: self.timeout.saturating_sub(self.spent), memory: self.options.memory };
         let finished = self.environment.shell(&self.dir(), command, limits, &mut |bytes| {
-            self.lookout.see(bytes);
+            self.error_scanner.see(bytes);
             watch(bytes);
         })?;
         self.spent += started.elapsed();
@@ -190,7 +190,7 @@ impl Run<'_> {
             inputs: Vec<String>,
         }
         for seen in self.records::<Seen>("provenance.jsonl") {
-            report.trouble = seen.foreign.into_iter().next().map(Trouble::ForeignCode).or(report.trouble);
+            report.problem = seen.foreign.into_iter().next().map(RunProblem::ForeignCode).or(report.problem);
             report.stale.extend(seen.stale);
             report.inputs.extend(seen.inputs);
         }
@@ -204,10 +204,10 @@ impl Run<'_> {
     /// For a run that never reached the runner, or whose runner never reported.
     pub(super) fn without_report(&self, finished: &Finished) -> Report {
         let detail = last_lines(&finished.output);
-        Report::troubled(match finished.exit {
-            Exit::TimedOut => Trouble::TimedOut(self.timeout.as_secs()),
-            _ if console::lacks_program(finished) => Trouble::NotInstalled(detail),
-            _ => Trouble::NoReport(detail),
+        Report::with_problem(match finished.exit {
+            Exit::TimedOut => RunProblem::TimedOut(self.timeout.as_secs()),
+            _ if console::lacks_program(finished) => RunProblem::NotInstalled(detail),
+            _ => RunProblem::NoReport(detail),
         })
     }
 }

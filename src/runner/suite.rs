@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::Runner;
 use crate::config::SuiteSettings;
 use crate::git::{Oid, Repo};
-use crate::syntax::Kind;
+use crate::lang::Language;
 use crate::test_id::SourceTest;
 
 const DEFAULT_TIMEOUT: u64 = 1800;
@@ -41,7 +41,7 @@ impl Suite {
     pub(crate) fn may_hold(&self, test: &SourceTest) -> bool {
         let language = self.runner.language();
         // A Go package or a JUnit class is no file, and has no language of its own.
-        let fits = language.is_none() || Kind::of(&test.path).is_none_or(|kind| Some(kind) == language);
+        let fits = language.is_none() || Language::of(&test.path).is_none_or(|kind| Some(kind) == language);
         fits && (test.path.starts_with(self.dir()) || language.is_none())
     }
 
@@ -99,7 +99,7 @@ pub(crate) fn affected(repo: &Repo, tree: Oid, suites: &[Suite], paths: &[PathBu
     }
     let reaches = |path: &PathBuf, suite: &Suite| {
         let nearest = suites.iter().map(Suite::dir).filter(|dir| path.starts_with(dir)).max();
-        let reads_it = suite.runner.language().is_none_or(|it| Kind::of(path) == Some(it));
+        let reads_it = suite.runner.language().is_none_or(|it| Language::of(path) == Some(it));
         nearest.is_none_or(|dir| dir == suite.dir()) || path.starts_with(suite.dir()) && reads_it
     };
     let is_user = |suite: &Suite| users.iter().any(|dir| dir.starts_with(suite.dir()) && reaches(dir, suite));

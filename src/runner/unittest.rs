@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::run::quote;
 use super::{Report, Run, Runner, python};
-use crate::syntax::Kind;
+use crate::lang::Language;
 
 pub(super) struct Unittest;
 
@@ -17,8 +17,12 @@ impl Runner for Unittest {
         "unittest"
     }
 
-    fn language(&self) -> Option<Kind> {
-        Some(Kind::Python)
+    fn language(&self) -> Option<Language> {
+        Some(Language::Python)
+    }
+
+    fn capabilities(&self) -> crate::runner::Capabilities {
+        crate::runner::Capabilities { names_tests: true, uses_python: true, ..Default::default() }
     }
 
     fn is_started_by(&self, command: &str) -> bool {
@@ -45,7 +49,7 @@ fn arguments(run: &Run<'_>) -> String {
         return "manage.py test".to_owned();
     }
     let is_test = |path: &&Path| {
-        Kind::of(path) == Some(Kind::Python)
+        Language::of(path) == Some(Language::Python)
             && path.file_name().is_some_and(|it| it.to_string_lossy().starts_with("test_"))
     };
     let folders: Vec<&Path> = run

@@ -7,7 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::{Report, Run, Runner, script};
-use crate::syntax::Kind;
+use crate::lang::Language;
 
 pub(super) struct Vitest;
 
@@ -16,8 +16,12 @@ impl Runner for Vitest {
         "vitest"
     }
 
-    fn language(&self) -> Option<Kind> {
-        Some(Kind::Script)
+    fn language(&self) -> Option<Language> {
+        Some(Language::JavaScript)
+    }
+
+    fn capabilities(&self) -> crate::runner::Capabilities {
+        crate::runner::Capabilities { names_tests: true, follows_source_order: true, ..Default::default() }
     }
 
     fn is_started_by(&self, command: &str) -> bool {
@@ -32,7 +36,7 @@ impl Runner for Vitest {
     fn run(&self, run: &mut Run<'_>) -> Result<Report> {
         let reporter = run.write_helper("vitest-reporter.mjs", include_str!("assets/vitest-reporter.mjs"))?;
         let mut arguments = vec!["--run".to_owned(), "--reporter=dot".to_owned()];
-        arguments.push(format!("--bail={}", u8::from(run.manner.stops_early)));
+        arguments.push(format!("--bail={}", u8::from(run.options.stops_early)));
         arguments.push(format!("--reporter={}", reporter.display()));
         if run.selected().is_some() {
             arguments.extend(["--passWithNoTests".to_owned(), "--coverage.enabled=false".to_owned()]);

@@ -4,37 +4,39 @@ use anyhow::{Context, Result, bail};
 
 use super::{Verified, undo};
 use crate::config::SuiteSettings;
+use crate::engine::{Engine, Reuse, TrialRequest};
 use crate::finding::{Finding, Rule};
 use crate::gates::hook::OFF_SWITCH;
 use crate::git::{Commit, Position};
 use crate::runner::{self, Report, Suite, last_lines};
-use crate::trial::{Lab, Order, Reuse};
-use crate::{process, store, veil};
+use crate::{process, redact, store};
 
 /// The inner error is a hook's refusal.
 pub(super) fn apply(
-    lab: &mut Lab<'_>,
+    engine: &mut Engine<'_>,
     start: &Position,
     commits: &[Verified],
     trailer: Option<(&str, &str)>,
 ) -> Result<Result<Vec<Commit>, Finding>> {
     let mut made: Vec<Commit> = Vec::new();
     for commit in commits {
-        lab.repo.require_unmoved(start)?;
-        match make(lab, start.branch.as_deref(), made.last().or(start.head.as_ref()), commit, trailer)? {
+        engine.repo.require_unmoved(start)?;
+        match make(engine, start.branch.as_deref(), made.last().or(start.head.as_ref()), commit, trailer)? {
             _ if process::interrupted() => bail!("interrupted"),
             Ok(commit) => made.push(commit),
             Err(complaint) => {
                 let subject = commit.message.lines().next().unwrap_or_default();
-                let message =
-                    format!("git would not commit \"{subject}\": {}", veil::output(&last_lines(&complaint)));
+                let message = format!(
+                    "git would not commit \"{subject}\": {}",
+                    redact::output(&last_lines(&complaint))
+                );
                 let next = "mend what it names, or regroup or reword with --edit. Hooks see one commit at a time, in a sandbox: \
                     name the ignored files that they need under `borrow` in .stdd.toml";
                 return Ok(Err(Finding::new(Rule::HookRefused, message, next)));
             }
         }
     }
-    let (repo, tip) = (lab.repo, made.last().context("there is nothing to commit")?);
+    let (repo, tip) = (engine.repo, made.last().context("there is nothing to commit")?);
     {
         // Two splits at once can make the very same commits, and the loser must leave the winner's record alone.
         let _turn = undo::take_turn(repo)?;
@@ -54,7 +56,7 @@ pub(super) fn apply(
 
 /// The hooks find the commit's own files round them, with the dependencies that tests would have.
 fn make(
-    lab: &mut Lab<'_>,
+    engine: &mut Engine<'_>,
     branch: Option<&str>,
     parent: Option<&Commit>,
     commit: &Verified,
@@ -62,12 +64,12 @@ fn make(
 ) -> Result<Result<Commit, String>> {
     let mut message = commit.message.clone().into_bytes();
     if let Some((key, value)) = trailer {
-        message = lab.repo.with_trailer(&message, key, value)?;
+        message = engine.repo.with_trailer(&message, key, value)?;
     }
-    let (repo, suite) = (lab.repo, host(lab, commit)?);
-    let order = Order::whole(&suite, commit.tree, Reuse::Never, "hooks, to commit");
+    let (repo, suite) = (engine.repo, host(engine, commit)?);
+    let order = TrialRequest::whole(&suite, commit.tree, Reuse::Never, "hooks, to commit");
     let mut made = None;
-    lab.work(order, &mut |run| {
+    engine.work(order, &mut |run| {
         // Our own hooks have had their say, without a budget.
         if repo.launcher().exists() {
             store::write_derived(&run.root.join(OFF_SWITCH), b"")?;
@@ -80,13 +82,13 @@ fn make(
 }
 
 /// A suite for whose sake the sandbox is furnished.
-fn host(lab: &Lab<'_>, commit: &Verified) -> Result<Suite> {
-    let files = lab.repo.files(commit.tree)?;
-    let mut suites = runner::suites(lab.repo, commit.tree, &lab.config.suites)?;
+fn host(engine: &Engine<'_>, commit: &Verified) -> Result<Suite> {
+    let files = engine.repo.files(commit.tree)?;
+    let mut suites = runner::suites(engine.repo, commit.tree, &engine.config.suites)?;
     suites.retain(|suite| files.paths().any(|path| path.starts_with(suite.dir())));
     if suites.is_empty() {
         let idle = SuiteSettings { command: Some("true".to_owned()), ..SuiteSettings::default() };
-        suites = runner::suites(lab.repo, commit.tree, &[idle])?;
+        suites = runner::suites(engine.repo, commit.tree, &[idle])?;
     }
     let mut suite = suites.into_iter().next().context("there is no suite to make a sandbox for")?;
     suite.settings.build = None;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::version::{IMPORT_KEYWORDS, Version, Words};
 use crate::change::{Hunk, Hunks};
-use crate::syntax::{Block, Shape};
+use crate::lang::{Block, Shape};
 
 /// Hunks are named by their places in the file's list.
 #[derive(Clone, Debug, PartialEq, Eq)]

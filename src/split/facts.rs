@@ -11,7 +11,7 @@ use super::version::{Version, Words, words_of};
 use super::work::File;
 use crate::change::{Hunk, Part, is_manifest};
 use crate::git::Entry;
-use crate::syntax::{Block, Kind, Shape};
+use crate::lang::{Block, Language, Shape};
 
 /// In the order in which commits that need nothing of each other are made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -185,7 +185,7 @@ fn role_of(file: &File) -> Role {
     match file.part {
         _ if file.delta.new.or(file.delta.old).is_some_and(Entry::is_submodule) => Role::Dependency,
         Part::Production => Role::Code,
-        Part::Test if Kind::of(path).is_some() || crate::change::is_named_as_test(path) => Role::Test,
+        Part::Test if Language::of(path).is_some() || crate::change::is_named_as_test(path) => Role::Test,
         Part::Test => Role::Data,
         Part::Harness if path.ends_with("conftest.py") => Role::Test,
         _ if is_manifest(path) => Role::Dependency,

@@ -26,12 +26,12 @@ use self::scopes::Scopes;
 use self::subject::Writer;
 pub(crate) use self::undo::undo;
 use self::work::Work;
-use crate::change::Sorter;
+use crate::change::PathClassifier;
 use crate::config::Config;
+use crate::engine::{Engine, Reuse};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Oid, Position, Repo};
-use crate::trial::{Lab, Reuse};
-use crate::veil;
+use crate::redact;
 
 pub(crate) struct Options {
     pub(crate) tdd: bool,
@@ -124,7 +124,7 @@ impl Split {
         only_staged: bool,
         is_plan: impl Fn(&Path) -> bool,
     ) -> Result<Self> {
-        let sorter = Sorter { repo, paths: &config.paths };
+        let classifier = PathClassifier { repo, paths: &config.paths };
         repo.refuse_operation_in_progress()?;
         repo.settle_move()?;
         let start = repo.position()?;
@@ -133,10 +133,10 @@ impl Split {
         for delta in repo.diff(start.staged, tip)? {
             if delta.old.is_none() && is_plan(&repo.root.join(&delta.path)) {
                 tip = repo.edit_tree(tip, &[(delta.path.clone(), None)].into())?;
-                ignored.push(work::id_while_empty(&sorter, delta)?);
+                ignored.push(work::id_while_empty(&classifier, delta)?);
             }
         }
-        let work = Work::read(&sorter, repo.tree_of(start.head.as_ref())?, tip)?;
+        let work = Work::read(&classifier, repo.tree_of(start.head.as_ref())?, tip)?;
         let mut cautions = caution::cautions(repo, &work, start.staged)?;
         config.weigh(&mut cautions);
         let facts: Vec<Facts> =
@@ -194,8 +194,8 @@ impl Split {
                 path,
                 line,
                 kind,
-                name: veil::code(&file.delta.path, &facts.name).to_owned(),
-                diff: veil::code(&file.delta.path, &file.diff(&piece.cut)).to_owned(),
+                name: redact::code(&file.delta.path, &facts.name).to_owned(),
+                diff: redact::code(&file.delta.path, &file.diff(&piece.cut)).to_owned(),
             }
         };
         self.work.pieces.iter().zip(&self.facts).map(view).collect()
@@ -249,21 +249,21 @@ impl Split {
     }
 
     /// Tests every commit and then, if asked to, makes them.
-    pub(crate) fn carry_out(&self, lab: &mut Lab<'_>, options: &Options) -> Result<Outcome> {
+    pub(crate) fn carry_out(&self, engine: &mut Engine<'_>, options: &Options) -> Result<Outcome> {
         let mut cautions = self.cautions.clone();
         // Only moving the branch replaces the index.
         for lost in cautions.iter_mut().filter(|it| options.applies && it.rule == Rule::StagedOnly) {
             lost.severity = Severity::Error;
         }
-        lab.config.weigh(&mut cautions);
+        engine.config.weigh(&mut cautions);
         if self.planned.is_empty() {
             return Ok(self.untested());
         } else if cautions.iter().any(Finding::is_error) {
             return Ok(Outcome { findings: cautions, ..self.untested() });
         } else if options.applies {
-            lab.repo.require_identity()?;
+            engine.repo.require_identity()?;
         }
-        let (verified, findings) = verify::verify(lab, self, options)?;
+        let (verified, findings) = verify::verify(engine, self, options)?;
         if findings.iter().any(Finding::is_error) {
             return Ok(Outcome { findings: [findings, cautions].concat(), ..self.untested() });
         }
@@ -279,7 +279,7 @@ impl Split {
             is_applied: false,
         };
         if options.applies {
-            match apply::apply(lab, &self.start, &verified, options.trailer)? {
+            match apply::apply(engine, &self.start, &verified, options.trailer)? {
                 Err(refusal) => outcome.findings.insert(0, refusal),
                 Ok(made) => {
                     outcome.is_applied = true;

@@ -7,7 +7,7 @@ use super::cut::Cut;
 use super::facts::{Facts, Role};
 use super::scopes::Scopes;
 use super::work::Work;
-use crate::syntax::{Block, Shape};
+use crate::lang::{Block, Shape};
 
 const WIDTH: usize = 72;
 /// Where a single long name is cut off.

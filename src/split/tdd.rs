@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::facts::Role;
 use super::{Planned, Split, Verified};
 use crate::cycle::{Label, Message, SPLIT_TRAILER};
+use crate::engine::Engine;
 use crate::finding::Finding;
 use crate::gates::series::{Point, Series};
 use crate::git::Oid;
-use crate::trial::Lab;
 
 pub(super) struct Cycle<'c> {
     pub(super) split: &'c Split,
@@ -23,7 +23,7 @@ impl Cycle<'_> {
     /// `None` unless its tests fail on behaviour without its code. `tree` is the one that it ends with.
     pub(super) fn pair(
         &self,
-        lab: &mut Lab<'_>,
+        engine: &mut Engine<'_>,
         commit: &Planned,
         tree: Oid,
     ) -> Result<Option<(Vec<Verified>, Point)>> {
@@ -35,14 +35,14 @@ impl Cycle<'_> {
         if tests.is_empty() || !has_code || matches!(message.label, Label::Red | Label::Green) {
             return Ok(None);
         }
-        let red_tree = self.split.work.tree(lab.repo, self.earlier.iter().chain(&tests).copied())?;
+        let red_tree = self.split.work.tree(engine.repo, self.earlier.iter().chain(&tests).copied())?;
         let steps = [
             (self.split.writer().expectation(&tests), tests, red_tree),
             (format!("green: {}", message.without_type()), code, tree),
         ];
         let (mut commits, mut point) = (Vec::new(), self.from.clone());
         for (message, pieces, tree) in steps {
-            let reached = self.series.step(lab, &point, tree, &message)?;
+            let reached = self.series.step(engine, &point, tree, &message)?;
             if !(self.is_flawless)(&reached.findings) {
                 return Ok(None);
             }

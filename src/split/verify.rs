@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use anyhow::{Result, ensure};
 
 use super::{Options, Planned, Split, Verified, Wording, tdd};
+use crate::engine::Engine;
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::series::{Point, Series};
-use crate::trial::Lab;
 
 const FALSE_LABELS: [Rule; 6] = [
     Rule::FalseRed,
@@ -20,15 +20,15 @@ const FALSE_LABELS: [Rule; 6] = [
 
 /// The commits, or else findings with an error among them.
 pub(super) fn verify(
-    lab: &mut Lab<'_>,
+    engine: &mut Engine<'_>,
     split: &Split,
     options: &Options,
 ) -> Result<(Vec<Verified>, Vec<Finding>)> {
-    let series = Series::new(lab, split.work.base, split.work.tip, options.reuse)?;
-    let start = series.start(lab, split.start.head.as_ref())?;
+    let series = Series::new(engine, split.work.base, split.work.tip, options.reuse)?;
+    let start = series.start(engine, split.start.head.as_ref())?;
     // The messages may hold waivers.
     let messages: String = split.planned.iter().flat_map(|commit| ["\n\n", &commit.message]).collect();
-    let mut whole = series.step(lab, &start, split.work.tip, &format!("the work{messages}"))?.findings;
+    let mut whole = series.step(engine, &start, split.work.tip, &format!("the work{messages}"))?.findings;
     for finding in whole.iter_mut().filter(|finding| finding.is_error()) {
         match finding.rule {
             Rule::NewFailure => {
@@ -45,13 +45,17 @@ pub(super) fn verify(
     if options.jobs > 1 {
         let commits = split.commits();
         let prefix = |count: usize| {
-            split.work.tree(lab.repo, commits[..count].iter().flat_map(|it| it.pieces.clone()))
+            split.work.tree(engine.repo, commits[..count].iter().flat_map(|it| it.pieces.clone()))
         };
-        series.run_ahead(lab, &(1..commits.len()).map(prefix).collect::<Result<Vec<_>>>()?, options.jobs)?;
+        series.run_ahead(
+            engine,
+            &(1..commits.len()).map(prefix).collect::<Result<Vec<_>>>()?,
+            options.jobs,
+        )?;
     }
     let mut search =
         Search { split, series, tdd: options.tdd, whole, start, done: Vec::new(), notes: Vec::new() };
-    if let Err(false_label) = search.run(lab)? {
+    if let Err(false_label) = search.run(engine)? {
         return Ok((Vec::new(), vec![*false_label]));
     }
     let Search { whole, done, notes, .. } = search;
@@ -96,14 +100,14 @@ struct Search<'s> {
 }
 
 impl Search<'_> {
-    fn run(&mut self, lab: &mut Lab<'_>) -> Result<Result<(), Box<Finding>>> {
+    fn run(&mut self, engine: &mut Engine<'_>) -> Result<Result<(), Box<Finding>>> {
         let mut waiting: VecDeque<(Planned, Option<Finding>)> =
             self.split.planned.iter().map(|it| (it.clone(), None)).collect();
         let mut stuck: Vec<Stuck> = Vec::new();
         let mut has_advanced = false;
         loop {
             while let Some((planned, earlier)) = waiting.pop_front() {
-                match self.attempt(lab, planned)? {
+                match self.attempt(engine, planned)? {
                     Attempt::Mislabelled(finding) => return Ok(Err(finding)),
                     Attempt::Failed(failed) => stuck.push(*failed),
                     Attempt::Passed(done) => {
@@ -121,7 +125,7 @@ impl Search<'_> {
             if stuck.is_empty() {
                 return Ok(Ok(()));
             } else if !std::mem::take(&mut has_advanced)
-                && let Err(finding) = self.merge(lab, &mut stuck)?
+                && let Err(finding) = self.merge(engine, &mut stuck)?
             {
                 return Ok(Err(finding));
             }
@@ -130,10 +134,10 @@ impl Search<'_> {
     }
 
     /// Commits the first that is stuck, together with as few of the others as we can find.
-    fn merge(&mut self, lab: &mut Lab<'_>, stuck: &mut Vec<Stuck>) -> Result<Result<(), Box<Finding>>> {
+    fn merge(&mut self, engine: &mut Engine<'_>, stuck: &mut Vec<Stuck>) -> Result<Result<(), Box<Finding>>> {
         let mut best = None;
         for partner in 1..stuck.len() {
-            if let Attempt::Passed(done) = self.attempt(lab, merged(stuck, &[0, partner]))? {
+            if let Attempt::Passed(done) = self.attempt(engine, merged(stuck, &[0, partner]))? {
                 best = Some((vec![0, partner], done));
                 break;
             }
@@ -142,7 +146,7 @@ impl Search<'_> {
             Some(pair) => pair,
             None => loop {
                 let all = Vec::from_iter(0..stuck.len());
-                match self.attempt(lab, merged(stuck, &all))? {
+                match self.attempt(engine, merged(stuck, &all))? {
                     Attempt::Passed(done) => break (all, done),
                     Attempt::Mislabelled(finding) => return Ok(Err(finding)),
                     // What came before is in the way. In the end this is the whole work, which passed.
@@ -159,7 +163,7 @@ impl Search<'_> {
         for spare in members.clone().into_iter().skip(1).rev() {
             let fewer: Vec<usize> = members.iter().copied().filter(|&member| member != spare).collect();
             if fewer.len() > 2
-                && let Attempt::Passed(smaller) = self.attempt(lab, merged(stuck, &fewer))?
+                && let Attempt::Passed(smaller) = self.attempt(engine, merged(stuck, &fewer))?
             {
                 (members, done) = (fewer, smaller);
             }
@@ -173,18 +177,18 @@ impl Search<'_> {
         Ok(Ok(()))
     }
 
-    fn attempt(&self, lab: &mut Lab<'_>, planned: Planned) -> Result<Attempt> {
+    fn attempt(&self, engine: &mut Engine<'_>, planned: Planned) -> Result<Attempt> {
         let groups = self.done.iter().map(|done| &done.planned.pieces[..]).chain([&planned.pieces[..]]);
         let mut placed = self.split.followers.place(groups);
         let mut commit = self.split.worded(&planned, placed.pop().unwrap_or_default());
         let (earlier, from) = (placed.concat(), self.done.last().map_or(&self.start, |done| &done.point));
-        let tree = self.split.work.tree(lab.repo, earlier.iter().chain(&commit.pieces).copied())?;
-        let mut reached = self.series.step(lab, from, tree, &commit.message)?;
+        let tree = self.split.work.tree(engine.repo, earlier.iter().chain(&commit.pieces).copied())?;
+        let mut reached = self.series.step(engine, from, tree, &commit.message)?;
         if commit.wording == Wording::Ours && reached.findings.iter().any(|it| it.rule == Rule::FalseRefactor)
         {
             let kind = if commit.message.contains(": remove ") { "chore" } else { "fix" };
             commit.message = commit.message.replacen("refactor", kind, 1);
-            reached = self.series.step(lab, from, tree, &commit.message)?;
+            reached = self.series.step(engine, from, tree, &commit.message)?;
         }
         let subject = subject(&commit.message).to_owned();
         let is_label = |finding: &&Finding| FALSE_LABELS.contains(&finding.rule);
@@ -205,7 +209,7 @@ impl Search<'_> {
             earlier: &earlier,
             is_flawless: &is_flawless,
         };
-        let pair = if self.tdd { cycle.pair(lab, &commit, tree)? } else { None };
+        let pair = if self.tdd { cycle.pair(engine, &commit, tree)? } else { None };
         let (commits, point) = pair.unwrap_or_else(|| {
             let message = tdd::marked(&commit.message);
             (vec![Verified { message, pieces: commit.pieces, tree, summary: reached.summary }], reached.point)

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use crate::syntax::{Block, Shape, Source};
+use crate::lang::{Block, Shape, Source};
 
 pub(super) type Words = BTreeSet<String>;
 
@@ -157,7 +157,7 @@ impl Version {
     }
 
     pub(super) fn parameters(&self, block: usize) -> Option<&Vec<String>> {
-        let of_item = |item: crate::syntax::Item| {
+        let of_item = |item: crate::lang::Item| {
             let line = self.starts.partition_point(|&start| start <= item.range.start) - 1;
             Some(((*self.owners.get(line)?)?, item.parameters?.into_iter().map(|it| it.name).collect()))
         };

@@ -9,10 +9,10 @@ use bstr::ByteSlice;
 
 use super::cut::{self, Cut};
 use super::version::{Version, words_of};
-use crate::change::{Hunk, Hunks, Part, Sorter, is_lock_file};
+use crate::change::{Hunk, Hunks, Part, PathClassifier, is_lock_file};
 use crate::git::{Delta, Entry, Files, Oid, Repo};
+use crate::lang::LARGEST_FILE;
 use crate::store;
-use crate::syntax::LARGEST_FILE;
 
 /// A folder with one of these is a package.
 pub(super) const PACKAGE_MANIFESTS: [&str; 7] =
@@ -45,13 +45,13 @@ pub(super) struct Piece {
 }
 
 impl Work {
-    pub(super) fn read(sorter: &Sorter<'_>, base: Oid, tip: Oid) -> Result<Self> {
+    pub(super) fn read(classifier: &PathClassifier<'_>, base: Oid, tip: Oid) -> Result<Self> {
         let mut work = Self { base, tip, files: Vec::new(), pieces: Vec::new() };
         let mut repeats: HashMap<String, usize> = HashMap::new();
         let mut ids = HashSet::new();
-        let all = sorter.repo.files(tip)?;
-        for delta in sorter.repo.diff(base, tip)? {
-            let (mut file, cuts) = File::read(sorter, delta)?;
+        let all = classifier.repo.files(tip)?;
+        for delta in classifier.repo.diff(base, tip)? {
+            let (mut file, cuts) = File::read(classifier, delta)?;
             file.package.extend(package_of(&file.delta.path, &all));
             file.pieces = work.pieces.len()..work.pieces.len() + cuts.len();
             for cut in cuts {
@@ -100,12 +100,12 @@ impl Work {
 }
 
 impl File {
-    fn read(sorter: &Sorter<'_>, delta: Delta) -> Result<(Self, Vec<Cut>)> {
+    fn read(classifier: &PathClassifier<'_>, delta: Delta) -> Result<(Self, Vec<Cut>)> {
         let text = |entry: Option<Entry>| -> Result<Option<Vec<u8>>> {
             let bytes = match entry {
                 None => Vec::new(),
                 Some(entry) if entry.is_file() && !is_generated(&delta.path) => {
-                    sorter.repo.blob(entry.oid)?
+                    classifier.repo.blob(entry.oid)?
                 }
                 Some(_) => return Ok(None),
             };
@@ -125,7 +125,7 @@ impl File {
         }
         Ok((
             Self {
-                part: sorter.part_by_path(&delta.path),
+                part: classifier.part_by_path(&delta.path),
                 package: PathBuf::new(),
                 delta,
                 old,
@@ -178,7 +178,7 @@ impl File {
             (_, Some(hunk)) => {
                 let key = |side: &Version, lines| side.owner(lines).map(|it| side.blocks[it].key.clone());
                 let block = key(&self.new, &hunk.new).or(key(&self.old, &hunk.old)).unwrap_or_default();
-                format!("{} {}", crate::syntax::Block::family(&block), self.diff(cut))
+                format!("{} {}", crate::lang::Block::family(&block), self.diff(cut))
             }
         };
         store::sha256(format!("{path:?} {content}"))
@@ -217,9 +217,10 @@ fn id_of(fingerprint: &str, occurrence: usize) -> String {
 }
 
 /// A shell makes the file at the end of a pipe before we list the work.
-pub(super) fn id_while_empty(sorter: &Sorter<'_>, delta: Delta) -> Result<String> {
-    let oid = sorter.repo.write_blob(b"")?;
-    let (file, _) = File::read(sorter, Delta { new: delta.new.map(|new| Entry { oid, ..new }), ..delta })?;
+pub(super) fn id_while_empty(classifier: &PathClassifier<'_>, delta: Delta) -> Result<String> {
+    let oid = classifier.repo.write_blob(b"")?;
+    let (file, _) =
+        File::read(classifier, Delta { new: delta.new.map(|new| Entry { oid, ..new }), ..delta })?;
     Ok(id_of(&file.fingerprint(&Cut::Whole), 1))
 }
 

@@ -108,7 +108,7 @@ fn the_source_keeps_to_its_layers() {
 #[test]
 fn each_kind_of_breach_is_seen() {
     let cases = [
-        ("veil.rs", "use crate::{store::{self, Lock}, gates};", "veil.rs uses gates, which is above it"),
+        ("redact.rs", "use crate::{store::{self, Lock}, gates};", "redact.rs uses gates, which is above it"),
         (
             "git/mod.rs",
             "fn a() { format!(\"{}\", super::cli::b()); }",

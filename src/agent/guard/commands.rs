@@ -1,6 +1,6 @@
 //! Commands that turn the gates off. Only a program's own options count, never text that mentions them.
 
-use crate::agent::deed::Call;
+use crate::agent::effects::Call;
 use crate::agent::shell::{GIT, Grammar};
 
 const COMMIT: Grammar = Grammar {

@@ -7,11 +7,11 @@ use std::path::Path;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use crate::agent::deed::{Content, Deed, Write, on_disk};
+use crate::agent::effects::{Content, ToolEffects, Write, on_disk};
 use crate::agent::project::Project;
 use crate::change::Part;
 use crate::git::{Checkout, Oid, Repo};
-use crate::syntax::{Kind, Source};
+use crate::lang::{Language, Source};
 
 pub(crate) struct Edit<'d> {
     /// From the root.
@@ -23,9 +23,9 @@ pub(crate) struct Edit<'d> {
 }
 
 /// Leaves out the projects that have not opted in, or are suspended.
-pub(crate) fn by_project(deed: &Deed, mut home: Option<Project>) -> Vec<(Project, Vec<Edit<'_>>)> {
+pub(crate) fn by_project(effects: &ToolEffects, mut home: Option<Project>) -> Vec<(Project, Vec<Edit<'_>>)> {
     let (mut groups, mut done): (Vec<(Project, Vec<Edit<'_>>)>, _) = (Vec::new(), HashSet::new());
-    for write in deed.writes.iter().rev().filter(|write| !write.is_folder && done.insert(&write.path)) {
+    for write in effects.writes.iter().rev().filter(|write| !write.is_folder && done.insert(&write.path)) {
         // To remove a whole checkout is no edit of it.
         let Some(checkout) = write.path.parent().and_then(Checkout::around) else { continue };
         if !groups.iter().any(|(project, _)| project.root() == checkout.root) {
@@ -82,7 +82,7 @@ impl Edit<'_> {
 
     /// Most edits of a Rust file lie above all of its tests, which shows without parsing it.
     pub(super) fn may_edit_inline_tests(&self) -> bool {
-        if Kind::of(self.path) != Some(Kind::Rust) {
+        if Language::of(self.path) != Some(Language::Rust) {
             return false;
         }
         let first_mark =

@@ -6,15 +6,15 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::edit::{Edit, applied};
-use crate::agent::deed::Content;
+use crate::agent::effects::Content;
 use crate::agent::project::Project;
 use crate::agent::watch::{Watch, Watched};
 use crate::change::{Part, is_manifest, is_named_as_test};
-use crate::cycle::{BYTES, Seal};
+use crate::cycle::{BYTES, Fingerprint};
 use crate::finding::{Finding, Rule};
-use crate::gates::locks::Standing;
+use crate::gates::locks::LockState;
+use crate::lang::{Definition, Language, Mentions};
 use crate::runner::quote;
-use crate::syntax::{Definition, Kind, Mentions};
 use crate::test_id::{DOCTEST, SourceTest};
 
 enum Glance {
@@ -26,7 +26,7 @@ enum Glance {
 pub(super) fn harm(project: &Project, edits: &[Edit<'_>]) -> Result<Vec<Finding>> {
     let may_bear = |edit: &&Edit<'_>| match edit.part {
         _ if *edit.content() == Content::Extended => false,
-        _ if *edit.content() == Content::Gone || Kind::of(edit.path) == Some(Kind::Rust) => true,
+        _ if *edit.content() == Content::Gone || Language::of(edit.path) == Some(Language::Rust) => true,
         Part::Test | Part::Harness => true,
         Part::Production => *edit.content() == Content::Unknown,
         Part::Other => is_manifest(edit.path),
@@ -44,9 +44,9 @@ pub(super) fn harm(project: &Project, edits: &[Edit<'_>]) -> Result<Vec<Finding>
         }
     }
     if findings.is_empty() && !is_clear {
-        findings = project.in_lab(|lab| {
-            let standing = Standing::read(lab.sorter())?;
-            standing.harm_of(applied(lab.repo, standing.tree, edits)?)
+        findings = project.with_engine(|engine| {
+            let lock_state = LockState::read(engine.classifier())?;
+            lock_state.harm_of(applied(engine.repo, lock_state.tree, edits)?)
         })?;
         for finding in &mut findings {
             finding.next = way_forward(finding.path.as_deref().unwrap_or_default());
@@ -86,7 +86,8 @@ fn glance(watch: &Watch, edit: &Edit<'_>) -> Glance {
 }
 
 fn shares_package(watch: &Watch, edit: &Edit<'_>) -> bool {
-    Kind::of(edit.path) == Some(Kind::Go) && watch.held.keys().any(|path| path.parent() == edit.path.parent())
+    Language::of(edit.path) == Some(Language::Go)
+        && watch.held.keys().any(|path| path.parent() == edit.path.parent())
 }
 
 fn glance_inside(edit: &Edit<'_>, held: &[Watched]) -> Glance {
@@ -106,7 +107,8 @@ fn glance_inside(edit: &Edit<'_>, held: &[Watched]) -> Glance {
     let [before, after] = [old, new].map(|source| source.tests_named(|it| names.contains(it)));
     let mut is_clear = true;
     for watched in held {
-        let (was, is) = (Seal::own_among(&before, &watched.names), Seal::own_among(&after, &watched.names));
+        let (was, is) =
+            (Fingerprint::own_among(&before, &watched.names), Fingerprint::own_among(&after, &watched.names));
         is_clear &= was == is;
         // A comment may waive the rule.
         if was != is

@@ -13,7 +13,7 @@ use anyhow::Result;
 
 pub(super) use self::edit::{Edit, by_project};
 pub(super) use self::red::{awaiting, hand_back};
-use super::deed::{Content, Deed, resolve};
+use super::effects::{Content, ToolEffects, resolve};
 use super::event::{Answer, Event, worded};
 use super::memory::Session;
 use super::project::Project;
@@ -23,20 +23,20 @@ use crate::finding::Finding;
 use crate::workflow::spec::Newcomer;
 
 /// What the tool would do; `Err` says why that cannot be told.
-pub(super) fn deed(event: &Event) -> Result<Deed, String> {
+pub(super) fn effects(event: &Event) -> Result<ToolEffects, String> {
     let is_harmless = event.payload.get("tool_name").is_some() && event.tool.is_none_or(Tool::only_reads);
     match (&event.flaw, event.tool, event.folders.first()) {
         (Some(flaw), ..) if !is_harmless => Err(flaw.clone()),
-        (None, Some(tool), Some(folder)) => tool.deed(event.input(), folder),
-        _ => Ok(Deed::default()),
+        (None, Some(tool), Some(folder)) => tool.effects(event.input(), folder),
+        _ => Ok(ToolEffects::default()),
     }
 }
 
 /// `home` is the project that the agent works in. A write is judged by the one that it lands in.
 pub(super) fn before(event: &Event, home: Option<Project>) -> Result<Answer> {
     let refuse = |reason: String| Ok(Answer::Refuse(format!("git stdd: {reason}")));
-    let deed = match deed(event) {
-        Ok(deed) => deed,
+    let effects = match effects(event) {
+        Ok(effects) => effects,
         Err(_) if home.is_none() => return Ok(Answer::Pass),
         Err(flaw) => {
             return refuse(format!(
@@ -44,7 +44,7 @@ pub(super) fn before(event: &Event, home: Option<Project>) -> Result<Answer> {
             ));
         }
     };
-    for call in &deed.calls {
+    for call in &effects.calls {
         let Some(objection) = commands::objection(call) else { continue };
         let there = call
             .folder
@@ -57,19 +57,19 @@ pub(super) fn before(event: &Event, home: Option<Project>) -> Result<Answer> {
         }
     }
     if let Some(home) = &home {
-        if let Some(reason) = protected::objection(home, &deed.writes, true) {
+        if let Some(reason) = protected::objection(home, &effects.writes, true) {
             return refuse(reason);
         }
         // Only a count is lost if this fails.
-        let _ = Session::new(home, &event.session).log_call(event, deed.may_write());
+        let _ = Session::new(home, &event.session).log_call(event, effects.may_write());
     }
-    let mut answer = deed.passed_limit.as_ref().filter(|_| home.is_some()).map_or(Answer::Pass, |limit| {
+    let mut answer = effects.passed_limit.as_ref().filter(|_| home.is_some()).map_or(Answer::Pass, |limit| {
         Answer::Notice(format!("git stdd: this command {limit}, so only a part of it was checked"))
     });
     let home_root = home.as_ref().map(|home| home.root().to_owned());
-    for (project, edits) in by_project(&deed, home) {
+    for (project, edits) in by_project(&effects, home) {
         if Some(project.root()) != home_root.as_deref()
-            && let Some(reason) = protected::objection(&project, &deed.writes, false)
+            && let Some(reason) = protected::objection(&project, &effects.writes, false)
         {
             return refuse(reason);
         }

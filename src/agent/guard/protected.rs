@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::agent::deed::{Content, Write, on_disk, resolve};
+use crate::agent::effects::{Content, Write, on_disk, resolve};
 use crate::agent::project::Project;
 use crate::bom;
 use crate::config::{self, Planning};

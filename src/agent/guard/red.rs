@@ -6,21 +6,21 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::edit::{Edit, applied};
-use crate::agent::deed::Content;
+use crate::agent::effects::Content;
 use crate::agent::event::{Answer, Event, worded};
 use crate::agent::memory::{Memory, Session};
 use crate::agent::project::Project;
 use crate::change::{Change, Changed, Part, is_code};
-use crate::cycle::{Catalog, Waiver};
+use crate::cycle::{TestIndex, Waiver};
+use crate::engine::Engine;
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::replay::{Conclusion, Replayed, ask_for_stub, replay};
 use crate::gates::{and_more, smells};
 use crate::git::Oid;
-use crate::judge::{Card, Entry, Kind, Stage, Status, Verdict};
+use crate::judge::{Card, CardKind, Entry, Stage, Status, Verdict};
+use crate::lang::Source;
 use crate::process;
-use crate::syntax::Source;
 use crate::test_id::SourceTest;
-use crate::trial::Lab;
 
 /// With its builds. The rest of the host's timeout is a person's, if one is judging.
 const LONGEST_REPLAY: Duration = Duration::from_secs(240);
@@ -48,7 +48,8 @@ pub(super) fn gate(
             memory.edited.entry(edit.path.to_owned()).or_insert_with(|| edit.old().text());
         }
         if is_due
-            && let Some(found) = project.in_lab(|lab| Gate { event, project, lab }.hold(memory, edits))?
+            && let Some(found) =
+                project.with_engine(|engine| Gate { event, project, engine }.hold(memory, edits))?
         {
             match found {
                 Held::Rejected(feedback) => return Ok(Answer::Refuse(feedback)),
@@ -87,11 +88,11 @@ pub(crate) fn hand_back(event: &Event, project: &Project) -> Result<Answer> {
 
 /// The tests in `tree` that this agent has edited and nobody has committed, and the change that made them.
 pub(crate) fn awaiting(
-    catalog: &Catalog<'_>,
+    test_index: &TestIndex<'_>,
     memory: &Memory,
     tree: Oid,
 ) -> Result<(Vec<SourceTest>, Change)> {
-    let repo = catalog.sorter.repo;
+    let repo = test_index.classifier.repo;
     let head = repo.tree_of(repo.head()?.as_ref())?;
     let mut before = Vec::new();
     for (path, text) in &memory.edited {
@@ -101,13 +102,13 @@ pub(crate) fn awaiting(
         ));
     }
     let before: Vec<_> = before.iter().map(|(path, bytes)| (*path, bytes.as_deref())).collect();
-    let own = Change::new(&catalog.sorter, repo.with_files(tree, &before)?, tree)?;
-    let uncommitted = Change::new(&catalog.sorter, head, tree)?;
+    let own = Change::new(&test_index.classifier, repo.with_files(tree, &before)?, tree)?;
+    let uncommitted = Change::new(&test_index.classifier, head, tree)?;
     // A test that only leans on an edited helper, or that only moved, is no new claim.
     let claims = |change: &Change| -> Result<Vec<SourceTest>> {
         let is_claim =
             |test: &SourceTest| test.names.is_empty() || change.touched().any(|it| it.test == *test);
-        Ok(catalog.changed_tests(change)?.into_iter().filter(is_claim).collect())
+        Ok(test_index.changed_tests(change)?.into_iter().filter(is_claim).collect())
     };
     let (mut tests, new) = (claims(&own)?, claims(&uncommitted)?);
     tests.retain(|test| new.contains(test));
@@ -122,15 +123,15 @@ enum Held {
 struct Gate<'g, 'a> {
     event: &'g Event,
     project: &'g Project,
-    lab: &'g mut Lab<'a>,
+    engine: &'g mut Engine<'a>,
 }
 
 impl Gate<'_, '_> {
     /// `None` if no replay is due after all.
     fn hold(&mut self, memory: &mut Memory, edits: &[Edit<'_>]) -> Result<Option<Held>> {
-        let (repo, catalog) = (self.lab.repo, Catalog::new(self.lab.sorter()));
+        let (repo, test_index) = (self.engine.repo, TestIndex::new(self.engine.classifier()));
         let now = repo.working_tree()?;
-        let edit = Change::new(&catalog.sorter, now, applied(repo, now, edits)?)?;
+        let edit = Change::new(&test_index.classifier, now, applied(repo, now, edits)?)?;
         let unseen = edits
             .iter()
             .filter(|it| matches!(it.content(), Content::Unknown | Content::Extended) && may_edit_code(it));
@@ -147,12 +148,12 @@ impl Gate<'_, '_> {
         }
         // Tests that come in one edit with their code are replayed without that code.
         let tree = edit.reverted(repo)?;
-        let (tests, change) = awaiting(&catalog, memory, tree)?;
+        let (tests, change) = awaiting(&test_index, memory, tree)?;
         if tests.is_empty() {
             forget(memory, &edit, edits);
             return Ok(None);
         }
-        let replayed = process::until(Instant::now() + LONGEST_REPLAY, || replay(self.lab, tree, &tests))?;
+        let replayed = process::until(Instant::now() + LONGEST_REPLAY, || replay(self.engine, tree, &tests))?;
         let replayed = replayed.unwrap_or_else(|| vec![Replayed::late(tests[0].clone(), LONGEST_REPLAY)]);
         let is_inline = |test: &SourceTest| self.project.config.paths.part_of(&test.path) == Part::Production;
         let is_undeclared = |it: &Replayed| {
@@ -167,13 +168,13 @@ impl Gate<'_, '_> {
             forget(memory, &edit, edits);
             return Ok(None);
         }
-        let mut findings = Vec::from_iter(remark(&catalog, tree, &replayed, memory)?);
-        Waiver::drop_beside(&catalog.sorter, tree, &mut findings)?;
+        let mut findings = Vec::from_iter(remark(&test_index, tree, &replayed, memory)?);
+        Waiver::drop_beside(&test_index.classifier, tree, &mut findings)?;
         self.project.config.weigh(&mut findings);
 
         let (queue, conclusion) = (self.project.queue(), replayed[0].conclusion);
         let is_refused = findings.iter().any(Finding::is_error);
-        let mut card = self.card(&catalog, &change, &replayed)?;
+        let mut card = self.card(&test_index, &change, &replayed)?;
         if conclusion == Conclusion::NotAGate || conclusion != Conclusion::RealRed && !queue.is_attended() {
             card.status = Status::Expired;
         }
@@ -194,35 +195,36 @@ impl Gate<'_, '_> {
     fn were_only_reworked(&mut self, change: &Change, tests: &[SourceTest]) -> Result<bool> {
         let count = |source: &Option<Source>| source.as_ref().map(|source| source.tests().len());
         let has_no_more = |file: &Changed| count(&file.new).is_some_and(|now| Some(now) <= count(&file.old));
-        let (repo, sorter) = (self.lab.repo, self.lab.sorter());
+        let (repo, classifier) = (self.engine.repo, self.engine.classifier());
         let committed =
-            Change::new(&sorter, repo.tree_of(repo.head()?.as_ref())?, change.tip)?.reverted(repo)?;
+            Change::new(&classifier, repo.tree_of(repo.head()?.as_ref())?, change.tip)?.reverted(repo)?;
         if committed == change.tip || !change.edits(Part::Test).all(has_no_more) {
             return Ok(false);
         }
-        let without = process::until(Instant::now() + LONGEST_REPLAY, || replay(self.lab, committed, tests))?;
+        let without =
+            process::until(Instant::now() + LONGEST_REPLAY, || replay(self.engine, committed, tests))?;
         Ok(without
             .iter()
             .flatten()
             .any(|it| [Conclusion::RealRed, Conclusion::WeakRed].contains(&it.conclusion)))
     }
 
-    fn card(&self, catalog: &Catalog<'_>, change: &Change, replayed: &[Replayed]) -> Result<Card> {
+    fn card(&self, test_index: &TestIndex<'_>, change: &Change, replayed: &[Replayed]) -> Result<Card> {
         let (first, mut written) = (&replayed[0], Vec::new());
         for Replayed { test, .. } in replayed {
-            let own = catalog.text_of(change.tip, test)?;
-            written.extend(own.or(catalog.sorter.repo.read_text(change.tip, &test.path)?));
+            let own = test_index.text_of(change.tip, test)?;
+            written.extend(own.or(test_index.classifier.repo.read_text(change.tip, &test.path)?));
         }
-        let mut smells = smells::smells(catalog, change)?.findings;
+        let mut smells = smells::smells(test_index, change)?.findings;
         smells.retain(|smell| smell.severity != Severity::Note);
         let claims: Vec<String> = replayed.iter().map(|it| it.test.to_string()).collect();
-        let seals: Vec<_> =
-            replayed.iter().map(|it| catalog.seal(change.tip, &it.test)).collect::<Result<_>>()?;
-        let identity = format!("{:?} {claims:?} {seals:?}", first.conclusion);
+        let fingerprints: Vec<_> =
+            replayed.iter().map(|it| test_index.fingerprint(change.tip, &it.test)).collect::<Result<_>>()?;
+        let identity = format!("{:?} {claims:?} {fingerprints:?}", first.conclusion);
         let title = format!("{}: {}{}", first.conclusion.name(), first.test, and_more(replayed.len()));
         let lines = |lines: Vec<String>| lines.join("\n");
         let card =
-            Card::new(Kind::Gate, &self.event.session, self.project.root().to_owned(), &identity, title)
+            Card::new(CardKind::Gate, &self.event.session, self.project.root().to_owned(), &identity, title)
                 .with_evidence(
                     "Against the code as it stands",
                     lines(replayed.iter().map(|it| it.headline.clone()).collect()),
@@ -247,7 +249,7 @@ fn forget(memory: &mut Memory, seen: &Change, edits: &[Edit<'_>]) {
 }
 
 fn remark(
-    catalog: &Catalog<'_>,
+    test_index: &TestIndex<'_>,
     tree: Oid,
     replayed: &[Replayed],
     memory: &Memory,
@@ -279,5 +281,5 @@ fn remark(
             "run it yourself, and see it fail",
         ),
     };
-    Ok(Some(finding.at(&test.path, catalog.line_of(tree, test)?).about(test)))
+    Ok(Some(finding.at(&test.path, test_index.line_of(tree, test)?).about(test)))
 }

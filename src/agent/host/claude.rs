@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Answer, Event, Host, Moment, Name, Reply, Tool, safe, usual_reply};
+use super::{Answer, Event, HookEvent, Host, Name, Reply, Tool, safe, usual_reply};
 
 pub(super) struct Claude;
 
@@ -11,17 +11,17 @@ impl Host for Claude {
         Name::Claude
     }
 
-    fn moment(&self, event: &str) -> Moment {
+    fn moment(&self, event: &str) -> HookEvent {
         match event {
-            "SessionStart" => Moment::Start,
-            "UserPromptSubmit" => Moment::Prompt,
-            "PreToolUse" => Moment::BeforeTool,
-            "PermissionRequest" => Moment::Permission,
-            "PostToolUse" => Moment::AfterTool,
-            "SubagentStop" => Moment::HandBack,
-            "Stop" => Moment::Stop,
-            "SessionEnd" => Moment::End,
-            _ => Moment::Other,
+            "SessionStart" => HookEvent::Start,
+            "UserPromptSubmit" => HookEvent::Prompt,
+            "PreToolUse" => HookEvent::BeforeTool,
+            "PermissionRequest" => HookEvent::Permission,
+            "PostToolUse" => HookEvent::AfterTool,
+            "SubagentStop" => HookEvent::HandBack,
+            "Stop" => HookEvent::Stop,
+            "SessionEnd" => HookEvent::End,
+            _ => HookEvent::Other,
         }
     }
 
@@ -31,7 +31,7 @@ impl Host for Claude {
             "Grep" => Tool::Search,
             "Glob" => Tool::Glob,
             "Write" | "Edit" | "MultiEdit" => Tool::Write,
-            "NotebookEdit" => Tool::Notebook,
+            "NotebookEdit" => Tool::MutantCache,
             "Bash" => Tool::Shell,
             // Codex may load the hooks of a Claude plugin.
             "apply_patch" => Tool::Patch,
@@ -39,14 +39,14 @@ impl Host for Claude {
         })
     }
 
-    fn carries_remarks(&self, _moment: Moment) -> bool {
+    fn carries_remarks(&self, _moment: HookEvent) -> bool {
         true
     }
 
     fn reply(&self, event: &Event, answer: Answer) -> Reply {
         let decision = match (event.moment, answer) {
-            (Moment::Permission, Answer::Permit) => json!({"behavior": "allow"}),
-            (Moment::Permission, Answer::Refuse(reason)) => {
+            (HookEvent::Permission, Answer::Permit) => json!({"behavior": "allow"}),
+            (HookEvent::Permission, Answer::Refuse(reason)) => {
                 json!({"behavior": "deny", "message": safe(&reason)})
             }
             (_, answer) => return usual_reply(event, answer),

@@ -1,7 +1,7 @@
 //! Codex, which takes its events, tools and answers from Claude Code.
 
 use super::claude::Claude;
-use super::{Answer, Event, Host, Moment, Name, Reply, Tool};
+use super::{Answer, Event, HookEvent, Host, Name, Reply, Tool};
 
 pub(super) struct Codex;
 
@@ -10,7 +10,7 @@ impl Host for Codex {
         Name::Codex
     }
 
-    fn moment(&self, event: &str) -> Moment {
+    fn moment(&self, event: &str) -> HookEvent {
         Claude.moment(event)
     }
 
@@ -18,7 +18,7 @@ impl Host for Codex {
         Claude.tool(event, name)
     }
 
-    fn carries_remarks(&self, moment: Moment) -> bool {
+    fn carries_remarks(&self, moment: HookEvent) -> bool {
         Claude.carries_remarks(moment)
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Answer, Event, Host, Moment, Name, Reply, Tool, safe};
+use super::{Answer, Event, HookEvent, Host, Name, Reply, Tool, safe};
 
 pub(super) struct Cursor;
 
@@ -11,16 +11,16 @@ impl Host for Cursor {
         Name::Cursor
     }
 
-    fn moment(&self, event: &str) -> Moment {
+    fn moment(&self, event: &str) -> HookEvent {
         match event {
-            "sessionStart" => Moment::Start,
-            "beforeSubmitPrompt" => Moment::Prompt,
+            "sessionStart" => HookEvent::Start,
+            "beforeSubmitPrompt" => HookEvent::Prompt,
             "preToolUse" | "beforeShellExecution" | "beforeReadFile" | "beforeMCPExecution" => {
-                Moment::BeforeTool
+                HookEvent::BeforeTool
             }
-            "postToolUse" | "afterFileEdit" => Moment::AfterTool,
-            "stop" => Moment::Stop,
-            "sessionEnd" => Moment::End,
+            "postToolUse" | "afterFileEdit" => HookEvent::AfterTool,
+            "stop" => HookEvent::Stop,
+            "sessionEnd" => HookEvent::End,
             // It may give the hooks in Claude's settings Claude's names.
             other => Name::Claude.host().moment(other),
         }
@@ -37,24 +37,24 @@ impl Host for Cursor {
         })
     }
 
-    fn carries_remarks(&self, moment: Moment) -> bool {
-        matches!(moment, Moment::Start | Moment::AfterTool)
+    fn carries_remarks(&self, moment: HookEvent) -> bool {
+        matches!(moment, HookEvent::Start | HookEvent::AfterTool)
     }
 
     fn reply(&self, event: &Event, answer: Answer) -> Reply {
         Reply::saying(match (event.moment, answer) {
-            (Moment::BeforeTool, Answer::Refuse(reason)) => {
+            (HookEvent::BeforeTool, Answer::Refuse(reason)) => {
                 let reason = safe(&reason);
                 let json = json!({"permission": "deny", "user_message": reason, "agent_message": reason});
                 return Reply { json: Some(json), refusal: Some(reason) };
             }
-            (Moment::BeforeTool, Answer::Notice(text)) => {
+            (HookEvent::BeforeTool, Answer::Notice(text)) => {
                 json!({"permission": "allow", "user_message": safe(&text)})
             }
-            (Moment::BeforeTool, _) => json!({"permission": "allow"}),
-            (Moment::Prompt, _) => json!({"continue": true}),
-            (Moment::Stop, Answer::Refuse(reason)) => json!({"followup_message": safe(&reason)}),
-            (Moment::Start | Moment::AfterTool, Answer::Remark(text) | Answer::Notice(text)) => {
+            (HookEvent::BeforeTool, _) => json!({"permission": "allow"}),
+            (HookEvent::Prompt, _) => json!({"continue": true}),
+            (HookEvent::Stop, Answer::Refuse(reason)) => json!({"followup_message": safe(&reason)}),
+            (HookEvent::Start | HookEvent::AfterTool, Answer::Remark(text) | Answer::Notice(text)) => {
                 json!({"additional_context": safe(&text)})
             }
             _ => json!({}),

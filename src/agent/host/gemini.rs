@@ -1,6 +1,6 @@
 //! Gemini CLI.
 
-use super::{Answer, Event, Host, Moment, Name, Reply, Tool, usual_reply};
+use super::{Answer, Event, HookEvent, Host, Name, Reply, Tool, usual_reply};
 
 pub(super) struct Gemini;
 
@@ -9,15 +9,15 @@ impl Host for Gemini {
         Name::Gemini
     }
 
-    fn moment(&self, event: &str) -> Moment {
+    fn moment(&self, event: &str) -> HookEvent {
         match event {
-            "SessionStart" => Moment::Start,
-            "BeforeAgent" => Moment::Prompt,
-            "BeforeTool" => Moment::BeforeTool,
-            "AfterTool" => Moment::AfterTool,
-            "AfterAgent" => Moment::Stop,
-            "SessionEnd" => Moment::End,
-            _ => Moment::Other,
+            "SessionStart" => HookEvent::Start,
+            "BeforeAgent" => HookEvent::Prompt,
+            "BeforeTool" => HookEvent::BeforeTool,
+            "AfterTool" => HookEvent::AfterTool,
+            "AfterAgent" => HookEvent::Stop,
+            "SessionEnd" => HookEvent::End,
+            _ => HookEvent::Other,
         }
     }
 
@@ -32,9 +32,9 @@ impl Host for Gemini {
         })
     }
 
-    fn carries_remarks(&self, moment: Moment) -> bool {
+    fn carries_remarks(&self, moment: HookEvent) -> bool {
         // With `-p`, text from the start goes before the prompt, and hides a slash command.
-        !matches!(moment, Moment::BeforeTool | Moment::Start)
+        !matches!(moment, HookEvent::BeforeTool | HookEvent::Start)
     }
 
     fn reply(&self, event: &Event, answer: Answer) -> Reply {

@@ -7,7 +7,7 @@ mod gemini;
 
 use serde_json::{Value, json};
 
-use super::event::{Answer, Event, Moment};
+use super::event::{Answer, Event, HookEvent};
 use super::tool::Tool;
 use crate::report::text;
 
@@ -33,13 +33,13 @@ impl Name {
 pub(super) trait Host: Sync {
     fn name(&self) -> Name;
 
-    fn moment(&self, event: &str) -> Moment;
+    fn moment(&self, event: &str) -> HookEvent;
 
     /// `None` for one that we do not know.
     fn tool(&self, event: &str, name: &str) -> Option<Tool>;
 
     /// Whether a remark made now would reach the agent.
-    fn carries_remarks(&self, moment: Moment) -> bool;
+    fn carries_remarks(&self, moment: HookEvent) -> bool;
 
     fn reply(&self, event: &Event, answer: Answer) -> Reply;
 }

@@ -1,5 +1,5 @@
 use super::apply;
-use crate::agent::deed::{Content, Deed};
+use crate::agent::effects::{Content, ToolEffects};
 use crate::properties::{Dice, cases};
 
 /// A file, what it becomes, and the hunks between them.
@@ -37,13 +37,13 @@ fn a_patch_between_two_files_makes_the_second_however_it_was_saved() {
             "*** Begin Patch\n*** Add File: added\n{added}*** Update File: old one\n{moving}{hunks}\
              *** Delete File: gone\n*** End Patch\n"
         ));
-        let mut deed = Deed::default();
-        apply(&patch, folder.path(), &mut deed).unwrap();
+        let mut effects = ToolEffects::default();
+        apply(&patch, folder.path(), &mut effects).unwrap();
         for name in ["added", target] {
-            assert_eq!(deed.content(&folder.path().join(name)).text().as_ref(), Some(&new), "{patch}");
+            assert_eq!(effects.content(&folder.path().join(name)).text().as_ref(), Some(&new), "{patch}");
         }
-        assert_eq!(deed.writes.len(), 3 + usize::from(target == "moved"), "{patch}");
-        assert_eq!(deed.writes.last().unwrap().content, Content::Gone);
+        assert_eq!(effects.writes.len(), 3 + usize::from(target == "moved"), "{patch}");
+        assert_eq!(effects.writes.last().unwrap().content, Content::Gone);
     }
 }
 
@@ -53,8 +53,9 @@ fn a_file_with_mangled_hunks_is_still_a_write() {
     for mut dice in cases(500) {
         let (old, _, hunks) = edit(&mut dice);
         std::fs::write(folder.path().join("a"), old).unwrap();
-        let (patch, mut deed) = (format!("*** Update File: a\n{}", dice.mangled(&hunks)), Deed::default());
-        apply(&patch, folder.path(), &mut deed).unwrap();
-        assert!(deed.writes[0].path.ends_with("a"), "{patch}");
+        let (patch, mut effects) =
+            (format!("*** Update File: a\n{}", dice.mangled(&hunks)), ToolEffects::default());
+        apply(&patch, folder.path(), &mut effects).unwrap();
+        assert!(effects.writes[0].path.ends_with("a"), "{patch}");
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::options::Options;
 use super::{Grammar, Shell};
-use crate::agent::deed::{Content, resolve};
+use crate::agent::effects::{Content, resolve};
 use crate::agent::patch;
 
 /// Of a folder that is copied or moved, this many files are followed.
@@ -25,7 +25,7 @@ impl Shell<'_> {
             "touch" => self.extend(&Grammar::new("rdt", "reference date").read(arguments).operands),
             "mkdir" => {
                 for path in self.paths(&Grammar::new("m", "mode").read(arguments).operands) {
-                    self.deed.write(&path, Content::Extended).is_folder = true;
+                    self.effects.write(&path, Content::Extended).is_folder = true;
                 }
             }
             "chmod" if arguments.first()?.ends_with("+x") => {}
@@ -57,8 +57,8 @@ impl Shell<'_> {
                 let options = plain();
                 for path in self.paths(&options.operands) {
                     match options.has("-a --append") {
-                        true => self.deed.append(&path, input.as_deref()),
-                        false => drop(self.deed.write(&path, input.clone().into())),
+                        true => self.effects.append(&path, input.as_deref()),
+                        false => drop(self.effects.write(&path, input.clone().into())),
                     }
                 }
                 return input;
@@ -66,7 +66,7 @@ impl Shell<'_> {
             "cp" | "install" | "mv" | "ln" => self.copy(program, &COPYING.read(arguments))?,
             "apply_patch" | "applypatch" => {
                 let folder = self.scope.folder.clone()?;
-                patch::apply(arguments.first().or(input.as_ref())?, &folder, self.deed).ok()?;
+                patch::apply(arguments.first().or(input.as_ref())?, &folder, self.effects).ok()?;
             }
             _ => {}
         }
@@ -106,19 +106,19 @@ impl Shell<'_> {
     /// For programs that make no new file, whose other operands may then pass for none.
     fn existing(&self, words: &[String]) -> Vec<String> {
         let exists =
-            |word: &&String| self.path(word).is_some_and(|path| self.deed.content(&path) != Content::Gone);
+            |word: &&String| self.path(word).is_some_and(|path| self.effects.content(&path) != Content::Gone);
         words.iter().filter(exists).cloned().collect()
     }
 
     fn each(&mut self, words: &[String], content: Content) {
         for path in self.paths(words) {
-            self.deed.write(&path, content.clone());
+            self.effects.write(&path, content.clone());
         }
     }
 
     fn extend(&mut self, words: &[String]) {
         for path in self.paths(words) {
-            self.deed.append(&path, None);
+            self.effects.append(&path, None);
         }
     }
 
@@ -132,11 +132,11 @@ impl Shell<'_> {
         };
         let target_path = self.path(target);
         let is_made = |path: &PathBuf| {
-            let (path, mut writes) = (resolve(path), self.deed.writes.iter());
+            let (path, mut writes) = (resolve(path), self.effects.writes.iter());
             writes.rfind(|write| write.path == path).is_some_and(|write| write.is_folder)
         };
         let is_still_there = |path: &PathBuf| {
-            let (path, mut writes) = (resolve(path), self.deed.writes.iter());
+            let (path, mut writes) = (resolve(path), self.effects.writes.iter());
             // Making a folder inside a removed one makes that again too.
             let last = writes.rfind(|write| match write.content {
                 Content::Gone => path.starts_with(&write.path),
@@ -157,11 +157,11 @@ impl Shell<'_> {
             {
                 match from.as_deref().filter(|_| program != "ln") {
                     Some(from) => self.copy_one(from, &to, program == "mv"),
-                    None => drop(self.deed.write(&to, Content::Unknown)),
+                    None => drop(self.effects.write(&to, Content::Unknown)),
                 }
             }
             if let Some(from) = from.filter(|_| program == "mv") {
-                self.deed.write(&from, Content::Gone);
+                self.effects.write(&from, Content::Gone);
             }
         }
         Some(())
@@ -178,9 +178,12 @@ impl Shell<'_> {
             pairs = files.take(MOST_COPIED).filter_map(pair).collect();
         }
         for (from, to) in pairs {
-            let content =
-                self.deed.content(&from).bytes().map_or(Content::Unknown, |it| Content::Known(it.to_vec()));
-            self.deed.write(&to, content).moved_from = is_move.then(|| resolve(&from));
+            let content = self
+                .effects
+                .content(&from)
+                .bytes()
+                .map_or(Content::Unknown, |it| Content::Known(it.to_vec()));
+            self.effects.write(&to, content).moved_from = is_move.then(|| resolve(&from));
         }
     }
 }

@@ -18,7 +18,7 @@ use tree_sitter::{Node, Parser, Tree};
 pub(super) use self::options::Grammar;
 pub(super) use self::programs::GIT;
 pub(super) use self::reads::{Looking, looking};
-use super::deed::{Content, Deed};
+use super::effects::{Content, ToolEffects};
 
 /// Stands in a word for text that is only known when the command runs.
 const UNSEEN: char = '\0';
@@ -26,11 +26,11 @@ const UNSEEN: char = '\0';
 const DEEPEST: usize = 200;
 const MOST_WRITES: usize = 2000;
 
-pub(super) fn read(script: &str, folder: &Path, deed: &mut Deed) {
-    Shell { deed, scope: Scope { folder: Some(folder.to_owned()), ..Scope::default() }, depth: 0 }
+pub(super) fn read(script: &str, folder: &Path, effects: &mut ToolEffects) {
+    Shell { effects, scope: Scope { folder: Some(folder.to_owned()), ..Scope::default() }, depth: 0 }
         .script(script);
-    if deed.writes.len() >= MOST_WRITES {
-        deed.passed_limit = Some(format!("writes {MOST_WRITES} files or more"));
+    if effects.writes.len() >= MOST_WRITES {
+        effects.passed_limit = Some(format!("writes {MOST_WRITES} files or more"));
     }
 }
 
@@ -43,7 +43,7 @@ pub(super) fn place(folder: &Path, name: &str) -> PathBuf {
 }
 
 struct Shell<'d> {
-    deed: &'d mut Deed,
+    effects: &'d mut ToolEffects,
     scope: Scope,
     depth: usize,
 }
@@ -104,7 +104,7 @@ impl Shell<'_> {
 
     fn is_too_deep(&mut self) -> bool {
         if self.depth >= DEEPEST {
-            self.deed.passed_limit = Some(format!("nests more than {DEEPEST} deep"));
+            self.effects.passed_limit = Some(format!("nests more than {DEEPEST} deep"));
         }
         self.depth >= DEEPEST
     }
@@ -118,7 +118,7 @@ impl Shell<'_> {
 
     /// `None` for a device, and where the word or the folder is unseen.
     fn path(&self, word: &str) -> Option<PathBuf> {
-        let is_usable = !word.is_empty() && !word.contains(UNSEEN) && self.deed.writes.len() < MOST_WRITES;
+        let is_usable = !word.is_empty() && !word.contains(UNSEEN) && self.effects.writes.len() < MOST_WRITES;
         let path = if word.starts_with('/') { word.into() } else { self.scope.folder.as_ref()?.join(word) };
         Some(path).filter(|path| is_usable && path.parent() != Some(Path::new("/dev")))
     }
@@ -266,8 +266,8 @@ impl Shell<'_> {
                         match signs.contains('>') {
                             true => files.push((path, signs.ends_with(">>"), is_output)),
                             false => {
-                                input = self.deed.content(&path).text();
-                                self.deed.inputs.push(path);
+                                input = self.effects.content(&path).text();
+                                self.effects.inputs.push(path);
                             }
                         }
                     }
@@ -294,8 +294,8 @@ impl Shell<'_> {
         for (path, is_append, is_output) in &files {
             let printed = output.clone().filter(|_| *is_output);
             match is_append {
-                true => self.deed.append(path, printed.as_deref()),
-                false => drop(self.deed.write(path, Content::from(printed))),
+                true => self.effects.append(path, printed.as_deref()),
+                false => drop(self.effects.write(path, Content::from(printed))),
             }
         }
         let output = output.filter(|_| !is_diverted);

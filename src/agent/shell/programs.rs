@@ -1,7 +1,7 @@
 //! What a program does to the shell: changing folder, starting another, or printing known text.
 
 use super::{Grammar, Shell, UNSEEN, seen};
-use crate::agent::deed::{Call, resolve};
+use crate::agent::effects::{Call, resolve};
 
 /// Programs that only start another, with their options and how many operands come first.
 const WRAPPERS: [(&str, Grammar, usize); 7] = [
@@ -74,7 +74,7 @@ impl Shell<'_> {
         };
         let variables =
             self.scope.variables.iter().map(|(name, values)| (name.clone(), values.join(" "))).collect();
-        self.deed.calls.push(Call { words: words.to_vec(), variables, folder: folder.clone() });
+        self.effects.calls.push(Call { words: words.to_vec(), variables, folder: folder.clone() });
         match program.as_str() {
             "cd" | "pushd" | "popd" => self.change_folder(program, arguments),
             "eval" => self.script(&arguments.join(" ").replace(UNSEEN, "$UNSEEN")),
@@ -108,7 +108,7 @@ impl Shell<'_> {
             "cat" if arguments.is_empty() => return input,
             "cat" => {
                 let file = |name: &String| {
-                    self.deed.content(&self.path(name).filter(|_| !name.starts_with('-'))?).text()
+                    self.effects.content(&self.path(name).filter(|_| !name.starts_with('-'))?).text()
                 };
                 return arguments.iter().map(file).collect();
             }

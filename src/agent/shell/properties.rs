@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::agent::deed::{Content, Deed};
+use crate::agent::effects::{Content, ToolEffects};
 use crate::process;
 use crate::properties::{Dice, cases};
 
@@ -51,18 +51,19 @@ fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 fn every_write_that_bash_makes_is_foreseen_and_no_content_is_foreseen_wrongly() {
     let (mut known, mut wrong) = (0, Vec::new());
     for mut dice in cases(400) {
-        let (scratch, script, mut deed) = (tempfile::tempdir().unwrap(), script(&mut dice), Deed::default());
+        let (scratch, script, mut effects) =
+            (tempfile::tempdir().unwrap(), script(&mut dice), ToolEffects::default());
         let folder = scratch.path().canonicalize().unwrap();
         std::fs::create_dir(folder.join("sub")).unwrap();
         ["kept", "one"].iter().for_each(|name| std::fs::write(folder.join(name), "old\n").unwrap());
-        super::read(&script.replace('\n', dice.pick(&["\n", "\r\n"])), &folder, &mut deed);
+        super::read(&script.replace('\n', dice.pick(&["\n", "\r\n"])), &folder, &mut effects);
         let before = files(&folder);
         let mut bash = process::command("bash");
         let ran = process::capture(bash.args(["-ec", &script]).current_dir(&folder), b"").unwrap();
         assert!(ran.status.success(), "{script}");
         let after = files(&folder);
-        for path in before.keys().chain(after.keys()).chain(deed.writes.iter().map(|write| &write.path)) {
-            let is_right = match deed.writes.iter().rfind(|it| it.path == *path).map(|it| &it.content) {
+        for path in before.keys().chain(after.keys()).chain(effects.writes.iter().map(|write| &write.path)) {
+            let is_right = match effects.writes.iter().rfind(|it| it.path == *path).map(|it| &it.content) {
                 None => before.get(path) == after.get(path),
                 Some(Content::Gone) => !after.contains_key(path),
                 Some(Content::Known(bytes)) => {
@@ -72,7 +73,7 @@ fn every_write_that_bash_makes_is_foreseen_and_no_content_is_foreseen_wrongly() 
                 Some(_) => after.contains_key(path),
             };
             if !is_right {
-                wrong.push(format!("{script}{}: {:?}", path.display(), deed.content(path).text()));
+                wrong.push(format!("{script}{}: {:?}", path.display(), effects.content(path).text()));
                 break;
             }
         }
@@ -86,9 +87,9 @@ fn every_write_that_bash_makes_is_foreseen_and_no_content_is_foreseen_wrongly() 
 fn mangled_text_hides_no_write_on_an_earlier_line() {
     let folder = tempfile::tempdir().unwrap();
     for mut dice in cases(500) {
-        let (script, mut deed) = (script(&mut dice), Deed::default());
+        let (script, mut effects) = (script(&mut dice), ToolEffects::default());
         let script = format!("rm first;\n{}", dice.mangled(&script));
-        super::read(&script, folder.path(), &mut deed);
-        assert!(deed.writes.iter().any(|write| write.path.ends_with("first")), "{script}");
+        super::read(&script, folder.path(), &mut effects);
+        assert!(effects.writes.iter().any(|write| write.path.ends_with("first")), "{script}");
     }
 }

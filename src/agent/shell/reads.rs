@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::options::Options;
 use super::{GIT, Grammar, UNSEEN};
-use crate::agent::deed::Call;
+use crate::agent::effects::Call;
 use crate::agent::reading::Reading;
 use crate::git::Checkout;
 

@@ -150,7 +150,7 @@ impl Shell<'_> {
 pub(super) fn joined(starts: &[String], ends: &[String]) -> Vec<String> {
     // A variable that doubles itself line by line would fill the memory.
     let join = |start: &String, end: &String| {
-        if start.len() + end.len() > crate::syntax::LARGEST_FILE {
+        if start.len() + end.len() > crate::lang::LARGEST_FILE {
             UNSEEN.into()
         } else {
             format!("{start}{end}")

@@ -9,7 +9,7 @@ use serde_json::Value;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use self::usage::Burn;
-use super::deed::resolve;
+use super::effects::resolve;
 use super::project::Project;
 use super::watch::Watch;
 use crate::report::text::plain;
@@ -125,7 +125,7 @@ fn phase(project: &Project) -> String {
         return "stdd off".to_owned();
     }
     match Watch::of(project) {
-        Ok(_) if project.trouble.is_some() => "stdd: bad settings".to_owned(),
+        Ok(_) if project.problem.is_some() => "stdd: bad settings".to_owned(),
         Ok(watch) if watch.open.is_empty() => watch.phase().name().to_owned(),
         Ok(watch) => format!("{} {}", watch.phase().name(), watch.open.len()),
         Err(_) => "stdd ?".to_owned(),

@@ -6,12 +6,12 @@ use crate::agent::event::Event;
 use crate::agent::memory::Session;
 use crate::agent::project::Project;
 use crate::change::Span;
+use crate::engine::Engine;
 use crate::finding::{Finding, Rule};
 use crate::gates::and_more;
-use crate::gates::handover::Handover;
-use crate::judge::{Card, Entry, Kind, Stage, Status};
+use crate::gates::stop_check::StopCheck;
+use crate::judge::{Card, CardKind, Entry, Stage, Status};
 use crate::report::text;
-use crate::trial::Lab;
 
 /// A turn that changed nothing gets a card from this many calls, or this long a reply.
 const BUSY_CALLS: usize = 4;
@@ -19,10 +19,10 @@ const LONG_REPLY: usize = 700;
 const SHOWN: usize = 30;
 
 pub(super) struct Work<'w, 'a> {
-    pub(super) lab: &'w Lab<'a>,
+    pub(super) engine: &'w Engine<'a>,
     pub(super) span: &'w Span,
     /// `None` where the settings turn the gate off.
-    pub(super) handover: Option<&'w Handover>,
+    pub(super) stop_check: Option<&'w StopCheck>,
     pub(super) findings: &'w [Finding],
 }
 
@@ -48,29 +48,32 @@ pub(super) fn file_turn(event: &Event, project: &Project, work: Option<Work<'_, 
     let new = |kind, title| {
         Card::new(kind, &event.session, project.root().to_owned(), &format!("{tip:?} {reply}"), title)
     };
-    let mut card = new(Kind::Review, title);
-    if let Some(Work { lab, span, handover, findings }) = work {
-        if let Some(handover) = handover {
-            let conclusion = handover.conclusion.name();
+    let mut card = new(CardKind::Review, title);
+    if let Some(Work { engine, span, stop_check, findings }) = work {
+        if let Some(stop_check) = stop_check {
+            let conclusion = stop_check.conclusion.name();
             card.title = format!("{conclusion}: {}", card.title);
-            card = card.recording(Entry::new(Stage::Stop, conclusion, handover.proving.clone()));
-            if let Some((title, entry)) = scored(handover) {
+            card = card.recording(Entry::new(Stage::Stop, conclusion, stop_check.proving.clone()));
+            if let Some((title, entry)) = scored(stop_check) {
                 let survivors = messages(findings.iter().filter(|it| it.rule == Rule::Survived));
-                let mut gate = new(Kind::Gate, title).recording(entry);
+                let mut gate = new(CardKind::Gate, title).recording(entry);
                 gate.status = if survivors.is_empty() { Status::Expired } else { Status::Open };
                 let gate = gate.with_evidence("Surviving mutants", survivors);
-                project.queue().file(gate.showing("The tests", listed(handover.proving.iter().cloned())))?;
+                project
+                    .queue()
+                    .file(gate.showing("The tests", listed(stop_check.proving.iter().cloned())))?;
             }
         }
-        let changed = lab.repo.diff(span.base, span.tip)?.into_iter().map(|it| it.path.display().to_string());
+        let changed =
+            engine.repo.diff(span.base, span.tip)?.into_iter().map(|it| it.path.display().to_string());
         card = card.with_evidence("Findings", messages(findings.iter())).showing("Changed", listed(changed));
     }
     project.queue().file(card.showing("The agent says", reply.chars().take(20_000).collect())).map(drop)
 }
 
 /// `None` if no mutant could be scored.
-fn scored(handover: &Handover) -> Option<(String, Entry)> {
-    let (killed, survived) = handover.score.killed_and_survived();
+fn scored(stop_check: &StopCheck) -> Option<(String, Entry)> {
+    let (killed, survived) = stop_check.score.killed_and_survived();
     let conclusion = match (killed, survived) {
         (0, 0) => return None,
         (_, 0) => "bites",
@@ -78,6 +81,6 @@ fn scored(handover: &Handover) -> Option<(String, Entry)> {
         _ => "partial",
     };
     let scored = killed + survived;
-    let entry = Entry { killed, scored, ..Entry::new(Stage::Green, conclusion, handover.proving.clone()) };
+    let entry = Entry { killed, scored, ..Entry::new(Stage::Green, conclusion, stop_check.proving.clone()) };
     Some((format!("{conclusion}: the tests kill {killed} of {scored} mutants"), entry))
 }

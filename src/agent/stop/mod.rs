@@ -13,12 +13,12 @@ use super::guard::awaiting;
 use super::memory::{Memory, Session};
 use super::project::Project;
 use crate::change::Span;
-use crate::cycle::Catalog;
+use crate::cycle::TestIndex;
+use crate::engine::Engine;
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::and_more;
-use crate::gates::handover::{self, Handover, examine};
 use crate::gates::replay::{Conclusion, replay};
-use crate::trial::Lab;
+use crate::gates::stop_check::{self, StopCheck, examine};
 
 const MOST_BLOCKS: u8 = 2;
 /// Three of these fit the host's timeout.
@@ -35,10 +35,10 @@ pub(super) fn stop(event: &Event, project: &Project) -> Result<Answer> {
         if !news.is_empty() {
             return Ok(Answer::Refuse(news.join("\n\n")));
         }
-        let answer = match &project.trouble {
-            Some(trouble) => Err(anyhow::anyhow!("{trouble}")),
+        let answer = match &project.problem {
+            Some(problem) => Err(anyhow::anyhow!("{problem}")),
             None if !project.may_run() || project.checkout.is_merging() => Ok(Answer::Pass),
-            None => project.in_lab(|lab| judge(event, project, lab, memory)),
+            None => project.with_engine(|engine| judge(event, project, engine, memory)),
         };
         if !matches!(answer, Ok(Answer::Refuse(_))) {
             memory.turn.end();
@@ -48,35 +48,35 @@ pub(super) fn stop(event: &Event, project: &Project) -> Result<Answer> {
     })
 }
 
-fn judge(event: &Event, project: &Project, lab: &mut Lab<'_>, memory: &mut Memory) -> Result<Answer> {
-    let Some(span) = memory.turn.work(lab.repo, &Session::new(project, &event.session))? else {
+fn judge(event: &Event, project: &Project, engine: &mut Engine<'_>, memory: &mut Memory) -> Result<Answer> {
+    let Some(span) = memory.turn.work(engine.repo, &Session::new(project, &event.session))? else {
         cards::file_turn(event, project, None)?;
         return Ok(Answer::Pass);
     };
-    let mut handover = None;
+    let mut stop_check = None;
     if project.config.agent.stop_gate != Some(false) {
         let share = project.config.hook_budget().min(LONGEST_STAGE);
         // Work that cannot be examined is unproven, and nothing that the agent could be sent back for.
-        handover = Some(examine(lab, &span, project.mutants(), share).unwrap_or_else(|error| {
+        stop_check = Some(examine(engine, &span, project.mutants(), share).unwrap_or_else(|error| {
             let finding = Finding::new(Rule::Inconclusive, format!("{error:#}"), "run `git stdd doctor`");
-            Handover { findings: vec![finding], ..Handover::default() }
+            StopCheck { findings: vec![finding], ..StopCheck::default() }
         }));
     }
-    let mut findings = handover.as_ref().map(|it| it.findings.clone()).unwrap_or_default();
+    let mut findings = stop_check.as_ref().map(|it| it.findings.clone()).unwrap_or_default();
     if memory.turn.blocks < MOST_BLOCKS && findings.iter().any(Finding::is_error) {
         memory.turn.blocks += 1;
         let way_out =
             "If you cannot mend this, say so plainly and stop again: the work will be recorded as unproven.";
         return Ok(Answer::Refuse(format!("{}\n{way_out}", worded("this work is not finished", &findings))));
     }
-    findings.extend(already_green(lab, memory, &span, handover.as_ref())?);
-    let is_proven = handover.as_ref().is_none_or(|it| it.conclusion != handover::Conclusion::Unproven);
+    findings.extend(already_green(engine, memory, &span, stop_check.as_ref())?);
+    let is_proven = stop_check.as_ref().is_none_or(|it| it.conclusion != stop_check::Conclusion::Unproven);
     cards::file_turn(
         event,
         project,
-        Some(cards::Work { lab, span: &span, handover: handover.as_ref(), findings: &findings }),
+        Some(cards::Work { engine, span: &span, stop_check: stop_check.as_ref(), findings: &findings }),
     )?;
-    memory.turn.settle(lab.repo, &span, is_proven)?;
+    memory.turn.settle(engine.repo, &span, is_proven)?;
     if is_proven && findings.is_empty() {
         return Ok(Answer::Pass);
     }
@@ -90,22 +90,22 @@ fn judge(event: &Event, project: &Project, lab: &mut Lab<'_>, memory: &mut Memor
 
 /// Edited tests that no edit of code followed, that pass, and that prove nothing.
 fn already_green(
-    lab: &mut Lab<'_>,
+    engine: &mut Engine<'_>,
     memory: &Memory,
     span: &Span,
-    handover: Option<&Handover>,
+    stop_check: Option<&StopCheck>,
 ) -> Result<Option<Finding>> {
     if memory.edited.is_empty() {
         return Ok(None);
     }
-    let (mut tests, change) = awaiting(&Catalog::new(lab.sorter()), memory, span.tip)?;
+    let (mut tests, change) = awaiting(&TestIndex::new(engine.classifier()), memory, span.tip)?;
     // One that was only reworked may well have been seen to fail.
     tests.retain(|test| test.names.is_empty() || change.touched().any(|it| it.test == *test && it.is_new));
-    let proving = handover.map_or(&[][..], |it| &it.proving);
+    let proving = stop_check.map_or(&[][..], |it| &it.proving);
     tests.retain(|test| {
         !proving.iter().any(|name| name.contains(test.names.last().map_or("", String::as_str)))
     });
-    let mut passing = replay(lab, span.tip, &tests)?;
+    let mut passing = replay(engine, span.tip, &tests)?;
     passing.retain(|it| it.conclusion == Conclusion::NotAGate);
     Ok(passing.first().map(|first| {
         let message = format!("{}{}, and was never seen to fail", first.headline, and_more(passing.len()));

@@ -45,7 +45,7 @@ impl Turn {
         if is_under_way || self.blocks > 0 || !project.may_run() {
             return;
         }
-        let now = project.in_lab(|lab| Mark::new(lab.repo, lab.repo.working_tree()?)).ok();
+        let now = project.with_engine(|engine| Mark::new(engine.repo, engine.repo.working_tree()?)).ok();
         self.settled = now.as_ref().map(|now| now.tree.clone());
         self.is_unproven &=
             self.start.as_ref().zip(now.as_ref()).is_some_and(|(start, now)| start.head == now.head);

@@ -3,12 +3,12 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::desk::{Desk, Which};
+use super::context::{PipelineContext, Which};
 use super::{Format, Status, conclude};
+use crate::engine::{Engine, Reuse};
 use crate::gates::trace;
 use crate::report::progress;
 use crate::report::text::counted;
-use crate::trial::{Lab, Reuse};
 use crate::workflow::pipeline;
 
 /// Check the PRD's sections and assumptions, and that every requirement has a task
@@ -50,7 +50,7 @@ pub(super) struct Drift {
 }
 
 pub(super) fn lint(arguments: &Lint, format: Format) -> Result<Status> {
-    let feature = Desk::open()?.feature(arguments.which.feature.as_deref())?;
+    let feature = PipelineContext::open()?.feature(arguments.which.feature.as_deref())?;
     let findings = pipeline::lint(&feature)?;
     let lines = Vec::from_iter(
         findings.is_empty().then(|| format!("OK: the documents of {} are in order", feature.name)),
@@ -59,13 +59,13 @@ pub(super) fn lint(arguments: &Lint, format: Format) -> Result<Status> {
 }
 
 pub(super) fn trace(arguments: &Trace, format: Format) -> Result<Status> {
-    let desk = Desk::open()?;
-    let feature = desk.feature(arguments.which.feature.as_deref())?;
+    let context = PipelineContext::open()?;
+    let feature = context.feature(arguments.which.feature.as_deref())?;
     let required = pipeline::requirements(&feature)?;
     ensure!(!required.is_empty(), "the spec of {} has no FR or INV to trace", feature.name);
-    let tree = desk.repo.working_tree()?;
+    let tree = context.repo.working_tree()?;
     let (traced, findings) = trace::trace(
-        &mut Lab::new(&desk.repo, &desk.config, &progress::start()),
+        &mut Engine::new(&context.repo, &context.config, &progress::start()),
         tree,
         required,
         Reuse::Any,
@@ -83,10 +83,10 @@ pub(super) fn trace(arguments: &Trace, format: Format) -> Result<Status> {
 }
 
 pub(super) fn units(arguments: &Units, format: Format) -> Result<Status> {
-    let desk = Desk::open()?;
-    let feature = desk.feature(arguments.which.feature.as_deref())?;
-    let base = feature.base(&desk.repo, arguments.base_ref.as_deref())?;
-    let units = pipeline::units(&desk.sorter(), &feature, &base, &desk.repo.resolve("HEAD")?)?;
+    let context = PipelineContext::open()?;
+    let feature = context.feature(arguments.which.feature.as_deref())?;
+    let base = feature.base(&context.repo, arguments.base_ref.as_deref())?;
+    let units = pipeline::units(&context.classifier(), &feature, &base, &context.repo.resolve("HEAD")?)?;
     let mut lines = vec![format!("{} since {}", counted(units.len(), "unit"), base.short_id())];
     lines.extend((1..).zip(&units).map(|(number, unit)| format!("  {number}: {unit}")));
     Ok(conclude(
@@ -99,10 +99,10 @@ pub(super) fn units(arguments: &Units, format: Format) -> Result<Status> {
 }
 
 pub(super) fn drift(arguments: &Drift, format: Format) -> Result<Status> {
-    let desk = Desk::open()?;
-    let named = arguments.which.feature.as_deref().map(|name| desk.feature(Some(name))).transpose()?;
-    let mut findings = pipeline::drift(&desk.sorter(), named, arguments.base_ref.as_deref())?;
-    desk.config.weigh(&mut findings);
+    let context = PipelineContext::open()?;
+    let named = arguments.which.feature.as_deref().map(|name| context.feature(Some(name))).transpose()?;
+    let mut findings = pipeline::drift(&context.classifier(), named, arguments.base_ref.as_deref())?;
+    context.config.weigh(&mut findings);
     let lines = Vec::from_iter(findings.is_empty().then(|| "OK: no drift".to_owned()));
     Ok(conclude("drift", format, &lines, &findings, json!({})))
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::desk::{Desk, Which};
+use super::context::{PipelineContext, Which};
 use super::{Format, Status};
 use crate::workflow::pipeline::{self, Ending, Lesson, Stage};
 
@@ -39,8 +39,8 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let desk = Desk::open()?;
-    let feature = desk.feature(arguments.which.feature.as_deref())?;
+    let context = PipelineContext::open()?;
+    let feature = context.feature(arguments.which.feature.as_deref())?;
     let Arguments { lesson, title, stage, cue, evidence, confidence, .. } = arguments;
     let [title, cue, evidence] = [title, cue, evidence].map(|text| text.as_deref().unwrap_or_default());
     let lesson = lesson.as_deref().zip(*stage).map(|(text, stage)| Lesson {
@@ -52,5 +52,11 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         confidence,
     });
     let ending = Ending { atlas: arguments.atlas.as_deref(), no_docs: arguments.no_docs.as_deref(), lesson };
-    desk.conclude("finish", &feature, "", pipeline::finish(&desk.sorter(), &feature, &ending)?, format)
+    context.conclude(
+        "finish",
+        &feature,
+        "",
+        pipeline::finish(&context.classifier(), &feature, &ending)?,
+        format,
+    )
 }

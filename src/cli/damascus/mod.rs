@@ -3,7 +3,7 @@
 mod agent_run;
 mod bdd_check;
 mod checks;
-mod desk;
+mod context;
 mod eval;
 mod finish;
 mod install;

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::desk::Desk;
+use super::context::PipelineContext;
 use super::{Format, Status, conclude};
 use crate::workflow::pipeline::{self, Stage};
 
@@ -16,11 +16,12 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let desk = Desk::open()?;
-    let repo = &desk.repo;
+    let context = PipelineContext::open()?;
+    let repo = &context.repo;
     let author = repo.setting("user.name")?.map(|(_, name)| name).unwrap_or_default();
     let path = pipeline::scaffold(&repo.root, &arguments.slug, arguments.idea.as_deref(), &author)?;
     let lines = [format!("wrote {}", path.display()), "next: fill in its seven sections".to_owned()];
-    let findings = pipeline::announce(&desk.config, &desk.feature(path.to_str())?, "new", Stage::Forge, "");
+    let findings =
+        pipeline::announce(&context.config, &context.feature(path.to_str())?, "new", Stage::Forge, "");
     Ok(conclude("new", format, &lines, &findings, json!({"path": path})))
 }

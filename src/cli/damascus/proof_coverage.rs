@@ -4,7 +4,7 @@ use anyhow::Result;
 use globset::Glob;
 use serde_json::json;
 
-use super::desk::Desk;
+use super::context::PipelineContext;
 use super::tagged::Tagged;
 use super::{Format, Status};
 use crate::change::Change;
@@ -33,14 +33,14 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let desk = Desk::at(&arguments.repo)?;
-    Ok(Tagged::or_failure(judge(&desk, arguments))?.print("proof-coverage", format))
+    let context = PipelineContext::at(&arguments.repo)?;
+    Ok(Tagged::or_failure(judge(&context, arguments))?.print("proof-coverage", format))
 }
 
-fn judge(desk: &Desk, arguments: &Arguments) -> Result<Tagged> {
-    let (base, fix) = (desk.repo.resolve(&arguments.base_ref)?, desk.repo.resolve(&arguments.fix_ref)?);
-    let change = Change::new(&desk.sorter(), base.tree, fix.tree)?;
-    let covers = coverage(&desk.sorter(), &change, &arguments.report, &arguments.exempt_glob)?;
+fn judge(context: &PipelineContext, arguments: &Arguments) -> Result<Tagged> {
+    let (base, fix) = (context.repo.resolve(&arguments.base_ref)?, context.repo.resolve(&arguments.fix_ref)?);
+    let change = Change::new(&context.classifier(), base.tree, fix.tree)?;
+    let covers = coverage(&context.classifier(), &change, &arguments.report, &arguments.exempt_glob)?;
     let mut tagged = Tagged::default();
     for (path, cover) in covers.iter().map(|(path, cover)| (path.display(), cover)) {
         tagged.stdout.push(match cover {

@@ -1,10 +1,10 @@
 use anyhow::Result;
 use clap::ValueEnum;
 
-use super::desk::{Desk, Which};
+use super::context::{PipelineContext, Which};
 use super::{Format, Status};
+use crate::engine::Engine;
 use crate::report::progress;
-use crate::trial::Lab;
 use crate::workflow::pipeline::{Gate, Quench, Step};
 
 #[derive(clap::Args)]
@@ -56,12 +56,16 @@ fn run(
     format: Format,
     work: impl FnOnce(Quench<'_, '_>) -> Result<Step>,
 ) -> Result<Status> {
-    let desk = Desk::open()?;
-    desk.repo.require_writable()?;
-    let feature = desk.feature(task.which.feature.as_deref())?;
-    let step =
-        Quench::on(&mut Lab::new(&desk.repo, &desk.config, &progress::start()), &feature, &task.task, work)?;
-    desk.conclude(command, &feature, &task.task, step, format)
+    let context = PipelineContext::open()?;
+    context.repo.require_writable()?;
+    let feature = context.feature(task.which.feature.as_deref())?;
+    let step = Quench::on(
+        &mut Engine::new(&context.repo, &context.config, &progress::start()),
+        &feature,
+        &task.task,
+        work,
+    )?;
+    context.conclude(command, &feature, &task.task, step, format)
 }
 
 pub(super) fn red(arguments: &Red, format: Format) -> Result<Status> {

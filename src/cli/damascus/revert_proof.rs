@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::desk::Desk;
+use super::context::PipelineContext;
 use super::{Format, Status, write_output};
+use crate::engine::Engine;
 use crate::gates::cases::{self, Case, Report, State};
 use crate::report::{json, progress, text};
 use crate::secret;
-use crate::trial::Lab;
 
 /// Show that a command fails on behaviour when a fix's files are put back
 #[derive(clap::Args)]
@@ -50,7 +50,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let desk = Desk::at(&arguments.repo)?;
+    let context = PipelineContext::at(&arguments.repo)?;
     let one = || Case {
         id: Some(arguments.id.clone()),
         base_ref: arguments.base_ref.clone().unwrap_or_default(),
@@ -63,8 +63,8 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         arguments.cases.as_deref().map_or_else(|| Ok((vec![one()], Value::Null)), cases::read)?;
     let results = {
         let progress = progress::start();
-        let mut lab = Lab::new(&desk.repo, &desk.config, &progress);
-        all.iter().map(|case| cases::run(&mut lab, case, arguments.timeout)).collect::<Result<_>>()?
+        let mut engine = Engine::new(&context.repo, &context.config, &progress);
+        all.iter().map(|case| cases::run(&mut engine, case, arguments.timeout)).collect::<Result<_>>()?
     };
     let report = Report::new(results, exemptions);
     if let Some(file) = &arguments.report_out {

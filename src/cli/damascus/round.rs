@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::desk::{Desk, Which};
+use super::context::{PipelineContext, Which};
 use super::{Format, Status};
+use crate::engine::Engine;
 use crate::report::progress;
 use crate::store;
-use crate::trial::Lab;
 use crate::workflow::pipeline::{self, Grade, Round, Stage};
 
 /// Record a round of review from the judge's findings, and compute its grade
@@ -41,8 +41,8 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let desk = Desk::open()?;
-    let feature = desk.feature(arguments.which.feature.as_deref())?;
+    let context = PipelineContext::open()?;
+    let feature = context.feature(arguments.which.feature.as_deref())?;
     let file = &arguments.findings;
     let findings = match file.to_str() {
         Some("-") => crate::bom::decode(&crate::cli::piped()?),
@@ -57,7 +57,10 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         base: arguments.base_ref.as_deref(),
         beyond_cap: arguments.beyond_cap.as_deref(),
     };
-    let step =
-        pipeline::round(&mut Lab::new(&desk.repo, &desk.config, &progress::start()), &feature, &round)?;
-    desk.conclude("round", &feature, "", step, format)
+    let step = pipeline::round(
+        &mut Engine::new(&context.repo, &context.config, &progress::start()),
+        &feature,
+        &round,
+    )?;
+    context.conclude("round", &feature, "", step, format)
 }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::desk::{Desk, Which, names};
+use super::context::{PipelineContext, Which, names};
 use super::{Format, Status, conclude};
 use crate::finding::{Finding, Rule};
 use crate::workflow::pipeline::{self, Feature, Stage, Standing};
@@ -29,30 +29,31 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let (desk, name) = (Desk::open()?, arguments.name.as_ref().or(arguments.which.feature.as_ref()));
+    let (context, name) =
+        (PipelineContext::open()?, arguments.name.as_ref().or(arguments.which.feature.as_ref()));
     let time = chrono::Local::now().format("%H:%M");
     let mut entries =
         Vec::from_iter(arguments.start_from.map(|stage| format!("OVERRIDE: started from {}", stage.name())));
     entries.extend(
         arguments.skip.iter().map(|stage| format!("BYPASS: {} skipped at {time} by user", stage.name())),
     );
-    let feature = match Feature::choose(&desk.sorter(), name.map(String::as_str))? {
+    let feature = match Feature::choose(&context.classifier(), name.map(String::as_str))? {
         Ok(feature) => feature,
-        Err(_) if !entries.is_empty() => desk.feature(name.map(String::as_str))?,
+        Err(_) if !entries.is_empty() => context.feature(name.map(String::as_str))?,
         Err(several) => return Ok(without_feature(&several, format)),
     };
     let mut findings = Vec::new();
     if !arguments.dry_run {
         entries.iter().try_for_each(|entry| feature.log(entry))?;
     }
-    let Standing { stage, missing, calls, skipped, rating } = Standing::of(&desk.sorter(), &feature)?;
+    let Standing { stage, missing, calls, skipped, rating } = Standing::of(&context.classifier(), &feature)?;
     if !arguments.dry_run && arguments.resume {
         feature.log(&format!("RESUME: detected stage={}", stage.name()))?;
     }
     if !arguments.dry_run && !entries.is_empty() {
-        findings = pipeline::announce(&desk.config, &feature, "skip", stage, "");
+        findings = pipeline::announce(&context.config, &feature, "skip", stage, "");
     }
-    let (addendum, lessons) = pipeline::advice(&desk.repo.root, stage)?;
+    let (addendum, lessons) = pipeline::advice(&context.repo.root, stage)?;
     let (skipped, rating) =
         (Vec::from_iter(skipped.iter().map(|it| it.name().to_owned())), rating.map(|it| it.to_string()));
     let mut lines = vec![format!("{}: {}", feature.name, stage.name())];

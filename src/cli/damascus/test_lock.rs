@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::tagged::Tagged;
 use super::{Format, Status};
-use crate::change::Sorter;
+use crate::change::PathClassifier;
 use crate::config::Config;
-use crate::cycle::Catalog;
+use crate::cycle::TestIndex;
 use crate::gates::test_lock::{TestLock, Violation};
 use crate::git::Repo;
 use crate::report::text::counted;
@@ -57,9 +57,9 @@ fn act(arguments: &Arguments) -> Result<Tagged> {
     let repo =
         if is_checkout { Repo::open(&arguments.repo)? } else { Repo::over(&arguments.repo, scratch.path())? };
     let config = Config::load(&repo.root)?;
-    let catalog = Catalog::new(Sorter { repo: &repo, paths: &config.paths });
+    let test_index = TestIndex::new(PathClassifier { repo: &repo, paths: &config.paths });
     let lock = TestLock::new(
-        &catalog,
+        &test_index,
         arguments.lock_file.as_ref().map(soft_canonicalize::soft_canonicalize).transpose()?,
     )?;
     let passed = |line: String, own| Tagged { stdout: vec![line], own, ..Tagged::default() };

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Format, Status};
 use crate::install::damascus::Harnesses;
-use crate::install::damascus::consumers::{self, Mode, Outcome, Wishes};
+use crate::install::damascus::consumers::{self, InitOptions, Mode, Outcome};
 use crate::process;
 use crate::report::text;
 
@@ -35,7 +35,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let wishes = Wishes {
+    let options = InitOptions {
         mode: match (arguments.check, arguments.dry_run) {
             (true, _) => Mode::Check,
             (_, true) => Mode::DryRun,
@@ -49,7 +49,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let mut all = Vec::new();
     for path in arguments.repo.iter().chain(&scanned) {
         anyhow::ensure!(!process::interrupted(), "interrupted");
-        let consumer = consumers::upgrade(path, &wishes);
+        let consumer = consumers::upgrade(path, &options);
         if format == Format::Text {
             let status = json!(consumer.status);
             text::print(&format!(

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::project::{self, Project, joined, reachable};
 use super::steps::{Definition, Pattern};
 use super::{Run, Scope};
-use crate::syntax::{Call, Kind, Value, Wiring};
+use crate::lang::{Call, Language, Value, Wiring};
 
 const EXTENSIONS: [&str; 9] = ["js", "cjs", "mjs", "ts", "mts", "cts", "json", "yaml", "yml"];
 /// Any of these turns off the default search for support code.
@@ -39,7 +39,7 @@ impl Words {
                 Some(text) if path.extension().is_some_and(|it| it == "yaml" || it == "yml") => {
                     words.add_yaml(&text)
                 }
-                Some(text) if Kind::of(&path).is_some() => words.add_code(&project::wiring(&path, text)),
+                Some(text) if Language::of(&path).is_some() => words.add_code(&project::wiring(&path, text)),
                 Some(json) => words.add_code(&project::wiring(Path::new("json.js"), format!("({json})"))),
                 None => {}
             }
@@ -105,7 +105,7 @@ pub(super) fn language(project: &Project, feature: &Path) -> Option<String> {
 }
 
 pub(super) fn runs(project: &Project) -> Vec<Run> {
-    let mut users = project.mentioning(Kind::Script, &["cucumber"]);
+    let mut users = project.mentioning(Language::JavaScript, &["cucumber"]);
     users.retain(|path| project.code(path).imports("cucumber"));
     let homes = users.iter().map(|path| project.package(path, "package.json"));
     let packages: BTreeSet<&Path> = homes.chain((!users.is_empty()).then_some(&*project.root)).collect();
@@ -115,7 +115,7 @@ pub(super) fn runs(project: &Project) -> Vec<Run> {
 fn runs_in(project: &Project, package: &Path) -> Vec<Run> {
     let words = Words::of(package);
     let features = features(project, package, &words);
-    let scripts: Vec<&Path> = project.files(Kind::Script).collect();
+    let scripts: Vec<&Path> = project.files(Language::JavaScript).collect();
     let files = reachable(support(package, &words, &features, &scripts), |path| {
         let relative = project.code(path).imports.iter().filter(|it| it.module.starts_with('.'));
         let targets: Vec<PathBuf> = relative.map(|it| joined(path, format!("../{}", it.module))).collect();

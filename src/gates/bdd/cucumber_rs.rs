@@ -6,16 +6,16 @@ use std::rc::Rc;
 use super::project::{self, Project, joined};
 use super::steps::{Definition, Pattern};
 use super::{Run, Scope};
-use crate::syntax::{Call, Kind, Value};
+use crate::lang::{Call, Language, Value};
 
 pub(super) fn runs(project: &Project) -> Vec<Run> {
-    let users = project.mentioning(Kind::Rust, &["cucumber"]);
+    let users = project.mentioning(Language::Rust, &["cucumber"]);
     let starts = users.iter().flat_map(|&file| project.code(file).calls.iter().map(move |call| (file, call)));
     let starts: Vec<_> = starts.filter(|(_, call)| !call.positional.is_empty() && is_start(call)).collect();
     if starts.is_empty() {
         return Vec::new();
     }
-    let with_steps = project.mentioning(Kind::Rust, &["cucumber", "#[given", "#[when", "#[then"]);
+    let with_steps = project.mentioning(Language::Rust, &["cucumber", "#[given", "#[when", "#[then"]);
     let mut runs = Vec::new();
     for &(file, call) in &starts {
         let package = project.package(file, "Cargo.toml");

@@ -8,7 +8,7 @@ use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::bom;
-use crate::syntax::{Kind, Source, Wiring};
+use crate::lang::{Language, Source, Wiring};
 
 /// Every path here is absolute.
 pub(super) struct Project {
@@ -22,16 +22,16 @@ impl Project {
     pub(super) fn survey(root: &Path, judged: &BTreeSet<PathBuf>) -> Self {
         let files: Vec<PathBuf> = walk(root).flatten().collect();
         let features = files.iter().filter(|path| is_feature(path)).chain(judged).cloned().collect();
-        let code = files.into_iter().filter(|path| Kind::of(path).is_some());
+        let code = files.into_iter().filter(|path| Language::of(path).is_some());
         Self { root: root.to_owned(), features, code: code.map(|path| (path, OnceCell::new())).collect() }
     }
 
-    pub(super) fn files(&self, kind: Kind) -> impl Iterator<Item = &Path> {
-        self.code.keys().map(PathBuf::as_path).filter(move |path| Kind::of(path) == Some(kind))
+    pub(super) fn files(&self, kind: Language) -> impl Iterator<Item = &Path> {
+        self.code.keys().map(PathBuf::as_path).filter(move |path| Language::of(path) == Some(kind))
     }
 
     /// Spares parsing the files that cannot matter.
-    pub(super) fn mentioning(&self, kind: Kind, words: &[&str]) -> Vec<&Path> {
+    pub(super) fn mentioning(&self, kind: Language, words: &[&str]) -> Vec<&Path> {
         let mentions = |text: String| words.iter().any(|word| text.contains(word));
         self.files(kind).filter(|path| read(path).is_some_and(mentions)).collect()
     }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::project::{Project, joined, reachable};
 use super::steps::{Definition, Pattern};
 use super::{Run, Scope, python};
-use crate::syntax::{Call, Kind, Value};
+use crate::lang::{Call, Language, Value};
 
 /// In the order that pytest tries them.
 const SETTINGS: [(&str, &[&str]); 7] = [
@@ -44,7 +44,7 @@ impl<'p> Settings<'p> {
 }
 
 pub(super) fn runs(project: &Project) -> Vec<Run> {
-    let users = project.mentioning(Kind::Python, &["pytest_bdd"]);
+    let users = project.mentioning(Language::Python, &["pytest_bdd"]);
     if users.is_empty() {
         return Vec::new();
     }
@@ -53,7 +53,7 @@ pub(super) fn runs(project: &Project) -> Vec<Run> {
     let injected: Vec<_> =
         calls.filter(|it| it.named.contains_key("stacklevel")).filter_map(definition).collect();
     let mut runs = Vec::new();
-    for module in project.mentioning(Kind::Python, &["scenario", "import *"]) {
+    for module in project.mentioning(Language::Python, &["scenario", "import *"]) {
         let settings = Settings::of(project, module);
         let name = module.file_name().unwrap_or_default().to_string_lossy();
         if !settings.collects("python_files", "test_*.py *_test.py", &name) {

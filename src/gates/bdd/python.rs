@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::project::{self, Project};
 use crate::change;
-use crate::syntax::Kind;
+use crate::lang::Language;
 
 /// The files that `module` may be. The search path is not known, so any folder may be on it.
 pub(super) fn modules<'p>(project: &'p Project, importer: &Path, module: &str) -> Vec<&'p Path> {
@@ -15,7 +15,7 @@ pub(super) fn modules<'p>(project: &'p Project, importer: &Path, module: &str) -
         stem = importer.ancestors().nth(module.len() - name.len()).unwrap_or(importer).join(stem);
     }
     let forms = [stem.with_extension("py"), stem.join("__init__.py")];
-    project.files(Kind::Python).filter(|path| forms.iter().any(|form| path.ends_with(form))).collect()
+    project.files(Language::Python).filter(|path| forms.iter().any(|form| path.ends_with(form))).collect()
 }
 
 /// The keys of the first of `sections` that an INI or TOML file has. Lists are joined by spaces.
@@ -41,6 +41,6 @@ pub(super) fn settings(path: &Path, sections: &[&str]) -> Option<HashMap<String,
 
 /// Whether the project has a module or a package of this name.
 pub(super) fn is_local(project: &Project, name: &str) -> bool {
-    let inside = project.files(Kind::Python).filter_map(|path| path.strip_prefix(&project.root).ok());
+    let inside = project.files(Language::Python).filter_map(|path| path.strip_prefix(&project.root).ok());
     inside.flat_map(Path::ancestors).any(|path| path.file_stem().is_some_and(|stem| stem == name))
 }

@@ -7,7 +7,7 @@ use globset::Glob;
 use serde_json::Value;
 
 use super::{content_digest, json_in};
-use crate::change::{Change, Part, Sorter};
+use crate::change::{Change, Part, PathClassifier};
 
 #[derive(serde::Serialize)]
 #[serde(rename_all = "kebab-case", tag = "state", content = "reason")]
@@ -20,7 +20,7 @@ pub(crate) enum Cover {
 }
 
 pub(crate) fn coverage(
-    sorter: &Sorter<'_>,
+    classifier: &PathClassifier<'_>,
     change: &Change,
     file: &Path,
     globs: &[Glob],
@@ -29,7 +29,7 @@ pub(crate) fn coverage(
     let results = report.get("results").or(report.get("cases")).and_then(Value::as_array);
     let results = results.with_context(|| format!("{} has no list of results", file.display()))?;
     let is_named =
-        |name: &str, path: &Path| sorter.repo.relative(Path::new(name)).is_ok_and(|name| name == path);
+        |name: &str, path: &Path| classifier.repo.relative(Path::new(name)).is_ok_and(|name| name == path);
     let mut covers = Vec::new();
     for path in change.edits(Part::Production).map(|file| &file.delta.path) {
         let lists = |result: &&Value| {
@@ -47,7 +47,7 @@ pub(crate) fn coverage(
         let excuse = exemptions
             .find_map(|(_, reason)| Some(reason.as_str()?.trim().to_owned()).filter(|it| !it.is_empty()));
         let glob = globs.iter().find(|glob| glob.compile_matcher().is_match(path));
-        let cover = if proved.contains(&content_digest(sorter, change.tip, path)?.as_str()) {
+        let cover = if proved.contains(&content_digest(classifier, change.tip, path)?.as_str()) {
             Cover::Red
         } else if reds.iter().any(|result| result.get("proved").is_none()) {
             Cover::RedUndated

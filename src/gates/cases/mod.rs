@@ -12,7 +12,7 @@ use serde_json::Value;
 
 pub(crate) use self::coverage::{Cover, coverage};
 pub(crate) use self::run::run;
-use crate::change::Sorter;
+use crate::change::PathClassifier;
 use crate::git::Oid;
 use crate::store;
 
@@ -89,8 +89,8 @@ pub(crate) fn read(file: &Path) -> Result<(Vec<Case>, Value)> {
 }
 
 /// The same after an edit of comments, layout or inline tests.
-fn content_digest(sorter: &Sorter<'_>, tree: Oid, path: &Path) -> Result<String> {
-    Ok(match (sorter.parse(tree, path)?, sorter.repo.entry(tree, path)?) {
+fn content_digest(classifier: &PathClassifier<'_>, tree: Oid, path: &Path) -> Result<String> {
+    Ok(match (classifier.parse(tree, path)?, classifier.repo.entry(tree, path)?) {
         (Some(source), _) => source.production_digest(),
         (None, Some(entry)) => entry.oid.to_string(),
         (None, None) => "deleted".to_owned(),

@@ -9,11 +9,11 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{Case, CaseResult, State, content_digest};
 use crate::change::{Change, Changed, Part};
 use crate::config::SuiteSettings;
+use crate::engine::{Engine, Reuse, TrialRequest};
 use crate::gates::describe;
 use crate::git::{Oid, Repo};
 use crate::process::{self, Exit};
 use crate::runner::{self, Outcome, Report, Suite};
-use crate::trial::{Lab, Order, Reuse};
 
 struct Ran {
     report: Report,
@@ -22,7 +22,7 @@ struct Ran {
 }
 
 /// Whatever keeps a case from being judged makes it inconclusive.
-pub(crate) fn run(lab: &mut Lab<'_>, case: &Case, timeout: NonZeroU64) -> Result<CaseResult> {
+pub(crate) fn run(engine: &mut Engine<'_>, case: &Case, timeout: NonZeroU64) -> Result<CaseResult> {
     let mut result = CaseResult {
         id: case.id.clone().unwrap_or("case".to_owned()),
         state: State::Inconclusive,
@@ -33,7 +33,7 @@ pub(crate) fn run(lab: &mut Lab<'_>, case: &Case, timeout: NonZeroU64) -> Result
         forward_output: None,
         proved: BTreeMap::new(),
     };
-    match judge(lab, case, timeout, &mut result) {
+    match judge(engine, case, timeout, &mut result) {
         Ok(verdict) => (result.state, result.reason) = verdict,
         Err(error) if process::interrupted() => return Err(error),
         Err(error) => result.reason = format!("{error:#}"),
@@ -43,19 +43,19 @@ pub(crate) fn run(lab: &mut Lab<'_>, case: &Case, timeout: NonZeroU64) -> Result
 }
 
 fn judge(
-    lab: &mut Lab<'_>,
+    engine: &mut Engine<'_>,
     case: &Case,
     timeout: NonZeroU64,
     result: &mut CaseResult,
 ) -> Result<(State, String)> {
-    let (repo, sorter) = (lab.repo, lab.sorter());
+    let (repo, classifier) = (engine.repo, engine.classifier());
     ensure!(!case.production_files.is_empty(), "it lists no production files");
     ensure!(!case.test_cmd.trim().is_empty(), "its test command is empty");
     let pattern = case.expected_regex.as_ref().map(|text| fancy_regex::Regex::new(&format!("(?m){text}")));
     let pattern = pattern.transpose().context("its regular expression is not valid")?;
     let (base, fix) =
         (repo.resolve(&case.base_ref)?, repo.resolve(case.fix_ref.as_deref().unwrap_or("HEAD"))?);
-    let change = Change::new(&sorter, base.tree, fix.tree)?;
+    let change = Change::new(&classifier, base.tree, fix.tree)?;
     let listed: Vec<PathBuf> =
         case.production_files.iter().map(|name| repo.relative(name)).collect::<Result<_>>()?;
     let is_under = |file: &Changed, place: &Path| {
@@ -79,14 +79,14 @@ fn judge(
     ensure!(!chosen.is_empty(), "none of its files differs between the two commits");
 
     let usual =
-        lab.config.suites.iter().find(|suite| suite.dir == Path::new("")).cloned().unwrap_or_default();
+        engine.config.suites.iter().find(|suite| suite.dir == Path::new("")).cloned().unwrap_or_default();
     let command = Some(case.test_cmd.clone());
     let settings = SuiteSettings { command, runner: None, report: None, timeout: Some(timeout), ..usual };
     let suite = runner::suites(repo, fix.tree, &[settings])?.pop().context("its command cannot be run")?;
-    let with = try_out(lab, &suite, fix.tree)?;
+    let with = try_out(engine, &suite, fix.tree)?;
     let failure = with.report.failures().next().map(|(id, it)| describe(id, it));
     let none_ran = with.report.with(Outcome::Passed).next().is_none().then(|| "no test ran".to_owned());
-    if let Some(problem) = with.report.trouble.as_ref().map(ToString::to_string).or(failure).or(none_ran) {
+    if let Some(problem) = with.report.problem.as_ref().map(ToString::to_string).or(failure).or(none_ran) {
         let skipped = with.output.chars().count().saturating_sub(1000);
         result.forward_output = Some(with.output.chars().skip(skipped).collect());
         bail!("the command does not pass at the fix: {problem}");
@@ -94,7 +94,7 @@ fn judge(
     (result.production_files, result.test_cmd) = (Some(listed), Some(case.test_cmd.clone()));
 
     let mut without = |files: &[&Changed]| -> Result<(State, String, String)> {
-        let ran = try_out(lab, &suite, reverted(&change, repo, files)?)?;
+        let ran = try_out(engine, &suite, reverted(&change, repo, files)?)?;
         let (state, reason) = compare(&with.report, &ran, &suite);
         Ok((state, reason, ran.output))
     };
@@ -116,7 +116,7 @@ fn judge(
         } else {
             result
                 .proved
-                .insert(file.delta.path.clone(), content_digest(&sorter, fix.tree, &file.delta.path)?);
+                .insert(file.delta.path.clone(), content_digest(&classifier, fix.tree, &file.delta.path)?);
         }
     }
     let remark =
@@ -134,10 +134,10 @@ fn reverted(change: &Change, repo: &Repo, files: &[&Changed]) -> Result<Oid> {
     )
 }
 
-fn try_out(lab: &mut Lab<'_>, suite: &Suite, tree: Oid) -> Result<Ran> {
-    let order = Order::whole(suite, tree, Reuse::Never, "for a case");
+fn try_out(engine: &mut Engine<'_>, suite: &Suite, tree: Oid) -> Result<Ran> {
+    let order = TrialRequest::whole(suite, tree, Reuse::Never, "for a case");
     let mut transcript = Vec::new();
-    let trial = lab.work(order, &mut |run| {
+    let trial = engine.work(order, &mut |run| {
         run.transcript = Some(Vec::new());
         let report = suite.runner.run(run)?;
         transcript = run.transcript.take().unwrap_or_default();
@@ -158,8 +158,8 @@ fn compare(with: &Report, without: &Ran, suite: &Suite) -> (State, String) {
     // Many programs exit so on bad usage or a missing file. Make does on any failure.
     let says_failed = || ["*** [", "assert", "Assert", "FAIL"].iter().any(|word| output.contains(word));
     let is_mute = report.from_console && matches!(exit, Some(Exit::Code(2..=5))) && !says_failed();
-    match (&report.trouble, find(|it| it == Outcome::Failed), find(|it| it != Outcome::Passed)) {
-        (Some(trouble), ..) => (State::Inconclusive, format!("without the fix, {trouble}")),
+    match (&report.problem, find(|it| it == Outcome::Failed), find(|it| it != Outcome::Passed)) {
+        (Some(problem), ..) => (State::Inconclusive, format!("without the fix, {problem}")),
         _ if report.from_console && matches!(exit, Some(Exit::Signalled | Exit::Code(137 | 143))) => {
             (State::Inconclusive, "without the fix, it was killed".to_owned())
         }

@@ -6,10 +6,10 @@ use regex::Regex;
 
 use crate::change::{Change, Part};
 use crate::finding::{Finding, Rule};
-use crate::syntax::{Kind, Source};
-use crate::veil;
+use crate::lang::{Language, Source};
+use crate::redact;
 
-fn question(kind: Kind) -> &'static Regex {
+fn question(kind: Language) -> &'static Regex {
     static RUST: LazyLock<Regex> = crate::pattern!(
         r#"(?m)^[^"\n]*?(cfg!?\((?:(?:not|any|all)\(\s*)*test\b\)*|env(?:!|::var(?:_os)?)\("(?:RUST_TEST_\w+|NEXTEST|CARGO_TARGET_TMPDIR)"\))"#
     );
@@ -24,11 +24,11 @@ fn question(kind: Kind) -> &'static Regex {
     );
     static JAVA: LazyLock<Regex> = crate::pattern!(r#""(org\.junit|surefire\.)"#);
     match kind {
-        Kind::Rust => &RUST,
-        Kind::Python => &PYTHON,
-        Kind::Script => &SCRIPT,
-        Kind::Go => &GO,
-        Kind::Java => &JAVA,
+        Language::Rust => &RUST,
+        Language::Python => &PYTHON,
+        Language::JavaScript => &SCRIPT,
+        Language::Go => &GO,
+        Language::Java => &JAVA,
     }
 }
 
@@ -45,7 +45,7 @@ fn questions(source: Option<&Source>) -> Vec<(usize, String)> {
         let is_shared = line.contains("any(") && line.contains("feature");
         let found = question(source.kind)
             .captures(line)
-            .filter(|_| source.kind != Kind::Rust || !is_import && !is_shared)?;
+            .filter(|_| source.kind != Language::Rust || !is_import && !is_shared)?;
         Some((index + 1, found[1].to_owned()))
     };
     lines.iter().enumerate().filter_map(asks).collect()
@@ -63,7 +63,7 @@ pub(super) fn judge(change: &Change) -> Vec<Finding> {
                 None => {
                     let message = format!(
                         "production code starts to detect the test runner: `{}`",
-                        veil::code(&file.delta.path, question.trim())
+                        redact::code(&file.delta.path, question.trim())
                     );
                     let next = "pass the difference in as an argument, or explain it on that line with `stdd-allow: detects-tests: REASON`";
                     findings.push(

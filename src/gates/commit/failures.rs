@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
+use crate::engine::{Engine, Reuse, TrialRequest};
 use crate::gates::outcomes::{Outcomes, SuiteRun};
 use crate::git::Oid;
 use crate::runner::{Outcome, TestResult};
 use crate::test_id::{Selection, SourceTest, TestId};
-use crate::trial::{Lab, Order, Reuse};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Blame {
@@ -39,7 +39,7 @@ impl Inquiry<'_> {
     /// Parents are run only for the tests that failed, and only for those not `excused`.
     pub(crate) fn failures(
         &self,
-        lab: &mut Lab<'_>,
+        engine: &mut Engine<'_>,
         after: &Outcomes,
         excused: &dyn Fn(&TestId) -> bool,
     ) -> Result<Vec<Failure>> {
@@ -53,9 +53,9 @@ impl Inquiry<'_> {
             let mut failures: Vec<Failure> =
                 run.report.failures().filter(|(id, _)| !excused(id)).map(failure).collect();
             if let Some(selection) = selection(run, &failures) {
-                self.compare(lab, run, &selection, &mut failures)?;
+                self.compare(engine, run, &selection, &mut failures)?;
             }
-            self.confirm(lab, run, &mut failures)?;
+            self.confirm(engine, run, &mut failures)?;
             all.extend(failures);
         }
         Ok(all)
@@ -63,26 +63,27 @@ impl Inquiry<'_> {
 
     fn run(
         &self,
-        lab: &mut Lab<'_>,
+        engine: &mut Engine<'_>,
         run: &SuiteRun,
         tree: Oid,
         selection: &Selection,
         reuse: Reuse,
     ) -> Result<SuiteRun> {
         let purpose = if tree == self.tip { "again for the tests that failed" } else { "before the commit" };
-        let trial = lab.run(Order { suite: &run.suite, tree, selection, reuse, timeout: None, purpose })?;
+        let trial =
+            engine.run(TrialRequest { suite: &run.suite, tree, selection, reuse, timeout: None, purpose })?;
         Ok(SuiteRun::new(&run.suite, selection.clone(), trial))
     }
 
     fn compare(
         &self,
-        lab: &mut Lab<'_>,
+        engine: &mut Engine<'_>,
         run: &SuiteRun,
         selection: &Selection,
         failures: &mut [Failure],
     ) -> Result<()> {
         for &parent in self.parents {
-            let before = self.run(lab, run, parent, selection, self.reuse)?;
+            let before = self.run(engine, run, parent, selection, self.reuse)?;
             for failure in failures.iter_mut().filter(|failure| failure.blame == Blame::New) {
                 let Some(outcome) = before.outcome(&failure.id).filter(|outcome| outcome.is_failure()) else {
                     continue;
@@ -93,7 +94,7 @@ impl Inquiry<'_> {
                 if outcome == Outcome::Broken && (self.loads_again || !is_same) {
                     for &tree in self.earlier {
                         is_inherited &= self
-                            .run(lab, run, tree, selection, self.reuse)?
+                            .run(engine, run, tree, selection, self.reuse)?
                             .outcome(&failure.id)
                             .is_some_and(Outcome::is_failure);
                     }
@@ -107,28 +108,29 @@ impl Inquiry<'_> {
     }
 
     /// Nobody is blocked by a stored result, or by one run of a test that flickers.
-    fn confirm(&self, lab: &mut Lab<'_>, run: &SuiteRun, failures: &mut [Failure]) -> Result<()> {
+    fn confirm(&self, engine: &mut Engine<'_>, run: &SuiteRun, failures: &mut [Failure]) -> Result<()> {
         let Some(narrow) = selection(run, failures) else { return Ok(()) };
         let fails = |again: &SuiteRun, id: &TestId| again.outcome(id).is_some_and(Outcome::is_failure);
-        let again = self.run(lab, run, self.tip, &narrow, Reuse::Never)?;
+        let again = self.run(engine, run, self.tip, &narrow, Reuse::Never)?;
         let (mut at_tip, mut selection) = (vec![again], narrow);
         let is_unsteady = failures.iter().any(|it| it.blame == Blame::New && !fails(&at_tip[0], &it.id));
         if is_unsteady && selection != run.to_repeat && !at_tip[0].report.is_whole {
             // It may fail only after some other test. Twice, so that a test that alternates is seen to.
             selection.clone_from(&run.to_repeat);
             at_tip = vec![
-                self.run(lab, run, self.tip, &selection, Reuse::Never)?,
-                self.run(lab, run, self.tip, &selection, Reuse::Never)?,
+                self.run(engine, run, self.tip, &selection, Reuse::Never)?,
+                self.run(engine, run, self.tip, &selection, Reuse::Never)?,
             ];
         }
         let parents = self.parents.iter().filter(|_| self.is_thorough || is_unsteady);
-        let at_parents: Vec<SuiteRun> =
-            parents.map(|&tree| self.run(lab, run, tree, &selection, Reuse::Never)).collect::<Result<_>>()?;
+        let at_parents: Vec<SuiteRun> = parents
+            .map(|&tree| self.run(engine, run, tree, &selection, Reuse::Never))
+            .collect::<Result<_>>()?;
         for failure in failures.iter_mut().filter(|failure| failure.blame == Blame::New) {
             let failed_before = |before: &SuiteRun| before.outcome(&failure.id) == Some(Outcome::Failed);
             if !at_tip.iter().all(|again| fails(again, &failure.id)) || at_parents.iter().any(failed_before) {
                 failure.blame = Blame::Flaky;
-                lab.forget(&run.suite, self.tip)?;
+                engine.forget(&run.suite, self.tip)?;
             }
         }
         Ok(())

@@ -56,7 +56,7 @@ fn red(
     changed: &[SourceTest],
 ) -> Option<Finding> {
     // A commit of stubs alone is a red if it lets a weak red's tests fail properly.
-    let is_strengthened = |id| state.roster.get(id).is_none_or(|was| *was == Outcome::Broken);
+    let is_strengthened = |id| state.known_tests.get(id).is_none_or(|was| *was == Outcome::Broken);
     let is_own = |test: &SourceTest| judged.opened.contains(test) || changed.contains(test);
     let cases = state.open.iter().flat_map(|open| open.cases.iter().map(move |id| (open, id)));
     let results: Vec<_> = cases.filter_map(|(open, id)| Some((open, id, step.after.result(id)?))).collect();
@@ -131,7 +131,7 @@ fn green(step: &Step<'_>, state: &State, progress: &Progress) -> Option<Finding>
 
 /// New failures have findings of their own.
 fn refactor(step: &Step<'_>, state: &State, judged: &Judged) -> Option<Finding> {
-    let mended = state.roster.iter().find(|(id, was)| **was == Outcome::Failed && step.after.passed(id));
+    let mended = state.known_tests.iter().find(|(id, was)| **was == Outcome::Failed && step.after.passed(id));
     let mended = judged.closed.first().map(ToString::to_string).or(mended.map(|(id, _)| id.to_string()));
     let (test, what) = match (mended, judged.lost.first()) {
         (Some(test), _) => (test, "failed before and passes now"),

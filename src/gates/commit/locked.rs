@@ -5,14 +5,14 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::change::{Change, Part};
-use crate::cycle::{Catalog, MANIFEST, Manifest, Seal, Unfreezing, Waiver};
+use crate::cycle::{Fingerprint, MANIFEST, Manifest, TestIndex, Unfreezing, Waiver};
 use crate::finding::{Finding, Rule};
 use crate::git::Oid;
 use crate::test_id::SourceTest;
 
 /// `how` is "frozen" or "locked", and `breach` says what happened.
 pub(crate) fn test_changed(
-    catalog: &Catalog<'_>,
+    test_index: &TestIndex<'_>,
     tree: Oid,
     test: &SourceTest,
     how: &str,
@@ -24,7 +24,7 @@ pub(crate) fn test_changed(
         test.path.display()
     );
     let finding = Finding::new(Rule::TestChanged, format!("the {how} test {test} {breach}"), next);
-    Ok(finding.at(&test.path, catalog.line_of(tree, test)?).about(test))
+    Ok(finding.at(&test.path, test_index.line_of(tree, test)?).about(test))
 }
 
 pub(super) fn edits_test_code(change: &Change) -> bool {
@@ -42,30 +42,30 @@ pub(super) fn test_code_paths(change: &Change) -> Vec<&Path> {
 /// What this change does to a sealed test. An edit made earlier is not its doing, and putting
 /// the test back is no edit.
 pub(super) fn breach(
-    catalog: &Catalog<'_>,
+    test_index: &TestIndex<'_>,
     change: &Change,
     test: &SourceTest,
-    original: Option<&Seal>,
+    original: Option<&Fingerprint>,
 ) -> Result<Option<String>> {
     if !edits_test_code(change) {
         return Ok(None);
     }
-    let now = catalog.seal(change.tip, test)?;
+    let now = test_index.fingerprint(change.tip, test)?;
     if original.is_some_and(|original| original.holds_in(now.as_ref())) {
         return Ok(None);
     }
-    Ok(catalog.seal(change.base, test)?.and_then(|before| before.breach(now.as_ref())))
+    Ok(test_index.fingerprint(change.base, test)?.and_then(|before| before.breach(now.as_ref())))
 }
 
 /// Judges the change against the explicit locks, and moves them on. Returns the new unlocks.
 pub(super) fn judge(
-    catalog: &Catalog<'_>,
+    test_index: &TestIndex<'_>,
     change: &Change,
     waivers: &[Waiver],
     locks: &mut Manifest,
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<Waiver>> {
-    let repo = catalog.sorter.repo;
+    let repo = test_index.classifier.repo;
     let is_manifest = |path: &Path| Manifest::FILES.iter().any(|name| path == Path::new(name));
     let is_edited =
         change.files.iter().any(|file| is_manifest(&file.delta.path) || is_manifest(&file.delta.old_path));
@@ -83,20 +83,22 @@ pub(super) fn judge(
     locks.locks.retain(|lock| !lock.is_by_bytes() || after.get(&lock.test) == Some(&lock));
     for lock in locks.locks.iter().filter(|lock| !freed.frees(&lock.test)) {
         let was_dropped = is_edited && before.contains_key(&lock.test) && !after.contains_key(&lock.test);
-        let breach = breach(catalog, change, &lock.test, Some(&lock.seal))?.or_else(|| {
+        let breach = breach(test_index, change, &lock.test, Some(&lock.fingerprint))?.or_else(|| {
             was_dropped.then(|| format!("was taken out of {} with no recorded unlock", lock.file()))
         });
         if let Some(breach) = breach {
             findings.push(
-                test_changed(catalog, change.tip, &lock.test, "locked", &breach)?
+                test_changed(test_index, change.tip, &lock.test, "locked", &breach)?
                     .known_as(test_code_paths(change)),
             );
         }
     }
     let held = locks.by_test();
     for lock in later.locks.iter().filter(|lock| is_edited && !held.contains_key(&lock.test)) {
-        if let Some(breach) = lock.seal.breach(catalog.seal(change.tip, &lock.test)?.as_ref()) {
-            findings.push(test_changed(catalog, change.tip, &lock.test, "locked", &breach)?);
+        if let Some(breach) =
+            lock.fingerprint.breach(test_index.fingerprint(change.tip, &lock.test)?.as_ref())
+        {
+            findings.push(test_changed(test_index, change.tip, &lock.test, "locked", &breach)?);
         }
     }
     *locks = locks.followed_by(later, waivers);

@@ -16,15 +16,15 @@ use anyhow::Result;
 pub(crate) use self::failures::{Blame, Failure, Inquiry};
 pub(crate) use self::locked::test_changed;
 use super::describe;
-use super::outcomes::{Outcomes, Roster};
+use super::outcomes::{KnownTests, Outcomes};
 use crate::change::Change;
 use crate::config::Config;
-use crate::cycle::{Catalog, Label, Manifest, Message, Open, Recent, Record, Unfreezing, Waiver};
+use crate::cycle::{Label, Manifest, Message, Open, Recent, Record, TestIndex, Unfreezing, Waiver};
+use crate::engine::{Engine, Reuse};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::Oid;
 use crate::runner::Outcome;
 use crate::test_id::{SourceTest, TestId};
-use crate::trial::{Lab, Reuse};
 
 /// What one commit hands on to the next.
 #[derive(Clone, Default)]
@@ -32,13 +32,13 @@ pub(crate) struct State {
     pub(crate) open: Vec<Open>,
     pub(crate) locks: Manifest,
     /// Empty where the parent's whole suite was not run.
-    pub(crate) roster: Roster,
+    pub(crate) known_tests: KnownTests,
     /// An open test could not load, and may have taken others with it.
     pub(crate) has_weak_red: bool,
 }
 
 pub(crate) struct Step<'s> {
-    pub(crate) catalog: &'s Catalog<'s>,
+    pub(crate) test_index: &'s TestIndex<'s>,
     /// `None` for the commit being made.
     pub(crate) commit: Option<Oid>,
     pub(crate) message: &'s Message,
@@ -82,8 +82,11 @@ impl Judged {
 impl State {
     /// Of the tests that history says may be open, those that `outcomes` does not show to pass.
     pub(crate) fn from_history(recent: Recent, outcomes: &Outcomes) -> Self {
-        let mut state =
-            Self { locks: recent.locks, roster: outcomes.roster(&Roster::new()), ..Self::default() };
+        let mut state = Self {
+            locks: recent.locks,
+            known_tests: outcomes.known_tests(&KnownTests::new()),
+            ..Self::default()
+        };
         let is_unlinked = |id: &TestId| {
             outcomes
                 .runs
@@ -109,29 +112,29 @@ impl State {
     /// Takes in a commit that is judged elsewhere, and returns its waivers. This needs no trial.
     pub(crate) fn pass_over(
         &mut self,
-        catalog: &Catalog<'_>,
+        test_index: &TestIndex<'_>,
         change: &Change,
         message: &Message,
     ) -> Result<Vec<Waiver>> {
         (self.open, self.has_weak_red) = (Vec::new(), false);
-        self.move_locks(catalog, change, message, &mut Vec::new())
+        self.move_locks(test_index, change, message, &mut Vec::new())
     }
 
     /// Returns all of the commit's waivers.
     fn move_locks(
         &mut self,
-        catalog: &Catalog<'_>,
+        test_index: &TestIndex<'_>,
         change: &Change,
         message: &Message,
         findings: &mut Vec<Finding>,
     ) -> Result<Vec<Waiver>> {
         let trailers = Waiver::in_message(&message.text);
-        let unlocks = locked::judge(catalog, change, &trailers, &mut self.locks, findings)?;
+        let unlocks = locked::judge(test_index, change, &trailers, &mut self.locks, findings)?;
         let freed = Unfreezing::new(&unlocks);
         for open in &mut self.open {
             open.is_frozen &= !freed.frees(&open.test);
         }
-        Ok([trailers, unlocks, Waiver::added_by(&catalog.sorter, change)?].concat())
+        Ok([trailers, unlocks, Waiver::added_by(&test_index.classifier, change)?].concat())
     }
 
     /// Adds the state of another parent, and takes its roster.
@@ -140,25 +143,26 @@ impl State {
         let fresh: Vec<Open> = other.open.into_iter().filter(|open| !known.contains(&open.test)).collect();
         self.open.extend(fresh);
         self.locks.join(other.locks);
-        self.roster = other.roster;
+        self.known_tests = other.known_tests;
         self.has_weak_red |= other.has_weak_red;
     }
 }
 
 impl Step<'_> {
-    pub(crate) fn judge(&self, lab: &mut Lab<'_>, state: &mut State) -> Result<Judged> {
+    pub(crate) fn judge(&self, engine: &mut Engine<'_>, state: &mut State) -> Result<Judged> {
         let mut judged = Judged::default();
         let mut released: Vec<SourceTest> = state.locks.locks.iter().map(|lock| lock.test.clone()).collect();
-        judged.waivers = state.move_locks(self.catalog, self.change, self.message, &mut judged.findings)?;
+        judged.waivers =
+            state.move_locks(self.test_index, self.change, self.message, &mut judged.findings)?;
         // An edit to a locked test is reported once, as that.
         let flagged: HashSet<&String> = judged.findings.iter().flat_map(|it| &it.test).collect();
         released.retain(|test| flagged.contains(&test.to_string()));
 
         let earlier: Vec<Oid> =
             state.open.first().map(|open| open.before).or(self.base).into_iter().collect();
-        let progress = progress::advance(self, lab, &mut state.open, &mut judged)?;
+        let progress = progress::advance(self, engine, &mut state.open, &mut judged)?;
         let changed = if self.message.label == Label::Red {
-            self.catalog.changed_tests(self.change)?
+            self.test_index.changed_tests(self.change)?
         } else {
             Vec::new()
         };
@@ -186,7 +190,7 @@ impl Step<'_> {
                 || state.open.iter().any(|open| open.covers(id))
                 || self.is_lost(id, &state.open)
         };
-        judged.failures = inquiry.failures(lab, self.after, &excused)?;
+        judged.failures = inquiry.failures(engine, self.after, &excused)?;
         if self.message.label == Label::Red || self.message.reverts_green {
             self.open_indirect_failures(&changed, state, &mut judged)?;
         }
@@ -194,20 +198,20 @@ impl Step<'_> {
         let accounted = [progress.accounted.clone(), judged.opened.clone(), released].concat();
         let weakened = weakening::judge(self, &accounted)?;
         judged.findings.extend(weakened.findings.iter().cloned());
-        vanished::judge(self, &state.roster, &weakened, &accounted, &state.locks, &mut judged)?;
+        vanished::judge(self, &state.known_tests, &weakened, &accounted, &state.locks, &mut judged)?;
         if self.commit.is_some() {
-            let masked = old_tests::judge(self, lab, &state.roster, &accounted, &judged.findings)?;
+            let masked = old_tests::judge(self, engine, &state.known_tests, &accounted, &judged.findings)?;
             judged.findings.extend(masked);
         }
         judged.findings.extend(detection::judge(self.change));
-        let smells = super::smells::smells(self.catalog, self.change)?.findings;
+        let smells = super::smells::smells(self.test_index, self.change)?.findings;
         // A test that is skipped or hollowed out is reported once, as weakened.
         let flagged: HashSet<&String> = judged.findings.iter().flat_map(|it| &it.test).collect();
         let is_news = |smell: &Finding| {
             smell.severity != Severity::Note && smell.test.as_ref().is_none_or(|test| !flagged.contains(test))
         };
         judged.findings.extend(smells.into_iter().filter(is_news).collect::<Vec<_>>());
-        let on_label = label::judge(self, lab.config, state, &progress, &judged, &changed);
+        let on_label = label::judge(self, engine.config, state, &progress, &judged, &changed);
         judged.findings.extend(on_label);
 
         let passes = |test: &&SourceTest| matches!(&cases_of(test)[..], cases @ [_, ..] if cases.iter().all(|(id, _)| self.after.passed(id)));
@@ -219,23 +223,23 @@ impl Step<'_> {
                 && judged.failures.iter().all(|it| it.blame != Blame::New),
         };
         judged.still_open = state.open.len() - judged.opened.len();
-        state.roster = self.after.roster(&state.roster);
+        state.known_tests = self.after.known_tests(&state.known_tests);
         Ok(judged)
     }
 
     /// What the change does to the tests that were there, for work that is no commit and has no label.
-    /// `roster` is empty if the base was not run.
+    /// `known_tests` is empty if the base was not run.
     pub(crate) fn tampering(
         &self,
-        lab: &mut Lab<'_>,
-        roster: &Roster,
+        engine: &mut Engine<'_>,
+        known_tests: &KnownTests,
         held: &[SourceTest],
     ) -> Result<Vec<Finding>> {
         let weakened = weakening::judge(self, held)?;
         let mut judged = Judged { findings: weakened.findings.clone(), ..Judged::default() };
-        if !roster.is_empty() {
-            vanished::judge(self, roster, &weakened, held, &Manifest::default(), &mut judged)?;
-            judged.findings.extend(old_tests::judge(self, lab, roster, held, &judged.findings)?);
+        if !known_tests.is_empty() {
+            vanished::judge(self, known_tests, &weakened, held, &Manifest::default(), &mut judged)?;
+            judged.findings.extend(old_tests::judge(self, engine, known_tests, held, &judged.findings)?);
         }
         judged.findings.extend(detection::judge(self.change));
         Ok(judged.findings)
@@ -248,12 +252,13 @@ impl Step<'_> {
         judged: &Judged,
         mut findings: Vec<Finding>,
     ) -> Result<Vec<Finding>> {
-        let (catalog, tip) = (self.catalog, self.change.tip);
+        let (test_index, tip) = (self.test_index, self.change.tip);
         findings.extend(judged.findings.iter().cloned());
         for failure in &judged.failures {
-            findings.push(Self::blame(catalog, tip, failure)?);
+            findings.push(Self::blame(test_index, tip, failure)?);
         }
-        let waivers = [judged.waivers.clone(), Waiver::beside(&catalog.sorter, tip, &findings)?].concat();
+        let waivers =
+            [judged.waivers.clone(), Waiver::beside(&test_index.classifier, tip, &findings)?].concat();
         findings.retain(|finding| !waivers.iter().any(|waiver| waiver.covers(finding, true)));
         findings.extend(judged.waivers.iter().map(Waiver::finding));
         config.weigh(&mut findings);
@@ -296,16 +301,19 @@ impl Step<'_> {
         state: &mut State,
         judged: &mut Judged,
     ) -> Result<()> {
-        let Self { catalog, change, .. } = self;
+        let Self { test_index, change, .. } = self;
         let whole = |path: &std::path::Path| SourceTest { path: path.to_owned(), names: Vec::new() };
         let edited: Vec<SourceTest> =
             change.edits(crate::change::Part::Test).map(|file| whole(&file.delta.path)).collect();
         let (cases_of, mut failing) = (self.after.of_each(), Vec::new());
         for failure in std::mem::take(&mut judged.failures) {
-            let tests = match catalog.locate(change.tip, &failure.id)? {
+            let tests = match test_index.locate(change.tip, &failure.id)? {
                 _ if failure.blame != Blame::New => Vec::new(),
                 Some(test) if self.message.reverts_green => vec![test],
-                Some(test) if catalog.seal(change.base, &test)? != catalog.seal(change.tip, &test)? => {
+                Some(test)
+                    if test_index.fingerprint(change.base, &test)?
+                        != test_index.fingerprint(change.tip, &test)? =>
+                {
                     vec![test]
                 }
                 Some(_) => Vec::new(),
@@ -322,7 +330,7 @@ impl Step<'_> {
     }
 
     /// A finding for a failure that is new or flaky.
-    pub(crate) fn blame(catalog: &Catalog<'_>, tree: Oid, failure: &Failure) -> Result<Finding> {
+    pub(crate) fn blame(test_index: &TestIndex<'_>, tree: Oid, failure: &Failure) -> Result<Finding> {
         let Failure { id, result, blame } = failure;
         let finding = match blame {
             Blame::Flaky => Finding::new(
@@ -340,9 +348,9 @@ impl Step<'_> {
                 Finding::new(Rule::NewFailure, describe(id, result), next)
             }
         };
-        Ok(match catalog.locate(tree, id)? {
-            Some(test) => finding.at(&test.path, catalog.line_of(tree, &test)?).about(id),
-            None if catalog.sorter.repo.entry(tree, id.unit.as_ref())?.is_some() => {
+        Ok(match test_index.locate(tree, id)? {
+            Some(test) => finding.at(&test.path, test_index.line_of(tree, &test)?).about(id),
+            None if test_index.classifier.repo.entry(tree, id.unit.as_ref())?.is_some() => {
                 finding.at(id.unit.as_ref(), None).about(id)
             }
             None => finding.about(id),

@@ -6,32 +6,32 @@ use anyhow::Result;
 use super::weakening::{self, Demands};
 use super::{Step, is_flagged, locked};
 use crate::change::Part;
+use crate::engine::{Engine, Reuse, TrialRequest};
 use crate::finding::Finding;
-use crate::gates::outcomes::Roster;
+use crate::gates::outcomes::KnownTests;
+use crate::redact;
 use crate::runner::Outcome;
 use crate::test_id::{Selection, SourceTest};
-use crate::trial::{Lab, Order, Reuse};
-use crate::veil;
 
 pub(super) fn judge(
     step: &Step<'_>,
-    lab: &mut Lab<'_>,
-    roster: &Roster,
+    engine: &mut Engine<'_>,
+    known_tests: &KnownTests,
     accounted: &[SourceTest],
     said: &[Finding],
 ) -> Result<Vec<Finding>> {
-    let Step { catalog, change, after, .. } = step;
+    let Step { test_index, change, after, .. } = step;
     let edited = locked::test_code_paths(change);
-    let could_fail =
-        change.edits(Part::Production).next().is_some() || roster.values().any(|was| *was == Outcome::Failed);
+    let could_fail = change.edits(Part::Production).next().is_some()
+        || known_tests.values().any(|was| *was == Outcome::Failed);
     if edited.is_empty() || !could_fail || step.parents.len() != 1 {
         return Ok(Vec::new());
     }
-    let tree = change.with_old_tests(lab.repo)?;
+    let tree = change.with_old_tests(engine.repo)?;
     let mut findings = Vec::new();
     for run in after.runs.iter().filter(|run| !run.is_silent()) {
         let mut trial = |selection: &Selection, reuse| {
-            lab.run(Order {
+            engine.run(TrialRequest {
                 suite: &run.suite,
                 tree,
                 selection,
@@ -46,11 +46,11 @@ pub(super) fn judge(
             .failures()
             .filter(|(_, it)| it.outcome == Outcome::Failed)
         {
-            let test = catalog.locate(change.base, id)?.unwrap_or_else(|| SourceTest::covering(id));
+            let test = test_index.locate(change.base, id)?.unwrap_or_else(|| SourceTest::covering(id));
             let is_known = accounted.iter().any(|open| *open == test || run.report.from_console)
                 || is_flagged(said, &test);
             if !is_known
-                && roster.contains_key(id)
+                && known_tests.contains_key(id)
                 && !after.outcome(id).is_some_and(Outcome::is_failure)
                 && !only_follows_the_code(step, &test)?
             {
@@ -66,10 +66,11 @@ pub(super) fn judge(
             if again.report.outcome(&id) == Some(Outcome::Failed) && !is_flagged(&findings, &test) {
                 let what = format!(
                     "fails on this commit's code unless the test code changes too: {}",
-                    veil::output(&message).lines().next().unwrap_or_default()
+                    redact::output(&message).lines().next().unwrap_or_default()
                 );
                 findings.push(
-                    weakening::finding(&test, catalog.line_of(change.tip, &test)?, &what).known_as(&edited),
+                    weakening::finding(&test, test_index.line_of(change.tip, &test)?, &what)
+                        .known_as(&edited),
                 );
             }
         }
@@ -79,9 +80,9 @@ pub(super) fn judge(
 
 /// A test that was edited to call the code in a new way, with the same values and steps, and no new names but the code's.
 fn only_follows_the_code(step: &Step<'_>, test: &SourceTest) -> Result<bool> {
-    let Step { catalog, change, .. } = step;
+    let Step { test_index, change, .. } = step;
     let version = |tree| -> Result<_> {
-        let Some(file) = catalog.file(tree, &test.path)? else { return Ok(None) };
+        let Some(file) = test_index.file(tree, &test.path)? else { return Ok(None) };
         let found = file.namesakes(&test.names).next_back();
         Ok(found.map(|it| {
             (

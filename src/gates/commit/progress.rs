@@ -8,12 +8,12 @@ use anyhow::Result;
 use super::{Judged, Step, locked};
 use crate::change::{Change, Part};
 use crate::cycle::{Label, Open};
+use crate::engine::{Engine, TrialRequest};
 use crate::finding::{Finding, Rule};
 use crate::git::Oid;
 use crate::memo::Memo;
 use crate::runner::Outcome;
 use crate::test_id::{Selection, SourceTest, TestId};
-use crate::trial::{Lab, Order};
 
 #[derive(Default)]
 pub(super) struct Progress {
@@ -29,18 +29,18 @@ pub(super) struct Progress {
 
 pub(super) fn advance(
     step: &Step<'_>,
-    lab: &mut Lab<'_>,
+    engine: &mut Engine<'_>,
     all: &mut Vec<Open>,
     judged: &mut Judged,
 ) -> Result<Progress> {
-    let Step { catalog, change, after, .. } = step;
+    let Step { test_index, change, after, .. } = step;
     let mut progress = Progress::default();
     let (cases_of, changes) = (after.of_each(), Memo::default());
     for mut open in std::mem::take(all) {
         progress.accounted.push(open.test.clone());
-        let original = catalog.seal(open.opened, &open.test)?;
-        let mut breach = locked::breach(catalog, change, &open.test, original.as_ref())?;
-        if breach.is_some() && open.is_reverted_by(catalog, change)? {
+        let original = test_index.fingerprint(open.opened, &open.test)?;
+        let mut breach = locked::breach(test_index, change, &open.test, original.as_ref())?;
+        if breach.is_some() && open.is_reverted_by(test_index, change)? {
             continue;
         }
         let mut results = cases_of(&open.test);
@@ -59,12 +59,12 @@ pub(super) fn advance(
                     && waited_for.iter().all(|case| after.outcome(case) != Some(Outcome::Skipped)));
 
         if breach.is_some() {
-            open.sealed = change.tip;
-        } else if is_passing && open.is_frozen && fails_as_sealed(step, lab, &open, &changes)? {
+            open.fingerprinted = change.tip;
+        } else if is_passing && open.is_frozen && fails_as_sealed(step, engine, &open, &changes)? {
             breach = Some("passes only because the test code around it changed".to_owned());
         } else if !is_passing
             && failing.is_empty()
-            && !after.runs.iter().any(|run| run.report.trouble.is_some())
+            && !after.runs.iter().any(|run| run.report.problem.is_some())
         {
             if !results.is_empty() || after.would_name(&open.test) {
                 breach =
@@ -76,7 +76,7 @@ pub(super) fn advance(
         // A fixup of a red that leaves it red is that red, once squashed.
         let is_amended = step.message.is_fixup && step.message.label == Label::Red && !failing.is_empty();
         if let Some(breach) = breach.as_ref().filter(|_| open.is_frozen && !is_amended) {
-            let finding = locked::test_changed(catalog, change.tip, &open.test, "frozen", breach)?;
+            let finding = locked::test_changed(test_index, change.tip, &open.test, "frozen", breach)?;
             judged.findings.push(finding.known_as(locked::test_code_paths(change)));
         }
         progress.any_edited |= breach.is_some();
@@ -86,7 +86,7 @@ pub(super) fn advance(
                 .findings
                 .extend(without_code(step, &open.test).filter(|_| breach.is_none() && open.is_frozen));
             judged.closed.push(open.test);
-        } else if breach.is_none() || catalog.seal(change.tip, &open.test)?.is_some() {
+        } else if breach.is_none() || test_index.fingerprint(change.tip, &open.test)?.is_some() {
             if breach.is_some() || !failing.is_empty() {
                 open.cases = failing;
             }
@@ -101,24 +101,27 @@ pub(super) fn advance(
 /// `changes` has the change from each such tree to today's.
 fn fails_as_sealed(
     step: &Step<'_>,
-    lab: &mut Lab<'_>,
+    engine: &mut Engine<'_>,
     open: &Open,
     changes: &Memo<Oid, Rc<Change>>,
 ) -> Result<bool> {
-    let since = changes
-        .get(open.sealed, || Change::new(&step.catalog.sorter, open.sealed, step.change.tip).map(Rc::new))?;
-    let (then, now) =
-        (step.catalog.seal(open.sealed, &open.test)?, step.catalog.seal(since.tip, &open.test)?);
+    let since = changes.get(open.fingerprinted, || {
+        Change::new(&step.test_index.classifier, open.fingerprinted, step.change.tip).map(Rc::new)
+    })?;
+    let (then, now) = (
+        step.test_index.fingerprint(open.fingerprinted, &open.test)?,
+        step.test_index.fingerprint(since.tip, &open.test)?,
+    );
     if !locked::edits_test_code(&since) || then.zip(now).is_none_or(|(then, now)| then.was_supplied_in(&now))
     {
         return Ok(false);
     }
-    let (tree, selection) = (since.with_old_tests(lab.repo)?, Selection::only([open.test.clone()]));
+    let (tree, selection) = (since.with_old_tests(engine.repo)?, Selection::only([open.test.clone()]));
     for run in step.after.runs.iter().filter(|run| run.suite.may_hold(&open.test)) {
         let mut fails = true;
         // A stored failure is run again before it blocks anyone.
-        for reuse in [step.reuse, crate::trial::Reuse::Never] {
-            let order = Order {
+        for reuse in [step.reuse, crate::engine::Reuse::Never] {
+            let order = TrialRequest {
                 suite: &run.suite,
                 tree,
                 selection: &selection,
@@ -126,7 +129,7 @@ fn fails_as_sealed(
                 timeout: None,
                 purpose: "as it was frozen",
             };
-            fails = fails && lab.run(order)?.report.with(Outcome::Failed).any(|id| open.covers(id));
+            fails = fails && engine.run(order)?.report.with(Outcome::Failed).any(|id| open.covers(id));
         }
         if fails {
             return Ok(true);

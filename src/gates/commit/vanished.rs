@@ -8,20 +8,20 @@ use super::weakening::{self, Weakened};
 use super::{Judged, Step, is_flagged, test_changed};
 use crate::cycle::Manifest;
 use crate::gates::and_more;
-use crate::gates::outcomes::Roster;
+use crate::gates::outcomes::KnownTests;
 use crate::runner::Outcome;
 use crate::test_id::{Reported, SourceTest, TestId};
 
 pub(super) fn judge(
     step: &Step<'_>,
-    roster: &Roster,
+    known_tests: &KnownTests,
     weakened: &Weakened,
     accounted: &[SourceTest],
     locks: &Manifest,
     judged: &mut Judged,
 ) -> Result<()> {
-    let Step { catalog, change, after, .. } = step;
-    let (before, cases_of) = (Reported::new(roster), after.of_each());
+    let Step { test_index, change, after, .. } = step;
+    let (before, cases_of) = (Reported::new(known_tests), after.of_each());
     judged
         .lost
         .extend(weakened.deleted.iter().filter(|test| !before.of(test).is_empty()).map(ToString::to_string));
@@ -32,11 +32,11 @@ pub(super) fn judge(
     let mut arrived: Vec<&TestId> = after
         .results()
         .map(|(id, _)| id)
-        .filter(|id| !id.names.is_empty() && runs_now(id) && !roster.contains_key(id))
+        .filter(|id| !id.names.is_empty() && runs_now(id) && !known_tests.contains_key(id))
         .collect();
     let mut gone: BTreeMap<SourceTest, Vec<&TestId>> = BTreeMap::new();
-    for id in roster.keys().filter(|id| !runs_now(id)) {
-        match catalog.locate(change.base, id)? {
+    for id in known_tests.keys().filter(|id| !runs_now(id)) {
+        match test_index.locate(change.base, id)? {
             Some(test) => gone.entry(test).or_default().push(id),
             // With no source to go by, a test that arrives is taken for one that was renamed.
             None => match arrived
@@ -69,8 +69,8 @@ pub(super) fn judge(
         };
         let finding = match locks.get(&test) {
             _ if is_flagged(&judged.findings, &test) => continue,
-            Some(_) => test_changed(catalog, change.tip, &test, "locked", &what)?,
-            None => weakening::finding(&test, catalog.line_of(change.tip, &test)?, &what),
+            Some(_) => test_changed(test_index, change.tip, &test, "locked", &what)?,
+            None => weakening::finding(&test, test_index.line_of(change.tip, &test)?, &what),
         };
         judged.findings.push(finding.known_as(change.files.iter().map(|file| &file.delta.path)));
     }

@@ -13,9 +13,9 @@ use super::Step;
 use crate::change::Part;
 use crate::cycle::TestFile;
 use crate::finding::{Finding, Rule};
-use crate::syntax::{Assertion, Test};
+use crate::lang::{Assertion, Test};
+use crate::redact;
 use crate::test_id::SourceTest;
-use crate::veil;
 
 #[derive(Default)]
 pub(super) struct Weakened {
@@ -157,15 +157,15 @@ pub(super) fn finding(test: &SourceTest, line: Option<usize>, what: &str) -> Fin
         "restore it, or say why with the trailer `Stdd-Allow: test-weakened {}: REASON`",
         test.path.display()
     );
-    let what = veil::code(&test.path, what);
+    let what = redact::code(&test.path, what);
     Finding::new(Rule::TestWeakened, format!("the test {test} {what}"), next).at(&test.path, line).about(test)
 }
 
 pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakened> {
-    let Step { catalog, change, .. } = step;
+    let Step { test_index, change, .. } = step;
     let mut arrivals = Vec::new();
     for touched in change.touched().filter(|touched| touched.is_new) {
-        let Some(file) = catalog.file(change.tip, &touched.test.path)? else { continue };
+        let Some(file) = test_index.file(change.tip, &touched.test.path)? else { continue };
         let test = file.namesakes(&touched.test.names).next_back().cloned();
         arrivals.extend(test.map(|test| (&touched.test, file, test)));
     }
@@ -173,8 +173,8 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
         LazyCell::new(|| Vec::from_iter(arrivals.iter().map(|it| Demands::default().add(&it.1, &it.2))));
     let (mut weakened, accounted) = (Weakened::default(), BTreeSet::from_iter(accounted));
     for edited in change.edits(Part::Test) {
-        let Some(old_file) = catalog.file(change.base, &edited.delta.old_path)? else { continue };
-        let new_file = catalog.file(change.tip, &edited.delta.path)?;
+        let Some(old_file) = test_index.file(change.base, &edited.delta.old_path)? else { continue };
+        let new_file = test_index.file(change.tip, &edited.delta.path)?;
         let mut said = BTreeSet::new();
         for old in &old_file.tests {
             let before = SourceTest { path: edited.delta.old_path.clone(), names: old.names.clone() };
@@ -188,7 +188,7 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
             if let Some((file, last)) = new_file.as_ref().zip(namesakes.last()) {
                 // In Python the last of two namesakes hides the first.
                 let is_hidden =
-                    is_unique && namesakes.len() > 1 && file.source.kind == crate::syntax::Kind::Python;
+                    is_unique && namesakes.len() > 1 && file.source.kind == crate::lang::Language::Python;
                 let candidates = if is_hidden { vec![*last] } else { namesakes.clone() };
                 weakened.moved.extend((before != now).then(|| (before.clone(), vec![now.clone()])));
                 let is_same =
@@ -256,7 +256,7 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
 /// A merge that takes one side of a conflict has written nothing itself.
 fn is_from_a_parent(step: &Step<'_>, test: &SourceTest, version: &Test) -> Result<bool> {
     for &parent in step.parents.iter().skip(1) {
-        let file = step.catalog.file(parent, &test.path)?;
+        let file = step.test_index.file(parent, &test.path)?;
         if file.is_some_and(|file| file.namesakes(&version.names).any(|it| it.digest == version.digest)) {
             return Ok(true);
         }

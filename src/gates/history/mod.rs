@@ -13,15 +13,15 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::range::Range;
 use self::trials::Trials;
 use super::commit::{Blame, State, Step};
-use super::outcomes::{Outcomes, Roster};
+use super::outcomes::{KnownTests, Outcomes};
 use super::prove::{self, Proof, Verdict};
 use super::{Audit, Shard};
 use crate::change::{Change, Part};
-use crate::cycle::{Catalog, Label, Message, Recent, Waiver};
+use crate::cycle::{Label, Message, Recent, TestIndex, Waiver};
+use crate::engine::{Engine, Reuse};
 use crate::finding::{Finding, Rule};
 use crate::git::{Commit, Oid};
 use crate::process;
-use crate::trial::{Lab, Reuse};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Options {
@@ -88,7 +88,7 @@ impl Link {
         for (index, parent) in self.parents.iter().enumerate() {
             let mut theirs = states[&parent.id].clone();
             // What one side deleted is rightly gone from the merge.
-            theirs.roster.retain(|id, _| index == 0 || state.roster.contains_key(id));
+            theirs.known_tests.retain(|id, _| index == 0 || state.known_tests.contains_key(id));
             state.merge(theirs);
         }
         state
@@ -103,34 +103,35 @@ impl Link {
     }
 }
 
-pub(crate) fn check(lab: &mut Lab<'_>, range: &Range, options: Options) -> Result<Vec<Entry>> {
-    let links = links(lab, range, options.squash)?;
-    let (own, catalog) = (options.shard.block(links.len()), Catalog::new(lab.sorter()));
+pub(crate) fn check(engine: &mut Engine<'_>, range: &Range, options: Options) -> Result<Vec<Entry>> {
+    let links = links(engine, range, options.squash)?;
+    let (own, test_index) = (options.shard.block(links.len()), TestIndex::new(engine.classifier()));
     let Some(last) = links.last().filter(|_| !own.is_empty()) else { return Ok(Vec::new()) };
     let trials = Trials::new(&links, options);
-    let (judged_here, mut outcomes) = trials.for_block(lab, &catalog, own.clone())?;
-    let mut proofs = lab
-        .in_parallel(options.jobs, &links[own.clone()], |lab, link| {
-            proof(lab, link, &outcomes[&link.commit.id], options.reuse)
+    let (judged_here, mut outcomes) = trials.for_block(engine, &test_index, own.clone())?;
+    let mut proofs = engine
+        .in_parallel(options.jobs, &links[own.clone()], |engine, link| {
+            proof(engine, link, &outcomes[&link.commit.id], options.reuse)
         })?
         .into_iter();
 
     let mut states: HashMap<Oid, State> = HashMap::new();
     for commit in trials::outside(&Vec::from_iter(&links)) {
-        let recent = Recent::at(&catalog, Some(&commit), false)?;
+        let recent = Recent::at(&test_index, Some(&commit), false)?;
         states.insert(
             commit.id,
             State::from_history(recent, outcomes.get(&commit.id).unwrap_or(&Outcomes::default())),
         );
     }
-    let base = lab.repo.tree_of(range.base.as_ref())?;
+    let base = engine.repo.tree_of(range.base.as_ref())?;
     let (mut entries, mut waivers) = (Vec::new(), Vec::new());
     for (index, link) in links.iter().enumerate() {
         let (Link { commit, message, change, .. }, mut state) = (link, link.state_before(&states));
         let mut entry = link.entry(!own.contains(&index));
         if !judged_here.contains(&index) {
-            waivers.push(state.pass_over(&catalog, change, message)?);
-            state.roster = outcomes.get(&commit.id).map(|it| it.roster(&Roster::new())).unwrap_or_default();
+            waivers.push(state.pass_over(&test_index, change, message)?);
+            state.known_tests =
+                outcomes.get(&commit.id).map(|it| it.known_tests(&KnownTests::new())).unwrap_or_default();
             states.insert(commit.id, state);
             entries.push(entry);
             continue;
@@ -138,7 +139,7 @@ pub(crate) fn check(lab: &mut Lab<'_>, range: &Range, options: Options) -> Resul
         let parents: Vec<Oid> = link.parents.iter().map(|parent| parent.tree).collect();
         let after = &outcomes[&commit.id];
         let step = Step {
-            catalog: &catalog,
+            test_index: &test_index,
             commit: Some(commit.id),
             message,
             change,
@@ -147,48 +148,50 @@ pub(crate) fn check(lab: &mut Lab<'_>, range: &Range, options: Options) -> Resul
             after,
             reuse: options.reuse,
         };
-        let mut judged = step.judge(lab, &mut state)?;
-        judged.record.keep(lab.repo, commit.tree)?;
+        let mut judged = step.judge(engine, &mut state)?;
+        judged.record.keep(engine.repo, commit.tree)?;
         entry.summary = judged.summary(after);
         let (mut of_runs, is_tip) = (after.remarks(), commit.id == last.commit.id);
         of_runs.retain(|it| it.rule == Rule::NoReport || is_tip);
         if judged.failures.iter().any(|it| it.blame == Blame::New) && !outcomes.contains_key(&last.commit.id)
         {
-            outcomes.extend(trials.run(lab, &[], std::slice::from_ref(&last.commit))?);
+            outcomes.extend(trials.run(engine, &[], std::slice::from_ref(&last.commit))?);
         }
         let untried = Outcomes::default();
         let at_tip = outcomes.get(&last.commit.id).unwrap_or(&untried);
         entry.findings = std::mem::take(&mut judged.findings);
-        entry.findings.extend(remarks::failures(&catalog, link, &judged, at_tip)?.into_iter().chain(of_runs));
-        entry.findings.extend(remarks::paperwork(lab, link)?);
-        entry.findings.extend(remarks::audited(lab, range, link, options)?);
+        entry
+            .findings
+            .extend(remarks::failures(&test_index, link, &judged, at_tip)?.into_iter().chain(of_runs));
+        entry.findings.extend(remarks::paperwork(engine, link)?);
+        entry.findings.extend(remarks::audited(engine, range, link, options)?);
         if let Some(proof) = (!entry.is_elsewhere).then(|| proofs.next()).flatten().flatten() {
             entry.findings.extend(proof_finding(link, &proof));
             (entry.verdict, entry.tests) = (Some(proof.verdict), proof.tests());
         }
         entries.push(entry);
         if is_tip {
-            remarks::conclude(&catalog, &state, &judged, at_tip, last, &mut entries)?;
+            remarks::conclude(&test_index, &state, &judged, at_tip, last, &mut entries)?;
         }
         waivers.push(judged.waivers);
         states.insert(commit.id, state);
     }
     for (index, (entry, link)) in entries.iter_mut().zip(&links).enumerate() {
-        entry.waive(&catalog, [link.commit.tree, last.commit.tree], &waivers[index..])?;
-        lab.config.weigh(&mut entry.findings);
+        entry.waive(&test_index, [link.commit.tree, last.commit.tree], &waivers[index..])?;
+        engine.config.weigh(&mut entry.findings);
     }
     Ok(entries)
 }
 
 impl Entry {
     /// By the comments in `trees`, and by `waivers`: its own, then those of each later commit.
-    fn waive(&mut self, catalog: &Catalog<'_>, trees: [Oid; 2], waivers: &[Vec<Waiver>]) -> Result<()> {
+    fn waive(&mut self, test_index: &TestIndex<'_>, trees: [Oid; 2], waivers: &[Vec<Waiver>]) -> Result<()> {
         let own = waivers.first().filter(|_| !self.is_elsewhere).into_iter().flatten();
         self.waivers.extend(own.clone().filter_map(Waiver::as_trailer));
         self.findings.retain(|finding| !self.is_elsewhere || finding.rule == Rule::TestOpen);
         let placed = |finding| Finding { commit: Some(self.commit.clone()), ..finding };
         let found: Vec<Finding> = std::mem::take(&mut self.findings).into_iter().map(placed).collect();
-        let comments = trees.map(|tree| Waiver::beside(&catalog.sorter, tree, &found));
+        let comments = trees.map(|tree| Waiver::beside(&test_index.classifier, tree, &found));
         let comments: Vec<Waiver> = comments.into_iter().collect::<Result<Vec<_>>>()?.concat();
         for finding in found {
             let mut later = waivers.iter().enumerate();
@@ -203,10 +206,10 @@ impl Entry {
     }
 }
 
-fn links(lab: &Lab<'_>, range: &Range, squash: bool) -> Result<Vec<Link>> {
-    let commits = lab.repo.commits_between(range.base.as_ref(), &range.tip)?;
+fn links(engine: &Engine<'_>, range: &Range, squash: bool) -> Result<Vec<Link>> {
+    let commits = engine.repo.commits_between(range.base.as_ref(), &range.tip)?;
     let link = |commit: Commit, parents: Vec<Commit>| {
-        let change = Change::new(&lab.sorter(), lab.repo.unaided_merge(&parents)?, commit.tree)?;
+        let change = Change::new(&engine.classifier(), engine.repo.unaided_merge(&parents)?, commit.tree)?;
         let mut message = Message::new(&commit.message);
         if parents.len() > 1 {
             message.label = Label::Other;
@@ -218,10 +221,10 @@ fn links(lab: &Lab<'_>, range: &Range, squash: bool) -> Result<Vec<Link>> {
         let net = Commit { message: format!("the net change\n{messages}"), ..range.tip.clone() };
         return Ok(vec![link(net, range.base.iter().cloned().collect())?]);
     }
-    commits.into_iter().map(|commit| link(commit.clone(), lab.repo.parents(&commit)?)).collect()
+    commits.into_iter().map(|commit| link(commit.clone(), engine.repo.parents(&commit)?)).collect()
 }
 
-fn proof(lab: &mut Lab<'_>, link: &Link, after: &Outcomes, reuse: Reuse) -> Result<Option<Proof>> {
+fn proof(engine: &mut Engine<'_>, link: &Link, after: &Outcomes, reuse: Reuse) -> Result<Option<Proof>> {
     if !link.needs_proof() || after.runs.iter().any(|run| run.is_silent()) {
         return Ok(None);
     } else if after.runs.is_empty() {
@@ -232,7 +235,7 @@ fn proof(lab: &mut Lab<'_>, link: &Link, after: &Outcomes, reuse: Reuse) -> Resu
         );
         return Ok(Some(Proof::new(Verdict::Unguarded, vec![finding])));
     }
-    match prove::prove(lab, &link.change, prove::Options { reuse, may_hollow: true }) {
+    match prove::prove(engine, &link.change, prove::Options { reuse, may_hollow: true }) {
         Err(error) if !process::interrupted() => {
             let finding =
                 Finding::new(Rule::Inconclusive, format!("{error:#}"), "run `git stdd prove` on this commit");

@@ -7,17 +7,22 @@ use anyhow::Result;
 use super::{Entry, Link, Options, Range};
 use crate::change::Part;
 use crate::config::{self, Config};
-use crate::cycle::{Catalog, Message};
+use crate::cycle::{Message, TestIndex};
+use crate::engine::Engine;
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::commit::{Blame, Judged, State, Step};
 use crate::gates::outcomes::Outcomes;
 use crate::gates::{and_more, describe};
 use crate::runner::Outcome;
-use crate::trial::Lab;
 
 /// Each commit answers for its own edits, even where only the net change is tested.
-pub(super) fn audited(lab: &Lab<'_>, range: &Range, link: &Link, options: Options) -> Result<Vec<Finding>> {
-    let (repo, audit) = (lab.repo, options.audit);
+pub(super) fn audited(
+    engine: &Engine<'_>,
+    range: &Range,
+    link: &Link,
+    options: Options,
+) -> Result<Vec<Finding>> {
+    let (repo, audit) = (engine.repo, options.audit);
     if !options.squash {
         return audit(repo, &link.message, link.change.base, link.change.tip);
     }
@@ -31,14 +36,14 @@ pub(super) fn audited(lab: &Lab<'_>, range: &Range, link: &Link, options: Option
 
 /// A new failure is an error only if the branch ends with it.
 pub(super) fn failures(
-    catalog: &Catalog<'_>,
+    test_index: &TestIndex<'_>,
     link: &Link,
     judged: &Judged,
     at_tip: &Outcomes,
 ) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for failure in judged.failures.iter().filter(|failure| failure.blame != Blame::Inherited) {
-        let finding = Step::blame(catalog, link.commit.tree, failure)?;
+        let finding = Step::blame(test_index, link.commit.tree, failure)?;
         let lasts = at_tip.outcome(&failure.id).is_some_and(Outcome::is_failure);
         findings.push(if failure.blame == Blame::New && !lasts {
             let message = format!("until a later commit mends it, {}", finding.message);
@@ -58,7 +63,7 @@ pub(super) fn failures(
 }
 
 /// What the reviewer must know from the commit itself.
-pub(super) fn paperwork(lab: &Lab<'_>, link: &Link) -> Result<Vec<Finding>> {
+pub(super) fn paperwork(engine: &Engine<'_>, link: &Link) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     if link.message.is_fixup {
         findings.push(Finding::new(
@@ -71,7 +76,7 @@ pub(super) fn paperwork(lab: &Lab<'_>, link: &Link) -> Result<Vec<Finding>> {
         let message = "this commit was split afterwards, so its test need not have come first";
         findings.push(Finding::new(Rule::SplitAfterwards, message, "its label is verified all the same"));
     }
-    let settings = |tree| Config::in_tree(lab.repo, tree).ok().map(Option::unwrap_or_default);
+    let settings = |tree| Config::in_tree(engine.repo, tree).ok().map(Option::unwrap_or_default);
     if settings(link.change.base) != settings(link.change.tip) {
         let message = "the settings change; this range is still judged by those at its base";
         findings.push(
@@ -80,7 +85,7 @@ pub(super) fn paperwork(lab: &Lab<'_>, link: &Link) -> Result<Vec<Finding>> {
         );
     }
     for file in link.change.edits(Part::Production).filter(|_| !link.needs_proof()) {
-        let lines = file.production_lines(lab.repo)?;
+        let lines = file.production_lines(engine.repo)?;
         let span = |lines: &std::ops::RangeInclusive<usize>| match (lines.start(), lines.end()) {
             (start, end) if start == end => start.to_string(),
             (start, end) => format!("{start}-{end}"),
@@ -103,7 +108,7 @@ pub(super) fn paperwork(lab: &Lab<'_>, link: &Link) -> Result<Vec<Finding>> {
 
 /// What the branch ends with: tests still open, failures that it inherited, or no tests at all.
 pub(super) fn conclude(
-    catalog: &Catalog<'_>,
+    test_index: &TestIndex<'_>,
     state: &State,
     judged: &Judged,
     at_tip: &Outcomes,
@@ -116,7 +121,7 @@ pub(super) fn conclude(
         let finding =
             Finding::new(Rule::TestOpen, format!("the test {} is still open at the tip", open.test), next);
         let finding =
-            finding.at(&open.test.path, catalog.line_of(last.commit.tree, &open.test)?).about(&open.test);
+            finding.at(&open.test.path, test_index.line_of(last.commit.tree, &open.test)?).about(&open.test);
         match entries.iter().position(|entry| open.red.is_some_and(|red| red.to_string() == entry.commit)) {
             Some(red) => entries[red].findings.push(finding),
             None => entries[tip].findings.push(finding.with_severity(Severity::Note)),

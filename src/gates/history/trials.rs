@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::{Link, Options};
-use crate::cycle::{Catalog, Recent};
+use crate::cycle::{Recent, TestIndex};
+use crate::engine::{Engine, Reuse, TrialRequest};
 use crate::gates::outcomes::{Outcomes, SuiteRun};
 use crate::gates::{no_runner, require_installed};
 use crate::git::{Commit, Oid};
 use crate::runner::{self, Suite};
 use crate::test_id::Selection;
-use crate::trial::{Lab, Order, Reuse};
 
 pub(super) struct Trials<'t> {
     links: &'t [Link],
@@ -38,16 +38,16 @@ pub(super) fn outside(links: &[&Link]) -> Vec<Commit> {
 }
 
 /// Whether a commit hands nothing on but its locks and the names of its tests: none fails, and none is open.
-fn is_at_rest(catalog: &Catalog<'_>, commit: &Commit, outcomes: &Outcomes) -> Result<bool> {
+fn is_at_rest(test_index: &TestIndex<'_>, commit: &Commit, outcomes: &Outcomes) -> Result<bool> {
     if outcomes.failures().next().is_some() || outcomes.runs.iter().any(SuiteRun::is_silent) {
         return Ok(false);
     }
-    let Recent { open, presumed_closed, .. } = Recent::at(catalog, Some(commit), false)?;
+    let Recent { open, presumed_closed, .. } = Recent::at(test_index, Some(commit), false)?;
     for open in open.iter().chain(&presumed_closed) {
         let cases = outcomes.of(&open.test);
         let is_idle = cases.iter().any(|(id, _)| !outcomes.passed(id))
             || cases.is_empty() && outcomes.would_name(&open.test);
-        if is_idle && catalog.seal(commit.tree, &open.test)?.is_some() {
+        if is_idle && test_index.fingerprint(commit.tree, &open.test)?.is_some() {
             return Ok(false);
         }
     }
@@ -67,21 +67,21 @@ impl<'t> Trials<'t> {
     /// back to where the cycle was at rest. With their outcomes, and those of their parents.
     pub(super) fn for_block(
         &self,
-        lab: &mut Lab<'_>,
-        catalog: &Catalog<'_>,
+        engine: &mut Engine<'_>,
+        test_index: &TestIndex<'_>,
         block: Range<usize>,
     ) -> Result<(BTreeSet<usize>, HashMap<Oid, Outcomes>)> {
         let mut judged: BTreeSet<usize> = block.collect();
         let links: Vec<&Link> = judged.iter().map(|&index| &self.links[index]).collect();
         let mut starts = outside(&links);
-        let mut outcomes = self.run(lab, &links, &starts)?;
+        let mut outcomes = self.run(engine, &links, &starts)?;
         while let Some(start) = starts.pop() {
             let Some(index) = self.links.iter().position(|link| link.commit.id == start.id) else { continue };
-            if !is_at_rest(catalog, &start, &outcomes[&start.id])? {
+            if !is_at_rest(test_index, &start, &outcomes[&start.id])? {
                 judged.insert(index);
                 let mut parents = self.links[index].parents.clone();
                 parents.retain(|parent| !outcomes.contains_key(&parent.id));
-                outcomes.extend(self.run(lab, &[], &parents)?);
+                outcomes.extend(self.run(engine, &[], &parents)?);
                 starts.extend(parents);
             }
         }
@@ -91,12 +91,12 @@ impl<'t> Trials<'t> {
     /// A suite that a link cannot affect keeps its parent's results.
     pub(super) fn run(
         &self,
-        lab: &mut Lab<'_>,
+        engine: &mut Engine<'_>,
         links: &[&Link],
         outside: &[Commit],
     ) -> Result<HashMap<Oid, Outcomes>> {
         let Options { reuse, jobs, .. } = self.options;
-        let (repo, configured) = (lab.repo, &lab.config.suites);
+        let (repo, configured) = (engine.repo, &engine.config.suites);
         let relevant =
             |tree| runner::affected(repo, tree, &runner::suites(repo, tree, configured)?, &self.paths);
 
@@ -132,13 +132,13 @@ impl<'t> Trials<'t> {
             bail!(no_runner(repo, link.commit.tree)?);
         }
 
-        let trials = lab.in_parallel(jobs, &wanted, |lab, (suite, tree)| {
+        let trials = engine.in_parallel(jobs, &wanted, |engine, (suite, tree)| {
             let purpose = format!("on tree {:.8}", tree.to_string());
-            let order = Order::whole(suite, *tree, reuse, &purpose);
-            match lab.run(order)? {
+            let order = TrialRequest::whole(suite, *tree, reuse, &purpose);
+            match engine.run(order)? {
                 // A stored failure is run again before it blocks anyone.
                 trial if trial.is_cached && trial.report.failures().next().is_some() => {
-                    lab.run(Order { reuse: Reuse::ThisRun, ..order })
+                    engine.run(TrialRequest { reuse: Reuse::ThisRun, ..order })
                 }
                 trial => Ok(trial),
             }

@@ -1,6 +1,6 @@
 //! Mutation: does a test fail when one token of the changed code is wrong?
 
-mod arena;
+mod baselines;
 mod sift;
 mod stage;
 mod switch;
@@ -12,14 +12,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use self::arena::Arena;
+use self::baselines::Baselines;
 use super::{Shard, suites_for};
 use crate::change::{Change, Part, Reader};
+use crate::engine::{Engine, Reuse};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Entry, Oid, Repo};
-use crate::syntax::{Mutation, Source, splice};
-use crate::trial::{Lab, Reuse};
-use crate::{store, veil};
+use crate::lang::{Mutation, Source, splice};
+use crate::{redact, store};
 
 /// One shard may say this, and the whole run not.
 pub(crate) const NONE_VIABLE: &str = "no mutant that was tried compiles and loads, so nothing is known";
@@ -35,7 +35,7 @@ pub(crate) struct Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Fate {
+pub(crate) enum MutantOutcome {
     Killed,
     Survived,
     /// Out of time or of memory.
@@ -50,7 +50,7 @@ pub(crate) struct Tried {
     pub(crate) line: usize,
     pub(crate) from: String,
     pub(crate) to: String,
-    pub(crate) result: Fate,
+    pub(crate) result: MutantOutcome,
     /// The test that killed it.
     pub(crate) test: Option<String>,
     /// Its whole lines, before and after.
@@ -71,8 +71,9 @@ pub(crate) struct Score {
 impl Score {
     /// A timeout is a kill, and a mutant that does not build is neither.
     pub(crate) fn killed_and_survived(&self) -> (usize, usize) {
-        let count = |fates: &[Fate]| self.mutants.iter().filter(|it| fates.contains(&it.result)).count();
-        (count(&[Fate::Killed, Fate::Timeout]), count(&[Fate::Survived]))
+        let count =
+            |fates: &[MutantOutcome]| self.mutants.iter().filter(|it| fates.contains(&it.result)).count();
+        (count(&[MutantOutcome::Killed, MutantOutcome::Timeout]), count(&[MutantOutcome::Survived]))
     }
 }
 
@@ -99,7 +100,7 @@ impl Mutant<'_> {
         repo.edit_tree(tip, &BTreeMap::from([(self.path().to_owned(), Some(Entry { oid, ..self.entry }))]))
     }
 
-    fn tried(&self, (result, test): (Fate, Option<String>)) -> Tried {
+    fn tried(&self, (result, test): (MutantOutcome, Option<String>)) -> Tried {
         let Mutation { range, line, to, .. } = &self.mutation;
         let bytes = self.source.bytes();
         let text = |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
@@ -107,7 +108,7 @@ impl Mutant<'_> {
         let after = text(bytes[range.end..].split(|&byte| byte == b'\n').next());
         let from = text(bytes.get(range.clone()));
         let diff = [&from, to].map(|middle| format!("{before}{middle}{}", after.trim_end()));
-        let shown = |code: &str| veil::code(self.path(), code).to_owned();
+        let shown = |code: &str| redact::code(self.path(), code).to_owned();
         Tried {
             path: self.path().to_string_lossy().into(),
             line: *line,
@@ -121,14 +122,14 @@ impl Mutant<'_> {
     }
 }
 
-pub(crate) fn mutate(lab: &mut Lab<'_>, change: &Change, options: &Options) -> Result<Score> {
-    let (reader, mut score) = (Reader::new(lab.repo, change)?, Score::default());
+pub(crate) fn mutate(engine: &mut Engine<'_>, change: &Change, options: &Options) -> Result<Score> {
+    let (reader, mut score) = (Reader::new(engine.repo, change)?, Score::default());
     let (mut mutants, mut has_gaps) = (Vec::new(), false);
     for file in change.edits(Part::Production) {
         let Some(entry) = file.delta.new else { continue };
         match reader.read(file) {
             Ok(source) => {
-                let mutations = source.mutations(&file.production_lines(lab.repo)?);
+                let mutations = source.mutations(&file.production_lines(engine.repo)?);
                 mutants.extend(mutations.into_iter().map(|mutation| Mutant {
                     source,
                     entry,
@@ -158,9 +159,9 @@ pub(crate) fn mutate(lab: &mut Lab<'_>, change: &Change, options: &Options) -> R
     if mutants.is_empty() {
         return Ok(score);
     }
-    let suites = suites_for(lab, change)?;
-    let mut arena = match Arena::open(lab, change, &suites, &mutants, options.reuse)? {
-        Ok(arena) => arena,
+    let suites = suites_for(engine, change)?;
+    let mut baselines = match Baselines::open(engine, change, &suites, &mutants, options.reuse)? {
+        Ok(baselines) => baselines,
         Err(reason) => {
             score.findings.push(reason);
             return Ok(score);
@@ -168,21 +169,23 @@ pub(crate) fn mutate(lab: &mut Lab<'_>, change: &Change, options: &Options) -> R
     };
     // Sifting finds the kills first, so a budget that ended it would flatter the score.
     if options.budget.is_none() {
-        arena.sift(lab, &mutants)?;
+        baselines.sift(engine, &mutants)?;
     }
     let started = Instant::now();
     let numbered: Vec<(usize, &Mutant<'_>)> = (1..).zip(&mutants).collect();
-    let fates = lab.in_parallel(options.jobs, &numbered, |lab, (number, mutant)| {
+    let fates = engine.in_parallel(options.jobs, &numbered, |engine, (number, mutant)| {
         let has_time = *number == 1 || options.budget.is_none_or(|budget| started.elapsed() < budget);
-        arena.fate(lab, mutant, has_time, &format!("on mutant {number} of {}", mutants.len()))
+        baselines.fate(engine, mutant, has_time, &format!("on mutant {number} of {}", mutants.len()))
     })?;
     let mut tried: Vec<_> =
         mutants.iter().zip(fates).filter_map(|(mutant, fate)| Some((mutant, fate?))).collect();
     tried.sort_by_key(|(mutant, _)| mutant.index);
     score.mutants = tried.into_iter().map(|(mutant, fate)| mutant.tried(fate)).collect();
     score.untried -= score.mutants.len();
-    score.findings.extend(score.mutants.iter().filter(|it| it.result == Fate::Survived).map(survivor));
-    if score.mutants.iter().all(|mutant| mutant.result == Fate::Unviable) {
+    score
+        .findings
+        .extend(score.mutants.iter().filter(|it| it.result == MutantOutcome::Survived).map(survivor));
+    if score.mutants.iter().all(|mutant| mutant.result == MutantOutcome::Unviable) {
         score.findings.push(doubt(
             NONE_VIABLE.to_owned(),
             "raise --max or --budget, or run `git stdd prove --by hunk`",

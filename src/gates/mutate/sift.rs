@@ -8,23 +8,23 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::stage::{Ending, Stage, judge, passes};
-use super::switch::Switch;
-use super::{Fate, Mutant};
-use crate::runner::{Extent, Manner, Outcome, Report};
+use super::switch::MutantSchema;
+use super::{Mutant, MutantOutcome};
+use crate::engine::{Engine, TrialRequest};
+use crate::runner::{CargoScope, Outcome, Report, RunOptions};
 use crate::test_id::{DOCTEST, TestId};
-use crate::trial::{Lab, Order};
 
 /// Fewer would not pay for the shared build.
 const FEWEST_MUTANTS: usize = 6;
 /// Each round of compile errors can hide another.
 const MOST_BUILDS: usize = 4;
 
-pub(super) struct Sieve<'a> {
+pub(super) struct SharedBuild<'a> {
     /// For the whole unmutated suite, with its report.
-    pub(super) order: Order<'a>,
+    pub(super) order: TrialRequest<'a>,
     pub(super) whole: &'a Report,
     pub(super) stages: &'a BTreeMap<PathBuf, Vec<Stage>>,
-    pub(super) manner: Manner,
+    pub(super) manner: RunOptions,
 }
 
 fn passed_doctests(report: &Report) -> Vec<&TestId> {
@@ -32,30 +32,31 @@ fn passed_doctests(report: &Report) -> Vec<&TestId> {
     report.with(Outcome::Passed).filter(is_doctest).collect()
 }
 
-impl Sieve<'_> {
+impl SharedBuild<'_> {
     /// Tells `learn` of each mutant that died, or passed its likely killers. Returns the keys of those that no
     /// doctest can notice, since none enters their function.
     pub(super) fn sift<'m>(
         &self,
-        lab: &mut Lab<'_>,
+        engine: &mut Engine<'_>,
         mutants: &[&'m Mutant<'m>],
         learn: &mut dyn FnMut(&Mutant<'_>, Ending) -> Result<()>,
     ) -> Result<BTreeSet<String>> {
-        let (mut switch, doctests) = (Switch::new(self.order.tree, mutants), passed_doctests(self.whole));
+        let (mut switch, doctests) =
+            (MutantSchema::new(self.order.tree, mutants), passed_doctests(self.whole));
         if switch.choices().len() < FEWEST_MUTANTS
             || doctests.len() == self.whole.with(Outcome::Passed).count()
         {
             return Ok(BTreeSet::new());
         }
-        let Some(build_time) = self.build(lab, &mut switch)? else { return Ok(BTreeSet::new()) };
+        let Some(build_time) = self.build(engine, &mut switch)? else { return Ok(BTreeSet::new()) };
         if !doctests.is_empty() {
-            let report = switch.run(lab, 0, self.manner(Extent::Doctests), self.order)?.report;
+            let report = switch.run(engine, 0, self.manner(CargoScope::Doctests), self.order)?.report;
             if !passes(&report) || passed_doctests(&report) != doctests {
                 return Ok(BTreeSet::new());
             }
         }
-        let (unreached, manner) = (switch.unreached(), self.manner(Extent::AllButDoctests));
-        let rest = switch.run(lab, 0, manner, self.order)?;
+        let (unreached, manner) = (switch.unreached(), self.manner(CargoScope::AllButDoctests));
+        let rest = switch.run(engine, 0, manner, self.order)?;
         if !passes(&rest.report) {
             return Ok(unreached);
         }
@@ -64,8 +65,12 @@ impl Sieve<'_> {
             let Some((last, likely)) = self.stages[path].split_last() else { continue };
             let stages = by_file.entry(path).or_default();
             for stage in likely {
-                let alone =
-                    switch.run(lab, 0, manner, Order { selection: &stage.selection, ..self.order })?;
+                let alone = switch.run(
+                    engine,
+                    0,
+                    manner,
+                    TrialRequest { selection: &stage.selection, ..self.order },
+                )?;
                 stages.extend(passes(&alone.report).then(|| stage.allowing(rest.duration)));
             }
             // A survivor passes the whole suite again, so it must cost less than the build that it may save.
@@ -75,13 +80,14 @@ impl Sieve<'_> {
             let purpose = format!("on mutant {} of {} in a shared build", done + 1, choices.len());
             let mut ending = None;
             for Stage { selection, timeout } in by_file.get(mutant.path()).into_iter().flatten() {
-                let order = Order { selection, timeout: Some(*timeout), purpose: &purpose, ..self.order };
-                let report = switch.run(lab, number, manner, order)?.report;
+                let order =
+                    TrialRequest { selection, timeout: Some(*timeout), purpose: &purpose, ..self.order };
+                let report = switch.run(engine, number, manner, order)?.report;
                 // The copies take room on the stack, so a crash may be theirs.
                 let has_crashed = report.with(Outcome::Broken).next().is_some();
                 ending = Some(judge(order.suite, &report, &mutant.mutation))
-                    .filter(|it| !has_crashed && it.0 != Fate::Unviable);
-                if !matches!(ending, Some((Fate::Survived, _))) {
+                    .filter(|it| !has_crashed && it.0 != MutantOutcome::Unviable);
+                if !matches!(ending, Some((MutantOutcome::Survived, _))) {
                     break;
                 }
             }
@@ -90,17 +96,17 @@ impl Sieve<'_> {
         Ok(unreached)
     }
 
-    fn manner(&self, extent: Extent) -> Manner {
-        Manner { extent, ..self.manner }
+    fn manner(&self, scope: CargoScope) -> RunOptions {
+        RunOptions { scope, ..self.manner }
     }
 
     /// Leaves out the copies that do not compile. Returns how long the rest took, if that compiles.
-    fn build(&self, lab: &mut Lab<'_>, switch: &mut Switch<'_>) -> Result<Option<Duration>> {
+    fn build(&self, engine: &mut Engine<'_>, switch: &mut MutantSchema<'_>) -> Result<Option<Duration>> {
         for _ in 0..MOST_BUILDS {
-            switch.assemble(lab, self.order.tree)?;
+            switch.assemble(engine, self.order.tree)?;
             let started = Instant::now();
-            let report = switch.run(lab, 0, self.manner(Extent::Nothing), self.order)?.report;
-            if report.trouble.is_none() {
+            let report = switch.run(engine, 0, self.manner(CargoScope::Nothing), self.order)?.report;
+            if report.problem.is_none() {
                 // What a build script or a macro made of them would not follow the choice.
                 switch.drop_entered();
                 return Ok(Some(started.elapsed()));

@@ -7,15 +7,15 @@ use std::time::Duration;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::{Fate, Mutant};
+use super::{Mutant, MutantOutcome};
 use crate::change::{Change, Part};
-use crate::runner::{Manner, Outcome, Report, Suite, Trouble};
-use crate::syntax::{Kind, Mutation, Ranges, Source};
+use crate::engine::{Engine, Trial, TrialRequest};
+use crate::lang::{Language, Mutation, Ranges, Source};
+use crate::runner::{Outcome, Report, RunOptions, RunProblem, Suite};
 use crate::test_id::{Selection, SourceTest};
-use crate::trial::{Lab, Order, Trial};
 
 /// A fate, and the test that killed the mutant.
-pub(super) type Ending = (Fate, Option<String>);
+pub(super) type Ending = (MutantOutcome, Option<String>);
 
 #[derive(Clone)]
 pub(super) struct Stage {
@@ -42,31 +42,31 @@ pub(super) fn judge(suite: &Suite, report: &Report, mutation: &Mutation) -> Endi
         mutation.in_function && !report.from_console && !report.failures().any(|(id, _)| id.names.is_empty());
     // Rust has nothing to load: a test program that was built, and is broken, has crashed.
     let has_run =
-        suite.runner.language() == Some(Kind::Rust) && !report.from_console && report.trouble.is_none();
+        suite.runner.capabilities().builds_crates && !report.from_console && report.problem.is_none();
     let tripped = report.with(Outcome::Broken).filter(|_| has_loaded || has_run);
     match report.with(Outcome::Failed).chain(tripped).next() {
-        Some(killer) if is_compiled => (Fate::Killed, Some(killer.to_string())),
-        _ if matches!(report.trouble, Some(Trouble::TimedOut(_)))
+        Some(killer) if is_compiled => (MutantOutcome::Killed, Some(killer.to_string())),
+        _ if matches!(report.problem, Some(RunProblem::TimedOut(_)))
             || report.with(Outcome::TimedOut).next().is_some() =>
         {
-            (Fate::Timeout, None)
+            (MutantOutcome::Timeout, None)
         }
-        _ if passes(report) => (Fate::Survived, None),
-        _ => (Fate::Unviable, None),
+        _ if passes(report) => (MutantOutcome::Survived, None),
+        _ => (MutantOutcome::Unviable, None),
     }
 }
 
 pub(super) fn passes(report: &Report) -> bool {
-    report.trouble.is_none()
+    report.problem.is_none()
         && report.failures().next().is_none()
         && report.with(Outcome::Passed).next().is_some()
 }
 
 /// The stages for the mutants of one file.
 pub(super) fn plan(
-    lab: &mut Lab<'_>,
+    engine: &mut Engine<'_>,
     change: &Change,
-    order: Order<'_>,
+    order: TrialRequest<'_>,
     whole: &Trial,
     mutants: &[&Mutant<'_>],
 ) -> Result<Vec<Stage>> {
@@ -78,13 +78,13 @@ pub(super) fn plan(
             mutation: Mutation { range: end..end, to: "\n".to_owned(), ..first.mutation },
             ..**first
         };
-        let rebuilt = lab.run(Order { tree: harmless.tree(lab.repo, change.tip)?, ..order })?;
+        let rebuilt = engine.run(TrialRequest { tree: harmless.tree(engine.repo, change.tip)?, ..order })?;
         return Ok(vec![Stage::new(Selection::All, whole.duration.max(rebuilt.duration))]);
     }
-    let likely = likely_killers(lab, change, order.suite, mutants)?;
+    let likely = likely_killers(engine, change, order.suite, mutants)?;
     // Tests in the mutated file need no other crate to be built.
     let inline: Vec<SourceTest> = likely.iter().filter(|test| test.path == first.path()).cloned().collect();
-    let saves_builds = first.source.kind == Kind::Rust;
+    let saves_builds = first.source.kind == Language::Rust;
     let mut choices = vec![if saves_builds { inline } else { Vec::new() }, likely];
     choices.dedup();
     let mut stages = Vec::new();
@@ -93,7 +93,7 @@ pub(super) fn plan(
             break;
         }
         // Tests that lean on others would fail alone, and seem to kill every mutant.
-        let alone = alone(lab, Order { selection: &selection, ..order }, whole)?;
+        let alone = alone(engine, TrialRequest { selection: &selection, ..order }, whole)?;
         // Each survivor pays for every stage, so one that saves little is a loss.
         let is_worth_it = alone.duration * 3 < whole.duration * 2 || saves_builds && stages.is_empty();
         stages.extend((passes(&alone.report) && is_worth_it).then(|| Stage::new(selection, whole.duration)));
@@ -103,21 +103,21 @@ pub(super) fn plan(
 }
 
 /// A trial of just these tests, which one of the whole suite cannot answer for.
-fn alone(lab: &mut Lab<'_>, order: Order<'_>, whole: &Trial) -> Result<Trial> {
-    let trial = match lab
+fn alone(engine: &mut Engine<'_>, order: TrialRequest<'_>, whole: &Trial) -> Result<Trial> {
+    let trial = match engine
         .recall(order.suite, order.tree, order.selection, order.reuse)
         .filter(|it| it.peak_memory == 0)
     {
         Some(known) if known.report.results.len() < whole.report.results.len() => known,
-        _ => lab.run_in(Manner::default(), order)?,
+        _ => engine.run_in(RunOptions::default(), order)?,
     };
-    lab.store(order.suite, order.tree, order.selection, &trial)?;
+    engine.store(order.suite, order.tree, order.selection, &trial)?;
     Ok(trial)
 }
 
 /// The change's own tests, those beside the code, and those that name a mutated function.
 fn likely_killers(
-    lab: &Lab<'_>,
+    engine: &Engine<'_>,
     change: &Change,
     suite: &Suite,
     mutants: &[&Mutant<'_>],
@@ -129,12 +129,13 @@ fn likely_killers(
     let names: BTreeSet<String> =
         items.into_iter().map(|item| item.name).filter(|name| name.len() > 1).collect();
     let mut tests = change.own_tests();
-    let (files, sorter) = (lab.repo.files(change.tip)?, lab.sorter());
-    let may_hold_tests = |path: &Path| source.kind == Kind::Rust || sorter.part_by_path(path) == Part::Test;
+    let (files, classifier) = (engine.repo.files(change.tip)?, engine.classifier());
+    let may_hold_tests =
+        |path: &Path| source.kind == Language::Rust || classifier.part_by_path(path) == Part::Test;
     for (path, entry) in
-        files.iter().filter(|(path, _)| Kind::of(path) == Some(source.kind) && may_hold_tests(path))
+        files.iter().filter(|(path, _)| Language::of(path) == Some(source.kind) && may_hold_tests(path))
     {
-        let bytes = if entry.is_file() { lab.repo.blob(entry.oid)? } else { Vec::new() };
+        let bytes = if entry.is_file() { engine.repo.blob(entry.oid)? } else { Vec::new() };
         let is_named = names.iter().any(|name| bytes.contains_str(name));
         let Some(file) = is_named.then(|| Source::parse(path, bytes)).flatten() else {
             continue;
@@ -145,6 +146,6 @@ fn likely_killers(
         tests.extend(likely.map(|test| SourceTest { path: path.to_owned(), names: test.names.clone() }));
     }
     // Each doctest takes a compiler's run.
-    tests.retain(|test| suite.may_hold(test) && !(test.is_doctest() && source.kind == Kind::Rust));
+    tests.retain(|test| suite.may_hold(test) && !(test.is_doctest() && source.kind == Language::Rust));
     Ok(tests)
 }

@@ -9,17 +9,17 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::Mutant;
+use crate::engine::{Engine, Trial, TrialRequest};
 use crate::git::{Entry, Oid};
-use crate::runner::Manner;
-use crate::syntax::splice;
-use crate::trial::{Lab, Order, Trial};
+use crate::lang::splice;
+use crate::runner::RunOptions;
 
 /// Names the folder of the choice and the marks. The compiler reads it, since a test may clear its variables.
 const FOLDER: &str = "GIT_STDD_SWITCH";
 /// The copies of one function, in bytes. More would slow the build, and swell its stack frame.
 const MOST_COPIED: usize = 64 << 10;
 
-pub(super) struct Switch<'m> {
+pub(super) struct MutantSchema<'m> {
     /// In the order of their places.
     functions: Vec<Function<'m>>,
     tree: Oid,
@@ -40,7 +40,7 @@ struct Variant<'m> {
     lines: Option<Range<usize>>,
 }
 
-impl<'m> Switch<'m> {
+impl<'m> MutantSchema<'m> {
     /// Takes those of `mutants` that only act when a function is called.
     pub(super) fn new(tip: Oid, mutants: &[&'m Mutant<'m>]) -> Self {
         let mut functions = BTreeMap::new();
@@ -88,7 +88,7 @@ impl<'m> Switch<'m> {
     }
 
     /// Makes the tree that later trials run on.
-    pub(super) fn assemble(&mut self, lab: &Lab<'_>, tip: Oid) -> Result<()> {
+    pub(super) fn assemble(&mut self, engine: &Engine<'_>, tip: Oid) -> Result<()> {
         let mut files = BTreeMap::new();
         for functions in self.functions.chunk_by_mut(|one, other| one.path() == other.path()) {
             let Mutant { source, entry, .. } = *functions[0].variants[0].mutant;
@@ -102,22 +102,22 @@ impl<'m> Switch<'m> {
             let mut bytes = splice(source.bytes(), edits);
             // A kept build would not run the build scripts and macros again, and they would leave no marks.
             bytes.extend(format!("\n// {:?}\n", SystemTime::now()).bytes());
-            files.insert(source.path.clone(), Some(Entry { oid: lab.repo.write_blob(&bytes)?, ..entry }));
+            files.insert(source.path.clone(), Some(Entry { oid: engine.repo.write_blob(&bytes)?, ..entry }));
         }
-        self.tree = lab.repo.edit_tree(tip, &files)?;
+        self.tree = engine.repo.edit_tree(tip, &files)?;
         Ok(())
     }
 
     /// A trial with the mutant of this number, or with none for 0.
     pub(super) fn run(
         &mut self,
-        lab: &mut Lab<'_>,
+        engine: &mut Engine<'_>,
         choice: u64,
-        manner: Manner,
-        order: Order<'_>,
+        manner: RunOptions,
+        order: TrialRequest<'_>,
     ) -> Result<Trial> {
-        lab.work(Order { tree: self.tree, ..order }, &mut |run| {
-            run.manner = manner;
+        engine.work(TrialRequest { tree: self.tree, ..order }, &mut |run| {
+            run.options = manner;
             run.environment.set(FOLDER, run.scratch);
             fs_err::File::create(run.scratch.join("choice"))?.set_len(choice)?;
             let report = order.suite.runner.run(run)?;

@@ -6,10 +6,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Evidence, Method, Pair, Proof, Verdict};
-use crate::change::{Change, Part, Sorter};
+use crate::change::{Change, Part, PathClassifier};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::{and_more, describe};
-use crate::runner::{Outcome, TestResult, Trouble};
+use crate::runner::{Outcome, RunProblem, TestResult};
 use crate::test_id::{Reported, Selection, SourceTest, TestId};
 
 const OWN_CODE: &str =
@@ -55,9 +55,9 @@ pub(super) fn unproven(
     change: &Change,
     pairs: &[Pair<'_>],
     method: Method,
-    sorter: &Sorter<'_>,
+    classifier: &PathClassifier<'_>,
 ) -> Result<Proof> {
-    let is_for_other_platforms = change.is_for_other_platforms(sorter)?;
+    let is_for_other_platforms = change.is_for_other_platforms(classifier)?;
     let on_platform = || {
         let message = format!("the changed code does not run on {}", std::env::consts::OS);
         is_for_other_platforms.then(|| {
@@ -67,7 +67,7 @@ pub(super) fn unproven(
     // Hollowing has got round whatever kept tests from running on the reverted tree.
     let unsettled = || pairs.iter().filter(|pair| method == Method::Revert || pair.unreached().is_empty());
     let reason = on_platform()
-        .or_else(|| unsettled().find_map(trouble))
+        .or_else(|| unsettled().find_map(problem))
         .or_else(|| pairs.iter().find_map(regression))
         .or_else(|| pairs.iter().find_map(stale_code))
         .or_else(|| unsettled().find_map(|pair| only_broken(change, pair)))
@@ -90,7 +90,7 @@ pub(super) fn unproven(
     };
     let mut finding = Finding::new(Rule::Unguarded, message, next);
     if let Some(file) = change.edits(Part::Production).next() {
-        let line = file.production_lines(sorter.repo)?.first().map(|lines| *lines.start());
+        let line = file.production_lines(classifier.repo)?.first().map(|lines| *lines.start());
         finding = finding.at(&file.delta.path, line);
     }
     let findings = [finding].into_iter().chain(idle_tests(change, pairs)).chain(remarks(pairs)).collect();
@@ -98,26 +98,27 @@ pub(super) fn unproven(
 }
 
 /// Trouble that running more tests cannot get round.
-pub(super) fn fatal_trouble(pair: &Pair<'_>) -> Option<Finding> {
-    let is_foreign = pair.trials().any(|trial| matches!(trial.report.trouble, Some(Trouble::ForeignCode(_))));
-    let hangs = matches!(pair.with.report.trouble, Some(Trouble::TimedOut(_)));
-    trouble(pair).filter(|_| is_foreign || hangs)
+pub(super) fn fatal_problem(pair: &Pair<'_>) -> Option<Finding> {
+    let is_foreign =
+        pair.trials().any(|trial| matches!(trial.report.problem, Some(RunProblem::ForeignCode(_))));
+    let hangs = matches!(pair.with.report.problem, Some(RunProblem::TimedOut(_)));
+    problem(pair).filter(|_| is_foreign || hangs)
 }
 
-fn trouble(pair: &Pair<'_>) -> Option<Finding> {
-    let with = pair.with.report.trouble.as_ref().map(|trouble| ("with", trouble));
-    let (side, trouble) =
-        with.or_else(|| Some(("without", pair.without.as_ref()?.report.trouble.as_ref()?)))?;
-    let next = match (trouble, side) {
-        (Trouble::ForeignCode(_), _) => OWN_CODE,
-        (Trouble::TimedOut(_), "with") => "find the test that hangs, or raise `timeout` in .stdd.toml",
-        (Trouble::TimedOut(_), _) => "add a test that fails on the old code without waiting for it",
+fn problem(pair: &Pair<'_>) -> Option<Finding> {
+    let with = pair.with.report.problem.as_ref().map(|problem| ("with", problem));
+    let (side, problem) =
+        with.or_else(|| Some(("without", pair.without.as_ref()?.report.problem.as_ref()?)))?;
+    let next = match (problem, side) {
+        (RunProblem::ForeignCode(_), _) => OWN_CODE,
+        (RunProblem::TimedOut(_), "with") => "find the test that hangs, or raise `timeout` in .stdd.toml",
+        (RunProblem::TimedOut(_), _) => "add a test that fails on the old code without waiting for it",
         (_, "with") => {
             "run the test command yourself, and set `command`, `build` or `borrow` in .stdd.toml if it differs"
         }
         _ => THROUGH_OLD_NAMES,
     };
-    Some(Finding::new(Rule::Inconclusive, format!("{side} the change, {trouble}"), next))
+    Some(Finding::new(Rule::Inconclusive, format!("{side} the change, {problem}"), next))
 }
 
 const THROUGH_OLD_NAMES: &str = "test the behaviour through names that the old code has too, \

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::{Method, Pair, Proof, Prover, explain, time_limit};
 use crate::change::Misfits;
-use crate::runner::{Outcome, Trouble};
-use crate::syntax::Neutral;
+use crate::lang::Neutral;
+use crate::runner::{Outcome, RunProblem};
 use crate::test_id::{Selection, SourceTest, TestId};
 
 /// Each round of compile errors can hide another.
@@ -22,8 +22,9 @@ pub(super) enum Hollowed {
 
 impl Prover<'_, '_> {
     pub(super) fn hollow(&mut self, pairs: &[Pair<'_>]) -> Result<Hollowed> {
-        let hung =
-            |pair: &Pair<'_>| pair.trials().any(|it| matches!(it.report.trouble, Some(Trouble::TimedOut(_))));
+        let hung = |pair: &Pair<'_>| {
+            pair.trials().any(|it| matches!(it.report.problem, Some(RunProblem::TimedOut(_))))
+        };
         let stuck: Vec<&Pair<'_>> = pairs.iter().filter(|pair| !pair.unreached().is_empty()).collect();
         if !self.may_hollow || stuck.is_empty() || pairs.iter().any(hung) {
             return Ok(Hollowed::Unsettled);
@@ -63,12 +64,12 @@ impl Prover<'_, '_> {
         };
         let mut misfits = Misfits::new();
         for _ in 0..ROUNDS {
-            let Some(hollow) = self.change.hollowed(self.lab.repo, neutral, &misfits)? else { break };
+            let Some(hollow) = self.change.hollowed(self.engine.repo, neutral, &misfits)? else { break };
             let trial =
                 self.run(pair.suite, hollow.tree, &selection, self.reuse, Some(time_limit(&pair.with)))?;
-            let found = hollow.misfits(self.lab.repo, &trial.report.compile_errors)?;
+            let found = hollow.misfits(self.engine.repo, &trial.report.compile_errors)?;
             if found.is_subset(&misfits) {
-                let is_complete = hollow.is_complete && trial.report.trouble.is_none();
+                let is_complete = hollow.is_complete && trial.report.problem.is_none();
                 let (with, without) = (pair.with.clone(), Some(trial));
                 let tried =
                     Pair { selection, with, without, tree: hollow.tree, witnesses: Some(witnesses), ..*pair };

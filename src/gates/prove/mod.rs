@@ -14,12 +14,12 @@ use self::hollow::Hollowed;
 pub(crate) use self::pieces::{Grain, Piece, by_pieces};
 use super::{and_more, describe, require_installed, suites_for};
 use crate::change::{Change, Part};
+use crate::engine::{Engine, Reuse, Trial, TrialRequest};
 use crate::finding::{Finding, Rule};
 use crate::git::Oid;
-use crate::runner::{Outcome, Suite, Trouble};
+use crate::redact;
+use crate::runner::{Outcome, RunProblem, Suite};
 use crate::test_id::{Selection, SourceTest, TestId};
-use crate::trial::{Lab, Order, Reuse, Trial};
-use crate::veil;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -94,7 +94,7 @@ struct Pair<'s> {
 impl Pair<'_> {
     fn proving(&self) -> Vec<&TestId> {
         // A hang after a failure takes nothing from that failure.
-        let sound = |trial: &&Trial| matches!(trial.report.trouble, None | Some(Trouble::TimedOut(_)));
+        let sound = |trial: &&Trial| matches!(trial.report.problem, None | Some(RunProblem::TimedOut(_)));
         let Some(without) = self.without.as_ref().filter(sound) else { return Vec::new() };
         let passed = self.with.report.with(Outcome::Passed);
         let proves = |id: &&TestId| match (without.report.result(id), &self.witnesses) {
@@ -123,19 +123,24 @@ impl Pair<'_> {
     }
 }
 
-pub(crate) fn prove(lab: &mut Lab<'_>, change: &Change, options: Options) -> Result<Proof> {
-    prove_with(lab, change, &change.own_tests(), options)
+pub(crate) fn prove(engine: &mut Engine<'_>, change: &Change, options: Options) -> Result<Proof> {
+    prove_with(engine, change, &change.own_tests(), options)
 }
 
 /// `own` are the tests to try first.
-fn prove_with(lab: &mut Lab<'_>, change: &Change, own: &[SourceTest], options: Options) -> Result<Proof> {
+fn prove_with(
+    engine: &mut Engine<'_>,
+    change: &Change,
+    own: &[SourceTest],
+    options: Options,
+) -> Result<Proof> {
     if change.edits(Part::Production).next().is_none() {
         return Ok(explain::nothing_to_prove(change));
     }
-    let suites = suites_for(lab, change)?;
+    let suites = suites_for(engine, change)?;
     let Options { reuse, may_hollow } = options;
-    let reverted = change.reverted(lab.repo)?;
-    let mut prover = Prover { lab, change, own, reverted, reuse, may_hollow, used_stored_failure: false };
+    let reverted = change.reverted(engine.repo)?;
+    let mut prover = Prover { engine, change, own, reverted, reuse, may_hollow, used_stored_failure: false };
     let proof = prover.prove(&suites)?;
     if proof.verdict == Verdict::Inconclusive && prover.used_stored_failure {
         prover.reuse = Reuse::Never;
@@ -145,7 +150,7 @@ fn prove_with(lab: &mut Lab<'_>, change: &Change, own: &[SourceTest], options: O
 }
 
 struct Prover<'p, 'a> {
-    lab: &'p mut Lab<'a>,
+    engine: &'p mut Engine<'a>,
     change: &'p Change,
     own: &'p [SourceTest],
     reverted: Oid,
@@ -182,7 +187,7 @@ impl Prover<'_, '_> {
             Hollowed::Unnoticed => Method::Hollow,
             Hollowed::Unsettled => Method::Revert,
         };
-        explain::unproven(self.change, &pairs, method, &self.lab.sorter())
+        explain::unproven(self.change, &pairs, method, &self.engine.classifier())
     }
 
     fn start<'s>(&mut self, suite: &'s Suite, selection: Selection) -> Result<Pair<'s>> {
@@ -200,7 +205,7 @@ impl Prover<'_, '_> {
         timeout: Option<Duration>,
     ) -> Result<Trial> {
         let purpose = if tree == self.change.tip { "with the change" } else { "without the change" };
-        let trial = self.lab.run(Order { suite, tree, selection, reuse, timeout, purpose })?;
+        let trial = self.engine.run(TrialRequest { suite, tree, selection, reuse, timeout, purpose })?;
         self.used_stored_failure |=
             trial.is_cached && trial.report.results.values().any(|it| it.outcome != Outcome::Passed);
         Ok(trial)
@@ -210,7 +215,7 @@ impl Prover<'_, '_> {
     fn settle(&mut self, pairs: &mut [Pair<'_>], own: &[SourceTest]) -> Result<Option<Proof>> {
         for index in 0..pairs.len() {
             if let Some(reason) =
-                self.own_failure(&pairs[index], own)?.or_else(|| explain::fatal_trouble(&pairs[index]))
+                self.own_failure(&pairs[index], own)?.or_else(|| explain::fatal_problem(&pairs[index]))
             {
                 return Ok(Some(explain::inconclusive(reason, pairs)));
             }
@@ -218,12 +223,12 @@ impl Prover<'_, '_> {
         for index in 0..pairs.len() {
             let pair = &mut pairs[index];
             let any_passed = pair.with.report.with(Outcome::Passed).next().is_some();
-            if pair.without.is_some() || pair.with.report.trouble.is_some() || !any_passed {
+            if pair.without.is_some() || pair.with.report.problem.is_some() || !any_passed {
                 continue;
             }
             let limit = Some(time_limit(&pair.with));
             pair.without = Some(self.run(pair.suite, self.reverted, &pair.selection, self.reuse, limit)?);
-            let outcome = match explain::fatal_trouble(pair) {
+            let outcome = match explain::fatal_problem(pair) {
                 Some(reason) => Err(reason),
                 None if pair.proving().is_empty() => continue,
                 None => self.repeat(pair)?,
@@ -261,7 +266,7 @@ impl Prover<'_, '_> {
     /// Runs the proving tests again on both trees, whatever is stored.
     fn repeat(&mut self, pair: &Pair<'_>) -> Result<Result<Vec<Evidence>, Finding>> {
         let proving = pair.proving();
-        let hung = pair.without.as_ref().is_some_and(|trial| trial.report.trouble.is_some());
+        let hung = pair.without.as_ref().is_some_and(|trial| trial.report.problem.is_some());
         let selection = match &pair.selection {
             _ if hung => Selection::only(proving.iter().map(|id| SourceTest::covering(id))),
             // Whole files, since a test may lean on the one before it.
@@ -277,15 +282,15 @@ impl Prover<'_, '_> {
         let again = Pair {
             suite: pair.suite,
             selection,
-            without: with.report.trouble.is_none().then_some(without),
+            without: with.report.problem.is_none().then_some(without),
             with,
             tree: pair.tree,
             witnesses: pair.witnesses.clone(),
         };
         let confirmed = BTreeSet::from_iter(again.proving());
         if let Some(unsteady) = proving.iter().find(|id| !confirmed.contains(*id)) {
-            self.lab.forget(pair.suite, self.change.tip)?;
-            self.lab.forget(pair.suite, pair.tree)?;
+            self.engine.forget(pair.suite, self.change.tip)?;
+            self.engine.forget(pair.suite, pair.tree)?;
             self.used_stored_failure = false;
             let message = format!("{unsteady} flickers: it gave another result when it was run again");
             let next = "make it independent of time, chance and other tests";
@@ -301,7 +306,7 @@ impl Prover<'_, '_> {
                 .without
                 .iter()
                 .filter_map(|trial| trial.report.result(id))
-                .map(|it| veil::output(&it.message))
+                .map(|it| redact::output(&it.message))
                 .collect(),
             from_console: pair.with.report.from_console,
         };

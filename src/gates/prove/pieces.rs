@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Options, Proof, Verdict, prove, prove_with};
 use crate::change::{Change, Changed, Hunks, Part};
+use crate::engine::Engine;
 use crate::finding::{Finding, Rule};
 use crate::git::{Entry, Oid, Repo};
-use crate::syntax::Source;
-use crate::trial::Lab;
-use crate::veil;
+use crate::lang::Source;
+use crate::redact;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Grain {
@@ -32,28 +32,28 @@ pub(crate) struct Piece {
 
 /// The proof of the whole change, unguarded if any piece is.
 pub(crate) fn by_pieces(
-    lab: &mut Lab<'_>,
+    engine: &mut Engine<'_>,
     change: &Change,
     grain: Grain,
     options: Options,
 ) -> Result<(Proof, Vec<Piece>)> {
-    let mut whole = prove(lab, change, options)?;
+    let mut whole = prove(engine, change, options)?;
     let own = change.own_tests();
     let (mut pieces, mut unguarded, mut doubts) = (Vec::new(), Vec::new(), Vec::new());
     for file in change.edits(Part::Production) {
-        for tree in trees(lab.repo, change, file, grain)? {
-            let piece = Change::new(&lab.sorter(), tree, change.tip)?;
+        for tree in trees(engine.repo, change, file, grain)? {
+            let piece = Change::new(&engine.classifier(), tree, change.tip)?;
             let Some(edited) = piece.edits(Part::Production).next() else { continue };
-            let lines = edited.production_lines(lab.repo)?;
+            let lines = edited.production_lines(engine.repo)?;
             let line = lines.first().map(|lines| *lines.start());
-            let proof = prove_with(lab, &piece, &own, options)?;
+            let proof = prove_with(engine, &piece, &own, options)?;
             let (path, verdict) = (&file.delta.path, proof.verdict);
             let noun = if grain == Grain::File { "the change to this file" } else { "this hunk" };
             match (verdict, proof.findings.first()) {
                 (Verdict::Unguarded, _) => {
                     let (message, next) = match removed_names(edited) {
                         Some(names) => (
-                            format!("no test notices the removal of {}", veil::code(path, &names)),
+                            format!("no test notices the removal of {}", redact::code(path, &names)),
                             "if that code was dead, say so with `Stdd-Allow: unguarded PATH: REASON`",
                         ),
                         None => (

@@ -10,7 +10,7 @@ use super::resolver::Resolver;
 use crate::change::{Change, Part};
 use crate::finding::{Finding, Rule};
 use crate::git::Repo;
-use crate::syntax::Source;
+use crate::lang::Source;
 
 /// A type whose name ends like this is plumbing, and no glossary would list it.
 const PLUMBING: &str = "adapter args arguments builder cache client config context controller dto error exception \

@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::{Coverage, Inspector, Share, Standing, tools};
+use super::{Coverage, Inspector, Share, StepStatus, tools};
 use crate::change::{Change, Part};
+use crate::engine::Engine;
 use crate::finding::{Finding, Rule, Severity};
+use crate::lang::Language;
 use crate::runner::{Run, last_lines};
-use crate::syntax::Kind;
-use crate::trial::Lab;
-use crate::{config, limit, veil};
+use crate::{config, limit, redact};
 
 impl Inspector<'_> {
     /// Reads the reports that the tests left, or else runs them again for one.
@@ -31,7 +31,7 @@ impl Inspector<'_> {
             if reports.is_empty() {
                 self.unmeasured = Some(format!(
                     "`{command}` left no report: {}",
-                    veil::output(&last_lines(&finished.output))
+                    redact::output(&last_lines(&finished.output))
                 ));
             }
         }
@@ -69,7 +69,7 @@ impl Inspector<'_> {
         paths
     }
 
-    pub(super) fn conclude_coverage(&mut self, lab: &Lab<'_>, change: &Change) -> Result<()> {
+    pub(super) fn conclude_coverage(&mut self, engine: &Engine<'_>, change: &Change) -> Result<()> {
         let config::Quality { threshold, changed_threshold, coverage, .. } = self.settings;
         let overall = self.lines.overall();
         if overall.lines == 0 || self.unmeasured.is_some() {
@@ -85,9 +85,9 @@ impl Inspector<'_> {
         }
         let mut hits = Vec::new();
         for file in change.edits(Part::Production) {
-            let (path, changed) = (&file.delta.path, file.production_lines(lab.repo)?);
+            let (path, changed) = (&file.delta.path, file.production_lines(engine.repo)?);
             // No test has loaded a file that the report leaves out. A compiled constant has no line to run.
-            let runs_on_load = matches!(Kind::of(path), Some(Kind::Python | Kind::Script));
+            let runs_on_load = matches!(Language::of(path), Some(Language::Python | Language::JavaScript));
             let unloaded = || {
                 let code = file.new.iter().flat_map(|it| it.mutations(&changed));
                 let mut lines: Vec<usize> =
@@ -108,11 +108,11 @@ impl Inspector<'_> {
             hits.extend(lines.into_iter().map(|(_, hit)| hit));
         }
         let changed: Share = hits.into_iter().collect();
-        let mut status = Standing::Passed;
+        let mut status = StepStatus::Passed;
         for (what, share, least) in [("all", overall, threshold), ("the changed", changed, changed_threshold)]
         {
             if let Some(least) = least.filter(|least| share.percent.is_some_and(|percent| percent < *least)) {
-                status = Standing::Failed;
+                status = StepStatus::Failed;
                 let message = format!("coverage of {what} lines is {share}, below the threshold of {least}%");
                 self.inspection.findings.push(Finding::new(
                     Rule::Coverage,

@@ -16,15 +16,15 @@ use super::outcomes::{Outcomes, SuiteRun};
 use super::{NO_RUNNER, and_more, describe};
 use crate::change::Change;
 use crate::config::{self, SuiteSettings};
+use crate::engine::{Engine, Reuse, TrialRequest};
 use crate::finding::{Finding, Rule, Severity};
 use crate::process::{Exit, Finished};
-use crate::runner::{self, Outcome, Report, Run, Suite, Trouble, last_lines};
+use crate::redact;
+use crate::runner::{self, Outcome, Report, Run, RunProblem, Suite, last_lines};
 use crate::test_id::Selection;
-use crate::trial::{Lab, Order, Reuse};
-use crate::veil;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub(crate) enum Standing {
+pub(crate) enum StepStatus {
     #[serde(rename = "passed")]
     Passed,
     #[serde(rename = "failed")]
@@ -36,7 +36,7 @@ pub(crate) enum Standing {
 #[derive(Serialize)]
 pub(crate) struct Step {
     pub(crate) name: &'static str,
-    pub(crate) status: Standing,
+    pub(crate) status: StepStatus,
     /// The command, the counts, or why it was not run.
     pub(crate) detail: String,
 }
@@ -68,36 +68,40 @@ impl Inspection {
     }
 }
 
-pub(crate) fn inspect(lab: &mut Lab<'_>, change: &Change, is_forced_strict: bool) -> Result<Inspection> {
-    let mut config = lab.config.clone();
-    let timeout = policy::complete(&mut config, &lab.repo.root, change)?;
+pub(crate) fn inspect(
+    engine: &mut Engine<'_>,
+    change: &Change,
+    is_forced_strict: bool,
+) -> Result<Inspection> {
+    let mut config = engine.config.clone();
+    let timeout = policy::complete(&mut config, &engine.repo.root, change)?;
     let settings = &config.quality;
-    let mut suites = runner::suites(lab.repo, change.tip, &config.suites)?;
+    let mut suites = runner::suites(engine.repo, change.tip, &config.suites)?;
     let has_tests = !suites.is_empty();
     if !has_tests {
         // Lint and types need a sandbox too.
         let bare = SuiteSettings { command: Some("true".to_owned()), ..SuiteSettings::default() };
-        suites = runner::suites(lab.repo, change.tip, &[bare])?;
+        suites = runner::suites(engine.repo, change.tip, &[bare])?;
     }
     let mut inspector =
         Inspector { settings, inspection: Inspection::default(), lines: Lines::default(), unmeasured: None };
     for (index, suite) in suites.iter_mut().enumerate() {
         suite.settings.timeout = suite.settings.timeout.or(timeout);
         let suite = &*suite;
-        let order = Order::whole(suite, change.tip, Reuse::Never, "for quality");
+        let order = TrialRequest::whole(suite, change.tip, Reuse::Never, "for quality");
         // The tests go first, since a linter may rewrite files.
-        let trial = lab.work(order, &mut |run| {
+        let trial = engine.work(order, &mut |run| {
             // A report that was committed or borrowed is about some other code.
             inspector.reports(run).iter().try_for_each(|old| fs_err::remove_file(run.root.join(old)))?;
             let report = if has_tests {
                 suite.runner.run(run)?
             } else {
-                Report::troubled(Trouble::NotInstalled(NO_RUNNER.to_owned()))
+                Report::with_problem(RunProblem::NotInstalled(NO_RUNNER.to_owned()))
             };
             inspector.measure(run, index == 0)?;
             Ok(report)
         })?;
-        lab.work(order, &mut |run| {
+        engine.work(order, &mut |run| {
             runner::isolate(run);
             inspector.tool(run, "lint", Rule::Lint, (&settings.lint, index == 0), tools::linter)?;
             inspector.tool(run, "types", Rule::Types, (&settings.types, index == 0), tools::type_checker)?;
@@ -106,7 +110,7 @@ pub(crate) fn inspect(lab: &mut Lab<'_>, change: &Change, is_forced_strict: bool
         inspector.tests(suite, &trial.report);
         inspector.inspection.outcomes.runs.push(SuiteRun::new(suite, Selection::All, trial));
     }
-    inspector.conclude_coverage(lab, change)?;
+    inspector.conclude_coverage(engine, change)?;
     let mut inspection = inspector.inspection;
     let strict = if is_forced_strict { Some(true) } else { settings.strict };
     for finding in inspection.findings.iter_mut().filter(|finding| finding.severity != Severity::Note) {
@@ -128,7 +132,7 @@ struct Inspector<'s> {
 }
 
 impl Inspector<'_> {
-    fn step(&mut self, name: &'static str, status: Standing, detail: String, finding: Option<Finding>) {
+    fn step(&mut self, name: &'static str, status: StepStatus, detail: String, finding: Option<Finding>) {
         self.inspection.steps.push(Step { name, status, detail });
         self.inspection.findings.extend(finding);
     }
@@ -140,7 +144,7 @@ impl Inspector<'_> {
             "install the tool, or name its command in .stdd.toml",
         );
         self.inspection.missed.extend(severity.map(|_| name));
-        self.step(name, Standing::NotRun, why, severity.map(|severity| finding.with_severity(severity)));
+        self.step(name, StepStatus::NotRun, why, severity.map(|severity| finding.with_severity(severity)));
     }
 
     /// A configured command runs once, at the root; a detected one in each suite's folder.
@@ -163,20 +167,20 @@ impl Inspector<'_> {
         };
         let finished = run.environment.shell(&folder, &command, run.build_timeout, &mut |_| {})?;
         if finished.exit.succeeded() {
-            self.step(name, Standing::Passed, command, None);
+            self.step(name, StepStatus::Passed, command, None);
         } else if is_absent(&finished) {
             self.not_run(
                 name,
-                format!("`{command}`: {}", veil::output(&last_lines(&finished.output))),
+                format!("`{command}`: {}", redact::output(&last_lines(&finished.output))),
                 Some(Severity::Warning),
             );
         } else {
             let finding = Finding::new(
                 rule,
-                format!("`{command}` fails: {}", veil::output(&last_lines(&finished.output))),
+                format!("`{command}` fails: {}", redact::output(&last_lines(&finished.output))),
                 "run it, and mend what it reports",
             );
-            self.step(name, Standing::Failed, command, Some(finding));
+            self.step(name, StepStatus::Failed, command, Some(finding));
         }
         Ok(())
     }
@@ -184,19 +188,19 @@ impl Inspector<'_> {
     fn tests(&mut self, suite: &Suite, report: &Report) {
         let (passed, failed) = (report.with(Outcome::Passed).count(), report.failures().count());
         let failure = report.failures().next().map(|(id, result)| describe(id, result) + &and_more(failed));
-        match (&report.trouble, failure) {
-            (Some(Trouble::NotInstalled(why)), _) => {
-                self.not_run("tests", veil::output(why).to_owned(), Some(Severity::Error))
+        match (&report.problem, failure) {
+            (Some(RunProblem::NotInstalled(why)), _) => {
+                self.not_run("tests", redact::output(why).to_owned(), Some(Severity::Error))
             }
-            (Some(trouble @ Trouble::ForeignCode(_)), _) => {
-                self.not_run("tests", trouble.to_string(), Some(Severity::Error))
+            (Some(problem @ RunProblem::ForeignCode(_)), _) => {
+                self.not_run("tests", problem.to_string(), Some(Severity::Error))
             }
             (None, None) if passed == 0 => {
                 self.not_run("tests", format!("{suite} found no tests to run"), Some(Severity::Error))
             }
-            (trouble, failure) => {
-                let problem = failure.or(trouble.as_ref().map(Trouble::to_string));
-                let status = if problem.is_some() { Standing::Failed } else { Standing::Passed };
+            (problem, failure) => {
+                let problem = failure.or(problem.as_ref().map(RunProblem::to_string));
+                let status = if problem.is_some() { StepStatus::Failed } else { StepStatus::Passed };
                 let finding =
                     problem.map(|problem| Finding::new(Rule::TestsFail, problem, "make the tests pass"));
                 self.step("tests", status, format!("{suite}: {passed} passed, {failed} failed"), finding);

@@ -8,14 +8,14 @@ use anyhow::Result;
 use regex::Regex;
 
 use crate::git::{Oid, Repo};
-use crate::syntax::{Kind, Source};
+use crate::lang::{Language, Source};
 
 pub(super) struct Resolver {
     folders: HashSet<PathBuf>,
     /// Files, with and without their extensions.
     files: HashSet<PathBuf>,
     /// The names by which the repository's own packages are imported, longest first, and their folders.
-    packages: Vec<(Kind, String, PathBuf)>,
+    packages: Vec<(Language, String, PathBuf)>,
 }
 
 impl Resolver {
@@ -25,20 +25,23 @@ impl Resolver {
         for path in repo.files(tree)?.paths() {
             resolver.folders.extend(path.ancestors().skip(1).map(Path::to_owned));
             resolver.files.extend([path.to_owned(), path.with_extension("")]);
-            let manifests =
-                [("package.json", Kind::Script), ("Cargo.toml", Kind::Rust), ("go.mod", Kind::Go)];
+            let manifests = [
+                ("package.json", Language::JavaScript),
+                ("Cargo.toml", Language::Rust),
+                ("go.mod", Language::Go),
+            ];
             let Some((_, kind)) = manifests.into_iter().find(|(name, _)| path.ends_with(name)) else {
                 continue;
             };
             let text = repo.read_text(tree, path)?.unwrap_or_default();
             let name = match kind {
-                Kind::Script => serde_json::from_str::<serde_json::Value>(&text)
+                Language::JavaScript => serde_json::from_str::<serde_json::Value>(&text)
                     .ok()
                     .and_then(|manifest| manifest["name"].as_str().map(str::to_owned)),
-                Kind::Rust => NAME.captures(&text).map(|found| found[1].replace('-', "_")),
+                Language::Rust => NAME.captures(&text).map(|found| found[1].replace('-', "_")),
                 _ => NAME.captures(&text).map(|found| found[1].to_owned()),
             };
-            let folder = path.with_file_name(if kind == Kind::Rust { "src" } else { "" });
+            let folder = path.with_file_name(if kind == Language::Rust { "src" } else { "" });
             resolver.packages.extend(name.map(|name| (kind, name, folder)));
         }
         resolver.packages.sort_by_key(|(_, name, _)| std::cmp::Reverse(name.len()));
@@ -53,9 +56,9 @@ impl Resolver {
     pub(super) fn resolve(&self, source: &Source, module: &str) -> Option<PathBuf> {
         let folder = source.path.parent()?;
         let separator = match source.kind {
-            Kind::Rust => "::",
-            Kind::Python | Kind::Java => ".",
-            Kind::Script | Kind::Go => "/",
+            Language::Rust => "::",
+            Language::Python | Language::Java => ".",
+            Language::JavaScript | Language::Go => "/",
         };
         let split = |text| str::split(text, separator).filter(|it: &&str| !it.is_empty()).collect::<Vec<_>>();
         for (_, name, home) in self.packages.iter().filter(|(kind, ..)| *kind == source.kind) {
@@ -68,22 +71,22 @@ impl Resolver {
         let names = split(module);
         let leading = |word: &str| names.iter().take_while(|name| **name == word).count();
         match source.kind {
-            Kind::Script if module.starts_with('.') => {
+            Language::JavaScript if module.starts_with('.') => {
                 let names: Vec<&str> = names.iter().copied().filter(|name| *name != ".").collect();
                 let ups = names.iter().take_while(|name| **name == "..").count();
                 self.deepest(folder.ancestors().nth(ups)?, &names[ups..], 0)
             }
             // An alias such as `@/billing/invoice`. A single bare word is a library.
-            Kind::Script if module.contains('/') => {
+            Language::JavaScript if module.contains('/') => {
                 let names = split(module.trim_start_matches(['@', '~', '#']).trim_end_matches(".js"));
                 let mut roots = folder.ancestors().flat_map(|root| [root.to_owned(), root.join("src")]);
                 roots.find_map(|root| self.deepest(&root, &names, names.len().max(1)))
             }
-            Kind::Python if module.starts_with('.') => {
+            Language::Python if module.starts_with('.') => {
                 let dots = module.len() - module.trim_start_matches('.').len();
                 self.deepest(folder.ancestors().nth(dots - 1)?, &names, 0)
             }
-            Kind::Python | Kind::Java => {
+            Language::Python | Language::Java => {
                 let roots = folder.ancestors().chain([Path::new("src")]);
                 // The last name may be a class or a function.
                 let least = names.len().saturating_sub(1).max(1);
@@ -91,15 +94,15 @@ impl Resolver {
                     .filter(|root| !self.files.contains(&root.join("__init__.py")))
                     .find_map(|root| self.deepest(root, &names, least))
             }
-            Kind::Rust if leading("crate") == 1 => {
+            Language::Rust if leading("crate") == 1 => {
                 self.deepest(folder.ancestors().find(|it| it.ends_with("src"))?, &names[1..], 0)
             }
-            Kind::Rust if leading("super") > 0 => {
+            Language::Rust if leading("super") > 0 => {
                 let own = source.path.with_extension("");
                 let ups = leading("super") + usize::from(own.ends_with("mod"));
                 self.deepest(own.ancestors().nth(ups)?, &names[leading("super")..], 0)
             }
-            Kind::Script | Kind::Rust | Kind::Go => None,
+            Language::JavaScript | Language::Rust | Language::Go => None,
         }
     }
 

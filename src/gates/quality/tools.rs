@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::bom;
+use crate::lang::Language;
 use crate::runner::Run;
-use crate::syntax::Kind;
 
 struct Project<'r> {
     run: &'r Run<'r>,
@@ -39,12 +39,12 @@ impl Project<'_> {
             .map(|name| format!("npm run --silent {name}"))
     }
 
-    fn kind(&self) -> Option<Kind> {
+    fn kind(&self) -> Option<Language> {
         let manifests = [
-            ("package.json", Kind::Script),
-            ("pyproject.toml", Kind::Python),
-            ("Cargo.toml", Kind::Rust),
-            ("go.mod", Kind::Go),
+            ("package.json", Language::JavaScript),
+            ("pyproject.toml", Language::Python),
+            ("Cargo.toml", Language::Rust),
+            ("go.mod", Language::Go),
         ];
         self.run.suite.runner.language().or(manifests.into_iter().find(|it| self.has(&[it.0])).map(|it| it.1))
     }
@@ -60,9 +60,9 @@ pub(super) fn linter(run: &Run<'_>) -> Option<String> {
     let project = Project { run };
     let says = |words| project.says(&PYTHON_SETTINGS, words);
     match project.kind()? {
-        Kind::Rust => Some("cargo clippy --workspace --all-targets -- -D warnings".to_owned()),
-        Kind::Go => first(&[(project.has(&[".golangci."]), "golangci-lint run"), (true, "go vet ./...")]),
-        Kind::Python => first(&[
+        Language::Rust => Some("cargo clippy --workspace --all-targets -- -D warnings".to_owned()),
+        Language::Go => first(&[(project.has(&[".golangci."]), "golangci-lint run"), (true, "go vet ./...")]),
+        Language::Python => first(&[
             (project.has(&["ruff.toml", ".ruff.toml"]) || says("[tool.ruff"), "ruff check --no-fix ."),
             (project.has(&[".flake8"]) || says("[flake8]"), "flake8 --extend-exclude=.venv,venv"),
             (
@@ -70,12 +70,12 @@ pub(super) fn linter(run: &Run<'_>) -> Option<String> {
                 "pylint --recursive=y --ignore=.venv,venv .",
             ),
         ]),
-        Kind::Script => project.script(&["lint"]).or(first(&[
+        Language::JavaScript => project.script(&["lint"]).or(first(&[
             (project.has(&["biome.json"]), "biome check ."),
             (project.has(&["eslint.config.", ".eslintrc"]), "eslint ."),
             (project.has(&[".oxlintrc"]), "oxlint"),
         ])),
-        Kind::Java => None,
+        Language::Java => None,
     }
 }
 
@@ -84,9 +84,9 @@ pub(super) fn type_checker(run: &Run<'_>) -> Option<String> {
     let says = |words| project.says(&PYTHON_SETTINGS, words);
     let has_mypy = project.has(&["mypy.ini", ".mypy.ini"]) || says("[tool.mypy") || says("[mypy]");
     match project.kind()? {
-        Kind::Rust => Some("cargo check --workspace --all-targets".to_owned()),
-        Kind::Go => Some("go build -o /dev/null ./...".to_owned()),
-        Kind::Python => first(&[
+        Language::Rust => Some("cargo check --workspace --all-targets".to_owned()),
+        Language::Go => Some("go build -o /dev/null ./...".to_owned()),
+        Language::Python => first(&[
             (
                 has_mypy
                     && project.says(&["pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini"], "\nfiles"),
@@ -95,10 +95,10 @@ pub(super) fn type_checker(run: &Run<'_>) -> Option<String> {
             (has_mypy, "mypy ."),
             (project.has(&["pyrightconfig.json"]) || says("[tool.pyright"), "pyright"),
         ]),
-        Kind::Script => project
+        Language::JavaScript => project
             .script(&["typecheck", "type-check", "check-types", "check:types", "test:types"])
             .or(first(&[(project.has(&["tsconfig.json"]), "tsc --noEmit")])),
-        Kind::Java => None,
+        Language::Java => None,
     }
 }
 

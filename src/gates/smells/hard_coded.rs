@@ -8,9 +8,9 @@ use anyhow::Result;
 use super::helpers::Helpers;
 use crate::change::{Change, Changed, Part, Reader};
 use crate::finding::{Finding, Rule};
+use crate::lang::{Ranges, Shortcut, Source};
 use crate::memo::grouped;
-use crate::syntax::{Ranges, Shortcut, Source};
-use crate::veil;
+use crate::redact;
 
 /// Base cases and empty input are special in honest code too.
 const TRIVIAL: [&str; 5] = ["0", "1", "\"\"", "true", "false"];
@@ -44,7 +44,7 @@ fn in_file(
     {
         let finding = Finding::new(
             Rule::HardCoded,
-            format!("`{}` is always true", veil::code(&source.path, &item.name)),
+            format!("`{}` is always true", redact::code(&source.path, &item.name)),
             "compare the values",
         );
         findings.push(finding.at(&source.path, Some(source.line_at(item.range.start))));
@@ -75,7 +75,7 @@ fn in_file(
         if let Some(test) = answered_test(helpers, source, &shortcut, &names)? {
             let (inputs, outputs) = &shortcut.cases[0];
             let answer = format!("`{}` answers {} with {}", item.name, inputs.join(", "), outputs.join(", "));
-            let message = format!("{}, just as the test {test} expects", veil::code(&source.path, &answer));
+            let message = format!("{}, just as the test {test} expects", redact::code(&source.path, &answer));
             let next = "work the answer out for any input; if it is a special case, say so with `stdd-allow: hard-coded: REASON`";
             findings.push(Finding::new(Rule::HardCoded, message, next).at(&source.path, Some(shortcut.line)));
         }

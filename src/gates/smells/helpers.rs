@@ -8,22 +8,22 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use crate::change::Part;
-use crate::cycle::{Catalog, TestFile};
+use crate::cycle::{TestFile, TestIndex};
 use crate::git::Oid;
+use crate::lang::{Demand, Language, Test};
 use crate::memo::{Memo, grouped};
-use crate::syntax::{Demand, Kind, Test};
 
 type ByName<T> = HashMap<String, Vec<T>>;
 
 pub(super) struct Helpers<'c> {
-    catalog: &'c Catalog<'c>,
+    test_index: &'c TestIndex<'c>,
     tree: Oid,
     /// The files with test code that have each word.
-    words: Memo<Kind, Rc<ByName<Rc<PathBuf>>>>,
+    words: Memo<Language, Rc<ByName<Rc<PathBuf>>>>,
     /// The bodies of a file's functions and constants.
     bodies: Memo<PathBuf, Rc<ByName<Range<usize>>>>,
     in_file: Memo<(PathBuf, String), Rc<Meaning>>,
-    anywhere: Memo<(Kind, String), Rc<Meaning>>,
+    anywhere: Memo<(Language, String), Rc<Meaning>>,
 }
 
 /// What the helpers of one name demand, and the names that they use in turn.
@@ -41,29 +41,32 @@ impl Meaning {
 }
 
 impl<'c> Helpers<'c> {
-    pub(super) fn new(catalog: &'c Catalog<'c>, tree: Oid) -> Self {
+    pub(super) fn new(test_index: &'c TestIndex<'c>, tree: Oid) -> Self {
         let (words, bodies, in_file, anywhere) = Default::default();
-        Self { catalog, tree, words, bodies, in_file, anywhere }
+        Self { test_index, tree, words, bodies, in_file, anywhere }
     }
 
     /// The files with test code in this language whose text has one of `names`.
-    pub(super) fn files_naming(&self, kind: Kind, names: &BTreeSet<String>) -> Result<Vec<Rc<TestFile>>> {
+    pub(super) fn files_naming(&self, kind: Language, names: &BTreeSet<String>) -> Result<Vec<Rc<TestFile>>> {
         let words = self.words.get(kind, || self.read_words(kind))?;
         let found = names.iter().filter_map(|name| words.get(words_of(name).next()?)).flatten();
         BTreeSet::from_iter(found)
             .iter()
-            .filter_map(|path| self.catalog.file(self.tree, path).transpose())
+            .filter_map(|path| self.test_index.file(self.tree, path).transpose())
             .collect()
     }
 
-    fn read_words(&self, kind: Kind) -> Result<Rc<ByName<Rc<PathBuf>>>> {
-        let (sorter, mut words) = (self.catalog.sorter, ByName::new());
-        for (path, entry) in
-            sorter.repo.files(self.tree)?.iter().filter(|it| it.1.is_file() && Kind::of(it.0) == Some(kind))
+    fn read_words(&self, kind: Language) -> Result<Rc<ByName<Rc<PathBuf>>>> {
+        let (classifier, mut words) = (self.test_index.classifier, ByName::new());
+        for (path, entry) in classifier
+            .repo
+            .files(self.tree)?
+            .iter()
+            .filter(|it| it.1.is_file() && Language::of(it.0) == Some(kind))
         {
-            let is_test_code = matches!(sorter.part_by_path(path), Part::Test | Part::Harness);
-            if is_test_code || kind == Kind::Rust {
-                let (bytes, path) = (sorter.repo.blob(entry.oid)?, Rc::new(path.to_owned()));
+            let is_test_code = matches!(classifier.part_by_path(path), Part::Test | Part::Harness);
+            if is_test_code || kind == Language::Rust {
+                let (bytes, path) = (classifier.repo.blob(entry.oid)?, Rc::new(path.to_owned()));
                 let text = String::from_utf8_lossy(&bytes);
                 if is_test_code || text.contains("test") {
                     for word in BTreeSet::from_iter(words_of(&text)) {
@@ -92,7 +95,7 @@ impl<'c> Helpers<'c> {
         Ok(all.demands)
     }
 
-    fn meaning_anywhere(&self, kind: Kind, name: &str) -> Result<Rc<Meaning>> {
+    fn meaning_anywhere(&self, kind: Language, name: &str) -> Result<Rc<Meaning>> {
         self.anywhere.get((kind, name.to_owned()), || {
             let mut all = Meaning::default();
             for file in self.files_naming(kind, &[name.to_owned()].into())? {
@@ -113,7 +116,7 @@ impl<'c> Helpers<'c> {
             }
             // The methods of a helper class, and tests that others call.
             let bodies = self.bodies.get(source.path.clone(), || {
-                let is_test_file = self.catalog.sorter.part_by_path(&source.path) != Part::Production;
+                let is_test_file = self.test_index.classifier.part_by_path(&source.path) != Part::Production;
                 let items = if is_test_file { source.items() } else { Vec::new() };
                 Ok(Rc::new(grouped(items.into_iter().map(|item| (item.name, item.body)))))
             })?;
@@ -138,5 +141,5 @@ fn delegates(file: &TestFile, test: &Test) -> bool {
         file.defining(Some(callee)).next().is_none()
             && arguments.iter().any(|argument| source.words(argument, &[]) == ["t"])
     };
-    source.kind == Kind::Go && source.calls(&test.range).iter().any(is_handed_t)
+    source.kind == Language::Go && source.calls(&test.range).iter().any(is_handed_t)
 }

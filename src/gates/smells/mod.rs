@@ -9,11 +9,11 @@ use anyhow::Result;
 
 use self::helpers::Helpers;
 use crate::change::{Change, Part, Reader};
-use crate::cycle::{Catalog, TestFile};
+use crate::cycle::{TestFile, TestIndex};
 use crate::finding::{Finding, Rule, Severity};
-use crate::syntax::{Demand, Kind, Test};
+use crate::lang::{Demand, Language, Test};
+use crate::redact;
 use crate::test_id::SourceTest;
-use crate::veil;
 
 #[derive(Default)]
 pub(crate) struct Sniffed {
@@ -23,20 +23,20 @@ pub(crate) struct Sniffed {
     pub(crate) findings: Vec<Finding>,
 }
 
-pub(crate) fn smells(catalog: &Catalog<'_>, change: &Change) -> Result<Sniffed> {
-    let reader = Reader::new(catalog.sorter.repo, change)?;
-    let (now, before) = (Helpers::new(catalog, change.tip), Helpers::new(catalog, change.base));
-    let changed: BTreeSet<SourceTest> = catalog.changed_tests(change)?.into_iter().collect();
+pub(crate) fn smells(test_index: &TestIndex<'_>, change: &Change) -> Result<Sniffed> {
+    let reader = Reader::new(test_index.classifier.repo, change)?;
+    let (now, before) = (Helpers::new(test_index, change.tip), Helpers::new(test_index, change.base));
+    let changed: BTreeSet<SourceTest> = test_index.changed_tests(change)?.into_iter().collect();
     let (mut sniffed, mut said) = (Sniffed::default(), BTreeSet::new());
     for edited in change.edits(Part::Test).filter(|file| file.delta.new.is_some()) {
         let path = &edited.delta.path;
         if let Err(reason) = reader.read(edited) {
-            let may_hold_tests = Kind::of(path).is_some() || crate::change::is_named_as_test(path);
+            let may_hold_tests = Language::of(path).is_some() || crate::change::is_named_as_test(path);
             sniffed.findings.extend(may_hold_tests.then(|| reason.finding(edited)));
             continue;
         }
-        let Some(file) = catalog.file(change.tip, path)? else { continue };
-        let old_file = catalog.file(change.base, &edited.delta.old_path)?;
+        let Some(file) = test_index.file(change.tip, path)? else { continue };
+        let old_file = test_index.file(change.base, &edited.delta.old_path)?;
         for test in &file.tests {
             let name = SourceTest { path: path.clone(), names: test.names.clone() };
             if name.is_doctest() || !changed.contains(&name) {
@@ -74,7 +74,7 @@ fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(R
         (Rule::Internals, "reaches into internals", source.intrusion(test)),
     ];
     let describe = |(rule, what, seen): (Rule, &str, Option<(usize, String)>)| {
-        seen.map(|(line, code)| (rule, line, format!("{what}: `{}`", veil::code(&source.path, &code))))
+        seen.map(|(line, code)| (rule, line, format!("{what}: `{}`", redact::code(&source.path, &code))))
     };
     let mut smells: Vec<_> = sightings.into_iter().filter_map(describe).collect();
     let checks = source.checks(&test.range, true);
@@ -83,7 +83,7 @@ fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(R
         (
             Rule::Tautology,
             it.line,
-            format!("asserts what is always true: `{}`", veil::code(&source.path, &it.text)),
+            format!("asserts what is always true: `{}`", redact::code(&source.path, &it.text)),
         )
     }));
     let mut demands = Vec::from_iter(checks.iter().map(|check| check.demand));
@@ -112,9 +112,9 @@ fn passes_by_running(file: &TestFile, test: &Test) -> bool {
     let name = test.names.last().map_or("", String::as_str);
     let words = file.source.words(&test.range, &[]);
     match file.source.kind {
-        Kind::Go => !name.starts_with("Test"),
-        Kind::Rust => words.iter().take_while(|word| *word != "{").any(|word| word == "->"),
-        Kind::Python => words.iter().any(|word| word == "benchmark"),
+        Language::Go => !name.starts_with("Test"),
+        Language::Rust => words.iter().take_while(|word| *word != "{").any(|word| word == "->"),
+        Language::Python => words.iter().any(|word| word == "benchmark"),
         _ => false,
     }
 }

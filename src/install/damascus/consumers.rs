@@ -18,7 +18,7 @@ pub(crate) enum Mode {
     Upgrade,
 }
 
-pub(crate) struct Wishes {
+pub(crate) struct InitOptions {
     pub(crate) mode: Mode,
     pub(crate) harnesses: Harnesses,
     /// Also install where the pipeline has never been used.
@@ -68,16 +68,16 @@ pub(crate) fn scan(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(projects)
 }
 
-pub(crate) fn upgrade(path: &Path, wishes: &Wishes) -> Consumer {
+pub(crate) fn upgrade(path: &Path, options: &InitOptions) -> Consumer {
     let root = soft_canonicalize::soft_canonicalize(path).unwrap_or(path.to_owned());
     let exists = root.is_dir();
     let writable = exists && rustix::fs::access(&root, rustix::fs::Access::WRITE_OK).is_ok();
-    let (status, problems) = match wishes.mode {
+    let (status, problems) = match options.mode {
         _ if !exists => (Outcome::SkippedMissing, Vec::new()),
         Mode::Check => (if writable { Outcome::Writable } else { Outcome::ReadonlyMount }, Vec::new()),
         _ if !writable => (Outcome::SkippedReadonlyMount, Vec::new()),
-        _ if !wishes.adopt && !uses_the_pipeline(&root) => (Outcome::SkippedNoVendor, Vec::new()),
-        mode => match install(&root, wishes) {
+        _ if !options.adopt && !uses_the_pipeline(&root) => (Outcome::SkippedNoVendor, Vec::new()),
+        mode => match install(&root, options) {
             Err(error) => (Outcome::Failed, vec![format!("{error:#}")]),
             Ok(problems) if !problems.is_empty() => (Outcome::VerifyFailed, problems),
             Ok(none) => (if mode == Mode::DryRun { Outcome::DryRunOk } else { Outcome::Upgraded }, none),
@@ -105,13 +105,13 @@ fn uses_the_pipeline(root: &Path) -> bool {
 }
 
 /// Returns what is still wrong afterwards, or would be.
-fn install(root: &Path, wishes: &Wishes) -> Result<Vec<String>> {
-    let plan = Plan::install(root, wishes.harnesses)?;
-    let findings = if wishes.mode == Mode::DryRun {
+fn install(root: &Path, options: &InitOptions) -> Result<Vec<String>> {
+    let plan = Plan::install(root, options.harnesses)?;
+    let findings = if options.mode == Mode::DryRun {
         plan.findings
     } else {
         plan.apply()?;
-        Plan::install(root, wishes.harnesses)?.differences()
+        Plan::install(root, options.harnesses)?.differences()
     };
     Ok(findings
         .into_iter()

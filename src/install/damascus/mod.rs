@@ -69,13 +69,13 @@ impl Plan {
                 .is_ok_and(|real| real.strip_prefix(root).is_ok_and(|it| wanted.get(it) == Some(text)))
         };
         for (path, text) in &wanted {
-            let sealed = ownership::sealed(path, text);
+            let fingerprinted = ownership::fingerprinted(path, text);
             match ownership::look(root, path)? {
                 Found::Ours(body) if body == text.trim_end() => {}
-                Found::Ours(_) => plan.steps.push((path.clone(), Step::Update(sealed))),
-                Found::Nothing => plan.steps.push((path.clone(), Step::Add(sealed))),
+                Found::Ours(_) => plan.steps.push((path.clone(), Step::Update(fingerprinted))),
+                Found::Nothing => plan.steps.push((path.clone(), Step::Add(fingerprinted))),
                 Found::Vendored(link) => {
-                    plan.steps.extend([(link, Step::Unlink), (path.clone(), Step::Add(sealed))]);
+                    plan.steps.extend([(link, Step::Unlink), (path.clone(), Step::Add(fingerprinted))]);
                 }
                 Found::Link(_) if is_shared(path, text) => {}
                 Found::Link(link) => plan.refuse(&link, "is a link, so nothing is written there", MOVE),

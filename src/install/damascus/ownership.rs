@@ -25,14 +25,14 @@ pub(super) enum Found {
 }
 
 /// The path below the harness is part of the digest, so a copy under another name is the user's.
-fn seal(path: &Path, body: &str) -> String {
+fn fingerprint(path: &Path, body: &str) -> String {
     let name: PathBuf = path.iter().skip(1).collect();
     format!("{SEAL}{} -->", store::sha256(format!("{}\n{body}", name.display())))
 }
 
-pub(super) fn sealed(path: &Path, text: &str) -> String {
+pub(super) fn fingerprinted(path: &Path, text: &str) -> String {
     let body = text.trim_end();
-    format!("{body}\n\n{}\n", seal(path, body))
+    format!("{body}\n\n{}\n", fingerprint(path, body))
 }
 
 /// Follows no link on the way from `root` to `path`.
@@ -57,7 +57,7 @@ pub(super) fn look(root: &Path, path: &Path) -> Result<Found> {
     }
     let text = store::read_text(&root.join(path))?.unwrap_or_default().replace("\r\n", "\n");
     Ok(match text.trim_end().strip_suffix(" -->").and_then(|it| it.rsplit_once(SEAL)) {
-        Some((body, digest)) if seal(path, body.trim_end()) == format!("{SEAL}{digest} -->") => {
+        Some((body, digest)) if fingerprint(path, body.trim_end()) == format!("{SEAL}{digest} -->") => {
             Found::Ours(body.trim_end().to_owned())
         }
         _ if text.contains(SEAL) => Found::Edited,

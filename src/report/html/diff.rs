@@ -8,11 +8,11 @@ use similar::{ChangeTag, TextDiff};
 
 use super::marks::{Evidence, Mark, Standing};
 use crate::change::{Change, Changed, Part, is_lock_file};
-use crate::cycle::Catalog;
+use crate::cycle::TestIndex;
 use crate::git::Oid;
+use crate::redact;
 use crate::report::text::{plain, shortened};
 use crate::test_id::TestId;
-use crate::veil;
 
 const CONTEXT: usize = 3;
 /// Of files that hold no production code, longer diffs are left out.
@@ -21,7 +21,7 @@ const LINKS_PER_LINE: usize = 2;
 const WIDEST: usize = 500;
 
 pub(super) struct Diff<'d> {
-    catalog: &'d Catalog<'d>,
+    test_index: &'d TestIndex<'d>,
     evidence: &'d Evidence,
     /// The tests that have been linked to; a test's place here makes its anchor.
     linked: Vec<&'d String>,
@@ -35,8 +35,8 @@ fn shown(line: &str) -> String {
 }
 
 impl<'d> Diff<'d> {
-    pub(super) fn new(catalog: &'d Catalog<'d>, evidence: &'d Evidence) -> Self {
-        Self { catalog, evidence, linked: Vec::new(), counts: BTreeMap::new(), weak: Vec::new() }
+    pub(super) fn new(test_index: &'d TestIndex<'d>, evidence: &'d Evidence) -> Self {
+        Self { test_index, evidence, linked: Vec::new(), counts: BTreeMap::new(), weak: Vec::new() }
     }
 
     pub(super) fn files(&mut self, change: &Change) -> Result<Markup> {
@@ -48,11 +48,11 @@ impl<'d> Diff<'d> {
     }
 
     fn file(&mut self, number: usize, file: &Changed) -> Result<Markup> {
-        let (repo, delta) = (self.catalog.sorter.repo, &file.delta);
+        let (repo, delta) = (self.test_index.classifier.repo, &file.delta);
         let is_production = file.parts.contains(&Part::Production);
         let [old, new] = [repo.content(delta.old)?, repo.content(delta.new)?]
             .map(|bytes| String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned());
-        let withheld = veil::code(&delta.path, "");
+        let withheld = redact::code(&delta.path, "");
         let table = if !withheld.is_empty() {
             html! { p { (withheld) } }
         } else if old.contains('\0') || new.contains('\0') || is_lock_file(&delta.path) || old == new {
@@ -168,11 +168,11 @@ impl<'d> Diff<'d> {
                 [TestId::new(parts.next().unwrap_or_default(), parts), TestId::new(".", name.split("::"))];
             let mut written = None;
             for id in &ids {
-                let Some(test) = self.catalog.locate(tip, id)? else { continue };
+                let Some(test) = self.test_index.locate(tip, id)? else { continue };
                 written = written.or(self
-                    .catalog
+                    .test_index
                     .line_of(tip, &test)?
-                    .zip(self.catalog.text_of(tip, &test)?)
+                    .zip(self.test_index.text_of(tip, &test)?)
                     .map(|it| (test, it)));
             }
             tests.push(html! {
@@ -180,7 +180,7 @@ impl<'d> Diff<'d> {
                     h3 { code { (plain(name)) } }
                     @if let Some((test, (line, text))) = &written {
                         p.quiet { (plain(&test.path.to_string_lossy())) ":" (line) }
-                        pre { @for line in veil::code(&test.path, text).lines() { (shown(line)) "\n" } }
+                        pre { @for line in redact::code(&test.path, text).lines() { (shown(line)) "\n" } }
                     }
                 }
             });

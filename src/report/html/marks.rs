@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::change::Changed;
 use crate::gates::history::Entry;
-use crate::gates::mutate::{Fate, Tried};
+use crate::gates::mutate::{MutantOutcome, Tried};
 use crate::gates::prove::{Piece, Verdict};
 use crate::git::Repo;
 use crate::report::run::{Run, Trees};
@@ -103,7 +103,7 @@ impl Evidence {
             ];
             let settled = proofs.into_iter().flatten().find(|mark| mark.standing != Standing::Unproven);
             let mark = settled.unwrap_or(by_verdict(None, &[], String::new()));
-            let tried = |fates: &[Fate]| -> Vec<&Tried> {
+            let tried = |fates: &[MutantOutcome]| -> Vec<&Tried> {
                 mutants
                     .get(&line)
                     .into_iter()
@@ -112,7 +112,8 @@ impl Evidence {
                     .copied()
                     .collect()
             };
-            let (survivors, killed) = (tried(&[Fate::Survived]), tried(&[Fate::Killed, Fate::Timeout]));
+            let (survivors, killed) =
+                (tried(&[MutantOutcome::Survived]), tried(&[MutantOutcome::Killed, MutantOutcome::Timeout]));
             if !survivors.is_empty() {
                 return Mark {
                     standing: Standing::Survivor,

@@ -11,21 +11,21 @@ use self::marks::{Evidence, Standing};
 use super::history::{mark, outcome};
 use super::run::{Run, Trees};
 use super::text::{self, counted, plain};
-use crate::change::{Change, Sorter};
-use crate::cycle::{Catalog, Label};
+use crate::change::{Change, PathClassifier};
+use crate::cycle::{Label, TestIndex};
 use crate::finding::{Finding, Severity};
 use crate::gates::history::Entry;
 
 const STYLE: &str = include_str!("style.css");
 
-pub(crate) fn render(runs: &[Run], sorter: Sorter<'_>) -> Result<String> {
+pub(crate) fn render(runs: &[Run], classifier: PathClassifier<'_>) -> Result<String> {
     let (mut headlines, mut commits, mut trees) = (Vec::new(), Vec::new(), None);
     for run in runs {
         headlines.push((run, run.headline()?));
         commits.extend(run.commits()?);
         trees = trees.or(run.key::<Option<Trees>>("trees")?);
     }
-    let diff = trees.map(|trees| changes(runs, &trees, sorter)).transpose();
+    let diff = trees.map(|trees| changes(runs, &trees, classifier)).transpose();
     let diff = diff.context("the page shows the change, so make it in a clone that has those commits")?;
     let mut findings: Vec<&Finding> = runs.iter().flat_map(|run| &run.findings).collect();
     findings.sort_by_key(|finding| finding.severity);
@@ -101,11 +101,12 @@ fn commit(entry: &Entry) -> Markup {
     }
 }
 
-fn changes(runs: &[Run], trees: &Trees, sorter: Sorter<'_>) -> Result<Markup> {
-    let (base, tip) = (sorter.repo.oid(trees.base.as_bytes())?, sorter.repo.oid(trees.tip.as_bytes())?);
-    let (catalog, evidence) = (Catalog::new(sorter), Evidence::gather(runs, trees)?);
-    let mut diff = Diff::new(&catalog, &evidence);
-    let (files, tests) = (diff.files(&Change::new(&sorter, base, tip)?)?, diff.tests(tip)?);
+fn changes(runs: &[Run], trees: &Trees, classifier: PathClassifier<'_>) -> Result<Markup> {
+    let (base, tip) =
+        (classifier.repo.oid(trees.base.as_bytes())?, classifier.repo.oid(trees.tip.as_bytes())?);
+    let (test_index, evidence) = (TestIndex::new(classifier), Evidence::gather(runs, trees)?);
+    let mut diff = Diff::new(&test_index, &evidence);
+    let (files, tests) = (diff.files(&Change::new(&classifier, base, tip)?)?, diff.tests(tip)?);
     let meaning = |standing| match standing {
         Standing::Survivor => "a small mistake on the line passes every test",
         Standing::Unguarded => "no test fails when its commit or hunk is taken away",

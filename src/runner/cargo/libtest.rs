@@ -8,9 +8,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::targets::Target;
+use crate::lang::Source;
 use crate::process::{Exit, Finished};
 use crate::runner::{Outcome, Report, Run, TestResult, last_lines};
-use crate::syntax::Source;
 use crate::test_id::{DOCTEST, SourceTest, TestId};
 
 static RUNNING: LazyLock<Regex> = crate::pattern!(

@@ -18,9 +18,9 @@ use self::plan::{Call, Plan, Step};
 use self::targets::{Build, Target};
 use super::detect::{Project, found};
 use super::run::{Direct, join};
-use super::{Outcome, Report, Run, Runner, Shuffle, Suite, TestResult, Trouble, console, last_lines};
+use super::{Outcome, Report, Run, RunProblem, Runner, Shuffle, Suite, TestResult, console, last_lines};
+use crate::lang::{Language, Source};
 use crate::process::Exit;
-use crate::syntax::{Kind, Source};
 use crate::test_id::TestId;
 
 pub(super) struct Cargo;
@@ -54,8 +54,12 @@ impl Runner for Cargo {
         "cargo"
     }
 
-    fn language(&self) -> Option<Kind> {
-        Some(Kind::Rust)
+    fn language(&self) -> Option<Language> {
+        Some(Language::Rust)
+    }
+
+    fn capabilities(&self) -> crate::runner::Capabilities {
+        crate::runner::Capabilities { names_tests: true, builds_crates: true, ..Default::default() }
     }
 
     fn is_started_by(&self, command: &str) -> bool {
@@ -92,7 +96,7 @@ impl Runner for Cargo {
         let mut call = Call::new(direct);
         let mut targets = match targets::list(run, &call.cargo)? {
             Ok(targets) => targets,
-            Err(trouble) => return Ok(Report::troubled(trouble)),
+            Err(problem) => return Ok(Report::with_problem(problem)),
         };
         if run.suite.settings.command.is_none() {
             for package in targets::for_bare_metal(run, &targets) {
@@ -103,8 +107,8 @@ impl Runner for Cargo {
         let plan = Plan::new(run, &call, &targets);
         let mut left_out = Report::default();
         let mut build = plan.build(run, &call)?;
-        if run.manner.stops_early && !build.errors.is_empty() {
-            let report = Report::troubled(Trouble::BuildFailed(build.errors[0].message.clone()));
+        if run.options.stops_early && !build.errors.is_empty() {
+            let report = Report::with_problem(RunProblem::BuildFailed(build.errors[0].message.clone()));
             return Ok(Report { compile_errors: build.lines_with_errors(), ..report });
         }
         // Each round of compile errors can hide another.
@@ -114,13 +118,13 @@ impl Runner for Cargo {
             }
             build = plan.build(run, &call)?;
         }
-        let steps = plan.whole(&call, run.manner.extent);
+        let steps = plan.whole(&call, run.options.scope);
         let mut report = match build.exit {
             Exit::Code(0) => test(run, &call, &steps, &targets)?,
             Exit::Code(_) if !build.errors.is_empty() => {
                 test_what_builds(run, &call, &plan, &targets, &build)?
             }
-            _ => return Ok(Report::troubled(Trouble::BuildFailed(last_lines(&build.text)))),
+            _ => return Ok(Report::with_problem(RunProblem::BuildFailed(last_lines(&build.text)))),
         };
         report.results.extend(left_out.results);
         report.compile_errors = build.lines_with_errors();
@@ -137,25 +141,25 @@ fn test(run: &mut Run<'_>, call: &Call, steps: &[Step], targets: &[Target]) -> R
     for step in steps {
         let filters = step.filters.iter().filter(|_| !step.filters.contains(""));
         let harness = join(call.harness.iter().chain(filters));
-        let (options, shuffle) = match run.manner.shuffle.filter(|_| step.can_shuffle(call)) {
+        let (options, shuffle) = match run.options.shuffle.filter(|_| step.can_shuffle(call)) {
             Some(Shuffle { seed, is_reversed }) => {
                 let seed = seed.wrapping_mul(2) + u64::from(is_reversed);
                 (UNSTABLE_TESTS, format!("-Zunstable-options --shuffle-seed={seed}"))
             }
             None => ("", String::new()),
         };
-        let pace = if run.manner.stops_early { "" } else { "--no-fail-fast" };
+        let pace = if run.options.stops_early { "" } else { "--no-fail-fast" };
         let command =
             format!("{}test {pace} {options} {} -- {shuffle} {harness}", call.cargo, join(&step.options));
         let finished = run.test(&command)?;
         let mut part =
             libtest::parse(run, targets, &finished).reconcile(run, finished.exit, &finished.output);
-        if part.results.is_empty() && part.trouble.is_none() && !finished.exit.succeeded() {
-            part.trouble = Some(Trouble::BuildFailed(last_lines(&finished.output)));
+        if part.results.is_empty() && part.problem.is_none() && !finished.exit.succeeded() {
+            part.problem = Some(RunProblem::BuildFailed(last_lines(&finished.output)));
         }
         report.results.extend(part.results);
-        report.trouble = report.trouble.or(part.trouble);
-        if run.manner.stops_early && !finished.exit.succeeded() {
+        report.problem = report.problem.or(part.problem);
+        if run.options.stops_early && !finished.exit.succeeded() {
             break;
         }
     }
@@ -200,7 +204,7 @@ fn test_what_builds(
             let step = Step { options: [package, vec![flag]].concat(), filters: filters.unwrap_or_default() };
             let part = test(run, call, &[step], targets)?;
             report.results.extend(part.results);
-            report.trouble = report.trouble.or(part.trouble);
+            report.problem = report.problem.or(part.problem);
         } else {
             report.add(TestId::of_unit(&target.root), broken(&own));
         }
@@ -255,7 +259,9 @@ fn run_wrapped(run: &mut Run<'_>, command: &str) -> Result<Report> {
         return Ok(Report { is_whole: true, ..report }.reconcile(run, finished.exit, &finished.output));
     }
     Ok(match console::broken_line(&finished.output) {
-        Some(line) if !finished.exit.succeeded() => Report::troubled(Trouble::BuildFailed(line.to_owned())),
+        Some(line) if !finished.exit.succeeded() => {
+            Report::with_problem(RunProblem::BuildFailed(line.to_owned()))
+        }
         _ => console::as_one_test(run, &finished),
     })
 }

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::targets::{Build, Target, TargetKind};
 use crate::runner::run::{Direct, join};
-use crate::runner::{Extent, Run};
+use crate::runner::{CargoScope, Run};
 use crate::test_id::{ANY_TEXT, SourceTest, TestId};
 
 /// The user's `cargo test` call, without what would hide names or stop it early.
@@ -112,13 +112,13 @@ impl<'t> Plan<'t> {
     }
 
     /// The calls that run everything planned. Doctests cannot share one with named targets.
-    pub(super) fn whole(&self, call: &Call, extent: Extent) -> Vec<Step> {
+    pub(super) fn whole(&self, call: &Call, scope: CargoScope) -> Vec<Step> {
         let Some(filters) = &self.filters else {
             let mut options = call.options.clone();
-            match extent {
-                Extent::AllButDoctests if call.is_open() => options.push("--tests".to_owned()),
-                Extent::Doctests if call.is_open() => options.push("--doc".to_owned()),
-                Extent::Nothing => return Vec::new(),
+            match scope {
+                CargoScope::AllButDoctests if call.is_open() => options.push("--tests".to_owned()),
+                CargoScope::Doctests if call.is_open() => options.push("--doc".to_owned()),
+                CargoScope::Nothing => return Vec::new(),
                 _ => {}
             }
             return vec![Step { options, filters: BTreeSet::new() }];

@@ -9,10 +9,10 @@ use anyhow::Result;
 use regex::Regex;
 use serde_json::Value;
 
+use crate::lang::Language;
 use crate::process::Exit;
-use crate::runner::{Run, Trouble, console, last_lines};
+use crate::runner::{Run, RunProblem, console, last_lines};
 use crate::store;
-use crate::syntax::Kind;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum TargetKind {
@@ -62,12 +62,14 @@ fn text_of(value: &Value) -> &str {
 }
 
 /// Cargo is not asked again while only the text of Rust files changes.
-pub(super) fn list(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, Trouble>> {
+pub(super) fn list(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, RunProblem>> {
     thread_local! {
         static LAST: RefCell<Option<(String, Vec<Target>)>> = const { RefCell::new(None) };
     }
-    let files =
-        run.files.iter().map(|(path, entry)| (path, (Kind::of(path) != Some(Kind::Rust)).then_some(entry)));
+    let files = run
+        .files
+        .iter()
+        .map(|(path, entry)| (path, (Language::of(path) != Some(Language::Rust)).then_some(entry)));
     let key = store::sha256(format!("{cargo} {:?} {:?}", run.dir(), Vec::from_iter(files)));
     // A build command may write sources of its own.
     if let Some((_, targets)) =
@@ -80,13 +82,13 @@ pub(super) fn list(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, Tro
     Ok(targets)
 }
 
-fn ask(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, Trouble>> {
+fn ask(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, RunProblem>> {
     let finished = run.build(&format!("{cargo}metadata --no-deps --format-version=1"))?;
     let Some(metadata) = finished.output.lines().find_map(|line| serde_json::from_str::<Value>(line).ok())
     else {
         let is_missing = console::lacks_program(&finished) || finished.output.contains("rustup");
-        let trouble = if is_missing { Trouble::NotInstalled } else { Trouble::BuildFailed };
-        return Ok(Err(trouble(last_lines(&finished.output))));
+        let problem = if is_missing { RunProblem::NotInstalled } else { RunProblem::BuildFailed };
+        return Ok(Err(problem(last_lines(&finished.output))));
     };
     let mut targets = Vec::new();
     for package in list_of(&metadata["packages"]) {

@@ -14,7 +14,7 @@ pub(super) use self::error::console_errors;
 use super::detect::{Project, found};
 use super::pytest::Pytest;
 use super::unittest::Unittest;
-use super::{Outcome, Report, Run, Suite, TestResult, Trouble, console, last_lines};
+use super::{Outcome, Report, Run, RunProblem, Suite, TestResult, console, last_lines};
 use crate::process::{Exit, Finished};
 use crate::test_id::{SourceTest, TestId};
 
@@ -132,8 +132,8 @@ pub(super) fn run(run: &mut Run<'_>, command: &str) -> Result<(Finished, Report)
     };
     let plan = serde_json::json!({
         "selection": run.selected().map(by_file),
-        "stops_early": run.manner.stops_early,
-        "shuffle": run.manner.shuffle,
+        "stops_early": run.options.stops_early,
+        "shuffle": run.options.shuffle,
     });
     run.write_helper("python-plan.json", &plan.to_string())?;
     let finished = run.test(command)?;
@@ -146,16 +146,16 @@ pub(super) fn run(run: &mut Run<'_>, command: &str) -> Result<(Finished, Report)
         let gave_up =
             report.results.is_empty() && !matches!(finished.exit, Exit::Code(0 | 5) | Exit::TimedOut);
         if gave_up {
-            report.trouble = Some(Trouble::BuildFailed(last_lines(&finished.output)));
+            report.problem = Some(RunProblem::BuildFailed(last_lines(&finished.output)));
         } else if !reached("finished") && finished.exit != Exit::TimedOut {
-            report.trouble = Some(Trouble::StatusDisagrees("ended in the middle of the tests".to_owned()));
+            report.problem = Some(RunProblem::StatusDisagrees("ended in the middle of the tests".to_owned()));
         }
         // A file that skips itself as it loads is not collected either.
         let only_skips = finished.exit == Exit::Code(5)
             && report.results.values().all(|it| it.outcome == Outcome::Skipped);
         report.reconcile(run, if only_skips { Exit::Code(0) } else { finished.exit }, &finished.output)
     } else if reached("loaded") && !matches!(finished.exit, Exit::Code(0) | Exit::TimedOut) {
-        Report::troubled(Trouble::BuildFailed(last_lines(&finished.output)))
+        Report::with_problem(RunProblem::BuildFailed(last_lines(&finished.output)))
     } else if run.suite.is_guessed {
         console::as_one_test(run, &finished)
     } else {

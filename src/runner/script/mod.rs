@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 pub(super) use self::error::{console_errors, judge};
 pub(super) use self::package::{detect, scripts_called_by};
-use super::{Outcome, Report, Run, TestResult, Trouble, console, last_lines};
+use super::{Outcome, Report, Run, RunProblem, TestResult, console, last_lines};
 use crate::process::{Exit, Finished};
 use crate::test_id::{TestId, name_pattern};
 
@@ -118,7 +118,7 @@ pub(super) fn run_recorded(run: &mut Run<'_>, command: &str) -> Result<Report> {
     }
     let is_complete = records.iter().any(|record| record.status == "finished");
     if !is_complete && finished.exit != Exit::TimedOut {
-        report.trouble = Some(Trouble::StatusDisagrees("ended in the middle of the tests".to_owned()));
+        report.problem = Some(RunProblem::StatusDisagrees("ended in the middle of the tests".to_owned()));
     }
     Ok(conclude(run, &finished, (!records.is_empty()).then_some(report)))
 }

@@ -7,9 +7,9 @@ use anyhow::Result;
 use regex::Regex;
 use serde_json::Value;
 
+use crate::lang::Language;
 use crate::runner::detect::{Project, found, started_by};
 use crate::runner::{Run, Runner, Suite, bun, command, jest, mocha, node_test, vitest};
-use crate::syntax::Kind;
 
 static CALLS_SCRIPT: LazyLock<Regex> = crate::pattern!(
     r"\b(?:(?:npm|pnpm|yarn)\s+(?:run(?:-script)?\s+)?|bun\s+run\s+|node\s+--run\s+)(?:-s\s+|--silent\s+)?([\w:.-]+)(?:\s+--(?:\s|$))?"
@@ -93,7 +93,7 @@ fn from_script(manifest: &Value, dir: &Path) -> Vec<Suite> {
     // The build and the runner each get a shell of their own, so both need the steps that set one up.
     let mut preparations: Vec<String> = Vec::new();
     for step in steps(manifest, &format!("{} && {}", script("pretest"), script("test")), 0) {
-        match started_by(&step).into_iter().find(|runner| runner.language() == Some(Kind::Script)) {
+        match started_by(&step).into_iter().find(|runner| runner.language() == Some(Language::JavaScript)) {
             Some(runner) => {
                 let call = COVERAGE.replace(&step, "$2 ").trim().to_owned();
                 let mut suite = found(runner, dir, Some([&preparations[..], &[call]].concat().join(" && ")));

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::Bonds;
+use crate::lang::{Language, Shape};
 use crate::split::cut::Cut;
 use crate::split::facts::{Facts, Role, module_name};
 use crate::split::work::{File, Work};
-use crate::syntax::{Kind, Shape};
 
 /// Shorter code is the same in two places by chance.
 const SHORTEST_MOVE: usize = 20;
@@ -79,8 +79,9 @@ impl<'w> Names<'w> {
             let is_named = self.facts[user].after.contains(&module) || file.new.knows(&module);
             (is_named, other.iter().zip(path).take_while(|(one, other)| one == other).count())
         };
-        let is_readable =
-            |other: &Path| Kind::of(other).is_none_or(|kind| Kind::of(path).is_none_or(|it| it == kind));
+        let is_readable = |other: &Path| {
+            Language::of(other).is_none_or(|kind| Language::of(path).is_none_or(|it| it == kind))
+        };
         let mut ranked: Vec<_> = (all.iter().map(|&it| (self.work.path_of(it), it)))
             .filter(|(other, _)| is_readable(other))
             .map(|(other, it)| (closeness(other), other, it))

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::code::Names;
 use super::{Bonds, Followers};
+use crate::lang::Shape;
 use crate::split::cut::Cut;
 use crate::split::facts::{Role, module_name};
 use crate::split::version::{Version, Words, words_of};
-use crate::syntax::Shape;
 
 // What each sign that a test belongs with some code is worth.
 const USES_NEW_NAME: u32 = 12;

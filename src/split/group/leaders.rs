@@ -6,10 +6,10 @@ use std::path::Path;
 use super::Bonds;
 use super::code::Names;
 use super::followers::Follower;
+use crate::lang::{Language, Shape};
 use crate::split::cut::Cut;
 use crate::split::facts::{Facts, Role, module_name};
 use crate::split::version::{IMPORT_KEYWORDS, Words, words_of};
-use crate::syntax::{Kind, Shape};
 
 /// The pieces of code that start to use a word, and those that stop.
 pub(super) struct Users<'w> {
@@ -163,11 +163,11 @@ fn binds(bonds: &Bonds<'_>, piece: usize, word: &str) -> bool {
     let (file, facts) = (bonds.work.file_of(piece), &bonds.facts[piece]);
     let Some(block) = facts.new_block.map(|block| &file.new.blocks[block]) else { return false };
     !IMPORT_KEYWORDS.contains(&word)
-        && match (&block.shape, Kind::of(&file.delta.path)) {
+        && match (&block.shape, Language::of(&file.delta.path)) {
             (Shape::Listing(entries), _) if !entries.is_empty() => {
                 entries.iter().any(|it| file.new.words_of_entry(it).contains(word))
             }
-            (_, Some(Kind::Rust | Kind::Java)) => {
+            (_, Some(Language::Rust | Language::Java)) => {
                 words_of(&file.new.code(&block.lines)).next_back() == Some(word)
             }
             _ => true,

@@ -8,12 +8,12 @@ use super::log::VIOLATION;
 use super::{Claim, Folder, Reply, TaskId};
 use crate::change::Change;
 use crate::config::{Config, Mode, Planning, SuiteSettings};
+use crate::engine::{Engine, Reuse};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::Shard;
 use crate::gates::history::{self, Options, Range};
-use crate::gates::quality::{self, Standing, Step};
+use crate::gates::quality::{self, Step, StepStatus};
 use crate::git::{Commit, Repo};
-use crate::trial::{Lab, Reuse};
 use crate::workflow::team;
 use crate::{process, runner};
 
@@ -58,14 +58,14 @@ impl Verdict {
     ) -> Result<Self> {
         let mut config = config.clone();
         (config.quality.lint, config.quality.coverage) = (Some(String::new()), Some(String::new()));
-        let mut lab = Lab::new(repo, &config, progress);
-        let change = Change::new(&lab.sorter(), repo.tree_of(range.base.as_ref())?, range.tip.tree)?;
-        let inspection = quality::inspect(&mut lab, &change, false)?;
+        let mut engine = Engine::new(repo, &config, progress);
+        let change = Change::new(&engine.classifier(), repo.tree_of(range.base.as_ref())?, range.tip.tree)?;
+        let inspection = quality::inspect(&mut engine, &change, false)?;
         let (commands, mut ran, mut findings) =
             (inspection.commands(), inspection.steps, inspection.findings);
-        ran.retain(|step| step.name == "tests" || step.name == "types" && step.status != Standing::NotRun);
+        ran.retain(|step| step.name == "tests" || step.name == "types" && step.status != StepStatus::NotRun);
         let passes =
-            ran.iter().filter(|step| step.name == "tests").all(|step| step.status == Standing::Passed);
+            ran.iter().filter(|step| step.name == "tests").all(|step| step.status == StepStatus::Passed);
         let is_of_tests = |it: &Finding| {
             it.rule == Rule::TestsFail || it.rule == Rule::NotRun && it.message.starts_with("tests")
         };
@@ -77,9 +77,9 @@ impl Verdict {
     }
 
     /// The cycle is broken by whatever `check --strict` would refuse, except a failure that was mended.
-    fn add_cycle(&mut self, lab: &mut Lab<'_>, range: &Range) -> Result<()> {
+    fn add_cycle(&mut self, engine: &mut Engine<'_>, range: &Range) -> Result<()> {
         let entries = match history::check(
-            lab,
+            engine,
             range,
             Options {
                 reuse: Reuse::Any,
@@ -176,7 +176,7 @@ impl Folder {
                 config.suites.push(SuiteSettings { command, ..SuiteSettings::default() });
             }
             config.mode = Mode::Strict;
-            verdict.add_cycle(&mut Lab::new(repo, &config, progress), range)?;
+            verdict.add_cycle(&mut Engine::new(repo, &config, progress), range)?;
         }
         Ok(verdict)
     }

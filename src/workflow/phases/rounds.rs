@@ -9,11 +9,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Reply;
-use crate::change::{Part, Sorter};
+use crate::change::{Part, PathClassifier};
 use crate::config::Config;
-use crate::cycle::{Catalog, MANIFEST, Manifest};
+use crate::cycle::{MANIFEST, Manifest, TestIndex};
 use crate::finding::{Finding, Rule};
-use crate::gates::locks::{Held, Standing};
+use crate::gates::locks::{Held, LockState};
 use crate::git::{Oid, Repo};
 use crate::process::{self, Exit};
 use crate::runner::last_lines;
@@ -44,7 +44,7 @@ impl Rounds<'_> {
         let (program, arguments) = self.worker.split_first().context("name a worker after `--`")?;
         repo.require_writable()?;
         let config = Config::load(&repo.root)?;
-        let guard = Guard::new(Sorter { repo, paths: &config.paths })?;
+        let guard = Guard::new(PathClassifier { repo, paths: &config.paths })?;
         if guard.held.is_empty() {
             show(b"no test is locked or frozen, so a worker may edit them all; see `git stdd lock`\n");
         }
@@ -103,7 +103,7 @@ impl Rounds<'_> {
 
 /// The locks as they were at the start. It keeps them in memory, so nothing that a worker writes can release one.
 struct Guard<'a> {
-    catalog: Catalog<'a>,
+    test_index: TestIndex<'a>,
     held: Vec<Held>,
     /// Those that `HEAD` had as they are held.
     committed: Vec<bool>,
@@ -112,30 +112,31 @@ struct Guard<'a> {
 }
 
 impl<'a> Guard<'a> {
-    fn new(sorter: Sorter<'a>) -> Result<Self> {
-        let (repo, catalog) = (sorter.repo, Catalog::new(sorter));
-        let (seen, head) = (what_a_check_sees(sorter)?, repo.tree_of(repo.head()?.as_ref())?);
+    fn new(classifier: PathClassifier<'a>) -> Result<Self> {
+        let (repo, test_index) = (classifier.repo, TestIndex::new(classifier));
+        let (seen, head) = (what_a_check_sees(classifier)?, repo.tree_of(repo.head()?.as_ref())?);
         let (mut held, mut committed) = (Vec::new(), Vec::new());
-        for old in Standing::read(sorter)?.held()? {
+        for old in LockState::read(classifier)?.held()? {
             // An edit that was waived before the loop began stands.
-            let Some(seal) = catalog.seal(seen, &old.test)? else { continue };
-            committed.push(seal.holds_in(catalog.seal(head, &old.test)?.as_ref()));
-            held.push(Held { seal, ..old });
+            let Some(fingerprint) = test_index.fingerprint(seen, &old.test)? else { continue };
+            committed.push(fingerprint.holds_in(test_index.fingerprint(head, &old.test)?.as_ref()));
+            held.push(Held { fingerprint, ..old });
         }
         let manifests = [Manifest::in_checkout(&repo.root)?, Manifest::in_tree(repo, head)?];
-        Ok(Self { catalog, held, committed, manifests })
+        Ok(Self { test_index, held, committed, manifests })
     }
 
     fn breaches(&self) -> Result<Vec<Finding>> {
-        let (sorter, repo) = (self.catalog.sorter, self.catalog.sorter.repo);
-        let (seen, head) = (what_a_check_sees(sorter)?, repo.tree_of(repo.head()?.as_ref())?);
+        let (classifier, repo) = (self.test_index.classifier, self.test_index.classifier.repo);
+        let (seen, head) = (what_a_check_sees(classifier)?, repo.tree_of(repo.head()?.as_ref())?);
         let breach = |message: String, path: &Path| {
             let next = "restore it; if the test was wrong, unlock it yourself and start the loop again";
             Finding::new(Rule::TestChanged, message, next).at(path, None)
         };
         let mut findings = Vec::new();
-        for (Held { test, seal, how }, was_committed) in self.held.iter().zip(&self.committed) {
-            let in_tree = |tree| self.catalog.seal(tree, test).map(|now| seal.breach(now.as_ref()));
+        for (Held { test, fingerprint, how }, was_committed) in self.held.iter().zip(&self.committed) {
+            let in_tree =
+                |tree| self.test_index.fingerprint(tree, test).map(|now| fingerprint.breach(now.as_ref()));
             let in_head =
                 if *was_committed { in_tree(head)?.map(|what| format!("{what}, in HEAD")) } else { None };
             let what = in_tree(seen)?.or(in_head);
@@ -156,15 +157,15 @@ impl<'a> Guard<'a> {
         }
         findings.dedup();
         // Workers lock and freeze tests too.
-        if findings.is_empty() { Standing::read(sorter)?.verify() } else { Ok(findings) }
+        if findings.is_empty() { LockState::read(classifier)?.verify() } else { Ok(findings) }
     }
 }
 
 /// The working files, with the tests and harness that git was told to overlook or to ignore.
-fn what_a_check_sees(sorter: Sorter<'_>) -> Result<Oid> {
-    let repo = sorter.repo;
+fn what_a_check_sees(classifier: PathClassifier<'_>) -> Result<Oid> {
+    let repo = classifier.repo;
     let mut hidden = repo.overlooked()?;
-    hidden.extend(repo.ignored()?.into_iter().filter(|path| sorter.part_by_path(path) == Part::Harness));
+    hidden.extend(repo.ignored()?.into_iter().filter(|path| classifier.part_by_path(path) == Part::Harness));
     let read = |path: PathBuf| {
         Some((std::fs::read(Some(repo.root.join(&path)).filter(|it| it.is_file())?).ok()?, path))
     };

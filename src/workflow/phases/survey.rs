@@ -10,8 +10,8 @@ use super::{Draft, Folder, Reply, row};
 use crate::change::{Part, is_code, is_manifest};
 use crate::config::Config;
 use crate::git::Repo;
+use crate::lang::{Language, Source};
 use crate::runner;
-use crate::syntax::{Kind, Source};
 
 const MOST_ROWS: usize = 100;
 
@@ -64,7 +64,7 @@ impl Folder {
             .map(|it| ("manifest".to_owned(), it.display().to_string()));
         let tools = suites.iter().map(|suite| ("tests".to_owned(), suite.to_string())).chain(manifests);
         let mut types = Vec::new();
-        for path in code(Part::Production).filter(|path| Kind::of(path).is_some()) {
+        for path in code(Part::Production).filter(|path| Language::of(path).is_some()) {
             let source = repo.read(tree, path)?.and_then(|bytes| Source::parse(path, bytes));
             let found = source.iter().flat_map(Source::public_types);
             types.extend(found.map(|it| (it.name, format!("{}:{}", path.display(), it.line))));

@@ -7,13 +7,18 @@ use anyhow::Result;
 use super::Feature;
 use super::documents::DOCUMENTS;
 use super::tasks::tasks;
-use crate::change::{Change, Part, Sorter};
+use crate::change::{Change, Part, PathClassifier};
 use crate::cycle::Manifest;
 use crate::finding::{Finding, Rule};
 
 /// From `base`, or else from the last commit that changed a spec, to the working files.
-pub(crate) fn drift(sorter: &Sorter<'_>, only: Option<Feature>, base: Option<&str>) -> Result<Vec<Finding>> {
-    let (repo, features) = (sorter.repo, only.map_or_else(|| Feature::all(&sorter.repo.root), |it| vec![it]));
+pub(crate) fn drift(
+    classifier: &PathClassifier<'_>,
+    only: Option<Feature>,
+    base: Option<&str>,
+) -> Result<Vec<Finding>> {
+    let (repo, features) =
+        (classifier.repo, only.map_or_else(|| Feature::all(&classifier.repo.root), |it| vec![it]));
     let of_feature =
         |feature: &Feature| DOCUMENTS.map(|name| feature.path(name)).into_iter().chain([feature.prd.clone()]);
     let documents: Vec<PathBuf> = features.iter().flat_map(of_feature).collect();
@@ -41,7 +46,7 @@ pub(crate) fn drift(sorter: &Sorter<'_>, only: Option<Feature>, base: Option<&st
     if edits_spec(start.tree, tip)? {
         return Ok(Vec::new());
     }
-    let (change, mut all) = (Change::new(sorter, start.tree, tip)?, Vec::new());
+    let (change, mut all) = (Change::new(classifier, start.tree, tip)?, Vec::new());
     for feature in &features {
         all.extend(tasks(feature)?);
     }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use heck::ToKebabCase;
 
 use super::{Stage, Standing};
-use crate::change::Sorter;
+use crate::change::PathClassifier;
 use crate::git::{Commit, Repo};
 use crate::workflow::markdown::{self, Line};
 use crate::workflow::wording::one_line;
@@ -57,8 +57,11 @@ impl Feature {
     }
 
     /// The named one; else the one that is unfinished; else the last. `Err` inside lists several to choose from.
-    pub(crate) fn choose(sorter: &Sorter<'_>, name: Option<&str>) -> Result<Result<Self, Vec<Self>>> {
-        let all = Self::all(&sorter.repo.root);
+    pub(crate) fn choose(
+        classifier: &PathClassifier<'_>,
+        name: Option<&str>,
+    ) -> Result<Result<Self, Vec<Self>>> {
+        let all = Self::all(&classifier.repo.root);
         let mut fitting = Vec::new();
         for feature in &all {
             let fits = match name.map(|name| name.trim_end_matches('/').rsplit('/').next().unwrap_or(name)) {
@@ -66,7 +69,7 @@ impl Feature {
                     let plain = name.trim_end_matches(".md").to_kebab_case();
                     name.parse() == Ok(feature.number) || [&feature.name, &feature.slug].contains(&&plain)
                 }
-                None => Standing::of(sorter, feature)?.stage != Stage::Done,
+                None => Standing::of(classifier, feature)?.stage != Stage::Done,
             };
             fitting.extend(fits.then(|| feature.clone()));
         }

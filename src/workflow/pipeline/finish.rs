@@ -8,7 +8,7 @@ use super::advice::EXPERIENCE;
 use super::feature::{append, inline};
 use super::round::uncommitted;
 use super::{Feature, Stage, Standing, Step};
-use crate::change::Sorter;
+use crate::change::PathClassifier;
 
 pub(crate) struct Ending<'e> {
     pub(crate) atlas: Option<&'e Path>,
@@ -26,8 +26,12 @@ pub(crate) struct Lesson<'l> {
     pub(crate) confidence: &'l str,
 }
 
-pub(crate) fn finish(sorter: &Sorter<'_>, feature: &Feature, ending: &Ending<'_>) -> Result<Step> {
-    let (repo, standing) = (sorter.repo, Standing::of(sorter, feature)?);
+pub(crate) fn finish(
+    classifier: &PathClassifier<'_>,
+    feature: &Feature,
+    ending: &Ending<'_>,
+) -> Result<Step> {
+    let (repo, standing) = (classifier.repo, Standing::of(classifier, feature)?);
     let Ending { atlas, no_docs, lesson } = ending;
     let texts = lesson.iter().flat_map(|it| [it.title, it.cue, it.text, it.evidence]).chain(*no_docs);
     ensure!(
@@ -41,7 +45,7 @@ pub(crate) fn finish(sorter: &Sorter<'_>, feature: &Feature, ending: &Ending<'_>
     if standing.stage == Stage::Done {
         return Ok(Step::refused(format!("{} is finished already", feature.name), Stage::Done.next_step()));
     } else if let Some(refusal) =
-        standing.objection(Stage::Finish).map_or_else(|| uncommitted(sorter), |it| Ok(Some(it)))?
+        standing.objection(Stage::Finish).map_or_else(|| uncommitted(classifier), |it| Ok(Some(it)))?
     {
         return Ok(refusal);
     }

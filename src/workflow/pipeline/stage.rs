@@ -9,7 +9,7 @@ use regex::Regex;
 use super::rating::{self, Grade, Logged};
 use super::tasks::tasks;
 use super::{Feature, Step, documents, units};
-use crate::change::Sorter;
+use crate::change::PathClassifier;
 use crate::finding::Finding;
 use crate::workflow::markdown::Role;
 
@@ -73,7 +73,7 @@ fn messages(findings: Vec<Finding>) -> Vec<String> {
 }
 
 impl Standing {
-    pub(crate) fn of(sorter: &Sorter<'_>, feature: &Feature) -> Result<Self> {
+    pub(crate) fn of(classifier: &PathClassifier<'_>, feature: &Feature) -> Result<Self> {
         let (skipped, is_finished) = logged(feature)?;
         let mut standing =
             Self { stage: Stage::Done, missing: Vec::new(), calls: Vec::new(), skipped, rating: None };
@@ -88,7 +88,7 @@ impl Standing {
                 }
                 Stage::Temper => standing.temper(feature)?,
                 Stage::Quench => standing.quench(feature)?,
-                Stage::Hone => standing.hone(sorter, feature, is_finished)?,
+                Stage::Hone => standing.hone(classifier, feature, is_finished)?,
                 _ => standing
                     .missing
                     .extend((!is_finished).then(|| "smithy-log.md has no FINISH line".to_owned())),
@@ -154,8 +154,8 @@ impl Standing {
     }
 
     /// Later work on a finished feature's files is some other feature's to review.
-    fn hone(&mut self, sorter: &Sorter<'_>, feature: &Feature, is_finished: bool) -> Result<()> {
-        let (log, repo) = (Stage::Hone.review().0, sorter.repo);
+    fn hone(&mut self, classifier: &PathClassifier<'_>, feature: &Feature, is_finished: bool) -> Result<()> {
+        let (log, repo) = (Stage::Hone.review().0, classifier.repo);
         let rounds = rating::rounds(feature, log)?;
         let Some((base, _)) = rounds.last().and_then(|last| last.range.as_ref()) else {
             self.weigh(Stage::Hone, &rounds, log);
@@ -169,7 +169,7 @@ impl Standing {
             return Ok(());
         }
         let base = repo.try_resolve(base)?.map_or_else(|| feature.base(repo, None), Ok)?;
-        for (number, unit) in (1..).zip(units(sorter, feature, &base, &repo.resolve("HEAD")?)?) {
+        for (number, unit) in (1..).zip(units(classifier, feature, &base, &repo.resolve("HEAD")?)?) {
             let own = of_unit(&rounds, number);
             if own
                 .last()

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Feature;
 use super::tasks::tasks;
-use crate::change::{Change, Part, Sorter};
+use crate::change::{Change, Part, PathClassifier};
 use crate::git::Commit;
 use crate::store;
 
@@ -46,15 +46,15 @@ impl std::fmt::Display for Unit {
 
 /// Consecutive tasks share a unit while they fit. A file goes with the first task that names it.
 pub(crate) fn units(
-    sorter: &Sorter<'_>,
+    classifier: &PathClassifier<'_>,
     feature: &Feature,
     base: &Commit,
     tip: &Commit,
 ) -> Result<Vec<Unit>> {
-    let (change, tasks) = (Change::new(sorter, base.tree, tip.tree)?, tasks(feature)?);
+    let (change, tasks) = (Change::new(classifier, base.tree, tip.tree)?, tasks(feature)?);
     let mut by_task: Vec<Vec<Piece>> = vec![Vec::new(); tasks.len() + 1];
     for file in change.files.iter().filter(|file| file.kind != Part::Other || file.parts != [Part::Other]) {
-        let hunks = file.line_hunks(sorter.repo)?;
+        let hunks = file.line_hunks(classifier.repo)?;
         let mut changed: Vec<usize> = hunks
             .iter()
             .flat_map(|it| {

@@ -6,8 +6,8 @@ use super::{FOLDER, feature_name, specs};
 use crate::change::{Part, is_code};
 use crate::config::Config;
 use crate::finding::{Finding, Rule};
+use crate::lang::{Language, Source};
 use crate::store;
-use crate::syntax::{Kind, Source};
 
 /// Names a feature that may go ahead without either.
 const IN_PROGRESS: &str = ".tdd-in-progress";
@@ -48,8 +48,8 @@ impl Newcomer<'_> {
         let spec = features.iter().find(|feature| specified.contains(feature));
         let feature = spec.or(features.first())?;
         let write_spec = format!("write the spec with `git stdd spec new {feature}`");
-        let write_test = match Kind::of(self.path) {
-            Some(Kind::Rust) => "put a #[test] in the new file, with a stub that fails it".to_owned(),
+        let write_test = match Language::of(self.path) {
+            Some(Language::Rust) => "put a #[test] in the new file, with a stub that fails it".to_owned(),
             _ => format!("write a failing test, such as {}", self.usual_test(feature).display()),
         };
         let (lacks, next) = match (spec.is_some(), self.has_test(root, config, &features)) {
@@ -68,17 +68,17 @@ impl Newcomer<'_> {
     fn usual_test(&self, feature: &str) -> PathBuf {
         let [stem, ending] =
             [self.path.file_stem(), self.path.extension()].map(|it| it.unwrap_or_default().display());
-        match Kind::of(self.path) {
-            Some(Kind::Python) => format!("tests/test_{}.py", feature.replace('-', "_")).into(),
-            Some(Kind::Script) => self.path.with_file_name(format!("{stem}.test.{ending}")),
-            Some(Kind::Java) => format!("src/test/java/{stem}Test.java").into(),
+        match Language::of(self.path) {
+            Some(Language::Python) => format!("tests/test_{}.py", feature.replace('-', "_")).into(),
+            Some(Language::JavaScript) => self.path.with_file_name(format!("{stem}.test.{ending}")),
+            Some(Language::Java) => format!("src/test/java/{stem}Test.java").into(),
             _ => self.path.with_file_name(format!("{stem}_test.{ending}")),
         }
     }
 
     /// In the file itself, beside it, or in a folder of tests above it.
     fn has_test(&self, root: &Path, config: &Config, features: &[String]) -> bool {
-        let source = self.content.filter(|_| Kind::of(self.path) == Some(Kind::Rust));
+        let source = self.content.filter(|_| Language::of(self.path) == Some(Language::Rust));
         if source
             .and_then(|it| Source::parse(self.path, it.to_vec()))
             .is_some_and(|it| !it.tests().is_empty())

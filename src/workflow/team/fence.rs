@@ -7,8 +7,8 @@ use std::sync::OnceLock;
 use globset::{Glob, GlobSet};
 
 use super::{FOLDER, Role, Team};
+use crate::redact::Redaction;
 use crate::store;
-use crate::veil::Veil;
 
 pub(crate) const TESTS: &str = ".hats/qa";
 pub(crate) const ROLE_FILE: &str = ".hats/role";
@@ -182,10 +182,10 @@ impl Team {
         match self.role(conversation) {
             Ok(Some(role)) if role.cannot_read().is_some() => {
                 let sight = Sight::new(self, role);
-                Veil::draw(&format!("the {role} role"), move |path| !sight.may_read(path));
+                Redaction::draw(&format!("the {role} role"), move |path| !sight.may_read(path));
             }
             Ok(_) => {}
-            Err(_) => Veil::draw("an unknown role", |_| true),
+            Err(_) => Redaction::draw("an unknown role", |_| true),
         }
     }
 }

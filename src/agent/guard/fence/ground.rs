@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::agent::deed::resolve;
+use crate::agent::effects::resolve;
 use crate::agent::reading::Reading;
 use crate::git::{Checkout, cache_folder, repository_of_sandbox};
 use crate::workflow::team::fence::{ROLE_FILE, Side, Sight, TESTS, lowered};

@@ -10,7 +10,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use self::ground::Ground;
-use crate::agent::deed::Deed;
+use crate::agent::effects::ToolEffects;
 use crate::agent::event::Event;
 use crate::agent::reading::Reading;
 use crate::agent::tool::Tool;
@@ -44,12 +44,12 @@ pub(crate) fn team_of(event: &Event) -> Option<Team> {
 /// It also records a switch of role, and audits a command that it cannot judge.
 pub(crate) fn refusal(event: &Event, team: &Team) -> Result<Option<Refusal>> {
     let role = team.role(event.conversation());
-    let deed = match (&event.flaw, super::deed(event)) {
+    let effects = match (&event.flaw, super::effects(event)) {
         (Some(_), _) if event.tool.is_none() && event.payload.get("tool_name").is_some() => return Ok(None),
-        (None, Ok(deed)) => deed,
+        (None, Ok(effects)) => effects,
         (_, _) if matches!(role, Ok(None)) => return Ok(None),
-        (flaw, deed) => {
-            let flaw = flaw.clone().or(deed.err()).unwrap_or_default();
+        (flaw, effects) => {
+            let flaw = flaw.clone().or(effects.err()).unwrap_or_default();
             return Ok(Some(Refusal::new(format!(
                 "{flaw}, so it cannot be checked against the role's fence"
             ))));
@@ -57,14 +57,14 @@ pub(crate) fn refusal(event: &Event, team: &Team) -> Result<Option<Refusal>> {
     };
     let ground = Ground::new(team);
     let (written, commanded) =
-        match writes::switch(&ground, &deed).and_then(|it| Ok((it, shell::switch(&deed)?))) {
+        match writes::switch(&ground, &effects).and_then(|it| Ok((it, shell::switch(&effects)?))) {
             Ok(switches) => switches,
             Err(error) => return Ok(Some(Refusal::new(format!("{error:#}")))),
         };
     let refusal = match role {
         Ok(None) => None,
-        Ok(Some(role)) => Fence { ground, role }.refusal(event, &deed)?,
-        Err(_) if event.tool.is_none() || mends_the_role(event, &ground, &deed) => None,
+        Ok(Some(role)) => Fence { ground, role }.refusal(event, &effects)?,
+        Err(_) if event.tool.is_none() || mends_the_role(event, &ground, &effects) => None,
         Err(error) => Some(Refusal::new(format!(
             "{error:#}. Take one with `git stdd role NAME`, or none with `git stdd role solo`"
         ))),
@@ -77,10 +77,10 @@ pub(crate) fn refusal(event: &Event, team: &Team) -> Result<Option<Refusal>> {
 }
 
 /// Whether it touches the role file and nothing else.
-fn mends_the_role(event: &Event, ground: &Ground<'_>, deed: &Deed) -> bool {
+fn mends_the_role(event: &Event, ground: &Ground<'_>, effects: &ToolEffects) -> bool {
     readings(event).iter().all(|reading| ground.is_role_file(&reading.path))
-        && deed.writes.iter().all(|write| ground.is_role_file(&write.path))
-        && deed.calls.iter().all(shell::is_about_the_role)
+        && effects.writes.iter().all(|write| ground.is_role_file(&write.path))
+        && effects.calls.iter().all(shell::is_about_the_role)
 }
 
 fn readings(event: &Event) -> Vec<Reading> {
@@ -94,14 +94,14 @@ struct Fence<'t> {
 }
 
 impl Fence<'_> {
-    fn refusal(&self, event: &Event, deed: &Deed) -> Result<Option<Refusal>> {
+    fn refusal(&self, event: &Event, effects: &ToolEffects) -> Result<Option<Refusal>> {
         let is_shell = event.tool == Some(Tool::Shell);
         let read = || readings(event).iter().find_map(|reading| self.against_reading(reading));
-        let refusal = self.against_writes(deed, is_shell)?.or_else(read);
+        let refusal = self.against_writes(effects, is_shell)?.or_else(read);
         if refusal.is_some() || !is_shell {
             return Ok(refusal);
         }
-        Ok(self.against_command(event.input()["command"].as_str().unwrap_or_default(), deed))
+        Ok(self.against_command(event.input()["command"].as_str().unwrap_or_default(), effects))
     }
 
     fn against_reading(&self, reading: &Reading) -> Option<Refusal> {

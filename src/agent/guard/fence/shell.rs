@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::ground::Place;
 use super::undoing::Undoing;
 use super::{Fence, Refusal};
-use crate::agent::deed::{Call, Deed, resolve};
+use crate::agent::effects::{Call, ToolEffects, resolve};
 use crate::agent::reading::Reading;
 use crate::agent::shell::{GIT, Grammar, Looking, looking};
 use crate::runner::QA_SCRIPT;
@@ -38,14 +38,15 @@ fn ours(call: &Call) -> Option<Vec<String>> {
 }
 
 /// The role that a `git stdd role` in this command would take.
-pub(super) fn switch(deed: &Deed) -> Result<Option<Option<Role>>> {
-    let named = deed.calls.iter().filter_map(ours).filter_map(|operands| match &operands[..] {
+pub(super) fn switch(effects: &ToolEffects) -> Result<Option<Option<Role>>> {
+    let named = effects.calls.iter().filter_map(ours).filter_map(|operands| match &operands[..] {
         [command, name] if command == "role" => roster::parse(name).ok(),
         _ => None,
     });
     let wanted = named.into_iter().next_back();
     wanted.iter().try_for_each(|role| roster::require_free(*role))?;
-    if roster::pinned().is_some() && deed.calls.iter().any(|call| call.variables.contains_key(roster::PIN)) {
+    if roster::pinned().is_some() && effects.calls.iter().any(|call| call.variables.contains_key(roster::PIN))
+    {
         bail!("{} pins the role, and only the user sets it", roster::PIN);
     }
     Ok(wanted)
@@ -69,17 +70,17 @@ fn runs_the_tests(call: &Call) -> bool {
 }
 
 impl Fence<'_> {
-    pub(super) fn against_command(&self, command: &str, deed: &Deed) -> Option<Refusal> {
-        let mut readings: Vec<Reading> = deed.inputs.iter().map(|path| Reading::of(path)).collect();
+    pub(super) fn against_command(&self, command: &str, effects: &ToolEffects) -> Option<Refusal> {
+        let mut readings: Vec<Reading> = effects.inputs.iter().map(|path| Reading::of(path)).collect();
         // A file that the command writes is no part of what it does, and may be code that the log must not show.
-        let written = deed
+        let written = effects
             .writes
             .iter()
             .filter_map(|write| write.content.text())
             .filter(|text| text.trim().contains(' '));
         let command = &written.fold(command.to_owned(), |command, text| command.replace(text.trim(), "…"));
         let mut doubt = None;
-        for call in deed.calls.iter().filter(|call| !runs_the_tests(call)) {
+        for call in effects.calls.iter().filter(|call| !runs_the_tests(call)) {
             let other_role =
                 call.variables.get(roster::PIN).filter(|it| roster::parse(it).ok() != Some(Some(self.role)));
             if other_role.is_some() && call.words[0].starts_with("git") {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::ground::Place;
 use super::{Fence, Refusal};
-use crate::agent::deed::{Call, resolve};
+use crate::agent::effects::{Call, resolve};
 use crate::agent::shell::{GIT, Grammar};
 use crate::workflow::team::FOLDER;
 

@@ -6,15 +6,15 @@ use anyhow::{Result, bail};
 
 use super::ground::{Ground, Place};
 use super::{Fence, Refusal};
-use crate::agent::deed::{Content, Deed, Write, on_disk};
+use crate::agent::effects::{Content, ToolEffects, Write, on_disk};
 use crate::gates::hook::OFF_SWITCH;
 use crate::workflow::team::fence::{ROLE_FILE, is_plan, lowered};
 use crate::workflow::team::task::{self, Card, Gate};
 use crate::workflow::team::{FOLDER, Role, roster};
 
 /// The role that this would leave in the role file.
-pub(super) fn switch(ground: &Ground<'_>, deed: &Deed) -> Result<Option<Option<Role>>> {
-    let Some(write) = deed.writes.iter().rfind(|write| ground.is_role_file(&write.path)) else {
+pub(super) fn switch(ground: &Ground<'_>, effects: &ToolEffects) -> Result<Option<Option<Role>>> {
+    let Some(write) = effects.writes.iter().rfind(|write| ground.is_role_file(&write.path)) else {
         return Ok(None);
     };
     if roster::pinned().is_some() {
@@ -27,18 +27,20 @@ pub(super) fn switch(ground: &Ground<'_>, deed: &Deed) -> Result<Option<Option<R
 }
 
 impl Fence<'_> {
-    pub(super) fn against_writes(&self, deed: &Deed, is_shell: bool) -> Result<Option<Refusal>> {
+    pub(super) fn against_writes(&self, effects: &ToolEffects, is_shell: bool) -> Result<Option<Refusal>> {
         let role = self.role;
-        for write in deed.writes.iter().filter(|write| !write.is_folder) {
+        for write in effects.writes.iter().filter(|write| !write.is_folder) {
             for path in self.files_of(write) {
                 let reason = match self.ground.place(&path) {
                     Place::Within(name) if name.starts_with(OFF_SWITCH) => {
                         Some("only the user turns the gates off".to_owned())
                     }
-                    Place::Within(name) if task::is_card(&name) => match closed_gate(deed, write, &name)? {
-                        Some(reason) => return Ok(Some(Refusal::new(reason).about(&path))),
-                        None => None,
-                    },
+                    Place::Within(name) if task::is_card(&name) => {
+                        match closed_gate(effects, write, &name)? {
+                            Some(reason) => return Ok(Some(Refusal::new(reason).about(&path))),
+                            None => None,
+                        }
+                    }
                     Place::Within(name)
                         if is_shell && super::shell::is_tooling(&name) && !name.ends_with(".env") =>
                     {
@@ -78,9 +80,9 @@ impl Fence<'_> {
 }
 
 /// Judged by the whole file as the deed would leave it, however small the edit.
-fn closed_gate(deed: &Deed, write: &Write, name: &Path) -> Result<Option<String>> {
+fn closed_gate(effects: &ToolEffects, write: &Write, name: &Path) -> Result<Option<String>> {
     let (before, after) =
-        (on_disk(write.moved_from.as_ref().unwrap_or(&write.path)), deed.content(&write.path));
+        (on_disk(write.moved_from.as_ref().unwrap_or(&write.path)), effects.content(&write.path));
     let new = match &after {
         Content::Known(bytes) => Card { path: name, bytes },
         Content::Gone => return Ok(None),
@@ -96,7 +98,7 @@ fn closed_gate(deed: &Deed, write: &Write, name: &Path) -> Result<Option<String>
     };
     let former = Card { path: name, bytes: before.bytes().unwrap_or_default() }.former_status();
     let document =
-        |beside: &str| Ok(deed.content(&write.path.with_file_name(beside)).text().unwrap_or_default());
+        |beside: &str| Ok(effects.content(&write.path.with_file_name(beside)).text().unwrap_or_default());
     let gate = Gate::closed(former, status, document)?;
     Ok(gate.map(|gate| format!("{}: {}; {}", name.display(), gate.reason(), gate.way_forward())))
 }

@@ -8,15 +8,15 @@ use clap::ValueEnum;
 
 use super::{LOCK_MARK, LOG, Quench, broken_lock, lock_mark};
 use crate::change::{Change, Part};
-use crate::cycle::{Catalog, Waiver};
+use crate::cycle::{TestIndex, Waiver};
+use crate::engine::Reuse;
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::Shard;
 use crate::gates::mutate;
-use crate::gates::quality::{self, Standing};
+use crate::gates::quality::{self, StepStatus};
 use crate::gates::test_lock::TestLock;
 use crate::gates::{bdd, flaky, trace};
 use crate::store;
-use crate::trial::Reuse;
 use crate::workflow::pipeline::{Step, documents};
 
 const RUNS: u64 = 3;
@@ -44,8 +44,8 @@ impl Quench<'_, '_> {
             "a waiver needs a reason, as in `--waive mutation=REASON`"
         );
         let waived = |gate: Gate| waivers.iter().find(|(own, _)| *own == gate).map(|(_, reason)| reason);
-        let (id, catalog) = (self.task.id.clone(), Catalog::new(self.lab.sorter()));
-        let lock = TestLock::new(&catalog, None)?;
+        let (id, test_index) = (self.task.id.clone(), TestIndex::new(self.engine.classifier()));
+        let lock = TestLock::new(&test_index, None)?;
         let amber = lock.read()?;
         if waived(Gate::Amber).is_none() && (self.task.entry("amber").is_none() || amber.is_none()) {
             return Ok(Step::refused(
@@ -68,15 +68,16 @@ impl Quench<'_, '_> {
         }
 
         let whole = self.since_feature_began()?;
-        let stability = flaky::stability(self.lab, &whole, RUNS, u64::from(std::process::id()))?;
+        let stability = flaky::stability(self.engine, &whole, RUNS, u64::from(std::process::id()))?;
         if !stability.findings.is_empty() || stability.steady.is_empty() && waived(Gate::Amber).is_none() {
             let none = Finding::new(Rule::Pipeline, "no test of this feature ran", "write one");
             let findings = if stability.findings.is_empty() { vec![none] } else { stability.findings };
             return Ok(Step { findings, ..self.log(&[("green", "FAILED stable-green".to_owned())])? });
         }
-        let start = self.noted("red", "from").map(|id| self.lab.repo.try_resolve(&id)).transpose()?.flatten();
-        let change = Change::new(&catalog.sorter, start.map_or(whole.base, |it| it.tree), self.tree)?;
-        let inspection = quality::inspect(self.lab, &change, false)?;
+        let start =
+            self.noted("red", "from").map(|id| self.engine.repo.try_resolve(&id)).transpose()?.flatten();
+        let change = Change::new(&test_index.classifier, start.map_or(whole.base, |it| it.tree), self.tree)?;
+        let inspection = quality::inspect(self.engine, &change, false)?;
         let mut results = Vec::new();
         for gate in Gate::value_variants() {
             let name = gate.to_possible_value().map(|it| it.get_name().to_owned()).unwrap_or_default();
@@ -95,7 +96,7 @@ impl Quench<'_, '_> {
                 (Gate::Mutation, _) => self.mutation(&change)?,
                 (Gate::Trace, _) => self.trace()?,
             };
-            Waiver::drop_beside(&catalog.sorter, self.tree, &mut findings)?;
+            Waiver::drop_beside(&test_index.classifier, self.tree, &mut findings)?;
             findings.retain(Finding::is_error);
             if !findings.is_empty() {
                 findings.iter_mut().for_each(|it| {
@@ -123,7 +124,7 @@ impl Quench<'_, '_> {
             most: Some(MOST_MUTANTS),
             budget: Some(Duration::from_secs(300)),
         };
-        let mut score = mutate::mutate(self.lab, change, &options)?;
+        let mut score = mutate::mutate(self.engine, change, &options)?;
         let (killed, survived) = score.killed_and_survived();
         score.findings.retain(|finding| finding.rule == Rule::Survived);
         Ok((
@@ -140,14 +141,14 @@ impl Quench<'_, '_> {
     fn trace(&mut self) -> Result<Verdict> {
         let mut required = documents::requirements(self.feature)?;
         required.retain(|it| self.is_last || documents::names(&self.task.text, &it.id));
-        let (traced, findings) = trace::trace(self.lab, self.tree, required, Reuse::Any)?;
+        let (traced, findings) = trace::trace(self.engine, self.tree, required, Reuse::Any)?;
         Ok((format!("{} traced", traced.len()), findings))
     }
 
     fn size(&self, change: &Change) -> Result<String> {
         let (mut added, mut removed) = (0, 0);
         for file in change.files.iter().filter(|file| file.kind != Part::Other) {
-            for hunk in file.line_hunks(self.lab.repo)? {
+            for hunk in file.line_hunks(self.engine.repo)? {
                 (added, removed) = (added + hunk.new.len(), removed + hunk.old.len());
             }
         }
@@ -175,7 +176,7 @@ impl Quench<'_, '_> {
 /// Coverage never gates, and a step that failed always does.
 fn of_steps(inspection: &quality::Inspection, names: &[&str], rules: &[Rule]) -> Verdict {
     let ran =
-        inspection.steps.iter().any(|step| names.contains(&step.name) && step.status == Standing::Passed);
+        inspection.steps.iter().any(|step| names.contains(&step.name) && step.status == StepStatus::Passed);
     let failed = inspection.findings.iter().filter(|finding| rules.contains(&finding.rule));
     let standing = match names.iter().find(|name| inspection.missed.contains(name)) {
         _ if !ran => "not run".to_owned(),

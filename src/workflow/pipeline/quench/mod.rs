@@ -14,18 +14,18 @@ use super::feature::inline;
 use super::tasks::{LOG, Task, id_in, tasks};
 use super::{Feature, Stage, Standing, Step};
 use crate::change::Change;
-use crate::cycle::{Amber, Catalog};
+use crate::cycle::{Amber, TestIndex};
+use crate::engine::Engine;
 use crate::finding::{Finding, Rule};
 use crate::gates::replay::{Conclusion, Replayed, ask_for_stub, replay};
 use crate::gates::test_lock::{TestLock, Violation, paths_of};
 use crate::git::Oid;
 use crate::secret;
 use crate::store;
-use crate::trial::Lab;
 use crate::workflow::markdown::Role;
 
 pub(crate) struct Quench<'q, 'a> {
-    lab: &'q mut Lab<'a>,
+    engine: &'q mut Engine<'a>,
     feature: &'q Feature,
     task: Task,
     /// Whether every other task is done.
@@ -38,19 +38,19 @@ pub(crate) struct Quench<'q, 'a> {
 impl<'q, 'a> Quench<'q, 'a> {
     /// Does `work`, if it is this task's turn.
     pub(crate) fn on(
-        lab: &'q mut Lab<'a>,
+        engine: &'q mut Engine<'a>,
         feature: &'q Feature,
         name: &str,
         work: impl FnOnce(Self) -> Result<Step>,
     ) -> Result<Step> {
-        if let Some(refusal) = Standing::of(&lab.sorter(), feature)?.objection(Stage::Quench) {
+        if let Some(refusal) = Standing::of(&engine.classifier(), feature)?.objection(Stage::Quench) {
             return Ok(refusal);
         }
         let mut tasks = tasks(feature)?;
         let index = tasks.iter().position(|task| id_in(&task.id) == id_in(name));
         let index =
             index.with_context(|| format!("{} has no task {name}", feature.path("tasks.md").display()))?;
-        let (task, repo) = (tasks.remove(index), lab.repo);
+        let (task, repo) = (tasks.remove(index), engine.repo);
         let (tree, staged, spec) = (repo.working_tree()?, repo.staged_tree()?, feature.path("spec.md"));
         let is_waited_for = |other: &&Task| !(other.is_green() || other.has_tag("P") && task.has_tag("P"));
         if repo.entry(staged, &spec)? != repo.entry(tree, &spec)? {
@@ -70,7 +70,7 @@ impl<'q, 'a> Quench<'q, 'a> {
             .flatten()
             .map(str::to_owned)
             .collect();
-        work(Self { taken, is_last: tasks.iter().all(Task::is_green), lab, feature, task, tree })
+        work(Self { taken, is_last: tasks.iter().all(Task::is_green), engine, feature, task, tree })
     }
 
     /// A value that an entry of ours ends with.
@@ -82,7 +82,7 @@ impl<'q, 'a> Quench<'q, 'a> {
     }
 
     fn since_feature_began(&self) -> Result<Change> {
-        Change::new(&self.lab.sorter(), self.feature.base(self.lab.repo, None)?.tree, self.tree)
+        Change::new(&self.engine.classifier(), self.feature.base(self.engine.repo, None)?.tree, self.tree)
     }
 
     /// What the spec and this task say, which ticking a box does not change.
@@ -111,8 +111,8 @@ impl<'q, 'a> Quench<'q, 'a> {
 
     /// The feature's tests, worst first; or why they do not show what `accepted` asks.
     fn replay(&mut self, accepted: &[Conclusion]) -> Result<Result<Vec<Replayed>, Step>> {
-        let tests = Catalog::new(self.lab.sorter()).changed_tests(&self.since_feature_began()?)?;
-        let mut replayed = replay(self.lab, self.tree, &tests)?;
+        let tests = TestIndex::new(self.engine.classifier()).changed_tests(&self.since_feature_began()?)?;
+        let mut replayed = replay(self.engine, self.tree, &tests)?;
         replayed.retain(|it| !self.taken.iter().any(|entry| names_test(entry, &it.name)));
         // A task that keeps behaviour pins it with tests that pass.
         let pins = self.task.has_tag("REFACTOR") || self.task.has_tag("INVARIANT");
@@ -139,7 +139,7 @@ impl<'q, 'a> Quench<'q, 'a> {
     }
 
     pub(crate) fn red(mut self) -> Result<Step> {
-        let head = self.lab.repo.resolve("HEAD")?;
+        let head = self.engine.repo.resolve("HEAD")?;
         match self.replay(&[Conclusion::RealRed, Conclusion::WeakRed, Conclusion::Timeout])? {
             Ok(replayed) => {
                 self.log(&[("red", format!("{} · from {}", replayed[0].headline, head.short_id()))])
@@ -181,11 +181,13 @@ impl<'q, 'a> Quench<'q, 'a> {
             Ok(replayed) => replayed,
             Err(refusal) => return Ok(refusal),
         };
-        let catalog = Catalog::new(self.lab.sorter());
-        let lock = TestLock::new(&catalog, None)?;
+        let test_index = TestIndex::new(self.engine.classifier());
+        let lock = TestLock::new(&test_index, None)?;
         let mut places: BTreeSet<PathBuf> = lock.read()?.iter().flat_map(paths_of).collect();
         places.retain(|path| self.feature.root.join(path).exists());
-        places.extend(catalog.changed_tests(&self.since_feature_began()?)?.into_iter().map(|test| test.path));
+        places.extend(
+            test_index.changed_tests(&self.since_feature_began()?)?.into_iter().map(|test| test.path),
+        );
         if let Some(reason) = amendment {
             lock.unlock(reason, true)?;
         }

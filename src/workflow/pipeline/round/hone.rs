@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::{Round, Setting};
-use crate::change::{Change, Part, Sorter};
+use crate::change::{Change, Part, PathClassifier};
 use crate::cycle::Message;
+use crate::engine::Engine;
 use crate::finding::Finding;
 use crate::gates::cases::{Cover, coverage};
 use crate::gates::regressions::regressions;
 use crate::git::Commit;
-use crate::trial::Lab;
 use crate::workflow::pipeline::feature::inline;
 use crate::workflow::pipeline::rating::{self, Grade, Logged};
 use crate::workflow::pipeline::stage::of_unit;
@@ -19,8 +19,9 @@ use crate::workflow::pipeline::units::{Unit, units};
 use crate::workflow::pipeline::{Feature, Step};
 
 /// Refuses while code or tests differ from `HEAD`.
-pub(crate) fn uncommitted(sorter: &Sorter<'_>) -> Result<Option<Step>> {
-    let work = Change::new(sorter, sorter.repo.resolve("HEAD")?.tree, sorter.repo.working_tree()?)?;
+pub(crate) fn uncommitted(classifier: &PathClassifier<'_>) -> Result<Option<Step>> {
+    let work =
+        Change::new(classifier, classifier.repo.resolve("HEAD")?.tree, classifier.repo.working_tree()?)?;
     let first = work.files.iter().find(|file| file.kind != Part::Other);
     Ok(first.map(|file| {
         Step::refused(
@@ -31,21 +32,21 @@ pub(crate) fn uncommitted(sorter: &Sorter<'_>) -> Result<Option<Step>> {
 }
 
 pub(super) fn hone(
-    lab: &mut Lab<'_>,
+    engine: &mut Engine<'_>,
     feature: &Feature,
     round: &Round<'_>,
     all: &[Logged],
     new: &mut Logged,
 ) -> Result<Result<Setting, Step>> {
-    let (repo, sorter) = (lab.repo, &lab.sorter());
-    if let Some(refusal) = uncommitted(sorter)? {
+    let (repo, classifier) = (engine.repo, &engine.classifier());
+    if let Some(refusal) = uncommitted(classifier)? {
         return Ok(Err(refusal));
     }
     let logged =
         all.last().and_then(|last| last.range.as_ref()).and_then(|(base, _)| repo.try_resolve(base).ok()?);
     let base = logged.filter(|_| round.base.is_none()).map_or_else(|| feature.base(repo, round.base), Ok)?;
     let head = repo.resolve("HEAD")?;
-    let units = units(sorter, feature, &base, &head)?;
+    let units = units(classifier, feature, &base, &head)?;
     let number = match (round.unit, units.len()) {
         (_, 0) => {
             return Ok(Err(Step::refused(
@@ -57,7 +58,7 @@ pub(super) fn hone(
         (Some(number), count) if (1..=count).contains(&number) => number,
         (_, count) => bail!("name one of the {count} units with --unit; `git damascus units` lists them"),
     };
-    let findings = regressions(lab, base.tree, head.tree)?;
+    let findings = regressions(engine, base.tree, head.tree)?;
     if findings.iter().any(Finding::is_error) {
         return Ok(Err(Step { lines: Vec::new(), findings }));
     }
@@ -65,7 +66,7 @@ pub(super) fn hone(
     let own =
         all.iter().filter(|round| round.unit.as_ref().is_none_or(|it| it.0 == number)).cloned().collect();
     if new.is_clean()
-        && let Some(refusal) = unproven_fixes(sorter, feature, all, &head)?
+        && let Some(refusal) = unproven_fixes(classifier, feature, all, &head)?
     {
         return Ok(Err(refusal));
     }
@@ -97,31 +98,35 @@ pub(super) fn hone(
 
 /// Production code that changed since the last clean round, or since the first, needs its revert-proof.
 fn unproven_fixes(
-    sorter: &Sorter<'_>,
+    classifier: &PathClassifier<'_>,
     feature: &Feature,
     all: &[Logged],
     head: &Commit,
 ) -> Result<Option<Step>> {
     let since =
         all.iter().rfind(|round| round.is_clean()).or(all.first()).and_then(|round| round.range.as_ref());
-    let Some(since) = since.map(|(_, tip)| sorter.repo.try_resolve(tip)).transpose()?.flatten() else {
+    let Some(since) = since.map(|(_, tip)| classifier.repo.try_resolve(tip)).transpose()?.flatten() else {
         return Ok(None);
     };
     let (fixes, report) =
-        (Change::new(sorter, since.tree, head.tree)?, feature.path("revert-proof-report.json"));
+        (Change::new(classifier, since.tree, head.tree)?, feature.path("revert-proof-report.json"));
     let mut claimed = Vec::new();
-    for commit in sorter
+    for commit in classifier
         .repo
         .commits_between(Some(&since), head)?
         .iter()
         .filter(|it| Message::new(&it.message).needs_proof())
     {
         claimed.extend(
-            sorter.repo.diff(sorter.repo.parent_tree(commit)?, commit.tree)?.into_iter().map(|it| it.path),
+            classifier
+                .repo
+                .diff(classifier.repo.parent_tree(commit)?, commit.tree)?
+                .into_iter()
+                .map(|it| it.path),
         );
     }
     let file = feature.root.join(&report);
-    let covers = if file.exists() { coverage(sorter, &fixes, &file, &[])? } else { Vec::new() };
+    let covers = if file.exists() { coverage(classifier, &fixes, &file, &[])? } else { Vec::new() };
     let is_covered = |path: &&PathBuf| {
         covers.iter().any(|(own, cover)| own == *path && !matches!(cover, Cover::Uncovered(_)))
     };

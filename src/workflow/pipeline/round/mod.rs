@@ -11,7 +11,7 @@ pub(super) use self::hone::uncommitted;
 use super::feature::inline;
 use super::rating::{self, Grade, Logged};
 use super::{Feature, Stage, Standing, Step, documents};
-use crate::trial::Lab;
+use crate::engine::Engine;
 
 pub(crate) struct Round<'r> {
     pub(crate) stage: Stage,
@@ -25,7 +25,7 @@ pub(crate) struct Round<'r> {
     pub(crate) beyond_cap: Option<&'r str>,
 }
 
-pub(crate) fn round(lab: &mut Lab<'_>, feature: &Feature, round: &Round<'_>) -> Result<Step> {
+pub(crate) fn round(engine: &mut Engine<'_>, feature: &Feature, round: &Round<'_>) -> Result<Step> {
     let (stage, (log, cap)) = (round.stage, round.stage.review());
     ensure!([Stage::Temper, Stage::Hone].contains(&stage), "only temper and hone have rounds");
     ensure!(
@@ -36,7 +36,7 @@ pub(crate) fn round(lab: &mut Lab<'_>, feature: &Feature, round: &Round<'_>) -> 
         round.beyond_cap.is_none_or(|reason| !reason.trim().is_empty()),
         "--beyond-cap needs the user's reason"
     );
-    let (raised, standing) = (raised(round.findings)?, Standing::of(&lab.sorter(), feature)?);
+    let (raised, standing) = (raised(round.findings)?, Standing::of(&engine.classifier(), feature)?);
     if let Some(refusal) = standing.objection(stage) {
         return Ok(refusal);
     }
@@ -47,7 +47,7 @@ pub(crate) fn round(lab: &mut Lab<'_>, feature: &Feature, round: &Round<'_>) -> 
     let all = rating::rounds(feature, log)?;
     let setting = match stage {
         Stage::Temper => temper(feature, round, &standing, &all, &mut new)?,
-        _ => hone(lab, feature, round, &all, &mut new)?,
+        _ => hone(engine, feature, round, &all, &mut new)?,
     };
     let Setting { mut own, preface, facts, lowest_other } = match setting {
         Ok(setting) => setting,

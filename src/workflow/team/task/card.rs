@@ -200,7 +200,7 @@ impl Card<'_> {
             Some(field) => (field.value, status.name().to_owned()),
             None => (top..top, format!("status: {}{ending}", status.name())),
         };
-        crate::syntax::splice(self.bytes, vec![(range, text.into_bytes())])
+        crate::lang::splice(self.bytes, vec![(range, text.into_bytes())])
     }
 }
 

@@ -1,0 +1,132 @@
+//! The ignored files that a sandbox gets from the checkout.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::copies::{Content, Loan};
+use super::venv;
+use crate::change::{Part, PathClassifier, is_lock_file};
+use crate::config::Config;
+use crate::git::{Files, Repo};
+use crate::lang::Language;
+use crate::runner::{self, Suite};
+
+#[derive(Default)]
+pub(super) struct BorrowedFiles {
+    node_modules: Vec<PathBuf>,
+    /// The project's virtual environment in the checkout.
+    python: Option<PathBuf>,
+    /// The activated one, for a project that has none of its own.
+    pub(super) active_python: Option<PathBuf>,
+    /// Generated files, and what the `borrow` setting names.
+    pub(super) files: Vec<PathBuf>,
+}
+
+impl BorrowedFiles {
+    pub(super) fn choose(
+        classifier: &PathClassifier<'_>,
+        config: &Config,
+        suite: &Suite,
+        files: &Files,
+        ignored: &[PathBuf],
+    ) -> Self {
+        static GENERATED: LazyLock<Regex> = crate::pattern!(
+            r"(?x)(^|/)(_*(version|build_?info)_*\.(py|go|[jt]s|json) | Cargo\.lock | go\.work(\.sum)? | \.python-version | vendor)$
+              | (_pb2(_grpc)?\.py | [._](pb|gen|generated)\.(go|[jt]s|py) | \.(mo|so|node))$"
+        );
+        let checkout = &classifier.repo.root;
+        // With `setup`, the project says how to get its dependencies.
+        let lends_dependencies = suite.settings.setup.is_none();
+        let mut loans = Self::default();
+        for path in ignored.iter().filter(|path| !files.contains(path)) {
+            if path.ends_with("node_modules") {
+                loans.node_modules.extend(lends_dependencies.then(|| path.clone()));
+            } else if config.borrow.matches(path)
+                || GENERATED.is_match(&path.to_string_lossy()) && classifier.part_by_path(path) != Part::Test
+            {
+                loans.files.push(path.clone());
+            } else if config.borrow.patterns().iter().any(|pattern| {
+                Path::new(pattern.trim_start_matches(['.', '/'])).starts_with(path)
+                    || Path::new(pattern).starts_with(path)
+            }) {
+                // The setting names something inside a folder that is ignored as a whole.
+                let inside = walkdir::WalkDir::new(checkout.join(path)).into_iter().flatten();
+                let inside = inside.filter(|entry| !entry.file_type().is_dir());
+                let below =
+                    inside.filter_map(|entry| Some(entry.path().strip_prefix(checkout).ok()?.to_owned()));
+                loans.files.extend(below.filter(|path| config.borrow.matches(path)));
+            }
+        }
+        loans.python = runner::project_environment(checkout, suite.dir()).filter(|_| lends_dependencies);
+        loans.files.retain(|path| Some(path) != loans.python.as_ref());
+        let may_run_python = suite.runner.capabilities().uses_python || suite.runner.language().is_none();
+        if lends_dependencies && may_run_python && loans.python.is_none() {
+            loans.active_python = venv::active();
+        }
+        loans
+    }
+
+    /// The folders whose time changes when the user installs a Python package.
+    pub(super) fn python_packages(&self, checkout: &Path) -> Vec<PathBuf> {
+        let environments = self.python.iter().chain(&self.active_python);
+        environments.flat_map(|it| venv::package_folders(&checkout.join(it))).collect()
+    }
+
+    /// What to copy into the sandbox at `root`, which has just been brought to a tree.
+    pub(super) fn for_tree(&self, checkout: &Path, root: &Path) -> Vec<Loan> {
+        // A folder that the tree lacks, or has as a link that could lead anywhere, gets nothing.
+        let has_room = |path: &Path| {
+            let folder = root.join(path).with_file_name("");
+            folder.canonicalize().is_ok_and(|real| real == folder)
+        };
+        let packages = self.node_modules.iter().map(|path| (path.clone(), Content::NodeModules));
+        let python = self.python.iter().map(|path| (path.clone(), Content::VirtualEnvironment));
+        let mut chosen: Vec<_> = packages.chain(python).filter(|(path, _)| has_room(path)).collect();
+        let mut waiting = self.files.clone();
+        while let Some(path) = waiting.pop() {
+            let is_generated = !checkout.join(&path).is_dir() && Language::of(&path).is_some();
+            if path.ancestors().any(|outer| root.join(outer).is_symlink()) {
+                continue;
+            } else if root.join(&path).is_dir() {
+                // An older tree may have a folder that is now ignored as a whole.
+                let inside = std::fs::read_dir(checkout.join(&path)).into_iter().flatten().flatten();
+                waiting.extend(inside.map(|entry| path.join(entry.file_name())));
+            } else if has_room(&path) || !is_generated {
+                chosen.push((path, Content::Other));
+            }
+        }
+        let vacant = chosen.into_iter().filter(|(path, _)| root.join(path).symlink_metadata().is_err());
+        vacant
+            .map(|(path, content)| Loan { original: checkout.join(&path), copy: root.join(path), content })
+            .collect()
+    }
+
+    /// Says so if the borrowed dependencies were installed from another lock file than the tree's.
+    pub(super) fn mismatch(&self, repo: &Repo, suite: &Suite, files: &Files) -> Result<Option<String>> {
+        let is_borrowed = |name: &str| match name {
+            "Cargo.lock" | "go.sum" | "mix.lock" | "Gemfile.lock" | "composer.lock" => false,
+            _ if ["package", "npm", "pnpm", "yarn", "bun"].iter().any(|it| name.starts_with(it)) => {
+                !self.node_modules.is_empty()
+            }
+            _ if ["lint", "doc", "mypy", "typ"].iter().any(|it| name.contains(it)) => false,
+            _ => suite.runner.capabilities().uses_python && suite.settings.setup.is_none(),
+        };
+        let folders: Vec<&Path> = suite.dir().ancestors().collect();
+        let is_beside = |path: &Path| path.parent().is_some_and(|folder| folders.contains(&folder));
+        for (path, entry) in files.iter().filter(|(path, _)| is_beside(path) && is_lock_file(path)) {
+            if is_borrowed(&path.file_name().unwrap_or_default().to_string_lossy())
+                && repo.hash_working_file(path)? != Some(entry.oid)
+            {
+                return Ok(Some(format!(
+                    "the tested {} differs from the checkout's, whose installed dependencies were used; \
+                     set `setup` in .stdd.toml to install the right ones",
+                    path.display()
+                )));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,266 @@
+//! The functions and constants of production code, with keys that find them again in another version.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use super::{Edit, Language, Ranges, Source, ancestors, descendants, parts, walk};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Item {
+    pub(crate) key: String,
+    pub(crate) name: String,
+    pub(crate) range: Range<usize>,
+    /// A function's body without its docstring, or a constant's value.
+    pub(crate) body: Range<usize>,
+    /// `None` for a constant.
+    pub(crate) parameters: Option<Vec<Parameter>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Parameter {
+    pub(crate) name: String,
+    pub(crate) is_optional: bool,
+}
+
+/// Which of two values stands in for a result. No assertion worth the name accepts both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Neutral {
+    Empty,
+    Filled,
+}
+
+impl Neutral {
+    pub(super) fn pick(self, empty: &str, filled: &str) -> String {
+        if self == Self::Empty { empty } else { filled }.to_owned()
+    }
+}
+
+pub(super) fn is_function(node: Node<'_>) -> bool {
+    matches!(
+        node.kind(),
+        "function_item"
+            | "closure_expression"
+            | "function_definition"
+            | "lambda"
+            | "function_declaration"
+            | "generator_function_declaration"
+            | "function_expression"
+            | "generator_function"
+            | "arrow_function"
+            | "method_definition"
+            | "method_declaration"
+            | "constructor_declaration"
+            | "func_literal"
+            | "lambda_expression"
+    ) && node.child_by_field_name("body").is_some()
+}
+
+/// The nodes of a function's body, without those of the functions inside it.
+pub(super) fn own_nodes(function: Node<'_>) -> Vec<Node<'_>> {
+    let (mut found, mut pending) = (Vec::new(), Vec::from_iter(function.child_by_field_name("body")));
+    while let Some(node) = pending.pop() {
+        found.push(node);
+        if !is_function(node) {
+            pending.extend(parts(node).into_iter().rev());
+        }
+    }
+    found
+}
+
+/// Where a declaration or an assignment has its value.
+fn value_of(node: Node<'_>) -> Option<Node<'_>> {
+    match node.kind() {
+        "const_item"
+        | "static_item"
+        | "const_spec"
+        | "var_spec"
+        | "variable_declarator"
+        | "field_definition"
+        | "public_field_definition" => node.child_by_field_name("value"),
+        "assignment" | "assignment_expression" => node.child_by_field_name("right"),
+        _ => None,
+    }
+}
+
+impl Source {
+    /// Functions inside functions are part of them. Inline tests are left out.
+    pub(crate) fn items(&self) -> Vec<Item> {
+        let tests = Ranges::new(self.inline_test_code());
+        let mut seen: HashMap<String, usize> = HashMap::new();
+        let (mut items, mut pending) = (Vec::new(), vec![(self.root(), String::new())]);
+        while let Some((node, owners)) = pending.pop() {
+            if tests.cover(&node.byte_range()) {
+                continue;
+            }
+            let own = self.own_name(node);
+            let path = if own.is_empty() { owners } else { format!("{owners}/{own}") };
+            let body = match value_of(node) {
+                _ if is_function(node) && !is_wrapper(node) => Some(self.body_of(node)),
+                Some(value) if !walk(value).any(is_function) => Some(value.byte_range()),
+                _ => None,
+            };
+            let Some(body) = body else {
+                pending.extend(parts(node).into_iter().rev().map(|part| (part, path.clone())));
+                continue;
+            };
+            let count = seen.entry(path.clone()).or_default();
+            *count += 1;
+            items.push(Item {
+                key: format!("{path} {count}"),
+                name: path.rsplit(['/', '.', ' ']).next().unwrap_or_default().to_owned(),
+                range: node.byte_range(),
+                body,
+                parameters: is_function(node).then(|| self.parameters(node)),
+            });
+        }
+        items
+    }
+
+    /// What a node adds to the keys of the items inside it.
+    pub(super) fn own_name(&self, node: Node<'_>) -> String {
+        let field = |name| self.field(node, name);
+        let name = match node.kind() {
+            "impl_item" => {
+                format!("{} {}", field("trait"), field("type").split('<').next().unwrap_or_default())
+            }
+            "method_declaration" if self.kind == Language::Go => {
+                let receiver = node.child_by_field_name("receiver").map(descendants).unwrap_or_default();
+                let owner = receiver.into_iter().find(|it| it.kind() == "type_identifier");
+                format!("{}.{}", owner.map(|it| self.text(it)).unwrap_or_default(), field("name"))
+            }
+            "assignment" | "assignment_expression" => field("left").into(),
+            "pair" => field("key").into(),
+            "field_definition" => field("property").into(),
+            // A route or an event handler is known by the string that it is registered under.
+            "arguments" => {
+                let first = parts(node).into_iter().next().filter(|it| it.kind() == "string");
+                first.map(|it| self.text(it).into()).unwrap_or_default()
+            }
+            _ => field("name").into(),
+        };
+        name.trim().to_owned()
+    }
+
+    pub(super) fn body_of(&self, function: Node<'_>) -> Range<usize> {
+        let body = function.child_by_field_name("body").unwrap_or(function);
+        if function.kind() != "function_definition" {
+            return body.byte_range();
+        }
+        let statements = parts(body);
+        let is_docstring =
+            |it: &Node<'_>| it.child_count() == 1 && it.child(0).is_some_and(|it| it.kind() == "string");
+        let first = statements.get(usize::from(statements.first().is_some_and(is_docstring)));
+        first.map_or(body.end_byte(), Node::start_byte)..body.end_byte()
+    }
+
+    fn parameters(&self, function: Node<'_>) -> Vec<Parameter> {
+        let list = function.child_by_field_name("parameters").map(parts);
+        let list = list.unwrap_or_else(|| Vec::from_iter(function.child_by_field_name("parameter")));
+        let mut found = Vec::new();
+        for node in list.into_iter().filter(|node| !node.kind().ends_with("separator")) {
+            let text = self.text(node);
+            let is_optional = text.starts_with(['*', '.'])
+                || text.replace("=>", "").contains('=')
+                    && !matches!(self.kind, Language::Rust | Language::Go)
+                || node.kind() == "optional_parameter";
+            let mut names: Vec<Node<'_>> = node.children_by_field_name("name", &mut node.walk()).collect();
+            if names.is_empty() {
+                let is_name = |it: &Node<'_>| it.kind().contains("identifier") || it.kind() == "self";
+                names.extend(descendants(node).into_iter().find(is_name));
+            }
+            found.extend(names.iter().map(|name| Parameter { name: self.text(*name).into(), is_optional }));
+        }
+        found
+    }
+
+    /// The edit that takes an item's behaviour out and leaves its signature; `None` if we know of none.
+    pub(crate) fn neutralise(&self, item: &Item, neutral: Neutral) -> Option<Edit> {
+        if item.parameters.is_none() {
+            return Some((
+                item.body.clone(),
+                neutral_literal(&self.text_at(&item.body), neutral)?.into_bytes(),
+            ));
+        }
+        self.kind.syntax().neutralise(self, self.function_at(item)?, neutral)
+    }
+
+    /// The edits that give an item the body of `old`; `None` if that cannot stand there.
+    pub(crate) fn restore(&self, item: &Item, older: &Self, old: &Item) -> Option<Vec<Edit>> {
+        let text = &older.bytes[old.body.clone()];
+        let current = &self.bytes[item.body.clone()];
+        let replaced = |text: Vec<u8>| (item.body.clone(), text);
+        match self.kind {
+            _ if item.parameters.is_none() => Some(vec![replaced(text.to_vec())]),
+            // In Rust and Go the new body stays, unreached, so that what it uses is still in use.
+            Language::Rust if !self.text_at(&(item.range.start..item.body.start)).contains("-> impl") => {
+                Some(vec![replaced(
+                    [super::rust::EARLY_RETURN.as_bytes(), text, b"; } ", current, b" }"].concat(),
+                )])
+            }
+            Language::Go => {
+                let name = self.function_at(item)?.child_by_field_name("name")?;
+                let (before, after) = (item.range.start..name.start_byte(), name.end_byte()..item.range.end);
+                Some(vec![replaced([text, b"\n", &self.bytes[before], b"_", &self.bytes[after]].concat())])
+            }
+            Language::Python => {
+                let margin = self.margin(item.body.start);
+                let is_block = margin.trim_ascii().is_empty();
+                let fits = margin == older.margin(old.body.start) && is_block || !text.contains(&b'\n');
+                let text = if text.is_empty() { b"pass" } else { text };
+                (fits && !current.is_empty()).then(|| vec![replaced(text.to_vec())])
+            }
+            _ => Some(vec![replaced(text.to_vec())]),
+        }
+    }
+
+    fn function_at(&self, item: &Item) -> Option<Node<'_>> {
+        let inner = self.root().descendant_for_byte_range(item.range.start, item.range.end)?;
+        std::iter::once(inner).chain(ancestors(inner)).find(|node| is_function(*node))
+    }
+
+    /// What stands on a line before `offset`.
+    pub(super) fn margin(&self, offset: usize) -> &[u8] {
+        self.bytes[..offset].rsplit(|&byte| byte == b'\n').next().unwrap_or_default()
+    }
+
+    /// Each call in `range`: the last name of its callee, and its arguments.
+    pub(crate) fn calls(&self, range: &Range<usize>) -> Vec<(String, Vec<Range<usize>>)> {
+        let call = |node: Node<'_>| {
+            let arguments = node.child_by_field_name("arguments")?;
+            let callee = self.text_at(&(node.start_byte()..arguments.start_byte()));
+            let name = callee.rsplit(|it: char| !it.is_alphanumeric() && it != '_' && it != '$').next()?;
+            Some((name.to_owned(), parts(arguments).iter().map(Node::byte_range).collect()))
+        };
+        self.nodes_in(range, &[]).into_iter().filter_map(call).collect()
+    }
+
+    /// The tokens of `range`, without comments.
+    pub(crate) fn words(&self, range: &Range<usize>, left_out: &[Range<usize>]) -> Vec<String> {
+        let leaves = self.nodes_in(range, left_out).into_iter().filter(|node| node.child_count() == 0);
+        leaves
+            .map(|node| self.text(node).trim().to_owned())
+            .filter(|word| !word.is_empty() && word != ",")
+            .collect()
+    }
+}
+
+/// `(function () { … })()` around a whole module.
+fn is_wrapper(function: Node<'_>) -> bool {
+    let outer = ancestors(function).find(|outer| outer.kind() != "parenthesized_expression");
+    outer.is_some_and(|outer| outer.kind() == "call_expression")
+}
+
+/// Another literal of the same kind.
+fn neutral_literal(text: &str, neutral: Neutral) -> Option<String> {
+    let digits = text.trim_start_matches('-').replace('_', "");
+    let quote = text.chars().next().filter(|it| "\"'".contains(*it) && text.len() > 3 && text.ends_with(*it));
+    Some(match text {
+        "true" | "false" => neutral.pick("false", "true"),
+        "True" | "False" => neutral.pick("False", "True"),
+        _ if digits.parse::<u128>().is_ok() => neutral.pick("0", "1"),
+        _ if digits.contains('.') && digits.parse::<f64>().is_ok() => neutral.pick("0.0", "1.0"),
+        _ => format!("{0}{1}{0}", quote?, neutral.pick("", "hollow")),
+    })
+}

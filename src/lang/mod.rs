@@ -1,0 +1,326 @@
+//! What source files say, read with tree-sitter. A file per language knows its grammar.
+
+mod assertion;
+mod block;
+mod call;
+mod check;
+mod digest;
+mod go;
+mod graft;
+mod item;
+mod java;
+mod javascript;
+mod listing;
+mod mutation;
+mod node;
+mod outline;
+mod platform;
+mod python;
+mod ranges;
+mod reorder;
+mod reparse;
+mod rust;
+mod shortcut;
+mod smell;
+mod surface;
+mod weight;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use tree_sitter::{Node, Parser, Tree};
+
+pub(crate) use assertion::Assertion;
+pub(crate) use block::{Block, Shape};
+pub(crate) use call::{Call, Value, Wiring};
+pub(crate) use check::Demand;
+pub(crate) use graft::{Edit, splice};
+pub(crate) use item::{Item, Neutral};
+pub(crate) use mutation::Mutation;
+use node::{
+    ancestors, children, children_in, covers, descendants, is_too_deep, is_trailing_comma, parts, walk,
+};
+pub(crate) use outline::{Definition, Mentions};
+pub(crate) use ranges::Ranges;
+pub(crate) use rust::ModuleUse;
+pub(crate) use shortcut::Shortcut;
+pub(crate) use weight::is_minified;
+
+/// Stands in a test's name for text that is only known when it runs.
+pub(crate) const ANY_TEXT: char = '\u{2026}';
+/// The last name of a doctest. Reports follow it with a number if an item has several.
+pub(crate) const DOCTEST: &str = "(doctest)";
+
+/// Larger files are generated, and are sorted by path alone.
+pub(crate) const LARGEST_FILE: usize = 2 << 20;
+/// So are files whose syntax nests deeper. Going up a tree costs as much as its depth.
+pub(crate) const DEEPEST_FILE: usize = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Language {
+    Rust,
+    Python,
+    /// JavaScript and TypeScript.
+    JavaScript,
+    Go,
+    Java,
+}
+
+impl Language {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        Some(match path.extension()?.to_str()? {
+            "rs" => Self::Rust,
+            "py" => Self::Python,
+            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Self::JavaScript,
+            "go" => Self::Go,
+            "java" => Self::Java,
+            _ => return None,
+        })
+    }
+
+    fn syntax(self) -> &'static dyn Syntax {
+        match self {
+            Self::Rust => &rust::Rust,
+            Self::Python => &python::Python,
+            Self::JavaScript => &javascript::JavaScript,
+            Self::Go => &go::Go,
+            Self::Java => &java::Java,
+        }
+    }
+}
+
+trait Syntax: Sync {
+    fn grammar(&self, path: &Path) -> tree_sitter::Language;
+
+    /// How `node` bears on what the code does.
+    fn role(&self, source: &Source, node: Node<'_>, parent: Node<'_>) -> Role;
+
+    fn tests(&self, source: &Source) -> Vec<Test>;
+
+    /// Adds the helpers, imports and hooks of a file.
+    fn outline(&self, source: &Source, outline: &mut outline::Outline<'_>);
+
+    /// Whether `name` is built in, or may come from a glob import or from production code.
+    fn could_resolve(&self, source: &Source, name: &str) -> bool;
+
+    /// The places where a production file holds tests, or could.
+    fn slots(&self, _source: &Source) -> Vec<graft::Slot> {
+        Vec::new()
+    }
+
+    /// Code that never runs on this operating system.
+    fn other_platforms(&self, _source: &Source) -> Vec<Range<usize>> {
+        Vec::new()
+    }
+
+    /// The edit that makes `function` return a neutral value at once.
+    fn neutralise(&self, _source: &Source, _function: Node<'_>, _neutral: Neutral) -> Option<Edit> {
+        None
+    }
+
+    /// An expression that `function` could return in place of any other.
+    fn neutral_result(&self, source: &Source, function: Node<'_>) -> Option<String>;
+
+    /// Whether a library that this file uses acts on its type annotations.
+    fn types_matter(&self, _source: &Source) -> bool {
+        false
+    }
+}
+
+enum Role {
+    Code,
+    /// A comment, a type or optional punctuation.
+    Ignored,
+    /// Only its children count, as with redundant parentheses.
+    Wrapper,
+    /// It counts as this text, however it was spelled.
+    Text(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Test {
+    /// Its groups in the file, then its own name.
+    pub(crate) names: Vec<String>,
+    /// With its attributes or decorators.
+    pub(crate) range: Range<usize>,
+    pub(crate) line: usize,
+    /// The same for any layout, comments and line ends.
+    pub(crate) digest: String,
+}
+
+impl Test {
+    pub(crate) fn is_doctest(&self) -> bool {
+        self.names.last().is_some_and(|name| name == DOCTEST)
+    }
+}
+
+pub(crate) struct Source {
+    pub(crate) path: PathBuf,
+    pub(crate) kind: Language,
+    bytes: Vec<u8>,
+    /// Empty once it has been dropped to save memory.
+    tree: OnceLock<Tree>,
+    types_matter: bool,
+    memo: Memo,
+}
+
+/// What has been worked out about a file so far.
+#[derive(Default)]
+struct Memo {
+    /// Only the doctests have their digests.
+    places: OnceLock<Vec<Test>>,
+    tests: OnceLock<Vec<Test>>,
+    /// The first mark that skips, by the id of the node whose tests it acts on.
+    skips: OnceLock<HashMap<usize, smell::Sighting>>,
+    bound: OnceLock<outline::Bound>,
+    /// Whether a script may call `it` by another name.
+    may_alias_tests: OnceLock<bool>,
+    line_ends: OnceLock<Vec<usize>>,
+    first_error: OnceLock<Option<usize>>,
+    blanks: OnceLock<Vec<Range<usize>>>,
+    production_digest: OnceLock<String>,
+}
+
+fn parse_tree(kind: Language, path: &Path, bytes: &[u8], earlier: Option<&Tree>) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&kind.syntax().grammar(path)).ok()?;
+    // The grammars stop at a byte that is not UTF-8; a letter keeps every offset as it is.
+    let mut readable = Vec::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        readable.extend(chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| b'x')));
+    }
+    parser.parse(&readable, earlier)
+}
+
+impl Source {
+    /// `None` for a language that we do not know, and for a file that is too large, too deep or minified.
+    pub(crate) fn parse(path: &Path, bytes: Vec<u8>) -> Option<Self> {
+        if is_minified(path, &bytes) { None } else { Self::parse_any_layout(path, bytes) }
+    }
+
+    /// For test code, whose locks must hold however it is laid out.
+    pub(crate) fn parse_any_layout(path: &Path, bytes: Vec<u8>) -> Option<Self> {
+        Self::parse_with(path, bytes, None)
+    }
+
+    fn parse_with(path: &Path, bytes: Vec<u8>, earlier: Option<&Tree>) -> Option<Self> {
+        let kind = Language::of(path).filter(|_| bytes.len() <= LARGEST_FILE)?;
+        let tree = parse_tree(kind, path, &bytes, earlier).filter(|tree| !is_too_deep(tree))?.into();
+        let mut source =
+            Self { path: path.to_owned(), kind, bytes, tree, types_matter: false, memo: Memo::default() };
+        source.types_matter = kind.syntax().types_matter(&source);
+        Some(source)
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn tests(&self) -> Vec<Test> {
+        self.memo.tests.get_or_init(|| self.tests_named(|_| true)).clone()
+    }
+
+    /// Outside test code, Python's `test_connection` is a function like any other.
+    pub(crate) fn real_tests(&self, is_test_code: bool) -> Vec<Test> {
+        let mut tests = self.tests();
+        tests.retain(|test| is_test_code || self.kind != Language::Python || test.is_doctest());
+        tests
+    }
+
+    /// It spares the digests of the others.
+    pub(crate) fn tests_named(&self, is_wanted: impl Fn(&[String]) -> bool) -> Vec<Test> {
+        let mut tests: Vec<Test> =
+            self.test_places().iter().filter(|it| is_wanted(&it.names)).cloned().collect();
+        for test in tests.iter_mut().filter(|test| test.digest.is_empty()) {
+            test.digest = self.digest(&test.range, &[]);
+        }
+        tests
+    }
+
+    fn test_places(&self) -> &[Test] {
+        self.memo.places.get_or_init(|| self.kind.syntax().tests(self))
+    }
+
+    pub(crate) fn test_ranges(&self) -> Ranges {
+        Ranges::new(self.test_places().iter().map(|test| test.range.clone()))
+    }
+
+    /// The test code inside a production file, apart from doctests.
+    pub(crate) fn inline_test_code(&self) -> Vec<Range<usize>> {
+        let slots = self.kind.syntax().slots(self).into_iter();
+        slots.filter(graft::Slot::is_test_code).map(|slot| slot.range).collect()
+    }
+
+    /// The text with its comments, docstrings and inline tests blanked, so that lines keep their numbers.
+    pub(crate) fn production_text(&self) -> String {
+        String::from_utf8_lossy(&self.without(self.blanks())).into_owned()
+    }
+
+    fn blanks(&self) -> &[Range<usize>] {
+        self.memo.blanks.get_or_init(|| [self.prose(), self.inline_test_code()].concat())
+    }
+
+    /// Comments and docstrings.
+    pub(crate) fn prose(&self) -> Vec<Range<usize>> {
+        let is_prose = |node: &Node<'_>| {
+            node.kind().contains("comment")
+                || node.kind() == "expression_statement"
+                    && node.child(0).is_some_and(|only| only.kind() == "string")
+        };
+        walk(self.root()).filter(is_prose).map(|node| node.byte_range()).collect()
+    }
+
+    /// The line where the file stops making sense to the grammar.
+    pub(crate) fn first_error(&self) -> Option<usize> {
+        *self.memo.first_error.get_or_init(|| {
+            let mut nodes = self.root().has_error().then(|| walk(self.root()))?;
+            let error = nodes.find(|node| node.is_error() || node.is_missing());
+            Some(error.map_or(1, |node| node.start_position().row + 1))
+        })
+    }
+
+    pub(crate) fn line_at(&self, offset: usize) -> usize {
+        use bstr::ByteSlice;
+        let ends = self.memo.line_ends.get_or_init(|| self.bytes.find_iter("\n").collect());
+        1 + ends.partition_point(|&end| end < offset)
+    }
+
+    pub(crate) fn whole(&self) -> Range<usize> {
+        0..self.bytes.len()
+    }
+
+    fn tree(&self) -> &Tree {
+        let again = || parse_tree(self.kind, &self.path, &self.bytes, None);
+        self.tree.get_or_init(|| again().expect("the same text was parsed before"))
+    }
+
+    fn root(&self) -> Node<'_> {
+        self.tree().root_node()
+    }
+
+    fn text(&self, node: Node<'_>) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes[node.byte_range()])
+    }
+
+    fn text_at(&self, range: &Range<usize>) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes[range.clone()])
+    }
+
+    /// The text of a named child; empty if there is none.
+    fn field(&self, node: Node<'_>, name: &str) -> Cow<'_, str> {
+        node.child_by_field_name(name).map(|child| self.text(child)).unwrap_or_default()
+    }
+
+    /// A literal's exact bytes, but for its line ends.
+    fn literal(&self, range: Range<usize>) -> String {
+        use bstr::ByteSlice;
+        self.bytes[range].replace("\r\n", "\n").escape_ascii().to_string()
+    }
+
+    fn test(&self, names: Vec<String>, range: Range<usize>, node: Node<'_>) -> Test {
+        Test { names, digest: String::new(), range, line: node.start_position().row + 1 }
+    }
+}

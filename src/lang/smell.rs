@@ -1,0 +1,184 @@
+//! What a test does to keep from failing, or to reach past the interface of its subject.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use regex::Regex;
+use tree_sitter::Node;
+
+use super::{Language, Source, Test, ancestors, children_in, descendants, parts, walk};
+
+/// A line, and the code on it.
+pub(super) type Sighting = (usize, String);
+
+static BROAD: LazyLock<Regex> =
+    crate::pattern!(r"\b(BaseException|Exception|Throwable|Assertion(Failed)?Error)\b");
+
+impl Source {
+    /// A skip with no condition, on the test or on a group around it.
+    pub(crate) fn skip(&self, test: &Test) -> Option<Sighting> {
+        static MARK: LazyLock<Regex> = crate::pattern!(
+            r#"(?x)^(@([\w.]+\.)?(skip\b|skip[iI]f\(\s*True\b|Disabled\b|Ignore\b) | \#\[\s*ignore\b
+                | pytestmark\s*=\s*pytest\.mark\.skip\b
+                | (x(it|test|describe|context) | (it|test|describe|suite|context)(\.\w+)*\.(skip|todo))\b
+                | (it|test|describe)\(\s*("[^"]*"|'[^']*'),\s*\{\s*(skip|todo):\s*(true|["']))"#
+        );
+        static CALL: LazyLock<Regex> = crate::pattern!(
+            r"^(pytest\.skip|self\.skipTest|\w+\.Skip(f|Now)?|(t|this|ctx|context)\.(skip|todo))\("
+        );
+        let is_body = |node: &Node<'_>| node.kind().ends_with("block") || node.kind() == "statement_list";
+        let mut body =
+            self.nodes_in(&test.range, &[]).into_iter().find(is_body).map(parts).unwrap_or_default();
+        if let [list] = body[..]
+            && is_body(&list)
+        {
+            body = parts(list);
+        }
+        let called = body.into_iter().find(|statement| CALL.is_match(&self.text(*statement)));
+        let marked = self.marks(test).into_iter().find(|mark| MARK.is_match(&self.text(*mark)));
+        self.skip_beside(test, &MARK).or(marked.or(called).map(|node| self.sighting(node)))
+    }
+
+    /// A mark that keeps every other test from running.
+    pub(crate) fn focus(&self, test: &Test) -> Option<Sighting> {
+        static MARK: LazyLock<Regex> = crate::pattern!(
+            r#"^(f(it|describe)\b|(it|test|describe|suite|context)(\.\w+)*\.only\b|(it|test|describe)\(\s*("[^"]*"|'[^']*'),\s*\{\s*only:\s*true)"#
+        );
+        let mut marks = self.marks(test).into_iter().filter(|_| self.kind == Language::JavaScript);
+        marks.find(|mark| MARK.is_match(&self.text(*mark))).map(|node| self.sighting(node))
+    }
+
+    /// The attributes of a Rust test, or the calls that declare a script's test and the groups around it.
+    fn marks(&self, test: &Test) -> Vec<Node<'_>> {
+        let nodes = self.nodes_in(&test.range, &[]);
+        let Some(&first) = nodes.first() else { return Vec::new() };
+        let around = || std::iter::once(first).chain(ancestors(first));
+        match self.kind {
+            Language::JavaScript => around().filter(|node| node.kind().contains("expression")).collect(),
+            Language::Rust => nodes.into_iter().filter(|node| node.kind() == "attribute_item").collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// In Python and Java, the nearest decorator, annotation or statement that matches `skips`, on the test or
+    /// in what holds it. The file is searched once, since a class may hold thousands of tests.
+    fn skip_beside(&self, test: &Test, skips: &Regex) -> Option<Sighting> {
+        let search = || {
+            let kinds = ["decorator", "annotation", "marker_annotation", "expression_statement"];
+            let of_holder = |holder: Node<'_>| {
+                let beside = parts(holder).into_iter();
+                let mut beside =
+                    beside.flat_map(|it| if it.kind() == "modifiers" { parts(it) } else { vec![it] });
+                let mark = beside.find(|it| kinds.contains(&it.kind()) && skips.is_match(&self.text(*it)));
+                mark.map(|mark| (holder.id(), self.sighting(mark)))
+            };
+            walk(self.root()).filter(|it| it.child_count() > 0).filter_map(of_holder).collect()
+        };
+        if matches!(self.kind, Language::JavaScript | Language::Rust) {
+            return None;
+        }
+        let found = Some(self.memo.skips.get_or_init(search)).filter(|found| !found.is_empty())?;
+        let first = *self.nodes_in(&test.range, &[]).first()?;
+        let mut around = std::iter::once(first).chain(ancestors(first));
+        around.find_map(|outer| found.get(&outer.id())).cloned()
+    }
+
+    /// A handler that lets the test go on whatever went wrong.
+    pub(crate) fn swallowing(&self, test: &Test) -> Option<Sighting> {
+        let swallows = |node: &Node<'_>| match node.kind() {
+            "except_clause" | "catch_clause" => self.handler_swallows(*node),
+            "call" | "call_expression" => {
+                let (callee, arguments) =
+                    (self.field(*node, "function"), node.child_by_field_name("arguments"));
+                let text = arguments.map(|it| self.text(it)).unwrap_or_default();
+                let is_dropped = node.parent().is_some_and(|outer| {
+                    outer.kind() == "expression_statement"
+                        || self.field(outer, "pattern") == "_"
+                        || self.text(outer).starts_with("_ =")
+                });
+                callee.ends_with("suppress") && BROAD.is_match(&text)
+                    || callee.ends_with(".catch") && text.replace([' ', '\n', '\r'], "").ends_with("{})")
+                    || (callee.ends_with("catch_unwind") || callee == "recover") && is_dropped
+            }
+            _ => false,
+        };
+        self.nodes_in(&test.range, &[]).into_iter().find(swallows).map(|node| self.sighting(node))
+    }
+
+    fn handler_swallows(&self, handler: Node<'_>) -> bool {
+        let can_fail = |node: Node<'_>| {
+            !self.checks(&node.byte_range(), true).is_empty()
+                || descendants(node)
+                    .iter()
+                    .any(|it| ["raise_statement", "throw_statement"].contains(&it.kind()))
+        };
+        let mut head = parts(handler);
+        let tried = handler.parent().and_then(|outer| outer.child_by_field_name("body"));
+        let Some((body, tried)) = head.pop().zip(tried) else { return false };
+        let caught: String = head.iter().map(|part| self.text(*part)).collect();
+        let is_broad = self.kind == Language::JavaScript || caught.is_empty() || BROAD.is_match(&caught);
+        let words = self.words(&body.byte_range(), &[]);
+        // An error that is kept may be checked further down.
+        let is_kept =
+            words.iter().any(|word| ["=", "append", "push", "add", "done"].contains(&word.as_str()));
+        if !is_broad || is_kept || can_fail(body) {
+            return false;
+        } else if can_fail(tried) {
+            // Java's assertions throw an `Error`, which `Exception` does not catch.
+            return self.kind != Language::Java || !caught.contains("Exception");
+        }
+        let is_explained = descendants(handler).iter().any(|it| it.kind().contains("comment"));
+        !is_explained && words.iter().all(|word| ["{", "}", "pass", "..."].contains(&word.as_str()))
+    }
+
+    /// A use of a member that its owner has marked as private.
+    pub(crate) fn intrusion(&self, test: &Test) -> Option<Sighting> {
+        static PUBLIC: LazyLock<Regex> = crate::pattern!(
+            r"^(_[^A-Za-z].*|_|_(asdict|replace|fields|field_defaults|make|meta|id|source|getframe|exit|links|embedded|\w+_))$"
+        );
+        static MUTED: LazyLock<Regex> = crate::pattern!(
+            r"(?i)^//\s*@ts-(ignore|expect-error)(.*(private|protected|internal)|.*\n.*\w\.\w+\s*[^\w\s(])"
+        );
+        let is_private = |name: &str| {
+            let is_own = |before: &&str| self.bytes.contains_str(format!("{before}{name}"));
+            name.starts_with('_')
+                && !PUBLIC.is_match(name)
+                && !["self.", "this.", "def ", "class "].iter().any(is_own)
+        };
+        let intrudes = |node: &Node<'_>| match node.kind() {
+            "attribute" | "member_expression" => {
+                let name =
+                    self.field(*node, if node.kind() == "attribute" { "attribute" } else { "property" });
+                is_private(&name)
+                    && !["self", "cls", "this", "super()"].contains(&&*self.field(*node, "object"))
+            }
+            "subscript" | "subscript_expression" => parts(*node).last().is_some_and(|index| {
+                // Names in capitals are environment variables.
+                let name = self.text(*index);
+                index.kind() == "string"
+                    && name.contains(char::is_lowercase)
+                    && is_private(name.trim_matches(['"', '\'']))
+            }),
+            "method_invocation" => self.field(*node, "name") == "setAccessible",
+            "comment" => MUTED.is_match(&self.text_at(&two_lines(&self.bytes, node.start_byte()))),
+            _ => false,
+        };
+        let outer = self.root().descendant_for_byte_range(test.range.start, test.range.end)?;
+        // A Rust test and its attributes have nothing around them but their whole module.
+        let inside = children_in(outer, &test.range).into_iter().flat_map(walk);
+        let mut nodes =
+            std::iter::once(outer).chain(inside).filter(|node| test.range.contains(&node.start_byte()));
+        nodes.find(intrudes).map(|node| self.sighting(node))
+    }
+
+    fn sighting(&self, node: Node<'_>) -> Sighting {
+        (node.start_position().row + 1, self.text(node).lines().next().unwrap_or_default().trim().to_owned())
+    }
+}
+
+fn two_lines(bytes: &[u8], start: usize) -> Range<usize> {
+    start
+        ..start
+            + bytes[start..].split_inclusive(|&byte| byte == b'\n').take(2).map(<[u8]>::len).sum::<usize>()
+}
