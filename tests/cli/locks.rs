@@ -174,7 +174,7 @@ fn a_version_1_manifest_still_verifies() {
     project
         .write("ATest.java", "class ATest { @Test void a() { assertEquals(1, f(\"x\")); } }\n")
         .write("test.sh", "true\n");
-    project.write(".stdd-locks.json", include_str!("locks-version-1.json"));
+    project.write(".stdd-locks.json", include_str!("../fixtures/a9c2636/locks.json"));
     project.stdd(&["verify"]).exits(0).says("7 locked");
 }
 

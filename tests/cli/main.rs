@@ -32,6 +32,7 @@ mod runners;
 mod safety;
 mod sandboxes;
 mod split;
+mod stored_formats;
 mod strength;
 mod support;
 mod their_hooks;
