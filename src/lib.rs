@@ -39,10 +39,17 @@ use pattern;
 
 /// Runs `git stdd` with the arguments of this process.
 pub fn main() -> std::process::ExitCode {
-    process::keep_if_asked().unwrap_or_else(cli::run)
+    start(cli::run)
 }
 
 /// Runs `git damascus` with the arguments of this process.
 pub fn damascus() -> std::process::ExitCode {
-    process::keep_if_asked().unwrap_or_else(cli::damascus::run)
+    start(cli::damascus::run)
+}
+
+fn start(program: fn() -> std::process::ExitCode) -> std::process::ExitCode {
+    process::keep_if_asked().unwrap_or_else(|| {
+        process::log_if_asked();
+        program()
+    })
 }

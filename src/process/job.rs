@@ -8,26 +8,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use super::exit::Exit;
 use super::keeper::Keeper;
+use super::log::LogEntry;
 use super::waiting::{POLL, go_on, pause};
 
 /// Output is kept up to this many bytes from its start, and as many from its end.
 pub(crate) const KEPT_BYTES: usize = 8 << 20;
 /// The line that stands for the output between those.
 pub(crate) const CUT: &str = "[only the first and the last 8 MiB of the output are kept]";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Exit {
-    Code(i32),
-    Signalled,
-    TimedOut,
-}
-
-impl Exit {
-    pub(crate) fn succeeded(self) -> bool {
-        self == Self::Code(0)
-    }
-}
 
 pub(crate) struct Finished {
     pub(crate) exit: Exit,
@@ -63,7 +52,7 @@ pub(crate) fn supervise(
     limits: impl Into<Limits>,
     watch: &mut dyn FnMut(&[u8]),
 ) -> Result<Finished> {
-    let limits = limits.into();
+    let (limits, entry) = (limits.into(), LogEntry::start(&command));
     let (reader, writer) = std::io::pipe()?;
     let (mut keeper, mut child) = Keeper::start(command, b"", writer.try_clone()?, writer)?;
 
@@ -83,9 +72,7 @@ pub(crate) fn supervise(
                 watch(&bytes);
                 kept.push(&bytes);
             }
-            Ok(Event::Exited(status)) => {
-                exit = Some(status?.code().map_or(Exit::Signalled, Exit::Code));
-            }
+            Ok(Event::Exited(status)) => exit = Some(keeper.exit(status?)),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => break,
         }
@@ -106,6 +93,7 @@ pub(crate) fn supervise(
         }
     }
     let (exit, _) = ended.context("lost track of a child process")?;
+    entry.end(exit);
     Ok(Finished { exit, output: kept.text(), peak_memory })
 }
 
@@ -118,6 +106,7 @@ pub(crate) struct Exchange {
 
 /// Like [`supervise`], for a job that reads `input` and whose answer must not mix with its log.
 pub(crate) fn exchange(command: Command, input: Vec<u8>, time: Duration) -> Result<Exchange> {
+    let entry = LogEntry::start(&command);
     let ((stdout, job_out), (mut stderr, job_err)) = (std::io::pipe()?, std::io::pipe()?);
     let (mut keeper, mut child) = Keeper::start(command, &input, job_out, job_err)?;
 
@@ -138,12 +127,13 @@ pub(crate) fn exchange(command: Command, input: Vec<u8>, time: Duration) -> Resu
     let started = Instant::now();
     let exit = loop {
         match child.try_wait()? {
-            Some(status) => break status.code().map_or(Exit::Signalled, Exit::Code),
+            Some(status) => break keeper.exit(status),
             None if started.elapsed() > time => break Exit::TimedOut,
             None => pause()?,
         }
     };
     keeper.end();
+    entry.end(exit);
     std::thread::spawn(move || child.wait());
     // A process that we cannot end may hold the pipes open for ever.
     let patience = Duration::from_secs(2);

@@ -2,7 +2,8 @@
 //!
 //! It has a session of its own, so the job has no terminal and no signal to our group reaches it. Its standard
 //! input is a socket. We send the job's input, it answers whether the job started, and it ends the job as soon as
-//! our end closes, which happens even if we are killed. It then exits as the job did.
+//! our end closes, which happens even if we are killed. It then exits with the job's code. If a signal ended the job,
+//! it first sends us that signal's number.
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
@@ -11,13 +12,14 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitCode, Stdio};
+use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait, waitpid};
 
+use super::exit::Exit;
 use super::table::{children_of, memory_below};
 use super::waiting::catch_interrupts;
 
@@ -60,12 +62,18 @@ impl Keeper {
         memory_below(self.pid)
     }
 
-    /// Ends the job and all that it started, and waits until they are gone.
-    pub(super) fn end(&mut self) {
-        let Some(mut socket) = self.socket.take() else { return };
+    /// Says how the job ended, once the keeper has exited with `status`.
+    pub(super) fn exit(&mut self, status: ExitStatus) -> Exit {
+        self.end().map_or(status.into(), Exit::Signalled)
+    }
+
+    /// Ends the job and all that it started, and waits until they are gone. Returns the signal that ended it.
+    pub(super) fn end(&mut self) -> Option<i32> {
+        let (mut socket, mut signal) = (self.socket.take()?, Vec::new());
         let _ = socket.set_read_timeout(Some(PATIENCE));
         let _ = socket.shutdown(Shutdown::Write);
-        let _ = socket.read_to_end(&mut Vec::new());
+        let _ = socket.read_to_end(&mut signal);
+        signal.try_into().ok().map(i32::from_ne_bytes)
     }
 }
 
@@ -136,15 +144,16 @@ fn keep(program: OsString, arguments: impl Iterator<Item = OsString>) -> Result<
     let _ = socket.write_all(&number.to_ne_bytes());
     let (leader, job) = started?;
     let group = Pid::from_child(&leader);
+    let mut watched = socket.try_clone()?;
     std::thread::spawn(move || {
-        let _ = socket.read_to_end(&mut Vec::new());
+        let _ = watched.read_to_end(&mut Vec::new());
         let _ = kill_process_group(group, Signal::KILL);
         // It may have left the group.
         let _ = kill_process(job, Signal::KILL);
     });
-    let code = loop {
+    let status = loop {
         match wait(WaitOptions::empty()) {
-            Ok(Some((pid, status))) if pid == job => break status.exit_status(),
+            Ok(Some((pid, status))) if pid == job => break Some(status),
             Ok(_) | Err(Errno::INTR) => {}
             Err(_) => break None,
         }
@@ -152,7 +161,10 @@ fn keep(program: OsString, arguments: impl Iterator<Item = OsString>) -> Result<
     let _ = kill_process_group(group, Signal::KILL);
     let _ = waitpid(Some(group), WaitOptions::empty());
     end_orphans();
-    Ok(code.and_then(|code| u8::try_from(code).ok()))
+    if let Some(signal) = status.and_then(|status| status.terminating_signal()) {
+        socket.write_all(&signal.to_ne_bytes())?;
+    }
+    Ok(status.and_then(|status| status.exit_status()?.try_into().ok()))
 }
 
 /// Starts the job in a new process group. The group's leader kills it if the keeper itself is killed.

@@ -1,7 +1,9 @@
 //! The only place that starts programs: short helpers, and supervised jobs that leave no child.
 
+mod exit;
 mod job;
 mod keeper;
+mod log;
 mod table;
 mod waiting;
 
@@ -11,8 +13,11 @@ use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail};
 
-pub(crate) use self::job::{CUT, Exit, Finished, KEPT_BYTES, Limits, exchange, supervise};
+pub(crate) use self::exit::Exit;
+pub(crate) use self::job::{CUT, Finished, KEPT_BYTES, Limits, exchange, supervise};
 pub(crate) use self::keeper::keep_if_asked;
+use self::log::LogEntry;
+pub(crate) use self::log::log_if_asked;
 pub(crate) use self::table::ancestors;
 pub(crate) use self::waiting::{catch_interrupts, interrupted, pause, unless, until, wait_for};
 
@@ -59,6 +64,7 @@ pub(crate) fn is_git_variable(name: &OsStr) -> bool {
 
 /// Runs a short helper to its end.
 pub(crate) fn capture(command: &mut Command, input: &[u8]) -> Result<Output> {
+    let entry = LogEntry::start(command);
     let mut child = command
         .stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() })
         .stdout(Stdio::piped())
@@ -70,14 +76,18 @@ pub(crate) fn capture(command: &mut Command, input: &[u8]) -> Result<Output> {
             // A helper that stops reading says why in its exit status.
             scope.spawn(move || stdin.write_all(input));
         }
-        Ok(child.wait_with_output()?)
+        let output = child.wait_with_output()?;
+        entry.end(output.status.into());
+        Ok(output)
     })
 }
 
 /// Opens a file with an editor's shell text, on our terminal.
 pub(crate) fn edit(editor: &str, file: &std::path::Path) -> Result<()> {
-    let status =
-        Command::new("/bin/sh").args(["-c", &format!("{editor} \"$@\""), editor]).arg(file).status()?;
+    let mut command = Command::new("/bin/sh");
+    let entry = LogEntry::start(command.args(["-c", &format!("{editor} \"$@\""), editor]).arg(file));
+    let status = command.status()?;
+    entry.end(status.into());
     if !status.success() {
         bail!("the editor `{editor}` failed, so nothing was changed");
     }

@@ -106,3 +106,20 @@ fn a_worker_s_secret_is_masked_though_it_comes_in_two_pieces() {
     output.exits(1).says("is ***").never_says("made-up");
     assert_eq!(project.read("../seen"), "got ***\n");
 }
+
+#[test]
+fn the_log_shows_each_command_and_how_it_ended_without_its_secrets() {
+    let project = Project::shell().with("SHOP_TOKEN", TOKEN);
+    let command = format!("PGPASSWORD=hush-hush-1 echo {TOKEN}; kill -TERM $$");
+    project.write(".stdd.toml", format!("[[suite]]\ncommand = \"{command}\"\n")).fix_shell();
+    project.stdd(&["prove", "--json"]).never_says("/bin/sh -c");
+    let logged = project.with("GIT_STDD_LOG", "1").stdd(&["prove", "--json", "--fresh"]);
+    assert_eq!(logged.json()["command"], "prove");
+    logged
+        .says("`git ")
+        .says("exited with 0 after ")
+        .says("`/bin/sh -c PGPASSWORD=*** echo ***; kill -TERM $$` in /")
+        .says("was ended by signal 15 after ")
+        .never_says("hush")
+        .never_says("4f9c1d");
+}

@@ -160,7 +160,7 @@ fn compare(with: &Report, without: &Ran, suite: &Suite) -> (State, String) {
     let is_mute = report.from_console && matches!(exit, Some(Exit::Code(2..=5))) && !says_failed();
     match (&report.problem, find(|it| it == Outcome::Failed), find(|it| it != Outcome::Passed)) {
         (Some(problem), ..) => (State::Inconclusive, format!("without the fix, {problem}")),
-        _ if report.from_console && matches!(exit, Some(Exit::Signalled | Exit::Code(137 | 143))) => {
+        _ if report.from_console && matches!(exit, Some(Exit::Signalled(_) | Exit::Code(137 | 143))) => {
             (State::Inconclusive, "without the fix, it was killed".to_owned())
         }
         (None, Some(_), _) if is_mute => {

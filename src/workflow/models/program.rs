@@ -112,7 +112,7 @@ fn run(mut command: Command, folder: &Path, question: &Question) -> Result<Strin
     let fault = match exchange.exit {
         Exit::Code(0) => return Ok(reply),
         Exit::Code(code) => format!("it exited with {code}"),
-        Exit::Signalled => "it was ended by a signal".to_owned(),
+        Exit::Signalled(_) => "it was ended by a signal".to_owned(),
         Exit::TimedOut => bail!("it gave no answer within {seconds} s"),
     };
     // Some clients complain on stdout.
