@@ -167,6 +167,15 @@ impl Finding {
         Self { aliases, ..self }
     }
 
+    /// `path:line: `, unless the message names the place already.
+    pub(crate) fn place(&self) -> String {
+        match (self.path.as_deref().filter(|path| !self.message.contains(path)), self.line) {
+            (Some(path), Some(line)) => format!("{path}:{line}: "),
+            (Some(path), None) => format!("{path}: "),
+            (None, _) => String::new(),
+        }
+    }
+
     pub(crate) fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

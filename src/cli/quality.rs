@@ -2,9 +2,9 @@ use anyhow::Result;
 
 use super::{ChangeArguments, ChangeContext, Format, Status};
 use crate::config::Mode;
-use crate::gates::quality::{Step, StepStatus, domain, inspect};
+use crate::gates::quality::{Step, StepStatus, inspect};
 use crate::report::text;
-use crate::workflow::phases::Folder;
+use crate::workflow::phases::{Folder, domain_drift};
 
 /// Run the project's linter, type checker and tests in a sandbox, and read their coverage
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let mut inspection = context.study(|engine, change| {
         let mut inspection = inspect(engine, change, arguments.strict)?;
         if let Some(model) = &model {
-            inspection.findings.extend(domain::drift(engine.repo, change, model)?);
+            inspection.findings.extend(domain_drift::drift(engine.repo, change, model)?);
         }
         Ok(inspection)
     })?;

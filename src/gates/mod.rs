@@ -3,7 +3,6 @@
 pub(crate) mod bdd;
 pub(crate) mod bisect;
 mod budget;
-pub(crate) mod cases;
 mod commit;
 pub(crate) mod flaky;
 pub(crate) mod history;
@@ -21,7 +20,6 @@ mod shard;
 pub(crate) mod smells;
 pub(crate) mod stop_check;
 pub(crate) mod suite_check;
-pub(crate) mod test_lock;
 pub(crate) mod trace;
 
 use anyhow::{Result, bail};
@@ -75,7 +73,7 @@ fn require_installed(suite: &Suite, trial: &Trial) -> Result<()> {
 }
 
 /// "a::b fails: its message", on one line.
-fn describe(test: &TestId, result: &TestResult) -> String {
+pub(crate) fn describe(test: &TestId, result: &TestResult) -> String {
     let headline = redact::output(&result.message).lines().take(3).collect::<Vec<_>>().join(" ");
     let colon = if headline.is_empty() { "" } else { ": " };
     format!("{test} {}{colon}{headline}", result.outcome.verb())

@@ -3,7 +3,6 @@
 pub(crate) mod agent_models;
 mod agents;
 mod block;
-pub(crate) mod damascus;
 mod doctor;
 mod edits;
 pub(crate) mod help;

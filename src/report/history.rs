@@ -47,7 +47,7 @@ pub(crate) fn as_text(title: &str, entries: &[Entry], findings: &[Finding]) -> S
         let message = format!(
             "{:.8} {}{}",
             finding.commit.as_deref().unwrap_or_default(),
-            text::place(finding),
+            text::plain(&finding.place()),
             finding.message
         );
         Finding { message, path: None, ..finding.clone() }

@@ -55,8 +55,9 @@ fn list(heading: &str, items: impl ExactSizeIterator<Item = String>, most: usize
 
 fn finding(finding: &Finding) -> String {
     let commit = finding.commit.iter().map(|id| code(&format!("{id:.8}")));
-    let place =
-        Some(text::place(finding)).filter(|it| !it.is_empty()).map(|it| code(it.trim_end_matches(": ")));
+    let place = Some(text::plain(&finding.place()))
+        .filter(|it| !it.is_empty())
+        .map(|it| code(it.trim_end_matches(": ")));
     let places: String = commit.chain(place).map(|place| format!(" {place}")).collect();
     let is_pressing = finding.severity != Severity::Note && finding.rule != Rule::Waiver;
     let message =

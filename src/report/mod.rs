@@ -1,6 +1,5 @@
 //! Results in each format. Everything that we print goes through here.
 
-pub(crate) mod bindings;
 pub(crate) mod github;
 pub(crate) mod history;
 pub(crate) mod html;

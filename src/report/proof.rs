@@ -28,7 +28,7 @@ pub(crate) fn as_text(title: &str, proof: &Proof, pieces: &[Piece]) -> String {
         Method::Hollow => "with its behaviour taken out",
     };
     lines.push(match (reason, proof.evidence.len()) {
-        (Some(reason), _) => format!("  {}{}", text::place(reason), shortened(&reason.message, 500)),
+        (Some(reason), _) => format!("  {}{}", text::plain(&reason.place()), shortened(&reason.message, 500)),
         (None, 0) => "  no production code changed".to_owned(),
         (None, 1) => format!("  1 test passes with the change and fails {without}:"),
         (None, count) => format!("  {count} tests pass with the change and fail {without}:"),

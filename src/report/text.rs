@@ -83,15 +83,6 @@ pub(crate) fn error(message: &str) {
     print_to_stderr(&format!("{} {}\n", paint(BAD, "error:"), lines.join("\n")));
 }
 
-/// `path:line: `, unless the message names the place already.
-pub(crate) fn place(finding: &Finding) -> String {
-    match (finding.path.as_deref().filter(|path| !finding.message.contains(path)), finding.line) {
-        (Some(path), Some(line)) => format!("{}:{line}: ", plain(path)),
-        (Some(path), None) => format!("{}: ", plain(path)),
-        (None, _) => String::new(),
-    }
-}
-
 /// Errors first. A next step that several findings share is given once.
 pub(crate) fn findings(findings: &[Finding], indent: &str) -> String {
     listed(findings, indent, SHOWN_PER_RULE)
@@ -114,7 +105,7 @@ fn listed(findings: &[Finding], indent: &str, most_per_rule: usize) -> String {
                 Severity::Warning => paint(UNSURE, &format!("warning[{}]:", finding.rule.name())),
                 Severity::Note => paint(QUIET, "note:"),
             };
-            lines.push(format!("{label} {}{}", place(finding), shortened(&finding.message, 400)));
+            lines.push(format!("{label} {}{}", plain(&finding.place()), shortened(&finding.message, 400)));
             if finding.severity != Severity::Note
                 && shown.get(index + 1).is_none_or(|next| next.next != finding.next)
             {

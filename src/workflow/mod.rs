@@ -1,11 +1,9 @@
-//! The documents of each way of working.
+//! Each way of working, whole in one folder.
 
-pub(crate) mod eval;
+pub(crate) mod damascus;
 pub(crate) mod generated;
 mod markdown;
-pub(crate) mod models;
 pub(crate) mod phases;
-pub(crate) mod pipeline;
 pub(crate) mod spec;
 pub(crate) mod team;
 mod wording;

@@ -33,7 +33,7 @@ fn listed(lines: impl Iterator<Item = String>) -> String {
 }
 
 fn messages<'f>(findings: impl Iterator<Item = &'f Finding>) -> String {
-    listed(findings.map(|finding| format!("{}{}", text::place(finding), finding.message)))
+    listed(findings.map(|finding| format!("{}{}", text::plain(&finding.place()), finding.message)))
 }
 
 pub(super) fn file_turn(event: &Event, project: &Project, work: Option<Work<'_, '_>>) -> Result<()> {

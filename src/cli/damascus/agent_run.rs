@@ -11,7 +11,7 @@ use super::{Format, Status, write_output};
 use crate::bom;
 use crate::limit;
 use crate::report::{json, text};
-use crate::workflow::models::{self, Answer, Backend, Outcome, Question, Role, Tuning};
+use crate::workflow::damascus::models::{self, Answer, Backend, Outcome, Question, Role, Tuning};
 
 const COMMAND: &str = "agent-run";
 

@@ -9,7 +9,7 @@ use crate::engine::{Engine, Reuse};
 use crate::gates::trace;
 use crate::report::progress;
 use crate::report::text::counted;
-use crate::workflow::pipeline;
+use crate::workflow::damascus::pipeline;
 
 /// Check the PRD's sections and assumptions, and that every requirement has a task
 #[derive(clap::Args)]

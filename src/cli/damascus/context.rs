@@ -10,7 +10,7 @@ use crate::change::PathClassifier;
 use crate::config::Config;
 use crate::finding::Finding;
 use crate::git::Repo;
-use crate::workflow::pipeline::{self, Feature, Standing, Step};
+use crate::workflow::damascus::pipeline::{self, Feature, Standing, Step};
 
 #[derive(clap::Args)]
 pub(super) struct Which {

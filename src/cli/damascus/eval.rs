@@ -10,8 +10,8 @@ use super::{Format, Status};
 use crate::report::text;
 use crate::secret;
 use crate::store;
-use crate::workflow::eval::{Corpus, Scored};
-use crate::workflow::models::{Backend, Question, Role, Tuning};
+use crate::workflow::damascus::eval::{Corpus, Scored};
+use crate::workflow::damascus::models::{Backend, Question, Role, Tuning};
 
 const LEAST_SCORE: usize = 95;
 

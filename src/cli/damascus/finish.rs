@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::context::{PipelineContext, Which};
 use super::{Format, Status};
-use crate::workflow::pipeline::{self, Ending, Lesson, Stage};
+use crate::workflow::damascus::pipeline::{self, Ending, Lesson, Stage};
 
 /// Close a feature whose reviews have passed, with at most one lesson for later ones
 #[derive(clap::Args)]

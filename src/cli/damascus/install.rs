@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::{Format, Status, conclude, exit_code};
 use crate::git::Repo;
-use crate::install::damascus::{Harnesses, Plan, replaced_skills};
+use crate::workflow::damascus::install::{Harnesses, Plan, replaced_skills};
 
 /// Put the pipeline's skills and agents into this project
 #[derive(clap::Args)]

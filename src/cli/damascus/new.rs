@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::context::PipelineContext;
 use super::{Format, Status, conclude};
-use crate::workflow::pipeline::{self, Stage};
+use crate::workflow::damascus::pipeline::{self, Stage};
 
 /// Start a feature: write its PRD, with the sections to fill in
 #[derive(clap::Args)]

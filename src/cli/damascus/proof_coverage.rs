@@ -8,8 +8,8 @@ use super::context::PipelineContext;
 use super::tagged::Tagged;
 use super::{Format, Status};
 use crate::change::Change;
-use crate::gates::cases::{Cover, coverage};
 use crate::report::text::counted;
+use crate::workflow::damascus::revert_proof::{Cover, coverage};
 
 /// Check that a revert-proof report covers every production file that changed
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use super::context::{PipelineContext, Which};
 use super::{Format, Status};
 use crate::engine::Engine;
 use crate::report::progress;
-use crate::workflow::pipeline::{Gate, Quench, Step};
+use crate::workflow::damascus::pipeline::{Gate, Quench, Step};
 
 #[derive(clap::Args)]
 pub(super) struct Task {

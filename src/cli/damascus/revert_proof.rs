@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::context::PipelineContext;
 use super::{Format, Status, write_output};
 use crate::engine::Engine;
-use crate::gates::cases::{self, Case, Report, State};
 use crate::report::{json, progress, text};
 use crate::secret;
+use crate::workflow::damascus::revert_proof::{self, Case, Report, State};
 
 /// Show that a command fails on behaviour when a fix's files are put back
 #[derive(clap::Args)]
@@ -60,11 +60,13 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         expected_regex: arguments.expect_regex.clone(),
     };
     let (all, exemptions) =
-        arguments.cases.as_deref().map_or_else(|| Ok((vec![one()], Value::Null)), cases::read)?;
+        arguments.cases.as_deref().map_or_else(|| Ok((vec![one()], Value::Null)), revert_proof::read)?;
     let results = {
         let progress = progress::start();
         let mut engine = Engine::new(&context.repo, &context.config, &progress);
-        all.iter().map(|case| cases::run(&mut engine, case, arguments.timeout)).collect::<Result<_>>()?
+        all.iter()
+            .map(|case| revert_proof::run(&mut engine, case, arguments.timeout))
+            .collect::<Result<_>>()?
     };
     let report = Report::new(results, exemptions);
     if let Some(file) = &arguments.report_out {

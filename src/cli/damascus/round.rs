@@ -7,7 +7,7 @@ use super::{Format, Status};
 use crate::engine::Engine;
 use crate::report::progress;
 use crate::store;
-use crate::workflow::pipeline::{self, Grade, Round, Stage};
+use crate::workflow::damascus::pipeline::{self, Grade, Round, Stage};
 
 /// Record a round of review from the judge's findings, and compute its grade
 #[derive(clap::Args)]

@@ -4,7 +4,7 @@ use serde_json::json;
 use super::context::{PipelineContext, Which, names};
 use super::{Format, Status, conclude};
 use crate::finding::{Finding, Rule};
-use crate::workflow::pipeline::{self, Feature, Stage, Standing};
+use crate::workflow::damascus::pipeline::{self, Feature, Stage, Standing};
 
 /// Say which stage a feature is at, what is missing, and what needs your call
 #[derive(clap::Args)]

@@ -8,9 +8,9 @@ use super::{Format, Status};
 use crate::change::PathClassifier;
 use crate::config::Config;
 use crate::cycle::TestIndex;
-use crate::gates::test_lock::{TestLock, Violation};
 use crate::git::Repo;
 use crate::report::text::counted;
+use crate::workflow::damascus::test_lock::{TestLock, Violation};
 
 /// Lock tests by their SHA-256, verify them, or release them with a reason
 #[derive(clap::Args)]

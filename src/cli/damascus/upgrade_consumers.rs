@@ -4,10 +4,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Format, Status};
-use crate::install::damascus::Harnesses;
-use crate::install::damascus::consumers::{self, InitOptions, Mode, Outcome};
 use crate::process;
 use crate::report::text;
+use crate::workflow::damascus::install::Harnesses;
+use crate::workflow::damascus::install::consumers::{self, InitOptions, Mode, Outcome};
 
 /// Bring the skills and agents of several projects up to date
 #[derive(clap::Args)]

@@ -1,10 +1,9 @@
 //! The quality gate: lint, types, tests and coverage, in a sandbox. A step that could not run is never a pass.
 
 mod coverage;
-pub(crate) mod domain;
 mod measure;
 mod policy;
-mod resolver;
+pub(crate) mod resolver;
 mod tools;
 
 use anyhow::Result;

@@ -10,7 +10,7 @@ use regex::Regex;
 use crate::git::{Oid, Repo};
 use crate::lang::{Language, Source};
 
-pub(super) struct Resolver {
+pub(crate) struct Resolver {
     folders: HashSet<PathBuf>,
     /// Files, with and without their extensions.
     files: HashSet<PathBuf>,
@@ -19,7 +19,7 @@ pub(super) struct Resolver {
 }
 
 impl Resolver {
-    pub(super) fn new(repo: &Repo, tree: Oid) -> Result<Self> {
+    pub(crate) fn new(repo: &Repo, tree: Oid) -> Result<Self> {
         static NAME: LazyLock<Regex> = crate::pattern!(r#"(?m)^\s*(?:name\s*=|module\s)\s*["']?([^\s"']+)"#);
         let mut resolver = Self { folders: HashSet::new(), files: HashSet::new(), packages: Vec::new() };
         for path in repo.files(tree)?.paths() {
@@ -48,12 +48,12 @@ impl Resolver {
         Ok(resolver)
     }
 
-    pub(super) fn is_folder(&self, path: &Path) -> bool {
+    pub(crate) fn is_folder(&self, path: &Path) -> bool {
         self.folders.contains(path)
     }
 
     /// A folder, or a file that may lack its extension.
-    pub(super) fn resolve(&self, source: &Source, module: &str) -> Option<PathBuf> {
+    pub(crate) fn resolve(&self, source: &Source, module: &str) -> Option<PathBuf> {
         let folder = source.path.parent()?;
         let separator = match source.kind {
             Language::Rust => "::",

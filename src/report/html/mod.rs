@@ -79,7 +79,7 @@ fn finding(finding: &Finding) -> Markup {
         li {
             b class=(finding.severity.name()) { (finding.severity.name()) " " (finding.rule.name()) } " "
             @if let Some(commit) = &finding.commit { code { (plain(&format!("{commit:.8}"))) } " " }
-            (text::place(finding)) (plain(&finding.message))
+            (text::plain(&finding.place())) (plain(&finding.message))
             @if finding.severity != Severity::Note { div.quiet { "Next: " (plain(&finding.next)) } }
         }
     }

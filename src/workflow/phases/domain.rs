@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
+use super::domain_drift::{Context, Domain};
 use super::{Folder, is_blank};
-use crate::gates::quality::domain::{Context, Domain};
 use crate::workflow::markdown::{self, Role};
 
 const CONTEXTS: &str = "Bounded Contexts";

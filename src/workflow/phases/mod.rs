@@ -3,6 +3,7 @@
 mod commits;
 mod documents;
 mod domain;
+pub(crate) mod domain_drift;
 mod folder;
 mod listing;
 mod log;

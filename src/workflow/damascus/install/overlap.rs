@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files::{CLAUDE, HARNESSES};
-use crate::install::host_settings::Settings;
-use crate::install::{AGENTS, LOCAL_SETTINGS, read};
+use crate::store;
 
 /// Stages, and the skills that they replace. Each stage's prompt names the same.
 type Replaced = &'static [(&'static str, &'static str)];
@@ -42,11 +41,16 @@ fn has_superpowers(root: &Path) -> bool {
     let personal =
         std::env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from).or(home.as_ref().map(|it| it.join(CLAUDE)));
     // The first that mentions the plugin decides, as in Claude Code.
-    let settings = [root.join(LOCAL_SETTINGS), root.join(AGENTS[0].settings)];
+    let settings = ["settings.local.json", "settings.json"].map(|name| root.join(CLAUDE).join(name));
     let is_enabled =
         settings.into_iter().chain(personal.map(|it| it.join("settings.json"))).find_map(|path| {
-            let plugins = Settings::parse(&read(&path)).ok()?.get("enabledPlugins")?;
-            let ours = plugins.as_object()?.iter().filter(|(name, _)| name.starts_with("superpowers@"));
+            let text = store::read_text(&path).ok()??;
+            let all: serde_json::Value =
+                jsonc_parser::parse_to_serde_value(&text, &Default::default()).ok()?;
+            let ours = all["enabledPlugins"]
+                .as_object()?
+                .iter()
+                .filter(|(name, _)| name.starts_with("superpowers@"));
             ours.map(|(_, is_on)| *is_on == true).max()
         });
     let marks = ["skills/using-superpowers", "skills/superpowers", "extensions/superpowers"];

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use super::text::{self, plain};
 use crate::gates::bdd::{Bindings, DEFAULT_PLACES, State, Verdict};
 
 /// Why the check fails, if it does.
@@ -15,38 +14,44 @@ pub(crate) fn failure(bindings: &Bindings, places: &[PathBuf]) -> Option<String>
     } else if failing > 0 {
         Some(format!("{failing} of {} feature file(s) empty or unbound", bindings.features.len()))
     } else {
-        bindings.findings.first().map(|it| format!("{}{}", text::place(it), it.message))
+        bindings.findings.first().map(|it| format!("{}{}", it.place(), it.message))
     }
 }
 
-pub(crate) fn print(bindings: &Bindings, failure: Option<&str>) {
-    let say = |line: String| text::print(&(plain(&line) + "\n"));
-    let warn = |line: String| text::print_to_stderr(&(plain(&line) + "\n"));
+/// A line of the report, by the stream that it goes to.
+pub(crate) enum Line {
+    Out(String),
+    Err(String),
+}
+
+/// A line for each feature file, and one for each scenario that is only assumed to be bound.
+pub(crate) fn lines(bindings: &Bindings) -> Vec<Line> {
+    let mut lines = Vec::new();
     for feature in &bindings.features {
         let (path, count) = (feature.path.to_string_lossy(), feature.scenarios.len());
         let unbound = feature.scenarios.iter().filter(|it| it.verdict == Verdict::Unbound).count();
-        match feature.state {
-            State::Bound => say(format!("[BOUND]   {path} ({count} scenario(s))")),
-            State::Empty => warn(format!("[EMPTY]   {path}: no scenarios")),
-            State::Invalid => warn(format!("[UNBOUND] {path} (does not parse)")),
-            State::Unbound => warn(format!("[UNBOUND] {path} ({unbound} of {count} scenario(s))")),
-        }
+        lines.push(match feature.state {
+            State::Bound => Line::Out(format!("[BOUND]   {path} ({count} scenario(s))")),
+            State::Empty => Line::Err(format!("[EMPTY]   {path}: no scenarios")),
+            State::Invalid => Line::Err(format!("[UNBOUND] {path} (does not parse)")),
+            State::Unbound => Line::Err(format!("[UNBOUND] {path} ({unbound} of {count} scenario(s))")),
+        });
         for assumed in feature.scenarios.iter().filter(|it| it.verdict == Verdict::Assumed) {
             let (line, name) = (assumed.line, &assumed.name);
-            warn(format!(
+            lines.push(Line::Err(format!(
                 "[WARN]    {path}:{line}: `{name}` is assumed bound, by a path or step that we cannot read"
-            ));
+            )));
         }
     }
-    text::print_to_stderr(&text::all_findings(&bindings.findings));
+    lines
+}
+
+/// The last line of the report.
+pub(crate) fn verdict(bindings: &Bindings, failure: Option<&str>) -> Line {
+    let files = bindings.features.len();
+    let scenarios: usize = bindings.features.iter().map(|feature| feature.scenarios.len()).sum();
     match failure {
-        Some(failure) => warn(format!("FAIL: {failure}")),
-        None => {
-            let scenarios: usize = bindings.features.iter().map(|feature| feature.scenarios.len()).sum();
-            say(format!(
-                "OK: {} feature file(s) bound, with {scenarios} scenario(s)",
-                bindings.features.len()
-            ));
-        }
+        Some(failure) => Line::Err(format!("FAIL: {failure}")),
+        None => Line::Out(format!("OK: {files} feature file(s) bound, with {scenarios} scenario(s)")),
     }
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::{Result, ensure};
 use regex::Regex;
 
-use crate::workflow::pipeline::feature::inline;
+use crate::workflow::damascus::pipeline::feature::inline;
 
 pub(super) struct Raised {
     pub(super) tag: String,

@@ -18,10 +18,10 @@ use crate::cycle::{Amber, TestIndex};
 use crate::engine::Engine;
 use crate::finding::{Finding, Rule};
 use crate::gates::replay::{Conclusion, Replayed, ask_for_stub, replay};
-use crate::gates::test_lock::{TestLock, Violation, paths_of};
 use crate::git::Oid;
 use crate::secret;
 use crate::store;
+use crate::workflow::damascus::test_lock::{TestLock, Violation, paths_of};
 use crate::workflow::markdown::Role;
 
 pub(crate) struct Quench<'q, 'a> {

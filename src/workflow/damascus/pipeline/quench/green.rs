@@ -14,10 +14,10 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::gates::Shard;
 use crate::gates::mutate;
 use crate::gates::quality::{self, StepStatus};
-use crate::gates::test_lock::TestLock;
 use crate::gates::{bdd, flaky, trace};
 use crate::store;
-use crate::workflow::pipeline::{Step, documents};
+use crate::workflow::damascus::pipeline::{Step, documents};
+use crate::workflow::damascus::test_lock::TestLock;
 
 const RUNS: u64 = 3;
 const MOST_MUTANTS: usize = 30;

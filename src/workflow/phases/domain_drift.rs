@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use heck::ToSnakeCase;
 
-use super::resolver::Resolver;
 use crate::change::{Change, Part};
 use crate::finding::{Finding, Rule};
+use crate::gates::quality::resolver::Resolver;
 use crate::git::Repo;
 use crate::lang::Source;
 

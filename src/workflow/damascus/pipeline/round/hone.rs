@@ -9,14 +9,14 @@ use crate::change::{Change, Part, PathClassifier};
 use crate::cycle::Message;
 use crate::engine::Engine;
 use crate::finding::Finding;
-use crate::gates::cases::{Cover, coverage};
 use crate::gates::regressions::regressions;
 use crate::git::Commit;
-use crate::workflow::pipeline::feature::inline;
-use crate::workflow::pipeline::rating::{self, Grade, Logged};
-use crate::workflow::pipeline::stage::of_unit;
-use crate::workflow::pipeline::units::{Unit, units};
-use crate::workflow::pipeline::{Feature, Step};
+use crate::workflow::damascus::pipeline::feature::inline;
+use crate::workflow::damascus::pipeline::rating::{self, Grade, Logged};
+use crate::workflow::damascus::pipeline::stage::of_unit;
+use crate::workflow::damascus::pipeline::units::{Unit, units};
+use crate::workflow::damascus::pipeline::{Feature, Step};
+use crate::workflow::damascus::revert_proof::{Cover, coverage};
 
 /// Refuses while code or tests differ from `HEAD`.
 pub(crate) fn uncommitted(classifier: &PathClassifier<'_>) -> Result<Option<Step>> {

@@ -1,0 +1,9 @@
+//! The five-stage pipeline of `git damascus`, with Damascus's commands and files.
+
+pub(crate) mod bindings;
+pub(crate) mod eval;
+pub(crate) mod install;
+pub(crate) mod models;
+pub(crate) mod pipeline;
+pub(crate) mod revert_proof;
+pub(crate) mod test_lock;
