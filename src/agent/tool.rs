@@ -17,7 +17,7 @@ pub(super) enum Tool {
     Glob,
     /// A whole file, or replacements in one.
     Write,
-    MutantCache,
+    Notebook,
     Patch,
     Delete,
     Shell,
@@ -94,7 +94,7 @@ impl Tool {
                 };
                 effects.write(&path, content);
             }
-            Self::MutantCache => drop(effects.write(&path()?, Content::Unknown)),
+            Self::Notebook => drop(effects.write(&path()?, Content::Unknown)),
             Self::Delete => drop(effects.write(&path()?, Content::Gone)),
             Self::Patch => {
                 let patch = input.as_str().map_or_else(|| text(input, &["command", "patch", "input"]), Ok)?;

@@ -3,9 +3,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Format, Status, conclude};
 use crate::git::Repo;
 use crate::report::text;
+use crate::workflow::Reply;
 use crate::workflow::team::{Role, channel};
 
 /// Leave messages for the team's other roles, and see which are unread
@@ -51,7 +51,7 @@ enum Action {
     },
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let repo = Repo::discover()?;
     let root = &repo.root;
     let (lines, own) = match &arguments.action {
@@ -92,7 +92,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
             (lines, json!({"unread": serde_json::to_value(unread)?}))
         }
     };
-    Ok(conclude("channel", format, &lines, &[], own))
+    Ok(Reply::of_lines(lines, own))
 }
 
 /// The folder as it was typed, if that leads there from here; otherwise from the root.

@@ -9,6 +9,7 @@ use crate::finding::Finding;
 use crate::process;
 use crate::report::run::Run;
 use crate::report::{json, text};
+use crate::workflow::Reply;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(super) enum Format {
@@ -71,6 +72,29 @@ pub(super) fn conclude(
     Status::of(holds)
 }
 
+pub(super) fn print(command: &str, format: Format, reply: Reply) -> Status {
+    conclude(command, format, &reply.lines, &reply.findings, reply.facts)
+}
+
+/// Prints an error as usual, but ends with 1, for the commands whose originals do.
+pub(super) fn failing_with_1(command: &str, format: Format, result: Result<Status>) -> Result<Status> {
+    match result {
+        Err(error) if !process::interrupted() => {
+            print_error(command, format, &error);
+            Ok(Status::DoesNotHold)
+        }
+        other => other,
+    }
+}
+
+fn print_error(command: &str, format: Format, error: &anyhow::Error) {
+    let message = format!("{error:#}");
+    if format == Format::Json {
+        json::print(command, false, &[], serde_json::json!({"error": message}));
+    }
+    text::error(&message);
+}
+
 pub(super) fn exit_code(result: Result<Status>, command: &str, format: Format) -> ExitCode {
     // A hook's host would take 2 for a refusal.
     if let Some(error) = text::unwritten().filter(|_| result.is_ok() && command != "agent-hook") {
@@ -83,11 +107,7 @@ pub(super) fn exit_code(result: Result<Status>, command: &str, format: Format) -
         Ok(Status::Own(code)) => code,
         Err(_) if process::interrupted() => ExitCode::from(130),
         Err(error) => {
-            let message = format!("{error:#}");
-            if format == Format::Json {
-                json::print(command, false, &[], serde_json::json!({"error": message}));
-            }
-            text::error(&message);
+            print_error(command, format, &error);
             failure_code(command)
         }
     }

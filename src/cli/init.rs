@@ -1,9 +1,9 @@
 use anyhow::Result;
 
-use super::{Format, Status, conclude};
 use crate::config::Workflow;
 use crate::git::Repo;
 use crate::install::{self, Edits, InitOptions, Manager};
+use crate::workflow::Reply;
 
 /// Write settings, and wire the git hooks and coding agents in this clone
 #[derive(clap::Args)]
@@ -50,7 +50,7 @@ pub(super) struct Uninstall {
     dry_run: bool,
 }
 
-pub(super) fn init(arguments: &Init, format: Format) -> Result<Status> {
+pub(super) fn init(arguments: &Init) -> Result<Reply> {
     let repo = Repo::discover_writable()?;
     let mut edits = Edits::new(&repo, arguments.force);
     let Init { claude, codex, gemini, cursor, both, .. } = *arguments;
@@ -63,20 +63,20 @@ pub(super) fn init(arguments: &Init, format: Format) -> Result<Status> {
         status_line: arguments.statusline,
     };
     install::init(&mut edits, &options)?;
-    carry_out("init", edits, arguments.dry_run, format)
+    carry_out("init", edits, arguments.dry_run)
 }
 
-pub(super) fn uninstall(arguments: &Uninstall, format: Format) -> Result<Status> {
+pub(super) fn uninstall(arguments: &Uninstall) -> Result<Reply> {
     let repo = Repo::discover_writable()?;
     let mut edits = Edits::new(&repo, false);
     install::uninstall(&mut edits)?;
     if !arguments.dry_run {
         crate::engine::clean(Some(&repo), false)?;
     }
-    carry_out("uninstall", edits, arguments.dry_run, format)
+    carry_out("uninstall", edits, arguments.dry_run)
 }
 
-fn carry_out(command: &str, mut edits: Edits<'_>, dry_run: bool, format: Format) -> Result<Status> {
+fn carry_out(command: &str, mut edits: Edits<'_>, dry_run: bool) -> Result<Reply> {
     let actions = edits.describe();
     if !dry_run {
         edits.apply(command == "init")?;
@@ -89,11 +89,5 @@ fn carry_out(command: &str, mut edits: Edits<'_>, dry_run: bool, format: Format)
         (command == "init" && !dry_run)
             .then(|| "next: `git stdd doctor` checks the hooks and warms a sandbox".to_owned()),
     );
-    Ok(conclude(
-        command,
-        format,
-        &lines,
-        &[],
-        serde_json::json!({"actions": actions, "advice": edits.advice}),
-    ))
+    Ok(Reply::of_lines(lines, serde_json::json!({"actions": actions, "advice": edits.advice})))
 }

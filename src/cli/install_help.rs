@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::CommandFactory;
 
-use super::{Cli, Format, Status, conclude, damascus};
+use super::{Cli, damascus};
 use crate::install::help::{self, Places};
+use crate::workflow::Reply;
 
 /// Write the man pages, which `--help` needs under git, and the bash, zsh and fish completions
 #[derive(clap::Args)]
@@ -15,7 +16,7 @@ pub(super) struct Arguments {
     prefix: Option<PathBuf>,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let places = arguments.prefix.as_deref().map_or_else(Places::of_user, Places::below)?;
     let files = help::install(&[Cli::command(), damascus::Cli::command()], &places)?;
     let lines = [
@@ -24,5 +25,5 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         format!("zsh needs this line in ~/.zshrc, before compinit: {}", places.zsh_line()?),
     ];
     let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
-    Ok(conclude("install-help", format, &lines, &[], serde_json::json!({"files": files})))
+    Ok(Reply::of_lines(lines, serde_json::json!({"files": files})))
 }

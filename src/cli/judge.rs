@@ -1,11 +1,11 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Format, Status, conclude};
 use crate::git::Repo;
 use crate::judge::{self, Card, Queue};
 use crate::redact;
 use crate::report::text::{counted, shortened};
+use crate::workflow::Reply;
 
 /// Review what agents are doing: their tests, permission requests and finished turns
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ enum Action {
     Clear,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let queue = Queue::new(&Repo::discover()?.state_dir());
     let (lines, own) = match arguments.action {
         Action::Open => {
@@ -66,5 +66,5 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
             (vec![format!("cleared {}", counted(count, "card"))], json!({"cleared": count}))
         }
     };
-    Ok(conclude("judge", format, &lines, &[], own))
+    Ok(Reply::of_lines(lines, own))
 }

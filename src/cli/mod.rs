@@ -41,7 +41,7 @@ use anyhow::{Result, anyhow};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::change::{ChangeArguments, ChangeContext};
-use self::ending::{Format, Status, conclude, conclude_gate, exit_code, failure_code};
+use self::ending::{Format, Status, conclude, conclude_gate, exit_code, failing_with_1, failure_code, print};
 use crate::engine::Reuse;
 use crate::process;
 use crate::workflow::team::Team;
@@ -139,7 +139,7 @@ pub(crate) fn run() -> ExitCode {
     let format = if cli.json { Format::Json } else { cli.format };
     let name = matches.subcommand_name().unwrap_or_default();
     let result = match [Format::Text, Format::Json].contains(&format) || REPORTED.contains(&name) {
-        true => dispatch(cli.command, format),
+        true => dispatch(cli.command, name, format),
         false => Err(anyhow!(
             "`{name}` prints only text and json; the other formats are for {}",
             REPORTED.join(", ")
@@ -156,8 +156,9 @@ fn prepare() -> Result<()> {
     process::catch_interrupts()
 }
 
-fn dispatch(command: Command, format: Format) -> Result<Status> {
+fn dispatch(command: Command, name: &str, format: Format) -> Result<Status> {
     prepare()?;
+    let show = |reply| print(name, format, reply);
     match command {
         Command::Prove(arguments) => prove::run(&arguments, format),
         Command::Check(arguments) => check::run(&arguments, format),
@@ -171,23 +172,23 @@ fn dispatch(command: Command, format: Format) -> Result<Status> {
         Command::Flaky(arguments) => flaky::run(&arguments, format),
         Command::Quality(arguments) => quality::run(&arguments, format),
         Command::Split(arguments) => split::run(&arguments, format),
-        Command::Channel(arguments) => channel::run(&arguments, format),
+        Command::Channel(arguments) => channel::run(&arguments).map(show),
         Command::Report(arguments) => report::run(&arguments, format),
         Command::BisectRun(arguments) => bisect_run::run(&arguments, format),
-        Command::Spec(arguments) => spec::run(&arguments, format),
+        Command::Spec(arguments) => spec::run(&arguments).map(show),
         Command::Trace(arguments) => trace::run(&arguments, format),
-        Command::Role(arguments) => role::run(&arguments, format),
-        Command::Task(arguments) => task::run(&arguments, format),
+        Command::Role(arguments) => role::run(&arguments).map(show),
+        Command::Task(arguments) => task::run(&arguments).map(show),
         Command::Phases(arguments) => phases::run(&arguments, format),
         Command::AgentHook(arguments) => Ok(Status::Own(agent_hook::run(arguments.host))),
-        Command::Judge(arguments) => judge::run(&arguments, format),
-        Command::Statusline(arguments) => statusline::run(&arguments, format),
+        Command::Judge(arguments) => judge::run(&arguments).map(show),
+        Command::Statusline(arguments) => statusline::run(&arguments).map(show),
         Command::Status(status::Arguments) => status::run(format),
-        Command::Init(arguments) => init::init(&arguments, format),
+        Command::Init(arguments) => init::init(&arguments).map(show),
         Command::Doctor(arguments) => doctor::run(&arguments, format),
-        Command::Uninstall(arguments) => init::uninstall(&arguments, format),
+        Command::Uninstall(arguments) => init::uninstall(&arguments).map(show),
         Command::Clean(arguments) => clean::run(&arguments, format),
-        Command::InstallHelp(arguments) => install_help::run(&arguments, format),
+        Command::InstallHelp(arguments) => install_help::run(&arguments).map(show),
         Command::Demo(demo::Arguments) => demo::run(format),
     }
 }

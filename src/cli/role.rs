@@ -1,7 +1,7 @@
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{Format, Status, conclude};
+use crate::workflow::Reply;
 use crate::workflow::team::{Team, roster};
 
 /// Show or take a role in the team; each agent conversation has its own
@@ -19,16 +19,16 @@ pub(super) fn team() -> Result<Team> {
     Team::here().context("there is no .hats/ here; `git stdd init --workflow team` makes it")
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let team = team()?;
     if arguments.history {
         let history = team.history()?;
-        return Ok(conclude("role", format, &history, &[], json!({"history": history})));
+        return Ok(Reply::of_lines(&history, json!({"history": history})));
     }
     let role = match arguments.name.as_deref().map(roster::parse).transpose()? {
         Some(role) => team.switch(role).map(|()| role)?,
         None => team.own_role()?,
     };
     let own = json!({"role": roster::name(role), "pinned": roster::pinned().is_some()});
-    Ok(conclude("role", format, &[roster::name(role).to_owned()], &[], own))
+    Ok(Reply::of_lines([roster::name(role).to_owned()], own))
 }

@@ -1,8 +1,8 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Format, Status, conclude};
 use crate::git::Repo;
+use crate::workflow::Reply;
 use crate::workflow::spec;
 
 /// Write a feature's spec, with numbered criteria
@@ -28,12 +28,12 @@ enum Action {
     },
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let Action::New { name, criterion } = &arguments.action;
     let path = spec::create(&Repo::discover()?.root, name, criterion)?;
     let lines = [
         format!("wrote {}", path.display()),
         "next: fill it in, then write a failing test that names AC-1".to_owned(),
     ];
-    Ok(conclude("spec", format, &lines, &[], json!({"path": path})))
+    Ok(Reply::of_lines(lines, json!({"path": path})))
 }

@@ -3,8 +3,8 @@ use std::io::{IsTerminal, Read};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Format, Status, conclude};
 use crate::agent::statusline;
+use crate::workflow::Reply;
 
 /// Print Claude Code's status line, from its JSON on stdin
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ const USUAL_WIDTH: usize = 120;
 /// Claude Code keeps these columns for itself, and cuts off what reaches into them.
 const MARGINS: usize = 4;
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let stdin = std::io::stdin().lock();
     // The folder and the phase are known even without it.
     let input = (!stdin.is_terminal())
@@ -34,5 +34,5 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         &input,
         if arguments.width.is_some() { width } else { width.saturating_sub(MARGINS).max(1) },
     );
-    Ok(conclude("statusline", format, std::slice::from_ref(&line), &[], json!({"line": line})))
+    Ok(Reply::of_lines([&line], json!({"line": line})))
 }

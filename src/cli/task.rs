@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Format, Status, conclude};
+use crate::workflow::Reply;
 use crate::workflow::team::task::Draft;
 
 /// Keep the team's tasks, in .hats/tasks/
@@ -43,7 +43,7 @@ enum Action {
     Index,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let team = super::role::team()?;
     let path = match &arguments.action {
         Action::New { title, priority, owner, spec } => {
@@ -56,5 +56,5 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     };
     let path = path.map(|path| path.display().to_string());
     let line = path.clone().unwrap_or("(nothing open)".to_owned());
-    Ok(conclude("task", format, &[line], &[], json!({"path": path})))
+    Ok(Reply::of_lines([line], json!({"path": path})))
 }

@@ -13,7 +13,7 @@ use crate::process;
 const REFRESH: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
-pub(super) struct PipelineContext {
+pub(super) struct View {
     pub(super) cards: Vec<Card>,
     /// The card that is up stays up when others arrive, so that no key lands on one unseen.
     current: Option<String>,
@@ -37,14 +37,14 @@ pub(crate) fn open(queue: &Queue) -> Result<()> {
     let mut attend = || -> Result<()> {
         // Pasted text must not be taken for keys.
         execute!(std::io::stdout(), event::EnableBracketedPaste)?;
-        let mut context = PipelineContext::default();
+        let mut view = View::default();
         while !process::interrupted() {
-            context.refresh(queue);
-            terminal.draw(|frame| screen::draw(frame, &mut context))?;
+            view.refresh(queue);
+            terminal.draw(|frame| screen::draw(frame, &mut view))?;
             match event::poll(REFRESH)?.then(event::read).transpose()? {
-                Some(Event::Key(key)) if !key.is_release() && context.is_left_with(key) => break,
-                Some(Event::Key(key)) if !key.is_release() => context.press(queue, key)?,
-                Some(Event::Paste(text)) => context.draft.iter_mut().for_each(|draft| *draft += &text),
+                Some(Event::Key(key)) if !key.is_release() && view.is_left_with(key) => break,
+                Some(Event::Key(key)) if !key.is_release() => view.press(queue, key)?,
+                Some(Event::Paste(text)) => view.draft.iter_mut().for_each(|draft| *draft += &text),
                 _ => {}
             }
         }
@@ -64,7 +64,7 @@ fn end_with_terminal() {
     std::process::exit(0);
 }
 
-impl PipelineContext {
+impl View {
     pub(super) fn position(&self) -> Option<usize> {
         self.cards.iter().position(|card| Some(&card.id) == self.current.as_ref())
     }

@@ -9,6 +9,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::finding::{Finding, Severity};
 use crate::secret;
+pub(crate) use crate::workflow::wording::counted;
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -45,10 +46,6 @@ pub(crate) fn shortened(text: &str, width: usize) -> String {
         Some((end, _)) => format!("{}…", inactive(&text[..end])),
         None => inactive(&text),
     }
-}
-
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub(crate) fn paint(style: Style, text: &str) -> String {

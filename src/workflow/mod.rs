@@ -4,6 +4,9 @@ pub(crate) mod damascus;
 pub(crate) mod generated;
 mod markdown;
 pub(crate) mod phases;
+mod reply;
 pub(crate) mod spec;
 pub(crate) mod team;
-mod wording;
+pub(crate) mod wording;
+
+pub(crate) use self::reply::Reply;

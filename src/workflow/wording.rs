@@ -9,3 +9,8 @@ pub(super) fn one_line(text: &str) -> String {
 pub(super) fn inert(text: &str) -> String {
     one_line(text).replace('\\', "\\\\").replace('|', "\\|").replace('<', "\\<").replace("](", "]\\(")
 }
+
+/// Gives "1 test" or "2 tests".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

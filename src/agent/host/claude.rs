@@ -31,7 +31,7 @@ impl Host for Claude {
             "Grep" => Tool::Search,
             "Glob" => Tool::Glob,
             "Write" | "Edit" | "MultiEdit" => Tool::Write,
-            "NotebookEdit" => Tool::MutantCache,
+            "NotebookEdit" => Tool::Notebook,
             "Bash" => Tool::Shell,
             // Codex may load the hooks of a Claude plugin.
             "apply_patch" => Tool::Patch,

@@ -7,7 +7,7 @@ use clap::builder::PossibleValuesParser;
 use clap::value_parser;
 use serde_json::json;
 
-use super::{Format, Status, write_output};
+use super::{Format, Status, warn, write_output};
 use crate::bom;
 use crate::limit;
 use crate::report::{json, text};
@@ -77,7 +77,6 @@ fn temperature(text: &str) -> Result<f64, &'static str> {
 
 pub(super) fn run(arguments: Arguments, format: Format) -> Result<Status> {
     let folder = std::env::current_dir()?;
-    let warn = |message: &str| text::print_to_stderr(&format!("[WARN] {}\n", text::plain(message)));
     if arguments.probe {
         let found = models::probe(&folder, arguments.timeout, &warn)?;
         match format {

@@ -3,12 +3,12 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::context::{PipelineContext, Which};
-use super::{Format, Status, conclude};
-use crate::engine::{Engine, Reuse};
+use super::conclude;
+use super::{PipelineContext, Which};
+use crate::engine::Reuse;
 use crate::gates::trace;
-use crate::report::progress;
 use crate::report::text::counted;
+use crate::workflow::Reply;
 use crate::workflow::damascus::pipeline;
 
 /// Check the PRD's sections and assumptions, and that every requirement has a task
@@ -49,60 +49,41 @@ pub(super) struct Drift {
     base_ref: Option<String>,
 }
 
-pub(super) fn lint(arguments: &Lint, format: Format) -> Result<Status> {
-    let feature = PipelineContext::open()?.feature(arguments.which.feature.as_deref())?;
+pub(super) fn lint(arguments: &Lint) -> Result<Reply> {
+    let (_, feature) = arguments.which.open()?;
     let findings = pipeline::lint(&feature)?;
-    let lines = Vec::from_iter(
-        findings.is_empty().then(|| format!("OK: the documents of {} are in order", feature.name)),
-    );
-    Ok(conclude("lint", format, &lines, &findings, json!({"feature": feature.name})))
+    let lines = findings.is_empty().then(|| format!("OK: the documents of {} are in order", feature.name));
+    Ok(Reply::of_lines(lines, json!({"feature": feature.name})).with(findings))
 }
 
-pub(super) fn trace(arguments: &Trace, format: Format) -> Result<Status> {
-    let context = PipelineContext::open()?;
-    let feature = context.feature(arguments.which.feature.as_deref())?;
+pub(super) fn trace(arguments: &Trace) -> Result<Reply> {
+    let (context, feature) = arguments.which.open()?;
     let required = pipeline::requirements(&feature)?;
     ensure!(!required.is_empty(), "the spec of {} has no FR or INV to trace", feature.name);
     let tree = context.repo.working_tree()?;
-    let (traced, findings) = trace::trace(
-        &mut Engine::new(&context.repo, &context.config, &progress::start()),
-        tree,
-        required,
-        Reuse::Any,
-    )?;
-    let line = |it: &trace::Traced| match &it.tests[..] {
-        [] => format!("UNTESTED: {}", it.criterion.id),
-        tests => format!(
-            "{}: {}",
-            it.criterion.id,
-            tests.iter().map(|it| it.test.as_str()).collect::<Vec<_>>().join(", ")
-        ),
-    };
-    let lines: Vec<String> = traced.iter().map(line).collect();
-    Ok(conclude("trace", format, &lines, &findings, json!({"feature": feature.name, "criteria": traced})))
+    let (traced, findings) =
+        super::with_engine(&context, |engine| trace::trace(engine, tree, required, Reuse::Any))?;
+    let lines = traced.iter().map(|it| match Vec::from_iter(it.tests.iter().map(|it| it.test.as_str())) {
+        tests if tests.is_empty() => format!("UNTESTED: {}", it.criterion.id),
+        tests => format!("{}: {}", it.criterion.id, tests.join(", ")),
+    });
+    Ok(Reply::of_lines(lines, json!({"feature": feature.name, "criteria": traced})).with(findings))
 }
 
-pub(super) fn units(arguments: &Units, format: Format) -> Result<Status> {
-    let context = PipelineContext::open()?;
-    let feature = context.feature(arguments.which.feature.as_deref())?;
+pub(super) fn units(arguments: &Units) -> Result<Reply> {
+    let (context, feature) = arguments.which.open()?;
     let base = feature.base(&context.repo, arguments.base_ref.as_deref())?;
     let units = pipeline::units(&context.classifier(), &feature, &base, &context.repo.resolve("HEAD")?)?;
     let mut lines = vec![format!("{} since {}", counted(units.len(), "unit"), base.short_id())];
     lines.extend((1..).zip(&units).map(|(number, unit)| format!("  {number}: {unit}")));
-    Ok(conclude(
-        "units",
-        format,
-        &lines,
-        &[],
-        json!({"feature": feature.name, "base": base.id.to_string(), "units": units}),
-    ))
+    Ok(Reply::of_lines(lines, json!({"feature": feature.name, "base": base.id.to_string(), "units": units})))
 }
 
-pub(super) fn drift(arguments: &Drift, format: Format) -> Result<Status> {
+pub(super) fn drift(arguments: &Drift) -> Result<Reply> {
     let context = PipelineContext::open()?;
     let named = arguments.which.feature.as_deref().map(|name| context.feature(Some(name))).transpose()?;
     let mut findings = pipeline::drift(&context.classifier(), named, arguments.base_ref.as_deref())?;
     context.config.weigh(&mut findings);
-    let lines = Vec::from_iter(findings.is_empty().then(|| "OK: no drift".to_owned()));
-    Ok(conclude("drift", format, &lines, &findings, json!({})))
+    let lines = findings.is_empty().then_some("OK: no drift");
+    Ok(Reply::of_lines(lines, json!({})).with(findings))
 }

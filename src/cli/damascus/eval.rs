@@ -3,17 +3,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::tagged::Tagged;
-use super::{Format, Status};
 use crate::report::text;
-use crate::secret;
 use crate::store;
-use crate::workflow::damascus::eval::{Corpus, Scored};
+use crate::workflow::damascus::Tagged;
+use crate::workflow::damascus::eval::Corpus;
 use crate::workflow::damascus::models::{Backend, Question, Role, Tuning};
-
-const LEAST_SCORE: usize = 95;
 
 /// Score the gates, and if asked a live critic, against seeded defects
 #[derive(clap::Args)]
@@ -51,45 +47,19 @@ pub(super) struct Arguments {
     hypothesis: String,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let scored = Tagged::or_failure(score(arguments, Backend::named(&arguments.backend)))?;
+pub(super) fn run(arguments: &Arguments) -> Result<Tagged> {
+    if arguments.check_corpus {
+        return Tagged::or_failure(Corpus::load()?.check());
+    }
+    let tuning = Tuning { timeout: arguments.critic_timeout.get(), ..Tuning::default() };
+    let backend = Backend::named(&arguments.backend);
+    let critic = Question { role: Role::CriticA, backend, tuning, ..Question::default() };
+    let critic_runs = if arguments.live_llm { arguments.runs.get() } else { 0 };
+    let scored = Tagged::or_failure(Corpus::load()?.score(critic, critic_runs, &super::warn))?;
     if scored.own.get("score").is_some() {
         save(arguments, &scored.own)?;
     }
-    Ok(scored.print("eval", format))
-}
-
-fn score(arguments: &Arguments, backend: Option<Backend>) -> Result<Tagged> {
-    let corpus = Corpus::load()?;
-    if arguments.check_corpus {
-        let count = corpus.check()?;
-        return Ok(Tagged {
-            stdout: vec![format!("OK: {count} cases")],
-            own: json!({"cases": count}),
-            ..Tagged::default()
-        });
-    }
-    let (gates, mut critic) = (corpus.score_gates()?, Vec::new());
-    for _ in (0..arguments.runs.get()).filter(|_| arguments.live_llm) {
-        let tuning = Tuning { timeout: arguments.critic_timeout.get(), ..Tuning::default() };
-        let question = Question { role: Role::CriticA, backend, tuning, ..Question::default() };
-        let warn = |warning: &str| text::print_to_stderr(&format!("[WARN] {}\n", text::plain(warning)));
-        critic.extend(corpus.score_critic(&std::env::current_dir()?, question, &warn)?);
-    }
-    let score = 100 * gates.iter().filter(|case| case.is_right).count() / gates.len().max(1);
-    let line = |case: &Scored| format!("[{}] {}", if case.is_right { "RIGHT" } else { "WRONG" }, case.name);
-    let mut stdout: Vec<String> = gates.iter().map(line).chain([format!("score: {score}/100")]).collect();
-    let count = |is_defect, is_right| {
-        critic.iter().filter(|it| (it.is_defect, it.is_right) == (is_defect, is_right)).count()
-    };
-    let [caught, missed, alarms, quiet] =
-        [count(true, true), count(true, false), count(false, false), count(false, true)];
-    let live =
-        format!("critic: recall {caught}/{}, false alarms {alarms}/{}", caught + missed, alarms + quiet);
-    stdout.extend(arguments.live_llm.then_some(live));
-    let own = secret::mask_json(json!({"score": score, "gates": gates, "critic": critic}));
-    let failure = (score < LEAST_SCORE).then(|| format!("the score is under {LEAST_SCORE}"));
-    Ok(Tagged { stdout, failure, own, ..Tagged::default() })
+    Ok(scored)
 }
 
 fn save(arguments: &Arguments, own: &Value) -> Result<()> {

@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::context::{PipelineContext, Which};
-use super::{Format, Status};
+use super::Which;
+use crate::workflow::Reply;
 use crate::workflow::damascus::pipeline::{self, Ending, Lesson, Stage};
 
 /// Close a feature whose reviews have passed, with at most one lesson for later ones
@@ -38,9 +38,8 @@ pub(super) struct Arguments {
     confidence: String,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let context = PipelineContext::open()?;
-    let feature = context.feature(arguments.which.feature.as_deref())?;
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
+    let (context, feature) = arguments.which.open()?;
     let Arguments { lesson, title, stage, cue, evidence, confidence, .. } = arguments;
     let [title, cue, evidence] = [title, cue, evidence].map(|text| text.as_deref().unwrap_or_default());
     let lesson = lesson.as_deref().zip(*stage).map(|(text, stage)| Lesson {
@@ -52,11 +51,5 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         confidence,
     });
     let ending = Ending { atlas: arguments.atlas.as_deref(), no_docs: arguments.no_docs.as_deref(), lesson };
-    context.conclude(
-        "finish",
-        &feature,
-        "",
-        pipeline::finish(&context.classifier(), &feature, &ending)?,
-        format,
-    )
+    context.conclude("finish", &feature, "", pipeline::finish(&context.classifier(), &feature, &ending)?)
 }

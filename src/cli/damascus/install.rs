@@ -1,8 +1,9 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Format, Status, conclude, exit_code};
+use super::conclude;
 use crate::git::Repo;
+use crate::workflow::Reply;
 use crate::workflow::damascus::install::{Harnesses, Plan, replaced_skills};
 
 /// Put the pipeline's skills and agents into this project
@@ -42,30 +43,19 @@ pub(super) fn exit_on(error: &clap::Error) -> ! {
     error.exit()
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    match carry_out(arguments, format) {
-        Err(error) if !crate::process::interrupted() => {
-            // For its message only.
-            exit_code(Err(error), "install", format);
-            Ok(Status::DoesNotHold)
-        }
-        other => other,
-    }
-}
-
-fn carry_out(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let root = Repo::discover()?.root;
     if arguments.print_root {
         let root = root.to_string_lossy().into_owned();
-        return Ok(conclude("install", format, std::slice::from_ref(&root), &[], json!({"root": root})));
+        return Ok(Reply::of_lines([&root], json!({"root": root})));
     }
     let harnesses = if arguments.all_harnesses { Harnesses::All } else { Harnesses::Present };
     let plan = if arguments.uninstall { Plan::uninstall(&root)? } else { Plan::install(&root, harnesses)? };
     if arguments.verify {
         let findings = plan.differences();
         let is_whole = !findings.iter().any(|finding| finding.is_error());
-        let lines = Vec::from_iter(is_whole.then(|| "the skills and agents are up to date".to_owned()));
-        return Ok(conclude("install", format, &lines, &findings, json!({})));
+        let lines = is_whole.then_some("the skills and agents are up to date");
+        return Ok(Reply::of_lines(lines, json!({})).with(findings));
     }
     if !arguments.dry_run {
         plan.apply()?;
@@ -75,5 +65,5 @@ fn carry_out(arguments: &Arguments, format: Format) -> Result<Status> {
     let mut lines: Vec<String> = actions.iter().map(|action| format!("{would}{action}")).collect();
     lines.extend(actions.is_empty().then(|| "nothing to change".to_owned()));
     lines.extend(advice.iter().cloned());
-    Ok(conclude("install", format, &lines, &plan.findings, json!({"actions": actions, "advice": advice})))
+    Ok(Reply::of_lines(lines, json!({"actions": actions, "advice": advice})).with(plan.findings))
 }

@@ -3,7 +3,7 @@
 mod agent_run;
 mod bdd_check;
 mod checks;
-mod context;
+
 mod eval;
 mod finish;
 mod install;
@@ -23,8 +23,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::{Format, Status, conclude, exit_code};
+use super::{Format, Status, exit_code, failing_with_1, print};
+use crate::engine::Engine;
+use crate::report::{progress, text};
 use crate::store;
+use crate::workflow::damascus::pipeline::{Feature, PipelineContext};
 
 /// Takes a feature through forge, anvil, temper, quench and hone, with a computed gate at each step.
 #[derive(Parser)]
@@ -61,6 +64,26 @@ enum Command {
     Eval(eval::Arguments),
 }
 
+#[derive(clap::Args)]
+struct Which {
+    /// Its number, its slug or both [default: the one that is unfinished]
+    #[arg(long, value_name = "NAME")]
+    feature: Option<String>,
+}
+
+impl Which {
+    fn open(&self) -> Result<(PipelineContext, Feature)> {
+        let context = PipelineContext::open()?;
+        let feature = context.feature(self.feature.as_deref())?;
+        Ok((context, feature))
+    }
+}
+
+/// Shows progress for as long as `work` runs.
+fn with_engine<T>(context: &PipelineContext, work: impl FnOnce(&mut Engine<'_>) -> Result<T>) -> Result<T> {
+    work(&mut Engine::new(&context.repo, &context.config, &progress::start()))
+}
+
 pub(crate) fn run() -> ExitCode {
     let matches = match Cli::command().try_get_matches() {
         Ok(matches) => matches,
@@ -69,31 +92,34 @@ pub(crate) fn run() -> ExitCode {
     };
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let format = if cli.json { Format::Json } else { Format::Text };
-    exit_code(dispatch(cli.command, format), matches.subcommand_name().unwrap_or_default(), format)
+    let name = matches.subcommand_name().unwrap_or_default();
+    exit_code(dispatch(cli.command, name, format), name, format)
 }
 
-fn dispatch(command: Command, format: Format) -> Result<Status> {
+fn dispatch(command: Command, name: &str, format: Format) -> Result<Status> {
     super::prepare()?;
+    let show = |reply| print(name, format, reply);
+    let tagged = |result| tagged::print(name, format, result);
     match command {
-        Command::Status(arguments) => status::run(&arguments, format),
-        Command::New(arguments) => new::run(&arguments, format),
-        Command::BddCheck(arguments) => bdd_check::run(&arguments, format),
+        Command::Status(arguments) => status::run(&arguments).map(show),
+        Command::New(arguments) => new::run(&arguments).map(show),
+        Command::BddCheck(arguments) => bdd_check::run(&arguments).map(tagged),
         Command::AgentRun(arguments) => agent_run::run(arguments, format),
-        Command::Install(arguments) => install::run(&arguments, format),
+        Command::Install(arguments) => failing_with_1(name, format, install::run(&arguments).map(show)),
         Command::UpgradeConsumers(arguments) => upgrade_consumers::run(&arguments, format),
-        Command::Eval(arguments) => eval::run(&arguments, format),
-        Command::Lint(arguments) => checks::lint(&arguments, format),
-        Command::Round(arguments) => round::run(&arguments, format),
-        Command::Red(arguments) => quench::red(&arguments, format),
-        Command::Amber(arguments) => quench::amber(&arguments, format),
-        Command::Green(arguments) => quench::green(&arguments, format),
-        Command::Trace(arguments) => checks::trace(&arguments, format),
-        Command::Drift(arguments) => checks::drift(&arguments, format),
-        Command::Units(arguments) => checks::units(&arguments, format),
-        Command::Finish(arguments) => finish::run(&arguments, format),
-        Command::TestLock(arguments) => test_lock::run(&arguments, format),
+        Command::Eval(arguments) => eval::run(&arguments).map(tagged),
+        Command::Lint(arguments) => checks::lint(&arguments).map(show),
+        Command::Round(arguments) => round::run(&arguments).map(show),
+        Command::Red(arguments) => quench::red(&arguments).map(show),
+        Command::Amber(arguments) => quench::amber(&arguments).map(show),
+        Command::Green(arguments) => quench::green(&arguments).map(show),
+        Command::Trace(arguments) => checks::trace(&arguments).map(show),
+        Command::Drift(arguments) => checks::drift(&arguments).map(show),
+        Command::Units(arguments) => checks::units(&arguments).map(show),
+        Command::Finish(arguments) => finish::run(&arguments).map(show),
+        Command::TestLock(arguments) => test_lock::run(&arguments).map(tagged),
         Command::RevertProof(arguments) => revert_proof::run(&arguments, format),
-        Command::ProofCoverage(arguments) => proof_coverage::run(&arguments, format),
+        Command::ProofCoverage(arguments) => proof_coverage::run(&arguments).map(tagged),
     }
 }
 
@@ -104,4 +130,8 @@ fn write_output(path: &Path, text: &str) -> Result<()> {
     } else {
         store::write(&std::path::absolute(path)?, text.as_bytes())
     }
+}
+
+fn warn(message: &str) {
+    text::print_to_stderr(&format!("[WARN] {}\n", text::plain(message)));
 }

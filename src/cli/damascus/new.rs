@@ -1,8 +1,9 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::context::PipelineContext;
-use super::{Format, Status, conclude};
+use super::PipelineContext;
+use super::conclude;
+use crate::workflow::Reply;
 use crate::workflow::damascus::pipeline::{self, Stage};
 
 /// Start a feature: write its PRD, with the sections to fill in
@@ -15,13 +16,12 @@ pub(super) struct Arguments {
     idea: Option<String>,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let context = PipelineContext::open()?;
     let repo = &context.repo;
     let author = repo.setting("user.name")?.map(|(_, name)| name).unwrap_or_default();
     let path = pipeline::scaffold(&repo.root, &arguments.slug, arguments.idea.as_deref(), &author)?;
     let lines = [format!("wrote {}", path.display()), "next: fill in its seven sections".to_owned()];
-    let findings =
-        pipeline::announce(&context.config, &context.feature(path.to_str())?, "new", Stage::Forge, "");
-    Ok(conclude("new", format, &lines, &findings, json!({"path": path})))
+    let findings = context.announce(&context.feature(path.to_str())?, "new", Stage::Forge, "");
+    Ok(Reply::of_lines(lines, json!({"path": path})).with(findings))
 }

@@ -1,11 +1,9 @@
 use anyhow::Result;
 use clap::ValueEnum;
 
-use super::context::{PipelineContext, Which};
-use super::{Format, Status};
-use crate::engine::Engine;
-use crate::report::progress;
-use crate::workflow::damascus::pipeline::{Gate, Quench, Step};
+use super::Which;
+use crate::workflow::Reply;
+use crate::workflow::damascus::pipeline::{Gate, Quench};
 
 #[derive(clap::Args)]
 pub(super) struct Task {
@@ -50,32 +48,21 @@ fn waiver(text: &str) -> Result<(Gate, String), String> {
     Ok((Gate::from_str(gate.trim(), true)?, reason.to_owned()))
 }
 
-fn run(
-    command: &str,
-    task: &Task,
-    format: Format,
-    work: impl FnOnce(Quench<'_, '_>) -> Result<Step>,
-) -> Result<Status> {
-    let context = PipelineContext::open()?;
+fn run(command: &str, task: &Task, work: impl FnOnce(Quench<'_, '_>) -> Result<Reply>) -> Result<Reply> {
+    let (context, feature) = task.which.open()?;
     context.repo.require_writable()?;
-    let feature = context.feature(task.which.feature.as_deref())?;
-    let step = Quench::on(
-        &mut Engine::new(&context.repo, &context.config, &progress::start()),
-        &feature,
-        &task.task,
-        work,
-    )?;
-    context.conclude(command, &feature, &task.task, step, format)
+    let step = super::with_engine(&context, |engine| Quench::on(engine, &feature, &task.task, work))?;
+    context.conclude(command, &feature, &task.task, step)
 }
 
-pub(super) fn red(arguments: &Red, format: Format) -> Result<Status> {
-    run("red", &arguments.task, format, |quench| quench.red())
+pub(super) fn red(arguments: &Red) -> Result<Reply> {
+    run("red", &arguments.task, |quench| quench.red())
 }
 
-pub(super) fn amber(arguments: &Amber, format: Format) -> Result<Status> {
-    run("amber", &arguments.task, format, |quench| quench.amber(arguments.amend.as_deref()))
+pub(super) fn amber(arguments: &Amber) -> Result<Reply> {
+    run("amber", &arguments.task, |quench| quench.amber(arguments.amend.as_deref()))
 }
 
-pub(super) fn green(arguments: &Green, format: Format) -> Result<Status> {
-    run("green", &arguments.task, format, |quench| quench.green(&arguments.waive))
+pub(super) fn green(arguments: &Green) -> Result<Reply> {
+    run("green", &arguments.task, |quench| quench.green(&arguments.waive))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::context::PipelineContext;
+use super::PipelineContext;
 use super::{Format, Status, write_output};
 use crate::engine::Engine;
 use crate::report::{json, progress, text};

@@ -2,11 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::context::{PipelineContext, Which};
-use super::{Format, Status};
-use crate::engine::Engine;
-use crate::report::progress;
+use super::Which;
 use crate::store;
+use crate::workflow::Reply;
 use crate::workflow::damascus::pipeline::{self, Grade, Round, Stage};
 
 /// Record a round of review from the judge's findings, and compute its grade
@@ -40,9 +38,8 @@ pub(super) struct Arguments {
     beyond_cap: Option<String>,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let context = PipelineContext::open()?;
-    let feature = context.feature(arguments.which.feature.as_deref())?;
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
+    let (context, feature) = arguments.which.open()?;
     let file = &arguments.findings;
     let findings = match file.to_str() {
         Some("-") => crate::bom::decode(&crate::cli::piped()?),
@@ -57,10 +54,6 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         base: arguments.base_ref.as_deref(),
         beyond_cap: arguments.beyond_cap.as_deref(),
     };
-    let step = pipeline::round(
-        &mut Engine::new(&context.repo, &context.config, &progress::start()),
-        &feature,
-        &round,
-    )?;
-    context.conclude("round", &feature, "", step, format)
+    let step = super::with_engine(&context, |engine| pipeline::round(engine, &feature, &round))?;
+    context.conclude("round", &feature, "", step)
 }

@@ -3,13 +3,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::tagged::Tagged;
-use super::{Format, Status};
 use crate::change::PathClassifier;
 use crate::config::Config;
 use crate::cycle::TestIndex;
 use crate::git::Repo;
 use crate::report::text::counted;
+use crate::workflow::damascus::Tagged;
 use crate::workflow::damascus::test_lock::{TestLock, Violation};
 
 /// Lock tests by their SHA-256, verify them, or release them with a reason
@@ -47,9 +46,9 @@ enum Action {
     Unlock,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Tagged> {
     ensure!(arguments.repo.is_dir(), "--repo {} is not a folder", arguments.repo.display());
-    Ok(Tagged::or_failure(act(arguments))?.print("test-lock", format))
+    Tagged::or_failure(act(arguments))
 }
 
 fn act(arguments: &Arguments) -> Result<Tagged> {

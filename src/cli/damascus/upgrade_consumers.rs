@@ -7,7 +7,7 @@ use super::{Format, Status};
 use crate::process;
 use crate::report::text;
 use crate::workflow::damascus::install::Harnesses;
-use crate::workflow::damascus::install::consumers::{self, InitOptions, Mode, Outcome};
+use crate::workflow::damascus::install::consumers::{self, Mode, Outcome, UpgradeOptions};
 
 /// Bring the skills and agents of several projects up to date
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let options = InitOptions {
+    let options = UpgradeOptions {
         mode: match (arguments.check, arguments.dry_run) {
             (true, _) => Mode::Check,
             (_, true) => Mode::DryRun,

@@ -1,14 +1,13 @@
 use std::io::IsTerminal;
-use std::process::ExitCode;
 
 use anyhow::Result;
 
 use super::{Action, Arguments, Force, PhaseDocument, PlanDocument, Review, Task, models, rounds};
-use crate::cli::{Format, Status, conclude, exit_code};
+use crate::cli::{Format, Status, failing_with_1, print};
 use crate::git::Repo;
-use crate::process;
 use crate::report::progress;
-use crate::workflow::phases::{Draft, Folder, Reply, TaskId};
+use crate::workflow::Reply;
+use crate::workflow::phases::{Draft, Folder, TaskId, lenient};
 
 pub(in crate::cli) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     match &arguments.action {
@@ -16,20 +15,14 @@ pub(in crate::cli) fn run(arguments: &Arguments, format: Format) -> Result<Statu
         Action::Models(arguments) => return models::run(arguments, format),
         _ => {}
     }
-    match Repo::discover().and_then(|repo| act(&arguments.action, &repo)) {
-        Ok(reply) => Ok(conclude("phases", format, &reply.lines, &reply.findings, reply.facts)),
-        Err(error) if process::interrupted() => Err(error),
-        Err(error) => {
-            // Printed as any other error, but draht-tools exits with 1.
-            exit_code(Err(error), "phases", format);
-            Ok(Status::Own(ExitCode::FAILURE))
-        }
-    }
+    let reply = Repo::discover().and_then(|repo| act(&arguments.action, &repo));
+    // draht-tools exits with 1 on any error.
+    failing_with_1("phases", format, reply.map(|reply| print("phases", format, reply)))
 }
 
 fn act(action: &Action, repo: &Repo) -> Result<Reply> {
     let folder = Folder::at(&repo.root);
-    let review = |review: &Review, reply: Result<Reply>| Ok(reply?.reviewed(review.strict));
+    let review = |review: &Review, reply| if review.strict { reply } else { Result::map(reply, lenient) };
     match action {
         Action::Init => folder.init(),
         Action::MapCodebase { dir, force } => folder.map_codebase(repo, dir.as_deref(), &force.template()),

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::cli::{Format, Status, conclude};
+use crate::cli::{Format, Status, print};
 use crate::git::Repo;
 use crate::report::text;
 use crate::secret;
@@ -39,6 +39,6 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let ended = rounds.run(&Repo::discover()?, &mut show);
     say(&held);
     let (ending, reply) = ended?;
-    let status = conclude("phases", format, &reply.lines, &reply.findings, reply.facts);
+    let status = print("phases", format, reply);
     Ok(if ending == Ending::LockBroken { Status::Own(ExitCode::from(3)) } else { status })
 }

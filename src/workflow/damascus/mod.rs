@@ -6,4 +6,7 @@ pub(crate) mod install;
 pub(crate) mod models;
 pub(crate) mod pipeline;
 pub(crate) mod revert_proof;
+mod tagged;
 pub(crate) mod test_lock;
+
+pub(crate) use self::tagged::Tagged;

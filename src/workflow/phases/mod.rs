@@ -20,16 +20,15 @@ mod survey;
 mod task_range;
 mod templates;
 
-use serde_json::Value;
-
 pub(crate) use self::commits::Step;
 pub(crate) use self::folder::{Draft, Folder};
 pub(crate) use self::log::Claim;
 pub(crate) use self::rounds::{Ending, Rounds};
 pub(crate) use self::state::{Position, position};
+use super::Reply;
 use super::wording::{inert, one_line};
 use crate::config::Planning;
-use crate::finding::{Finding, Severity};
+use crate::finding::Severity;
 
 /// The files that `phases init` makes, as paths from the root with their content.
 pub(crate) fn scaffold() -> [(&'static str, &'static str); 1] {
@@ -49,30 +48,10 @@ impl std::fmt::Display for TaskId {
     }
 }
 
-/// What a command has to say.
-pub(crate) struct Reply {
-    pub(crate) lines: Vec<String>,
-    pub(crate) findings: Vec<Finding>,
-    /// Its own keys in the JSON.
-    pub(crate) facts: Value,
-}
-
-impl Reply {
-    fn new(text: impl AsRef<str>, facts: Value) -> Self {
-        Self { lines: text.as_ref().lines().map(str::to_owned).collect(), findings: Vec::new(), facts }
-    }
-
-    fn with(self, findings: Vec<Finding>) -> Self {
-        Self { findings, ..self }
-    }
-
-    /// For the commands that draht-tools lets succeed whatever they find.
-    pub(crate) fn reviewed(mut self, is_strict: bool) -> Self {
-        for finding in self.findings.iter_mut().filter(|finding| !is_strict && finding.is_error()) {
-            finding.severity = Severity::Warning;
-        }
-        self
-    }
+/// Turns errors into warnings, for the commands that draht-tools lets succeed whatever they find.
+pub(crate) fn lenient(mut reply: Reply) -> Reply {
+    reply.findings.iter_mut().for_each(|finding| finding.severity = finding.severity.max(Severity::Warning));
+    reply
 }
 
 /// A row of a Markdown table, whatever the cells hold.

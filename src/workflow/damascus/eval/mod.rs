@@ -1,15 +1,18 @@
 //! Scoring the gates, and a live critic, against seeded defects.
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
+use super::Tagged;
 use super::models::{self, Outcome, Question};
 use crate::process::{self, Exit};
 use crate::runner::{last_lines, quote};
+use crate::secret;
 
+const LEAST_SCORE: usize = 95;
 const CRITIC: &str = "Review the code against its requirements. Write each finding on one line, as \
     `[BLOCKING] place — issue — an input that shows it` or `[NIT] place — issue`. With none, write `No findings.`";
 
@@ -39,11 +42,11 @@ struct ReviewCase {
 }
 
 #[derive(Serialize)]
-pub(crate) struct Scored {
-    pub(crate) name: String,
-    pub(crate) is_defect: bool,
-    pub(crate) is_right: bool,
-    pub(crate) output: String,
+struct Scored {
+    name: String,
+    is_defect: bool,
+    is_right: bool,
+    output: String,
 }
 
 impl Corpus {
@@ -51,13 +54,37 @@ impl Corpus {
         Ok(toml::from_str(include_str!("corpus.toml"))?)
     }
 
-    /// Runs each case's set-up alone, and returns how many cases there are.
-    pub(crate) fn check(&self) -> Result<usize> {
+    /// Runs each case's set-up alone.
+    pub(crate) fn check(&self) -> Result<Tagged> {
         self.gate.iter().try_for_each(|case| self.play(case, "true").map(drop))?;
-        Ok(self.gate.len() + self.review.len())
+        let count = self.gate.len() + self.review.len();
+        Ok(Tagged::passed(format!("OK: {count} cases"), json!({"cases": count})))
     }
 
-    pub(crate) fn score_gates(&self) -> Result<Vec<Scored>> {
+    /// Scores the gates, and puts each text `runs` times to the critic that `question` names.
+    pub(crate) fn score(&self, mut question: Question, runs: u32, warn: &dyn Fn(&str)) -> Result<Tagged> {
+        let (gates, mut critic) = (self.score_gates()?, Vec::new());
+        for _ in 0..runs {
+            critic.extend(self.score_critic(&mut question, warn)?);
+        }
+        let score = 100 * gates.iter().filter(|case| case.is_right).count() / gates.len().max(1);
+        let line =
+            |case: &Scored| format!("[{}] {}", if case.is_right { "RIGHT" } else { "WRONG" }, case.name);
+        let mut stdout: Vec<String> = gates.iter().map(line).chain([format!("score: {score}/100")]).collect();
+        let count = |is_defect, is_right| {
+            critic.iter().filter(|it| (it.is_defect, it.is_right) == (is_defect, is_right)).count()
+        };
+        let [caught, missed, alarms, quiet] =
+            [count(true, true), count(true, false), count(false, false), count(false, true)];
+        let live =
+            format!("critic: recall {caught}/{}, false alarms {alarms}/{}", caught + missed, alarms + quiet);
+        stdout.extend((runs > 0).then_some(live));
+        let own = secret::mask_json(json!({"score": score, "gates": gates, "critic": critic}));
+        let failure = (score < LEAST_SCORE).then(|| format!("the score is under {LEAST_SCORE}"));
+        Ok(Tagged { stdout, failure, own, ..Tagged::default() })
+    }
+
+    fn score_gates(&self) -> Result<Vec<Scored>> {
         let score = |case: &GateCase| {
             let (exit, output) = self.play(case, &case.command)?;
             let is_right = exit == Exit::Code(case.is_defect.into()) && output.contains(&case.says);
@@ -87,18 +114,12 @@ impl Corpus {
         }
     }
 
-    /// `question` says whom to ask.
-    pub(crate) fn score_critic(
-        &self,
-        folder: &Path,
-        mut question: Question,
-        warn: &dyn Fn(&str),
-    ) -> Result<Vec<Scored>> {
+    fn score_critic(&self, question: &mut Question, warn: &dyn Fn(&str)) -> Result<Vec<Scored>> {
         (question.system, question.no_fallback) = (CRITIC.to_owned(), true);
         let mut scores = Vec::new();
         for ReviewCase { name, signs, text } in &self.review {
             question.prompt.clone_from(text);
-            let answer = match models::ask(folder, &question, warn)? {
+            let answer = match models::ask(&std::env::current_dir()?, question, warn)? {
                 Outcome::Answered(answer) => answer,
                 Outcome::Failed(why) | Outcome::NoModel(why) => bail!("no critic answered: {why}"),
             };

@@ -18,7 +18,7 @@ pub(crate) enum Mode {
     Upgrade,
 }
 
-pub(crate) struct InitOptions {
+pub(crate) struct UpgradeOptions {
     pub(crate) mode: Mode,
     pub(crate) harnesses: Harnesses,
     /// Also install where the pipeline has never been used.
@@ -68,7 +68,7 @@ pub(crate) fn scan(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(projects)
 }
 
-pub(crate) fn upgrade(path: &Path, options: &InitOptions) -> Consumer {
+pub(crate) fn upgrade(path: &Path, options: &UpgradeOptions) -> Consumer {
     let root = soft_canonicalize::soft_canonicalize(path).unwrap_or(path.to_owned());
     let exists = root.is_dir();
     let writable = exists && rustix::fs::access(&root, rustix::fs::Access::WRITE_OK).is_ok();
@@ -105,7 +105,7 @@ fn uses_the_pipeline(root: &Path) -> bool {
 }
 
 /// Returns what is still wrong afterwards, or would be.
-fn install(root: &Path, options: &InitOptions) -> Result<Vec<String>> {
+fn install(root: &Path, options: &UpgradeOptions) -> Result<Vec<String>> {
     let plan = Plan::install(root, options.harnesses)?;
     let findings = if options.mode == Mode::DryRun {
         plan.findings

@@ -10,12 +10,12 @@ use crate::store;
 
 pub(super) const VENDOR: &str = "vendor/damascus";
 /// With the version of the format.
-const SEAL: &str = "<!-- git-damascus 1 ";
+const MARK: &str = "<!-- git-damascus 1 ";
 
 /// A path in here is that of the file, or of what stands in the place of a folder above it.
 pub(super) enum Found {
     Nothing,
-    /// As some version wrote it; this is its text, without the seal.
+    /// As some version wrote it; this is its text, without the digest.
     Ours(String),
     Edited,
     Foreign(PathBuf),
@@ -27,7 +27,7 @@ pub(super) enum Found {
 /// The path below the harness is part of the digest, so a copy under another name is the user's.
 fn fingerprint(path: &Path, body: &str) -> String {
     let name: PathBuf = path.iter().skip(1).collect();
-    format!("{SEAL}{} -->", store::sha256(format!("{}\n{body}", name.display())))
+    format!("{MARK}{} -->", store::sha256(format!("{}\n{body}", name.display())))
 }
 
 pub(super) fn fingerprinted(path: &Path, text: &str) -> String {
@@ -56,11 +56,11 @@ pub(super) fn look(root: &Path, path: &Path) -> Result<Found> {
         }
     }
     let text = store::read_text(&root.join(path))?.unwrap_or_default().replace("\r\n", "\n");
-    Ok(match text.trim_end().strip_suffix(" -->").and_then(|it| it.rsplit_once(SEAL)) {
-        Some((body, digest)) if fingerprint(path, body.trim_end()) == format!("{SEAL}{digest} -->") => {
+    Ok(match text.trim_end().strip_suffix(" -->").and_then(|it| it.rsplit_once(MARK)) {
+        Some((body, digest)) if fingerprint(path, body.trim_end()) == format!("{MARK}{digest} -->") => {
             Found::Ours(body.trim_end().to_owned())
         }
-        _ if text.contains(SEAL) => Found::Edited,
+        _ if text.contains(MARK) => Found::Edited,
         _ => Found::Foreign(reached),
     })
 }

@@ -25,6 +25,13 @@ pub(crate) struct Feature {
     pub(super) folder: PathBuf,
 }
 
+pub(super) enum Choice {
+    One(Feature),
+    NoneYet,
+    /// The names of those that fit.
+    Several(String),
+}
+
 impl Feature {
     pub(crate) fn all(root: &Path) -> Vec<Self> {
         let mut features = BTreeMap::new();
@@ -56,11 +63,8 @@ impl Feature {
         Self { root: root.to_owned(), folder: Path::new("specs").join(&name), name, number, slug, prd }
     }
 
-    /// The named one; else the one that is unfinished; else the last. `Err` inside lists several to choose from.
-    pub(crate) fn choose(
-        classifier: &PathClassifier<'_>,
-        name: Option<&str>,
-    ) -> Result<Result<Self, Vec<Self>>> {
+    /// Picks the named feature; else the one that is unfinished; else the last.
+    pub(super) fn choose(classifier: &PathClassifier<'_>, name: Option<&str>) -> Result<Choice> {
         let all = Self::all(&classifier.repo.root);
         let mut fitting = Vec::new();
         for feature in &all {
@@ -81,9 +85,9 @@ impl Feature {
             }
         }
         Ok(match &fitting[..] {
-            [] => all.last().cloned().ok_or(fitting),
-            [only] => Ok(only.clone()),
-            _ => Err(fitting),
+            [] => all.last().cloned().map_or(Choice::NoneYet, Choice::One),
+            [only] => Choice::One(only.clone()),
+            _ => Choice::Several(Vec::from_iter(fitting.into_iter().map(|feature| feature.name)).join(", ")),
         })
     }
 

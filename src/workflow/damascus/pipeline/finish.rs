@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::advice::EXPERIENCE;
 use super::feature::{append, inline};
 use super::round::uncommitted;
-use super::{Feature, Stage, Standing, Step};
+use super::{Feature, Reply, Stage, Standing, refused};
 use crate::change::PathClassifier;
 
 pub(crate) struct Ending<'e> {
@@ -30,7 +30,7 @@ pub(crate) fn finish(
     classifier: &PathClassifier<'_>,
     feature: &Feature,
     ending: &Ending<'_>,
-) -> Result<Step> {
+) -> Result<Reply> {
     let (repo, standing) = (classifier.repo, Standing::of(classifier, feature)?);
     let Ending { atlas, no_docs, lesson } = ending;
     let texts = lesson.iter().flat_map(|it| [it.title, it.cue, it.text, it.evidence]).chain(*no_docs);
@@ -43,7 +43,7 @@ pub(crate) fn finish(
         "the atlas is not there"
     );
     if standing.stage == Stage::Done {
-        return Ok(Step::refused(format!("{} is finished already", feature.name), Stage::Done.next_step()));
+        return Ok(refused(format!("{} is finished already", feature.name), Stage::Done.next_step()));
     } else if let Some(refusal) =
         standing.objection(Stage::Finish).map_or_else(|| uncommitted(classifier), |it| Ok(Some(it)))?
     {
@@ -58,7 +58,7 @@ pub(crate) fn finish(
         Some(reason) => format!("docs unchanged ({})", inline(reason)),
         None if changed.iter().any(|delta| is_paper(&delta.path)) => "docs updated".to_owned(),
         None => {
-            return Ok(Step::refused(
+            return Ok(refused(
                 "neither a README nor a changelog has changed",
                 "update them, or say why not with `--no-docs REASON`",
             ));
@@ -86,5 +86,5 @@ pub(crate) fn finish(
         lesson.as_ref().map_or("none".to_owned(), |it| inline(it.title))
     );
     feature.log(&line)?;
-    Ok(Step { lines: vec![line], findings: Vec::new() })
+    Ok(Reply { lines: vec![line], ..Reply::default() })
 }

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::rating::{self, Grade, Logged};
 use super::tasks::tasks;
-use super::{Feature, Step, documents, units};
+use super::{Feature, Reply, documents, refused, units};
 use crate::change::PathClassifier;
 use crate::finding::Finding;
 use crate::workflow::markdown::Role;
@@ -102,9 +102,9 @@ impl Standing {
     }
 
     /// Refuses a step of a stage that has not been reached.
-    pub(super) fn objection(&self, stage: Stage) -> Option<Step> {
+    pub(super) fn objection(&self, stage: Stage) -> Option<Reply> {
         let why = self.missing.iter().chain(&self.calls).next().filter(|_| self.stage < stage)?;
-        Some(Step::refused(
+        Some(refused(
             format!("the feature is at {}, not {}: {why}", self.stage.name(), stage.name()),
             self.stage.next_step(),
         ))

@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use globset::Glob;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{content_digest, json_in};
 use crate::change::{Change, Part, PathClassifier};
+use crate::workflow::damascus::Tagged;
+use crate::workflow::wording::counted;
 
 #[derive(serde::Serialize)]
 #[serde(rename_all = "kebab-case", tag = "state", content = "reason")]
@@ -19,6 +21,37 @@ pub(crate) enum Cover {
     Uncovered(String),
 }
 
+/// Runs `proof-coverage` on the change between two commits.
+pub(crate) fn check_coverage(
+    classifier: &PathClassifier<'_>,
+    [base, fix]: [&str; 2],
+    file: &Path,
+    globs: &[Glob],
+) -> Result<Tagged> {
+    let change =
+        Change::new(classifier, classifier.repo.resolve(base)?.tree, classifier.repo.resolve(fix)?.tree)?;
+    let covers = coverage(classifier, &change, file, globs)?;
+    let mut tagged = Tagged::default();
+    for (path, cover) in covers.iter().map(|(path, cover)| (path.display(), cover)) {
+        tagged.stdout.push(match cover {
+            Cover::Red | Cover::RedUndated => format!("[COVERED:RED] {path}"),
+            Cover::Exempt(reason) => format!("[EXEMPT]      {path} (reason: {reason})"),
+            Cover::Uncovered(reason) => format!("[UNCOVERED]   {path} ({reason})"),
+        });
+        let warning = || format!("[WARN] the report does not say what content of {path} it proved");
+        tagged.stderr.extend(matches!(cover, Cover::RedUndated).then(warning));
+    }
+    match covers.iter().filter(|(_, cover)| matches!(cover, Cover::Uncovered(_))).count() {
+        0 => tagged
+            .stdout
+            .push(format!("OK: 100% of {} covered or exempt", counted(covers.len(), "production file"))),
+        count => tagged.failure = Some(format!("{} with no proof", counted(count, "production file"))),
+    }
+    let files = covers.iter().map(|(path, cover)| json!({"path": path.to_string_lossy(), "cover": cover}));
+    Ok(Tagged { own: json!({"files": Vec::from_iter(files)}), ..tagged })
+}
+
+/// Says for each production file of `change` how the report in `file` covers it.
 pub(crate) fn coverage(
     classifier: &PathClassifier<'_>,
     change: &Change,

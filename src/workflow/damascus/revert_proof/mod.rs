@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::coverage::{Cover, coverage};
+pub(crate) use self::coverage::{Cover, check_coverage, coverage};
 pub(crate) use self::run::run;
 use crate::change::PathClassifier;
 use crate::git::Oid;

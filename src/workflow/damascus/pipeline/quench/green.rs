@@ -16,7 +16,7 @@ use crate::gates::mutate;
 use crate::gates::quality::{self, StepStatus};
 use crate::gates::{bdd, flaky, trace};
 use crate::store;
-use crate::workflow::damascus::pipeline::{Step, documents};
+use crate::workflow::damascus::pipeline::{Reply, documents, refused};
 use crate::workflow::damascus::test_lock::TestLock;
 
 const RUNS: u64 = 3;
@@ -38,7 +38,7 @@ pub(crate) enum Gate {
 type Verdict = (String, Vec<Finding>);
 
 impl Quench<'_, '_> {
-    pub(crate) fn green(mut self, waivers: &[(Gate, String)]) -> Result<Step> {
+    pub(crate) fn green(mut self, waivers: &[(Gate, String)]) -> Result<Reply> {
         ensure!(
             waivers.iter().all(|(_, reason)| !reason.trim().is_empty()),
             "a waiver needs a reason, as in `--waive mutation=REASON`"
@@ -48,7 +48,7 @@ impl Quench<'_, '_> {
         let lock = TestLock::new(&test_index, None)?;
         let amber = lock.read()?;
         if waived(Gate::Amber).is_none() && (self.task.entry("amber").is_none() || amber.is_none()) {
-            return Ok(Step::refused(
+            return Ok(refused(
                 format!("the tests of {id} are not locked"),
                 format!(
                     "run `git damascus amber {id}`; or, if its code is written already, ask the user for `--waive amber=REASON`"
@@ -60,7 +60,7 @@ impl Quench<'_, '_> {
         if is_ours && !log.iter().any(|line| line.text.contains(&mark)) {
             let next =
                 format!("amend the spec or the task, then run `git damascus amber {id} --amend REASON`");
-            return Ok(Step::refused("the tests were locked again with no AMBER-AMEND", next));
+            return Ok(refused("the tests were locked again with no AMBER-AMEND", next));
         }
         let (_, violations) = amber.map(|amber| lock.verify(&amber, true)).transpose()?.unwrap_or_default();
         if !violations.is_empty() {
@@ -72,7 +72,7 @@ impl Quench<'_, '_> {
         if !stability.findings.is_empty() || stability.steady.is_empty() && waived(Gate::Amber).is_none() {
             let none = Finding::new(Rule::Pipeline, "no test of this feature ran", "write one");
             let findings = if stability.findings.is_empty() { vec![none] } else { stability.findings };
-            return Ok(Step { findings, ..self.log(&[("green", "FAILED stable-green".to_owned())])? });
+            return Ok(self.log(&[("green", "FAILED stable-green".to_owned())])?.with(findings));
         }
         let start =
             self.noted("red", "from").map(|id| self.engine.repo.try_resolve(&id)).transpose()?.flatten();
@@ -102,7 +102,7 @@ impl Quench<'_, '_> {
                 findings.iter_mut().for_each(|it| {
                     it.next += &format!("; or, with the user's leave, `--waive {name}=REASON`")
                 });
-                return Ok(Step { findings, ..self.log(&[("green", format!("FAILED {name}"))])? });
+                return Ok(self.log(&[("green", format!("FAILED {name}"))])?.with(findings));
             }
             results.push(format!("{name}: {result}"));
         }

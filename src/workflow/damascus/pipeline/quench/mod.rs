@@ -12,7 +12,7 @@ use regex::Regex;
 pub(crate) use self::green::Gate;
 use super::feature::inline;
 use super::tasks::{LOG, Task, id_in, tasks};
-use super::{Feature, Stage, Standing, Step};
+use super::{Feature, OrRefusal, Reply, Stage, Standing, refused};
 use crate::change::Change;
 use crate::cycle::{Amber, TestIndex};
 use crate::engine::Engine;
@@ -41,8 +41,8 @@ impl<'q, 'a> Quench<'q, 'a> {
         engine: &'q mut Engine<'a>,
         feature: &'q Feature,
         name: &str,
-        work: impl FnOnce(Self) -> Result<Step>,
-    ) -> Result<Step> {
+        work: impl FnOnce(Self) -> Result<Reply>,
+    ) -> Result<Reply> {
         if let Some(refusal) = Standing::of(&engine.classifier(), feature)?.objection(Stage::Quench) {
             return Ok(refusal);
         }
@@ -54,12 +54,12 @@ impl<'q, 'a> Quench<'q, 'a> {
         let (tree, staged, spec) = (repo.working_tree()?, repo.staged_tree()?, feature.path("spec.md"));
         let is_waited_for = |other: &&Task| !(other.is_green() || other.has_tag("P") && task.has_tag("P"));
         if repo.entry(staged, &spec)? != repo.entry(tree, &spec)? {
-            return Ok(Step::refused(
+            return Ok(refused(
                 format!("{} is not staged or committed as it stands", spec.display()),
                 "commit it, or `git add` it",
             ));
         } else if let Some(earlier) = tasks[..index].iter().find(is_waited_for) {
-            return Ok(Step::refused(
+            return Ok(refused(
                 format!("{} comes before {}, and is not green", earlier.id, task.id),
                 "do that first, or mark both [P]",
             ));
@@ -92,7 +92,7 @@ impl<'q, 'a> Quench<'q, 'a> {
         Ok(store::sha256(format!("{spec:?} {}", self.task.text))[..8].to_owned())
     }
 
-    fn log(&self, entries: &[(&str, String)]) -> Result<Step> {
+    fn log(&self, entries: &[(&str, String)]) -> Result<Reply> {
         let lines = self.feature.read(LOG)?.unwrap_or_default();
         let last = lines.iter().rfind(|line| matches!(line.role, Role::Heading(_)));
         let now = chrono::Local::now();
@@ -106,11 +106,11 @@ impl<'q, 'a> Quench<'q, 'a> {
         }
         self.feature.append(LOG, &text)?;
         let lines = entries.iter().map(|(kind, entry)| format!("{} {kind}: {entry}", self.task.id)).collect();
-        Ok(Step { lines, findings: Vec::new() })
+        Ok(Reply { lines, ..Reply::default() })
     }
 
     /// The feature's tests, worst first; or why they do not show what `accepted` asks.
-    fn replay(&mut self, accepted: &[Conclusion]) -> Result<Result<Vec<Replayed>, Step>> {
+    fn replay(&mut self, accepted: &[Conclusion]) -> Result<OrRefusal<Vec<Replayed>>> {
         let tests = TestIndex::new(self.engine.classifier()).changed_tests(&self.since_feature_began()?)?;
         let mut replayed = replay(self.engine, self.tree, &tests)?;
         replayed.retain(|it| !self.taken.iter().any(|entry| names_test(entry, &it.name)));
@@ -122,13 +122,13 @@ impl<'q, 'a> Quench<'q, 'a> {
         let broken = replayed.iter().find(|it| it.conclusion == Conclusion::WeakRed && !is_accepted(it));
         let next = "write a test that fails until this task is done";
         let refusal = match (broken, replayed.first()) {
-            (Some(broken), _) => Step::refused(
+            (Some(broken), _) => refused(
                 format!("no behaviour is tested yet: {}", broken.headline),
                 ask_for_stub(&broken.message),
             ),
-            (_, None) => Step::refused("no test has been written for this task", next),
+            (_, None) => refused("no test has been written for this task", next),
             (_, Some(first)) if !is_accepted(first) => {
-                Step::refused(format!("no test fails as it should: {}", first.headline), next)
+                refused(format!("no test fails as it should: {}", first.headline), next)
             }
             _ => {
                 replayed.retain(is_accepted);
@@ -138,7 +138,7 @@ impl<'q, 'a> Quench<'q, 'a> {
         Ok(Err(refusal))
     }
 
-    pub(crate) fn red(mut self) -> Result<Step> {
+    pub(crate) fn red(mut self) -> Result<Reply> {
         let head = self.engine.repo.resolve("HEAD")?;
         match self.replay(&[Conclusion::RealRed, Conclusion::WeakRed, Conclusion::Timeout])? {
             Ok(replayed) => {
@@ -148,28 +148,25 @@ impl<'q, 'a> Quench<'q, 'a> {
         }
     }
 
-    pub(crate) fn amber(mut self, amendment: Option<&str>) -> Result<Step> {
+    pub(crate) fn amber(mut self, amendment: Option<&str>) -> Result<Reply> {
         ensure!(amendment.is_none_or(|reason| !reason.trim().is_empty()), "--amend needs a reason");
         let (id, digest) = (self.task.id.clone(), self.documents_digest()?);
         let amend = "change the spec or the task first, then run `git damascus amber TASK --amend REASON`";
         match (self.task.entry("red"), self.task.entry("amber"), amendment) {
             (None, ..) => {
-                return Ok(Step::refused(
-                    format!("{id} has not been red"),
-                    format!("run `git damascus red {id}`"),
-                ));
+                return Ok(refused(format!("{id} has not been red"), format!("run `git damascus red {id}`")));
             }
             (_, None, Some(_)) => {
-                return Ok(Step::refused(
+                return Ok(refused(
                     format!("{id} has no locked tests to amend"),
                     "leave out --amend, or name the task whose test changed",
                 ));
             }
             (_, Some(_), None) => {
-                return Ok(Step::refused(format!("the tests of {id} are locked already"), amend));
+                return Ok(refused(format!("the tests of {id} are locked already"), amend));
             }
             (_, Some(_), _) if self.noted("amber", "spec") == Some(digest.clone()) => {
-                return Ok(Step::refused("a locked test follows the spec, and that has not changed", amend));
+                return Ok(refused("a locked test follows the spec, and that has not changed", amend));
             }
             _ => {}
         }
@@ -225,11 +222,10 @@ fn lock_mark(amber: Option<&Amber>) -> Result<String> {
     Ok(format!("{LOCK_MARK}{:.8}", store::sha256(serde_json::to_vec(&amber)?)))
 }
 
-fn broken_lock(violations: &[Violation]) -> Step {
+fn broken_lock(violations: &[Violation]) -> Reply {
     let next = "put it back; if the spec was wrong, amend that and run `git damascus amber TASK --amend REASON`; \
         release an earlier feature's lock with `git damascus test-lock unlock --reason REASON`";
-    Step {
-        lines: Vec::new(),
-        findings: violations.iter().map(|it| Finding::new(Rule::TestChanged, it.to_string(), next)).collect(),
-    }
+    Reply::of_findings(
+        violations.iter().map(|it| Finding::new(Rule::TestChanged, it.to_string(), next)).collect(),
+    )
 }

@@ -15,19 +15,16 @@ use crate::workflow::damascus::pipeline::feature::inline;
 use crate::workflow::damascus::pipeline::rating::{self, Grade, Logged};
 use crate::workflow::damascus::pipeline::stage::of_unit;
 use crate::workflow::damascus::pipeline::units::{Unit, units};
-use crate::workflow::damascus::pipeline::{Feature, Step};
+use crate::workflow::damascus::pipeline::{Feature, OrRefusal, Reply, refused};
 use crate::workflow::damascus::revert_proof::{Cover, coverage};
 
 /// Refuses while code or tests differ from `HEAD`.
-pub(crate) fn uncommitted(classifier: &PathClassifier<'_>) -> Result<Option<Step>> {
+pub(crate) fn uncommitted(classifier: &PathClassifier<'_>) -> Result<Option<Reply>> {
     let work =
         Change::new(classifier, classifier.repo.resolve("HEAD")?.tree, classifier.repo.working_tree()?)?;
     let first = work.files.iter().find(|file| file.kind != Part::Other);
     Ok(first.map(|file| {
-        Step::refused(
-            format!("{} has changes that no review has seen", file.delta.path.display()),
-            "commit them",
-        )
+        refused(format!("{} has changes that no review has seen", file.delta.path.display()), "commit them")
     }))
 }
 
@@ -37,7 +34,7 @@ pub(super) fn hone(
     round: &Round<'_>,
     all: &[Logged],
     new: &mut Logged,
-) -> Result<Result<Setting, Step>> {
+) -> Result<OrRefusal<Setting>> {
     let (repo, classifier) = (engine.repo, &engine.classifier());
     if let Some(refusal) = uncommitted(classifier)? {
         return Ok(Err(refusal));
@@ -49,7 +46,7 @@ pub(super) fn hone(
     let units = units(classifier, feature, &base, &head)?;
     let number = match (round.unit, units.len()) {
         (_, 0) => {
-            return Ok(Err(Step::refused(
+            return Ok(Err(refused(
                 "the feature has changed no code",
                 "name where it starts with `--base-ref REF`",
             )));
@@ -60,7 +57,7 @@ pub(super) fn hone(
     };
     let findings = regressions(engine, base.tree, head.tree)?;
     if findings.iter().any(Finding::is_error) {
-        return Ok(Err(Step { lines: Vec::new(), findings }));
+        return Ok(Err(Reply::of_findings(findings)));
     }
     // A round that Damascus logged was about every unit.
     let own =
@@ -102,7 +99,7 @@ fn unproven_fixes(
     feature: &Feature,
     all: &[Logged],
     head: &Commit,
-) -> Result<Option<Step>> {
+) -> Result<Option<Reply>> {
     let since =
         all.iter().rfind(|round| round.is_clean()).or(all.first()).and_then(|round| round.range.as_ref());
     let Some(since) = since.map(|(_, tip)| classifier.repo.try_resolve(tip)).transpose()?.flatten() else {
@@ -140,6 +137,6 @@ fn unproven_fixes(
         report.display()
     );
     Ok(uncovered.map(|path| {
-        Step::refused(format!("the round cannot be clean: the fix in {} is not proven", path.display()), next)
+        refused(format!("the round cannot be clean: the fix in {} is not proven", path.display()), next)
     }))
 }

@@ -10,7 +10,7 @@ use self::hone::hone;
 pub(super) use self::hone::uncommitted;
 use super::feature::inline;
 use super::rating::{self, Grade, Logged};
-use super::{Feature, Stage, Standing, Step, documents};
+use super::{Feature, OrRefusal, Reply, Stage, Standing, documents, refused};
 use crate::engine::Engine;
 
 pub(crate) struct Round<'r> {
@@ -25,7 +25,7 @@ pub(crate) struct Round<'r> {
     pub(crate) beyond_cap: Option<&'r str>,
 }
 
-pub(crate) fn round(engine: &mut Engine<'_>, feature: &Feature, round: &Round<'_>) -> Result<Step> {
+pub(crate) fn round(engine: &mut Engine<'_>, feature: &Feature, round: &Round<'_>) -> Result<Reply> {
     let (stage, (log, cap)) = (round.stage, round.stage.review());
     ensure!([Stage::Temper, Stage::Hone].contains(&stage), "only temper and hone have rounds");
     ensure!(
@@ -56,7 +56,7 @@ pub(crate) fn round(engine: &mut Engine<'_>, feature: &Feature, round: &Round<'_
     let spent = rating::spent(&own);
     if spent >= cap && round.beyond_cap.is_none() {
         let next = "ask the user whether to cut the scope, stop, or go on with `--beyond-cap REASON`";
-        return Ok(Step::refused(
+        return Ok(refused(
             format!("{} has had {spent} rounds without A++, and the cap is {cap}", stage.name()),
             next,
         ));
@@ -109,7 +109,7 @@ pub(crate) fn round(engine: &mut Engine<'_>, feature: &Feature, round: &Round<'_
         );
     }
     feature.append(log, &(lines.join("\n") + "\n"))?;
-    Ok(Step { lines: vec![format!("round {}: {rating}", all.len() + 1)], findings: Vec::new() })
+    Ok(Reply { lines: vec![format!("round {}: {rating}", all.len() + 1)], ..Reply::default() })
 }
 
 #[derive(Default)]
@@ -127,17 +127,17 @@ fn temper(
     standing: &Standing,
     all: &[Logged],
     new: &mut Logged,
-) -> Result<Result<Setting, Step>> {
+) -> Result<OrRefusal<Setting>> {
     let findings =
         if standing.skipped.contains(&Stage::Anvil) { Vec::new() } else { documents::anvil_faults(feature)? };
     if !findings.is_empty() {
-        return Ok(Err(Step { lines: Vec::new(), findings }));
+        return Ok(Err(Reply::of_findings(findings)));
     }
     let (own, amendments) = (rating::full_rounds(all), documents::amendments(feature)?);
     if let Some(id) = round.amendment {
         ensure!(amendments.iter().any(|known| documents::names(known, id)), "the spec has no amendment {id}");
         if rating::earned(&own) != Some(Grade::APlusPlus) {
-            return Ok(Err(Step::refused(
+            return Ok(Err(refused(
                 "one round ratifies an amendment only while temper is at A++",
                 "record full rounds, without --amendment",
             )));

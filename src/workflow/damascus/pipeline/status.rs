@@ -1,0 +1,73 @@
+//! `git damascus status`: where a feature stands, and the user's choices to pass over stages.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::advice::advice;
+use super::feature::Choice;
+use super::{Feature, PipelineContext, Reply, Stage, Standing};
+use crate::finding::{Finding, Rule};
+
+/// What the user asks to have logged.
+pub(crate) struct Overrides<'o> {
+    pub(crate) skip: &'o [Stage],
+    pub(crate) start_from: Option<Stage>,
+    pub(crate) resume: bool,
+    pub(crate) dry_run: bool,
+}
+
+pub(crate) fn status(
+    context: &PipelineContext,
+    name: Option<&str>,
+    overrides: &Overrides<'_>,
+) -> Result<Reply> {
+    let Overrides { skip, start_from, resume, dry_run } = *overrides;
+    let time = chrono::Local::now().format("%H:%M");
+    let mut entries =
+        Vec::from_iter(start_from.map(|stage| format!("OVERRIDE: started from {}", stage.name())));
+    entries.extend(skip.iter().map(|stage| format!("BYPASS: {} skipped at {time} by user", stage.name())));
+    let feature = match Feature::choose(&context.classifier(), name)? {
+        Choice::One(feature) => feature,
+        _ if !entries.is_empty() => context.feature(name)?,
+        Choice::NoneYet => {
+            let text = "forge: there is no feature yet\nnext: run `git damascus new SLUG`";
+            return Ok(Reply::new(text, json!({"feature": null, "stage": Stage::Forge.name()})));
+        }
+        Choice::Several(names) => {
+            let call = format!("several features are unfinished; name one: {names}");
+            let finding = Finding::new(Rule::Pipeline, &call, "run `git damascus status FEATURE`");
+            let facts = json!({"feature": null, "stage": null, "needs_your_call": [call]});
+            return Ok(Reply::new("Needs your call:", facts).with(vec![finding]));
+        }
+    };
+    let (logged, unlogged) = if dry_run { (Vec::new(), entries) } else { (entries, Vec::new()) };
+    logged.iter().try_for_each(|entry| feature.log(entry))?;
+    let Standing { stage, missing, calls, skipped, rating } = Standing::of(&context.classifier(), &feature)?;
+    if resume && !dry_run {
+        feature.log(&format!("RESUME: detected stage={}", stage.name()))?;
+    }
+    let findings = if logged.is_empty() { Vec::new() } else { context.announce(&feature, "skip", stage, "") };
+    let (addendum, lessons) = advice(&context.repo.root, stage)?;
+    let (skipped, rating) =
+        (Vec::from_iter(skipped.iter().map(|it| it.name().to_owned())), rating.map(|it| it.to_string()));
+    let mut lines = vec![format!("{}: {}", feature.name, stage.name())];
+    let added = addendum.iter().flat_map(|text| text.trim().lines()).map(str::to_owned).collect();
+    let lists = [
+        ("Needs your call", &calls),
+        ("Missing", &missing),
+        ("Skipped", &skipped),
+        ("Would log", &unlogged),
+        ("Addendum", &added),
+        ("Experience", &lessons),
+    ];
+    for (title, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
+        lines.push(format!("{title}:"));
+        lines.extend(list.iter().map(|line| format!("  {line}")));
+    }
+    lines.push(format!("next: {}", stage.next_step()));
+    let own = json!({
+        "feature": feature.name, "stage": stage.name(), "missing": missing, "needs_your_call": calls, "skipped": skipped,
+        "rating": rating, "addendum": addendum, "experience": lessons, "next": stage.next_step(),
+    });
+    Ok(Reply { lines, findings, facts: own })
+}
