@@ -3,7 +3,6 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::conclude;
 use super::{PipelineContext, Which};
 use crate::engine::Reuse;
 use crate::gates::trace;

@@ -1,7 +1,6 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::conclude;
 use crate::git::Repo;
 use crate::workflow::Reply;
 use crate::workflow::damascus::install::{Harnesses, Plan, replaced_skills};

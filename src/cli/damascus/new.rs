@@ -2,7 +2,6 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::PipelineContext;
-use super::conclude;
 use crate::workflow::Reply;
 use crate::workflow::damascus::pipeline::{self, Stage};
 

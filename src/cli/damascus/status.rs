@@ -1,6 +1,5 @@
 use anyhow::Result;
 
-use super::conclude;
 use super::{PipelineContext, Which};
 use crate::workflow::Reply;
 use crate::workflow::damascus::pipeline::{self, Overrides, Stage};
