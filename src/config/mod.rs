@@ -20,6 +20,8 @@ use crate::git::{Oid, Repo};
 use crate::limit;
 
 pub(crate) const FILE: &str = ".stdd.toml";
+/// If it exists, it is a suite beside the others. Runners pass over hidden folders, where the team's QA role keeps its tests.
+pub(crate) const QA_SCRIPT: &str = ".hats/qa/run-tests.sh";
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(deny_unknown_fields))]

@@ -1,59 +1,19 @@
 //! The suites of a tree: as the settings give them, or as its files suggest.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::path::Path;
 
 use anyhow::{Result, bail};
-use regex::Regex;
 
-use super::{RUNNERS, Runner, Suite, cargo, command, go, junit, python, script};
-use crate::config::{self, SuiteSettings};
-use crate::git::{Files, Oid, Repo};
+use super::contract::{Runner, Start, Suite};
+use super::project::Project;
+use super::registry::{PLAIN, RUNNERS, recipe, runners};
+use super::{javascript, junit};
+use crate::config::{self, QA_SCRIPT, SuiteSettings};
+use crate::git::{Oid, Repo};
 
 const ENTRY_POINT: &str = "scripts/run-tests.sh";
-/// Runners pass over hidden folders, so QA's tests have a script of their own.
-pub(crate) const QA_SCRIPT: &str = ".hats/qa/run-tests.sh";
 
-/// A tree, as the runners look through it for their projects.
-pub(super) struct Project<'a> {
-    repo: &'a Repo,
-    tree: Oid,
-    pub(super) files: Arc<Files>,
-}
-
-impl Project<'_> {
-    pub(super) fn read(&self, path: impl AsRef<Path>) -> Result<String> {
-        Ok(self.repo.read_text(self.tree, path)?.unwrap_or_default())
-    }
-
-    /// Files whose paths end like this, outside fixtures, examples and other people's code.
-    pub(super) fn ending<'p>(&'p self, ending: &'p str) -> impl Iterator<Item = &'p Path> {
-        static ASIDE: LazyLock<Regex> = crate::pattern!(
-            r"(^|/)(\.[^/]+|node_modules|vendor|third_party|testdata|(__)?fixtures?(__)?|_?examples?|templates?|fuzz)/"
-        );
-        self.files.paths().filter(move |path| {
-            path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes())
-                && !ASIDE.is_match(&path.to_string_lossy())
-        })
-    }
-
-    /// The folders with a manifest of this name, outermost first. One among the tests is a fixture.
-    pub(super) fn folders_with(&self, name: &str) -> Vec<PathBuf> {
-        let manifests = self.ending(name).filter(|path| path.ends_with(name));
-        let folders = manifests.filter_map(Path::parent);
-        let in_tests = |folder: &&Path| folder.iter().any(|part| part == "tests" || part == "test");
-        let mut folders: Vec<PathBuf> = folders.filter(|it| !in_tests(it)).map(Path::to_owned).collect();
-        folders.sort();
-        folders
-    }
-}
-
-pub(super) fn found(runner: &'static dyn Runner, dir: &Path, command: Option<String>) -> Suite {
-    let settings = SuiteSettings { dir: dir.to_owned(), command, ..SuiteSettings::default() };
-    Suite { runner, settings, is_guessed: false }
-}
-
-/// Empty if nothing is configured and nothing is found.
+/// Lists the suites of a tree. There are none if nothing is configured and nothing is found.
 pub(crate) fn suites(repo: &Repo, tree: Oid, configured: &[SuiteSettings]) -> Result<Vec<Suite>> {
     let project = Project { repo, tree, files: repo.files(tree)? };
     let mut suites = if configured.is_empty() { detect(&project)? } else { Vec::new() };
@@ -75,12 +35,11 @@ fn detect(project: &Project<'_>) -> Result<Vec<Suite>> {
 }
 
 fn detect_runners(project: &Project<'_>) -> Result<Vec<Suite>> {
-    let finders = [cargo::detect, python::detect, script::detect, go::detect, junit::detect];
     let mut suites = Vec::new();
-    for find in finders {
-        suites.extend(find(project)?);
+    for siblings in runners().all.chunk_by(|one, next| std::ptr::eq(one.platform, next.platform)) {
+        suites.extend((siblings[0].platform.detect)(project, runners())?);
     }
-    if suites.is_empty() { command::detect(project) } else { Ok(suites) }
+    if suites.is_empty() { (PLAIN.platform.detect)(project, runners()) } else { Ok(suites) }
 }
 
 /// Fills in what a `[[suite]]` leaves out.
@@ -98,13 +57,13 @@ fn complete(project: &Project<'_>, settings: &SuiteSettings) -> Result<Vec<Suite
         Ok(suites)
     };
     let suites = match (settings.runner.as_deref().map(named).transpose()?, &settings.command) {
-        (Some(runner), Some(_)) => vec![found(runner, dir, None)],
-        (None, Some(_)) if settings.report.is_some() => vec![found(&junit::Junit, dir, None)],
+        (Some(runner), Some(_)) => vec![Suite::new(runner, dir, None)],
+        (None, Some(_)) if settings.report.is_some() => vec![Suite::new(&junit::JUNIT, dir, None)],
         (None, Some(command)) => vec![for_command(project, dir, command)?],
         (Some(runner), None) => {
             match detected(&|suite| suite.dir() == dir && suite.runner.name() == runner.name())? {
                 suites if !suites.is_empty() => suites,
-                _ if runner.language().is_some() => vec![found(runner, dir, None)],
+                _ if runner.language().is_some() => vec![Suite::new(runner, dir, None)],
                 _ => bail!("runner = \"{}\" in {} needs a `command`", runner.name(), config::FILE),
             }
         }
@@ -122,7 +81,7 @@ fn complete(project: &Project<'_>, settings: &SuiteSettings) -> Result<Vec<Suite
     Ok(suites.into_iter().map(merge).collect())
 }
 
-fn named(name: &str) -> Result<&'static dyn Runner> {
+fn named(name: &str) -> Result<&'static Runner> {
     let plain = |name: &str| {
         let name = name.to_lowercase();
         name.split([' ', ':', '-']).next().unwrap_or_default().to_owned()
@@ -139,28 +98,41 @@ fn named(name: &str) -> Result<&'static dyn Runner> {
     )
 }
 
-pub(super) fn started_by(command: &str) -> Vec<&'static dyn Runner> {
-    let code: Vec<&str> = command.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
-    RUNNERS.iter().copied().filter(|runner| runner.is_started_by(&code.join("\n"))).collect()
-}
-
-/// The runner behind a command, looking into a script, a Makefile or `package.json` that it names.
+/// Finds the runner behind a command, looking into a script, a Makefile or `package.json` that it names.
 fn for_command(project: &Project<'_>, dir: &Path, command: &str) -> Result<Suite> {
     let mut text = command.to_owned();
-    let mut runners = started_by(&text);
-    let is_guessed = runners.is_empty();
+    let (mut found, mut start) = (runners().started_by(&text), Start::Stated);
     for _ in 0..3 {
-        if runners.is_empty() {
+        if found.is_empty() {
+            if start != Start::Guessed {
+                start =
+                    if makes_something_else(project, dir, &text)? { Start::Guessed } else { Start::Wrapped };
+            }
             text = expand(project, dir, &text)?;
-            runners = started_by(&text);
+            found = runners().started_by(&text);
         }
     }
-    let runner = if let [only] = runners[..] { only } else { &command::Plain };
-    Ok(Suite { is_guessed, ..found(runner, dir, Some(command.to_owned())) })
+    let command = Some(command.to_owned());
+    Ok(match found[..] {
+        [only] => Suite { start, ..Suite::new(only, dir, command) },
+        _ => Suite::new(&PLAIN, dir, command),
+    })
 }
 
+/// Whether a command calls `make` for no rule that starts a runner, though another rule may.
+fn makes_something_else(project: &Project<'_>, dir: &Path, command: &str) -> Result<bool> {
+    let mut words = command.split_whitespace();
+    if !words.any(|word| word == "make") {
+        return Ok(false);
+    }
+    let makefile = project.read(dir.join("Makefile"))?;
+    let mut recipes = words.filter_map(|target| recipe(&makefile, target));
+    Ok(recipes.all(|text| runners().started_by(&text).is_empty()))
+}
+
+/// Gathers the text of the scripts and the Makefile that a command names.
 fn expand(project: &Project<'_>, dir: &Path, command: &str) -> Result<String> {
-    let mut text = script::scripts_called_by(project, dir, command)?;
+    let mut text = javascript::scripts_called_by(project, dir, command)?;
     for word in command.split_whitespace().filter(|word| word.ends_with(".sh") || *word == "make") {
         let name = if word == "make" { "Makefile" } else { word.trim_start_matches("./") };
         text.extend(["\n", &project.read(dir.join(name))?]);

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Outcome, Report, Run, command, console, detect, junit};
+use super::{Outcome, Report, Run, Suite, console, junit_xml, registry};
 use crate::process::{Exit, Finished};
 use crate::properties::{Dice, cases};
 use crate::test_id::Selection;
@@ -18,7 +18,7 @@ pub(super) fn with_run(work: impl FnOnce(&mut Run<'_>)) {
         options: Default::default(),
         peak_memory: 0,
         transcript: None,
-        suite: &detect::found(&command::Plain, Path::new(""), None),
+        suite: &Suite::new(&registry::PLAIN, Path::new(""), None),
         selection: &Selection::All,
         files: &Default::default(),
         root: folder.path(),
@@ -87,14 +87,15 @@ fn junit_xml_gives_back_its_outcomes_and_is_refused_when_cut_short() {
             xml += &format!("<testcase name=\"{name}\">\n{printed}{verdict}</testcase>\n");
         }
         xml += "</testsuite>\n</testsuites>";
-        let outcome = |case: junit::Case| match (case.problem, case.is_skipped) {
+        let outcome = |case: junit_xml::Case| match (case.problem, case.is_skipped) {
             (Some(_), _) => (case.name, Outcome::Failed),
             (None, true) => (case.name, Outcome::Skipped),
             (None, false) => (case.name, Outcome::Passed),
         };
-        let read =
-            |xml: &str| junit::cases(xml).ok().map(|cases| Vec::from_iter(cases.into_iter().map(outcome)));
-        assert_eq!(read(&dice.resaved(&xml)), Some(tests), "{xml}");
+        let read = |xml: &str| {
+            junit_xml::cases(xml).ok().map(|cases| Vec::from_iter(cases.into_iter().map(outcome)))
+        };
+        assert_eq!(read(crate::bom::strip(&dice.resaved(&xml))), Some(tests), "{xml}");
         assert_eq!(read(cut_short(&mut dice, &xml)), None);
         read(&dice.mangled(&xml));
     }

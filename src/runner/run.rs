@@ -1,110 +1,18 @@
-//! What a runner is given: a prepared sandbox, and a way to start commands in it.
+//! What a runner can do in its sandbox: start commands, exchange files with helpers, and check a report.
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 
-use super::{Report, RunProblem, Suite, console, last_lines};
-use crate::git::Files;
-use crate::process::{self, Exit, Finished, Limits};
-use crate::secret;
+use super::contract::Run;
+use super::output::{self, last_lines};
+use super::report::{Report, RunProblem};
+use crate::lang::Source;
+use crate::process::{Exit, Finished, Limits};
 use crate::test_id::{Selection, SourceTest};
-
-/// All of a test's variables.
-#[derive(Clone, Default)]
-pub(crate) struct Environment(pub(crate) BTreeMap<OsString, OsString>);
-
-impl Environment {
-    pub(crate) fn get(&self, name: &str) -> Option<&OsStr> {
-        self.0.get(OsStr::new(name)).map(OsString::as_os_str)
-    }
-
-    pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {
-        self.0.insert(name.into(), value.into());
-    }
-
-    pub(crate) fn remove(&mut self, name: &str) {
-        self.0.remove(OsStr::new(name));
-    }
-
-    pub(crate) fn prepend(&mut self, name: &str, value: impl Into<OsString>, separator: &str) {
-        let mut value = value.into();
-        if let Some(old) = self.get(name).filter(|old| !old.is_empty()) {
-            value.extend([OsStr::new(separator), old]);
-        }
-        self.set(name, value);
-    }
-
-    /// Runs shell text in `folder`.
-    pub(crate) fn shell(
-        &self,
-        folder: &Path,
-        text: &str,
-        limits: impl Into<Limits>,
-        watch: &mut dyn FnMut(&[u8]),
-    ) -> Result<Finished> {
-        secret::learn_from_command(text);
-        let mut command = process::command("/bin/sh");
-        command.arg("-c").arg(text).current_dir(folder).env_clear().envs(&self.0).env("PWD", folder);
-        process::supervise(command, limits, watch)
-    }
-}
-
-/// How a trial departs from the project's own way of running its tests.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct RunOptions {
-    /// One failure is all that is wanted.
-    pub(crate) stops_early: bool,
-    /// In bytes. Tests that use more have timed out.
-    pub(crate) memory: Option<u64>,
-    pub(crate) shuffle: Option<Shuffle>,
-    pub(crate) scope: CargoScope,
-}
-
-/// How much of a whole Cargo suite is wanted, once it is built. Other runners run it all.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum CargoScope {
-    #[default]
-    Everything,
-    AllButDoctests,
-    Doctests,
-    Nothing,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-pub(crate) struct Shuffle {
-    pub(crate) seed: u64,
-    /// With an order and its reverse, each test has run before and after each other.
-    pub(crate) is_reversed: bool,
-}
-
-pub(crate) struct Run<'a> {
-    pub(crate) options: RunOptions,
-    pub(crate) peak_memory: u64,
-    /// If set, it gets how each test command ended and what it printed.
-    pub(crate) transcript: Option<Vec<(Exit, String)>>,
-    pub(crate) suite: &'a Suite,
-    pub(crate) selection: &'a Selection,
-    pub(crate) files: &'a Files,
-    /// The top of the sandbox's files.
-    pub(crate) root: &'a Path,
-    pub(crate) checkout: &'a Path,
-    /// An empty folder outside the tree, for reports and helpers.
-    pub(crate) scratch: &'a Path,
-    pub(crate) environment: Environment,
-    /// For the tests, over all the commands that a runner needs.
-    pub(crate) timeout: Duration,
-    pub(crate) build_timeout: Duration,
-    /// How long the tests have taken so far.
-    pub(crate) spent: Duration,
-    pub(crate) error_scanner: console::ErrorScanner,
-    pub(crate) is_production: &'a dyn Fn(&Path) -> bool,
-    pub(crate) untracked: &'a dyn Fn() -> Result<Vec<PathBuf>>,
-}
+use crate::{bom, secret};
 
 impl Run<'_> {
     pub(crate) fn dir(&self) -> PathBuf {
@@ -129,7 +37,7 @@ impl Run<'_> {
         Ok(finished)
     }
 
-    /// Builds are timed apart from tests.
+    /// Runs a build, which is timed apart from the tests.
     pub(crate) fn build(&self, command: &str) -> Result<Finished> {
         secret::learn_from_checkout(self.checkout);
         self.environment.shell(&self.dir(), command, self.build_timeout, &mut |_| {})
@@ -167,16 +75,30 @@ impl Run<'_> {
         }
     }
 
+    /// Reads a file in the sandbox. One that cannot be read is empty.
+    pub(super) fn read(&self, path: impl AsRef<Path>) -> String {
+        bom::decode(&std::fs::read(self.root.join(path)).unwrap_or_default())
+    }
+
+    /// Parses a file in the sandbox, as it is now.
+    pub(super) fn source(&self, path: &Path) -> Option<Source> {
+        Source::parse(path, std::fs::read(self.root.join(path)).ok()?)
+    }
+
+    /// Whether the tree has a regular file here, which can be rewritten without following a link.
+    pub(super) fn has_file(&self, path: &Path) -> bool {
+        self.files.get(path).is_some_and(|entry| entry.is_file())
+    }
+
     pub(super) fn write_helper(&self, name: &str, text: &str) -> Result<PathBuf> {
         let path = self.scratch.join(name);
         fs_err::write(&path, text)?;
         Ok(path)
     }
 
-    /// The lines of JSON that our helpers left in a scratch file. A killed one leaves half a line.
+    /// Reads the lines of JSON that our helpers left in a scratch file. A killed one leaves half a line.
     pub(super) fn records<T: DeserializeOwned>(&self, name: &str) -> Vec<T> {
-        let bytes = std::fs::read(self.scratch.join(name)).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
+        let text = self.read(self.scratch.join(name));
         text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
@@ -201,53 +123,32 @@ impl Run<'_> {
         report
     }
 
-    /// For a run that never reached the runner, or whose runner never reported.
+    /// Checks a report against the exit status, since a pass counts only where the two agree.
+    pub(super) fn reconcile(&self, mut report: Report, finished: &Finished) -> Report {
+        let (has_failures, output) = (report.failures().next().is_some(), &finished.output);
+        let problem = match finished.exit {
+            Exit::TimedOut => RunProblem::TimedOut(self.timeout.as_secs()),
+            Exit::Code(0) if has_failures => {
+                RunProblem::StatusDisagrees("exited with 0, though tests failed".into())
+            }
+            Exit::Code(0) => return report,
+            _ if has_failures || report.results.is_empty() && output::found_no_tests(output) => {
+                return report;
+            }
+            _ if report.results.is_empty() => RunProblem::BuildFailed(last_lines(output)),
+            _ => RunProblem::StatusDisagrees(format!("failed, though no test did: {}", last_lines(output))),
+        };
+        report.problem.get_or_insert(problem);
+        report
+    }
+
+    /// Explains a run that never reached the runner, or whose runner never reported.
     pub(super) fn without_report(&self, finished: &Finished) -> Report {
         let detail = last_lines(&finished.output);
         Report::with_problem(match finished.exit {
             Exit::TimedOut => RunProblem::TimedOut(self.timeout.as_secs()),
-            _ if console::lacks_program(finished) => RunProblem::NotInstalled(detail),
+            _ if output::lacks_program(finished) => RunProblem::NotInstalled(detail),
             _ => RunProblem::NoReport(detail),
         })
-    }
-}
-
-/// Text as one word of a shell command.
-pub(crate) fn quote(word: impl AsRef<OsStr>) -> String {
-    let text = word.as_ref().to_string_lossy().replace('\0', "");
-    shlex::try_quote(&text).map(Into::into).unwrap_or_default()
-}
-
-/// Shell text with `{file}` replaced, whether or not its author put it in quotes.
-pub(crate) fn with_files(command: &str, files: impl IntoIterator<Item: AsRef<OsStr>>) -> String {
-    command.replace("\"{file}\"", "{file}").replace("'{file}'", "{file}").replace("{file}", &join(files))
-}
-
-pub(super) fn join(words: impl IntoIterator<Item: AsRef<OsStr>>) -> String {
-    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
-}
-
-/// A command that is one call of a known program, so that we can add to its arguments.
-pub(super) struct Direct {
-    /// Shell text up to and including the program and its subcommand.
-    pub(super) start: String,
-    pub(super) arguments: Vec<String>,
-}
-
-impl Direct {
-    /// Reads `A=1 cargo +nightly test --all` for the program `cargo` and the subcommand `test`.
-    pub(super) fn parse(command: &str, program: &str, subcommand: &str) -> Option<Self> {
-        if command.contains(['&', '|', ';', '<', '>', '$', '`', '\n', '*', '~']) {
-            return None;
-        }
-        let words = shlex::split(command)?;
-        let at = words.iter().position(|word| !word.contains('='))?;
-        let end = at + words[at..].iter().take(3).position(|word| word == subcommand)? + 1;
-        let assignments = words[..at].iter().filter_map(|word| word.split_once('='));
-        let assignments: String =
-            assignments.map(|(name, value)| format!("{name}={} ", quote(value))).collect();
-        Path::new(&words[at])
-            .ends_with(program)
-            .then(|| Self { start: assignments + &join(&words[at..end]), arguments: words[end..].to_vec() })
     }
 }

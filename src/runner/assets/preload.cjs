@@ -26,6 +26,7 @@ function addArguments() {
   }
   // Workers, and runners that a test starts, keep the arguments that they were given.
   process.env.GIT_STDD_RUNNER_STARTED = "1";
+  record("started", {});
   const dropped = new RegExp(plan.dropped);
   const takesValue = new RegExp(plan.droppedWithValue);
   const given = process.argv.splice(2);

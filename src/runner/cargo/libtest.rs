@@ -8,9 +8,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::targets::Target;
-use crate::lang::Source;
 use crate::process::{Exit, Finished};
-use crate::runner::{Outcome, Report, Run, TestResult, last_lines};
+use crate::runner::contract::Run;
+use crate::runner::failure::{ErrorKind, Failure};
+use crate::runner::output::last_lines;
+use crate::runner::report::{Outcome, Report, TestResult};
 use crate::test_id::{DOCTEST, SourceTest, TestId};
 
 static RUNNING: LazyLock<Regex> = crate::pattern!(
@@ -105,14 +107,14 @@ impl Section<'_> {
             let (block, summary) = Block::read(&rest[at + 1..], count);
             rest = summary.map_or(&[], |end| &rest[at + 2 + end..]);
             if summary.is_none() {
-                let outcome = if was_cut_off { Outcome::TimedOut } else { Outcome::Broken };
+                let kind = if was_cut_off { ErrorKind::Timeout } else { ErrorKind::ProcessEnded };
                 let message = format!("the tests ended before their summary: {}", last_lines(&text));
-                report.add(unit.clone(), TestResult::new(outcome, &message));
+                report.add(unit.clone(), Failure::new(kind, &message));
                 results.extend(block.crashed(&text).filter(|_| !was_cut_off));
             } else if !block.is_consistent {
                 report.add(
                     unit.clone(),
-                    TestResult::new(Outcome::Broken, "test results do not add up to their summary"),
+                    Failure::new(ErrorKind::Unrecognised, "test results do not add up to their summary"),
                 );
                 continue;
             }
@@ -123,14 +125,13 @@ impl Section<'_> {
             || text.contains("error: doctest failed");
         if blocks == 0 {
             // `harness = false`: the program is the test.
-            let outcome = match (was_cut_off, has_failed, self.is_doc) {
-                (true, ..) => Outcome::TimedOut,
-                (_, true, true) => Outcome::Broken,
-                (_, true, false) => Outcome::Failed,
-                (_, false, _) => Outcome::Passed,
+            let result = match (was_cut_off, has_failed, self.is_doc) {
+                (true, ..) => Failure::new(ErrorKind::Timeout, &text).into(),
+                (_, true, true) => Failure::to_load(&text).into(),
+                (_, true, false) => Failure::new(ErrorKind::Reported, &text).into(),
+                (_, false, _) => TestResult::passed(),
             };
-            let message = if outcome == Outcome::Passed { "" } else { &text };
-            report.add(TestId::new(&self.target.root, ["main"]), TestResult::new(outcome, message));
+            report.add(TestId::new(&self.target.root, ["main"]), result);
         }
         // Doctests are numbered in the order of their lines.
         results.sort_by_key(|(name, _)| {
@@ -157,7 +158,7 @@ fn is_at_an_assertion(run: &Run<'_>, announcement: &str) -> Option<bool> {
     static MACRO: LazyLock<Regex> = crate::pattern!(r"^[\w:]*(assert\w*|panic|check|expect)!");
     let place = PLACE.captures(announcement)?;
     let Some(path) = run.in_tree(&place[1]) else { return Some(place[1].contains("/insta-")) };
-    let source = Source::parse(&path, std::fs::read(run.root.join(&path)).ok()?)?;
+    let source = run.source(&path)?;
     let line = number(&place[2]);
     let text = String::from_utf8_lossy(source.bytes());
     let code: String =
@@ -185,7 +186,7 @@ struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    /// Also returns the index of the summary, if the block has one.
+    /// Reads a block of `count` tests. Also returns the index of its summary, if it has one.
     fn read(lines: &[&'a str], count: usize) -> (Self, Option<usize>) {
         let mut block = Self::default();
         let mut current: Option<&str> = None;
@@ -244,7 +245,7 @@ impl<'a> Block<'a> {
         let found = OVERFLOW.captures(text)?;
         let running = self.statuses.last().filter(|(_, outcome)| outcome.is_none());
         let name = running.map_or(&found[1], |(name, _)| name);
-        Some((name.to_owned(), TestResult::new(Outcome::Failed, "the stack overflowed")))
+        Some((name.to_owned(), Failure::new(ErrorKind::Raised, "the stack overflowed").into()))
     }
 
     fn results(&self, run: &Run<'_>) -> Vec<(String, TestResult)> {
@@ -259,13 +260,18 @@ impl<'a> Block<'a> {
                 .iter()
                 .filter(|line| !line.starts_with("note: run with"));
             let message = shown.copied().collect::<Vec<_>>().join("\n");
-            let outcome = if no_build { Outcome::Broken } else { (*outcome)? };
             let is_assertion = match panic {
                 Some(_) if is_doctest => message.trim_start().starts_with("assertion "),
                 Some(at) => is_at_an_assertion(run, lines[at]).unwrap_or(false),
                 None => message.contains("did not panic") || message.contains("marked `should_panic`"),
             };
-            Some(((*name).to_owned(), TestResult::new(outcome, &message).asserted_if(is_assertion)))
+            let result = match outcome {
+                _ if no_build => Failure::to_load(&message).into(),
+                Some(Outcome::Failed) if is_assertion => Failure::new(ErrorKind::Assertion, &message).into(),
+                Some(Outcome::Failed) => Failure::new(ErrorKind::Raised, &message).into(),
+                _ => TestResult::new((*outcome)?, &message),
+            };
+            Some(((*name).to_owned(), result))
         };
         self.statuses.iter().filter_map(result).collect()
     }

@@ -7,8 +7,8 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::targets::{Build, Target, TargetKind};
-use crate::runner::run::{Direct, join};
-use crate::runner::{CargoScope, Run};
+use crate::runner::contract::{CargoScope, Run};
+use crate::runner::shell::{Direct, join};
 use crate::test_id::{ANY_TEXT, SourceTest, TestId};
 
 /// The user's `cargo test` call, without what would hide names or stop it early.
@@ -138,7 +138,7 @@ pub(super) struct Step {
 }
 
 impl Step {
-    /// Doctests take no unstable options, and each is a process of its own anyway.
+    /// Whether its tests can be shuffled. Doctests take no unstable options, and each is a process of its own anyway.
     pub(super) fn can_shuffle(&self, call: &Call) -> bool {
         self.options != call.options && !self.options.iter().any(|option| option == "--doc")
     }

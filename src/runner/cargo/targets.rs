@@ -11,7 +11,9 @@ use serde_json::Value;
 
 use crate::lang::Language;
 use crate::process::Exit;
-use crate::runner::{Run, RunProblem, console, last_lines};
+use crate::runner::contract::Run;
+use crate::runner::output::{lacks_program, last_lines};
+use crate::runner::report::RunProblem;
 use crate::store;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,8 +63,11 @@ fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// Cargo is not asked again while only the text of Rust files changes.
-pub(super) fn list(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, RunProblem>> {
+/// The targets of a workspace, or why Cargo could not list them.
+type Listing = Result<Vec<Target>, RunProblem>;
+
+/// Lists the targets. Cargo is not asked again while only the text of Rust files changes.
+pub(super) fn list(run: &Run<'_>, cargo: &str) -> Result<Listing> {
     thread_local! {
         static LAST: RefCell<Option<(String, Vec<Target>)>> = const { RefCell::new(None) };
     }
@@ -82,11 +87,11 @@ pub(super) fn list(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, Run
     Ok(targets)
 }
 
-fn ask(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, RunProblem>> {
+fn ask(run: &Run<'_>, cargo: &str) -> Result<Listing> {
     let finished = run.build(&format!("{cargo}metadata --no-deps --format-version=1"))?;
     let Some(metadata) = finished.output.lines().find_map(|line| serde_json::from_str::<Value>(line).ok())
     else {
-        let is_missing = console::lacks_program(&finished) || finished.output.contains("rustup");
+        let is_missing = lacks_program(&finished) || finished.output.contains("rustup");
         let problem = if is_missing { RunProblem::NotInstalled } else { RunProblem::BuildFailed };
         return Ok(Err(problem(last_lines(&finished.output))));
     };
@@ -116,7 +121,7 @@ fn ask(run: &Run<'_>, cargo: &str) -> Result<Result<Vec<Target>, RunProblem>> {
     Ok(Ok(targets))
 }
 
-/// A program with this root file can never be built as a test.
+/// Whether a program with this root file can never be built as a test.
 pub(super) fn is_bare_metal(main: &str) -> bool {
     static NO_STD: LazyLock<Regex> = crate::pattern!(r"(?m)^\s*#!\[no_std\]");
     NO_STD.is_match(main)
@@ -129,7 +134,7 @@ pub(super) fn for_bare_metal(run: &Run<'_>, targets: &[Target]) -> BTreeSet<Stri
             && target.has_tests
             && !target.is_default
             && !targets.iter().any(|it| it.package == target.package && it.kind == TargetKind::Lib)
-            && std::fs::read_to_string(run.root.join(&target.root)).is_ok_and(|text| is_bare_metal(&text))
+            && is_bare_metal(&run.read(&target.root))
     };
     targets.iter().filter(is_bare).map(|target| target.package.clone()).collect()
 }

@@ -10,7 +10,7 @@ use super::{Fence, Refusal};
 use crate::agent::effects::{Call, ToolEffects, resolve};
 use crate::agent::reading::Reading;
 use crate::agent::shell::{GIT, Grammar, Looking, looking};
-use crate::runner::QA_SCRIPT;
+use crate::config::QA_SCRIPT;
 use crate::workflow::team::fence::Side;
 use crate::workflow::team::{FOLDER, Role, roster};
 

@@ -12,9 +12,9 @@ use super::channel::{self, CHANNELS, DOCUMENTS, INDEX, SHARED, flat_file};
 use super::fence::ROLE_FILE;
 use super::task::TASKS;
 use super::{FOLDER, Role};
+use crate::config::QA_SCRIPT;
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::Repo;
-use crate::runner::QA_SCRIPT;
 use crate::store;
 
 pub(crate) const IGNORE_FILE: &str = ".gitignore";

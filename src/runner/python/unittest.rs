@@ -1,48 +1,31 @@
 //! Python's unittest, and runners built on its text runner, such as Django's.
 
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::path::Path;
 
 use anyhow::Result;
-use regex::Regex;
 
-use super::run::quote;
-use super::{Report, Run, Runner, python};
+use super::{PYTHON, interpreter, run_recorded};
 use crate::lang::Language;
+use crate::runner::contract::{Run, Runner, Sign};
+use crate::runner::report::Report;
+use crate::runner::shell::quote;
 
-pub(super) struct Unittest;
+pub(in crate::runner) static UNITTEST: Runner = Runner {
+    name: "unittest",
+    platform: &PYTHON,
+    call: crate::pattern!(r"-m\s*unittest\b|\bmanage\.py\s+test\b"),
+    signs: &[Sign::Import("unittest")],
+    run,
+};
 
-impl Runner for Unittest {
-    fn name(&self) -> &'static str {
-        "unittest"
-    }
-
-    fn language(&self) -> Option<Language> {
-        Some(Language::Python)
-    }
-
-    fn capabilities(&self) -> crate::runner::Capabilities {
-        crate::runner::Capabilities { names_tests: true, uses_python: true, ..Default::default() }
-    }
-
-    fn is_started_by(&self, command: &str) -> bool {
-        static CALL: LazyLock<Regex> = crate::pattern!(r"-m\s*unittest\b|\bmanage\.py\s+test\b");
-        CALL.is_match(command)
-    }
-
-    fn toolchain(&self, checkout: &Path, dir: &Path) -> Vec<PathBuf> {
-        python::toolchain(checkout, dir)
-    }
-
-    fn run(&self, run: &mut Run<'_>) -> Result<Report> {
-        run.write_helper("git_stdd_unittest.py", include_str!("assets/git_stdd_unittest.py"))?;
-        run.environment.set("GIT_STDD_UNITTEST", "1");
-        let command = run.command_or(&format!("{} {}", python::interpreter(run), arguments(run)));
-        Ok(python::run(run, &command)?.1)
-    }
+fn run(run: &mut Run<'_>) -> Result<Report> {
+    run.write_helper("git_stdd_unittest.py", include_str!("../assets/git_stdd_unittest.py"))?;
+    run.environment.set("GIT_STDD_UNITTEST", "1");
+    let command = run.command_or(&format!("{} {}", interpreter(run), arguments(run)));
+    Ok(run_recorded(run, &command)?.1)
 }
 
-/// Discovery enters packages only, so a plain `tests` folder has to be named.
+/// Chooses the interpreter's arguments. Discovery enters packages only, so a plain `tests` folder has to be named.
 fn arguments(run: &Run<'_>) -> String {
     let dir = run.dir();
     if dir.join("manage.py").is_file() {

@@ -8,36 +8,39 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::lang::Language;
-use crate::runner::detect::{Project, found, started_by};
-use crate::runner::{Run, Runner, Suite, bun, command, jest, mocha, node_test, vitest};
+use crate::runner::contract::{Run, Runner, Runners, Sign, Start, Suite};
+use crate::runner::project::{Project, ending, folders_with};
 
 static CALLS_SCRIPT: LazyLock<Regex> = crate::pattern!(
     r"\b(?:(?:npm|pnpm|yarn)\s+(?:run(?:-script)?\s+)?|bun\s+run\s+|node\s+--run\s+)(?:-s\s+|--silent\s+)?([\w:.-]+)(?:\s+--(?:\s|$))?"
 );
 
-fn manifest(project: &Project<'_>, dir: &Path) -> Result<Value> {
-    Ok(serde_json::from_str(&project.read(dir.join("package.json"))?).unwrap_or_default())
-}
-
-pub(in crate::runner) fn detect(project: &Project<'_>) -> Result<Vec<Suite>> {
+pub(super) fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suite>> {
     let mut suites: Vec<Suite> = Vec::new();
-    let mut dirs = project.folders_with("package.json");
+    let mut dirs = folders_with(&project.files, "package.json");
     if dirs.is_empty() {
         dirs.push(Path::new("").to_owned());
     }
     for dir in dirs {
-        let manifest = manifest(project, &dir)?;
-        let mut own = from_script(&manifest, &dir);
+        let text = project.repo.read_text(project.tree, dir.join("package.json"))?;
+        let Ok(manifest) = serde_json::from_str(text.as_deref().unwrap_or("{}")) else {
+            // Its tests must not vanish. This command fails as it would for the user.
+            suites.push(Suite::new(runners.plain, &dir, Some("npm test".to_owned())));
+            continue;
+        };
+        let mut own = from_script(&manifest, &dir, runners);
         let is_covered = suites.iter().any(|outer| dir.starts_with(outer.dir()));
         if own.is_empty() && !is_covered && !delegates(&manifest) {
-            own.extend(from_files(project, &manifest, &dir)?.map(|runner| found(runner, &dir, None)));
+            own.extend(
+                from_files(project, &manifest, &dir, runners)?.map(|runner| Suite::new(runner, &dir, None)),
+            );
         }
         suites.extend(own);
     }
     Ok(suites)
 }
 
-/// The root of a monorepo leaves the tests to its packages, which are suites of their own.
+/// Whether this is the root of a monorepo, which leaves the tests to its packages, which are suites of their own.
 fn delegates(manifest: &Value) -> bool {
     static FANS_OUT: LazyLock<Regex> =
         crate::pattern!(r"\b(turbo|lerna|nx|workspaces)\b|\s(-r|-ws?|--recursive|--filter|--workspace)\b");
@@ -80,8 +83,9 @@ fn steps(manifest: &Value, script: &str, depth: usize) -> Vec<String> {
     all
 }
 
+/// Makes a suite of each runner that the `test` script starts.
 /// Linters are left out, and so are coverage wrappers, whose thresholds a selection cannot meet.
-fn from_script(manifest: &Value, dir: &Path) -> Vec<Suite> {
+fn from_script(manifest: &Value, dir: &Path, runners: Runners) -> Vec<Suite> {
     static BUILDS: LazyLock<Regex> =
         crate::pattern!(r"\b(tsc|tsup|tsdown|unbuild|rollup|esbuild|babel|swc|webpack|build|generate)\b");
     static COVERAGE: LazyLock<Regex> = crate::pattern!(r"\b(nyc|c8)\s.*?\b(mocha|node|jest|vitest)\s*(\s|$)");
@@ -93,10 +97,15 @@ fn from_script(manifest: &Value, dir: &Path) -> Vec<Suite> {
     // The build and the runner each get a shell of their own, so both need the steps that set one up.
     let mut preparations: Vec<String> = Vec::new();
     for step in steps(manifest, &format!("{} && {}", script("pretest"), script("test")), 0) {
-        match started_by(&step).into_iter().find(|runner| runner.language() == Some(Language::JavaScript)) {
+        match runners
+            .started_by(&step)
+            .into_iter()
+            .find(|runner| runner.language() == Some(Language::JavaScript))
+        {
             Some(runner) => {
                 let call = COVERAGE.replace(&step, "$2 ").trim().to_owned();
-                let mut suite = found(runner, dir, Some([&preparations[..], &[call]].concat().join(" && ")));
+                let mut suite =
+                    Suite::new(runner, dir, Some([&preparations[..], &[call]].concat().join(" && ")));
                 suite.settings.build = (builds != preparations).then(|| builds.join(" && "));
                 suites.push(suite);
             }
@@ -115,27 +124,30 @@ fn from_script(manifest: &Value, dir: &Path) -> Vec<Suite> {
     let is_placeholder = script("test").is_empty() || script("test").starts_with("echo ");
     if suites.is_empty() && others != preparations && !is_placeholder && !delegates(manifest) {
         // A script that we cannot read most likely starts the runner that the project depends on.
-        let runner = listed_runner(manifest).unwrap_or(&command::Plain);
-        suites.push(Suite { is_guessed: true, ..found(runner, dir, Some(others.join(" && "))) });
+        let runner = listed_runner(manifest, runners).unwrap_or(runners.plain);
+        suites.push(Suite { start: Start::Guessed, ..Suite::new(runner, dir, Some(others.join(" && "))) });
     }
     suites
 }
 
-fn listed_runner(manifest: &Value) -> Option<&'static dyn Runner> {
-    let installable: [&'static dyn Runner; 3] = [&vitest::Vitest, &jest::Jest, &mocha::Mocha];
-    let is_listed = |runner: &&dyn Runner| {
-        ["devDependencies", "dependencies"].iter().any(|key| !manifest[key][runner.name()].is_null())
-    };
-    installable.into_iter().find(is_listed)
+fn listed_runner(manifest: &Value, runners: Runners) -> Option<&'static Runner> {
+    let is_listed =
+        |name| ["devDependencies", "dependencies"].iter().any(|key| !manifest[key][name].is_null());
+    runners.showing(Language::JavaScript, |sign| matches!(sign, Sign::Dependency(name) if is_listed(name)))
 }
 
-/// With no test script: a runner among the dependencies, or one that a test file imports.
-fn from_files(project: &Project<'_>, manifest: &Value, dir: &Path) -> Result<Option<&'static dyn Runner>> {
+/// Finds the runner of a package with no test script: among its dependencies, or imported by a test file.
+fn from_files(
+    project: &Project<'_>,
+    manifest: &Value,
+    dir: &Path,
+    runners: Runners,
+) -> Result<Option<&'static Runner>> {
     static TEST_FILE: LazyLock<Regex> = crate::pattern!(r"(^|[/._-])(test|spec)s?[/._-].*[jt]sx?$");
-    if let Some(runner) = listed_runner(manifest) {
+    if let Some(runner) = listed_runner(manifest, runners) {
         return Ok(Some(runner));
     }
-    let scripts = ["js", "ts", "tsx"].into_iter().flat_map(|ending| project.ending(ending));
+    let scripts = ["js", "ts", "tsx"].into_iter().flat_map(|end| ending(&project.files, end));
     let is_own = |path: &&Path| {
         path.starts_with(dir)
             && path
@@ -145,9 +157,11 @@ fn from_files(project: &Project<'_>, manifest: &Value, dir: &Path) -> Result<Opt
     };
     for path in scripts.filter(|path| TEST_FILE.is_match(&path.to_string_lossy())).filter(is_own).take(10) {
         let text = project.read(path)?;
-        let importable: [(&str, &'static dyn Runner); 3] =
-            [("node:test", &node_test::NodeTest), ("bun:test", &bun::Bun), ("vitest", &vitest::Vitest)];
-        if let Some((_, runner)) = importable.into_iter().find(|(module, _)| text.contains(module)) {
+        let is_imported =
+            |module| text.split(['"', '\'']).any(|quoted| quoted.split('/').next() == Some(module));
+        if let Some(runner) = runners
+            .showing(Language::JavaScript, |sign| matches!(sign, Sign::Import(module) if is_imported(module)))
+        {
             return Ok(Some(runner));
         }
     }
@@ -160,7 +174,7 @@ pub(in crate::runner) fn scripts_called_by(
     dir: &Path,
     command: &str,
 ) -> Result<String> {
-    let manifest = manifest(project, dir)?;
+    let manifest: Value = serde_json::from_str(&project.read(dir.join("package.json"))?).unwrap_or_default();
     let called =
         CALLS_SCRIPT.captures_iter(command).filter_map(|call| manifest["scripts"][&call[1]].as_str());
     Ok(called.collect::<Vec<_>>().join("\n"))
@@ -173,7 +187,7 @@ pub(super) fn own_names(run: &Run<'_>) -> Vec<String> {
             && !path.to_string_lossy().contains("fixture")
     };
     let name = |path: &Path| {
-        let manifest: Value = serde_json::from_slice(&std::fs::read(run.root.join(path)).ok()?).ok()?;
+        let manifest: Value = serde_json::from_str(&run.read(path)).ok()?;
         manifest["name"].as_str().map(str::to_owned)
     };
     run.files.paths().filter(is_manifest).filter_map(name).collect()

@@ -1,43 +1,60 @@
 //! What the JavaScript runners share: a preloaded helper, name filters, and our reporters' records.
 
-mod error;
+pub(super) mod bun;
+pub(super) mod jest;
+pub(super) mod mocha;
+pub(super) mod node_test;
 mod package;
+pub(super) mod vitest;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Deserialize;
 
-pub(super) use self::error::{console_errors, judge};
-pub(super) use self::package::{detect, scripts_called_by};
-use super::{Outcome, Report, Run, RunProblem, TestResult, console, last_lines};
+pub(super) use self::package::scripts_called_by;
+use super::console;
+use super::contract::{Capabilities, Platform, Run};
+use super::errors::javascript::{facts, printed};
+use super::failure::{ErrorKind, Failure};
+use super::output::{found_no_tests, last_lines};
+use super::report::{Outcome, Report, RunProblem, TestResult};
+use crate::lang::Language;
 use crate::process::{Exit, Finished};
 use crate::test_id::{TestId, name_pattern};
+
+static NODE: Platform = Platform {
+    language: Some(Language::JavaScript),
+    capabilities: Capabilities { names_tests: true, follows_source_order: true, ..Capabilities::NONE },
+    manifest: "package.json",
+    detect: package::detect,
+    programs: &["node"],
+    installed,
+};
 
 /// How the preloaded helper changes the runner's arguments.
 #[derive(Default)]
 pub(super) struct Rewrite {
     /// A pattern for the path of the runner's script.
-    pub(super) program: &'static str,
+    program: &'static str,
     /// Flags that would stop early, watch or rewrite snapshots, as alternatives of a pattern.
-    pub(super) dropped: &'static str,
-    pub(super) dropped_with_value: &'static str,
-    pub(super) arguments: Vec<String>,
+    dropped: &'static str,
+    dropped_with_value: &'static str,
+    arguments: Vec<String>,
     /// Filters for files. The runner adds these together, so they are left out if the command has its own.
-    pub(super) filters: Vec<String>,
+    filters: Vec<String>,
 }
 
-/// An installation rewrites one of these, and so does adding or removing a package.
-pub(super) fn toolchain(checkout: &Path, dir: &Path, program: &str) -> Vec<PathBuf> {
+/// Lists the files of which an installation rewrites one, as does adding or removing a package.
+fn installed(checkout: &Path, dir: &Path) -> Vec<PathBuf> {
     let records = ["", ".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
-    let installed = dir
-        .ancestors()
-        .flat_map(|dir| records.map(|name| checkout.join(dir).join("node_modules").join(name)));
-    installed.chain(super::on_path(&["node", program])).collect()
+    dir.ancestors()
+        .flat_map(|dir| records.map(|name| checkout.join(dir).join("node_modules").join(name)))
+        .collect()
 }
 
 /// The selected files, as absolute paths.
-pub(super) fn files(run: &Run<'_>) -> Option<Vec<String>> {
+fn files(run: &Run<'_>) -> Option<Vec<String>> {
     let tests = run.selected()?;
     let mut files: Vec<String> =
         tests.iter().map(|test| run.root.join(&test.path).to_string_lossy().into()).collect();
@@ -46,10 +63,10 @@ pub(super) fn files(run: &Run<'_>) -> Option<Vec<String>> {
 }
 
 /// A title such as `fixes #12` loses its number, which looks like the one that tells namesakes apart.
-pub(super) const TITLE_END: &str = "( #[0-9]+)?$";
+const TITLE_END: &str = "( #[0-9]+)?$";
 
 /// A pattern for the selected tests' full names; `None` if a whole file is wanted.
-pub(super) fn name_filter(run: &Run<'_>) -> Option<String> {
+fn name_filter(run: &Run<'_>) -> Option<String> {
     let patterns: Option<Vec<String>> =
         run.selected()?.iter().map(|test| test.names.last().map(|name| name_pattern(name))).collect();
     // A test may be declared by a helper, inside groups that its own file does not show.
@@ -76,13 +93,13 @@ pub(super) fn preload(run: &mut Run<'_>, rewrite: &Rewrite) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn add_node_option(run: &mut Run<'_>, name: &str, file: &Path) {
+fn add_node_option(run: &mut Run<'_>, name: &str, file: &Path) {
     let quoted = file.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
     run.environment.prepend("NODE_OPTIONS", format!("{name}=\"{quoted}\""), " ");
 }
 
-/// A test script may set `NODE_OPTIONS` itself, which would drop our helper.
-pub(super) fn keeping_node_options(command: &str) -> String {
+/// Makes a command that sets `NODE_OPTIONS` add to ours, which loads our helper.
+fn keeping_node_options(command: &str) -> String {
     static SETTING: std::sync::LazyLock<regex::Regex> =
         crate::pattern!(r#"\bNODE_OPTIONS=(?:"([^"$]*)"|'([^'"$]*)'|([^\s"'$]+))"#);
     SETTING.replace_all(command, "NODE_OPTIONS=\"$$NODE_OPTIONS $1$2$3\"").into()
@@ -98,21 +115,19 @@ struct Record {
 }
 
 /// Runs a command whose runner has been given one of our reporters.
-pub(super) fn run_recorded(run: &mut Run<'_>, command: &str) -> Result<Report> {
+fn run_recorded(run: &mut Run<'_>, command: &str) -> Result<Report> {
     let finished = run.test(&keeping_node_options(command))?;
     let records: Vec<Record> = run.records("tests.jsonl");
     let mut report = Report::default();
     for Record { status, file, names, error } in records.iter().filter(|record| !record.file.is_empty()) {
-        let printed = || {
-            console_errors(run, error).pop().unwrap_or(TestResult::new(Outcome::Broken, &last_lines(error)))
-        };
+        let crash = || printed(run, error).pop().unwrap_or_else(|| Failure::to_load(&last_lines(error)));
         let result = match status.as_str() {
-            "passed" => TestResult::new(Outcome::Passed, ""),
-            "skipped" => TestResult::new(Outcome::Skipped, ""),
-            "timed-out" => TestResult::new(Outcome::TimedOut, error),
-            "broken" => TestResult { outcome: Outcome::Broken, ..printed() },
-            "crashed" => printed(),
-            _ => judge(run, error),
+            "passed" => TestResult::passed(),
+            "skipped" => TestResult::skipped(),
+            "timed-out" => Failure::new(ErrorKind::Timeout, error).into(),
+            "broken" => crash().while_loading().into(),
+            "crashed" => crash().into(),
+            _ => facts(run, error).into(),
         };
         add(run, &mut report, TestId::new(run.unit(file), names), result);
     }
@@ -123,23 +138,20 @@ pub(super) fn run_recorded(run: &mut Run<'_>, command: &str) -> Result<Report> {
     Ok(conclude(run, &finished, (!records.is_empty()).then_some(report)))
 }
 
-/// Runners report a test that our name filter left out as skipped.
-pub(super) fn add(run: &Run<'_>, report: &mut Report, id: TestId, result: TestResult) {
+/// Adds a result, unless the test is only skipped because our name filter left it out.
+fn add(run: &Run<'_>, report: &mut Report, id: TestId, result: TestResult) {
     if result.outcome != Outcome::Skipped || run.selection.includes(&id) {
         report.add(id, result);
     }
 }
 
-pub(super) fn conclude(run: &Run<'_>, finished: &Finished, report: Option<Report>) -> Report {
+/// Finishes a run, given the runner's report if it left one.
+fn conclude(run: &Run<'_>, finished: &Finished, report: Option<Report>) -> Report {
+    let has_died = !finished.exit.succeeded() && !run.records::<Record>("started.jsonl").is_empty();
     run.with_provenance(match report {
-        Some(report) => report.reconcile(run, finished.exit, &finished.output),
-        None if finished.output.lines().any(|line| {
-            line.starts_with("No tests found") || line.starts_with("Error: No test files found")
-        }) =>
-        {
-            Report::default()
-        }
-        None if run.suite.is_guessed => console::as_one_test(run, finished),
-        None => run.without_report(finished),
+        Some(report) => run.reconcile(report, finished),
+        None if found_no_tests(&finished.output) => Report::default(),
+        None if has_died => run.without_report(finished),
+        None => console::unreported(run, finished),
     })
 }

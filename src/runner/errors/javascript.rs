@@ -1,11 +1,12 @@
-//! Whether a JavaScript error is a failure on behaviour, or a reach for something that is not there.
+//! JavaScript's errors, as Node and Bun print them.
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::runner::{Outcome, Run, TestResult};
+use crate::runner::contract::Run;
+use crate::runner::failure::{ErrorKind, Failure, Frame, Missing};
 
 static FRAME: LazyLock<Regex> = crate::pattern!(
     r"(?m)^\s+at (?:.*? \()?(?:async )?(?:file://)?([^\n]+?)(?:\?[^:\n]*)?:(\d+):\d+\)?(?: \{)?$"
@@ -38,8 +39,8 @@ struct Place {
     in_production: bool,
 }
 
-/// `text` is an error as Node prints it: a name, a message, then frames.
-pub(in crate::runner) fn judge(run: &Run<'_>, text: &str) -> TestResult {
+/// Reads an error as Node prints it: a name, a message, then frames.
+pub(in crate::runner) fn facts(run: &Run<'_>, text: &str) -> Failure {
     let text = anstream::adapter::strip_str(text).to_string();
     let text = text.trim_start();
     let message = FRAME.find(text).map_or(text, |frame| &text[..frame.start()]);
@@ -48,17 +49,28 @@ pub(in crate::runner) fn judge(run: &Run<'_>, text: &str) -> TestResult {
         let path = run.in_tree(&frame[1].replace("%20", " ")).filter(|path| run.root.join(path).is_file())?;
         Some(Place { in_production: (run.is_production)(&path), line: frame[2].parse().ok()?, path })
     });
-    let outcome = if TOO_SLOW.is_match(headline) {
-        Outcome::TimedOut
-    } else if CANNOT_LOAD.is_match(headline) || is_missing(run, headline, text, place.as_ref()) {
-        Outcome::Broken
+    let in_production = place.as_ref().is_some_and(|place| place.in_production);
+    let kind = if text.is_empty() {
+        ErrorKind::Unrecognised
+    } else if TOO_SLOW.is_match(headline) {
+        ErrorKind::Timeout
+    } else if CANNOT_LOAD.is_match(headline) {
+        ErrorKind::Missing(Missing::Module)
+    } else if is_missing(run, headline, text, place.as_ref()) {
+        ErrorKind::Missing(Missing::Name)
+    } else if CRASH.is_match(headline) {
+        ErrorKind::Raised
     } else {
-        Outcome::Failed
+        // Assertion libraries throw errors of any name.
+        ErrorKind::Assertion
     };
-    let is_own = place.is_none_or(|place| !place.in_production);
-    TestResult::new(outcome, message).asserted_if(is_own && !CRASH.is_match(headline))
+    Failure {
+        frames: Vec::from_iter(in_production.then_some(Frame::Function)),
+        ..Failure::new(kind, message)
+    }
 }
 
+/// Whether the code at `place` reached for a name that is not there.
 fn is_missing(run: &Run<'_>, headline: &str, text: &str, place: Option<&Place>) -> bool {
     static ABOUT_THROWING: LazyLock<Regex> = crate::pattern!(
         r"(?x)^(Assertion)?Error(\ \[\w+\])?:\ (expect\(received\)\.(\w+\.)*(toThrow|resolves|rejects)
@@ -67,11 +79,7 @@ fn is_missing(run: &Run<'_>, headline: &str, text: &str, place: Option<&Place>) 
             | The\ (\S+\ )?validation\ function | The\ error\ is\ expected\ to\ be | Expected\ values\ to\ be\ strictly\ deep-equal)
           | ^(assert\.(doesNotThrow|throws)|expect\(received\)\.(\w+\.)*toThrow)"
     );
-    if place.is_some_and(|place| place.in_production) {
-        return false;
-    }
-    let source = place.and_then(|place| std::fs::read(run.root.join(&place.path)).ok()).unwrap_or_default();
-    let source = String::from_utf8_lossy(&source);
+    let source = place.map(|place| run.read(&place.path)).unwrap_or_default();
     let line = place.map_or(0, |place| place.line);
     let near = |reach: usize| {
         let lines = source.lines().skip(line.saturating_sub(reach + 1)).take(2 * reach + 1);
@@ -109,7 +117,7 @@ static WRONG_KIND_OF_RESULT: LazyLock<Regex> = crate::pattern!(
     r"\)\.(map|filter|join|includes|forEach|slice|split|trim|startsWith|toFixed|to(Upper|Lower)Case|then|getTime) is not a"
 );
 
-/// `RATES.books` or `for (… of RATES)` on an import that is undefined, as opposed to `rates().books`.
+/// Whether the line uses an import that is undefined, as `RATES.books` does and `rates().books` does not.
 fn uses_missing_export(detail: &str, line: &str, source: &str) -> bool {
     static ABOUT_UNDEFINED: LazyLock<Regex> =
         crate::pattern!(r"undefined|is not iterable|side of 'instanceof'|of instanceof");
@@ -133,22 +141,18 @@ fn uses_missing_export(detail: &str, line: &str, source: &str) -> bool {
         })
 }
 
-/// The errors that Node printed.
-pub(in crate::runner) fn console_errors(run: &Run<'_>, output: &str) -> Vec<TestResult> {
+/// Finds the errors that Node printed.
+pub(in crate::runner) fn printed(run: &Run<'_>, output: &str) -> Vec<Failure> {
     static HEADLINE: LazyLock<Regex> = crate::pattern!(r"(?m)^[ \t]*\w*Error( \[\w+\])?: ");
     let starts: Vec<usize> =
         HEADLINE.find_iter(output).map(|found| found.start()).chain([output.len()]).collect();
     let errors = starts.windows(2).map(|span| &output[span[0]..span[1]]).filter(|text| FRAME.is_match(text));
-    let judged = errors.take(200).map(|text| match judge(run, text) {
+    let read = |text: &str| {
         // With no frame in the project, a syntax error is that of a file being loaded.
-        result
-            if text.starts_with("SyntaxError")
-                && !text.contains("JSON")
-                && text.contains("node:internal/modules") =>
-        {
-            TestResult { outcome: Outcome::Broken, ..result }
-        }
-        result => result,
-    });
-    judged.collect()
+        let is_loading = text.starts_with("SyntaxError")
+            && !text.contains("JSON")
+            && text.contains("node:internal/modules");
+        if is_loading { facts(run, text).while_loading() } else { facts(run, text) }
+    };
+    errors.take(200).map(read).collect()
 }

@@ -1,14 +1,16 @@
-//! Whether a Python error is a failure on behaviour, or a reach for something that is not there.
+//! Python's errors, as our helpers record them and as tracebacks show them.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::Deserialize;
 
-use crate::runner::{Outcome, Run, TestResult};
+use crate::runner::contract::Run;
+use crate::runner::failure::{self, ErrorKind, Failure, Missing};
+use crate::runner::output::broken_line;
 
 #[derive(Default, Deserialize)]
-pub(super) struct Raised {
+pub(in crate::runner) struct Raised {
     /// The class and its bases.
     types: Vec<String>,
     message: String,
@@ -45,62 +47,53 @@ const BUILT_IN: &str = "NoneType str bytes int float bool list tuple dict set fr
     datetime.date datetime.datetime datetime.timedelta decimal.Decimal PosixPath";
 
 impl Raised {
-    pub(super) fn judge(&self, run: &Run<'_>, in_fixture: bool) -> TestResult {
+    pub(in crate::runner) fn facts(&self, run: &Run<'_>) -> Failure {
         let name = self.types.first().map_or("Error", String::as_str);
-        let is_check = self.is("AssertionError") || self.is("Failed");
-        TestResult::new(self.outcome(run, in_fixture), &format!("{name}: {}", self.message))
-            .asserted_if(is_check && self.production_frames(run).is_empty())
+        let child = printed(run, &self.printed).pop();
+        Failure {
+            frames: self.production_frames(run),
+            caught: self.caught.as_ref().map(|caught| caught.facts(run).into()),
+            child: child.or_else(|| broken_line(&self.printed).map(Failure::to_load)).map(Box::new),
+            ..Failure::new(self.kind(), &format!("{name}: {}", self.message))
+        }
     }
 
-    fn is(&self, name: &str) -> bool {
-        self.types.iter().any(|known| known == name)
-    }
-
-    fn outcome(&self, run: &Run<'_>, in_fixture: bool) -> Outcome {
-        if self.is("Failed") && self.message.starts_with("Timeout") {
-            return Outcome::TimedOut;
-        } else if self.is("ImportError") || self.is("ModuleNotFoundError") || self.is("FixtureLookupError") {
-            return Outcome::Broken;
-        }
-        let inside = self.production_frames(run);
-        // `raises(…, match=…)`, or the test's own `except`, may have caught a reach for a missing name.
-        if inside.is_empty()
-            && self.caught.as_ref().is_some_and(|caught| caught.outcome(run, false) == Outcome::Broken)
-        {
-            return Outcome::Broken;
-        } else if let Some(child) = console_errors(run, &self.printed).pop().filter(|_| inside.is_empty()) {
-            return child.outcome;
-        } else if inside.is_empty() && crate::runner::console::broken_line(&self.printed).is_some() {
-            return Outcome::Broken;
-        }
-        // A file that does not compile names itself; text that the code parses has no such file.
-        let is_bad_source = self.is("SyntaxError") && self.message.contains(".py, line ");
-        let is_importing = inside.iter().any(|frame| frame.function == "<module>");
-        let lacking = LACKS
+    fn kind(&self) -> ErrorKind {
+        let is = |name: &str| self.types.iter().any(|known| known == name);
+        let lacks_built_in = LACKS
             .captures(&self.message)
             .map(|found| BUILT_IN.split_whitespace().any(|name| name == &found[1]));
-        let is_missing = if self.is("AttributeError") {
-            // `None.total` means that the code returned the wrong thing.
-            let asked = inside.first().is_none_or(|frame| frame.function.starts_with("__getattr"));
-            asked && lacking != Some(true)
-        } else if self.is("TypeError") && WRONG_CALL.is_match(&self.message) {
-            inside.iter().all(|frame| frame.forwards)
+        // A file that does not compile names itself; text that the code parses has no such file.
+        let is_bad_source = is("SyntaxError") && self.message.contains(".py, line ");
+        if is("Failed") && self.message.starts_with("Timeout") {
+            ErrorKind::Timeout
+        } else if is("ImportError") || is("ModuleNotFoundError") || is("FixtureLookupError") || is_bad_source
+        {
+            ErrorKind::Missing(Missing::Module)
+        } else if is("AttributeError") && lacks_built_in != Some(true) {
+            // `None.total` only means that the code returned the wrong thing.
+            ErrorKind::Missing(Missing::Attribute)
+        } else if is("TypeError") && WRONG_CALL.is_match(&self.message) {
+            ErrorKind::Missing(Missing::Signature)
+        } else if is("NameError") || is("TypeError") && lacks_built_in == Some(false) {
+            ErrorKind::Missing(Missing::Name)
+        } else if is("AssertionError") || is("Failed") {
+            ErrorKind::Assertion
         } else {
-            inside.is_empty() && (self.is("NameError") || self.is("TypeError") && lacking == Some(false))
-        };
-        if is_missing || is_bad_source || is_importing || in_fixture && inside.is_empty() {
-            Outcome::Broken
-        } else {
-            Outcome::Failed
+            ErrorKind::Raised
         }
     }
 
-    /// The production frames that the last frame of test code led to.
-    fn production_frames(&self, run: &Run<'_>) -> Vec<&Frame> {
+    fn production_frames(&self, run: &Run<'_>) -> Vec<failure::Frame> {
         let mut inside = Vec::new();
         for frame in &self.frames {
             match run.in_tree(&frame.file).filter(|_| !frame.file.starts_with('<')) {
-                Some(path) if (run.is_production)(&path) => inside.push(frame),
+                Some(path) if (run.is_production)(&path) => inside.push(match frame.function.as_str() {
+                    "<module>" => failure::Frame::Module,
+                    name if name.starts_with("__getattr") => failure::Frame::AttributeHook,
+                    _ if frame.forwards => failure::Frame::Forwarder,
+                    _ => failure::Frame::Function,
+                }),
                 Some(_) => inside.clear(),
                 None if frame.file.starts_with("<doctest ") => inside.clear(),
                 None => {}
@@ -110,8 +103,8 @@ impl Raised {
     }
 }
 
-/// The errors in tracebacks, as Python or pytest prints them.
-pub(in crate::runner) fn console_errors(run: &Run<'_>, output: &str) -> Vec<TestResult> {
+/// Finds the errors in tracebacks, as Python or pytest prints them.
+pub(super) fn printed(run: &Run<'_>, output: &str) -> Vec<Failure> {
     static FRAME: LazyLock<Regex> = crate::pattern!(
         r#"^(?:(?:E)?\s+File "(?<file>.+)", line \d+(?:, in (?<function>.+))?|(?<short>\S+\.py):\d+: ?(?:in (?<name>\S+)|(?<last>\w+))?)$"#
     );
@@ -120,7 +113,7 @@ pub(in crate::runner) fn console_errors(run: &Run<'_>, output: &str) -> Vec<Test
     // pytest's long form shows a function's source in place of its name.
     let mut shown = None;
     let (mut errors, mut raised) = (Vec::new(), Raised::default());
-    let mut finish = |raised: &mut Raised| errors.push(std::mem::take(raised).judge(run, false));
+    let mut finish = |raised: &mut Raised| errors.push(std::mem::take(raised).facts(run));
     for line in output.lines() {
         shown = shown.or(DEFINITION.captures(line).and_then(|found| found.get(1)));
         if let Some(found) = FRAME.captures(line) {

@@ -1,71 +1,16 @@
-//! A suite, and which suites a change can reach.
+//! Which suites a change can reach.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Runner;
-use crate::config::SuiteSettings;
+use super::contract::Suite;
 use crate::git::{Oid, Repo};
 use crate::lang::Language;
-use crate::test_id::SourceTest;
 
-const DEFAULT_TIMEOUT: u64 = 1800;
 const MANIFESTS: [&str; 6] =
     ["Cargo.toml", "package.json", "go.mod", "pyproject.toml", "requirements.txt", "pom.xml"];
-
-#[derive(Clone)]
-pub(crate) struct Suite {
-    pub(crate) runner: &'static dyn Runner,
-    pub(crate) settings: SuiteSettings,
-    /// The command is a script that we found, and only guess to start this runner.
-    pub(crate) is_guessed: bool,
-}
-
-impl Suite {
-    pub(crate) fn dir(&self) -> &Path {
-        &self.settings.dir
-    }
-
-    pub(crate) fn timeout(&self) -> Duration {
-        Duration::from_secs(self.settings.timeout.map_or(DEFAULT_TIMEOUT, u64::from))
-    }
-
-    /// Long enough for a cold build, however short the tests' own limit is.
-    pub(crate) fn build_timeout(&self) -> Duration {
-        self.timeout().max(Duration::from_secs(2 * DEFAULT_TIMEOUT))
-    }
-
-    pub(crate) fn may_hold(&self, test: &SourceTest) -> bool {
-        let language = self.runner.language();
-        // A Go package or a JUnit class is no file, and has no language of its own.
-        let fits = language.is_none() || Language::of(&test.path).is_none_or(|kind| Some(kind) == language);
-        fits && (test.path.starts_with(self.dir()) || language.is_none())
-    }
-
-    /// Whether it runs the tests of the team's QA role.
-    pub(crate) fn is_qas(&self) -> bool {
-        self.identity().contains(".hats/qa")
-    }
-
-    /// Tells this suite from the others of its repository, in any tree.
-    pub(crate) fn identity(&self) -> String {
-        serde_json::json!([self.runner.name(), self.dir().to_string_lossy(), self.settings.command])
-            .to_string()
-    }
-}
-
-impl std::fmt::Display for Suite {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(self.runner.name())?;
-        if self.dir() != Path::new("") {
-            write!(out, " in {}", self.dir().display())?;
-        }
-        Ok(())
-    }
-}
 
 /// The suites whose results can depend on `paths`: those around a path, and those that depend on
 /// them. A path that is in no suite's folder could matter to any.

@@ -1,0 +1,251 @@
+//! What a runner is, and what it is given. These types refer to each other, so they share a file.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::manifest;
+use super::output::ErrorScanner;
+use super::project::Project;
+use super::report::{Report, RunProblem};
+use super::shell::Environment;
+use crate::config::{self, SuiteSettings};
+use crate::git::Files;
+use crate::lang::Language;
+use crate::process::Exit;
+use crate::test_id::{Selection, SourceTest};
+
+const DEFAULT_TIMEOUT: u64 = 1800;
+
+pub(crate) struct Runner {
+    /// As the `runner` setting spells it.
+    pub(super) name: &'static str,
+    pub(super) platform: &'static Platform,
+    /// Matches shell text that starts it.
+    pub(super) call: LazyLock<Regex>,
+    /// What tells it from the other runners of its platform, in a project that names no command.
+    pub(super) signs: &'static [Sign],
+    pub(super) run: fn(&mut Run<'_>) -> Result<Report>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sign {
+    /// The project depends on this package.
+    Dependency(&'static str),
+    /// Its tests import this module.
+    Import(&'static str),
+}
+
+/// What the runners for one kind of project share.
+pub(super) struct Platform {
+    pub(super) language: Option<Language>,
+    pub(super) capabilities: Capabilities,
+    /// The name of the file without which such a project cannot run.
+    pub(super) manifest: &'static str,
+    /// Finds the suites of such projects.
+    pub(super) detect: fn(&Project<'_>, Runners) -> Result<Vec<Suite>>,
+    /// The programs that every run uses.
+    pub(super) programs: &'static [&'static str],
+    /// Lists the other files of the toolchain, given the checkout and the suite's folder.
+    pub(super) installed: fn(&Path, &Path) -> Vec<PathBuf>,
+}
+
+/// What the engine and the gates may ask of a runner.
+#[derive(Clone, Copy)]
+pub(crate) struct Capabilities {
+    /// The names in its reports can be linked to the tests in the source.
+    pub(crate) names_tests: bool,
+    /// It runs a file's tests in the order of the source, so shuffling them means rewriting the file.
+    pub(crate) follows_source_order: bool,
+    /// It builds a test program for each crate, so nothing fails to load, and it honours [`CargoScope`].
+    pub(crate) builds_crates: bool,
+    /// Its tests run in Python, with the project's virtual environment.
+    pub(crate) uses_python: bool,
+}
+
+impl Capabilities {
+    pub(super) const NONE: Self =
+        Self { names_tests: false, follows_source_order: false, builds_crates: false, uses_python: false };
+}
+
+impl Runner {
+    pub(crate) fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub(crate) fn language(&self) -> Option<Language> {
+        self.platform.language
+    }
+
+    pub(crate) fn capabilities(&self) -> Capabilities {
+        self.platform.capabilities
+    }
+
+    /// Lists the files whose change may change a result with no change to the tree, such as a compiler.
+    pub(crate) fn toolchain(&self, checkout: &Path, dir: &Path) -> Vec<PathBuf> {
+        let programs = self.platform.programs.iter().chain([&self.name]).flat_map(which::which);
+        programs.chain((self.platform.installed)(checkout, dir)).collect()
+    }
+
+    /// Runs the tests. If none could run and a manifest does not parse, that is the run's problem.
+    pub(crate) fn run(&self, run: &mut Run<'_>) -> Result<Report> {
+        let report = (self.run)(run)?;
+        let could_not_run =
+            !report.has_verdicts() && (report.problem.is_some() || report.failures().count() > 0);
+        let is_suspect = |name: &str| name == self.platform.manifest;
+        if could_not_run
+            && let Some(error) = manifest::first_error(run.files, run.root, run.suite.dir(), is_suspect)
+        {
+            return Ok(Report::with_problem(RunProblem::BuildFailed(error)));
+        }
+        Ok(report)
+    }
+}
+
+/// The runners to choose from.
+#[derive(Clone, Copy)]
+pub(super) struct Runners {
+    pub(super) all: &'static [&'static Runner],
+    /// It stands in for any command that we do not know.
+    pub(super) plain: &'static Runner,
+}
+
+impl Runners {
+    pub(super) fn started_by(self, command: &str) -> Vec<&'static Runner> {
+        let code =
+            Vec::from_iter(command.lines().filter(|line| !line.trim_start().starts_with('#'))).join("\n");
+        self.all.iter().copied().filter(|runner| runner.call.is_match(&code)).collect()
+    }
+
+    /// Finds the first runner for this language that has a sign which the project shows.
+    pub(super) fn showing(
+        self,
+        language: Language,
+        is_shown: impl Fn(Sign) -> bool,
+    ) -> Option<&'static Runner> {
+        let mut runners = self.all.iter().copied().filter(|runner| runner.language() == Some(language));
+        runners.find(|runner| runner.signs.iter().copied().any(&is_shown))
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Suite {
+    pub(crate) runner: &'static Runner,
+    pub(crate) settings: SuiteSettings,
+    pub(super) start: Start,
+}
+
+/// How we know that a suite's command starts its runner.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    /// The command or the settings say so.
+    Stated,
+    /// A script that the command runs says so.
+    Wrapped,
+    /// The project uses that runner somewhere.
+    Guessed,
+}
+
+impl Suite {
+    pub(super) fn new(runner: &'static Runner, dir: &Path, command: Option<String>) -> Self {
+        let settings = SuiteSettings { dir: dir.to_owned(), command, ..SuiteSettings::default() };
+        Self { runner, settings, start: Start::Stated }
+    }
+
+    pub(crate) fn dir(&self) -> &Path {
+        &self.settings.dir
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        Duration::from_secs(self.settings.timeout.map_or(DEFAULT_TIMEOUT, u64::from))
+    }
+
+    /// Long enough for a cold build, however short the tests' own limit is.
+    pub(crate) fn build_timeout(&self) -> Duration {
+        self.timeout().max(Duration::from_secs(2 * DEFAULT_TIMEOUT))
+    }
+
+    pub(crate) fn may_hold(&self, test: &SourceTest) -> bool {
+        let language = self.runner.language();
+        // A Go package or a JUnit class is no file, and has no language of its own.
+        let fits = language.is_none() || Language::of(&test.path).is_none_or(|it| Some(it) == language);
+        fits && (test.path.starts_with(self.dir()) || language.is_none())
+    }
+
+    /// Whether it runs the tests of the team's QA role.
+    pub(crate) fn is_qas(&self) -> bool {
+        config::QA_SCRIPT.rsplit_once('/').is_some_and(|(folder, _)| self.identity().contains(folder))
+    }
+
+    /// Tells this suite from the others of its repository, in any tree.
+    pub(crate) fn identity(&self) -> String {
+        serde_json::json!([self.runner.name(), self.dir().to_string_lossy(), self.settings.command])
+            .to_string()
+    }
+}
+
+impl std::fmt::Display for Suite {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(self.runner.name())?;
+        if self.dir() != Path::new("") {
+            write!(out, " in {}", self.dir().display())?;
+        }
+        Ok(())
+    }
+}
+
+/// How a trial departs from the project's own way of running its tests.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct RunOptions {
+    /// One failure is all that is wanted.
+    pub(crate) stops_early: bool,
+    /// In bytes. Tests that use more have timed out.
+    pub(crate) memory: Option<u64>,
+    pub(crate) shuffle: Option<Shuffle>,
+    pub(crate) scope: CargoScope,
+}
+
+/// How much of a whole Cargo suite is wanted, once it is built. Other runners run it all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum CargoScope {
+    #[default]
+    Everything,
+    AllButDoctests,
+    Doctests,
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub(crate) struct Shuffle {
+    pub(crate) seed: u64,
+    /// With an order and its reverse, each test has run before and after each other.
+    pub(crate) is_reversed: bool,
+}
+
+/// What a runner is given: a prepared sandbox, and what to run in it.
+pub(crate) struct Run<'a> {
+    pub(crate) options: RunOptions,
+    pub(crate) peak_memory: u64,
+    /// If set, it gets how each test command ended and what it printed.
+    pub(crate) transcript: Option<Vec<(Exit, String)>>,
+    pub(crate) suite: &'a Suite,
+    pub(crate) selection: &'a Selection,
+    pub(crate) files: &'a Files,
+    /// The top of the sandbox's files.
+    pub(crate) root: &'a Path,
+    pub(crate) checkout: &'a Path,
+    /// An empty folder outside the tree, for reports and helpers.
+    pub(crate) scratch: &'a Path,
+    pub(crate) environment: Environment,
+    /// For the tests, over all the commands that a runner needs.
+    pub(crate) timeout: Duration,
+    pub(crate) build_timeout: Duration,
+    /// How long the tests have taken so far.
+    pub(crate) spent: Duration,
+    pub(crate) error_scanner: ErrorScanner,
+    pub(crate) is_production: &'a dyn Fn(&Path) -> bool,
+    pub(crate) untracked: &'a dyn Fn() -> Result<Vec<PathBuf>>,
+}

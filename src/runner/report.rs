@@ -1,0 +1,185 @@
+//! What a run of tests showed.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::test_id::TestId;
+use crate::{redact, secret};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Outcome {
+    Passed,
+    /// On behaviour: an assertion, or an error raised inside the code under test.
+    Failed,
+    /// Before it got there: an import, a compile error, a missing name or fixture.
+    Broken,
+    Skipped,
+    TimedOut,
+}
+
+impl Outcome {
+    pub(crate) fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Broken | Self::TimedOut)
+    }
+
+    /// Completes "the test …".
+    pub(crate) fn verb(self) -> &'static str {
+        match self {
+            Self::Passed => "passes",
+            Self::Failed => "fails",
+            Self::Broken => "is broken",
+            Self::Skipped => "is skipped",
+            Self::TimedOut => "times out",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct TestResult {
+    pub(crate) outcome: Outcome,
+    pub(crate) message: String,
+    /// The test's own check failed, as opposed to something crashing on the way there.
+    pub(crate) is_assertion: bool,
+    /// It is broken only because we cannot tell why it did not pass, so it is evidence of nothing.
+    #[serde(default)]
+    pub(crate) is_unknown: bool,
+}
+
+impl TestResult {
+    pub(crate) fn new(outcome: Outcome, message: &str) -> Self {
+        let message = secret::mask(&anstream::adapter::strip_str(message).to_string());
+        let lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
+        let message = lines.take(6).collect::<Vec<_>>().join("\n").chars().take(600).collect();
+        Self { outcome, message, is_assertion: false, is_unknown: false }
+    }
+
+    pub(super) fn passed() -> Self {
+        Self::new(Outcome::Passed, "")
+    }
+
+    pub(super) fn skipped() -> Self {
+        Self::new(Outcome::Skipped, "")
+    }
+}
+
+/// Why a run says nothing that can be relied on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum RunProblem {
+    NotInstalled(String),
+    /// No test could start: the build failed, a manifest does not parse, or the runner died.
+    BuildFailed(String),
+    NoReport(String),
+    /// The exit status and the report contradict each other.
+    StatusDisagrees(String),
+    TimedOut(u64),
+    /// This file was loaded from the user's checkout.
+    ForeignCode(String),
+}
+
+impl std::fmt::Display for RunProblem {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::NotInstalled(detail) => {
+                write!(out, "the test runner is not installed: {}", redact::output(detail))
+            }
+            Self::BuildFailed(detail) => write!(out, "the build failed: {}", redact::output(detail)),
+            Self::NoReport(detail) => {
+                write!(out, "the test command wrote no report: {}", redact::output(detail))
+            }
+            Self::StatusDisagrees(detail) => write!(out, "the test command {detail}"),
+            Self::TimedOut(seconds) => write!(out, "the tests timed out after {seconds} s"),
+            Self::ForeignCode(path) => {
+                write!(out, "the tests loaded {path} from your checkout, not from the sandbox")
+            }
+        }
+    }
+}
+
+/// What one run of a suite showed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Report {
+    #[serde(with = "as_list")]
+    pub(crate) results: BTreeMap<TestId, TestResult>,
+    pub(crate) problem: Option<RunProblem>,
+    /// Installed or prebuilt copies of the project's own code that the tests may have used.
+    pub(crate) stale: Vec<String>,
+    /// The whole command counts as one test, since it gives no report.
+    pub(crate) from_console: bool,
+    /// The runner could not be told to run less than everything.
+    pub(crate) is_whole: bool,
+    /// Files outside the tree that the results depend on.
+    pub(crate) inputs: Vec<String>,
+    /// Files in the tree, and lines.
+    pub(crate) compile_errors: Vec<(PathBuf, usize)>,
+}
+
+impl Report {
+    pub(crate) fn with_problem(problem: RunProblem) -> Self {
+        Self { problem: Some(problem), ..Self::default() }
+    }
+
+    /// Adds a result. Tests that share a name get a number, so that a pass never hides a failure.
+    pub(super) fn add(&mut self, mut id: TestId, result: impl Into<TestResult>) {
+        if let Some(name) = id.names.last().cloned() {
+            let mut number = 1;
+            while self.results.contains_key(&id) {
+                number += 1;
+                id.names.pop();
+                id.names.push(format!("{name} #{number}"));
+            }
+        }
+        self.results.entry(id).or_insert(result.into());
+    }
+
+    /// Adds the results and the problem of another command of the same run.
+    pub(super) fn merge(&mut self, other: Self) {
+        self.results.extend(other.results);
+        self.problem = self.problem.take().or(other.problem);
+    }
+
+    /// Whether any test got far enough to pass or to fail on behaviour.
+    pub(super) fn has_verdicts(&self) -> bool {
+        self.results.values().any(|result| matches!(result.outcome, Outcome::Passed | Outcome::Failed))
+    }
+
+    /// A test's result, or that of the group or unit whose failure kept it from running.
+    pub(crate) fn result(&self, id: &TestId) -> Option<&TestResult> {
+        self.results.get(id).or_else(|| {
+            let outer = (0..id.names.len()).rev().map(|count| TestId::new(&id.unit, &id.names[..count]));
+            let mut found = outer.filter_map(|outer| self.results.get(&outer));
+            found.find(|result| {
+                matches!(result.outcome, Outcome::Broken | Outcome::TimedOut | Outcome::Skipped)
+            })
+        })
+    }
+
+    pub(crate) fn outcome(&self, id: &TestId) -> Option<Outcome> {
+        self.result(id).map(|result| result.outcome)
+    }
+
+    pub(crate) fn with(&self, outcome: Outcome) -> impl Iterator<Item = &TestId> {
+        self.results.iter().filter(move |(_, result)| result.outcome == outcome).map(|(id, _)| id)
+    }
+
+    pub(crate) fn failures(&self) -> impl Iterator<Item = (&TestId, &TestResult)> {
+        self.results.iter().filter(|(_, result)| result.outcome.is_failure())
+    }
+}
+
+/// JSON keys are strings, and test ids are not.
+mod as_list {
+    use super::{BTreeMap, Deserialize, TestId, TestResult};
+
+    type Results = BTreeMap<TestId, TestResult>;
+
+    pub(super) fn serialize<S: serde::Serializer>(results: &Results, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(results)
+    }
+
+    pub(super) fn deserialize<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Results, D::Error> {
+        Ok(Vec::<(TestId, TestResult)>::deserialize(input)?.into_iter().collect())
+    }
+}

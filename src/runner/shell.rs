@@ -1,0 +1,90 @@
+//! Writing, reading and running shell commands.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::process::{self, Finished, Limits};
+use crate::secret;
+
+/// All of a test's variables.
+#[derive(Clone, Default)]
+pub(crate) struct Environment(pub(crate) BTreeMap<OsString, OsString>);
+
+impl Environment {
+    pub(crate) fn get(&self, name: &str) -> Option<&OsStr> {
+        self.0.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    pub(crate) fn remove(&mut self, name: &str) {
+        self.0.remove(OsStr::new(name));
+    }
+
+    pub(crate) fn prepend(&mut self, name: &str, value: impl Into<OsString>, separator: &str) {
+        let mut value = value.into();
+        if let Some(old) = self.get(name).filter(|old| !old.is_empty()) {
+            value.extend([OsStr::new(separator), old]);
+        }
+        self.set(name, value);
+    }
+
+    /// Runs shell text in `folder`.
+    pub(crate) fn shell(
+        &self,
+        folder: &Path,
+        text: &str,
+        limits: impl Into<Limits>,
+        watch: &mut dyn FnMut(&[u8]),
+    ) -> Result<Finished> {
+        secret::learn_from_command(text);
+        let mut command = process::command("/bin/sh");
+        command.arg("-c").arg(text).current_dir(folder).env_clear().envs(&self.0).env("PWD", folder);
+        process::supervise(command, limits, watch)
+    }
+}
+
+/// Quotes text as one word of a shell command.
+pub(crate) fn quote(word: impl AsRef<OsStr>) -> String {
+    let text = word.as_ref().to_string_lossy().replace('\0', "");
+    shlex::try_quote(&text).map(Into::into).unwrap_or_default()
+}
+
+/// Replaces `{file}` in shell text, whether or not its author put it in quotes.
+pub(crate) fn with_files(command: &str, files: impl IntoIterator<Item: AsRef<OsStr>>) -> String {
+    command.replace("\"{file}\"", "{file}").replace("'{file}'", "{file}").replace("{file}", &join(files))
+}
+
+pub(super) fn join(words: impl IntoIterator<Item: AsRef<OsStr>>) -> String {
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+/// A command that is one call of a known program, so that we can add to its arguments.
+pub(super) struct Direct {
+    /// Shell text up to and including the program and its subcommand.
+    pub(super) start: String,
+    pub(super) arguments: Vec<String>,
+}
+
+impl Direct {
+    /// Reads `A=1 cargo +nightly test --all` for the program `cargo` and the subcommand `test`.
+    pub(super) fn parse(command: &str, program: &str, subcommand: &str) -> Option<Self> {
+        if command.contains(['&', '|', ';', '<', '>', '$', '`', '\n', '*', '~']) {
+            return None;
+        }
+        let words = shlex::split(command)?;
+        let at = words.iter().position(|word| !word.contains('='))?;
+        let end = at + words[at..].iter().take(3).position(|word| word == subcommand)? + 1;
+        let assignments = words[..at].iter().filter_map(|word| word.split_once('='));
+        let assignments: String =
+            assignments.map(|(name, value)| format!("{name}={} ", quote(value))).collect();
+        Path::new(&words[at])
+            .ends_with(program)
+            .then(|| Self { start: assignments + &join(&words[at..end]), arguments: words[end..].to_vec() })
+    }
+}
