@@ -29,6 +29,7 @@ pub(crate) use self::output::{lacks_program, last_lines};
 pub(crate) use self::python::{
     PYTEST_SETTINGS, SUPPORT_MODULE, install_support, isolate, project_environment,
 };
+#[cfg(test)]
 pub(crate) use self::registry::RUNNERS;
 pub(crate) use self::report::{Outcome, Report, RunProblem, TestResult};
 pub(crate) use self::shell::{Environment, quote, with_files};

@@ -33,13 +33,14 @@ pub(super) fn ran_nothing(output: &str) -> bool {
           | ^Ran\ 0\ tests | ^test\ result:\ ok\.\ 0\ passed | ^No\ test(s|\ files)\ found | ^\s*0\ passing
           | \[no\ test(\ files|s\ to\ run)\]$ | ^(\#|ℹ)\ pass\ 0$ | ^1\.\.0(?-u:\b) | Tests\ run:\ 0,"
     );
-    NONE.is_match(output) && !ran_tests(output)
+    static ERRORS: LazyLock<Regex> = crate::pattern!(r"(?-u:\b)[1-9]\d* errors?(?-u:\b)");
+    NONE.is_match(output) && !ran_tests(output) && !ERRORS.is_match(output)
 }
 
 /// Whether a runner says that a test ran.
 pub(super) fn ran_tests(output: &str) -> bool {
     static SOME: LazyLock<Regex> = crate::pattern!(
-        r"(?mx)(?-u:\b)[1-9]\d*\ (passed|passing|failed|failing|errors?)(?-u:\b) | ^Ran\ [1-9] | ^ok\s[^\[\n]*$ | ^(---\ )?FAIL
+        r"(?mx)(?-u:\b)[1-9]\d*\ (passed|passing|failed|failing)(?-u:\b) | ^Ran\ [1-9] | ^ok\s[^\[\n]*$ | ^(---\ )?FAIL
           | ^(\#|ℹ)\ (pass|fail)\ [1-9] | Tests\ run:\ [1-9]"
     );
     SOME.is_match(output)

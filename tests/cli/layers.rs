@@ -100,6 +100,90 @@ fn breaches(sources: &BTreeMap<String, String>) -> Vec<String> {
     found
 }
 
+/// The paths in some tokens, with the braces of a `use` written out.
+fn paths(code: &str) -> Vec<Vec<&str>> {
+    let (mut all, mut path, mut prefixes, mut previous) = (Vec::new(), Vec::new(), Vec::new(), "");
+    for token in code.split(' ') {
+        match (previous, token) {
+            (_, "::") => {}
+            ("::", "{") => prefixes.push(path.clone()),
+            ("::", name) => path.push(name),
+            (_, name) => {
+                all.extend((path.len() > 1).then_some(path));
+                if name == "}" {
+                    prefixes.pop();
+                }
+                path = prefixes.last().cloned().unwrap_or_default();
+                path.push(name);
+            }
+        }
+        previous = token;
+    }
+    all
+}
+
+/// The import circles among the files and subfolders of each folder in `top`.
+fn circles(sources: &BTreeMap<String, String>, top: &str) -> Vec<String> {
+    let not_imports = Regex::new(r"(?s)pub \( in [^)]*\)|# \[ cfg \( test \) \] mod tests \{.*").unwrap();
+    let module = |file: &str| file.trim_end_matches(".rs").trim_end_matches("/mod").to_owned();
+    let modules: BTreeSet<String> = sources.keys().map(|file| module(file)).collect();
+    let mut edges = Vec::new();
+    for (file, text) in sources.iter().filter(|(file, _)| module_of(file) == top) {
+        let (own, code) = (module(file), not_imports.replace_all(&code(text), "").into_owned());
+        let from = Vec::from_iter(own.split('/'));
+        for path in paths(&code) {
+            let mut to = from.clone();
+            for name in path {
+                match name {
+                    "crate" => to.clear(),
+                    "super" => drop(to.pop()),
+                    "self" => {}
+                    _ if modules.contains(&[&to[..], &[name]].concat().join("/")) => to.push(name),
+                    _ => break,
+                }
+            }
+            let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
+            let node =
+                |it: &[&str]| format!("{}/{}", it[..shared].join("/"), it.get(shared).unwrap_or(&"mod"));
+            edges.extend((shared > 0).then(|| (node(&from), node(&to))));
+        }
+    }
+    let (mut graph, mut nodes) = (DiGraph::new(), BTreeMap::new());
+    for (from, to) in &edges {
+        let [from, to] =
+            [from, to].map(|name| *nodes.entry(name).or_insert_with(|| graph.add_node(name.as_str())));
+        graph.add_edge(from, to, ());
+    }
+    let circles = petgraph::algo::tarjan_scc(&graph).into_iter().filter(|circle| circle.len() > 1);
+    circles
+        .map(|circle| Vec::from_iter(BTreeSet::from_iter(circle.iter().map(|it| graph[*it]))).join(", "))
+        .collect()
+}
+
+#[test]
+fn runners_import_each_other_in_no_circle() {
+    assert_eq!(circles(&sources(), "runner"), [""; 0]);
+}
+
+#[test]
+fn a_circle_is_seen_however_its_imports_are_written() {
+    for (file, text, expected) in [
+        ("a/c.rs", "use super::{b::{B, D}};", &["a/b, a/c"][..]),
+        ("a/c.rs", "use super::Shared;", &["a/b, a/c, a/mod"]),
+        ("a/c/d.rs", "fn f() { crate::a::b::g(); }", &["a/b, a/c"]),
+        ("a/c.rs", "pub(in crate::a) fn f() {} #[cfg(test)] mod tests { use super::*; }", &[]),
+    ] {
+        let sources = [
+            ("a/mod.rs", "fn f() { b::g(); }"),
+            ("a/b.rs", "use super::c::C;"),
+            ("a/c.rs", ""),
+            (file, text),
+        ];
+        let sources = sources.iter().map(|(file, text)| (file.to_string(), text.to_string())).collect();
+        assert_eq!(circles(&sources, "a"), expected, "{text}");
+    }
+}
+
 #[test]
 fn the_source_keeps_to_its_layers() {
     assert_eq!(breaches(&sources()), [""; 0]);

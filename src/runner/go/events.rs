@@ -24,7 +24,7 @@ struct Event {
 }
 
 #[derive(Default)]
-struct Entry {
+pub(super) struct Entry {
     action: String,
     output: String,
     /// It may come after more output than we keep.

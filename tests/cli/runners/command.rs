@@ -41,6 +41,8 @@ fn surefire_failures_and_errors_are_told_from_missing_names() {
     maven("<error message=\"books\" type=\"java.lang.NoSuchMethodError\"/>")
         .proves("inconclusive")
         .says("is broken");
+    maven("<error message=\"books\" type=\"NoMethodError\"/>").proves("inconclusive");
+    maven("<error/>").proves("inconclusive");
     maven("<skipped/>").proves("inconclusive").says("is skipped");
     maven("").proves("unguarded");
 }

@@ -4,5 +4,6 @@
 mod cargo;
 mod command;
 mod go;
+mod never_started;
 mod python;
 mod script;
