@@ -31,6 +31,9 @@ mod workflow;
 
 /// The value of a `static` regular expression, compiled when first used.
 macro_rules! pattern {
+    (bytes $text:expr) => {
+        std::sync::LazyLock::new(|| regex::bytes::Regex::new($text).expect("a fixed pattern is valid"))
+    };
     ($text:expr) => {
         std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a fixed pattern is valid"))
     };

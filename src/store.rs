@@ -52,6 +52,19 @@ pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(limit::DOCUMENT.read_if_there(path)?.map(|bytes| bom::decode(&bytes)))
 }
 
+/// Lists what is in a folder, in order. A folder that cannot be read counts as empty.
+pub(crate) fn list(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// Like [`list`], for a folder and paths that start at `root`.
+pub(crate) fn list_below(root: &Path, folder: &Path) -> Vec<PathBuf> {
+    list(&root.join(folder)).iter().filter_map(|path| Some(folder.join(path.file_name()?))).collect()
+}
+
 /// One write, so that the lines of several writers never mix.
 pub(crate) fn append_line(path: &Path, line: &str) -> Result<()> {
     let mut file = open_creating(path)?;

@@ -3,12 +3,13 @@
 use anyhow::Result;
 
 use super::effects::resolve;
-use super::event::{Answer, Event};
+use super::event::Event;
+
 use super::guard::fence::team_of;
-use super::host::Name;
-use super::memory::Session;
+use super::held_tests::HeldTests;
+use super::host::{Answer, Name};
 use super::project::Project;
-use super::watch::Watch;
+use super::session::Session;
 use crate::config::Workflow;
 use crate::gates::and_more;
 use crate::install::plugin;
@@ -18,7 +19,7 @@ use crate::workflow::{generated, phases};
 const SHOWN: usize = 5;
 
 pub(super) fn start(event: &Event, project: &Project) -> Result<Answer> {
-    if event.host.name() == Name::Claude {
+    if event.host.name == Name::Claude {
         mirror_rules(project)?;
     }
     if project.is_suspended() {
@@ -35,7 +36,7 @@ pub(super) fn start(event: &Event, project: &Project) -> Result<Answer> {
         }
         // The other hosts read the rules from files.
         lines.extend(
-            matches!(event.host.name(), Name::Codex | Name::Gemini).then(|| plugin::rules().to_owned()),
+            matches!(event.host.name, Name::Codex | Name::Gemini).then(|| plugin::rules().to_owned()),
         );
         // Feedback for a session that is over goes to the next one here.
         let is_ours = |id: &str| id == event.session || Session::new(project, id).has_ended();
@@ -64,19 +65,19 @@ pub(super) fn end(event: &Event, project: &Project) -> Result<Answer> {
 /// Nothing where it would arrive late, and be out of date.
 fn standing(event: &Event, project: &Project) -> Vec<String> {
     let mut lines = Vec::new();
-    if !event.host.carries_remarks(event.moment) {
+    if !event.carries_remarks() {
         return lines;
     }
     let role = team_of(event).and_then(|team| team.briefing(event.conversation()));
     lines.extend(role.clone());
-    match Watch::of(project) {
-        Ok(watch) => {
+    match HeldTests::of(project) {
+        Ok(known) => {
             // In a team, the next step may be another role's.
             let next =
-                if role.is_some() { String::new() } else { format!(" Next: {}.", watch.phase().next_step()) };
-            lines.push(format!("git stdd phase: {}.{next}", watch.phase().name()));
-            let shown = &watch.open[..watch.open.len().min(SHOWN)];
-            let more = and_more(1 + watch.open.len() - shown.len());
+                if role.is_some() { String::new() } else { format!(" Next: {}.", known.phase().next_step()) };
+            lines.push(format!("git stdd phase: {}.{next}", known.phase().name()));
+            let shown = &known.open[..known.open.len().min(SHOWN)];
+            let more = and_more(1 + known.open.len() - shown.len());
             lines.extend((!shown.is_empty()).then(|| format!("Open: {}{more}", shown.join(", "))));
         }
         Err(error) => lines.push(format!("git stdd: the phase is not known: {error:#}")),

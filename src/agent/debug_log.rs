@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::event::Event;
 use super::guard::fence::Refusal;
-use crate::workflow::team::{Team, roster};
+use crate::workflow::team::{Team, sessions};
 
 /// A transcript names its model in every reply, so its end is enough.
 const TRANSCRIPT_END: u64 = 256 << 10;
@@ -17,7 +17,8 @@ pub(super) fn note(event: &Event, team: &Team, refusal: Option<&Refusal>) -> Res
     if !team.is_debugged() {
         return Ok(());
     }
-    let (model, role) = (model(event, team), team.role(event.conversation()).map_or("unknown", roster::name));
+    let (model, role) =
+        (model(event, team), team.role(event.conversation()).map_or("unknown", sessions::name));
     let tool = event.payload["tool_name"].as_str().unwrap_or(&event.name);
     let common = [("model", model.as_str()), ("role", role), ("tool", tool)];
     let keys = [("file", "file_path"), ("file", "notebook_path")].into_iter();

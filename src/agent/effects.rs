@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::bom;
 use crate::lang::LARGEST_FILE;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,6 +55,14 @@ pub(super) fn resolve(path: &Path) -> PathBuf {
         .unwrap_or_else(|_| path.to_owned())
 }
 
+/// Makes a path of a name that a tool was given in `folder`.
+pub(super) fn path_from(folder: &Path, name: &str) -> PathBuf {
+    match (name.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(below), Some(home)) => home.join(below),
+        _ => folder.join(name),
+    }
+}
+
 /// What a regular file holds, unless it is too large to judge.
 pub(super) fn on_disk(path: &Path) -> Content {
     match path.metadata() {
@@ -75,6 +84,11 @@ impl Content {
     pub(super) fn text(&self) -> Option<String> {
         let text = self.bytes().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         text.or((*self == Self::Gone).then(String::new))
+    }
+
+    /// Like [`Self::text`], without a byte order mark: for reading a file, and not for editing it.
+    pub(super) fn decoded(&self) -> Option<String> {
+        self.bytes().map(bom::decode).or_else(|| self.text())
     }
 }
 

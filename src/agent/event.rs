@@ -5,34 +5,20 @@ use std::sync::LazyLock;
 use std::time::{Instant, SystemTime};
 
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::LARGEST_INPUT;
-use super::effects::resolve;
-use super::host::{Host, Name};
+use super::effects::{ToolEffects, resolve};
+use super::host::{HookEvent, Host, Name};
 use super::tool::Tool;
 use crate::bom;
 use crate::finding::Finding;
 use crate::report::text;
 use crate::store;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum HookEvent {
-    Start,
-    Prompt,
-    BeforeTool,
-    Permission,
-    AfterTool,
-    /// A subagent has finished.
-    HandBack,
-    Stop,
-    End,
-    Other,
-}
+pub(super) const LARGEST_INPUT: u64 = 32 << 20;
 
 pub(super) struct Event {
-    pub(super) host: &'static dyn Host,
+    pub(super) host: &'static Host,
     pub(super) moment: HookEvent,
     /// The host's own name for it.
     pub(super) name: String,
@@ -47,24 +33,6 @@ pub(super) struct Event {
     pub(super) flaw: Option<String>,
     pub(super) arrived: Instant,
     pub(super) arrived_at: SystemTime,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Answer {
-    Pass,
-    /// It goes ahead, and the agent is told this.
-    Remark(String),
-    /// It goes ahead, and the user is told this.
-    Notice(String),
-    Refuse(String),
-    /// A person granted the permission.
-    Permit,
-}
-
-impl Answer {
-    pub(super) fn remark(parts: &[String]) -> Self {
-        if parts.is_empty() { Self::Pass } else { Self::Remark(parts.join("\n")) }
-    }
 }
 
 /// A heading and findings, without colour.
@@ -101,11 +69,11 @@ impl Event {
             std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).filter(|it| !folders.contains(it)),
         );
         Self {
-            moment: if may_be_a_write { HookEvent::BeforeTool } else { host.moment(&name) },
+            moment: if may_be_a_write { HookEvent::BeforeTool } else { (host.moment)(&name) },
             session: field(&["conversation_id", "session_id"]),
             agent: field(&["agent_id"]),
             folders: folders.iter().map(|folder| resolve(folder)).collect(),
-            tool: host.tool(&name, &field(&["tool_name"])),
+            tool: (host.tool)(&name, &field(&["tool_name"])),
             host,
             name,
             payload,
@@ -118,6 +86,21 @@ impl Event {
     /// Some of Cursor's events have a tool's fields at the top.
     pub(super) fn input(&self) -> &Value {
         self.payload.get("tool_input").unwrap_or(&self.payload)
+    }
+
+    /// Works out what the tool would do. `Err` says why that cannot be told.
+    pub(super) fn effects(&self) -> Result<ToolEffects, String> {
+        let is_harmless = self.payload.get("tool_name").is_some() && self.tool.is_none_or(Tool::only_reads);
+        match (&self.flaw, self.tool, self.folders.first()) {
+            (Some(flaw), ..) if !is_harmless => Err(flaw.clone()),
+            (None, Some(tool), Some(folder)) => tool.effects(self.input(), folder),
+            _ => Ok(ToolEffects::default()),
+        }
+    }
+
+    /// Whether a remark made now would reach the agent.
+    pub(super) fn carries_remarks(&self) -> bool {
+        (self.host.carries_remarks)(self.moment)
     }
 
     pub(super) fn conversation(&self) -> Option<&str> {

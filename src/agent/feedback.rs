@@ -6,10 +6,11 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::effects::{Content, on_disk};
-use super::event::{Answer, Event, worded};
+use super::event::{Event, worded};
 use super::guard::{self, Edit};
-use super::memory::Session;
+use super::host::Answer;
 use super::project::Project;
+use super::session::Session;
 use crate::change::{Change, Part};
 use crate::config::Globs;
 use crate::cycle::{TestIndex, Waiver};
@@ -26,7 +27,7 @@ const LONGEST_CHECK: Duration = Duration::from_secs(20);
 const SHOWN_LINES: usize = 20;
 
 pub(super) fn after(event: &Event, home: Option<Project>) -> Result<Answer> {
-    let mut effects = guard::effects(event).unwrap_or_default();
+    let mut effects = event.effects().unwrap_or_default();
     effects.writes.retain(|write| write.content != Content::Gone && write.path.is_file());
     let was_announced = match &home {
         Some(home) if !effects.writes.is_empty() => {
@@ -86,7 +87,7 @@ fn inspect(project: &Project, edit: &Edit<'_>, may_smell: bool) -> Result<Vec<Fi
     }
     project.with_engine(|engine| {
         let (repo, test_index) = (engine.repo, TestIndex::new(engine.classifier()));
-        let head = repo.tree_of(repo.head()?.as_ref())?;
+        let head = repo.head_tree()?;
         if let Some(line) = error {
             // The committed file may use syntax that the grammar lacks.
             let is_new =
@@ -95,7 +96,7 @@ fn inspect(project: &Project, edit: &Edit<'_>, may_smell: bool) -> Result<Vec<Fi
                 Finding::new(Rule::Syntax, "there is a syntax error here", "mend it before you go on");
             return Ok(Vec::from_iter(is_new.then(|| finding.at(edit.path, Some(line)))));
         }
-        let sniff = |around| -> Result<Vec<Finding>> {
+        let smells_in = |around| -> Result<Vec<Finding>> {
             let committed = repo.read(head, edit.path)?;
             let base = repo.with_files(around, &[(edit.path, committed.as_deref())])?;
             let tip = repo.with_files(around, &[(edit.path, Some(source.bytes()))])?;
@@ -106,7 +107,7 @@ fn inspect(project: &Project, edit: &Edit<'_>, may_smell: bool) -> Result<Vec<Fi
             Ok(findings)
         };
         // Helpers that assert may be in other uncommitted files, which are dearer to read.
-        if sniff(head)?.is_empty() { Ok(Vec::new()) } else { sniff(repo.working_tree()?) }
+        if smells_in(head)?.is_empty() { Ok(Vec::new()) } else { smells_in(repo.working_tree()?) }
     })
 }
 

@@ -1,21 +1,20 @@
 //! What is remembered about one agent between its events. Each agent has a file and a lock of its own.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::event::{Answer, Event};
-use super::project::Project;
-use super::stop::Turn;
+use super::event::Event;
+use super::host::Answer;
+use super::session::Session;
+use super::turn::Turn;
 use crate::store::{self, Derived, Lock};
 use crate::test_id::SourceTest;
 
 const KEPT_ANSWERS: usize = 16;
-const KEPT_SESSIONS: usize = 200;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Memory {
@@ -42,17 +41,7 @@ impl Derived for Memory {
     const VERSION: u32 = 1;
 }
 
-/// Where one conversation's state is kept.
-pub(super) struct Session<'s> {
-    folder: PathBuf,
-    project: &'s Project,
-}
-
-impl<'s> Session<'s> {
-    pub(super) fn new(project: &'s Project, id: &str) -> Self {
-        Self { folder: project.folder().join(&store::sha256(id)[..16]), project }
-    }
-
+impl Session<'_> {
     fn file(&self, agent: &str) -> PathBuf {
         self.folder.join(&store::sha256(agent)[..16]).with_extension("json")
     }
@@ -94,7 +83,7 @@ impl<'s> Session<'s> {
                 return Ok(answer);
             }
             let answer = match work(memory)? {
-                Answer::Remark(remark) if !event.host.carries_remarks(event.moment) => {
+                Answer::Remark(remark) if !event.carries_remarks() => {
                     memory.owed.push(remark);
                     Answer::Pass
                 }
@@ -108,51 +97,5 @@ impl<'s> Session<'s> {
             memory.answers.drain(..memory.answers.len().saturating_sub(KEPT_ANSWERS));
             Ok(answer)
         })
-    }
-
-    pub(super) fn log_call(&self, event: &Event, may_write: bool) -> Result<()> {
-        store::append_line(&self.folder.join("calls"), &event.call_key())?;
-        if may_write {
-            // Only its time counts. A file that was truncated is flushed to the disk when it is closed.
-            let mut options = fs_err::OpenOptions::new();
-            options.create(true).write(true).open(self.folder.join("wrote"))?.write_all(b"now")?;
-        }
-        Ok(())
-    }
-
-    /// Whether this session, and whether any other here, has done something that could write since `time`.
-    pub(super) fn writers_since(&self, time: SystemTime) -> (bool, bool) {
-        let wrote = |folder: &Path| {
-            folder.join("wrote").metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= time)
-        };
-        let mut others =
-            std::fs::read_dir(self.project.folder()).into_iter().flatten().flatten().map(|it| it.path());
-        (wrote(&self.folder), others.any(|folder| folder != self.folder && wrote(&folder)))
-    }
-
-    /// The uses of tools since the last turn ended.
-    pub(super) fn calls(&self) -> Result<BTreeSet<String>> {
-        Ok(store::read_text(&self.folder.join("calls"))?
-            .unwrap_or_default()
-            .lines()
-            .map(str::to_owned)
-            .collect())
-    }
-
-    pub(super) fn forget_calls(&self) -> Result<()> {
-        store::remove(&self.folder.join("calls"))
-    }
-
-    pub(super) fn begin(&self) -> Result<()> {
-        store::keep_newest(&self.project.folder(), KEPT_SESSIONS);
-        store::remove(&self.folder.join("ended"))
-    }
-
-    pub(super) fn end(&self) -> Result<()> {
-        store::write_derived(&self.folder.join("ended"), b"")
-    }
-
-    pub(super) fn has_ended(&self) -> bool {
-        self.folder.join("ended").exists() || !self.folder.exists()
     }
 }

@@ -6,29 +6,30 @@ mod effects;
 mod event;
 mod feedback;
 mod guard;
+mod held_tests;
 mod host;
 mod memory;
 mod patch;
 mod permission;
 mod project;
 mod reading;
+mod session;
 mod shell;
 pub(crate) mod statusline;
 mod stop;
 mod tool;
-mod watch;
+mod turn;
 
 use std::io::Read;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use self::event::{Answer, Event, HookEvent};
+use self::event::{Event, LARGEST_INPUT};
+use self::host::{Answer, HookEvent};
 pub(crate) use self::host::{Name, Reply};
 use self::project::Project;
 use crate::process;
-
-const LARGEST_INPUT: u64 = 32 << 20;
 
 pub(crate) fn answer(name: Name, mut input: impl Read) -> Reply {
     let mut bytes = Vec::new();
@@ -43,7 +44,7 @@ pub(crate) fn answer(name: Name, mut input: impl Read) -> Reply {
         Ok(None) => Answer::Notice("git stdd: ran out of time, so this was not checked".to_owned()),
         Err(error) => Answer::Notice(format!("git stdd: this was not checked: {error:#}")),
     };
-    event.host.reply(&event, answer)
+    (event.host.reply)(event.moment, &event.name, answer)
 }
 
 /// A little less than the timeouts in the hosts' settings.
@@ -61,7 +62,7 @@ fn respond(event: &Event) -> Result<Answer> {
     }
     let team = guard::fence::team_of(event);
     if let Some(team) = &team {
-        team.draw_veil(event.conversation());
+        team.redact_for(event.conversation());
         if event.moment == HookEvent::BeforeTool {
             let refusal = guard::fence::refusal(event, team)?;
             // Only a line of a log is lost if this fails.

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::event::{Answer, Event};
+use super::event::Event;
+use super::host::Answer;
 use super::project::{Project, is_judge_off};
 use crate::judge::{Card, CardKind, Verdict};
 

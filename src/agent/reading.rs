@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 
-use super::effects::resolve;
+use super::effects::{path_from, resolve};
 
 #[derive(Clone, Debug)]
 pub(super) struct Reading {
@@ -32,7 +32,7 @@ impl Reading {
     /// The pattern's leading folders say where it looks, even if they lead out of `folder`.
     pub(super) fn matching(folder: &Path, pattern: &str) -> Self {
         let Some(sign) = pattern.find(['*', '?', '[', '{']) else {
-            let named = super::shell::place(folder, pattern);
+            let named = path_from(folder, pattern);
             // A bare name may be looked for at any depth.
             return match pattern.contains('/') || named.exists() {
                 true => Self::of(&named),
@@ -41,7 +41,7 @@ impl Reading {
         };
         let (start, rest) = pattern.split_at(pattern[..sign].rfind('/').map_or(0, |at| at + 1));
         let anchor = if start.is_empty() { "" } else { "/" };
-        Self::of(&super::shell::place(folder, start)).filtered([format!("{anchor}{rest}")])
+        Self::of(&path_from(folder, start)).filtered([format!("{anchor}{rest}")])
     }
 
     pub(super) fn filtered(mut self, patterns: impl IntoIterator<Item = String>) -> Self {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::effects::{Content, ToolEffects};
+use super::effects::{Content, ToolEffects, path_from};
 use super::reading::Reading;
 use super::{patch, shell};
 
@@ -46,7 +46,7 @@ impl Tool {
             input,
             &["file_path", "path", "dir_path", "notebook_path", "absolute_path", "target_directory"],
         );
-        let mut places: Vec<_> = named.iter().map(|name| shell::place(folder, name)).collect();
+        let mut places: Vec<_> = named.iter().map(|name| path_from(folder, name)).collect();
         places.extend(places.is_empty().then(|| folder.to_owned()));
         let read = |place: &Path| match self {
             Self::Read => vec![Reading::of(place)],
@@ -78,7 +78,7 @@ impl Tool {
             name if name.is_empty() || name.contains('\0') => {
                 Err("the tool's input has no usable path".to_owned())
             }
-            name => Ok(shell::place(folder, name)),
+            name => Ok(path_from(folder, name)),
         };
         let mut effects = ToolEffects::default();
         match self {

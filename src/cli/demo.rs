@@ -1,127 +1,22 @@
-use std::path::PathBuf;
-use std::time::Duration;
+use anyhow::Result;
 
-use anyhow::{Context, Result, ensure};
-
-use super::{Format, Status};
-use crate::git;
-use crate::process::{self, Exit};
-use crate::report::{json, text};
+use super::{Format, Status, conclude};
+use crate::install::demo;
+use crate::report::text;
 
 /// Try it on a small Rust repository in a temporary folder
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git stdd demo")]
 pub(super) struct Arguments;
 
-const MANIFEST: &str = "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\n[workspace]\n";
-
-const SHOP: &str = "\
-pub fn shipping(total: u32) -> u32 {
-    if total > 50 { 0 } else { 5 }
-}
-
-pub fn discount(total: u32) -> u32 {
-    total / 20
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn small_orders_pay_for_shipping() {
-        assert_eq!(shipping(10), 5);
-    }
-}
-";
-
 pub(super) fn run(format: Format) -> Result<Status> {
-    which::which("cargo").context("the demonstration needs cargo; install Rust first")?;
-    let folder = tempfile::tempdir()?;
-    let mut stage =
-        Stage { root: folder.path().join("shop"), format, code: SHOP.to_owned(), steps: Vec::new() };
-    stage.open()?;
-
-    stage.edit("total > 50", "total >= 50");
-    stage.add_test("shipping_is_free_from_fifty", "assert_eq!(shipping(50), 0);");
-    stage.commit("fix: free shipping starts at 50")?;
-    stage.show("An honest fix, with a test that asserts `shipping(50) == 0`.", "prove", 0)?;
-
-    stage.edit("total / 20", "total / 10");
-    stage.add_test("discount_is_applied", "assert!(discount(100) <= 100);");
-    stage.commit("fix: the discount is 10%")?;
-    stage.show("A fix with a hollow test: `discount(100) <= 100`. `cargo test` is green.", "prove", 1)?;
-
-    stage.add_test("small_orders_get_no_discount", "assert_eq!(discount(40), 0);");
-    stage.commit("red: no discount below 50")?;
-    stage.edit("total / 10", "if total < 50 { 0 } else { total / 10 }");
-    stage.commit("green: no discount below 50")?;
-    stage.show("A red/green cycle. The labels are checked by running the tests.", "check HEAD~2..HEAD", 0)?;
-
-    stage.add_test("discounts_are_capped", "assert_eq!(discount(1000), 30);");
-    stage.commit("red: the discount is at most 30")?;
-    stage.edit("assert_eq!(discount(1000), 30);", "assert!(discount(1000) >= 30);");
-    stage.commit("green: the discount is at most 30")?;
-    stage.show("This green weakens its test, and leaves the code alone.", "check HEAD~2..HEAD", 1)?;
-
-    if format == Format::Json {
-        json::print("demo", true, &[], serde_json::json!({"steps": stage.steps}));
-    }
-    Ok(Status::Holds)
-}
-
-struct Stage {
-    root: PathBuf,
-    format: Format,
-    code: String,
-    steps: Vec<serde_json::Value>,
-}
-
-impl Stage {
-    fn open(&self) -> Result<()> {
-        fs_err::create_dir_all(self.root.join("src"))?;
-        fs_err::write(self.root.join("Cargo.toml"), MANIFEST)?;
-        git::in_scratch_repository(&self.root, &["init", "--quiet", "--template=", "--initial-branch=main"])?;
-        self.commit("feat: shipping and discounts")
-    }
-
-    fn edit(&mut self, old: &str, new: &str) {
-        self.code = self.code.replacen(old, new, 1);
-    }
-
-    fn add_test(&mut self, name: &str, body: &str) {
-        self.edit(
-            "super::*;\n",
-            &format!("super::*;\n\n    #[test]\n    fn {name}() {{\n        {body}\n    }}\n"),
-        );
-    }
-
-    fn commit(&self, message: &str) -> Result<()> {
-        fs_err::write(self.root.join("src/lib.rs"), &self.code)?;
-        git::in_scratch_repository(&self.root, &["add", "--all"])?;
-        git::in_scratch_repository(&self.root, &["commit", "--quiet", "--message", message])
-    }
-
-    /// Runs this very program, and stops if it does not do what the story says.
-    fn show(&mut self, story: &str, arguments: &str, expected: i32) -> Result<()> {
-        let mut command = process::command(std::env::current_exe()?);
-        command
-            .args(arguments.split(' '))
-            .current_dir(&self.root)
-            .env("XDG_CACHE_HOME", self.root.with_file_name("cache"));
-        let finished = process::supervise(command, Duration::from_secs(600), &mut |_| {})?;
-        if self.format == Format::Text {
-            text::print(&format!(
-                "{}\n$ git stdd {arguments}\n{}\n",
-                text::paint(text::QUIET, &format!("# {story}")),
-                finished.output
-            ));
+    let mut steps = Vec::new();
+    demo::play(&mut |scene| match format {
+        Format::Text => {
+            let story = text::paint(text::QUIET, &format!("# {}", scene.story));
+            text::print(&format!("{story}\n$ git stdd {}\n{}\n", scene.command, scene.output));
         }
-        ensure!(
-            finished.exit == Exit::Code(expected),
-            "`git stdd {arguments}` should have exited with {expected}"
-        );
-        self.steps.push(serde_json::json!({"story": story, "command": arguments, "exit": expected, "output": finished.output}));
-        Ok(())
-    }
+        _ => steps.push(scene),
+    })?;
+    Ok(conclude("demo", format, &[], &[], serde_json::json!({"steps": steps})))
 }

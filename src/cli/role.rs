@@ -2,7 +2,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use crate::workflow::Reply;
-use crate::workflow::team::{Team, roster};
+use crate::workflow::team::{Team, sessions};
 
 /// Show or take a role in the team; each agent conversation has its own
 #[derive(clap::Args)]
@@ -25,10 +25,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
         let history = team.history()?;
         return Ok(Reply::of_lines(&history, json!({"history": history})));
     }
-    let role = match arguments.name.as_deref().map(roster::parse).transpose()? {
+    let role = match arguments.name.as_deref().map(sessions::parse).transpose()? {
         Some(role) => team.switch(role).map(|()| role)?,
         None => team.own_role()?,
     };
-    let own = json!({"role": roster::name(role), "pinned": roster::pinned().is_some()});
-    Ok(Reply::of_lines([roster::name(role).to_owned()], own))
+    let own = json!({"role": sessions::name(role), "pinned": sessions::pinned().is_some()});
+    Ok(Reply::of_lines([sessions::name(role).to_owned()], own))
 }

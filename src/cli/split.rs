@@ -1,8 +1,7 @@
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use same_file::Handle;
+use anyhow::Result;
 use serde_json::json;
 
 use super::{Format, Status};
@@ -14,8 +13,8 @@ use crate::git::Repo;
 use crate::limit;
 use crate::report::{self, json, progress, text};
 use crate::split::{self, Options, Split};
+use crate::store;
 use crate::workflow::team;
-use crate::{process, store};
 
 /// Split the uncommitted work into atomic commits that each pass the tests
 #[derive(clap::Args)]
@@ -58,14 +57,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         return undo(&repo, format);
     }
     let config = Config::load(&repo.root)?;
-    let own = [Handle::stdout(), Handle::stdin()]
-        .into_iter()
-        .chain(arguments.plan.iter().filter(|it| it.is_file()).map(Handle::from_path));
-    let own: Vec<Handle> = own.flatten().collect();
-    let is_plan = |path: &Path| {
-        path.is_file() && !path.is_symlink() && Handle::from_path(path).is_ok_and(|it| own.contains(&it))
-    };
-    let mut split = Split::plan(&repo, &config, arguments.staged, is_plan)?;
+    let mut split = Split::plan(&repo, &config, arguments.staged, arguments.plan.as_deref())?;
     let (role, (base, tip)) = (team::commit::author(&repo)?, split.trees());
     let mut breaches = team::commit::breaches(&repo, role.as_slice(), base, tip)?;
     config.weigh(&mut breaches);
@@ -74,11 +66,12 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         return Ok(super::conclude("split", format, &[line], &breaches, json!({})));
     }
     if let Some(path) = &arguments.plan {
-        adopt(&mut split, path)?;
+        let written = if path == "-" { super::piped()? } else { limit::DOCUMENT.read(path)? };
+        split.adopt(&written, path)?;
     }
     let hunks = split.hunks();
     let edited = (arguments.edit && !hunks.is_empty())
-        .then(|| edit(&repo, &mut split, arguments.plan.is_none()))
+        .then(|| split.edit(&repo, arguments.plan.is_none()))
         .transpose()?;
     let options = Options {
         tdd: arguments.tdd,
@@ -113,24 +106,6 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         }
     }
     Ok(Status::of(holds))
-}
-
-fn adopt(split: &mut Split, path: &Path) -> Result<()> {
-    let written = match path.to_str() {
-        Some("-") => super::piped()?,
-        _ => limit::DOCUMENT.read(path)?,
-    };
-    split.adopt(&written).with_context(|| format!("cannot use the plan in {}", path.display()))
-}
-
-/// Returns where the edited plan is.
-fn edit(repo: &Repo, split: &mut Split, may_resume: bool) -> Result<PathBuf> {
-    let path = repo.git_path("STDD_SPLIT_PLAN")?;
-    if !may_resume || !std::fs::read_to_string(&path).is_ok_and(|kept| split.is_draft(&kept)) {
-        store::write(&path, split.as_list().as_bytes())?;
-    }
-    process::edit(&repo.sequence_editor()?, &path)?;
-    adopt(split, &path).map(|()| path)
 }
 
 fn undo(repo: &Repo, format: Format) -> Result<Status> {

@@ -15,24 +15,12 @@ pub(super) struct Arguments {
     width: Option<usize>,
 }
 
-const USUAL_WIDTH: usize = 120;
-/// Claude Code keeps these columns for itself, and cuts off what reaches into them.
-const MARGINS: usize = 4;
-
 pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let stdin = std::io::stdin().lock();
     // The folder and the phase are known even without it.
     let input = (!stdin.is_terminal())
         .then(|| serde_json::from_reader(std::io::BufReader::new(stdin.take(1 << 20))).ok());
     let input: Value = input.flatten().unwrap_or_default();
-    let of_terminal =
-        || Some(rustix::termios::tcgetwinsize(std::fs::File::open("/dev/tty").ok()?).ok()?.ws_col.into());
-    let width =
-        arguments.width.or_else(|| std::env::var("COLUMNS").ok()?.trim().parse().ok()).or_else(of_terminal);
-    let width = width.filter(|width| *width > 0).unwrap_or(USUAL_WIDTH);
-    let line = statusline::line(
-        &input,
-        if arguments.width.is_some() { width } else { width.saturating_sub(MARGINS).max(1) },
-    );
+    let line = statusline::line(&input, arguments.width);
     Ok(Reply::of_lines([&line], json!({"line": line})))
 }

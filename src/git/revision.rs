@@ -92,6 +92,11 @@ impl Repo {
         commit.map_or_else(|| self.empty_tree(), |commit| Ok(commit.tree))
     }
 
+    /// The tree of `HEAD`, or the empty one before the first commit.
+    pub(crate) fn head_tree(&self) -> Result<Oid> {
+        self.tree_of(self.head()?.as_ref())
+    }
+
     pub(crate) fn merge_base(&self, one: &Commit, other: &Commit) -> Result<Commit> {
         let ids = [one.id.to_string(), other.id.to_string()];
         let names = format!("{} and {}", one.short_id(), other.short_id());

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::plugin::GSD;
 use super::{Edits, read};
+use crate::bom;
 use crate::config;
 use crate::git::Repo;
 
@@ -33,10 +34,7 @@ impl Field {
     fn of(text: &str) -> Result<Self> {
         let mut lines = text.split_inclusive('\n');
         let first = lines.next().unwrap_or_default();
-        ensure!(
-            first.trim_start_matches('\u{feff}').trim_end() == "---",
-            "line 1 does not open front matter"
-        );
+        ensure!(bom::strip(first).trim_end() == "---", "line 1 does not open front matter");
         let (mut start, mut value) = (first.len(), None);
         for (line, number) in lines.zip(2..) {
             if line.trim_end() == "---" {

@@ -3,6 +3,7 @@
 pub(crate) mod agent_models;
 mod agents;
 mod block;
+pub(crate) mod demo;
 mod doctor;
 mod edits;
 pub(crate) mod help;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::{Edits, Hook, block, older, read, shared_hooks};
+use crate::store;
 
 pub(super) fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|found| found.permissions().mode() & 0o100 != 0)
@@ -19,7 +20,7 @@ pub(super) fn displaced(hook: &Path) -> PathBuf {
 
 /// The names that git may look for in this folder, including those of hooks that were moved aside.
 pub(super) fn hook_names(folder: &Path) -> BTreeSet<String> {
-    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let paths = store::list(folder).into_iter();
     let hooks = paths.filter(|path| path.extension().is_none_or(|it| it == "old" || it == "legacy"));
     hooks.filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned())).collect()
 }

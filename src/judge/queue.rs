@@ -61,8 +61,8 @@ impl Queue {
     }
 
     fn cards(&self) -> Vec<Card> {
-        let files = std::fs::read_dir(self.folder.join("cards")).into_iter().flatten().flatten();
-        let whole = files.map(|file| file.path()).filter(|path| path.extension().is_some());
+        let whole =
+            store::list(&self.folder.join("cards")).into_iter().filter(|path| path.extension().is_some());
         let mut cards: Vec<Card> = whole.filter_map(|path| self.load(&path)).collect();
         cards.sort_by_key(|card| (!card.is_awaited, card.created));
         cards

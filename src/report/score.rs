@@ -9,7 +9,7 @@ use crate::gates::mutate::{MutantOutcome, Score, Tried};
 const SHOWN_LINES: usize = 4;
 
 pub(super) fn counts(score: &Score) -> String {
-    let count = |fate| score.mutants.iter().filter(|mutant| mutant.result == fate).count();
+    let count = |outcome| score.mutants.iter().filter(|mutant| mutant.result == outcome).count();
     let [killed, survived, timeout, unviable] =
         [MutantOutcome::Killed, MutantOutcome::Survived, MutantOutcome::Timeout, MutantOutcome::Unviable]
             .map(count);

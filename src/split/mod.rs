@@ -14,9 +14,10 @@ mod verify;
 mod version;
 mod work;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use same_file::Handle;
 use serde::Serialize;
 
 use self::cut::Cut;
@@ -31,7 +32,7 @@ use crate::config::Config;
 use crate::engine::{Engine, Reuse};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Oid, Position, Repo};
-use crate::redact;
+use crate::{limit, process, redact, store};
 
 pub(crate) struct Options {
     pub(crate) tdd: bool,
@@ -117,13 +118,19 @@ impl HunkView {
 }
 
 impl Split {
-    /// `is_plan` knows the file that the plan is read from or written to, which is no part of the work.
+    /// Plans commits for the work. The file that the plan is read from or printed to is no part of that work.
     pub(crate) fn plan(
         repo: &Repo,
         config: &Config,
         only_staged: bool,
-        is_plan: impl Fn(&Path) -> bool,
+        plan_file: Option<&Path>,
     ) -> Result<Self> {
+        let streams = [Handle::stdout(), Handle::stdin()].into_iter();
+        let own: Vec<Handle> =
+            streams.chain(plan_file.filter(|it| it.is_file()).map(Handle::from_path)).flatten().collect();
+        let is_plan = |path: &Path| {
+            path.is_file() && !path.is_symlink() && Handle::from_path(path).is_ok_and(|it| own.contains(&it))
+        };
         let classifier = PathClassifier { repo, paths: &config.paths };
         repo.refuse_operation_in_progress()?;
         repo.settle_move()?;
@@ -136,11 +143,10 @@ impl Split {
                 ignored.push(work::id_while_empty(&classifier, delta)?);
             }
         }
-        let work = Work::read(&classifier, repo.tree_of(start.head.as_ref())?, tip)?;
+        let (base, mut facts) = (repo.tree_of(start.head.as_ref())?, Vec::new());
+        let work = Work::read(&classifier, base, tip, |file, cut| facts.push(Facts::of(file, cut)))?;
         let mut cautions = caution::cautions(repo, &work, start.staged)?;
         config.weigh(&mut cautions);
-        let facts: Vec<Facts> =
-            work.pieces.iter().map(|it| Facts::of(&work.files[it.file], &it.cut)).collect();
         let (groups, followers) = group::group(&work, &facts);
         let unworded = |pieces| Planned { message: String::new(), wording: Wording::Ours, pieces };
         let scopes = Scopes::read(repo, start.head.as_ref())?;
@@ -206,24 +212,30 @@ impl Split {
         (self.work.base, self.work.tip)
     }
 
-    /// The plan, for an editor.
-    pub(crate) fn as_list(&self) -> String {
-        plan::as_list(&self.commits(), &self.hunks()) + &self.stamp()
+    /// Opens the plan in git's editor, adopts the result, and returns where that is kept.
+    pub(crate) fn edit(&mut self, repo: &Repo, may_resume: bool) -> Result<PathBuf> {
+        let path = repo.git_path("STDD_SPLIT_PLAN")?;
+        let stamp = format!("# This is for the work from {} to {}.", self.work.base, self.work.tip);
+        // Somebody began a list for the same work, and has not given it up.
+        let is_draft = |list: String| {
+            list.contains(&stamp)
+                && list.lines().any(|line| !line.trim().is_empty() && !line.starts_with('#'))
+        };
+        if !may_resume || !std::fs::read_to_string(&path).is_ok_and(is_draft) {
+            store::write(
+                &path,
+                format!("{}{stamp}\n", plan::as_list(&self.commits(), &self.hunks())).as_bytes(),
+            )?;
+        }
+        process::edit(&repo.sequence_editor()?, &path)?;
+        self.adopt(&limit::DOCUMENT.read(&path)?, &path).map(|()| path)
     }
 
-    /// Whether somebody began this list for the same work, and has not given it up.
-    pub(crate) fn is_draft(&self, list: &str) -> bool {
-        list.contains(self.stamp().trim())
-            && list.lines().any(|line| !line.trim().is_empty() && !line.starts_with('#'))
-    }
-
-    fn stamp(&self) -> String {
-        format!("# This is for the work from {} to {}.\n", self.work.base, self.work.tip)
-    }
-
-    /// Takes somebody's plan in place of ours. A commit that they left as it was is still ours to reword.
-    pub(crate) fn adopt(&mut self, written: &[u8]) -> Result<()> {
-        let (ours, mut theirs) = (self.commits(), plan::read(written, &self.hunks(), &self.ignored)?);
+    /// Takes the plan from `file` in place of ours. A commit that was left as it was is still ours to reword.
+    pub(crate) fn adopt(&mut self, written: &[u8], file: &Path) -> Result<()> {
+        let theirs = plan::read(written, &self.hunks(), &self.ignored);
+        let (ours, mut theirs) =
+            (self.commits(), theirs.with_context(|| format!("cannot use the plan in {}", file.display()))?);
         for commit in &mut theirs {
             commit.pieces.sort_unstable();
             let is_same = |it: &Planned| {

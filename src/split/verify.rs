@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use anyhow::{Result, ensure};
 
+use super::facts::Role;
 use super::{Options, Planned, Split, Verified, Wording, tdd};
 use crate::engine::Engine;
 use crate::finding::{Finding, Rule, Severity};
@@ -186,7 +187,9 @@ impl Search<'_> {
         let mut reached = self.series.step(engine, from, tree, &commit.message)?;
         if commit.wording == Wording::Ours && reached.findings.iter().any(|it| it.rule == Rule::FalseRefactor)
         {
-            let kind = if commit.message.contains(": remove ") { "chore" } else { "fix" };
+            let mut code =
+                commit.pieces.iter().map(|&it| &self.split.facts[it]).filter(|it| it.role == Role::Code);
+            let kind = if code.all(|it| it.is_removal) { "chore" } else { "fix" };
             commit.message = commit.message.replacen("refactor", kind, 1);
             reached = self.series.step(engine, from, tree, &commit.message)?;
         }

@@ -11,6 +11,11 @@ use crate::lang::{Block, Shape, Source};
 
 pub(super) type Words = BTreeSet<String>;
 
+type ByOuter = HashMap<Option<usize>, Vec<usize>>;
+
+/// A name that is declared in more classes or groups than this means the nearest declaration.
+const MOST_NAMESAKES: usize = 12;
+
 pub(super) const IMPORT_KEYWORDS: [&str; 14] = [
     "as", "const", "crate", "export", "from", "import", "mod", "pub", "require", "self", "static", "super",
     "type", "use",
@@ -31,7 +36,10 @@ pub(super) struct Version {
     /// For each line, its innermost block.
     owners: Vec<Option<usize>>,
     by_key: HashMap<String, usize>,
-    by_name: HashMap<String, Vec<usize>>,
+    /// By their names, and then by the blocks around them.
+    by_name: HashMap<String, ByOuter>,
+    /// By their words, and then by the blocks around them.
+    by_word: OnceCell<HashMap<String, ByOuter>>,
     inline_tests: Vec<Range<usize>>,
     vocabulary: OnceCell<Words>,
     block_words: Vec<OnceCell<Words>>,
@@ -45,9 +53,9 @@ impl Version {
         let blocks = source.as_ref().map(Source::blocks).unwrap_or_default();
         let mut starts = vec![0];
         bytes.lines_with_terminator().for_each(|line| starts.push(starts[starts.len() - 1] + line.len()));
-        let (mut owners, mut by_name) = (vec![None; starts.len() - 1], HashMap::<_, Vec<_>>::new());
+        let (mut owners, mut by_name) = (vec![None; starts.len() - 1], HashMap::<_, ByOuter>::new());
         for (index, block) in blocks.iter().enumerate() {
-            by_name.entry(block.name.clone()).or_default().push(index);
+            by_name.entry(block.name.clone()).or_default().entry(block.outer).or_default().push(index);
             owners
                 .iter_mut()
                 .skip(block.lines.start)
@@ -58,6 +66,7 @@ impl Version {
             code: source.as_ref().map_or_else(|| bytes.clone(), |it| it.without(&it.prose())),
             inline_tests: source.as_ref().map(Source::inline_test_code).unwrap_or_default(),
             by_key: blocks.iter().enumerate().map(|(index, block)| (block.key.clone(), index)).collect(),
+            by_word: OnceCell::new(),
             vocabulary: OnceCell::new(),
             block_words: vec![OnceCell::new(); blocks.len()],
             digests: vec![OnceCell::new(); blocks.len()],
@@ -123,8 +132,28 @@ impl Version {
         self.by_key.get(&block.key).copied()
     }
 
-    pub(super) fn named(&self, name: &str) -> &[usize] {
-        self.by_name.get(name).map_or(&[], Vec::as_slice)
+    /// Finds the blocks that `name` may stand for in the block `user`.
+    pub(super) fn named(&self, name: &str, user: usize) -> Vec<usize> {
+        let Some(found) = self.by_name.get(name) else { return Vec::new() };
+        if found.len() <= MOST_NAMESAKES {
+            return found.values().flatten().copied().collect();
+        }
+        let scopes = self.outwards(Some(user)).map(|block| self.blocks[block].outer);
+        scopes.filter_map(|outer| found.get(&outer)).flatten().copied().collect()
+    }
+
+    /// Finds the blocks beside `block` that have its name among their words.
+    pub(super) fn readers(&self, block: &Block) -> &[usize] {
+        let by_word = self.by_word.get_or_init(|| {
+            let mut all: HashMap<String, ByOuter> = HashMap::new();
+            for (index, block) in self.blocks.iter().enumerate() {
+                for word in self.words_of_block(index) {
+                    all.entry(word.clone()).or_default().entry(block.outer).or_default().push(index);
+                }
+            }
+            all
+        });
+        by_word.get(&block.name).and_then(|found| found.get(&block.outer)).map_or(&[], Vec::as_slice)
     }
 
     /// The blocks that start in these lines, in the order of the text.

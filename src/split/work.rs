@@ -11,7 +11,7 @@ use super::cut::{self, Cut};
 use super::version::{Version, words_of};
 use crate::change::{Hunk, Hunks, Part, PathClassifier, is_lock_file};
 use crate::git::{Delta, Entry, Files, Oid, Repo};
-use crate::lang::LARGEST_FILE;
+use crate::lang::{LARGEST_FILE, Source};
 use crate::store;
 
 /// A folder with one of these is a package.
@@ -45,7 +45,13 @@ pub(super) struct Piece {
 }
 
 impl Work {
-    pub(super) fn read(classifier: &PathClassifier<'_>, base: Oid, tip: Oid) -> Result<Self> {
+    /// Cuts the work into pieces. `study` sees each while its file's syntax trees are still there.
+    pub(super) fn read(
+        classifier: &PathClassifier<'_>,
+        base: Oid,
+        tip: Oid,
+        mut study: impl FnMut(&File, &Cut),
+    ) -> Result<Self> {
         let mut work = Self { base, tip, files: Vec::new(), pieces: Vec::new() };
         let mut repeats: HashMap<String, usize> = HashMap::new();
         let mut ids = HashSet::new();
@@ -62,8 +68,11 @@ impl Work {
                     *count += 1;
                     id = id_of(&content, *count);
                 }
+                study(&file, &cut);
                 work.pieces.push(Piece { id, file: work.files.len(), cut });
             }
+            // A tree takes many times the memory of its text.
+            file.old.source.iter_mut().chain(&mut file.new.source).for_each(Source::drop_tree);
             work.files.push(file);
         }
         Ok(work)

@@ -7,8 +7,8 @@ use bstr::ByteSlice;
 
 use super::edit::{Edit, applied};
 use crate::agent::effects::Content;
+use crate::agent::held_tests::{HeldTest, HeldTests};
 use crate::agent::project::Project;
-use crate::agent::watch::{Watch, Watched};
 use crate::change::{Part, is_manifest, is_named_as_test};
 use crate::cycle::{BYTES, Fingerprint};
 use crate::finding::{Finding, Rule};
@@ -17,7 +17,7 @@ use crate::lang::{Definition, Language, Mentions};
 use crate::runner::quote;
 use crate::test_id::{DOCTEST, SourceTest};
 
-enum Glance {
+enum QuickVerdict {
     Harmless,
     Harmful(Finding),
     Unclear,
@@ -34,13 +34,13 @@ pub(super) fn harm(project: &Project, edits: &[Edit<'_>]) -> Result<Vec<Finding>
     if !edits.iter().any(|edit| may_bear(&edit)) {
         return Ok(Vec::new());
     }
-    let watch = Watch::of(project)?;
+    let known = HeldTests::of(project)?;
     let (mut findings, mut is_clear) = (Vec::new(), true);
-    for edit in edits.iter().filter(may_bear).filter(|_| !watch.held.is_empty()) {
-        match glance(&watch, edit) {
-            Glance::Harmless => {}
-            Glance::Harmful(finding) => findings.push(finding),
-            Glance::Unclear => is_clear = false,
+    for edit in edits.iter().filter(may_bear).filter(|_| !known.held.is_empty()) {
+        match judge_by_file(&known, edit) {
+            QuickVerdict::Harmless => {}
+            QuickVerdict::Harmful(finding) => findings.push(finding),
+            QuickVerdict::Unclear => is_clear = false,
         }
     }
     if findings.is_empty() && !is_clear {
@@ -62,46 +62,48 @@ fn way_forward(path: &str) -> String {
     )
 }
 
-fn glance(watch: &Watch, edit: &Edit<'_>) -> Glance {
-    let is_leaned_on = watch.under(edit.path).next().is_some();
-    match (edit.content(), watch.held.get(edit.path)) {
+fn judge_by_file(known: &HeldTests, edit: &Edit<'_>) -> QuickVerdict {
+    let is_leaned_on = known.under(edit.path).next().is_some();
+    match (edit.content(), known.held.get(edit.path)) {
         (Content::Unknown, _) if is_leaned_on => {
             let message = format!(
                 "{} bears on a frozen or locked test, and what this would leave there cannot be seen",
                 edit.path.display()
             );
             let next = "make the change with your edit tool, giving the old text exactly";
-            Glance::Harmful(Finding::new(Rule::TestChanged, message, next).at(edit.path, None))
+            QuickVerdict::Harmful(Finding::new(Rule::TestChanged, message, next).at(edit.path, None))
         }
-        (Content::Known(_), Some(held)) => glance_inside(edit, held),
-        _ if is_leaned_on => Glance::Unclear,
+        (Content::Known(_), Some(held)) => judge_held_file(edit, held),
+        _ if is_leaned_on => QuickVerdict::Unclear,
         // Go's test files see each other, and a new helper or harness file may shadow or steer something.
         (Content::Known(_), None) => match edit.part {
-            Part::Production => Glance::Harmless,
-            Part::Test if is_named_as_test(edit.path) && !shares_package(watch, edit) => Glance::Harmless,
-            _ => Glance::Unclear,
+            Part::Production => QuickVerdict::Harmless,
+            Part::Test if is_named_as_test(edit.path) && !shares_package(known, edit) => {
+                QuickVerdict::Harmless
+            }
+            _ => QuickVerdict::Unclear,
         },
-        _ => Glance::Harmless,
+        _ => QuickVerdict::Harmless,
     }
 }
 
-fn shares_package(watch: &Watch, edit: &Edit<'_>) -> bool {
+fn shares_package(known: &HeldTests, edit: &Edit<'_>) -> bool {
     Language::of(edit.path) == Some(Language::Go)
-        && watch.held.keys().any(|path| path.parent() == edit.path.parent())
+        && known.held.keys().any(|path| path.parent() == edit.path.parent())
 }
 
-fn glance_inside(edit: &Edit<'_>, held: &[Watched]) -> Glance {
+fn judge_held_file(edit: &Edit<'_>, held: &[HeldTest]) -> QuickVerdict {
     let is_code = edit.part == Part::Production;
     if is_code
         && !edit.may_edit_inline_tests()
         && held.iter().all(|it| !it.names.iter().any(|name| name == DOCTEST))
     {
-        return Glance::Harmless;
+        return QuickVerdict::Harmless;
     }
     let Some([old, new]) =
         edit.sources().filter(|_| held.iter().all(|it| !it.names.is_empty() && it.names != [BYTES]))
     else {
-        return Glance::Unclear;
+        return QuickVerdict::Unclear;
     };
     let names: HashSet<&[String]> = held.iter().map(|watched| &watched.names[..]).collect();
     let [before, after] = [old, new].map(|source| source.tests_named(|it| names.contains(it)));
@@ -119,13 +121,13 @@ fn glance_inside(edit: &Edit<'_>, held: &[Watched]) -> Glance {
             let what = if is.is_some() { "changed in its own text" } else { "was deleted, renamed or moved" };
             let message = format!("the {} test {test} {what}", watched.how);
             let finding = Finding::new(Rule::TestChanged, message, way_forward(&edit.path.to_string_lossy()));
-            return Glance::Harmful(finding.at(edit.path, None).about(&test));
+            return QuickVerdict::Harmful(finding.at(edit.path, None).about(&test));
         }
     }
     let mentions = || after.iter().map(|test| new.mentions(&test.range)).collect();
     let is_harmless =
         is_clear && differ_in_unused_imports([old, new].map(|it| it.definitions(!is_code)), mentions);
-    if is_harmless { Glance::Harmless } else { Glance::Unclear }
+    if is_harmless { QuickVerdict::Harmless } else { QuickVerdict::Unclear }
 }
 
 /// Whether the code around the tests is the same, but for imports that neither the held ones nor any helper names.

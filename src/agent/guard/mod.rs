@@ -13,29 +13,19 @@ use anyhow::Result;
 
 pub(super) use self::edit::{Edit, by_project};
 pub(super) use self::red::{awaiting, hand_back};
-use super::effects::{Content, ToolEffects, resolve};
-use super::event::{Answer, Event, worded};
-use super::memory::Session;
+use super::effects::{Content, resolve};
+use super::event::{Event, worded};
+use super::host::Answer;
 use super::project::Project;
-use super::tool::Tool;
+use super::session::Session;
 use crate::config::Workflow;
 use crate::finding::Finding;
-use crate::workflow::spec::Newcomer;
-
-/// What the tool would do; `Err` says why that cannot be told.
-pub(super) fn effects(event: &Event) -> Result<ToolEffects, String> {
-    let is_harmless = event.payload.get("tool_name").is_some() && event.tool.is_none_or(Tool::only_reads);
-    match (&event.flaw, event.tool, event.folders.first()) {
-        (Some(flaw), ..) if !is_harmless => Err(flaw.clone()),
-        (None, Some(tool), Some(folder)) => tool.effects(event.input(), folder),
-        _ => Ok(ToolEffects::default()),
-    }
-}
+use crate::workflow::spec::NewSource;
 
 /// `home` is the project that the agent works in. A write is judged by the one that it lands in.
 pub(super) fn before(event: &Event, home: Option<Project>) -> Result<Answer> {
     let refuse = |reason: String| Ok(Answer::Refuse(format!("git stdd: {reason}")));
-    let effects = match effects(event) {
+    let effects = match event.effects() {
         Ok(effects) => effects,
         Err(_) if home.is_none() => return Ok(Answer::Pass),
         Err(flaw) => {
@@ -111,10 +101,10 @@ fn unspecified(project: &Project, edits: &[Edit<'_>]) -> Vec<Finding> {
         !edit.write.path.exists()
             && !edit.write.moved_from.as_ref().is_some_and(|from| from.exists() && is_source(from))
     };
-    let newcomers = written().filter(is_new).map(|it| Newcomer {
+    let new_sources = written().filter(is_new).map(|it| NewSource {
         path: it.path,
         content: it.content().bytes(),
         companions: &companions,
     });
-    newcomers.filter_map(|newcomer| newcomer.objection(project.root(), &project.config)).collect()
+    new_sources.filter_map(|new_source| new_source.objection(project.root(), &project.config)).collect()
 }

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use crate::agent::effects::{Content, Write, on_disk, resolve};
 use crate::agent::project::Project;
-use crate::bom;
 use crate::config::{self, Planning};
 use crate::cycle::{AMBER, MANIFEST};
 use crate::gates::hook::OFF_SWITCH;
@@ -61,8 +60,8 @@ fn role(project: &Project, path: &Path, content: &Content, is_home: bool) -> Opt
     let name = whole.strip_prefix(lowered(&checkout.root)).ok();
     // What the file says of us must stay as it is.
     let alters = |bearing: fn(&str) -> Option<Value>| {
-        let old = on_disk(path).text().and_then(|text| bearing(&text));
-        match content.text() {
+        let old = on_disk(path).decoded().and_then(|text| bearing(&text));
+        match content.decoded() {
             Some(new) => bearing(&new) != old,
             None => old.is_some(),
         }
@@ -90,7 +89,7 @@ fn role(project: &Project, path: &Path, content: &Content, is_home: bool) -> Opt
         "is written only by `git stdd lock` and `git stdd unlock --reason REASON`".to_owned()
     } else if name == ENTRY_POINT
         || name.starts_with(".husky/_/")
-        || is_hook && on_disk(path).text().is_some_and(|text| text.contains("stdd"))
+        || is_hook && on_disk(path).decoded().is_some_and(|text| text.contains("stdd"))
     {
         format!("runs the commit gate, and no agent may change it. {ASK}")
     } else if install::manager_settings().any(|own| own == name) && alters(in_manager_settings) {
@@ -104,7 +103,7 @@ fn role(project: &Project, path: &Path, content: &Content, is_home: bool) -> Opt
 
 fn in_host_settings(text: &str) -> Option<Value> {
     // A host drops the whole of a file that it cannot parse.
-    let settings: Value = jsonc_parser::parse_to_serde_value(bom::strip(text), &install::HOST_JSON).ok()?;
+    let settings: Value = jsonc_parser::parse_to_serde_value(text, &install::HOST_JSON).ok()?;
     let entries = |key: &str| settings[key].as_object().into_iter().flatten();
     let groups = entries("hooks")
         .flat_map(|(event, groups)| groups.as_array().into_iter().flatten().map(move |it| (event, it)));
@@ -123,7 +122,7 @@ fn in_host_settings(text: &str) -> Option<Value> {
 }
 
 fn in_planning(text: &str) -> Option<Value> {
-    let settings: Value = serde_json::from_str(bom::strip(text)).ok()?;
+    let settings: Value = serde_json::from_str(text).ok()?;
     let switches = [&settings["gates"]["enabled"], &settings["hooks"]["stopGate"]].map(|it| *it == false);
     let bearing = json!([switches, settings["gates"]["mutants"] == 0]);
     (bearing != json!([[false, false], false])).then_some(bearing)

@@ -7,9 +7,11 @@ use anyhow::Result;
 
 use super::edit::{Edit, applied};
 use crate::agent::effects::Content;
-use crate::agent::event::{Answer, Event, worded};
-use crate::agent::memory::{Memory, Session};
+use crate::agent::event::{Event, worded};
+use crate::agent::host::Answer;
+use crate::agent::memory::Memory;
 use crate::agent::project::Project;
+use crate::agent::session::Session;
 use crate::change::{Change, Changed, Part, is_code};
 use crate::cycle::{TestIndex, Waiver};
 use crate::engine::Engine;
@@ -93,7 +95,7 @@ pub(crate) fn awaiting(
     tree: Oid,
 ) -> Result<(Vec<SourceTest>, Change)> {
     let repo = test_index.classifier.repo;
-    let head = repo.tree_of(repo.head()?.as_ref())?;
+    let head = repo.head_tree()?;
     let mut before = Vec::new();
     for (path, text) in &memory.edited {
         before.push((
@@ -139,8 +141,7 @@ impl Gate<'_, '_> {
         let mut is_due = false;
         for path in seen.chain(unseen.map(|it| it.path)) {
             // A log that a command writes again is no code.
-            let is_tracked =
-                || Ok::<_, anyhow::Error>(repo.entry(repo.tree_of(repo.head()?.as_ref())?, path)?.is_some());
+            let is_tracked = || Ok::<_, anyhow::Error>(repo.entry(repo.head_tree()?, path)?.is_some());
             is_due = is_due || is_code(path) && !repo.is_ignored(path)? || is_tracked()?;
         }
         if !is_due {
@@ -196,8 +197,7 @@ impl Gate<'_, '_> {
         let count = |source: &Option<Source>| source.as_ref().map(|source| source.tests().len());
         let has_no_more = |file: &Changed| count(&file.new).is_some_and(|now| Some(now) <= count(&file.old));
         let (repo, classifier) = (self.engine.repo, self.engine.classifier());
-        let committed =
-            Change::new(&classifier, repo.tree_of(repo.head()?.as_ref())?, change.tip)?.reverted(repo)?;
+        let committed = Change::new(&classifier, repo.head_tree()?, change.tip)?.reverted(repo)?;
         if committed == change.tip || !change.edits(Part::Test).all(has_no_more) {
             return Ok(false);
         }

@@ -1,56 +1,49 @@
-//! Claude Code.
+//! Claude Code and Codex.
 
 use serde_json::json;
 
-use super::{Answer, Event, HookEvent, Host, Name, Reply, Tool, safe, usual_reply};
+use super::{Answer, HookEvent, Host, Name, Reply, Tool, safe, usual_reply};
 
-pub(super) struct Claude;
+pub(super) const CLAUDE: Host = Host { name: Name::Claude, moment, tool, carries_remarks: |_| true, reply };
 
-impl Host for Claude {
-    fn name(&self) -> Name {
-        Name::Claude
+/// Codex takes its events, tools and answers from Claude Code.
+pub(super) const CODEX: Host = Host { name: Name::Codex, ..CLAUDE };
+
+fn moment(event: &str) -> HookEvent {
+    match event {
+        "SessionStart" => HookEvent::Start,
+        "UserPromptSubmit" => HookEvent::Prompt,
+        "PreToolUse" => HookEvent::BeforeTool,
+        "PermissionRequest" => HookEvent::Permission,
+        "PostToolUse" => HookEvent::AfterTool,
+        "SubagentStop" => HookEvent::HandBack,
+        "Stop" => HookEvent::Stop,
+        "SessionEnd" => HookEvent::End,
+        _ => HookEvent::Other,
     }
+}
 
-    fn moment(&self, event: &str) -> HookEvent {
-        match event {
-            "SessionStart" => HookEvent::Start,
-            "UserPromptSubmit" => HookEvent::Prompt,
-            "PreToolUse" => HookEvent::BeforeTool,
-            "PermissionRequest" => HookEvent::Permission,
-            "PostToolUse" => HookEvent::AfterTool,
-            "SubagentStop" => HookEvent::HandBack,
-            "Stop" => HookEvent::Stop,
-            "SessionEnd" => HookEvent::End,
-            _ => HookEvent::Other,
+fn tool(_event: &str, name: &str) -> Option<Tool> {
+    Some(match name {
+        "Read" => Tool::Read,
+        "Grep" => Tool::Search,
+        "Glob" => Tool::Glob,
+        "Write" | "Edit" | "MultiEdit" => Tool::Write,
+        "NotebookEdit" => Tool::Notebook,
+        "Bash" => Tool::Shell,
+        // Codex may load the hooks of a Claude plugin.
+        "apply_patch" => Tool::Patch,
+        _ => return None,
+    })
+}
+
+fn reply(moment: HookEvent, event: &str, answer: Answer) -> Reply {
+    let decision = match (moment, answer) {
+        (HookEvent::Permission, Answer::Permit) => json!({"behavior": "allow"}),
+        (HookEvent::Permission, Answer::Refuse(reason)) => {
+            json!({"behavior": "deny", "message": safe(&reason)})
         }
-    }
-
-    fn tool(&self, _event: &str, name: &str) -> Option<Tool> {
-        Some(match name {
-            "Read" => Tool::Read,
-            "Grep" => Tool::Search,
-            "Glob" => Tool::Glob,
-            "Write" | "Edit" | "MultiEdit" => Tool::Write,
-            "NotebookEdit" => Tool::Notebook,
-            "Bash" => Tool::Shell,
-            // Codex may load the hooks of a Claude plugin.
-            "apply_patch" => Tool::Patch,
-            _ => return None,
-        })
-    }
-
-    fn carries_remarks(&self, _moment: HookEvent) -> bool {
-        true
-    }
-
-    fn reply(&self, event: &Event, answer: Answer) -> Reply {
-        let decision = match (event.moment, answer) {
-            (HookEvent::Permission, Answer::Permit) => json!({"behavior": "allow"}),
-            (HookEvent::Permission, Answer::Refuse(reason)) => {
-                json!({"behavior": "deny", "message": safe(&reason)})
-            }
-            (_, answer) => return usual_reply(event, answer),
-        };
-        Reply::saying(json!({"hookSpecificOutput": {"hookEventName": event.name, "decision": decision}}))
-    }
+        (_, answer) => return usual_reply(event, answer),
+    };
+    Reply::saying(json!({"hookSpecificOutput": {"hookEventName": event, "decision": decision}}))
 }

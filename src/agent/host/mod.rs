@@ -1,13 +1,13 @@
 //! The agent hosts, a file each: their names for events and tools, and the answers that they take.
 
 mod claude;
-mod codex;
+
 mod cursor;
 mod gemini;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::event::{Answer, Event, HookEvent};
 use super::tool::Tool;
 use crate::report::text;
 
@@ -20,37 +20,66 @@ pub(crate) enum Name {
 }
 
 impl Name {
-    pub(super) fn host(self) -> &'static dyn Host {
+    pub(super) fn host(self) -> &'static Host {
         match self {
-            Self::Claude => &claude::Claude,
-            Self::Codex => &codex::Codex,
-            Self::Gemini => &gemini::Gemini,
-            Self::Cursor => &cursor::Cursor,
+            Self::Claude => &claude::CLAUDE,
+            Self::Codex => &claude::CODEX,
+            Self::Gemini => &gemini::GEMINI,
+            Self::Cursor => &cursor::CURSOR,
         }
     }
 }
 
-pub(super) trait Host: Sync {
-    fn name(&self) -> Name;
-
-    fn moment(&self, event: &str) -> HookEvent;
-
-    /// `None` for one that we do not know.
-    fn tool(&self, event: &str, name: &str) -> Option<Tool>;
-
-    /// Whether a remark made now would reach the agent.
-    fn carries_remarks(&self, moment: HookEvent) -> bool;
-
-    fn reply(&self, event: &Event, answer: Answer) -> Reply;
+/// How to translate one host's events and tools to ours, and our answers to its replies.
+pub(super) struct Host {
+    pub(super) name: Name,
+    pub(super) moment: fn(event: &str) -> HookEvent,
+    /// `None` for a tool that we do not know.
+    pub(super) tool: fn(event: &str, name: &str) -> Option<Tool>,
+    /// Whether a remark made at that moment would reach the agent.
+    pub(super) carries_remarks: fn(HookEvent) -> bool,
+    pub(super) reply: fn(HookEvent, event: &str, Answer) -> Reply,
 }
 
-/// The form that Claude Code, Codex and Gemini share.
-fn usual_reply(event: &Event, answer: Answer) -> Reply {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum HookEvent {
+    Start,
+    Prompt,
+    BeforeTool,
+    Permission,
+    AfterTool,
+    /// A subagent has finished.
+    HandBack,
+    Stop,
+    End,
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Answer {
+    Pass,
+    /// It goes ahead, and the agent is told this.
+    Remark(String),
+    /// It goes ahead, and the user is told this.
+    Notice(String),
+    Refuse(String),
+    /// A person granted the permission.
+    Permit,
+}
+
+impl Answer {
+    pub(super) fn remark(parts: &[String]) -> Self {
+        if parts.is_empty() { Self::Pass } else { Self::Remark(parts.join("\n")) }
+    }
+}
+
+/// Replies in the form that Claude Code, Codex and Gemini share.
+fn usual_reply(event: &str, answer: Answer) -> Reply {
     match answer {
         // To allow would skip the user's own permission prompt.
         Answer::Pass | Answer::Permit => Reply::default(),
         Answer::Remark(text) => Reply::saying(
-            json!({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": safe(&text)}}),
+            json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": safe(&text)}}),
         ),
         Answer::Notice(text) => Reply::saying(json!({"systemMessage": safe(&text)})),
         Answer::Refuse(reason) => Reply { refusal: Some(safe(&reason)), json: None },

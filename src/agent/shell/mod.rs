@@ -34,14 +34,6 @@ pub(super) fn read(script: &str, folder: &Path, effects: &mut ToolEffects) {
     }
 }
 
-/// A path as a tool takes it.
-pub(super) fn place(folder: &Path, name: &str) -> PathBuf {
-    match (name.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(below), Some(home)) => home.join(below),
-        _ => folder.join(name),
-    }
-}
-
 struct Shell<'d> {
     effects: &'d mut ToolEffects,
     scope: Scope,

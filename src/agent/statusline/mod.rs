@@ -8,12 +8,16 @@ use chrono::Utc;
 use serde_json::Value;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use self::usage::Burn;
+use self::usage::Tokens;
 use super::effects::resolve;
+use super::held_tests::HeldTests;
 use super::project::Project;
-use super::watch::Watch;
 use crate::report::text::plain;
 use crate::workflow::phases;
+
+const USUAL_WIDTH: usize = 120;
+/// Claude Code keeps these columns for itself, and cuts off what reaches into them.
+const MARGINS: usize = 4;
 
 /// What is left out as the line narrows, first to last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,8 +40,17 @@ use Detail::{Cache, Cost, Essentials, Folder, Limits, Model, Month, Parents, Res
 /// The pieces that stand together, each with the detail that it belongs to.
 type Segment = Vec<(Detail, String)>;
 
-pub(crate) fn line(input: &Value, width: usize) -> String {
-    let segments = segments(input);
+/// Finds how many columns the line may take, unless that is `given`.
+fn columns(given: Option<usize>) -> usize {
+    let of_terminal =
+        || Some(rustix::termios::tcgetwinsize(std::fs::File::open("/dev/tty").ok()?).ok()?.ws_col.into());
+    let width = given.or_else(|| std::env::var("COLUMNS").ok()?.trim().parse().ok()).or_else(of_terminal);
+    let width = width.filter(|width| *width > 0).unwrap_or(USUAL_WIDTH);
+    if given.is_some() { width } else { width.saturating_sub(MARGINS).max(1) }
+}
+
+pub(crate) fn line(input: &Value, width: Option<usize>) -> String {
+    let (segments, width) = (segments(input), columns(width));
     let at = |least: Detail| {
         let kept = |segment: &Segment| {
             segment.iter().filter(|(it, _)| *it >= least).map(|(_, text)| plain(text)).collect()
@@ -70,7 +83,7 @@ fn segments(input: &Value) -> Vec<Segment> {
     segments.extend(
         [("5h", "five_hour"), ("7d", "seven_day")].map(|(name, key)| limit(name, &input["rate_limits"][key])),
     );
-    segments.extend(usage::burn(input["transcript_path"].as_str().map(Path::new)).ok().map(burn));
+    segments.extend(usage::tokens(input["transcript_path"].as_str().map(Path::new)).ok().map(tokens));
     if let Some(project) = Project::around(&resolve(&folder)) {
         segments.push(vec![(Essentials, phase(&project))]);
         let position = phases::position(project.root());
@@ -103,31 +116,31 @@ fn limit(name: &str, limit: &Value) -> Segment {
     vec![(Limits, format!("{name} {used:.0}%")), (Resets, reset.unwrap_or_default())]
 }
 
-fn burn(burn: Burn) -> Segment {
+fn tokens(tokens: Tokens) -> Segment {
     let short = |count: u64| {
         let unit = [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|(size, _)| count as f64 >= *size);
-        let more = if burn.is_partial { "+" } else { "" };
+        let more = if tokens.is_partial { "+" } else { "" };
         unit.map_or(format!("{count}{more}"), |(size, name)| {
             format!("{:.1}{name}{more}", count as f64 / size)
         })
     };
     let pieces = [
-        (Today, format!("tok {} today", short(burn.today))),
-        (Week, format!(", {} 7d", short(burn.week))),
-        (Month, format!(", {} 30d", short(burn.month))),
-        (Cache, format!(", {} cached", short(burn.cached_today))),
+        (Today, format!("tok {} today", short(tokens.today))),
+        (Week, format!(", {} 7d", short(tokens.week))),
+        (Month, format!(", {} 30d", short(tokens.month))),
+        (Cache, format!(", {} cached", short(tokens.cached_today))),
     ];
-    pieces.into_iter().filter(|_| burn.month > 0).collect()
+    pieces.into_iter().filter(|_| tokens.month > 0).collect()
 }
 
 fn phase(project: &Project) -> String {
     if project.is_suspended() {
         return "stdd off".to_owned();
     }
-    match Watch::of(project) {
+    match HeldTests::of(project) {
         Ok(_) if project.problem.is_some() => "stdd: bad settings".to_owned(),
-        Ok(watch) if watch.open.is_empty() => watch.phase().name().to_owned(),
-        Ok(watch) => format!("{} {}", watch.phase().name(), watch.open.len()),
+        Ok(known) if known.open.is_empty() => known.phase().name().to_owned(),
+        Ok(known) => format!("{} {}", known.phase().name(), known.open.len()),
         Err(_) => "stdd ?".to_owned(),
     }
 }

@@ -15,7 +15,7 @@ use crate::store::{self, Derived, Lock};
 /// A long history is caught up with over several calls.
 const LONGEST_READ: Duration = Duration::from_millis(200);
 
-pub(super) struct Burn {
+pub(super) struct Tokens {
     pub(super) today: u64,
     pub(super) week: u64,
     pub(super) month: u64,
@@ -69,7 +69,7 @@ struct Usage {
     cache_read_input_tokens: Option<u32>,
 }
 
-pub(super) fn burn(transcript: Option<&Path>) -> Result<Burn> {
+pub(super) fn tokens(transcript: Option<&Path>) -> Result<Tokens> {
     let settings = std::env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
     let top = settings
         .or_else(|| Some(std::env::home_dir()?.join(".claude")))
@@ -103,7 +103,7 @@ pub(super) fn burn(transcript: Option<&Path>) -> Result<Burn> {
     }
     let since = |days| tally.days.range(today - Days::new(days)..).map(|(_, day)| day.tokens).sum();
     let cached_today = tally.days.get(&today).map_or(0, |day| day.cached);
-    Ok(Burn { today: since(0), week: since(6), month: since(29), cached_today, is_partial })
+    Ok(Tokens { today: since(0), week: since(6), month: since(29), cached_today, is_partial })
 }
 
 fn recent_size(path: &Path, first: NaiveDate) -> Option<u64> {

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::agent::event::Event;
-use crate::agent::memory::Session;
 use crate::agent::project::Project;
+use crate::agent::session::Session;
 use crate::change::Span;
 use crate::engine::Engine;
 use crate::finding::{Finding, Rule};

@@ -1,17 +1,17 @@
 //! When an agent stops: its work is examined, and it is sent back at most twice.
 
 mod cards;
-mod turn;
 
 use std::time::Duration;
 
 use anyhow::Result;
 
-pub(super) use self::turn::Turn;
-use super::event::{Answer, Event, worded};
+use super::event::{Event, worded};
 use super::guard::awaiting;
-use super::memory::{Memory, Session};
+use super::host::Answer;
+use super::memory::Memory;
 use super::project::Project;
+use super::session::Session;
 use crate::change::Span;
 use crate::cycle::TestIndex;
 use crate::engine::Engine;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use maud::{Markup, html};
 use similar::{ChangeTag, TextDiff};
 
-use super::marks::{Evidence, Mark, Standing};
+use super::marks::{Evidence, Mark, Protection};
 use crate::change::{Change, Changed, Part, is_lock_file};
 use crate::cycle::TestIndex;
 use crate::git::Oid;
@@ -25,7 +25,7 @@ pub(super) struct Diff<'d> {
     evidence: &'d Evidence,
     /// The tests that have been linked to; a test's place here makes its anchor.
     linked: Vec<&'d String>,
-    pub(super) counts: BTreeMap<Standing, usize>,
+    pub(super) counts: BTreeMap<Protection, usize>,
     /// Where each run of lines starts that needs a look: its anchor, and what to call it.
     pub(super) weak: Vec<(String, String)>,
 }
@@ -97,14 +97,14 @@ impl<'d> Diff<'d> {
                 let mark =
                     after.and_then(|line| marks.get(&line)).filter(|_| !edit.value().trim().is_empty());
                 let anchor = format!("f{number}-{}", after.unwrap_or_default());
-                if let Some(Mark { standing, .. }) = mark {
-                    *self.counts.entry(*standing).or_default() += 1;
-                    if last.replace(*standing) != Some(*standing) && *standing < Standing::Guarded {
+                if let Some(Mark { protection, .. }) = mark {
+                    *self.counts.entry(*protection).or_default() += 1;
+                    if last.replace(*protection) != Some(*protection) && *protection < Protection::Guarded {
                         let place = format!(
                             "{}:{} {}",
                             file.delta.path.display(),
                             after.unwrap_or_default(),
-                            standing.name()
+                            protection.name()
                         );
                         self.weak.push((anchor.clone(), plain(&place)));
                     }
@@ -115,7 +115,7 @@ impl<'d> Diff<'d> {
                     ChangeTag::Equal => ("same", ""),
                 };
                 rows.push(html! {
-                    tr class=(mark.map_or(class, |it| it.standing.name())) id=[mark.map(|_| anchor)] {
+                    tr class=(mark.map_or(class, |it| it.protection.name())) id=[mark.map(|_| anchor)] {
                         td.number { @if let Some(line) = before { (line) } }
                         td.number { @if let Some(line) = after { (line) } }
                         td.sign { (sign) }
@@ -146,7 +146,7 @@ impl<'d> Diff<'d> {
             })
         };
         html! {
-            b { (mark.standing.name()) }
+            b { (mark.protection.name()) }
             @if !mark.grain.is_empty() { " " span.quiet { "(" (mark.grain) ")" } }
             @for test in mark.tests.iter().take(LINKS_PER_LINE) {
                 " " a href={ "#t" (anchor(test)) } title=(plain(test)) { (shortened(test.rsplit("::").next().unwrap_or(test), 40)) }

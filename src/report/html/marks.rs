@@ -13,7 +13,7 @@ use crate::git::Repo;
 use crate::report::run::{Run, Trees};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Standing {
+pub(super) enum Protection {
     Survivor,
     Unguarded,
     Guarded,
@@ -21,7 +21,7 @@ pub(super) enum Standing {
     Unproven,
 }
 
-impl Standing {
+impl Protection {
     pub(super) const ALL: [Self; 4] = [Self::Survivor, Self::Unguarded, Self::Guarded, Self::Unproven];
 
     pub(super) fn name(self) -> &'static str {
@@ -30,7 +30,7 @@ impl Standing {
 }
 
 pub(super) struct Mark<'e> {
-    pub(super) standing: Standing,
+    pub(super) protection: Protection,
     /// What was taken away or changed to find that out.
     pub(super) grain: String,
     /// Those that guard it.
@@ -50,12 +50,12 @@ pub(super) struct Evidence {
 }
 
 fn by_verdict<'e>(verdict: Option<Verdict>, tests: &'e [String], grain: String) -> Mark<'e> {
-    let standing = match verdict {
-        Some(Verdict::Proven) => Standing::Guarded,
-        Some(Verdict::Unguarded) => Standing::Unguarded,
-        _ => Standing::Unproven,
+    let protection = match verdict {
+        Some(Verdict::Proven) => Protection::Guarded,
+        Some(Verdict::Unguarded) => Protection::Unguarded,
+        _ => Protection::Unproven,
     };
-    Mark { standing, grain, tests: tests.iter().collect(), survivors: Vec::new() }
+    Mark { protection, grain, tests: tests.iter().collect(), survivors: Vec::new() }
 }
 
 impl Evidence {
@@ -101,14 +101,14 @@ impl Evidence {
                     .as_ref()
                     .map(|(verdict, tests)| by_verdict(Some(*verdict), tests, "whole change".to_owned())),
             ];
-            let settled = proofs.into_iter().flatten().find(|mark| mark.standing != Standing::Unproven);
+            let settled = proofs.into_iter().flatten().find(|mark| mark.protection != Protection::Unproven);
             let mark = settled.unwrap_or(by_verdict(None, &[], String::new()));
-            let tried = |fates: &[MutantOutcome]| -> Vec<&Tried> {
+            let tried = |outcomes: &[MutantOutcome]| -> Vec<&Tried> {
                 mutants
                     .get(&line)
                     .into_iter()
                     .flatten()
-                    .filter(|it| fates.contains(&it.result))
+                    .filter(|it| outcomes.contains(&it.result))
                     .copied()
                     .collect()
             };
@@ -116,18 +116,18 @@ impl Evidence {
                 (tried(&[MutantOutcome::Survived]), tried(&[MutantOutcome::Killed, MutantOutcome::Timeout]));
             if !survivors.is_empty() {
                 return Mark {
-                    standing: Standing::Survivor,
+                    protection: Protection::Survivor,
                     grain: String::new(),
                     tests: Vec::new(),
                     survivors,
                 };
-            } else if killed.is_empty() || mark.standing == Standing::Unguarded {
+            } else if killed.is_empty() || mark.protection == Protection::Unguarded {
                 return mark;
             }
             let mut tests: Vec<&String> = killed.iter().filter_map(|mutant| mutant.test.as_ref()).collect();
             tests.sort();
             tests.dedup();
-            Mark { standing: Standing::Guarded, grain: "line".to_owned(), tests, survivors }
+            Mark { protection: Protection::Guarded, grain: "line".to_owned(), tests, survivors }
         };
         Ok(file.production_lines(repo)?.into_iter().flatten().map(|line| (line, mark(line))).collect())
     }

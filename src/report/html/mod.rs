@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::diff::Diff;
-use self::marks::{Evidence, Standing};
+use self::marks::{Evidence, Protection};
 use super::history::{mark, outcome};
 use super::run::{Run, Trees};
 use super::text::{self, counted, plain};
@@ -107,21 +107,21 @@ fn changes(runs: &[Run], trees: &Trees, classifier: PathClassifier<'_>) -> Resul
     let (test_index, evidence) = (TestIndex::new(classifier), Evidence::gather(runs, trees)?);
     let mut diff = Diff::new(&test_index, &evidence);
     let (files, tests) = (diff.files(&Change::new(&classifier, base, tip)?)?, diff.tests(tip)?);
-    let meaning = |standing| match standing {
-        Standing::Survivor => "a small mistake on the line passes every test",
-        Standing::Unguarded => "no test fails when its commit or hunk is taken away",
-        Standing::Guarded => {
+    let meaning = |protection| match protection {
+        Protection::Survivor => "a small mistake on the line passes every test",
+        Protection::Unguarded => "no test fails when its commit or hunk is taken away",
+        Protection::Guarded => {
             "the linked test fails without its commit or hunk, or on a mistake in the line; the brackets say which"
         }
-        Standing::Unproven => "it was not tried, as in a refactor, or nothing could be shown",
+        Protection::Unproven => "it was not tried, as in a refactor, or nothing could be shown",
     };
     Ok(html! {
         section #changes {
             h2 { "Changes" }
             ul.legend {
-                @for standing in Standing::ALL {
-                    li class=(standing.name()) {
-                        b { (standing.name()) } ", " (counted(diff.counts.get(&standing).copied().unwrap_or_default(), "line")) ": " (meaning(standing))
+                @for protection in Protection::ALL {
+                    li class=(protection.name()) {
+                        b { (protection.name()) } ", " (counted(diff.counts.get(&protection).copied().unwrap_or_default(), "line")) ": " (meaning(protection))
                     }
                 }
             }

@@ -185,11 +185,9 @@ fn words_in(bonds: &Bonds<'_>, piece: usize) -> Words {
         matches!(other.shape, Shape::Function | Shape::Other)
             && (!side.has_inline_tests() || side.is_inline_test(it))
     };
-    let named = own_words.iter().flat_map(|word| side.named(word)).copied().filter(|&it| is_helper(it));
+    let named = own_words.iter().flat_map(|word| side.named(word, own)).filter(|&it| is_helper(it));
     let is_table = block.shape == Shape::Other && !block.name.is_empty();
-    let readers = (0..side.blocks.len())
-        .take_while(|_| is_table)
-        .filter(|&it| side.blocks[it].outer == block.outer && side.words_of_block(it).contains(&block.name));
+    let readers = if is_table { side.readers(block) } else { &[] }.iter().copied();
     named.chain(readers).chain([own]).for_each(|it| words.extend(side.words_of_block(it).iter().cloned()));
     let groups = side.outwards(block.outer);
     groups.for_each(|it| words.extend(words_of(&side.blocks[it].key).map(str::to_owned)));

@@ -51,10 +51,7 @@ impl Folder {
     }
 
     pub(super) fn entries(&self, folder: &Path) -> Vec<PathBuf> {
-        let entries = std::fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
-        let mut paths: Vec<PathBuf> = entries.map(|entry| folder.join(entry.file_name())).collect();
-        paths.sort();
-        paths
+        store::list_below(&self.root, folder)
     }
 
     /// An entry of `.planning/` in whatever letter case it has, or else as `name` spells it.

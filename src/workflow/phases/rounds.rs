@@ -114,7 +114,7 @@ struct Guard<'a> {
 impl<'a> Guard<'a> {
     fn new(classifier: PathClassifier<'a>) -> Result<Self> {
         let (repo, test_index) = (classifier.repo, TestIndex::new(classifier));
-        let (seen, head) = (what_a_check_sees(classifier)?, repo.tree_of(repo.head()?.as_ref())?);
+        let (seen, head) = (what_a_check_sees(classifier)?, repo.head_tree()?);
         let (mut held, mut committed) = (Vec::new(), Vec::new());
         for old in LockState::read(classifier)?.held()? {
             // An edit that was waived before the loop began stands.
@@ -128,7 +128,7 @@ impl<'a> Guard<'a> {
 
     fn breaches(&self) -> Result<Vec<Finding>> {
         let (classifier, repo) = (self.test_index.classifier, self.test_index.classifier.repo);
-        let (seen, head) = (what_a_check_sees(classifier)?, repo.tree_of(repo.head()?.as_ref())?);
+        let (seen, head) = (what_a_check_sees(classifier)?, repo.head_tree()?);
         let breach = |message: String, path: &Path| {
             let next = "restore it; if the test was wrong, unlock it yourself and start the loop again";
             Finding::new(Rule::TestChanged, message, next).at(path, None)

@@ -119,13 +119,8 @@ impl Folder {
     }
 
     pub(crate) fn update_state(&self) -> Result<Reply> {
-        static FIELD: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-            // Only a time or a template's hint gives way. A remark is the user's, and stays.
-            regex::bytes::Regex::new(
-                r"(?-u)^([^:]*:[*_]*)[ \t]*(\d{4}-\d\d-\d\d(?:[ T][\d:.]+Z?)?|\[[^\]]*\]$|$)?",
-            )
-            .expect("a fixed pattern is valid")
-        });
+        // Only a time or a template's hint gives way. A remark is the user's, and stays.
+        static FIELD: LazyLock<regex::bytes::Regex> = crate::pattern!(bytes r"(?-u)^([^:]*:[*_]*)[ \t]*(\d{4}-\d\d-\d\d(?:[ T][\d:.]+Z?)?|\[[^\]]*\]$|$)?");
         let (path, time) = (self.state_file(), now());
         if let Some((line, _)) = self.state()?.line("last activity") {
             let stamped = |field: &regex::bytes::Captures<'_>| {

@@ -1,7 +1,7 @@
 //! Spec first: `docs/specs/FEATURE.md`, and a test, before a feature's code.
 
 mod criteria;
-mod newcomer;
+mod new_source;
 #[cfg(test)]
 mod properties;
 
@@ -12,7 +12,7 @@ use heck::ToKebabCase;
 
 pub(crate) use self::criteria::criteria;
 pub(super) use self::criteria::in_lines;
-pub(crate) use self::newcomer::Newcomer;
+pub(crate) use self::new_source::NewSource;
 use crate::store;
 
 const FOLDER: &str = "docs/specs";

@@ -134,14 +134,14 @@ pub(super) fn is_record(path: &Path) -> bool {
 }
 
 /// What one role may read of one project.
-pub(crate) struct Sight {
+pub(crate) struct ReadAccess {
     pub(crate) role: Role,
     root: PathBuf,
     /// From `read-allow`.
     granted: OnceLock<GlobSet>,
 }
 
-impl Sight {
+impl ReadAccess {
     pub(crate) fn new(team: &Team, role: Role) -> Self {
         Self { role, root: team.root.clone(), granted: OnceLock::new() }
     }
@@ -178,11 +178,11 @@ impl Sight {
 
 impl Team {
     /// Keeps from this process's output whatever the conversation's role may not read. An unknown role sees none.
-    pub(crate) fn draw_veil(&self, conversation: Option<&str>) {
+    pub(crate) fn redact_for(&self, conversation: Option<&str>) {
         match self.role(conversation) {
             Ok(Some(role)) if role.cannot_read().is_some() => {
-                let sight = Sight::new(self, role);
-                Redaction::draw(&format!("the {role} role"), move |path| !sight.may_read(path));
+                let access = ReadAccess::new(self, role);
+                Redaction::draw(&format!("the {role} role"), move |path| !access.may_read(path));
             }
             Ok(_) => {}
             Err(_) => Redaction::draw("an unknown role", |_| true),

@@ -6,7 +6,7 @@ pub(crate) mod fence;
 pub(crate) mod layout;
 mod log;
 mod role;
-pub(crate) mod roster;
+pub(crate) mod sessions;
 pub(crate) mod task;
 
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! A role's fence, for what an agent is about to read, write or run.
 
-mod ground;
+mod places;
 mod shell;
 mod undoing;
 mod writes;
@@ -9,14 +9,14 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use self::ground::Ground;
+use self::places::Places;
 use crate::agent::effects::ToolEffects;
 use crate::agent::event::Event;
 use crate::agent::reading::Reading;
 use crate::agent::tool::Tool;
 use crate::gates::hook::OFF_SWITCH;
 use crate::workflow::team::fence::{Side, TESTS};
-use crate::workflow::team::{FOLDER, Role, Team, roster};
+use crate::workflow::team::{FOLDER, Role, Team, sessions};
 
 pub(crate) struct Refusal {
     pub(crate) is_read: bool,
@@ -37,14 +37,14 @@ impl Refusal {
 
 /// An agent that has gone into a sandbox or a worktree still has the role that it took where it began.
 pub(crate) fn team_of(event: &Event) -> Option<Team> {
-    let teams = event.folders.iter().filter_map(|folder| Team::around(&ground::home_of(folder)));
+    let teams = event.folders.iter().filter_map(|folder| Team::around(&places::home_of(folder)));
     teams.min_by_key(|team| !team.has_had_a_role()).filter(|team| !team.root.join(OFF_SWITCH).exists())
 }
 
 /// It also records a switch of role, and audits a command that it cannot judge.
 pub(crate) fn refusal(event: &Event, team: &Team) -> Result<Option<Refusal>> {
     let role = team.role(event.conversation());
-    let effects = match (&event.flaw, super::effects(event)) {
+    let effects = match (&event.flaw, event.effects()) {
         (Some(_), _) if event.tool.is_none() && event.payload.get("tool_name").is_some() => return Ok(None),
         (None, Ok(effects)) => effects,
         (_, _) if matches!(role, Ok(None)) => return Ok(None),
@@ -55,21 +55,21 @@ pub(crate) fn refusal(event: &Event, team: &Team) -> Result<Option<Refusal>> {
             ))));
         }
     };
-    let ground = Ground::new(team);
+    let places = Places::new(team);
     let (written, commanded) =
-        match writes::switch(&ground, &effects).and_then(|it| Ok((it, shell::switch(&effects)?))) {
+        match writes::switch(&places, &effects).and_then(|it| Ok((it, shell::switch(&effects)?))) {
             Ok(switches) => switches,
             Err(error) => return Ok(Some(Refusal::new(format!("{error:#}")))),
         };
     let refusal = match role {
         Ok(None) => None,
-        Ok(Some(role)) => Fence { ground, role }.refusal(event, &effects)?,
-        Err(_) if event.tool.is_none() || mends_the_role(event, &ground, &effects) => None,
+        Ok(Some(role)) => Fence { places, role }.refusal(event, &effects)?,
+        Err(_) if event.tool.is_none() || mends_the_role(event, &places, &effects) => None,
         Err(error) => Some(Refusal::new(format!(
             "{error:#}. Take one with `git stdd role NAME`, or none with `git stdd role solo`"
         ))),
     };
-    if refusal.is_none() && roster::pinned().is_none() {
+    if refusal.is_none() && sessions::pinned().is_none() {
         written.iter().try_for_each(|role| team.record_switch(event.conversation(), *role))?;
         commanded.iter().zip(event.conversation()).try_for_each(|(role, id)| team.announce(id, *role))?;
     }
@@ -77,9 +77,9 @@ pub(crate) fn refusal(event: &Event, team: &Team) -> Result<Option<Refusal>> {
 }
 
 /// Whether it touches the role file and nothing else.
-fn mends_the_role(event: &Event, ground: &Ground<'_>, effects: &ToolEffects) -> bool {
-    readings(event).iter().all(|reading| ground.is_role_file(&reading.path))
-        && effects.writes.iter().all(|write| ground.is_role_file(&write.path))
+fn mends_the_role(event: &Event, places: &Places<'_>, effects: &ToolEffects) -> bool {
+    readings(event).iter().all(|reading| places.is_role_file(&reading.path))
+        && effects.writes.iter().all(|write| places.is_role_file(&write.path))
         && effects.calls.iter().all(shell::is_about_the_role)
 }
 
@@ -89,7 +89,7 @@ fn readings(event: &Event) -> Vec<Reading> {
 }
 
 struct Fence<'t> {
-    ground: Ground<'t>,
+    places: Places<'t>,
     role: Role,
 }
 
@@ -105,8 +105,8 @@ impl Fence<'_> {
     }
 
     fn against_reading(&self, reading: &Reading) -> Option<Refusal> {
-        let (role, reached) = (self.role, self.ground.reached(self.role, reading)?);
-        let (name, ask) = (self.ground.shown(&reached.path).display(), role.way_to_ask());
+        let (role, reached) = (self.role, self.places.reached(self.role, reading)?);
+        let (name, ask) = (self.places.shown(&reached.path).display(), role.way_to_ask());
         let reason = match (role.cannot_read()?, reached.is_by_search) {
             (Side::Tests, false) => format!(
                 "the {role} role may not read {name}. Work from {FOLDER}/shared/, run the tests with \

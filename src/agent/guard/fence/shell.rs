@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::ground::Place;
+use super::places::Place;
 use super::undoing::Undoing;
 use super::{Fence, Refusal};
 use crate::agent::effects::{Call, ToolEffects, resolve};
@@ -12,7 +12,7 @@ use crate::agent::reading::Reading;
 use crate::agent::shell::{GIT, Grammar, Looking, looking};
 use crate::config::QA_SCRIPT;
 use crate::workflow::team::fence::Side;
-use crate::workflow::team::{FOLDER, Role, roster};
+use crate::workflow::team::{FOLDER, Role, sessions};
 
 /// Where source is usually kept, for commands in which we can only look for names.
 const SOURCE_FOLDERS: [&str; 4] = ["src/", "lib/", "app/", "pkg/"];
@@ -40,14 +40,15 @@ fn ours(call: &Call) -> Option<Vec<String>> {
 /// The role that a `git stdd role` in this command would take.
 pub(super) fn switch(effects: &ToolEffects) -> Result<Option<Option<Role>>> {
     let named = effects.calls.iter().filter_map(ours).filter_map(|operands| match &operands[..] {
-        [command, name] if command == "role" => roster::parse(name).ok(),
+        [command, name] if command == "role" => sessions::parse(name).ok(),
         _ => None,
     });
     let wanted = named.into_iter().next_back();
-    wanted.iter().try_for_each(|role| roster::require_free(*role))?;
-    if roster::pinned().is_some() && effects.calls.iter().any(|call| call.variables.contains_key(roster::PIN))
+    wanted.iter().try_for_each(|role| sessions::require_free(*role))?;
+    if sessions::pinned().is_some()
+        && effects.calls.iter().any(|call| call.variables.contains_key(sessions::PIN))
     {
-        bail!("{} pins the role, and only the user sets it", roster::PIN);
+        bail!("{} pins the role, and only the user sets it", sessions::PIN);
     }
     Ok(wanted)
 }
@@ -81,11 +82,15 @@ impl Fence<'_> {
         let command = &written.fold(command.to_owned(), |command, text| command.replace(text.trim(), "…"));
         let mut doubt = None;
         for call in effects.calls.iter().filter(|call| !runs_the_tests(call)) {
-            let other_role =
-                call.variables.get(roster::PIN).filter(|it| roster::parse(it).ok() != Some(Some(self.role)));
+            let other_role = call
+                .variables
+                .get(sessions::PIN)
+                .filter(|it| sessions::parse(it).ok() != Some(Some(self.role)));
             if other_role.is_some() && call.words[0].starts_with("git") {
-                let reason =
-                    format!("only the user sets {}; to change roles, run `git stdd role NAME`", roster::PIN);
+                let reason = format!(
+                    "only the user sets {}; to change roles, run `git stdd role NAME`",
+                    sessions::PIN
+                );
                 return Some(Refusal::new(reason));
             }
             match self.undoing(call) {
@@ -103,8 +108,8 @@ impl Fence<'_> {
                 Looking::Around(mut wide) => {
                     wide.retain(|reading| !self.is_tooling(&reading.path));
                     readings.extend(wide.iter().map(|it| Reading { is_shallow: true, ..it.clone() }));
-                    let reached = wide.iter().find_map(|reading| self.ground.reached(self.role, reading));
-                    reached.map(|it| self.ground.shown(&it.path).display().to_string())
+                    let reached = wide.iter().find_map(|reading| self.places.reached(self.role, reading));
+                    reached.map(|it| self.places.shown(&it.path).display().to_string())
                 }
                 Looking::Unknown => self.named_across(call).or_else(|| self.mentioned_across(command)),
             };
@@ -114,13 +119,13 @@ impl Fence<'_> {
         let refusal = readings.iter().find_map(|reading| self.against_reading(reading));
         if let Some(why) = doubt.filter(|_| refusal.is_none()) {
             // The command is no worse for a log that cannot be written.
-            let _ = self.ground.team.audit(self.role, &why, command);
+            let _ = self.places.team.audit(self.role, &why, command);
         }
         refusal
     }
 
     fn is_tooling(&self, path: &Path) -> bool {
-        matches!(self.ground.place(path), Place::Within(name) if is_tooling(&name))
+        matches!(self.places.place(path), Place::Within(name) if is_tooling(&name))
     }
 
     /// A file across the fence among its operands, or the folder that it runs in.
@@ -132,12 +137,12 @@ impl Fence<'_> {
             .filter(|path| path.exists() && !self.is_tooling(path));
         let is_across = |reading: &Reading| {
             let is_anothers = |name: &Path| self.foreign_folders().any(|it| name.starts_with(it));
-            self.ground.reached(self.role, reading).is_some()
-                || matches!(self.ground.place(&reading.path), Place::Within(name) if is_anothers(&name))
+            self.places.reached(self.role, reading).is_some()
+                || matches!(self.places.place(&reading.path), Place::Within(name) if is_anothers(&name))
         };
         let mut named =
             paths.chain([folder.clone()]).map(|path| Reading { is_shallow: true, ..Reading::of(&path) });
-        named.find(is_across).map(|it| self.ground.shown(&it.path).display().to_string())
+        named.find(is_across).map(|it| self.places.shown(&it.path).display().to_string())
     }
 
     /// For a path inside a script or a string.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::ground::Place;
+use super::places::Place;
 use super::{Fence, Refusal};
 use crate::agent::effects::{Call, resolve};
 use crate::agent::shell::{GIT, Grammar};
@@ -37,7 +37,7 @@ impl Fence<'_> {
         for path in
             options.operands.iter().map(|word| resolve(&folder.join(word))).filter(|path| path.exists())
         {
-            let Place::Within(place) = self.ground.place(&path) else { continue };
+            let Place::Within(place) = self.places.place(&path) else { continue };
             let holds_all = Path::new(FOLDER).join("shared").starts_with(&place);
             let file = if path.is_dir() { place.join("file.md") } else { place.clone() };
             if let Some(reason) = self.role.against_writing(&file).filter(|_| !holds_all) {

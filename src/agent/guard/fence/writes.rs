@@ -4,24 +4,24 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::ground::{Ground, Place};
+use super::places::{Place, Places};
 use super::{Fence, Refusal};
 use crate::agent::effects::{Content, ToolEffects, Write, on_disk};
 use crate::gates::hook::OFF_SWITCH;
 use crate::workflow::team::fence::{ROLE_FILE, is_plan, lowered};
 use crate::workflow::team::task::{self, Card, Gate};
-use crate::workflow::team::{FOLDER, Role, roster};
+use crate::workflow::team::{FOLDER, Role, sessions};
 
 /// The role that this would leave in the role file.
-pub(super) fn switch(ground: &Ground<'_>, effects: &ToolEffects) -> Result<Option<Option<Role>>> {
-    let Some(write) = effects.writes.iter().rfind(|write| ground.is_role_file(&write.path)) else {
+pub(super) fn switch(places: &Places<'_>, effects: &ToolEffects) -> Result<Option<Option<Role>>> {
+    let Some(write) = effects.writes.iter().rfind(|write| places.is_role_file(&write.path)) else {
         return Ok(None);
     };
-    if roster::pinned().is_some() {
-        bail!("{} pins the role, so {ROLE_FILE} may not be written", roster::PIN);
+    if sessions::pinned().is_some() {
+        bail!("{} pins the role, so {ROLE_FILE} may not be written", sessions::PIN);
     }
-    match write.content.text() {
-        Some(text) => roster::parse_file(&text).map(Some),
+    match write.content.decoded() {
+        Some(text) => sessions::parse_file(&text).map(Some),
         None => bail!("what this would leave in {ROLE_FILE} cannot be seen; run `git stdd role NAME`"),
     }
 }
@@ -31,7 +31,7 @@ impl Fence<'_> {
         let role = self.role;
         for write in effects.writes.iter().filter(|write| !write.is_folder) {
             for path in self.files_of(write) {
-                let reason = match self.ground.place(&path) {
+                let reason = match self.places.place(&path) {
                     Place::Within(name) if name.starts_with(OFF_SWITCH) => {
                         Some("only the user turns the gates off".to_owned())
                     }
@@ -53,7 +53,7 @@ impl Fence<'_> {
                     Place::Outside => Some(format!("only the developer writes outside {FOLDER}/")),
                 };
                 if let Some(reason) = reason {
-                    let name = self.ground.shown(&path).display();
+                    let name = self.places.shown(&path).display();
                     let reason = format!(
                         "the {role} role may not write {name}: {reason}. If it has to change, {}",
                         role.way_to_ask()
@@ -67,8 +67,8 @@ impl Fence<'_> {
 
     /// The path itself, or for a folder of the team's that would go, every file in it.
     fn files_of(&self, write: &Write) -> Vec<PathBuf> {
-        let own = self.ground.team.root.join(FOLDER);
-        let top = match self.ground.place(&write.path) {
+        let own = self.places.team.root.join(FOLDER);
+        let top = match self.places.place(&write.path) {
             _ if write.content != Content::Gone || !write.path.is_dir() || write.path.is_symlink() => None,
             Place::Within(name) if lowered(&name).starts_with(FOLDER) => Some(&write.path),
             _ => Some(&own).filter(|own| own.starts_with(&write.path)),
@@ -98,7 +98,7 @@ fn closed_gate(effects: &ToolEffects, write: &Write, name: &Path) -> Result<Opti
     };
     let former = Card { path: name, bytes: before.bytes().unwrap_or_default() }.former_status();
     let document =
-        |beside: &str| Ok(effects.content(&write.path.with_file_name(beside)).text().unwrap_or_default());
+        |beside: &str| Ok(effects.content(&write.path.with_file_name(beside)).decoded().unwrap_or_default());
     let gate = Gate::closed(former, status, document)?;
     Ok(gate.map(|gate| format!("{}: {}; {}", name.display(), gate.reason(), gate.way_forward())))
 }

@@ -123,7 +123,6 @@ fn install(root: &Path, options: &UpgradeOptions) -> Result<Vec<String>> {
 /// The commit of the submodule, if `HEAD` still has one. A consumer need not be a repository.
 fn pin(root: &Path) -> Option<String> {
     let repo = Repo::open(root).ok().filter(|repo| repo.root == root)?;
-    let tree = repo.tree_of(repo.head().ok()?.as_ref()).ok()?;
-    let entry = repo.entry(tree, Path::new(VENDOR)).ok()??;
+    let entry = repo.entry(repo.head_tree().ok()?, Path::new(VENDOR)).ok()??;
     entry.is_submodule().then(|| entry.oid.to_string())
 }

@@ -172,10 +172,7 @@ fn problem(path: &Path, state: &str, next: &str) -> Finding {
 
 /// Where any version may have put a file: one for each skill and agent that the project has.
 fn places(root: &Path, harnesses: &[&str]) -> Vec<PathBuf> {
-    let entries = |folder: PathBuf| {
-        let listing = std::fs::read_dir(root.join(&folder)).into_iter().flatten().flatten();
-        listing.map(move |entry| folder.join(entry.file_name()))
-    };
+    let entries = |folder: PathBuf| store::list_below(root, &folder).into_iter();
     let mut places = Vec::new();
     for harness in harnesses.iter().map(Path::new) {
         places.extend(entries(harness.join("agents")));

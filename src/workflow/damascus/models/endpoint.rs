@@ -110,8 +110,8 @@ impl Endpoint {
             "{url} answered with a redirect, which is not followed; set its new address"
         );
         ensure!(!self.is_key_withheld || status != StatusCode::UNAUTHORIZED, WantsKey(self.url.clone()));
-        let text = String::from_utf8_lossy(&bytes);
-        let reply = serde_json::from_str::<Value>(bom::strip(&text)).ok();
+        let text = bom::decode(&bytes);
+        let reply = serde_json::from_str::<Value>(&text).ok();
         let error = reply.as_ref().map(|reply| &reply["error"]).filter(|error| !error.is_null());
         if error.is_some() || !status.is_success() {
             let message = error.and_then(|error| error["message"].as_str().or(error.as_str()));

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::feature::Choice;
-use super::{Feature, Reply, Stage, Standing};
+use super::{Feature, Progress, Reply, Stage};
 use crate::change::PathClassifier;
 use crate::config::Config;
 use crate::finding::{Finding, Rule, Severity};
@@ -57,7 +57,7 @@ impl PipelineContext {
         task: &str,
         mut step: Reply,
     ) -> Result<Reply> {
-        let stage = Standing::of(&self.classifier(), feature)?.stage;
+        let stage = Progress::of(&self.classifier(), feature)?.stage;
         if !step.findings.iter().any(Finding::is_error) {
             step.findings.extend(self.announce(feature, event, stage, task));
             step.lines.push(format!("{} is at {}", feature.name, stage.name()));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use heck::ToKebabCase;
 
-use super::{Stage, Standing};
+use super::{Progress, Stage};
 use crate::change::PathClassifier;
 use crate::git::{Commit, Repo};
 use crate::workflow::markdown::{self, Line};
@@ -35,24 +35,16 @@ pub(super) enum Choice {
 impl Feature {
     pub(crate) fn all(root: &Path) -> Vec<Self> {
         let mut features = BTreeMap::new();
-        for top in [".prd", "specs"] {
-            for entry in std::fs::read_dir(root.join(top)).into_iter().flatten().flatten() {
-                let file = entry.file_name().to_string_lossy().into_owned();
-                let stem = if top == "specs" {
-                    Some(&*file).filter(|_| entry.path().is_dir())
-                } else {
-                    file.strip_suffix(".md")
-                };
-                let Some((digits, rest)) = stem.and_then(|stem| stem.split_once(['_', '-'])) else {
-                    continue;
-                };
-                let Ok(number) = digits.parse::<u32>() else { continue };
-                let feature = features
-                    .entry((number, rest.to_kebab_case()))
-                    .or_insert_with(|| Self::new(root, number, rest));
-                *(if top == "specs" { &mut feature.folder } else { &mut feature.prd }) =
-                    Path::new(top).join(&file);
-            }
+        for path in [".prd", "specs"].into_iter().flat_map(|top| store::list_below(root, Path::new(top))) {
+            let (name, is_prd) =
+                (path.file_name().unwrap_or_default().to_string_lossy(), path.starts_with(".prd"));
+            let stem =
+                if is_prd { name.strip_suffix(".md") } else { root.join(&path).is_dir().then_some(&*name) };
+            let Some((digits, slug)) = stem.and_then(|stem| stem.split_once(['_', '-'])) else { continue };
+            let Ok(number) = digits.parse::<u32>() else { continue };
+            let feature =
+                features.entry((number, slug.to_kebab_case())).or_insert(Self::new(root, number, slug));
+            *(if is_prd { &mut feature.prd } else { &mut feature.folder }) = path;
         }
         features.into_values().collect()
     }
@@ -73,7 +65,7 @@ impl Feature {
                     let plain = name.trim_end_matches(".md").to_kebab_case();
                     name.parse() == Ok(feature.number) || [&feature.name, &feature.slug].contains(&&plain)
                 }
-                None => Standing::of(classifier, feature)?.stage != Stage::Done,
+                None => Progress::of(classifier, feature)?.stage != Stage::Done,
             };
             fitting.extend(fits.then(|| feature.clone()));
         }
@@ -117,13 +109,10 @@ impl Feature {
     /// The commit before its documents were first committed.
     pub(crate) fn base(&self, repo: &Repo, named: Option<&str>) -> Result<Commit> {
         let head = repo.resolve(named.unwrap_or("HEAD"))?;
-        let documents = [self.prd.clone(), self.folder.clone()];
-        match named
-            .is_none()
-            .then(|| repo.commits_touching(&head, &documents))
-            .transpose()?
-            .and_then(|mut it| it.pop())
-        {
+        if named.is_some() {
+            return Ok(head);
+        }
+        match repo.commits_touching(&head, &[self.prd.clone(), self.folder.clone()])?.pop() {
             Some(first) => Ok(repo.parents(&first)?.into_iter().next().unwrap_or(first)),
             None => Ok(head),
         }

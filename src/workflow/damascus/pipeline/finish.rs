@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::advice::EXPERIENCE;
 use super::feature::{append, inline};
 use super::round::uncommitted;
-use super::{Feature, Reply, Stage, Standing, refused};
+use super::{Feature, Progress, Reply, Stage, refused};
 use crate::change::PathClassifier;
 
 pub(crate) struct Ending<'e> {
@@ -31,7 +31,7 @@ pub(crate) fn finish(
     feature: &Feature,
     ending: &Ending<'_>,
 ) -> Result<Reply> {
-    let (repo, standing) = (classifier.repo, Standing::of(classifier, feature)?);
+    let (repo, progress) = (classifier.repo, Progress::of(classifier, feature)?);
     let Ending { atlas, no_docs, lesson } = ending;
     let texts = lesson.iter().flat_map(|it| [it.title, it.cue, it.text, it.evidence]).chain(*no_docs);
     ensure!(
@@ -42,10 +42,10 @@ pub(crate) fn finish(
         atlas.is_none_or(|path| path.exists() || repo.root.join(path).exists()),
         "the atlas is not there"
     );
-    if standing.stage == Stage::Done {
+    if progress.stage == Stage::Done {
         return Ok(refused(format!("{} is finished already", feature.name), Stage::Done.next_step()));
     } else if let Some(refusal) =
-        standing.objection(Stage::Finish).map_or_else(|| uncommitted(classifier), |it| Ok(Some(it)))?
+        progress.objection(Stage::Finish).map_or_else(|| uncommitted(classifier), |it| Ok(Some(it)))?
     {
         return Ok(refusal);
     }

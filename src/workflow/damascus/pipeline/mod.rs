@@ -26,7 +26,7 @@ pub(crate) use self::quench::{Gate, Quench};
 pub(crate) use self::rating::Grade;
 pub(crate) use self::round::{Round, round};
 pub(crate) use self::scaffold::scaffold;
-pub(crate) use self::stage::{Stage, Standing};
+pub(crate) use self::stage::{Progress, Stage};
 pub(crate) use self::status::{Overrides, status};
 pub(crate) use self::units::units;
 use crate::finding::{Finding, Rule};

@@ -58,7 +58,7 @@ impl Stage {
     }
 }
 
-pub(crate) struct Standing {
+pub(crate) struct Progress {
     pub(crate) stage: Stage,
     pub(crate) missing: Vec<String>,
     /// What only the user can settle.
@@ -72,33 +72,33 @@ fn messages(findings: Vec<Finding>) -> Vec<String> {
     findings.into_iter().map(|finding| finding.message).collect()
 }
 
-impl Standing {
+impl Progress {
     pub(crate) fn of(classifier: &PathClassifier<'_>, feature: &Feature) -> Result<Self> {
         let (skipped, is_finished) = logged(feature)?;
-        let mut standing =
+        let mut progress =
             Self { stage: Stage::Done, missing: Vec::new(), calls: Vec::new(), skipped, rating: None };
         for stage in Stage::value_variants().iter().copied().chain([Stage::Finish]) {
             match stage {
-                _ if standing.skipped.contains(&stage) => {}
-                Stage::Forge => standing.missing = messages(documents::prd_faults(feature)?),
+                _ if progress.skipped.contains(&stage) => {}
+                Stage::Forge => progress.missing = messages(documents::prd_faults(feature)?),
                 Stage::Anvil => {
-                    standing.missing = messages(documents::missing_documents(feature)?);
-                    standing.calls =
+                    progress.missing = messages(documents::missing_documents(feature)?);
+                    progress.calls =
                         if is_finished { Vec::new() } else { messages(documents::assumptions(feature)?) };
                 }
-                Stage::Temper => standing.temper(feature)?,
-                Stage::Quench => standing.quench(feature)?,
-                Stage::Hone => standing.hone(classifier, feature, is_finished)?,
-                _ => standing
+                Stage::Temper => progress.temper(feature)?,
+                Stage::Quench => progress.quench(feature)?,
+                Stage::Hone => progress.hone(classifier, feature, is_finished)?,
+                _ => progress
                     .missing
                     .extend((!is_finished).then(|| "smithy-log.md has no FINISH line".to_owned())),
             }
-            if !standing.missing.is_empty() || !standing.calls.is_empty() {
-                return Ok(Self { stage, ..standing });
+            if !progress.missing.is_empty() || !progress.calls.is_empty() {
+                return Ok(Self { stage, ..progress });
             }
-            standing.rating = None;
+            progress.rating = None;
         }
-        Ok(standing)
+        Ok(progress)
     }
 
     /// Refuses a step of a stage that has not been reached.

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::advice::advice;
 use super::feature::Choice;
-use super::{Feature, PipelineContext, Reply, Stage, Standing};
+use super::{Feature, PipelineContext, Progress, Reply, Stage};
 use crate::finding::{Finding, Rule};
 
 /// What the user asks to have logged.
@@ -42,7 +42,7 @@ pub(crate) fn status(
     };
     let (logged, unlogged) = if dry_run { (Vec::new(), entries) } else { (entries, Vec::new()) };
     logged.iter().try_for_each(|entry| feature.log(entry))?;
-    let Standing { stage, missing, calls, skipped, rating } = Standing::of(&context.classifier(), &feature)?;
+    let Progress { stage, missing, calls, skipped, rating } = Progress::of(&context.classifier(), &feature)?;
     if resume && !dry_run {
         feature.log(&format!("RESUME: detected stage={}", stage.name()))?;
     }

@@ -29,8 +29,8 @@ pub(in crate::workflow::team) struct Entry {
 
 impl Entry {
     pub(super) fn new(position: u64, path: PathBuf, content: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(content);
-        let mut lines = text.lines().map(|line| bom::strip(line).trim()).filter(|line| !line.is_empty());
+        let text = bom::decode(content);
+        let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
         let first = lines.next().unwrap_or_default();
         let parts = HEADER.captures(first);
         Self {

@@ -124,13 +124,12 @@ pub(super) fn lock(repo: &Repo) -> Result<Lock> {
 /// The folders of the usual channels, there or not, and of any that the team has added. No link is one.
 pub(super) fn folders(root: &Path) -> Vec<PathBuf> {
     let shared = root.join(SHARED);
-    let mut added: Vec<PathBuf> =
-        std::fs::read_dir(&shared).into_iter().flatten().flatten().map(|found| found.path()).collect();
+    let mut added = store::list(&shared);
     added.retain(|folder| {
         let name = name_of(folder);
         !CHANNELS.contains(&&*name) && !DOCUMENTS.contains(&&*name) && index::is_index(&folder.join(INDEX))
     });
-    added.sort();
+
     let all = CHANNELS.map(|name| shared.join(name)).into_iter().chain(added);
     all.filter(|folder| soft_canonicalize(folder).is_ok_and(|real| real == *folder)).collect()
 }

@@ -43,11 +43,7 @@ fn is_folder(path: &Path) -> bool {
 
 /// None, if `folder` is a link.
 fn children(root: &Path, folder: &Path) -> Vec<PathBuf> {
-    let listing = is_folder(&root.join(folder)).then(|| std::fs::read_dir(root.join(folder)).ok()).flatten();
-    let mut paths: Vec<_> =
-        listing.into_iter().flatten().flatten().map(|it| folder.join(it.file_name())).collect();
-    paths.sort();
-    paths
+    if is_folder(&root.join(folder)) { store::list_below(root, folder) } else { Vec::new() }
 }
 
 fn is_old_link(root: &Path, path: &Path) -> bool {

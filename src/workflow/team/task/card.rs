@@ -68,7 +68,7 @@ impl Gate {
         document: impl Fn(&str) -> Result<String>,
     ) -> Result<Option<Self>> {
         for name in to.needs().iter().filter(|_| from != to) {
-            if bom::strip(&document(name)?).trim().is_empty() {
+            if document(name)?.trim().is_empty() {
                 return Ok(Some(Self::Empty(to, name)));
             }
         }
@@ -113,10 +113,9 @@ impl Card<'_> {
 
     /// The first line outside code fences and comments that sets it, plainly or with Markdown's marks round it.
     fn field(&self, name: &str) -> Option<Field> {
-        static FIELD: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-            let pattern = r"(?-u)^(?:\xEF\xBB\xBF)?\s*(?:[-*+]\s+|(?:[>|]|##+)\s*)?[*_`]*([a-zA-Z]+)[*_`]*[ \t]*[:|][*_]*[ \t]*(.*?)[\s|]*$";
-            regex::bytes::Regex::new(pattern).expect("a fixed pattern is valid")
-        });
+        static FIELD: LazyLock<regex::bytes::Regex> = crate::pattern!(
+            bytes r"(?-u)^(?:\xEF\xBB\xBF)?\s*(?:[-*+]\s+|(?:[>|]|##+)\s*)?[*_`]*([a-zA-Z]+)[*_`]*[ \t]*[:|][*_]*[ \t]*(.*?)[\s|]*$"
+        );
         let (mut start, mut closer) = (0, None);
         for (line, text) in (1..).zip(self.bytes.lines_with_terminator()) {
             closer = awaited(closer, text[bom::of(text).len()..].trim_start());

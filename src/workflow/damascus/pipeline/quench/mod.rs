@@ -12,7 +12,7 @@ use regex::Regex;
 pub(crate) use self::green::Gate;
 use super::feature::inline;
 use super::tasks::{LOG, Task, id_in, tasks};
-use super::{Feature, OrRefusal, Reply, Stage, Standing, refused};
+use super::{Feature, OrRefusal, Progress, Reply, Stage, refused};
 use crate::change::Change;
 use crate::cycle::{Amber, TestIndex};
 use crate::engine::Engine;
@@ -43,7 +43,7 @@ impl<'q, 'a> Quench<'q, 'a> {
         name: &str,
         work: impl FnOnce(Self) -> Result<Reply>,
     ) -> Result<Reply> {
-        if let Some(refusal) = Standing::of(&engine.classifier(), feature)?.objection(Stage::Quench) {
+        if let Some(refusal) = Progress::of(&engine.classifier(), feature)?.objection(Stage::Quench) {
             return Ok(refusal);
         }
         let mut tasks = tasks(feature)?;

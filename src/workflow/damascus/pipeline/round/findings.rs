@@ -3,13 +3,23 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
+use clap::ValueEnum;
 use regex::Regex;
 
 use crate::workflow::damascus::pipeline::feature::inline;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(super) enum Tag {
+    Blocking,
+    Nit,
+    Unconfirmed,
+    Rejected,
+    Carried,
+}
+
 pub(super) struct Raised {
-    pub(super) tag: String,
+    pub(super) tag: Tag,
     pub(super) critics: usize,
     pub(super) text: String,
 }
@@ -40,7 +50,11 @@ pub(super) fn raised(text: &str) -> Result<Vec<Raised>> {
         match LINE.captures(line) {
             Some(found) if NONE.is_match(&found[2]) => says_none = true,
             Some(found) => {
-                let tag = if is_rejected { "REJECTED".to_owned() } else { found[1].to_uppercase() };
+                let tag = if is_rejected {
+                    Tag::Rejected
+                } else {
+                    Tag::from_str(&found[1], true).map_err(Error::msg)?
+                };
                 all.push(Raised { tag, critics: critics(&found[2]), text: inline(&found[2]) });
             }
             None => {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::{Round, Setting};
+use super::{Round, RoundContext};
 use crate::change::{Change, Part, PathClassifier};
 use crate::cycle::Message;
 use crate::engine::Engine;
@@ -34,7 +34,7 @@ pub(super) fn hone(
     round: &Round<'_>,
     all: &[Logged],
     new: &mut Logged,
-) -> Result<OrRefusal<Setting>> {
+) -> Result<OrRefusal<RoundContext>> {
     let (repo, classifier) = (engine.repo, &engine.classifier());
     if let Some(refusal) = uncommitted(classifier)? {
         return Ok(Err(refusal));
@@ -80,7 +80,7 @@ pub(super) fn hone(
         .zip(&units)
         .map(|(number, unit)| format!("- Unit {number}: {}\n", inline(&unit.to_string())))
         .collect();
-    Ok(Ok(Setting {
+    Ok(Ok(RoundContext {
         own,
         preface: if all.is_empty() { format!("\n## Units\n\n{listed}") } else { String::new() },
         facts: vec![format!(

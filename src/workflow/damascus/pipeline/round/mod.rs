@@ -5,12 +5,12 @@ mod hone;
 
 use anyhow::{Result, ensure};
 
-use self::findings::raised;
+use self::findings::{Tag, raised};
 use self::hone::hone;
 pub(super) use self::hone::uncommitted;
 use super::feature::inline;
 use super::rating::{self, Grade, Logged};
-use super::{Feature, OrRefusal, Reply, Stage, Standing, documents, refused};
+use super::{Feature, OrRefusal, Progress, Reply, Stage, documents, refused};
 use crate::engine::Engine;
 
 pub(crate) struct Round<'r> {
@@ -36,20 +36,24 @@ pub(crate) fn round(engine: &mut Engine<'_>, feature: &Feature, round: &Round<'_
         round.beyond_cap.is_none_or(|reason| !reason.trim().is_empty()),
         "--beyond-cap needs the user's reason"
     );
-    let (raised, standing) = (raised(round.findings)?, Standing::of(&engine.classifier(), feature)?);
-    if let Some(refusal) = standing.objection(stage) {
+    let (raised, progress) = (raised(round.findings)?, Progress::of(&engine.classifier(), feature)?);
+    if let Some(refusal) = progress.objection(stage) {
         return Ok(refusal);
     }
-    let count = |tag: &str| raised.iter().filter(|it| it.tag == tag).count();
-    let shared = raised.iter().filter(|it| it.tag == "BLOCKING" && it.critics > 1).count();
-    let mut new =
-        Logged { blocking: Some(count("BLOCKING")), shared, carried: count("CARRIED"), ..Logged::default() };
+    let count = |tag: Tag| raised.iter().filter(|it| it.tag == tag).count();
+    let shared = raised.iter().filter(|it| it.tag == Tag::Blocking && it.critics > 1).count();
+    let mut new = Logged {
+        blocking: Some(count(Tag::Blocking)),
+        shared,
+        carried: count(Tag::Carried),
+        ..Logged::default()
+    };
     let all = rating::rounds(feature, log)?;
     let setting = match stage {
-        Stage::Temper => temper(feature, round, &standing, &all, &mut new)?,
+        Stage::Temper => temper(feature, round, &progress, &all, &mut new)?,
         _ => hone(engine, feature, round, &all, &mut new)?,
     };
-    let Setting { mut own, preface, facts, lowest_other } = match setting {
+    let RoundContext { mut own, preface, facts, lowest_other } = match setting {
         Ok(setting) => setting,
         Err(refusal) => return Ok(refusal),
     };
@@ -91,29 +95,26 @@ pub(crate) fn round(engine: &mut Engine<'_>, feature: &Feature, round: &Round<'_
     lines.extend(facts);
     lines.push(format!(
         "- Blocking: {}  Unconfirmed: {}  Nits: {}",
-        count("BLOCKING"),
-        count("UNCONFIRMED") + new.carried,
-        count("NIT")
+        count(Tag::Blocking),
+        count(Tag::Unconfirmed) + new.carried,
+        count(Tag::Nit)
     ));
-    lines.push(format!("- Blocking Overlap (m_B / D_B): {shared}/{}", count("BLOCKING")));
+    lines.push(format!("- Blocking Overlap (m_B / D_B): {shared}/{}", count(Tag::Blocking)));
     lines.extend((new.carried > 0).then(|| format!("- Carried: {}", new.carried)));
     lines.extend(round.beyond_cap.map(|reason| format!("- Beyond the cap: {}", inline(reason))));
     lines.push(format!("- Rating: {rating}"));
     for (title, is_rejected) in [("applied", false), ("rejected", true)] {
         lines.push(format!("- Findings {title}:"));
-        lines.extend(
-            raised
-                .iter()
-                .filter(|it| (it.tag == "REJECTED") == is_rejected)
-                .map(|it| format!("  - [{}] {}", it.tag, it.text)),
-        );
+        for it in raised.iter().filter(|it| (it.tag == Tag::Rejected) == is_rejected) {
+            lines.push(format!("  - [{}] {}", format!("{:?}", it.tag).to_uppercase(), it.text));
+        }
     }
     feature.append(log, &(lines.join("\n") + "\n"))?;
     Ok(Reply { lines: vec![format!("round {}: {rating}", all.len() + 1)], ..Reply::default() })
 }
 
 #[derive(Default)]
-struct Setting {
+struct RoundContext {
     /// The earlier rounds that this one follows.
     own: Vec<Logged>,
     preface: String,
@@ -124,12 +125,12 @@ struct Setting {
 fn temper(
     feature: &Feature,
     round: &Round<'_>,
-    standing: &Standing,
+    progress: &Progress,
     all: &[Logged],
     new: &mut Logged,
-) -> Result<OrRefusal<Setting>> {
+) -> Result<OrRefusal<RoundContext>> {
     let findings =
-        if standing.skipped.contains(&Stage::Anvil) { Vec::new() } else { documents::anvil_faults(feature)? };
+        if progress.skipped.contains(&Stage::Anvil) { Vec::new() } else { documents::anvil_faults(feature)? };
     if !findings.is_empty() {
         return Ok(Err(Reply::of_findings(findings)));
     }
@@ -146,5 +147,5 @@ fn temper(
     }
     let facts = (!amendments.is_empty() && round.amendment.is_none())
         .then(|| format!("- Amendments: {}", amendments.join(", ")));
-    Ok(Ok(Setting { own, facts: Vec::from_iter(facts), ..Setting::default() }))
+    Ok(Ok(RoundContext { own, facts: Vec::from_iter(facts), ..RoundContext::default() }))
 }

@@ -10,7 +10,6 @@ use anyhow::{Context, Result, bail};
 
 use super::fence::ROLE_FILE;
 use super::{Role, Team, now};
-use crate::bom;
 use crate::git::Checkout;
 use crate::store::{self, Lock};
 
@@ -36,7 +35,7 @@ pub(crate) fn parse(word: &str) -> Result<Option<Role>> {
 
 /// The text of a role file, where notes may stand round the one line that names it.
 pub(crate) fn parse_file(text: &str) -> Result<Option<Role>> {
-    let lines = || (1..).zip(bom::strip(text).lines()).filter(|it| !it.1.trim().is_empty());
+    let lines = || (1..).zip(text.lines()).filter(|it| !it.1.trim().is_empty());
     let mut named = lines().filter_map(|(number, line)| Some((number, parse(line).ok()?)));
     match (named.next(), lines().next()) {
         (Some((_, role)), _) => match named.find(|(_, other)| *other != role) {
@@ -99,7 +98,7 @@ impl Team {
     /// The conversation whose agent started this process, if its host says so and the guard has met it.
     pub(crate) fn own_conversation(&self) -> Option<String> {
         let mut named = CONVERSATION.iter().filter_map(|variable| std::env::var(variable).ok());
-        let sessions = self.lender().as_ref().unwrap_or(self).file(SESSIONS);
+        let sessions = self.main_worktree().as_ref().unwrap_or(self).file(SESSIONS);
         named.find(|id| sessions.join(file_name(id)).is_file())
     }
 
@@ -110,7 +109,7 @@ impl Team {
     pub(crate) fn role(&self, conversation: Option<&str>) -> Result<Option<Role>> {
         if let Some(pinned) = pinned() {
             return pinned;
-        } else if let Some(main) = self.lender() {
+        } else if let Some(main) = self.main_worktree() {
             return main.role(conversation);
         }
         let latest = self.latest()?;
@@ -129,7 +128,7 @@ impl Team {
     }
 
     pub(crate) fn has_had_a_role(&self) -> bool {
-        self.has_own_roles() || self.lender().is_some()
+        self.has_own_roles() || self.main_worktree().is_some()
     }
 
     fn has_own_roles(&self) -> bool {
@@ -137,7 +136,7 @@ impl Team {
     }
 
     /// A linked worktree has the main one's roles, until one is taken in it.
-    fn lender(&self) -> Option<Self> {
+    fn main_worktree(&self) -> Option<Self> {
         let is_linked = self.root.join(".git").is_file() && !self.has_own_roles();
         let main =
             Self { root: is_linked.then(|| Checkout::around(&self.root))??.common_dir.parent()?.to_owned() };

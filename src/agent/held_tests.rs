@@ -14,56 +14,57 @@ use crate::store::{self, Derived};
 use crate::test_id::SourceTest;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Watch {
+pub(super) struct HeldTests {
     /// Of everything that it was derived from.
     stamp: String,
     pub(super) open: Vec<String>,
     /// The frozen and locked tests, by their files.
-    pub(super) held: BTreeMap<PathBuf, Vec<Watched>>,
+    pub(super) held: BTreeMap<PathBuf, Vec<HeldTest>>,
     /// The helpers, fixtures and harness files that they lean on.
     pub(super) support: BTreeSet<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Watched {
+pub(super) struct HeldTest {
     pub(super) names: Vec<String>,
     pub(super) how: String,
     /// The digest of its own text, as sealed.
     pub(super) own: String,
 }
 
-impl Derived for Watch {
+impl Derived for HeldTests {
     const VERSION: u32 = 1;
 }
 
-impl Watch {
+impl HeldTests {
     pub(super) fn of(project: &Project) -> Result<Self> {
         let files = [MANIFEST, AMBER, config::FILE].map(|name| store::stamp(&project.root().join(name)));
         let stamp = format!("{} {files:?} {}", project.checkout.head_stamp(), env!("CARGO_PKG_VERSION"));
         let file = project.folder().with_extension("json");
-        if let Some(watch) = Self::load(&file).filter(|watch| watch.stamp == stamp) {
-            return Ok(watch);
+        if let Some(known) = Self::load(&file).filter(|known| known.stamp == stamp) {
+            return Ok(known);
         }
-        let watch =
+        let known =
             project.with_engine(|engine| Self::derive(&LockState::read(engine.classifier())?, stamp))?;
-        watch.save(&file)?;
-        Ok(watch)
+        known.save(&file)?;
+        Ok(known)
     }
 
     fn derive(lock_state: &LockState<'_>, stamp: String) -> Result<Self> {
         let open = lock_state.open.iter().map(|open| open.test.to_string()).collect();
-        let mut watch = Self { stamp, open, ..Self::default() };
+        let mut known = Self { stamp, open, ..Self::default() };
         // A catalogue of its own parses only what the seals lead to.
         let test_index = TestIndex::new(lock_state.test_index.classifier);
         for held in lock_state.held()? {
             test_index.fingerprint(lock_state.tree, &held.test)?;
-            watch.support.extend(held.fingerprint.files().map(PathBuf::from));
+            known.support.extend(held.fingerprint.files().map(PathBuf::from));
             let SourceTest { path, names } = held.test;
-            let watched = Watched { names, how: held.how.to_owned(), own: held.fingerprint.own().to_owned() };
-            watch.held.entry(path).or_default().push(watched);
+            let watched =
+                HeldTest { names, how: held.how.to_owned(), own: held.fingerprint.own().to_owned() };
+            known.held.entry(path).or_default().push(watched);
         }
-        watch.support.extend(test_index.parsed());
-        Ok(watch)
+        known.support.extend(test_index.parsed());
+        Ok(known)
     }
 
     pub(super) fn phase(&self) -> Phase {
@@ -72,6 +73,6 @@ impl Watch {
 
     /// The files of held tests, and those that they lean on, at or below `path`.
     pub(super) fn under<'w>(&'w self, path: &'w Path) -> impl Iterator<Item = &'w PathBuf> {
-        self.held.keys().chain(&self.support).filter(move |known| known.starts_with(path))
+        self.held.keys().chain(&self.support).filter(move |file| file.starts_with(path))
     }
 }

@@ -4,15 +4,15 @@ use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::agent::memory::Session;
-use crate::agent::project::Project;
+use super::project::Project;
+use super::session::Session;
 use crate::change::Span;
 use crate::git::{Commit, Oid, Repo};
 
 const MOST_COMMITS: usize = 100;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Turn {
+pub(super) struct Turn {
     /// The files before the work that is still to be proven.
     start: Option<Mark>,
     /// The tree that needs no second look.
@@ -39,7 +39,7 @@ impl Mark {
 
 impl Turn {
     /// What changed between turns is the user's doing. Without a mark, the work is all that is uncommitted.
-    pub(crate) fn rest(&mut self, project: &Project, session: &Session<'_>) {
+    pub(super) fn rest(&mut self, project: &Project, session: &Session<'_>) {
         // A turn that was cut short goes on, if it has written anything.
         let is_under_way = self.began.is_some_and(|began| session.writers_since(began.into()).0);
         if is_under_way || self.blocks > 0 || !project.may_run() {
@@ -54,7 +54,7 @@ impl Turn {
         }
     }
 
-    pub(crate) fn begin(&mut self, project: &Project, session: &Session<'_>) {
+    pub(super) fn begin(&mut self, project: &Project, session: &Session<'_>) {
         self.rest(project, session);
         // The clock that stamps files lags a little.
         self.began.get_or_insert(Utc::now() - TimeDelta::milliseconds(10));

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use crate::agent::effects::resolve;
 use crate::agent::reading::Reading;
 use crate::git::{Checkout, cache_folder, repository_of_sandbox};
-use crate::workflow::team::fence::{ROLE_FILE, Side, Sight, TESTS, lowered};
+use crate::workflow::team::fence::{ROLE_FILE, ReadAccess, Side, TESTS, lowered};
 use crate::workflow::team::{FOLDER, Role, Team};
 
 /// A search that takes in more entries than this is taken to cross the fence.
 const MOST_WALKED: usize = 50_000;
 
-pub(super) struct Ground<'t> {
+pub(super) struct Places<'t> {
     pub(super) team: &'t Team,
     checkout: Option<Checkout>,
 }
@@ -36,7 +36,7 @@ pub(super) fn home_of(folder: &Path) -> PathBuf {
     home.unwrap_or_else(|| folder.to_owned())
 }
 
-impl<'t> Ground<'t> {
+impl<'t> Places<'t> {
     pub(super) fn new(team: &'t Team) -> Self {
         Self { team, checkout: Checkout::around(&team.root) }
     }
@@ -81,9 +81,9 @@ impl<'t> Ground<'t> {
 
     /// Something that the role may not read, and this would show.
     pub(super) fn reached(&self, role: Role, reading: &Reading) -> Option<Reached> {
-        let (side, sight, start) = (role.cannot_read()?, Sight::new(self.team, role), &reading.path);
+        let (side, access, start) = (role.cannot_read()?, ReadAccess::new(self.team, role), &reading.path);
         let is_hidden = |path: &Path| match self.place(path) {
-            Place::Within(name) => !sight.may_read(&name),
+            Place::Within(name) => !access.may_read(&name),
             Place::Ours => true,
             Place::Outside => false,
         };

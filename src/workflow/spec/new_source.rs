@@ -12,7 +12,7 @@ use crate::store;
 /// Names a feature that may go ahead without either.
 const IN_PROGRESS: &str = ".tdd-in-progress";
 
-pub(crate) struct Newcomer<'n> {
+pub(crate) struct NewSource<'n> {
     /// From the root, as are `companions`.
     pub(crate) path: &'n Path,
     pub(crate) content: Option<&'n [u8]>,
@@ -20,7 +20,7 @@ pub(crate) struct Newcomer<'n> {
     pub(crate) companions: &'n [&'n Path],
 }
 
-impl Newcomer<'_> {
+impl NewSource<'_> {
     pub(crate) fn objection(&self, root: &Path, config: &Config) -> Option<Finding> {
         let below = config.spec.sources.iter().find_map(|source| self.path.strip_prefix(source).ok())?;
         let is_package_mark =
