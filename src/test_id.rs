@@ -8,6 +8,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use crate::lang::{ANY_TEXT, DOCTEST};
+use crate::lang::{Language, Unit};
 use crate::memo::grouped;
 
 /// A test as a runner reports it, made independent of line numbers and of the sandbox.
@@ -52,13 +53,12 @@ pub(crate) struct SourceTest {
 impl SourceTest {
     /// Enough to make a runner run `id` again.
     pub(crate) fn covering(id: &TestId) -> Self {
-        let is_script =
-            crate::lang::Language::of(Path::new(&id.unit)) == Some(crate::lang::Language::JavaScript);
+        let has_title = Language::says(Path::new(&id.unit), |it| it.tests_have_titles);
         let mut names = id.names.clone();
         if let Some(at) = names.iter().position(|name| name.starts_with(DOCTEST)) {
             names[at] = DOCTEST.to_owned();
         } else if let Some(last) = names.last_mut() {
-            *last = if is_script { without_ordinal(last) } else { without_arguments(last) }.into();
+            *last = if has_title { without_ordinal(last) } else { without_arguments(last) }.into();
         }
         Self { path: PathBuf::from(&id.unit), names }
     }
@@ -70,19 +70,18 @@ impl SourceTest {
     /// Whether the reported `id` is this test, one of its cases, or the unit that holds it.
     pub(crate) fn matches(&self, id: &TestId) -> bool {
         let unit = Path::new(&id.unit);
-        let extension = self.path.extension().and_then(|text| text.to_str());
         if unit == self.path {
             return self.named_by(&id.names);
         }
-        match extension {
-            Some("go") => {
+        match Language::of(&self.path).map(|it| it.facts().unit) {
+            Some(Unit::Folder) => {
                 let same_package = self.path.parent() == Some(unit)
                     || id.unit == "." && self.path.parent() == Some(Path::new(""));
                 // A suite's methods are reported as subtests of the function that runs them.
                 let named = |name| id.names.iter().take(2).any(|reported| reported == name);
                 same_package && (id.names.is_empty() || self.names.first().is_none_or(named))
             }
-            Some("rs") if !self.is_doctest() => self.rust_modules(unit).is_some_and(|modules| {
+            Some(Unit::ModuleTree) if !self.is_doctest() => self.rust_modules(unit).is_some_and(|modules| {
                 id.names.is_empty()
                     || id.names.starts_with(&modules)
                         && id.names.len() > modules.len()
@@ -100,7 +99,7 @@ impl SourceTest {
                 .split_last()
                 .is_none_or(|(last, path)| last.starts_with(DOCTEST) && path.ends_with(item));
         }
-        let in_script = crate::lang::Language::of(&self.path) == Some(crate::lang::Language::JavaScript);
+        let has_title = Language::says(&self.path, |it| it.tests_have_titles);
         self.names.iter().zip(reported).all(|(written, reported)| {
             if written.contains(ANY_TEXT) {
                 Regex::new(&format!("(?s)^{}$", name_pattern(written)))
@@ -108,24 +107,20 @@ impl SourceTest {
             } else {
                 written == reported
                     || written == without_ordinal(reported)
-                    || !in_script && written == without_arguments(reported)
+                    || !has_title && written == without_arguments(reported)
             }
         })
     }
 
-    /// The module path of this file inside the crate whose root file is `root`.
+    /// The modules that lead from the file `root` to this test's file.
     pub(crate) fn rust_modules(&self, root: &Path) -> Option<Vec<String>> {
-        let below = self.path.strip_prefix(root.parent()?).ok()?.with_extension("");
-        let names = below.iter().map(|name| name.to_string_lossy().into_owned());
-        let modules: Vec<String> = names.filter(|name| name != "mod").collect();
-        let is_other_root = matches!(&modules[..], [name] if name == "lib" || name == "main");
-        (root.extension()? == "rs" && !is_other_root).then_some(modules)
+        Language::of(root)?.module_path(&self.path, root)
     }
 
     /// JUnit reports name a class, such as `com.shop.TaxTest$Nested`, where others name a file.
     fn in_class(&self, id: &TestId) -> bool {
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
-        let is_file = id.unit.contains('/') || crate::lang::Language::of(Path::new(&id.unit)).is_some();
+        let is_file = id.unit.contains('/') || Language::of(Path::new(&id.unit)).is_some();
         !is_file
             && id.unit.split(['.', '$']).any(|part| part == stem)
             && match (self.names.last(), id.names.last()) {
@@ -180,8 +175,8 @@ impl<'a, V: Copy> Reported<'a, V> {
     /// Those that `test` matches, in the order given.
     pub(crate) fn of(&self, test: &SourceTest) -> Vec<(&'a TestId, V)> {
         let is_plain = !test.is_doctest() && !test.names.iter().any(|name| name.contains(ANY_TEXT));
-        // A Go test is matched by its first name alone.
-        let is_subtest = test.names.len() > 1 && test.path.extension().is_some_and(|it| it == "go");
+        // A folder's test is matched by its first name alone.
+        let is_subtest = test.names.len() > 1 && Language::says(&test.path, |it| it.unit == Unit::Folder);
         let places: BTreeSet<usize> = match test.names.split_last().filter(|_| is_plain && !is_subtest) {
             Some((last, groups)) => {
                 let around = groups.iter().map(|name| stem(name)).chain([""]);

@@ -16,7 +16,7 @@ use crate::config::Globs;
 use crate::cycle::{TestIndex, Waiver};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::smells::smells;
-use crate::lang::{Language, Source};
+use crate::lang::Source;
 use crate::process::{self, Exit};
 use crate::redact;
 use crate::runner::with_files;
@@ -79,7 +79,7 @@ fn inspect(project: &Project, edit: &Edit<'_>, may_smell: bool) -> Result<Vec<Fi
     };
     let error = source.first_error();
     let may_hold_tests =
-        edit.part == Part::Test || source.kind == Language::Rust && edit.part == Part::Production;
+        edit.part == Part::Test || source.kind.facts().keeps_tests_inline && edit.part == Part::Production;
     if project.checkout.is_merging()
         || error.is_none() && !(may_smell && may_hold_tests && !source.tests().is_empty())
     {

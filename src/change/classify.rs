@@ -1,13 +1,14 @@
-//! What a file is, from its path and from how Rust modules are declared.
+//! What a file is, from its path and from how its module is declared.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
-use super::convention::{by_path, is_named_as_test, is_test_support};
 use crate::config::Paths;
-use crate::git::{Oid, Repo};
-use crate::lang::{Language, ModuleUse, Source};
+use crate::git::{Delta, Entry, Oid, Repo};
+use crate::lang::{
+    self, Language, ModuleUse, Settings, Source, is_manifest, is_named_as_test, is_test_support,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Part {
@@ -45,15 +46,10 @@ impl PathClassifier<'_> {
         if let Some(part) = self.paths.set_by_user(path) {
             return Ok(part);
         }
-        if Language::of(path) == Some(Language::Rust)
-            && let Some(part) = self.rust_part(tree, path)?
-        {
-            return Ok(part);
-        }
-        Ok(by_path(path))
+        Ok(self.declared_part(tree, path)?.unwrap_or_else(|| by_path(path)))
     }
 
-    /// For callers with no tree at hand. It cannot tell a Rust module that only tests use.
+    /// For callers with no tree at hand. It cannot tell a module that only tests use.
     pub(crate) fn part_by_path(&self, path: &Path) -> Part {
         self.paths.part_of(path)
     }
@@ -63,58 +59,107 @@ impl PathClassifier<'_> {
     }
 
     pub(super) fn is_for_other_platform(&self, tree: Oid, path: &Path) -> Result<bool> {
-        Ok(match path.extension().and_then(|extension| extension.to_str()) {
-            Some("rs") => self.module_uses(tree, path)?.contains(&ModuleUse::OtherPlatform),
-            extension => matches!(extension, Some("bat" | "cmd")),
-        })
+        let is_batch_file = path.extension().is_some_and(|it| it == "bat" || it == "cmd");
+        Ok(is_batch_file || self.module_uses(tree, path)?.contains(&ModuleUse::OtherPlatform))
     }
 
-    /// In a crate's sources a name decides nothing: a module is a test if it is declared as one.
-    fn rust_part(&self, tree: Oid, path: &Path) -> Result<Option<Part>> {
+    /// The part of a file in a folder where names decide nothing, and a module is a test if it is declared as one.
+    fn declared_part(&self, tree: Oid, path: &Path) -> Result<Option<Part>> {
+        let Some(facts) = Language::of(path).map(|it| it.facts()) else { return Ok(None) };
+        let Some(sources) = facts.declared_folder else { return Ok(None) };
         let files = self.repo.files(tree)?;
-        let Some(package) = path.ancestors().find(|dir| files.contains(dir.join("Cargo.toml"))) else {
+        let Some(package) = path.ancestors().find(|dir| files.contains(dir.join(facts.manifest))) else {
             return Ok(None);
         };
-        if ["examples", "benches"].iter().any(|name| path.starts_with(package.join(name))) {
+        if facts.example_folders.iter().any(|name| path.starts_with(package.join(name))) {
             return Ok(Some(Part::Other));
         }
-        let in_fixture = is_test_support(&package.join("Cargo.toml").to_string_lossy());
-        if in_fixture || !path.starts_with(package.join("src")) {
+        let in_fixture = is_test_support(&package.join(facts.manifest).to_string_lossy());
+        if in_fixture || !path.starts_with(package.join(sources)) {
             return Ok(None);
         }
         let uses = self.module_uses(tree, path)?;
-        let is_marked = self.parse(tree, path)?.is_some_and(|source| source.is_only_for_tests());
-        let is_test =
-            is_marked || uses.contains(&ModuleUse::TestsOnly) || uses.is_empty() && is_named_as_test(path);
+        let is_test = uses.contains(&ModuleUse::TestsOnly) || uses.is_empty() && is_named_as_test(path);
         Ok(Some(if is_test { Part::Test } else { Part::Production }))
     }
 
-    /// How the module in this file is declared, then the module that declares it, and so on.
     fn module_uses(&self, tree: Oid, path: &Path) -> Result<Vec<ModuleUse>> {
-        let mut uses = Vec::new();
-        let mut module: PathBuf = path.with_extension("");
-        if module.ends_with("mod") {
-            module.pop();
-        }
-        while let (Some(name), Some(folder)) = (module.file_name(), module.parent()) {
-            let owners = ["mod.rs", "lib.rs", "main.rs"].map(|file| folder.join(file));
-            for owner in owners.into_iter().chain([folder.with_extension("rs")]) {
-                let declared = self.parse(tree, &owner)?;
-                if let Some(usage) = declared.and_then(|it| it.module_use(&name.to_string_lossy())) {
-                    uses.push(usage);
-                    break;
-                }
+        Language::of(path).map_or(Ok(Vec::new()), |it| it.module_uses(path, &|file| self.parse(tree, file)))
+    }
+
+    /// Whether an edit of a manifest changes its test settings.
+    pub(super) fn harness_differs(&self, delta: &Delta) -> Result<bool> {
+        let settings = |path: &Path, entry: Option<Entry>| -> Result<Settings> {
+            if !is_manifest(path) || lang::is_lock_file(path) {
+                return Ok(Settings::new());
             }
-            if folder.ends_with("src") {
-                break;
-            }
-            module.pop();
-        }
-        Ok(uses)
+            let bytes = self.repo.content(entry)?.unwrap_or_default();
+            Ok(lang::harness_settings(path, &crate::bom::decode(&bytes)))
+        };
+        Ok(settings(&delta.old_path, delta.old)? != settings(&delta.path, delta.new)?)
     }
 
     pub(crate) fn parse(&self, tree: Oid, path: &Path) -> Result<Option<Source>> {
         let bytes = super::source_text(self.repo, path, self.repo.entry(tree, path)?)?;
         Ok(bytes.and_then(|bytes| Source::parse_any_layout(path, bytes)))
+    }
+}
+
+fn by_path(path: &Path) -> Part {
+    let text = path.to_string_lossy();
+    let is_readme = path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("readme"));
+    let is_document = is_readme && !text.contains("fixtures/") && !text.contains("testdata/")
+        || ["docs/", "doc/", "specs/", "spec/"].iter().any(|top| text.starts_with(top))
+            && text.ends_with(".md")
+        || [".github/", ".planning/", ".claude/", ".cursor/"].iter().any(|top| text.starts_with(top));
+    // A numbered feature's folder has reports and bundles beside its documents.
+    let is_numbered =
+        |rest: &str| rest.starts_with(|first: char| first.is_ascii_digit()) && rest.contains('/');
+    let is_record = text.strip_prefix("specs/").is_some_and(is_numbered)
+        && [".json", ".tsv"].iter().any(|it| text.ends_with(it));
+    if lang::is_harness(&text) {
+        Part::Harness
+    } else if let Some(below) = text.strip_prefix(".hats/") {
+        let is_note = |name: &str| name == "read-allow" || name.ends_with(".md") && !name.contains('/');
+        let is_qas = below.strip_prefix("qa/").is_some_and(|name| !is_note(name) && !is_manifest(path));
+        if is_qas || below.ends_with(".feature") { Part::Test } else { Part::Other }
+    } else if is_document || is_record {
+        Part::Other
+    } else if lang::is_main_source_set(&text) {
+        Part::Production
+    } else if is_named_as_test(path) || is_test_support(&text) {
+        Part::Test
+    } else if is_manifest(path) || lang::is_not_code(&text.to_lowercase()) {
+        Part::Other
+    } else {
+        Part::Production
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_are_sorted_by_convention() {
+        let cases = [
+            (Part::Production, "src/click/testing.py src/contest.py lib/latest.js column_spec.py"),
+            (Part::Production, "src/main/java/test/Fixture.java app/words.txt license.go src/docs/page.ts"),
+            (Part::Test, "tests/data/a.md a_test.go src/a.test.tsx test_a.py src/__snapshots__/a.snap"),
+            (Part::Test, "src/test/java/TaxTest.java pkg/testdata/go.mod spec/tax_spec.rb app/tests.py"),
+            (Part::Test, ".hats/qa/steps.py .hats/qa/data/a.md .hats/shared/specs/cart.feature"),
+            (Part::Other, ".hats/qa/notes.md .hats/qa/package.json .hats/tasks/0001-mend-tests/task.md"),
+            (Part::Harness, "tests/conftest.py jest.config.js web/.mocharc.yml scripts/run-tests.sh"),
+            (Part::Other, "README.md docs/conf.py .github/workflows/test.yml Cargo.lock types/a.d.ts"),
+            (
+                Part::Other,
+                "docs/specs/tax.md specs/001/spec.md specs/001-a/cases.json requirements-dev.txt LICENSE-MIT tests/README.md",
+            ),
+        ];
+        for (part, paths) in cases {
+            for path in paths.split(' ') {
+                assert_eq!(by_path(Path::new(path)), part, "{path}");
+            }
+        }
     }
 }

@@ -50,8 +50,7 @@ impl Change {
         neutral: Neutral,
         misfits: &Misfits,
     ) -> Result<Option<Hollow>> {
-        let can_hollow =
-            |file: &&Changed| Language::of(&file.delta.path).is_some_and(|kind| kind != Language::Java);
+        let can_hollow = |file: &&Changed| Language::says(&file.delta.path, |it| it.can_be_hollowed);
         let files: Vec<&Changed> = self.edits(Part::Production).filter(can_hollow).collect();
         let (mut edited, former, heads_changed) = compare(&files);
         let reshaped: Vec<(Item, Item)> = edited.iter().filter_map(Edited::reshaped).collect();
@@ -63,7 +62,7 @@ impl Change {
                 _ if misfits.contains(&(source.path.clone(), item.key.clone())) => None,
                 Some(old) if old.item.key != item.key && old.words == it.new.words => Some(Vec::new()),
                 Some(old) if fits(old, &it.new, &reshaped, &gone) => {
-                    source.restore(item, old.source, &old.item)
+                    source.restore(item, old.source, &old.item).map(|edit| vec![edit])
                 }
                 Some(_) => None,
                 None => source.neutralise(item, neutral).map(|edit| vec![edit]),

@@ -1,10 +1,8 @@
 //! A base tree and a tip tree, sorted into parts.
 
 mod classify;
-mod convention;
 mod hollow;
 mod hunks;
-mod manifest;
 mod readable;
 mod revert;
 mod span;
@@ -16,15 +14,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub(crate) use classify::{Part, PathClassifier};
-pub(crate) use convention::{is_code, is_lock_file, is_manifest, is_named_as_test};
 pub(crate) use hollow::Misfits;
 pub(crate) use hunks::{Hunk, Hunks};
-pub(crate) use manifest::{harness_settings, ini};
 pub(crate) use readable::Reader;
 pub(crate) use span::{Request, Span};
 
 use crate::git::{Delta, Entry, Oid, Repo};
 use crate::lang::{Language, Source, Test};
+pub(crate) use crate::lang::{is_code, is_lock_file, is_manifest, is_named_as_test};
 use crate::test_id::SourceTest;
 
 /// A change keeps the syntax trees of this much text. Its other files are parsed again when they are read.
@@ -183,9 +180,7 @@ impl Changed {
         let is_parsed =
             file.old.is_some() == file.delta.old.is_some() && file.new.is_some() == file.delta.new.is_some();
         if kind == Part::Other {
-            if !classifier.is_set_by_user(&file.delta.path)
-                && manifest::harness_differs(classifier.repo, &file.delta)?
-            {
+            if !classifier.is_set_by_user(&file.delta.path) && classifier.harness_differs(&file.delta)? {
                 file.parts.push(Part::Harness);
             }
         } else if is_parsed {
@@ -227,7 +222,8 @@ impl Changed {
             return;
         }
         let is_only_tests = tests_edited && !self.production_differs();
-        if is_moved || self.production_differs() || appears && !is_only_tests && !self.is_only_types() {
+        let is_inert = Language::says(&self.delta.path, |it| it.ignores_empty_files);
+        if is_moved || self.production_differs() || appears && !is_only_tests && !is_inert {
             self.parts.push(Part::Production);
         }
         self.parts.extend(tests_edited.then_some(Part::Test));
@@ -236,11 +232,6 @@ impl Changed {
     fn production_differs(&self) -> bool {
         let digest = |source: &Option<Source>| source.as_ref().map(Source::production_digest);
         digest(&self.old).unwrap_or_default() != digest(&self.new).unwrap_or_default()
-    }
-
-    /// For a file without code: whether its presence alone means nothing.
-    fn is_only_types(&self) -> bool {
-        matches!(Language::of(&self.delta.path), Some(Language::JavaScript | Language::Rust))
     }
 
     /// Its changed lines, as a plain diff has them. A binary file has none.

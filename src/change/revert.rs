@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{Change, Changed, Part};
 use crate::git::{Entry, Oid, Repo};
+use crate::lang::Language;
 
 impl Change {
     /// Tests, harness and manifests stay as they are at the tip. Production files whose edits are
@@ -19,9 +20,8 @@ impl Change {
         let mut edits: BTreeMap<_, _> = production().map(|file| (file.delta.path.clone(), None)).collect();
         for file in production() {
             let Some(mut entry) = file.delta.old else {
-                edits.extend(
-                    self.empty_crate(repo, file)?.map(|entry| (file.delta.path.clone(), Some(entry))),
-                );
+                edits
+                    .extend(self.empty_root(repo, file)?.map(|entry| (file.delta.path.clone(), Some(entry))));
                 continue;
             };
             if let (Some(old), Some(new), true) = (&file.old, &file.new, file.parts.contains(&Part::Test)) {
@@ -32,15 +32,15 @@ impl Change {
         repo.edit_tree(self.tip, &edits)
     }
 
-    /// A manifest is kept, and Cargo builds nothing in a workspace where one lacks its root file.
-    fn empty_crate(&self, repo: &Repo, file: &Changed) -> Result<Option<Entry>> {
+    /// An empty stand-in for a new package's root file. Its manifest is kept, and would not build without one.
+    fn empty_root(&self, repo: &Repo, file: &Changed) -> Result<Option<Entry>> {
         let path = &file.delta.path;
-        let manifest = path.ancestors().nth(2).map(|package| package.join("Cargo.toml")).unwrap_or_default();
+        let Some(facts) = Language::of(path).map(|it| it.facts()) else { return Ok(None) };
+        let manifest =
+            path.ancestors().nth(2).map(|package| package.join(facts.manifest)).unwrap_or_default();
         let is_new_package = self.files.iter().any(|it| it.delta.path == manifest && it.delta.old.is_none());
         let Some(entry) = file.delta.new.filter(|_| is_new_package) else { return Ok(None) };
-        let stub = [("src/lib.rs", ""), ("src/main.rs", "fn main() {}\n")]
-            .into_iter()
-            .find(|(name, _)| path.ends_with(name));
+        let stub = facts.root_files.iter().find(|(name, _)| path.ends_with(name));
         stub.map(|(_, text)| Ok(Entry { oid: repo.write_blob(text.as_bytes())?, ..entry })).transpose()
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::change::Part;
-use crate::lang::{Definition, Language, Ranges, Source, Test};
+use crate::lang::{Definition, Ranges, Source, Test, Unit};
 use crate::memo::grouped;
 use crate::test_id::{SourceTest, TestId, stem};
 
@@ -81,9 +81,9 @@ impl TestFile {
     /// The same for a test in another file.
     pub(super) fn seen_from_outside(&self, name: &Option<String>) -> Vec<usize> {
         let bytes = self.source.bytes();
-        // Go's imports and build constraints hold for one file.
+        // Where a folder's files share their declarations, imports and directives still hold for one file.
         let is_private = |it: &Definition| {
-            self.source.kind == Language::Go
+            self.source.kind.facts().unit == Unit::Folder
                 && (it.module.is_some() || bytes[it.range.clone()].starts_with(b"//"))
         };
         let mut places = self.seen_from(&(bytes.len()..bytes.len()), name);

@@ -10,7 +10,7 @@ use super::fingerprint::Surroundings;
 use super::{TestFile, Waiver};
 use crate::change::{Change, Part, PathClassifier};
 use crate::git::Oid;
-use crate::lang::{Language, is_minified};
+use crate::lang::{Language, Unit, is_minified};
 use crate::memo::Memo;
 use crate::test_id::{SourceTest, TestId};
 
@@ -22,7 +22,7 @@ pub(crate) struct TestIndex<'a> {
     files: Memo<Version, Option<Rc<TestFile>>>,
     /// By tree.
     pub(super) surroundings: Memo<Oid, Rc<Surroundings>>,
-    /// By tree and reported unit: the Go and Java files that may hold its tests.
+    /// By tree and reported unit: the files that may hold its tests.
     units: Memo<(Oid, String), Rc<[PathBuf]>>,
     /// By tip: the tree and the trailers of each commit that waives something, newest first.
     pub(super) waiving: Memo<Oid, Rc<[Waiving]>>,
@@ -56,7 +56,7 @@ impl<'a> TestIndex<'a> {
     pub(crate) fn tests_in(&self, tree: Oid, path: &Path) -> Result<Vec<SourceTest>> {
         let whole = || vec![SourceTest { path: path.to_owned(), names: Vec::new() }];
         // A bundle may well call something `it`.
-        if Language::of(path) == Some(Language::JavaScript)
+        if Language::says(path, |it| it.can_be_minified)
             && matches!(self.classifier.part_by_path(path), Part::Production | Part::Other)
             && self.classifier.repo.read(tree, path)?.is_some_and(|bytes| is_minified(path, &bytes))
         {
@@ -93,16 +93,17 @@ impl<'a> TestIndex<'a> {
         let unit = Path::new(if id.unit == "." { "" } else { &id.unit });
         let files = self.classifier.repo.files(tree)?;
         let mut candidates = vec![unit.to_owned()];
-        if Language::of(unit) == Some(Language::Rust) {
+        if let Some(language) = Language::of(unit).filter(|it| it.facts().unit == Unit::ModuleTree) {
             let mut module = unit.with_file_name("");
             for name in &id.names {
                 module.push(name);
-                candidates.extend([module.with_extension("rs"), module.join("mod.rs")]);
+                candidates.extend(language.module_files(&module));
             }
         } else if !files.contains(unit) {
             let whole = |path: &Path| SourceTest { path: path.to_owned(), names: Vec::new() };
             let may_hold = |path: &&Path| {
-                matches!(Language::of(path), Some(Language::Go | Language::Java)) && whole(path).matches(id)
+                Language::says(path, |it| matches!(it.unit, Unit::Folder | Unit::Class))
+                    && whole(path).matches(id)
             };
             let search = || Ok(files.paths().filter(may_hold).map(Path::to_owned).collect());
             candidates.extend_from_slice(&self.units.get((tree, id.unit.clone()), search)?);

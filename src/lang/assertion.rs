@@ -1,4 +1,4 @@
-//! The assertions in test code, in a form that survives renaming and reformatting.
+//! The checks that say what must hold, in a form that survives renaming and reformatting.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tree_sitter::Node;
 
-use super::{Language, Source, ancestors, children, covers, parts};
+use super::check::CheckKind;
+use super::item::is_function;
+use super::{Source, ancestors, covers, parts};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Assertion {
@@ -22,6 +24,10 @@ pub(crate) struct Assertion {
     pub(crate) is_vacuous: bool,
     /// How many conditions, handlers and early returns can keep it from failing the test.
     pub(crate) guards: usize,
+    /// It fails the test wherever it is reached, with no condition that we can compare.
+    pub(crate) is_bare: bool,
+    /// It may be no check at all: a mock's error, or the report of one that fails the test anyway.
+    pub(crate) is_doubtful: bool,
 }
 
 static MATCHER: LazyLock<Regex> = crate::pattern!(
@@ -32,30 +38,42 @@ static MATCHER: LazyLock<Regex> = crate::pattern!(
 );
 static EQUALITY: LazyLock<Regex> = crate::pattern!(
     r"(?x)^(={2,3} | is | assert_eq | assert(Equals?|Is|(List|Dict|Set|Tuple|Array)Equals?) | to(Be|Equal|StrictEqual)
-        | (deep|strict|deepStrict)?(E|e)qual | eql)$"
+        | (deep|Deep|strict|deepStrict)?(E|e)qual | eql)$"
 );
-static REPORTS: LazyLock<Regex> = crate::pattern!(r"^\w+\.(Errorf?|Fatalf?|Fail(Now)?)\(");
 
 impl Source {
-    pub(crate) fn assertions(&self, range: &Range<usize>) -> Vec<Assertion> {
+    /// `in_test` is false if `range` is a helper.
+    pub(crate) fn assertions(&self, range: &Range<usize>, in_test: bool) -> Vec<Assertion> {
         let nodes = self.nodes_in(range, &[]);
         let is_return = |node: &&Node<'_>| node.kind().starts_with("return_");
         let returns: Vec<&Node<'_>> = nodes.iter().filter(is_return).collect();
-        let mut found = Vec::new();
-        let mut done = 0;
-        for &node in &nodes {
-            let Some(checked) = self.checked_part(node).filter(|_| node.start_byte() >= done) else {
-                continue;
+        let (mut found, mut done, mut last) = (Vec::new(), 0, None);
+        for &check in &nodes {
+            let kind = if check.start_byte() < done { None } else { self.check_kind(check, true) };
+            let Some(kind) = kind.filter(|kind| *kind != CheckKind::Incidental) else { continue };
+            let is_failure = matches!(kind, CheckKind::Failure | CheckKind::Crash);
+            let (node, end) = match deciding_branch(check) {
+                Some((branch, condition)) if is_failure => (branch, condition.end_byte()),
+                _ if is_failure => (check, check.child(0).unwrap_or(check).end_byte()),
+                _ => (check, self.last_checked_argument(check).unwrap_or(check).end_byte()),
             };
-            done = checked.end;
+            done = if is_failure { check.end_byte() } else { end };
+            // One branch may report twice, as with `t.Error` and `t.FailNow`.
+            if last.replace(node) == Some(node) {
+                continue;
+            }
             let function = enclosing_function(node);
             let leaves_first = |exit: &&&Node<'_>| {
                 exit.end_byte() <= node.start_byte() && enclosing_function(***exit) == function
             };
-            let around = ancestors(node).take_while(|outer| covers(range, &outer.byte_range()));
-            let guards = around.filter(|outer| self.is_guard(*outer)).count()
+            let around = || ancestors(node).take_while(|outer| covers(range, &outer.byte_range()));
+            let guards = around().filter(|outer| self.is_guard(*outer)).count()
                 + returns.iter().filter(leaves_first).count();
-            found.push(self.assertion(node, &checked, guards));
+            let is_in_own_body = || in_test && around().filter(|outer| is_function(*outer)).count() <= 1;
+            let is_in_handler = || around().any(is_handler);
+            let is_bare = is_failure && node == check;
+            let is_doubtful = kind == CheckKind::Crash && !is_in_own_body() || is_bare && is_in_handler();
+            found.push(Assertion { guards, is_bare, is_doubtful, ..self.assertion(node, end) });
         }
         found
     }
@@ -100,60 +118,28 @@ impl Source {
             code += if is_literal { "0" } else { &token };
             code += if token.ends_with(char::is_alphanumeric) { " " } else { "" };
         }
-        // Iterators have a `skip` too.
-        let is_mark =
-            |mark: &String| self.kind != Language::Rust || mark == "ignore" || mark == "should_panic";
-        MARK.captures_iter(&code).map(|found| found[1].to_owned()).filter(is_mark).collect()
-    }
-
-    /// If `node` is an assertion: its range, without any message.
-    fn checked_part(&self, node: Node<'_>) -> Option<Range<usize>> {
-        static CALLEE: LazyLock<Regex> = crate::pattern!(
-            r"^(\w+(\.|::))*((\w+_)?assert\w*|expect|(check|verify|expect)[_A-Z]\w*|raises|warns)\b|^require\.[A-Z]|\.should\."
-        );
-        let up_to = |last: Option<Node<'_>>| node.start_byte()..last.unwrap_or(node).end_byte();
-        match node.kind() {
-            "assert_statement" => Some(up_to(parts(node).first().copied())),
-            "if_statement" if self.kind == Language::Go => {
-                let body = self.field(node, "consequence");
-                let first = body.trim_start_matches(['{', ' ', '\t', '\r', '\n']);
-                REPORTS.is_match(first).then(|| up_to(node.child_by_field_name("condition")))
-            }
-            "call" | "call_expression" | "method_invocation" | "macro_invocation" => {
-                let arguments = children(node).into_iter().next_back()?;
-                let callee = self.text_at(&(node.start_byte()..arguments.start_byte()));
-                // Rust's `value.expect("why")` is no assertion about a value.
-                let is_assertion =
-                    CALLEE.is_match(&callee) && (self.kind != Language::Rust || !callee.contains('.'));
-                is_assertion.then(|| up_to(self.last_checked_argument(&callee, arguments)))
-            }
-            _ => None,
-        }
+        let marks = MARK.captures_iter(&code).map(|found| found[1].to_owned());
+        marks.filter(|mark| self.kind.is_skip_mark(mark)).collect()
     }
 
     /// The argument before a message, for the assertions whose number of arguments we know.
-    fn last_checked_argument<'t>(&self, callee: &str, arguments: Node<'t>) -> Option<Node<'t>> {
-        let name = callee.trim_end_matches('!').rsplit(['.', ':']).next()?;
-        let count = match name {
+    fn last_checked_argument<'t>(&self, assertion: Node<'t>) -> Option<Node<'t>> {
+        let ((name, arguments), facts) = (self.call_parts(assertion), self.kind.facts());
+        let count = match name.as_str() {
             "assert" | "ok" | "assertTrue" | "assertFalse" => 1,
             "assert_ne" => 2,
-            _ if EQUALITY.is_match(name) && self.kind != Language::Java => {
-                2 + usize::from(self.kind == Language::Go)
+            name if EQUALITY.is_match(name) && !facts.message_comes_first => {
+                2 + usize::from(facts.test_handle.is_some())
             }
             _ => return None,
         };
-        let all = children(arguments);
-        let ends =
-            all.iter().enumerate().filter(|(index, token)| token.kind() == "," || index + 1 == all.len());
-        all.get(ends.map(|(index, _)| index).nth(count - 1)?.checked_sub(1)?).copied()
+        arguments.get(count - 1)?.last().copied()
     }
 
     fn is_guard(&self, node: Node<'_>) -> bool {
         match node.kind() {
             "if_statement" | "if_expression" | "while_statement" => true,
-            "try_statement" => {
-                parts(node).iter().any(|part| matches!(part.kind(), "except_clause" | "catch_clause"))
-            }
+            "try_statement" => parts(node).into_iter().any(is_handler),
             "with_statement" => parts(node).first().is_some_and(|it| {
                 ["suppress", "AssertionError"].iter().any(|word| self.text(*it).contains(word))
             }),
@@ -164,7 +150,8 @@ impl Source {
         }
     }
 
-    fn assertion(&self, node: Node<'_>, checked: &Range<usize>, guards: usize) -> Assertion {
+    fn assertion(&self, node: Node<'_>, end: usize) -> Assertion {
+        let checked = &(node.start_byte()..end);
         let tokens = self.tokens(checked);
         let is_matcher = |(token, is_literal): &&(String, bool)| !is_literal && MATCHER.is_match(token);
         let mut matchers: Vec<String> =
@@ -173,18 +160,15 @@ impl Source {
             matchers.remove(1);
         }
         matchers.retain(|matcher| matcher != "assert" && matcher != "assertTrue" && matcher != "ok");
-        let is_exact = match (node.kind(), &matchers[..]) {
-            // Go's condition says when the test fails.
-            ("if_statement", [only]) => only == "!=",
-            ("if_statement", [not, equal]) => not == "!" && equal.ends_with("Equal"),
-            (_, [only]) => EQUALITY.is_match(only),
-            _ => false,
-        };
+        if node.child_by_field_name("condition").is_some() {
+            matchers = opposite(matchers, self.kind.facts().negation.trim());
+        }
+        let is_exact = matches!(&matchers[..], [only] if EQUALITY.is_match(only));
         let is_operand = |token: &&(String, bool)| {
             token.1
                 || token.0.starts_with(|it: char| it.is_alphanumeric() || it == '_')
                     && !is_matcher(token)
-                    && !["if", "expect", "self", "t", "require"].contains(&token.0.as_str())
+                    && !["if", "elif", "expect", "self", "t", "require"].contains(&token.0.as_str())
         };
         let operands: Vec<&(String, bool)> = tokens.iter().filter(is_operand).collect();
         let is_operator = |token: &&(String, bool)| token.0.chars().all(|it| "+-*/%~^".contains(it));
@@ -198,7 +182,9 @@ impl Source {
                 || operands.iter().all(|operand| operand.1) && !operands.is_empty(),
             matchers,
             is_exact,
-            guards,
+            guards: 0,
+            is_bare: false,
+            is_doubtful: false,
         }
     }
 
@@ -222,6 +208,35 @@ impl Source {
         }
         tokens
     }
+}
+
+/// The `if` that has `failure` among its own statements, and its condition, unless that is a pattern.
+fn deciding_branch(failure: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+    let holders = ["expression_statement", "return_statement", "statement_list", "block", "statement_block"];
+    let branch = ancestors(failure).find(|outer| !holders.contains(&outer.kind()))?;
+    let condition = branch.child_by_field_name("condition").filter(|it| !it.kind().starts_with("let_"))?;
+    let taken = branch.child_by_field_name("consequence")?;
+    covers(&taken.byte_range(), &failure.byte_range()).then_some((branch, condition))
+}
+
+/// Turns the matchers of a condition that fails a test into those of the assertion that says the same.
+fn opposite(mut matchers: Vec<String>, negation: &str) -> Vec<String> {
+    let pairs = [("==", "!="), ("===", "!=="), ("<", ">="), (">", "<="), ("is", "is not")];
+    let mut pairs = pairs.into_iter().flat_map(|(one, other)| [(one, other), (other, one)]);
+    let spelled = matchers.join(" ");
+    if let Some((_, other)) = pairs.find(|(one, _)| *one == spelled) {
+        return other.split(' ').map(str::to_owned).collect();
+    }
+    if matchers.first().is_some_and(|first| first == negation) {
+        matchers.remove(0);
+    } else {
+        matchers.insert(0, negation.to_owned());
+    }
+    matchers
+}
+
+fn is_handler(node: Node<'_>) -> bool {
+    matches!(node.kind(), "except_clause" | "catch_clause")
 }
 
 fn enclosing_function(node: Node<'_>) -> Option<Node<'_>> {

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use tree_sitter::Node;
 
-use super::{Language, Source, ancestors, descendants, parts};
+use super::item::is_function;
+use super::{Facts, Source, descendants, parts};
 
 /// Ends the search through names that refer to each other, and through deep nesting.
 const DEEPEST: usize = 12;
@@ -89,11 +90,16 @@ impl Source {
         let mut reader = Reader { source: self, variables: HashMap::new(), aliases: HashMap::new() };
         nodes.iter().for_each(|&node| reader.learn(node));
         let mut found = Wiring::default();
+        let mut functions: Vec<Node<'_>> = Vec::new();
         for node in nodes {
-            found.calls.extend(reader.call(node));
+            while functions.pop_if(|function| function.end_byte() <= node.start_byte()).is_some() {}
+            if is_function(node) && node.child_by_field_name("name").is_some() {
+                functions.push(node);
+            }
+            found.calls.extend(reader.call(node, functions.last().copied()));
             found.imports.extend(reader.imports(node));
             if matches!(node.kind(), "string" | "template_string") {
-                found.strings.extend(unquoted(&self.text(node), self.kind));
+                found.strings.extend(unescaped(&self.text(node), self.kind.facts()));
             }
             if let Some((key, value)) = assignment(node).or_else(|| entry(node)) {
                 found.settings.push((last_word(&self.text(key)).to_owned(), reader.value(value, 0)));
@@ -137,12 +143,12 @@ impl<'s> Reader<'s> {
                 if parts(node).iter().any(|part| part.kind() == "wildcard_import") {
                     return vec![Import { module, is_glob: true }];
                 }
-                [source.imported_by(node), vec![module]].concat()
+                [source.kind.imports(source, node), vec![module]].concat()
             }
             "call_expression" if matches!(&*source.field(node, "function"), "require" | "import") => {
                 Vec::from_iter(literal(arguments(node).first().copied()))
             }
-            _ => source.imported_by(node),
+            _ => source.kind.imports(source, node),
         };
         modules
             .into_iter()
@@ -156,11 +162,11 @@ impl<'s> Reader<'s> {
         self.aliases.get(name).map_or(name, String::as_str).to_owned()
     }
 
-    fn call(&self, node: Node<'_>) -> Option<Call> {
+    fn call(&self, node: Node<'_>, function: Option<Node<'_>>) -> Option<Call> {
         let source = self.source;
         let callee = match node.kind() {
             "call" | "call_expression" => source.field(node, "function"),
-            "attribute" if source.kind == Language::Rust => source.text(node.named_child(0)?),
+            "attribute" if node.child_by_field_name("object").is_none() => source.text(node.named_child(0)?),
             _ => return None,
         };
         let (mut positional, mut named) = (Vec::new(), HashMap::new());
@@ -177,11 +183,8 @@ impl<'s> Reader<'s> {
         }
         let decorator = node.parent().filter(|parent| parent.kind() == "decorator");
         let decorated = decorator.and_then(|it| it.parent()?.child_by_field_name("definition"));
-        // Finding a parent is slow, and only Rust's `main` is ever asked for.
-        let outer =
-            (source.kind == Language::Rust).then(|| ancestors(node).find(|it| it.kind() == "function_item"));
         let name_of = |function| source.field(function, "name").into_owned();
-        let (decorates, within) = (decorated.map(name_of), outer.flatten().map(name_of));
+        let (decorates, within) = (decorated.map(name_of), function.map(name_of));
         Some(Call { name: self.name(&callee), callee: callee.into(), positional, named, decorates, within })
     }
 
@@ -204,7 +207,7 @@ impl<'s> Reader<'s> {
                 {
                     return None;
                 }
-                unquoted(&source.text(node).replace("\r\n", "\n"), source.kind)?
+                unescaped(&source.text(node).replace("\r\n", "\n"), source.kind.facts())?
             }
             "concatenated_string" => parts(node).into_iter().map(text).collect::<Option<_>>()?,
             "regex" => {
@@ -239,7 +242,7 @@ impl<'s> Reader<'s> {
                 let receiver = || text(function.child_by_field_name("object")?);
                 let name = self.name(&source.text(function));
                 let is_path_join =
-                    source.kind == Language::Python && source.text(function).ends_with("path.join");
+                    function.kind() == "attribute" && source.text(function).ends_with("path.join");
                 match name.as_str() {
                     "resolve" | "absolute" | "as_posix" if arguments.is_empty() => receiver()?,
                     "dirname" => parent(&text(*arguments.first()?)?)?,
@@ -294,16 +297,16 @@ fn last_word(text: &str) -> &str {
 }
 
 /// What a string literal stands for; `None` for an escape that we do not read.
-fn unquoted(literal: &str, kind: Language) -> Option<String> {
+fn unescaped(literal: &str, facts: &Facts) -> Option<String> {
     let (prefix, quoted) = literal.split_at(literal.find(['"', '\'', '`'])?);
     let quoted = quoted.trim_end_matches('#');
-    let is_triple = kind == Language::Python && (quoted.starts_with("'''") || quoted.starts_with("\"\"\""));
+    let is_triple = !prefix.contains('#') && (quoted.starts_with("'''") || quoted.starts_with("\"\"\""));
     let width = if is_triple { 3 } else { 1 };
     let mut inner = quoted.get(width..quoted.len().checked_sub(width)?)?.to_owned();
     if prefix.contains(['f', 'F']) {
         inner = inner.replace("{{", "{").replace("}}", "}");
     }
-    if prefix.contains(['r', 'R']) || kind == Language::Go && quoted.starts_with('`') {
+    if prefix.contains(['r', 'R']) || facts.has_raw_backticks && quoted.starts_with('`') {
         return Some(inner);
     }
     let (mut text, mut letters) = (String::new(), inner.chars());
@@ -316,7 +319,7 @@ fn unquoted(literal: &str, kind: Language) -> Option<String> {
             'n' => text.push('\n'),
             't' => text.push('\t'),
             'u' | 'U' | 'x' | 'N' | '\n' | '0'..='9' => return None,
-            other if kind == Language::Python && !"\\'\"".contains(other) => text.extend(['\\', other]),
+            other if facts.keeps_unknown_escapes && !"\\'\"".contains(other) => text.extend(['\\', other]),
             other => text.push(other),
         }
     }

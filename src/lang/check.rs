@@ -7,7 +7,7 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::mutation::is_number;
-use super::{Language, Source, ancestors, children, parts};
+use super::{Source, ancestors, children, parts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Demand {
@@ -27,13 +27,21 @@ pub(crate) struct Check {
     pub(crate) text: String,
 }
 
-static ASSERTS: LazyLock<Regex> = crate::pattern!(
-    r"(?x)(^|[.:_$])(assert|Assert|expect[A-Z_]|verify|should)
-      | (^|\.)(fail|Fail(Now)?|raises|warns|deprecated_call|RaisesGroup|check_(call|output|returncode)|raise_for_status
-               | (no_)?(fnmatch|re_match)_lines?|(get|find)(All)?By[A-Z]\w*|andExpect|expect)$
-      | ^(require|is|qt|gomega)\.[A-Z] | ^(Expect|Eventually|Consistently|So|then|panic)\b
-      | ^t\.(is|not|true|false|truthy|falsy|ok|notOk|like|regex|match|same|snapshot|\w*[eE]qual|\w*[tT]hrows\w*)$"
-);
+/// How a piece of test code can fail its test. Smells and weakening both go by this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CheckKind {
+    /// It says what must hold.
+    Assertion,
+    /// It fails the test outright, as `pytest.fail` does. What is checked is the condition around it.
+    Failure,
+    /// The same by a panic or an ordinary error, which a mock may also raise as part of its act.
+    Crash,
+    /// It stops the test if a step goes wrong, as `unwrap` does, and has nothing to compare.
+    Incidental,
+    /// It is only named like a check, as `check_total(…)` is. What it demands is in its definition.
+    Presumed,
+}
+
 static MOCK: LazyLock<Regex> = crate::pattern!(
     r"(?x)\bassert_(not_)?(called|awaited|any_call|any_await|has_calls|has_awaits) | \.(call|await)_(count|args) | \.(called|mock_calls)\b
       | \.(toHaveBeen\w*Called|toBeCalled|lastCalledWith|calledOnce|calledWith|callCount\b|mock\.call) | \bsinon\.assert\.
@@ -44,11 +52,14 @@ static SNAPSHOT: LazyLock<Regex> = crate::pattern!(
 );
 
 impl Source {
+    /// The checks in `range`, less the presumed ones.
     /// `in_test` is false for helpers, where giving up with an error is no check of the code.
     pub(crate) fn checks(&self, range: &Range<usize>, in_test: bool) -> Vec<Check> {
         let (mut checks, mut done) = (Vec::new(), 0);
         for node in self.nodes_in(range, &[]) {
-            if node.start_byte() >= done && self.is_check(node, in_test) {
+            if node.start_byte() >= done
+                && self.check_kind(node, in_test).is_some_and(|it| it != CheckKind::Presumed)
+            {
                 let text = self.text(node).split_whitespace().collect::<Vec<_>>().join(" ");
                 let demand = if self.is_always_true(node) {
                     Demand::Nothing
@@ -67,67 +78,38 @@ impl Source {
         checks
     }
 
-    fn is_check(&self, node: Node<'_>, in_test: bool) -> bool {
-        static RUST: LazyLock<Regex> =
-            crate::pattern!(r"assert|^(panic|unreachable|check|expect|bail|ensure)(_\w+)?$");
-        match node.kind() {
-            "assert_statement" => true,
-            "raise_statement" | "throw_statement" => {
-                in_test && is_conditional(node) || self.text(node).contains("Assertion")
-            }
-            "try_expression" => in_test,
-            "attribute_item" => self.text(node).contains("should_panic"),
-            "element_value_pair" => self.field(node, "key").starts_with("expected"),
-            "keyword_argument" => self.text(node).replace(' ', "") == "check=True",
-            "macro_invocation" => {
-                RUST.is_match(self.field(node, "macro").rsplit(':').next().unwrap_or_default())
-            }
-            "identifier" => {
-                node.parent().is_some_and(|outer| outer.kind() == "token_tree")
-                    && ["assert", "prop_assert", "unwrap"].iter().any(|it| self.text(node).starts_with(it))
-            }
-            // Chai's `expect(a).to.be.true` calls nothing.
-            "member_expression"
-                if node.parent().is_some_and(|outer| outer.kind() == "expression_statement") =>
-            {
-                self.text(node).starts_with("expect(") && self.text(node).contains(").to.")
-                    || self.text(node).contains(".should.")
-            }
-            "call" | "call_expression" | "method_invocation" => {
-                let Some(arguments) = node.child_by_field_name("arguments") else { return false };
-                let callee: String =
-                    self.text_at(&(node.start_byte()..arguments.start_byte())).split_whitespace().collect();
-                let last = callee.rsplit(['.', ':']).next().unwrap_or_default();
-                let has_arguments = !parts(arguments).is_empty();
-                match self.kind {
-                    Language::Rust
-                        if callee.contains('.')
-                            && (last.starts_with("unwrap") || last.starts_with("expect")) =>
-                    {
-                        in_test && !last.starts_with("unwrap_or")
-                    }
-                    Language::Rust if callee.contains('.') => {
-                        last.starts_with("assert")
-                            || ["success", "failure"].contains(&last) && callee.contains("assert")
-                    }
-                    Language::Go if ["Error", "Errorf", "Fatal", "Fatalf"].contains(&last) => {
-                        // `err.Error()` is there for its value, and `t.Error()` stands alone.
-                        let stands_alone =
-                            node.parent().is_some_and(|it| it.kind() == "expression_statement");
-                        (has_arguments || stands_alone) && !callee.starts_with("fmt.")
-                    }
-                    // Without a matcher, these check nothing.
-                    _ if ["expect", "assertThat"].contains(&callee.as_str()) => false,
-                    Language::JavaScript
-                        if callee.starts_with("expect(") || callee.starts_with("expect.soft(") =>
-                    {
-                        true
-                    }
-                    Language::JavaScript if last == "done" || last == "reject" => has_arguments,
-                    _ => ASSERTS.is_match(&outside_brackets(&callee)) || callee.starts_with("assertThat("),
-                }
-            }
-            _ => false,
+    pub(super) fn check_kind(&self, node: Node<'_>, in_test: bool) -> Option<CheckKind> {
+        let is_presumed = || self.callee(node).is_some_and(|callee| is_named_as_check(&callee));
+        self.kind.check(self, node, in_test).or_else(|| is_presumed().then_some(CheckKind::Presumed))
+    }
+
+    /// The kind of a call, by the names that all languages use and by a language's `own`.
+    pub(super) fn check_by_name(&self, call: Node<'_>, own: Option<&Regex>) -> Option<CheckKind> {
+        static ASSERTS: LazyLock<Regex> =
+            crate::pattern!(r"(^|[.:_$])(assert|Assert|expect[A-Z_]|verify|should)|\.expect$");
+        let callee = self.callee(call)?;
+        let name = outside_brackets(&callee);
+        if ["fail", "Fail", "FailNow"].contains(&name.rsplit('.').next()?) {
+            Some(if stands_alone(call) { CheckKind::Failure } else { CheckKind::Incidental })
+        } else if callee == "assertThat" {
+            // Without a matcher it checks nothing.
+            None
+        } else if ASSERTS.is_match(&name) || own.is_some_and(|own| own.is_match(&name)) {
+            // `allowed = should_retry(3)` is there for its value.
+            let is_assertion = is_named_as_check(&callee) || stands_alone(call);
+            Some(if is_assertion { CheckKind::Assertion } else { CheckKind::Incidental })
+        } else {
+            None
+        }
+    }
+
+    /// The kind of a statement that raises an error.
+    pub(super) fn check_by_raising(&self, statement: Node<'_>, in_test: bool) -> Option<CheckKind> {
+        let is_condition = |outer: Node<'_>| ["if_statement", "try_statement"].contains(&outer.kind());
+        if self.text(statement).contains("Assertion") {
+            Some(CheckKind::Failure)
+        } else {
+            (in_test && ancestors(statement).any(is_condition)).then_some(CheckKind::Crash)
         }
     }
 
@@ -138,7 +120,7 @@ impl Source {
         static TRUE: LazyLock<Regex> =
             crate::pattern!(r"^((debug_|prop_)?assert|assertTrue|ok|True|toBeTruthy|isTrue)$");
         let (name, mut arguments) = self.call_parts(check);
-        if self.kind == Language::Go && !arguments.is_empty() {
+        if self.kind.facts().test_handle.is_some() && !arguments.is_empty() {
             arguments.remove(0);
         }
         // `expect(subject).toBe(…)`
@@ -149,9 +131,7 @@ impl Source {
             arguments.splice(0..0, subject.into_iter().take(1));
         }
         match &arguments[..] {
-            [left, right, ..] if EQUAL.is_match(&name) => {
-                self.are_the_same(left, right, name.ends_with("Is") || name == "toBe" || name == "assertSame")
-            }
+            [left, right, ..] if EQUAL.is_match(&name) => self.are_the_same(left, right, &name),
             [only, ..] if TRUE.is_match(&name) => self.holds_by_itself(only),
             [only, ..] if ["assertFalse", "False", "toBeFalsy", "isFalse"].contains(&name.as_str()) => {
                 self.text(only[0]).eq_ignore_ascii_case("false")
@@ -161,7 +141,7 @@ impl Source {
     }
 
     /// The last name of what is called, and each argument as its nodes. A macro's are only tokens.
-    fn call_parts<'t>(&self, node: Node<'t>) -> (String, Vec<Vec<Node<'t>>>) {
+    pub(super) fn call_parts<'t>(&self, node: Node<'t>) -> (String, Vec<Vec<Node<'t>>>) {
         if node.kind() == "assert_statement" {
             return ("assert".to_owned(), vec![parts(node).into_iter().take(1).collect()]);
         }
@@ -214,21 +194,22 @@ impl Source {
                 let is_length = text.ends_with(".length")
                     || text.ends_with(".len()")
                     || matches!(left, [call] if self.field(*call, "function") == "len");
-                self.are_the_same(left, right, operator == "is")
+                self.are_the_same(left, right, operator)
                     || is_length && operator == ">=" && self.spelled(right) == "0"
             }
             None => false,
         }
     }
 
+    /// Whether `matcher` compares something with itself.
     /// Two calls that give the very same object show a cache, and two that build a value show its equality.
-    fn are_the_same(&self, left: &[Node<'_>], right: &[Node<'_>], by_identity: bool) -> bool {
+    fn are_the_same(&self, left: &[Node<'_>], right: &[Node<'_>], matcher: &str) -> bool {
         static BUILDS: LazyLock<Regex> =
             crate::pattern!(r"^(new )?([\w:.]*[.:])?[A-Z]\w*(::\w+)?[({]|^hash\(|\.hashCode\(|next\(");
         let text = self.spelled(left);
         let is_call = text.contains('(');
-        let is_value =
-            by_identity && self.kind == Language::JavaScript && text.ends_with(')') && !text.ends_with("()");
+        let by_identity = matcher.ends_with("Is") || ["toBe", "assertSame", "is"].contains(&matcher);
+        let is_value = matcher == "toBe" && text.ends_with(')') && !text.ends_with("()");
         !text.is_empty()
             && text == self.spelled(right)
             && !BUILDS.is_match(&text)
@@ -241,8 +222,19 @@ impl Source {
     }
 }
 
-fn is_conditional(node: Node<'_>) -> bool {
-    ancestors(node).any(|outer| ["if_statement", "try_statement"].contains(&outer.kind()))
+fn is_named_as_check(callee: &str) -> bool {
+    static NAME: LazyLock<Regex> = crate::pattern!(
+        r"^(\w+(\.|::))*((\w+_)?assert\w*|expect|(check|verify|expect)[_A-Z]\w*|raises|warns)\b|^require\.[A-Z]|\.should\."
+    );
+    NAME.is_match(callee)
+}
+
+/// Whether nothing uses the value of `call`.
+pub(super) fn stands_alone(call: Node<'_>) -> bool {
+    let holders = ["expression_statement", "return_statement", "arrow_function", "block", "with_item"];
+    ancestors(call)
+        .find(|outer| !outer.kind().starts_with("await"))
+        .is_some_and(|it| holders.contains(&it.kind()))
 }
 
 /// `a(b).c[d].e` as `a.c.e`.

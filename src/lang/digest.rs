@@ -23,7 +23,7 @@ impl Source {
 
     /// Like [`Self::production_digest`], for the code that can run on this operating system.
     pub(crate) fn native_digest(&self) -> String {
-        let mut left_out = self.kind.syntax().other_platforms(self);
+        let mut left_out = self.kind.other_platforms(self);
         left_out.extend(self.inline_test_code());
         self.digest(&self.whole(), &left_out)
     }
@@ -41,7 +41,7 @@ impl Source {
     }
 
     pub(super) fn digest_outside(&self, range: &Range<usize>, left_out: &Ranges) -> String {
-        let language = self.kind.syntax();
+        let language = self.kind;
         let mut hasher = Sha256::new();
         let mut empty = true;
         let mut put = |tag: u8, bytes: &[u8]| {

@@ -9,7 +9,7 @@ use super::Source;
 pub(crate) type Edit = (Range<usize>, Vec<u8>);
 
 /// A place in a production file, with a key that finds it again in another version.
-pub(super) struct Slot {
+pub(crate) struct Slot {
     pub(super) key: String,
     pub(super) range: Range<usize>,
     pub(super) content: Content,
@@ -80,7 +80,7 @@ fn numbered(source: &Source) -> Vec<((String, usize), Slot)> {
         *count += 1;
         ((slot.key.clone(), *count - 1), slot)
     };
-    source.kind.syntax().slots(source).into_iter().map(number).collect()
+    source.kind.slots(source).into_iter().map(number).collect()
 }
 
 /// An edit that overlaps an earlier one is left out.

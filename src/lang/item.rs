@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::{Edit, Language, Ranges, Source, ancestors, descendants, parts, walk};
+use super::{Edit, Ranges, Source, ancestors, descendants, parts, walk};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Item {
@@ -125,7 +125,7 @@ impl Source {
             "impl_item" => {
                 format!("{} {}", field("trait"), field("type").split('<').next().unwrap_or_default())
             }
-            "method_declaration" if self.kind == Language::Go => {
+            "method_declaration" if node.child_by_field_name("receiver").is_some() => {
                 let receiver = node.child_by_field_name("receiver").map(descendants).unwrap_or_default();
                 let owner = receiver.into_iter().find(|it| it.kind() == "type_identifier");
                 format!("{}.{}", owner.map(|it| self.text(it)).unwrap_or_default(), field("name"))
@@ -162,8 +162,7 @@ impl Source {
         for node in list.into_iter().filter(|node| !node.kind().ends_with("separator")) {
             let text = self.text(node);
             let is_optional = text.starts_with(['*', '.'])
-                || text.replace("=>", "").contains('=')
-                    && !matches!(self.kind, Language::Rust | Language::Go)
+                || text.replace("=>", "").contains('=') && self.kind.facts().is_interpreted
                 || node.kind() == "optional_parameter";
             let mut names: Vec<Node<'_>> = node.children_by_field_name("name", &mut node.walk()).collect();
             if names.is_empty() {
@@ -183,39 +182,19 @@ impl Source {
                 neutral_literal(&self.text_at(&item.body), neutral)?.into_bytes(),
             ));
         }
-        self.kind.syntax().neutralise(self, self.function_at(item)?, neutral)
+        self.kind.neutralise(self, self.function_at(item)?, neutral)
     }
 
-    /// The edits that give an item the body of `old`; `None` if that cannot stand there.
-    pub(crate) fn restore(&self, item: &Item, older: &Self, old: &Item) -> Option<Vec<Edit>> {
-        let text = &older.bytes[old.body.clone()];
-        let current = &self.bytes[item.body.clone()];
-        let replaced = |text: Vec<u8>| (item.body.clone(), text);
-        match self.kind {
-            _ if item.parameters.is_none() => Some(vec![replaced(text.to_vec())]),
-            // In Rust and Go the new body stays, unreached, so that what it uses is still in use.
-            Language::Rust if !self.text_at(&(item.range.start..item.body.start)).contains("-> impl") => {
-                Some(vec![replaced(
-                    [super::rust::EARLY_RETURN.as_bytes(), text, b"; } ", current, b" }"].concat(),
-                )])
-            }
-            Language::Go => {
-                let name = self.function_at(item)?.child_by_field_name("name")?;
-                let (before, after) = (item.range.start..name.start_byte(), name.end_byte()..item.range.end);
-                Some(vec![replaced([text, b"\n", &self.bytes[before], b"_", &self.bytes[after]].concat())])
-            }
-            Language::Python => {
-                let margin = self.margin(item.body.start);
-                let is_block = margin.trim_ascii().is_empty();
-                let fits = margin == older.margin(old.body.start) && is_block || !text.contains(&b'\n');
-                let text = if text.is_empty() { b"pass" } else { text };
-                (fits && !current.is_empty()).then(|| vec![replaced(text.to_vec())])
-            }
-            _ => Some(vec![replaced(text.to_vec())]),
-        }
+    /// The edit that gives an item the body of `old`; `None` if that cannot stand there.
+    pub(crate) fn restore(&self, item: &Item, older: &Self, old: &Item) -> Option<Edit> {
+        let text = match item.parameters {
+            Some(_) => self.kind.restore(self, item, older, old)?,
+            None => older.bytes[old.body.clone()].to_vec(),
+        };
+        Some((item.body.clone(), text))
     }
 
-    fn function_at(&self, item: &Item) -> Option<Node<'_>> {
+    pub(super) fn function_at(&self, item: &Item) -> Option<Node<'_>> {
         let inner = self.root().descendant_for_byte_range(item.range.start, item.range.end)?;
         std::iter::once(inner).chain(ancestors(inner)).find(|node| is_function(*node))
     }

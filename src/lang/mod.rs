@@ -1,4 +1,4 @@
-//! What source files say, read with tree-sitter. A file per language knows its grammar.
+//! What source files say, read with tree-sitter. Each language is a folder behind [`LanguageSupport`].
 
 mod assertion;
 mod block;
@@ -10,16 +10,21 @@ mod graft;
 mod item;
 mod java;
 mod javascript;
+mod language;
 mod listing;
 mod mutation;
 mod node;
 mod outline;
+mod paths;
 mod platform;
+mod project;
 mod python;
 mod ranges;
 mod reorder;
 mod reparse;
+mod resolver;
 mod rust;
+mod settings;
 mod shortcut;
 mod smell;
 mod surface;
@@ -39,13 +44,18 @@ pub(crate) use call::{Call, Value, Wiring};
 pub(crate) use check::Demand;
 pub(crate) use graft::{Edit, splice};
 pub(crate) use item::{Item, Neutral};
+use language::{Facts, LanguageSupport};
+pub(crate) use language::{Language, ModuleUse, Switch, Unit};
 pub(crate) use mutation::Mutation;
 use node::{
     ancestors, children, children_in, covers, descendants, is_too_deep, is_trailing_comma, parts, walk,
 };
 pub(crate) use outline::{Definition, Mentions};
+pub(crate) use paths::*;
+pub(crate) use project::Project;
 pub(crate) use ranges::Ranges;
-pub(crate) use rust::ModuleUse;
+pub(crate) use resolver::Resolver;
+pub(crate) use settings::{Settings, harness_settings, ini};
 pub(crate) use shortcut::Shortcut;
 pub(crate) use weight::is_minified;
 
@@ -59,78 +69,8 @@ pub(crate) const LARGEST_FILE: usize = 2 << 20;
 /// So are files whose syntax nests deeper. Going up a tree costs as much as its depth.
 pub(crate) const DEEPEST_FILE: usize = 1000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Language {
-    Rust,
-    Python,
-    /// JavaScript and TypeScript.
-    JavaScript,
-    Go,
-    Java,
-}
-
-impl Language {
-    pub(crate) fn of(path: &Path) -> Option<Self> {
-        Some(match path.extension()?.to_str()? {
-            "rs" => Self::Rust,
-            "py" => Self::Python,
-            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Self::JavaScript,
-            "go" => Self::Go,
-            "java" => Self::Java,
-            _ => return None,
-        })
-    }
-
-    fn syntax(self) -> &'static dyn Syntax {
-        match self {
-            Self::Rust => &rust::Rust,
-            Self::Python => &python::Python,
-            Self::JavaScript => &javascript::JavaScript,
-            Self::Go => &go::Go,
-            Self::Java => &java::Java,
-        }
-    }
-}
-
-trait Syntax: Sync {
-    fn grammar(&self, path: &Path) -> tree_sitter::Language;
-
-    /// How `node` bears on what the code does.
-    fn role(&self, source: &Source, node: Node<'_>, parent: Node<'_>) -> Role;
-
-    fn tests(&self, source: &Source) -> Vec<Test>;
-
-    /// Adds the helpers, imports and hooks of a file.
-    fn outline(&self, source: &Source, outline: &mut outline::Outline<'_>);
-
-    /// Whether `name` is built in, or may come from a glob import or from production code.
-    fn could_resolve(&self, source: &Source, name: &str) -> bool;
-
-    /// The places where a production file holds tests, or could.
-    fn slots(&self, _source: &Source) -> Vec<graft::Slot> {
-        Vec::new()
-    }
-
-    /// Code that never runs on this operating system.
-    fn other_platforms(&self, _source: &Source) -> Vec<Range<usize>> {
-        Vec::new()
-    }
-
-    /// The edit that makes `function` return a neutral value at once.
-    fn neutralise(&self, _source: &Source, _function: Node<'_>, _neutral: Neutral) -> Option<Edit> {
-        None
-    }
-
-    /// An expression that `function` could return in place of any other.
-    fn neutral_result(&self, source: &Source, function: Node<'_>) -> Option<String>;
-
-    /// Whether a library that this file uses acts on its type annotations.
-    fn types_matter(&self, _source: &Source) -> bool {
-        false
-    }
-}
-
-enum Role {
+/// How a node bears on what the code does.
+pub(crate) enum Role {
     Code,
     /// A comment, a type or optional punctuation.
     Ignored,
@@ -186,7 +126,7 @@ struct Memo {
 
 fn parse_tree(kind: Language, path: &Path, bytes: &[u8], earlier: Option<&Tree>) -> Option<Tree> {
     let mut parser = Parser::new();
-    parser.set_language(&kind.syntax().grammar(path)).ok()?;
+    parser.set_language(&kind.grammar(path)).ok()?;
     // The grammars stop at a byte that is not UTF-8; a letter keeps every offset as it is.
     let mut readable = Vec::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
@@ -211,7 +151,7 @@ impl Source {
         let tree = parse_tree(kind, path, &bytes, earlier).filter(|tree| !is_too_deep(tree))?.into();
         let mut source =
             Self { path: path.to_owned(), kind, bytes, tree, types_matter: false, memo: Memo::default() };
-        source.types_matter = kind.syntax().types_matter(&source);
+        source.types_matter = kind.types_matter(&source);
         Some(source)
     }
 
@@ -223,14 +163,14 @@ impl Source {
         self.memo.tests.get_or_init(|| self.tests_named(|_| true)).clone()
     }
 
-    /// Outside test code, Python's `test_connection` is a function like any other.
+    /// Its tests, less the production functions that are only named like one, such as `test_connection`.
     pub(crate) fn real_tests(&self, is_test_code: bool) -> Vec<Test> {
         let mut tests = self.tests();
-        tests.retain(|test| is_test_code || self.kind != Language::Python || test.is_doctest());
+        tests.retain(|test| is_test_code || !self.kind.facts().tests_are_told_by_name || test.is_doctest());
         tests
     }
 
-    /// It spares the digests of the others.
+    /// The tests with wanted names. Only their digests are worked out.
     pub(crate) fn tests_named(&self, is_wanted: impl Fn(&[String]) -> bool) -> Vec<Test> {
         let mut tests: Vec<Test> =
             self.test_places().iter().filter(|it| is_wanted(&it.names)).cloned().collect();
@@ -241,7 +181,7 @@ impl Source {
     }
 
     fn test_places(&self) -> &[Test] {
-        self.memo.places.get_or_init(|| self.kind.syntax().tests(self))
+        self.memo.places.get_or_init(|| self.kind.tests(self))
     }
 
     pub(crate) fn test_ranges(&self) -> Ranges {
@@ -250,7 +190,7 @@ impl Source {
 
     /// The test code inside a production file, apart from doctests.
     pub(crate) fn inline_test_code(&self) -> Vec<Range<usize>> {
-        let slots = self.kind.syntax().slots(self).into_iter();
+        let slots = self.kind.slots(self).into_iter();
         slots.filter(graft::Slot::is_test_code).map(|slot| slot.range).collect()
     }
 
@@ -307,6 +247,21 @@ impl Source {
 
     fn text_at(&self, range: &Range<usize>) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.bytes[range.clone()])
+    }
+
+    /// What stands before a call's arguments, without spaces; `None` if `node` is no call.
+    fn callee(&self, node: Node<'_>) -> Option<String> {
+        let arguments = match node.kind() {
+            "call" | "call_expression" | "method_invocation" => node.child_by_field_name("arguments")?,
+            "macro_invocation" => parts(node).pop()?,
+            _ => return None,
+        };
+        Some(self.text_at(&(node.start_byte()..arguments.start_byte())).split_whitespace().collect())
+    }
+
+    /// The text of a string literal that has no escapes.
+    fn unquoted(&self, string: Node<'_>) -> String {
+        self.text(string).trim_matches(['"', '\'', '`']).to_owned()
     }
 
     /// The text of a named child; empty if there is none.

@@ -7,7 +7,7 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::item::is_function;
-use super::{Language, Ranges, Role, Source, ancestors, children, parts};
+use super::{Ranges, Role, Source, ancestors, children, parts};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Mutation {
@@ -73,7 +73,7 @@ impl Source {
         let is_wanted = |first: usize, last: usize| {
             lines.cover(&(first..first + 1)) || lines.starting_in(&(first..last + 1)).next().is_some()
         };
-        let language = self.kind.syntax();
+        let language = self.kind;
         let left_out = Ranges::new([self.inline_test_code(), language.other_platforms(self)].concat());
         let (mut found, mut pending) = (Vec::new(), vec![(self.root(), self.root(), None)]);
         while let Some((node, parent, function)) = pending.pop() {
@@ -162,7 +162,7 @@ impl Source {
                     children(node).into_iter().filter(|token| !token.is_named() && !is_text(token.kind()));
                 let to = |token: Node<'t>| {
                     let choices = match token.kind() {
-                        "in" if self.kind == Language::Python => &["not in"],
+                        "in" if node.kind() == "comparison_operator" => &["not in"],
                         "not in" => &["in"],
                         ".." if operands.len() < 2 => &[][..],
                         operator => replacements(operator),
@@ -196,13 +196,13 @@ impl Source {
         chain.flat_map(parts).any(|operand| operand.kind().contains("string"))
     }
 
-    /// A comparison or a `not` has its opposite among its own mutations already.
+    /// Negates the condition of `node`. A comparison or a `not` has its opposite among its own mutations already.
     fn negated_condition<'t>(&self, node: Node<'t>) -> Option<(Node<'t>, String)> {
         let mut condition = match node.kind() {
             "conditional_expression" => parts(node).get(1).copied(),
             "if_clause" => node.named_child(0),
             kind if kind.contains("switch")
-                || kind.starts_with("for") && self.kind == Language::JavaScript =>
+                || kind.starts_with("for") && !self.kind.facts().can_negate_for =>
             {
                 None
             }
@@ -218,7 +218,7 @@ impl Source {
         ) || operator.contains('=')
             || operator == "<"
             || operator == ">";
-        let not = if self.kind == Language::Python { "not " } else { "!" };
+        let not = self.kind.facts().negation;
         (!is_covered && !condition.kind().starts_with("let_")).then(|| (condition, format!("{not}({text})")))
     }
 
@@ -251,7 +251,7 @@ impl Source {
         };
         let is_literal =
             is_number(only) || ["true", "false", "boolean_literal", "null"].contains(&only.kind());
-        let to = self.kind.syntax().neutral_result(self, function)?;
+        let to = self.kind.neutral_result(self, function)?;
         let is_spared = is_literal || only.kind().contains("string") || self.is_never_mutated(only);
         (!is_spared && !self.is_already(value, &to, function)).then_some((value, to))
     }
@@ -273,19 +273,15 @@ impl Source {
             pieces.sort();
             pieces
         };
-        let is_typed = matches!(self.kind, Language::Rust | Language::Go);
-        is_typed && [pieces("0"), pieces(neutral)].contains(&pieces(&self.text(value)))
+        self.kind.facts().has_zero_values
+            && [pieces("0"), pieces(neutral)].contains(&pieces(&self.text(value)))
     }
 
     /// A statement that is there for its effect.
     fn deletion<'t>(&self, node: Node<'t>) -> Option<(Node<'t>, String)> {
         let inner = if node.kind() == "expression_statement" { *parts(node).first()? } else { node };
         let has_effect = match inner.kind() {
-            _ if self.is_never_mutated(inner)
-                || self.text(inner).starts_with("super(") && self.kind != Language::Python =>
-            {
-                false
-            }
+            _ if self.is_never_mutated(inner) || self.field(inner, "function") == "super" => false,
             "raise_statement" | "throw_statement" | "delete_statement" | "defer_statement" => true,
             "assignment_statement" => {
                 node.parent().is_some_and(|outer| ["block", "statement_list"].contains(&outer.kind()))
@@ -306,12 +302,7 @@ impl Source {
             | "compound_assignment_expr" => inner != node,
             _ => false,
         };
-        let nothing = match self.kind {
-            Language::Python => "pass",
-            Language::JavaScript | Language::Java => ";",
-            Language::Rust | Language::Go => "",
-        };
-        has_effect.then(|| (node, nothing.to_owned()))
+        has_effect.then(|| (node, self.kind.facts().empty_statement.to_owned()))
     }
 }
 

@@ -38,7 +38,7 @@ pub(super) struct Bound {
 }
 
 /// Collects the definitions of one file.
-pub(super) struct Outline<'s> {
+pub(crate) struct Outline<'s> {
     source: &'s Source,
     pub(super) tests: Ranges,
     pub(super) found: Vec<Definition>,
@@ -91,7 +91,7 @@ impl Source {
             return Vec::new();
         }
         let mut outline = Outline { source: self, tests: self.test_ranges(), found: Vec::new() };
-        self.kind.syntax().outline(self, &mut outline);
+        self.kind.outline(self, &mut outline);
         if !is_test_file {
             let inline = Ranges::new(inline);
             outline
@@ -103,7 +103,7 @@ impl Source {
 
     /// Whether `name` would mean something here even if test code did not define it.
     pub(crate) fn could_resolve(&self, name: &str) -> bool {
-        self.kind.syntax().could_resolve(self, name)
+        self.kind.could_resolve(self, name)
     }
 
     pub(crate) fn mentions(&self, range: &Range<usize>) -> Mentions {

@@ -1,6 +1,6 @@
 //! Tests in another order, for runners that follow the order of the source.
 
-use super::{Source, Test, splice};
+use super::{Source, Test, Unit, splice};
 use crate::store;
 
 impl Source {
@@ -8,8 +8,7 @@ impl Source {
     pub(crate) fn with_tests_shuffled(&self, seed: u64, is_reversed: bool) -> Vec<u8> {
         let tests = self.tests();
         let are_neighbours = |one: &Test, next: &Test| {
-            // Go's declarations mean the same in any order.
-            self.kind == super::Language::Go
+            self.kind.facts().unit == Unit::Folder
                 || self.words(&(one.range.end..next.range.start.max(one.range.end)), &[]).is_empty()
         };
         let mut edits = Vec::new();

@@ -7,26 +7,31 @@ use bstr::ByteSlice;
 use regex::Regex;
 use tree_sitter::Node;
 
-use super::{Language, Source, Test, ancestors, children_in, descendants, parts, walk};
+use super::{Source, Test, children_in, descendants, parts, walk};
 
 /// A line, and the code on it.
-pub(super) type Sighting = (usize, String);
+pub(crate) type Sighting = (usize, String);
 
 static BROAD: LazyLock<Regex> =
     crate::pattern!(r"\b(BaseException|Exception|Throwable|Assertion(Failed)?Error)\b");
 
+/// Which errors a handler catches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Caught {
+    Particular,
+    AllButAssertions,
+    All,
+}
+
+impl Caught {
+    pub(super) fn by_name(head: &str) -> Self {
+        if head.is_empty() || BROAD.is_match(head) { Self::All } else { Self::Particular }
+    }
+}
+
 impl Source {
-    /// A skip with no condition, on the test or on a group around it.
-    pub(crate) fn skip(&self, test: &Test) -> Option<Sighting> {
-        static MARK: LazyLock<Regex> = crate::pattern!(
-            r#"(?x)^(@([\w.]+\.)?(skip\b|skip[iI]f\(\s*True\b|Disabled\b|Ignore\b) | \#\[\s*ignore\b
-                | pytestmark\s*=\s*pytest\.mark\.skip\b
-                | (x(it|test|describe|context) | (it|test|describe|suite|context)(\.\w+)*\.(skip|todo))\b
-                | (it|test|describe)\(\s*("[^"]*"|'[^']*'),\s*\{\s*(skip|todo):\s*(true|["']))"#
-        );
-        static CALL: LazyLock<Regex> = crate::pattern!(
-            r"^(pytest\.skip|self\.skipTest|\w+\.Skip(f|Now)?|(t|this|ctx|context)\.(skip|todo))\("
-        );
+    /// A statement of the test's own body that matches `skips`.
+    pub(super) fn skip_inside(&self, test: &Test, skips: &Regex) -> Option<Sighting> {
         let is_body = |node: &Node<'_>| node.kind().ends_with("block") || node.kind() == "statement_list";
         let mut body =
             self.nodes_in(&test.range, &[]).into_iter().find(is_body).map(parts).unwrap_or_default();
@@ -35,35 +40,25 @@ impl Source {
         {
             body = parts(list);
         }
-        let called = body.into_iter().find(|statement| CALL.is_match(&self.text(*statement)));
-        let marked = self.marks(test).into_iter().find(|mark| MARK.is_match(&self.text(*mark)));
-        self.skip_beside(test, &MARK).or(marked.or(called).map(|node| self.sighting(node)))
+        self.first_matching(body, skips)
     }
 
-    /// A mark that keeps every other test from running.
-    pub(crate) fn focus(&self, test: &Test) -> Option<Sighting> {
-        static MARK: LazyLock<Regex> = crate::pattern!(
-            r#"^(f(it|describe)\b|(it|test|describe|suite|context)(\.\w+)*\.only\b|(it|test|describe)\(\s*("[^"]*"|'[^']*'),\s*\{\s*only:\s*true)"#
-        );
-        let mut marks = self.marks(test).into_iter().filter(|_| self.kind == Language::JavaScript);
-        marks.find(|mark| MARK.is_match(&self.text(*mark))).map(|node| self.sighting(node))
+    pub(super) fn first_matching<'t>(
+        &self,
+        nodes: impl IntoIterator<Item = Node<'t>>,
+        pattern: &Regex,
+    ) -> Option<Sighting> {
+        nodes.into_iter().find(|node| pattern.is_match(&self.text(*node))).map(|node| self.sighting(node))
     }
 
-    /// The attributes of a Rust test, or the calls that declare a script's test and the groups around it.
-    fn marks(&self, test: &Test) -> Vec<Node<'_>> {
-        let nodes = self.nodes_in(&test.range, &[]);
-        let Some(&first) = nodes.first() else { return Vec::new() };
-        let around = || std::iter::once(first).chain(ancestors(first));
-        match self.kind {
-            Language::JavaScript => around().filter(|node| node.kind().contains("expression")).collect(),
-            Language::Rust => nodes.into_iter().filter(|node| node.kind() == "attribute_item").collect(),
-            _ => Vec::new(),
-        }
+    /// The first node of a test, and all that holds it.
+    pub(super) fn around(&self, test: &Test) -> impl Iterator<Item = Node<'_>> {
+        std::iter::successors(self.nodes_in(&test.range, &[]).first().copied(), Node::parent)
     }
 
-    /// In Python and Java, the nearest decorator, annotation or statement that matches `skips`, on the test or
+    /// The nearest decorator, annotation or statement that matches `skips`, on the test or
     /// in what holds it. The file is searched once, since a class may hold thousands of tests.
-    fn skip_beside(&self, test: &Test, skips: &Regex) -> Option<Sighting> {
+    pub(super) fn skip_beside(&self, test: &Test, skips: &Regex) -> Option<Sighting> {
         let search = || {
             let kinds = ["decorator", "annotation", "marker_annotation", "expression_statement"];
             let of_holder = |holder: Node<'_>| {
@@ -75,13 +70,8 @@ impl Source {
             };
             walk(self.root()).filter(|it| it.child_count() > 0).filter_map(of_holder).collect()
         };
-        if matches!(self.kind, Language::JavaScript | Language::Rust) {
-            return None;
-        }
         let found = Some(self.memo.skips.get_or_init(search)).filter(|found| !found.is_empty())?;
-        let first = *self.nodes_in(&test.range, &[]).first()?;
-        let mut around = std::iter::once(first).chain(ancestors(first));
-        around.find_map(|outer| found.get(&outer.id())).cloned()
+        self.around(test).find_map(|outer| found.get(&outer.id())).cloned()
     }
 
     /// A handler that lets the test go on whatever went wrong.
@@ -116,17 +106,15 @@ impl Source {
         let mut head = parts(handler);
         let tried = handler.parent().and_then(|outer| outer.child_by_field_name("body"));
         let Some((body, tried)) = head.pop().zip(tried) else { return false };
-        let caught: String = head.iter().map(|part| self.text(*part)).collect();
-        let is_broad = self.kind == Language::JavaScript || caught.is_empty() || BROAD.is_match(&caught);
+        let caught = self.kind.caught(&head.iter().map(|part| self.text(*part)).collect::<String>());
         let words = self.words(&body.byte_range(), &[]);
         // An error that is kept may be checked further down.
         let is_kept =
             words.iter().any(|word| ["=", "append", "push", "add", "done"].contains(&word.as_str()));
-        if !is_broad || is_kept || can_fail(body) {
+        if caught == Caught::Particular || is_kept || can_fail(body) {
             return false;
         } else if can_fail(tried) {
-            // Java's assertions throw an `Error`, which `Exception` does not catch.
-            return self.kind != Language::Java || !caught.contains("Exception");
+            return caught == Caught::All;
         }
         let is_explained = descendants(handler).iter().any(|it| it.kind().contains("comment"));
         !is_explained && words.iter().all(|word| ["{", "}", "pass", "..."].contains(&word.as_str()))

@@ -15,7 +15,7 @@ pub(crate) fn is_minified(path: &Path, bytes: &[u8]) -> bool {
             && line.iter().filter(|byte| b"(){},;".contains(byte)).count() > line.len() / 50
     };
     let packed = || bytes.split(|&byte| byte == b'\n').filter(is_packed).map(<[u8]>::len).sum::<usize>();
-    Language::of(path) == Some(Language::JavaScript)
+    Language::says(path, |it| it.can_be_minified)
         && bytes.len() > SMALLEST_BUNDLE
         && packed() > bytes.len() / 2
 }

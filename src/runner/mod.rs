@@ -26,9 +26,7 @@ pub(crate) use self::affected::affected;
 pub(crate) use self::contract::{CargoScope, Run, RunOptions, Shuffle, Suite};
 pub(crate) use self::detect::suites;
 pub(crate) use self::output::{lacks_program, last_lines};
-pub(crate) use self::python::{
-    PYTEST_SETTINGS, SUPPORT_MODULE, install_support, isolate, project_environment,
-};
+pub(crate) use self::python::{SUPPORT_MODULE, install_support, isolate, project_environment};
 #[cfg(test)]
 pub(crate) use self::registry::RUNNERS;
 pub(crate) use self::report::{Outcome, Report, RunProblem, TestResult};

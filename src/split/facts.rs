@@ -187,7 +187,7 @@ fn role_of(file: &File) -> Role {
         Part::Production => Role::Code,
         Part::Test if Language::of(path).is_some() || crate::change::is_named_as_test(path) => Role::Test,
         Part::Test => Role::Data,
-        Part::Harness if path.ends_with("conftest.py") => Role::Test,
+        Part::Harness if crate::lang::is_fixture_file(path) => Role::Test,
         _ if is_manifest(path) => Role::Dependency,
         Part::Other if PROSE.is_match(&path.to_string_lossy()) => Role::Docs,
         Part::Harness | Part::Other => Role::Settings,

@@ -17,6 +17,7 @@ mod hooks;
 mod init;
 mod isolation;
 mod killed;
+mod languages;
 mod layers;
 mod layout;
 mod limits;

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
-use bstr::ByteSlice;
 
 use crate::agent::effects::{Content, ToolEffects, Write, on_disk};
 use crate::agent::project::Project;
@@ -80,24 +79,10 @@ impl Edit<'_> {
         }
     }
 
-    /// Most edits of a Rust file lie above all of its tests, which shows without parsing it.
     pub(super) fn may_edit_inline_tests(&self) -> bool {
-        if Language::of(self.path) != Some(Language::Rust) {
-            return false;
-        }
-        let first_mark =
-            |text: &[u8]| ["test]", "test)", "test(", "(test,"].iter().filter_map(|it| text.find(it)).min();
-        let old = self.old().bytes().unwrap_or_default();
-        let Some(new) = self.content().bytes() else { return first_mark(old).is_some() };
-        let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(one, other)| one == other).count();
-        let reaches_tests = |text: &[u8]| first_mark(text).is_some_and(|at| at < text.len() - same_end);
-        fn documentation(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-            text.lines()
-                .map(<[u8]>::trim_ascii)
-                .filter(|line| line.starts_with(b"///") || line.starts_with(b"//!"))
-        }
-        reaches_tests(old)
-            || reaches_tests(new)
-            || new.contains_str("```") && !documentation(old).eq(documentation(new))
+        let language = Language::of(self.path).filter(|it| it.facts().keeps_tests_inline);
+        language.is_some_and(|it| {
+            it.may_edit_inline_tests(self.old().bytes().unwrap_or_default(), self.content().bytes())
+        })
     }
 }

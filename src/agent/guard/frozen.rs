@@ -13,7 +13,7 @@ use crate::change::{Part, is_manifest, is_named_as_test};
 use crate::cycle::{BYTES, Fingerprint};
 use crate::finding::{Finding, Rule};
 use crate::gates::locks::LockState;
-use crate::lang::{Definition, Language, Mentions};
+use crate::lang::{Definition, Language, Mentions, Unit};
 use crate::runner::quote;
 use crate::test_id::{DOCTEST, SourceTest};
 
@@ -26,7 +26,9 @@ enum QuickVerdict {
 pub(super) fn harm(project: &Project, edits: &[Edit<'_>]) -> Result<Vec<Finding>> {
     let may_bear = |edit: &&Edit<'_>| match edit.part {
         _ if *edit.content() == Content::Extended => false,
-        _ if *edit.content() == Content::Gone || Language::of(edit.path) == Some(Language::Rust) => true,
+        _ if *edit.content() == Content::Gone || Language::says(edit.path, |it| it.keeps_tests_inline) => {
+            true
+        }
         Part::Test | Part::Harness => true,
         Part::Production => *edit.content() == Content::Unknown,
         Part::Other => is_manifest(edit.path),
@@ -88,7 +90,7 @@ fn judge_by_file(known: &HeldTests, edit: &Edit<'_>) -> QuickVerdict {
 }
 
 fn shares_package(known: &HeldTests, edit: &Edit<'_>) -> bool {
-    Language::of(edit.path) == Some(Language::Go)
+    Language::says(edit.path, |it| it.unit == Unit::Folder)
         && known.held.keys().any(|path| path.parent() == edit.path.parent())
 }
 

@@ -7,17 +7,11 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::{Covered, Fingerprint};
-use crate::change::{Part, harness_settings};
+use crate::change::Part;
 use crate::cycle::TestIndex;
 use crate::git::Oid;
-use crate::lang::Language;
+use crate::lang::{Language, harness_settings};
 use crate::memo::Memo;
-use crate::runner::PYTEST_SETTINGS;
-
-const SCRIPT_SETTINGS: [&str; 5] =
-    ["jest.config", "vitest.config", "vite.config", "vitest.workspace", ".mocharc"];
-const SCRIPT_SETUP: [&str; 3] = ["jest.setup", "vitest.setup", "setupTests"];
-const SCRIPT_ENDINGS: [&str; 9] = ["js", "cjs", "mjs", "ts", "cts", "mts", "json", "yml", "yaml"];
 
 #[derive(Default)]
 pub(super) struct Known {
@@ -27,7 +21,7 @@ pub(super) struct Known {
     declared: Memo<(), Vec<PathBuf>>,
 }
 
-/// The part that all the tests in the file `test` have in their seals.
+/// The part that all the tests in the file `test` have in their fingerprints.
 pub(super) fn fingerprint(test_index: &TestIndex<'_>, tree: Oid, test: &Path) -> Result<Fingerprint> {
     test_index.around(tree)?.harness.fingerprints.get(test.to_owned(), || {
         let mut covered = Covered::default();
@@ -37,25 +31,17 @@ pub(super) fn fingerprint(test_index: &TestIndex<'_>, tree: Oid, test: &Path) ->
 }
 
 fn cover(test_index: &TestIndex<'_>, tree: Oid, test: &Path, covered: &mut Covered) -> Result<()> {
-    let owned = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect::<Vec<_>>();
-    let (by_key, mut whole): (&[&str], Vec<String>) = match Language::of(test) {
-        Some(Language::Python) => (&PYTEST_SETTINGS, owned(&["sitecustomize.py"])),
-        Some(Language::JavaScript) => {
-            let stems = SCRIPT_SETTINGS.iter().chain(&SCRIPT_SETUP);
-            let names = stems.flat_map(|stem| SCRIPT_ENDINGS.map(|ending| format!("{stem}.{ending}")));
-            (&["package.json"], names.chain(owned(&["bunfig.toml"])).collect())
-        }
-        Some(Language::Rust) => (&["Cargo.toml"], owned(&[".cargo/config.toml", ".cargo/config"])),
-        Some(Language::Java) => (&["pom.xml"], Vec::new()),
-        Some(Language::Go) => (&[], Vec::new()),
-        None => (&["Makefile"], Vec::new()),
-    };
+    let language = Language::of(test);
+    let by_key = language.map_or(&["Makefile"][..], |it| it.facts().settings_files);
+    let mut whole = language.map(|it| it.harness_files()).unwrap_or_default();
     whole.push("scripts/run-tests.sh".to_owned());
     let files = test_index.classifier.repo.files(tree)?;
     for folder in test.ancestors().skip(1) {
         for path in by_key.iter().map(|name| folder.join(name)) {
-            let settings =
-                harness_settings(&path, &test_index.classifier.repo.read(tree, &path)?.unwrap_or_default());
+            let settings = harness_settings(
+                &path,
+                &test_index.classifier.repo.read_text(tree, &path)?.unwrap_or_default(),
+            );
             let script = settings.get("scripts.test").map(ToString::to_string).unwrap_or_default();
             for (key, value) in settings.iter().filter(|(key, _)| bears_on(key, test, &script)) {
                 covered.add(format!("the setting {key} in {}", path.display()), value.to_string());

@@ -13,10 +13,11 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use self::imports::{Imports, Reach};
 use super::{TestFile, TestIndex};
 use crate::bom;
 use crate::git::Oid;
-use crate::lang::{Language, Mentions, Test};
+use crate::lang::{Mentions, Test};
 use crate::memo::Memo;
 use crate::store;
 use crate::test_id::SourceTest;
@@ -99,13 +100,25 @@ impl Fingerprint {
     }
 }
 
-/// The texts that go into a seal, by key.
+/// The texts that go into a fingerprint, by key.
 #[derive(Default)]
 struct Covered(BTreeMap<String, BTreeSet<String>>);
 
 impl Covered {
     fn add(&mut self, key: String, text: impl Into<String>) {
         self.0.entry(key).or_default().insert(text.into());
+    }
+
+    /// Adds what only `wider` has. It goes under keys that may be supplied later and that hold nothing
+    /// nearby, so that a stored lock without them still holds.
+    fn widen(&mut self, wider: Self) {
+        for (key, texts) in wider.0 {
+            let nearby = self.0.get(&key);
+            let texts = nearby.map_or(texts.clone(), |nearby| &texts - nearby);
+            let is_free = nearby.is_none() && SUPPLIABLE.iter().any(|kind| key.starts_with(kind));
+            let key = if is_free { key } else { format!("helper code behind an import ({key})") };
+            texts.into_iter().for_each(|text| self.add(key.clone(), text));
+        }
     }
 
     fn fingerprint(self) -> Fingerprint {
@@ -150,8 +163,16 @@ impl TestIndex<'_> {
             let twins: Vec<_> = file.namesakes(&test.names).collect();
             let Some(last) = twins.last() else { return Ok(None) };
             twins.iter().for_each(|twin| covered.add(OWN.to_owned(), &twin.digest));
-            let strings = self.follow(tree, &file, &last.range, &mut covered)?;
+            let mut imports = Imports { test_index: self, tree, reach: Reach::Nearby, lead_elsewhere: false };
+            let strings = self.follow(&mut imports, &file, &last.range, &mut covered)?;
             data::cover(self, tree, test, &strings, &mut covered)?;
+            if imports.lead_elsewhere {
+                let mut wider = Covered::default();
+                imports.reach = Reach::Anywhere;
+                let strings = self.follow(&mut imports, &file, &last.range, &mut wider)?;
+                data::cover(self, tree, test, &strings, &mut wider)?;
+                covered.widen(wider);
+            }
         } else {
             return Ok(None);
         }
@@ -186,20 +207,21 @@ impl TestIndex<'_> {
     /// Covers every definition that the test at `place` leads to. Returns the strings met on the way.
     fn follow(
         &self,
-        tree: Oid,
+        imports: &mut Imports<'_>,
         home: &Rc<TestFile>,
         place: &Range<usize>,
         covered: &mut Covered,
     ) -> Result<BTreeSet<String>> {
         // Fixtures can be asked for by a string.
         let names_in = |met: &Mentions| {
-            let strings = met.strings.iter().filter(|_| home.source.kind == Language::Python);
-            Vec::from_iter(met.names.iter().chain(strings).cloned().map(Some))
+            let strings = home.source.kind.facts().fixture_file.map(|_| &met.strings);
+            Vec::from_iter(met.names.iter().chain(strings.into_iter().flatten()).cloned().map(Some))
         };
         let exports = |file: &Rc<TestFile>, name: &Option<String>| {
             Vec::from_iter(file.seen_from_outside(name).into_iter().map(|at| (Rc::clone(file), at, true)))
         };
-        let (beside, own) = (imports::implicit(self, tree, &home.source)?, home.source.mentions(place));
+        let (beside, own) =
+            (imports::implicit(self, imports.tree, &home.source)?, home.source.mentions(place));
         // `None` stands for the code that acts without being named.
         let (mut wanted, mut strings) = ([vec![None], names_in(&own)].concat(), own.strings);
         let (mut asked, mut imported) = (BTreeSet::new(), Vec::<Rc<TestFile>>::new());
@@ -230,7 +252,7 @@ impl TestIndex<'_> {
             covered.add(key, &definition.digest);
             wanted.extend(names_in(&definition.mentions));
             strings.extend(definition.mentions.strings.iter().cloned());
-            for found in imports::resolve(self, tree, &file.source, definition, covered)? {
+            for found in imports.resolve(&file.source, definition, covered)? {
                 let is_same = |file: &Rc<TestFile>| file.source.path == found.source.path;
                 if !is_same(home) && !beside.has(&found.source.path) && !imported.iter().any(is_same) {
                     reached.extend(asked.iter().flat_map(|name| exports(&found, name)));

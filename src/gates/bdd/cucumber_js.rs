@@ -117,13 +117,7 @@ fn runs_in(project: &Project, package: &Path) -> Vec<Run> {
     let features = features(project, package, &words);
     let scripts: Vec<&Path> = project.files(Language::JavaScript).collect();
     let files = reachable(support(package, &words, &features, &scripts), |path| {
-        let relative = project.code(path).imports.iter().filter(|it| it.module.starts_with('.'));
-        let targets: Vec<PathBuf> = relative.map(|it| joined(path, format!("../{}", it.module))).collect();
-        let is_target = |file: &&Path| {
-            let stem = file.with_extension("");
-            targets.iter().any(|it| [it.clone(), it.with_extension(""), it.join("index")].contains(&stem))
-        };
-        scripts.iter().copied().filter(is_target).collect()
+        project.code(path).imports.iter().flat_map(|it| project.imported(path, &it.module)).collect()
     });
     let calls = files.iter().flat_map(|path| &project.code(path).calls);
     let definitions: Rc<[_]> = calls.filter_map(definition).collect();

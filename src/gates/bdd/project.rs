@@ -8,7 +8,7 @@ use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::bom;
-use crate::lang::{Language, Source, Wiring};
+use crate::lang::{Language, Resolver, Source, Wiring};
 
 /// Every path here is absolute.
 pub(super) struct Project {
@@ -16,21 +16,40 @@ pub(super) struct Project {
     /// Those to be judged, and any others.
     pub(super) features: BTreeSet<PathBuf>,
     code: BTreeMap<PathBuf, OnceCell<Wiring>>,
+    resolver: Resolver,
 }
 
 impl Project {
     pub(super) fn survey(root: &Path, judged: &BTreeSet<PathBuf>) -> Self {
         let files: Vec<PathBuf> = walk(root).flatten().collect();
         let features = files.iter().filter(|path| is_feature(path)).chain(judged).cloned().collect();
+        let inside = files.iter().filter_map(|path| path.strip_prefix(root).ok());
+        let resolver = Resolver::new(inside, &|path| read(&root.join(path)));
         let code = files.into_iter().filter(|path| Language::of(path).is_some());
-        Self { root: root.to_owned(), features, code: code.map(|path| (path, OnceCell::new())).collect() }
+        Self {
+            root: root.to_owned(),
+            features,
+            code: code.map(|path| (path, OnceCell::new())).collect(),
+            resolver,
+        }
+    }
+
+    /// The files of code that `module` may be when `importer` imports it.
+    pub(super) fn imported(&self, importer: &Path, module: &str) -> Vec<&Path> {
+        let targets =
+            self.resolver.targets(importer.strip_prefix(&self.root).unwrap_or(importer), module, "");
+        let paths = BTreeSet::from_iter(targets.resolved.into_iter().chain(targets.nearby));
+        paths
+            .iter()
+            .filter_map(|path| Some(self.code.get_key_value(&self.root.join(path))?.0.as_path()))
+            .collect()
     }
 
     pub(super) fn files(&self, kind: Language) -> impl Iterator<Item = &Path> {
         self.code.keys().map(PathBuf::as_path).filter(move |path| Language::of(path) == Some(kind))
     }
 
-    /// Spares parsing the files that cannot matter.
+    /// The files that have one of `words`, found without parsing any.
     pub(super) fn mentioning(&self, kind: Language, words: &[&str]) -> Vec<&Path> {
         let mentions = |text: String| words.iter().any(|word| text.contains(word));
         self.files(kind).filter(|path| read(path).is_some_and(mentions)).collect()

@@ -4,18 +4,20 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::project::{self, Project};
-use crate::change;
-use crate::lang::Language;
+use crate::lang::{Language, ini};
 
-/// The files that `module` may be. The search path is not known, so any folder may be on it.
+/// The files that `module` may be. A runner adds to the search path, so failing all else any folder may be on it.
 pub(super) fn modules<'p>(project: &'p Project, importer: &Path, module: &str) -> Vec<&'p Path> {
-    let name = module.trim_start_matches('.');
-    let mut stem = std::path::PathBuf::from(name.replace('.', "/"));
-    if name.len() < module.len() {
-        stem = importer.ancestors().nth(module.len() - name.len()).unwrap_or(importer).join(stem);
+    let mut found = project.imported(importer, module);
+    if !module.starts_with('.') {
+        let forms = Language::Python.module_files(Path::new(&module.replace('.', "/")));
+        let is_namesake = |path: &&Path| forms.iter().any(|form| path.ends_with(form));
+        found.retain(is_namesake);
+        if found.is_empty() {
+            found.extend(project.files(Language::Python).filter(is_namesake));
+        }
     }
-    let forms = [stem.with_extension("py"), stem.join("__init__.py")];
-    project.files(Language::Python).filter(|path| forms.iter().any(|form| path.ends_with(form))).collect()
+    found
 }
 
 /// The keys of the first of `sections` that an INI or TOML file has. Lists are joined by spaces.
@@ -36,7 +38,7 @@ pub(super) fn settings(path: &Path, sections: &[&str]) -> Option<HashMap<String,
         let words: Vec<&str> = value.as_array()?.iter().filter_map(serde_json::Value::as_str).collect();
         Some((key.strip_prefix(section)?.strip_prefix('.')?.to_owned(), words.join(" ")))
     };
-    Some(change::ini(&text).into_iter().filter_map(entry).collect())
+    Some(ini(&text).into_iter().filter_map(entry).collect())
 }
 
 /// Whether the project has a module or a package of this name.

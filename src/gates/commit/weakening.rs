@@ -29,6 +29,8 @@ pub(super) struct Weakened {
 #[derive(Default)]
 pub(super) struct Demands {
     assertions: Vec<Assertion>,
+    /// How many checks of any kind there are.
+    checks: usize,
     expected: Vec<String>,
     pub(super) literals: BTreeSet<String>,
     skips: Vec<String>,
@@ -39,7 +41,8 @@ pub(super) struct Demands {
 impl Demands {
     pub(super) fn add(mut self, file: &TestFile, test: &Test) -> Self {
         for range in reach(file, test) {
-            self.assertions.extend(file.source.assertions(&range));
+            self.assertions.extend(file.source.assertions(&range, range == test.range));
+            self.checks += file.source.checks(&range, true).len();
             self.expected.extend(file.source.expected_values(&range));
             self.literals.extend(file.source.literals(&range));
             let words = file.source.words(&range, &[]);
@@ -79,7 +82,9 @@ impl Demands {
         };
         let lost = edited
             .iter()
-            .filter(|old| !is_shared(old))
+            .filter(|old| !is_shared(old) && !old.is_doubtful)
+            // Any new check may have taken the place of a bare failure, as `unwrap` does that of a `panic!`.
+            .filter(|old| !old.is_bare || newer.checks < self.checks)
             .find(|old| !rest.iter().any(|new| newer.is_as_strong(new, old)));
         if let Some(old) = lost {
             let alike = rest
@@ -120,8 +125,9 @@ impl Demands {
                 .is_some_and(|callee| callee.len() > "expect".len() && !callee.contains([' ', '.', '!']));
         let is_alike = new.matchers == old.matchers || new.is_exact || is_delegated;
         new.guards <= old.guards
+            && (!new.is_bare || old.is_bare)
             && (!new.is_vacuous || old.is_vacuous)
-            && (is_alike && keeps_values || new.is_exact && !old.is_exact)
+            && (old.is_bare || is_alike && keeps_values || new.is_exact && !old.is_exact)
     }
 }
 
@@ -186,9 +192,8 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
             let namesakes: Vec<&Test> = new_file.iter().flat_map(|file| file.namesakes(&old.names)).collect();
             let is_unique = old_file.namesakes(&old.names).nth(1).is_none();
             if let Some((file, last)) = new_file.as_ref().zip(namesakes.last()) {
-                // In Python the last of two namesakes hides the first.
                 let is_hidden =
-                    is_unique && namesakes.len() > 1 && file.source.kind == crate::lang::Language::Python;
+                    is_unique && namesakes.len() > 1 && file.source.kind.facts().tests_are_told_by_name;
                 let candidates = if is_hidden { vec![*last] } else { namesakes.clone() };
                 weakened.moved.extend((before != now).then(|| (before.clone(), vec![now.clone()])));
                 let is_same =

@@ -1,4 +1,4 @@
-//! Many Rust mutants in one build. A function starts with a copy of its body for each of its mutants,
+//! Many mutants in one build. A function starts with a copy of its body for each of its mutants,
 //! and a file chooses which copy runs.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::Mutant;
 use crate::engine::{Engine, Trial, TrialRequest};
 use crate::git::{Entry, Oid};
-use crate::lang::splice;
+use crate::lang::{Switch, splice};
 use crate::runner::RunOptions;
 
 /// Names the folder of the choice and the marks. The compiler reads it, since a test may clear its variables.
@@ -26,7 +26,7 @@ pub(super) struct MutantSchema<'m> {
 }
 
 struct Function<'m> {
-    body: Range<usize>,
+    switch: Switch,
     /// Never empty.
     variants: Vec<Variant<'m>>,
     was_entered: bool,
@@ -45,13 +45,15 @@ impl<'m> MutantSchema<'m> {
     pub(super) fn new(tip: Oid, mutants: &[&'m Mutant<'m>]) -> Self {
         let mut functions = BTreeMap::new();
         for (number, &mutant) in (1..).zip(mutants) {
-            let Some(body) = mutant.source.only_way_in(&mutant.mutation.range) else { continue };
-            let function = functions.entry((mutant.path(), body.start)).or_insert(Function {
-                body,
+            let Some(switch) = mutant.source.kind.switch(mutant.source, &mutant.mutation.range) else {
+                continue;
+            };
+            let function = functions.entry((mutant.path(), switch.body.start)).or_insert(Function {
+                switch,
                 variants: Vec::new(),
                 was_entered: false,
             });
-            let fits = (function.variants.len() + 1) * function.body.len() <= MOST_COPIED;
+            let fits = (function.variants.len() + 1) * function.switch.body.len() <= MOST_COPIED;
             function.variants.push(Variant { number, mutant, lines: fits.then_some(0..0) });
         }
         Self { functions: functions.into_values().collect(), tree: tip }
@@ -94,7 +96,7 @@ impl<'m> MutantSchema<'m> {
             let Mutant { source, entry, .. } = *functions[0].variants[0].mutant;
             let (mut edits, mut added_lines) = (Vec::new(), 0);
             for function in functions {
-                let opening = function.body.start + 1;
+                let opening = function.switch.body.start + 1;
                 let text = function.copies(source.line_at(opening) + added_lines);
                 added_lines += line_ends(&text);
                 edits.push((opening..opening, text));
@@ -138,27 +140,17 @@ impl<'m> Function<'m> {
         format!("entered-{}", self.variants[0].number)
     }
 
-    /// What goes after the opening brace, which is on `line`. It compiles under `no_std`. The choice is a
-    /// file's length, which takes no allocation to read, since a test may count those.
+    /// What goes after the opening brace, which is on `line`.
     fn copies(&mut self, mut line: usize) -> Vec<u8> {
-        let file = |name: &str| format!("concat!(env!(\"{FOLDER}\"), \"/{name}\")");
-        let mut text = format!(
-            "let _stdd_choice: u64 = {{ extern crate std as stdd; \
-             static CHOICE: stdd::sync::OnceLock<u64> = stdd::sync::OnceLock::new(); \
-             *CHOICE.get_or_init(|| stdd::fs::File::create({}).and_then(|_| stdd::fs::metadata({})) \
-             .unwrap_or_else(|_| stdd::process::abort()).len()) }};\n",
-            file(&self.mark()),
-            file("choice"),
-        )
-        .into_bytes();
+        let mut text = (self.switch.read_choice)(FOLDER, &self.mark(), "choice").into_bytes();
+        let body = &self.switch.body;
         line += 1;
         for Variant { number, mutant, lines } in &mut self.variants {
             let Some(lines) = lines else { continue };
             let (bytes, range) = (mutant.source.bytes(), &mutant.mutation.range);
-            let head =
-                format!("#[allow(unused_braces, unreachable_code)] if _stdd_choice == {number} {{ return ");
-            let (before, after) = (&bytes[self.body.start..range.start], &bytes[range.end..self.body.end]);
-            let copy = [head.as_bytes(), before, mutant.mutation.to.as_bytes(), after, b"; }\n"].concat();
+            let (before, after) = (&bytes[body.start..range.start], &bytes[range.end..body.end]);
+            let copy =
+                (self.switch.branch)(*number, &[before, mutant.mutation.to.as_bytes(), after].concat());
             *lines = line..line + line_ends(&copy);
             line = lines.end;
             text.extend(copy);

@@ -175,8 +175,7 @@ fn stale_build(change: &Change, pair: &Pair<'_>) -> Option<Finding> {
         let borrowed = Path::new(borrowed);
         borrowed.iter().any(|name| ["dist", "build", "out", "lib", "bin"].iter().any(|it| name == *it))
             || change.edits(Part::Production).map(|file| file.delta.path.as_path()).any(|source| {
-                has_extension(borrowed, &["so", "node"])
-                    && has_extension(source, &["c", "cc", "cpp", "h", "pyx", "rs"])
+                has_extension(borrowed, &["so", "node"]) && crate::lang::is_native_source(source)
                     || borrowed.extension() != source.extension()
                         && stem(borrowed)
                             .zip(stem(source))

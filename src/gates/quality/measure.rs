@@ -87,7 +87,7 @@ impl Inspector<'_> {
         for file in change.edits(Part::Production) {
             let (path, changed) = (&file.delta.path, file.production_lines(engine.repo)?);
             // No test has loaded a file that the report leaves out. A compiled constant has no line to run.
-            let runs_on_load = matches!(Language::of(path), Some(Language::Python | Language::JavaScript));
+            let runs_on_load = Language::says(path, |it| it.is_interpreted);
             let unloaded = || {
                 let code = file.new.iter().flat_map(|it| it.mutations(&changed));
                 let mut lines: Vec<usize> =

@@ -3,7 +3,6 @@
 mod coverage;
 mod measure;
 mod policy;
-pub(crate) mod resolver;
 mod tools;
 
 use anyhow::Result;

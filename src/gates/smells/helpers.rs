@@ -65,7 +65,7 @@ impl<'c> Helpers<'c> {
             .filter(|it| it.1.is_file() && Language::of(it.0) == Some(kind))
         {
             let is_test_code = matches!(classifier.part_by_path(path), Part::Test | Part::Harness);
-            if is_test_code || kind == Language::Rust {
+            if is_test_code || kind.facts().keeps_tests_inline {
                 let (bytes, path) = (classifier.repo.blob(entry.oid)?, Rc::new(path.to_owned()));
                 let text = String::from_utf8_lossy(&bytes);
                 if is_test_code || text.contains("test") {
@@ -134,12 +134,13 @@ fn words_of(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_alphanumeric() && it != '_' && it != '$').filter(|word| !word.is_empty())
 }
 
-/// In Go, another package that is handed `t` can fail the test.
+/// Whether the test gives its handle, such as Go's `t`, to code elsewhere, which can then fail it.
 fn delegates(file: &TestFile, test: &Test) -> bool {
     let source = &file.source;
-    let is_handed_t = |(callee, arguments): &(String, Vec<Range<usize>>)| {
+    let Some(handle) = source.kind.facts().test_handle else { return false };
+    let takes_handle = |(callee, arguments): &(String, Vec<Range<usize>>)| {
         file.defining(Some(callee)).next().is_none()
-            && arguments.iter().any(|argument| source.words(argument, &[]) == ["t"])
+            && arguments.iter().any(|argument| source.words(argument, &[]) == [handle])
     };
-    source.kind == Language::Go && source.calls(&test.range).iter().any(is_handed_t)
+    source.calls(&test.range).iter().any(takes_handle)
 }

@@ -68,8 +68,8 @@ pub(crate) fn smells(test_index: &TestIndex<'_>, change: &Change) -> Result<Snif
 fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(Rule, usize, String)>> {
     let source = &file.source;
     let sightings = [
-        (Rule::Only, "keeps other tests from running", source.focus(test)),
-        (Rule::Skipped, "is skipped", source.skip(test)),
+        (Rule::Only, "keeps other tests from running", source.kind.focus(source, test)),
+        (Rule::Skipped, "is skipped", source.kind.skip(source, test)),
         (Rule::Swallowed, "swallows failures", source.swallowing(test)),
         (Rule::Internals, "reaches into internals", source.intrusion(test)),
     ];
@@ -89,7 +89,7 @@ fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(R
     let mut demands = Vec::from_iter(checks.iter().map(|check| check.demand));
     if demands.contains(&Demand::Behaviour)
         || smells.iter().any(|it| it.0 == Rule::Skipped)
-        || passes_by_running(file, test)
+        || source.kind.passes_by_running(source, test)
     {
         return Ok(smells);
     }
@@ -105,18 +105,6 @@ fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(R
     };
     smells.extend(smell.map(|(rule, what)| (rule, test.line, what.to_owned())));
     Ok(smells)
-}
-
-/// Tests that are not meant to assert: Go's examples and fuzz targets, benchmarks, and Rust tests that return a `Result`.
-fn passes_by_running(file: &TestFile, test: &Test) -> bool {
-    let name = test.names.last().map_or("", String::as_str);
-    let words = file.source.words(&test.range, &[]);
-    match file.source.kind {
-        Language::Go => !name.starts_with("Test"),
-        Language::Rust => words.iter().take_while(|word| *word != "{").any(|word| word == "->"),
-        Language::Python => words.iter().any(|word| word == "benchmark"),
-        _ => false,
-    }
 }
 
 fn advice(rule: Rule) -> &'static str {

@@ -3,17 +3,22 @@
 mod neutral;
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 use tree_sitter::Node;
 
+use super::check::CheckKind;
 use super::outline::Outline;
+use super::project::first;
+use super::resolver::{Alias, Import, Targets};
+use super::smell::Sighting;
+use super::surface::is_in_block;
 use super::{
-    Edit, Neutral, Role, Source, Syntax, Test, ancestors, children, descendants, is_trailing_comma, parts,
-    platform,
+    Edit, Neutral, Role, Source, Test, ancestors, children, descendants, is_trailing_comma, parts, platform,
 };
+use super::{Facts, LanguageSupport, Project, Resolver, Unit};
 
 /// Only one of these may follow the system in a file's name.
 const PROCESSORS: &str =
@@ -21,7 +26,19 @@ const PROCESSORS: &str =
 
 pub(super) struct Go;
 
-impl Syntax for Go {
+impl LanguageSupport for Go {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            extensions: &["go"],
+            manifest: "go.mod",
+            unit: Unit::Folder,
+            has_zero_values: true,
+            test_handle: Some("t"),
+            has_raw_backticks: true,
+            ..Facts::USUAL
+        }
+    }
+
     fn grammar(&self, _path: &Path) -> tree_sitter::Language {
         tree_sitter_go::LANGUAGE.into()
     }
@@ -106,6 +123,113 @@ impl Syntax for Go {
             .any(|node| source.text(node).strip_prefix("//go:build ").is_some_and(excludes_this_system));
         if by_name || by_constraint { vec![source.whole()] } else { platform::other_branches(source) }
     }
+
+    fn check(&self, source: &Source, node: Node<'_>, _in_test: bool) -> Option<CheckKind> {
+        static ASSERTS: LazyLock<Regex> =
+            crate::pattern!(r"^(require|is|qt|gomega)\.[A-Z]|^(Expect|Eventually|Consistently|So)\b");
+        let callee = source.callee(node)?;
+        match callee.rsplit_once('.').unwrap_or(("", &callee)) {
+            ("", "panic") => Some(CheckKind::Crash),
+            ("fmt", _) => None,
+            (owner, "Error" | "Errorf" | "Fatal" | "Fatalf") if !["assert", "require"].contains(&owner) => {
+                // `err.Error()` is there for its value, and `t.Error()` stands alone.
+                let has_arguments = !source.text(node).ends_with("()");
+                let is_statement = node.parent().is_some_and(|it| it.kind() == "expression_statement");
+                is_statement.then_some(CheckKind::Failure).or(has_arguments.then_some(CheckKind::Incidental))
+            }
+            _ => source.check_by_name(node, Some(&ASSERTS)),
+        }
+    }
+
+    fn passes_by_running(&self, _source: &Source, test: &Test) -> bool {
+        !test.names.last().is_some_and(|name| name.starts_with("Test"))
+    }
+
+    fn skip(&self, source: &Source, test: &Test) -> Option<Sighting> {
+        static CALL: LazyLock<Regex> = crate::pattern!(r"^\w+\.Skip(f|Now)?\(");
+        source.skip_inside(test, &CALL)
+    }
+
+    fn is_public_type(&self, source: &Source, node: Node<'_>) -> bool {
+        node.kind() == "type_spec"
+            && source.field(node, "name").starts_with(char::is_uppercase)
+            && !is_in_block(node)
+    }
+
+    fn runner_question<'l>(&self, line: &'l str, _next_line: &str) -> Option<&'l str> {
+        static QUESTION: LazyLock<Regex> = crate::pattern!(
+            r#"(testing\.Testing\(\)|flag\.Lookup\("test\.\w+"\)|os\.Args.*"(?:\.test|-test\.\w*)")"#
+        );
+        Some(QUESTION.captures(line)?.get(1)?.as_str())
+    }
+
+    fn imports(&self, source: &Source, node: Node<'_>) -> Vec<String> {
+        let path = (node.kind() == "import_spec").then(|| node.child_by_field_name("path")).flatten();
+        Vec::from_iter(path.map(|path| source.unquoted(path)))
+    }
+
+    fn module_files(&self, _stem: &Path) -> Vec<PathBuf> {
+        // A package is a folder.
+        Vec::new()
+    }
+
+    fn aliases(&self, path: &Path, read: &dyn Fn(&Path) -> Option<String>) -> Vec<Alias> {
+        let text = if path.ends_with("go.mod") { read(path).unwrap_or_default() } else { String::new() };
+        let name =
+            text.lines().find_map(|line| line.trim().strip_prefix("module")?.split_whitespace().next());
+        name.iter()
+            .flat_map(|name| Alias::of_package(name.trim_matches('"'), &path.with_file_name("")))
+            .collect()
+    }
+
+    fn resolve(&self, resolver: &Resolver, import: &Import<'_>) -> Targets {
+        // The package's folder may be any end of its import path.
+        let names = Vec::from_iter(Path::new(import.module));
+        let folders = (0..names.len()).map(|from| PathBuf::from_iter(&names[from..]));
+        Targets {
+            nearby: folders.flat_map(|folder| package_files(resolver, &folder, false)).collect(),
+            resolved: resolver.find(import, &resolver.aliased(import, import.module), 0),
+        }
+    }
+
+    fn implicit_files(&self, resolver: &Resolver, folder: &Path) -> Vec<PathBuf> {
+        package_files(resolver, folder, true)
+    }
+
+    fn restore(
+        &self,
+        source: &Source,
+        function: &super::Item,
+        older: &Source,
+        old: &super::Item,
+    ) -> Option<Vec<u8>> {
+        // The new body stays, as a function named `_`, so that what it uses is still in use.
+        let name = source.function_at(function)?.child_by_field_name("name")?;
+        let (before, after) = (function.range.start..name.start_byte(), name.end_byte()..function.range.end);
+        Some(
+            [&older.bytes[old.body.clone()], &b"\n"[..], &source.bytes[before], b"_", &source.bytes[after]]
+                .concat(),
+        )
+    }
+
+    fn linter(&self, project: &Project<'_>) -> Option<String> {
+        first(&[(project.has(&[".golangci."]), "golangci-lint run"), (true, "go vet ./...")])
+    }
+
+    fn type_checker(&self, _project: &Project<'_>) -> Option<String> {
+        Some("go build -o /dev/null ./...".to_owned())
+    }
+
+    fn package_files(&self, resolver: &Resolver, folder: &Path) -> Vec<PathBuf> {
+        package_files(resolver, folder, false)
+    }
+}
+
+/// The `_test.go` files of a folder, or its other Go files.
+fn package_files(resolver: &Resolver, folder: &Path, of_tests: bool) -> Vec<PathBuf> {
+    let ends = |path: &Path, end: &str| path.as_os_str().as_encoded_bytes().ends_with(end.as_bytes());
+    let is_wanted = |path: &&PathBuf| ends(path, ".go") && ends(path, "_test.go") == of_tests;
+    resolver.files_in(folder).filter(is_wanted).cloned().collect()
 }
 
 fn excludes_this_system(constraint: &str) -> bool {

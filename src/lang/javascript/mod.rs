@@ -1,20 +1,23 @@
 //! JavaScript and TypeScript.
 
+mod modules;
 mod neutral;
 mod outline;
 
-use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 use tree_sitter::Node;
 
+use super::check::CheckKind;
 use super::graft::{Content, Slot};
 use super::outline::Outline;
-use super::{
-    Edit, Neutral, Role, Source, Syntax, Test, ancestors, children, is_trailing_comma, parts, platform, walk,
-};
+use super::project::first;
+use super::resolver::{Alias, Import, Targets};
+use super::smell::{Caught, Sighting};
+use super::{Edit, Neutral, Role, Source, Test, ancestors, children, is_trailing_comma, parts, walk};
+use super::{Facts, LanguageSupport, Project, Resolver};
 use crate::lang::ANY_TEXT;
 
 pub(super) struct JavaScript;
@@ -25,7 +28,22 @@ enum Declares {
     Test,
 }
 
-impl Syntax for JavaScript {
+impl LanguageSupport for JavaScript {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            extensions: &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"],
+            manifest: "package.json",
+            settings_files: &["package.json"],
+            is_interpreted: true,
+            tests_have_titles: true,
+            ignores_empty_files: true,
+            can_be_minified: true,
+            can_negate_for: false,
+            empty_statement: ";",
+            ..Facts::USUAL
+        }
+    }
+
     fn grammar(&self, path: &Path) -> tree_sitter::Language {
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("tsx") => tree_sitter_typescript::LANGUAGE_TSX.into(),
@@ -105,9 +123,131 @@ impl Syntax for JavaScript {
         Some("undefined".to_owned())
     }
 
-    fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {
-        platform::other_branches(source)
+    fn check(&self, source: &Source, node: Node<'_>, in_test: bool) -> Option<CheckKind> {
+        static ASSERTS: LazyLock<Regex> = crate::pattern!(
+            r"(?x)(^|\.)(get|find)(All)?By[A-Z]\w*$
+              | ^t\.(is|not|true|false|truthy|falsy|ok|notOk|like|regex|match|same|snapshot|\w*[eE]qual|\w*[tT]hrows\w*)$"
+        );
+        match node.kind() {
+            "throw_statement" => return source.check_by_raising(node, in_test),
+            // Chai's `expect(a).to.be.true` calls nothing.
+            "member_expression" if node.parent().is_some_and(|it| it.kind() == "expression_statement") => {
+                let text = source.text(node);
+                let is_chai =
+                    text.starts_with("expect(") && text.contains(").to.") || text.contains(".should.");
+                return is_chai.then_some(CheckKind::Assertion);
+            }
+            _ => {}
+        }
+        let callee = source.callee(node)?;
+        if callee.starts_with("expect(") || callee.starts_with("expect.soft(") {
+            Some(CheckKind::Assertion)
+        } else if matches!(callee.rsplit('.').next(), Some("done" | "reject")) {
+            node.child_by_field_name("arguments").map(parts)?.first().map(|_| CheckKind::Incidental)
+        } else {
+            source.check_by_name(node, Some(&ASSERTS))
+        }
     }
+
+    fn skip(&self, source: &Source, test: &Test) -> Option<Sighting> {
+        static MARK: LazyLock<Regex> = crate::pattern!(
+            r#"(?x)^((x(it|test|describe|context) | (it|test|describe|suite|context)(\.\w+)*\.(skip|todo))\b
+                | (it|test|describe)\(\s*("[^"]*"|'[^']*'),\s*\{\s*(skip|todo):\s*(true|["']))"#
+        );
+        static CALL: LazyLock<Regex> = crate::pattern!(r"^(t|this|ctx|context)\.(skip|todo)\(");
+        marked(source, test, &MARK).or_else(|| source.skip_inside(test, &CALL))
+    }
+
+    fn focus(&self, source: &Source, test: &Test) -> Option<Sighting> {
+        static MARK: LazyLock<Regex> = crate::pattern!(
+            r#"^(f(it|describe)\b|(it|test|describe|suite|context)(\.\w+)*\.only\b|(it|test|describe)\(\s*("[^"]*"|'[^']*'),\s*\{\s*only:\s*true)"#
+        );
+        marked(source, test, &MARK)
+    }
+
+    fn caught(&self, _head: &str) -> Caught {
+        Caught::All
+    }
+
+    fn is_public_type(&self, _source: &Source, node: Node<'_>) -> bool {
+        let holder = || node.parent().map_or("", |parent| parent.kind());
+        match node.kind() {
+            // A class at the top may be exported further down.
+            "class_declaration" => ["export_statement", "program"].contains(&holder()),
+            "abstract_class_declaration"
+            | "interface_declaration"
+            | "enum_declaration"
+            | "type_alias_declaration" => holder() == "export_statement",
+            _ => false,
+        }
+    }
+
+    fn runner_question<'l>(&self, line: &'l str, _next_line: &str) -> Option<&'l str> {
+        static QUESTION: LazyLock<Regex> = crate::pattern!(
+            r#"(JEST_WORKER_ID|env\.VITEST\w*|NODE_TEST_CONTEXT|(?:NODE_ENV|env\.MODE)\s*[!=]==?\s*["'`]test["'`]|typeof\s+(?:global(?:This)?\.)?(?:jest|vi|describe|it|expect)\b)"#
+        );
+        Some(QUESTION.captures(line)?.get(1)?.as_str())
+    }
+
+    fn imports(&self, source: &Source, node: Node<'_>) -> Vec<String> {
+        let module = match node.kind() {
+            "import_statement" | "export_statement" => node.child_by_field_name("source"),
+            "call_expression" if ["require", "import"].contains(&&*source.field(node, "function")) => {
+                node.child_by_field_name("arguments").and_then(|it| parts(it).into_iter().next())
+            }
+            _ => None,
+        };
+        Vec::from_iter(module.filter(|it| it.kind() == "string").map(|it| source.unquoted(it)))
+    }
+
+    fn module_files(&self, stem: &Path) -> Vec<PathBuf> {
+        modules::files(stem)
+    }
+
+    fn aliases(&self, path: &Path, read: &dyn Fn(&Path) -> Option<String>) -> Vec<Alias> {
+        modules::aliases(path, read).unwrap_or_default()
+    }
+
+    fn resolve(&self, resolver: &Resolver, import: &Import<'_>) -> Targets {
+        modules::resolve(resolver, import)
+    }
+
+    fn harness_files(&self) -> Vec<String> {
+        let stems = "jest.config vitest.config vite.config vitest.workspace .mocharc jest.setup vitest.setup setupTests";
+        let endings = ["js", "cjs", "mjs", "ts", "cts", "mts", "json", "yml", "yaml"];
+        let names = stems.split(' ').flat_map(|stem| endings.map(|ending| format!("{stem}.{ending}")));
+        names.chain(["bunfig.toml".to_owned()]).collect()
+    }
+
+    fn usual_test(&self, path: &Path, _feature: &str) -> PathBuf {
+        super::test_beside(path, ".test")
+    }
+
+    fn linter(&self, project: &Project<'_>) -> Option<String> {
+        script(project, &["lint"]).or(first(&[
+            (project.has(&["biome.json"]), "biome check ."),
+            (project.has(&["eslint.config.", ".eslintrc"]), "eslint ."),
+            (project.has(&[".oxlintrc"]), "oxlint"),
+        ]))
+    }
+
+    fn type_checker(&self, project: &Project<'_>) -> Option<String> {
+        script(project, &["typecheck", "type-check", "check-types", "check:types", "test:types"])
+            .or(first(&[(project.has(&["tsconfig.json"]), "tsc --noEmit")]))
+    }
+}
+
+/// The call that declares the test, or a group around it, if it matches `mark`.
+fn marked(source: &Source, test: &Test, mark: &Regex) -> Option<Sighting> {
+    source.first_matching(source.around(test).filter(|node| node.kind().contains("expression")), mark)
+}
+
+/// The command that runs the first of these scripts that `package.json` has.
+fn script(project: &Project<'_>, names: &[&str]) -> Option<String> {
+    let manifest: serde_json::Value =
+        serde_json::from_str(&project.read(&project.dir.join("package.json"))?).ok()?;
+    let name = names.iter().find(|name| manifest["scripts"][**name].is_string())?;
+    Some(format!("npm run --silent {name}"))
 }
 
 /// JSX drops the white space that touches a line break.

@@ -60,12 +60,8 @@ fn exported(source: &Source, statement: Node<'_>) -> Option<String> {
     (target == "exports").then_some(target).or(target.strip_prefix("exports.")).map(str::to_owned)
 }
 
-fn unquoted(source: &Source, string: Node<'_>) -> String {
-    source.text(string).trim_matches(['"', '\'', '`']).to_owned()
-}
-
 fn imports(source: &Source, statement: Node<'_>, scope: &Range<usize>, outline: &mut Outline<'_>) {
-    let module = statement.child_by_field_name("source").map(|it| unquoted(source, it)).unwrap_or_default();
+    let module = statement.child_by_field_name("source").map(|it| source.unquoted(it)).unwrap_or_default();
     let Some(clause) = parts(statement).into_iter().find(|part| part.kind() == "import_clause") else {
         return outline.import(None, &module, "*", scope);
     };
@@ -97,7 +93,7 @@ fn variable(source: &Source, declarator: Node<'_>, scope: &Range<usize>, outline
             Some(module) => {
                 let key = bound.parent().map(|pair| source.field(pair, "key")).filter(|key| !key.is_empty());
                 let original = if bound == pattern { "*".into() } else { key.unwrap_or(name.clone()) };
-                outline.import(Some(&name), &unquoted(source, module), &original, scope);
+                outline.import(Some(&name), &source.unquoted(module), &original, scope);
             }
             None => outline.code(Some(&name), declarator.byte_range(), scope),
         }

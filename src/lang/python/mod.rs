@@ -1,27 +1,57 @@
 //! Python, with its doctests.
 
+mod modules;
 mod neutral;
 mod outline;
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 use tree_sitter::Node;
 
+use super::check::CheckKind;
 use super::graft::{Content, Slot};
 use super::outline::Outline;
-use super::{
-    Edit, Neutral, Role, Source, Syntax, Test, ancestors, children, descendants, is_trailing_comma, parts,
-    platform,
-};
+use super::project::first;
+use super::resolver::{Alias, Import, Targets};
+use super::smell::Sighting;
+use super::surface::is_in_block;
+use super::{Edit, Neutral, Role, Source, Test, ancestors, children, descendants, is_trailing_comma, parts};
+use super::{Facts, LanguageSupport, Project, Resolver};
 use crate::lang::DOCTEST;
 use crate::store;
 
 pub(super) struct Python;
 
-impl Syntax for Python {
+const TOOL_SETTINGS: [&str; 3] = ["pyproject.toml", "setup.cfg", "tox.ini"];
+
+impl LanguageSupport for Python {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            extensions: &["py"],
+            manifest: "pyproject.toml",
+            settings_files: &[
+                "pytest.ini",
+                ".pytest.ini",
+                "pytest.toml",
+                ".pytest.toml",
+                "pyproject.toml",
+                "tox.ini",
+                "setup.cfg",
+            ],
+            package_marker: Some("__init__.py"),
+            fixture_file: Some("conftest.py"),
+            is_interpreted: true,
+            tests_are_told_by_name: true,
+            keeps_unknown_escapes: true,
+            negation: "not ",
+            empty_statement: "pass",
+            ..Facts::USUAL
+        }
+    }
+
     fn grammar(&self, _path: &Path) -> tree_sitter::Language {
         tree_sitter_python::LANGUAGE.into()
     }
@@ -113,27 +143,9 @@ impl Syntax for Python {
         Some("None".to_owned())
     }
 
-    fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {
-        platform::other_branches(source)
-    }
-
     fn types_matter(&self, source: &Source) -> bool {
-        let readers = [
-            "pydantic",
-            "fastapi",
-            "typer",
-            "msgspec",
-            "sqlmodel",
-            "sqlalchemy",
-            "beartype",
-            "typeguard",
-            "cattrs",
-            "strawberry",
-            "litestar",
-            "singledispatch",
-            "singledispatchmethod",
-            "get_type_hints",
-        ];
+        let readers = "pydantic fastapi typer msgspec sqlmodel sqlalchemy beartype typeguard cattrs strawberry \
+            litestar singledispatch singledispatchmethod get_type_hints";
         let imports = parts(source.root()).into_iter().filter(|it| it.kind().starts_with("import_"));
         static THROUGH_ANOTHER_FILE: LazyLock<Regex> =
             crate::pattern!(r"(?m)^\s*(@[\w.]+\.register\s*$|class \w+\(.*(Model|Schema|Settings|Struct)\b)");
@@ -141,8 +153,112 @@ impl Syntax for Python {
         let text = source.text_at(&source.whole());
         let may_match =
             [".register", "Model", "Schema", "Settings", "Struct"].iter().any(|it| text.contains(it));
-        imports.flat_map(descendants).any(|name| readers.contains(&source.text(name).as_ref()))
+        imports.flat_map(descendants).any(|name| readers.split(' ').any(|it| it == source.text(name)))
             || may_match && THROUGH_ANOTHER_FILE.is_match(&text)
+    }
+
+    fn check(&self, source: &Source, node: Node<'_>, in_test: bool) -> Option<CheckKind> {
+        static ASSERTS: LazyLock<Regex> = crate::pattern!(
+            r"(?x)(^|\.)(raises|warns|deprecated_call|RaisesGroup|check_(call|output|returncode)|raise_for_status
+                | (no_)?(fnmatch|re_match)_lines?)$"
+        );
+        match node.kind() {
+            "assert_statement" => Some(CheckKind::Assertion),
+            "raise_statement" => source.check_by_raising(node, in_test),
+            "keyword_argument" => {
+                (source.text(node).replace(' ', "") == "check=True").then_some(CheckKind::Incidental)
+            }
+            _ => source.check_by_name(node, Some(&ASSERTS)),
+        }
+    }
+
+    fn passes_by_running(&self, source: &Source, test: &Test) -> bool {
+        source.words(&test.range, &[]).iter().any(|word| word == "benchmark")
+    }
+
+    fn skip(&self, source: &Source, test: &Test) -> Option<Sighting> {
+        static MARK: LazyLock<Regex> = crate::pattern!(
+            r"^(@([\w.]+\.)?(skip\b|skip[iI]f\(\s*True\b)|pytestmark\s*=\s*pytest\.mark\.skip\b)"
+        );
+        static CALL: LazyLock<Regex> = crate::pattern!(r"^(pytest\.skip|self\.skipTest)\(");
+        source.skip_beside(test, &MARK).or_else(|| source.skip_inside(test, &CALL))
+    }
+
+    fn is_public_type(&self, source: &Source, node: Node<'_>) -> bool {
+        node.kind() == "class_definition"
+            && !source.field(node, "name").starts_with('_')
+            && !is_in_block(node)
+    }
+
+    fn runner_question<'l>(&self, line: &'l str, _next_line: &str) -> Option<&'l str> {
+        static QUESTION: LazyLock<Regex> = crate::pattern!(
+            r#"(PYTEST_(?:CURRENT_TEST|VERSION)|_called_from_test|["']_?(?:pytest|unittest)["']\s+(?:not\s+)?in\s|sys\.modules\S*["']_?(?:pytest|unittest)["']|["']test_?["']\s+in\s+(?:sys\.argv|\S*(?:co_name|co_filename|\.filename|\.function)))"#
+        );
+        Some(QUESTION.captures(line)?.get(1)?.as_str())
+    }
+
+    fn imports(&self, source: &Source, node: Node<'_>) -> Vec<String> {
+        modules::imports(source, node)
+    }
+
+    fn module_files(&self, stem: &Path) -> Vec<PathBuf> {
+        modules::files(stem)
+    }
+
+    fn aliases(&self, path: &Path, read: &dyn Fn(&Path) -> Option<String>) -> Vec<Alias> {
+        modules::aliases(path, read).unwrap_or_default()
+    }
+
+    fn resolve(&self, resolver: &Resolver, import: &Import<'_>) -> Targets {
+        modules::resolve(resolver, import)
+    }
+
+    fn implicit_files(&self, _resolver: &Resolver, folder: &Path) -> Vec<PathBuf> {
+        folder.ancestors().flat_map(|it| ["conftest.py", "__init__.py"].map(|name| it.join(name))).collect()
+    }
+
+    fn restore(
+        &self,
+        source: &Source,
+        function: &super::Item,
+        older: &Source,
+        old: &super::Item,
+    ) -> Option<Vec<u8>> {
+        let (text, margin) = (&older.bytes[old.body.clone()], source.margin(function.body.start));
+        let is_block = margin.trim_ascii().is_empty();
+        let fits = margin == older.margin(old.body.start) && is_block || !text.contains(&b'\n');
+        (fits && !function.body.is_empty()).then(|| if text.is_empty() { b"pass" } else { text }.to_vec())
+    }
+
+    fn harness_files(&self) -> Vec<String> {
+        vec!["sitecustomize.py".to_owned()]
+    }
+
+    fn usual_test(&self, _path: &Path, feature: &str) -> PathBuf {
+        format!("tests/test_{}.py", feature.replace('-', "_")).into()
+    }
+
+    fn linter(&self, project: &Project<'_>) -> Option<String> {
+        let says = |words| project.says(&TOOL_SETTINGS, words);
+        first(&[
+            (project.has(&["ruff.toml", ".ruff.toml"]) || says("[tool.ruff"), "ruff check --no-fix ."),
+            (project.has(&[".flake8"]) || says("[flake8]"), "flake8 --extend-exclude=.venv,venv"),
+            (
+                project.has(&[".pylintrc", "pylintrc"]) || says("[tool.pylint"),
+                "pylint --recursive=y --ignore=.venv,venv .",
+            ),
+        ])
+    }
+
+    fn type_checker(&self, project: &Project<'_>) -> Option<String> {
+        let says = |words| project.says(&TOOL_SETTINGS, words);
+        let has_mypy = project.has(&["mypy.ini", ".mypy.ini"]) || says("[tool.mypy") || says("[mypy]");
+        let lists_files = project.says(&["pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini"], "\nfiles");
+        first(&[
+            (has_mypy && lists_files, "mypy"),
+            (has_mypy, "mypy ."),
+            (project.has(&["pyrightconfig.json"]) || says("[tool.pyright"), "pyright"),
+        ])
     }
 }
 

@@ -1,37 +1,39 @@
 //! Rust, whose tests live inside production files.
 
 mod cfg;
+mod check;
 mod documentation;
+mod modules;
 mod neutral;
 mod outline;
+mod switch;
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use anyhow::Result;
+use bstr::ByteSlice;
 use regex::Regex;
 use tree_sitter::Node;
 
 use self::cfg::{is_for_other_platform, needs_test_build};
 use self::documentation::{comment_end, doctest_code, inner_documentation};
+use super::check::CheckKind;
 use super::graft::{Content, Slot};
+use super::language::Parse;
 use super::outline::Outline;
-use super::{Edit, Neutral, Role, Source, Syntax, Test, children, descendants, is_trailing_comma, platform};
+use super::resolver::{Alias, Import, Targets};
+use super::smell::Sighting;
+use super::{Edit, Neutral, Role, Source, Test, children, descendants, is_trailing_comma, platform};
+use super::{Facts, LanguageSupport, ModuleUse, Project, Resolver, Switch, Unit};
 use crate::lang::{ANY_TEXT, DOCTEST};
 use crate::store;
 
 pub(super) struct Rust;
 
 /// Opens a body that returns at once, and lets the old one stay so that what it uses is still in use.
-pub(super) const EARLY_RETURN: &str = "{ #![allow(warnings, unused)] if true { return ";
-
-/// How a file declares a module that is kept in another file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ModuleUse {
-    Always,
-    TestsOnly,
-    OtherPlatform,
-}
+const EARLY_RETURN: &str = "{ #![allow(warnings, unused)] if true { return ";
 
 /// An item with the attributes and doc comments in front of it.
 struct Item<'t> {
@@ -51,7 +53,24 @@ struct Block<'t> {
     items: Vec<Item<'t>>,
 }
 
-impl Syntax for Rust {
+impl LanguageSupport for Rust {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            extensions: &["rs"],
+            manifest: "Cargo.toml",
+            settings_files: &["Cargo.toml"],
+            root_files: &[("src/lib.rs", ""), ("src/main.rs", "fn main() {}\n")],
+            declared_folder: Some("src"),
+            example_folders: &["examples", "benches"],
+            unit: Unit::ModuleTree,
+            has_zero_values: true,
+            keeps_tests_inline: true,
+            ignores_empty_files: true,
+            imports_bind_last_name: true,
+            ..Facts::USUAL
+        }
+    }
+
     fn grammar(&self, _path: &Path) -> tree_sitter::Language {
         tree_sitter_rust::LANGUAGE.into()
     }
@@ -161,47 +180,120 @@ impl Syntax for Rust {
         let foreign = items.filter(|item| item.attributes.iter().any(|it| is_for_other_platform(it)));
         foreign.map(|item| item.range).chain(platform::other_branches(source)).collect()
     }
-}
 
-impl Source {
-    /// How this Rust file declares `mod name;`, or a module with `#[path = "name.rs"]`.
-    pub(crate) fn module_use(&self, name: &str) -> Option<ModuleUse> {
-        let by_path = |attribute: &String| attribute == &format!("path=\"{name}.rs\"");
-        let declarations = items(self, self.root()).into_iter().filter(|item| {
-            item.node.kind() == "mod_item"
-                && item.node.child_by_field_name("body").is_none()
-                && (self.field(item.node, "name") == name || item.attributes.iter().any(by_path))
-        });
-        let uses = declarations.map(|item| {
-            if item.is_for_tests() {
-                ModuleUse::TestsOnly
-            } else if item.attributes.iter().any(|it| is_for_other_platform(it)) {
-                ModuleUse::OtherPlatform
-            } else {
-                ModuleUse::Always
-            }
-        });
-        uses.min_by_key(|usage| *usage != ModuleUse::Always)
+    fn check(&self, source: &Source, node: Node<'_>, in_test: bool) -> Option<CheckKind> {
+        check::kind(source, node, in_test)
     }
 
-    /// The body of the Rust function that must be called for a change of `range` to have any effect.
-    /// `None` for what the compiler may evaluate, and where the body decides the function's type.
-    pub(crate) fn only_way_in(&self, range: &Range<usize>) -> Option<Range<usize>> {
-        let node = self.root().descendant_for_byte_range(range.start, range.end)?;
-        let function =
-            super::ancestors(node).find(|it| it.kind().ends_with("_item") || it.kind() == "const_block")?;
-        let body = function.child_by_field_name("body").filter(|_| function.kind() == "function_item")?;
-        let is_const =
-            |part: &Node<'_>| part.kind() == "function_modifiers" && self.text(*part).contains("const");
-        let result = function.child_by_field_name("return_type").map(descendants).unwrap_or_default();
-        let is_plain =
-            !children(function).iter().any(is_const) && result.iter().all(|it| it.kind() != "abstract_type");
-        (is_plain && body.start_byte() < range.start).then(|| body.byte_range())
+    fn passes_by_running(&self, source: &Source, test: &Test) -> bool {
+        // It returns a `Result`.
+        source.words(&test.range, &[]).iter().take_while(|word| *word != "{").any(|word| word == "->")
     }
 
-    /// Whether this Rust file starts with `#![cfg(test)]`.
-    pub(crate) fn is_only_for_tests(&self) -> bool {
-        inner_attributes(self).iter().any(|attribute| needs_test_build(attribute))
+    fn skip(&self, source: &Source, test: &Test) -> Option<Sighting> {
+        static MARK: LazyLock<Regex> = crate::pattern!(r"^#\[\s*ignore\b");
+        let nodes = source.nodes_in(&test.range, &[]).into_iter();
+        source.first_matching(nodes.filter(|node| node.kind() == "attribute_item"), &MARK)
+    }
+
+    fn is_skip_mark(&self, word: &str) -> bool {
+        // Iterators have a `skip` too.
+        word == "ignore" || word == "should_panic"
+    }
+
+    fn may_edit_inline_tests(&self, old: &[u8], new: Option<&[u8]>) -> bool {
+        // Most edits lie above all of the tests.
+        let first_mark =
+            |text: &[u8]| ["test]", "test)", "test(", "(test,"].iter().filter_map(|it| text.find(it)).min();
+        let Some(new) = new else { return first_mark(old).is_some() };
+        let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(one, other)| one == other).count();
+        let reaches_tests = |text: &[u8]| first_mark(text).is_some_and(|at| at < text.len() - same_end);
+        fn documentation(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+            text.lines()
+                .map(<[u8]>::trim_ascii)
+                .filter(|line| line.starts_with(b"///") || line.starts_with(b"//!"))
+        }
+        reaches_tests(old)
+            || reaches_tests(new)
+            || new.contains_str("```") && !documentation(old).eq(documentation(new))
+    }
+
+    fn is_public_type(&self, source: &Source, node: Node<'_>) -> bool {
+        matches!(node.kind(), "struct_item" | "enum_item" | "trait_item")
+            && source.has_modifier(node, "visibility_modifier", "pub")
+    }
+
+    fn runner_question<'l>(&self, line: &'l str, next_line: &str) -> Option<&'l str> {
+        static QUESTION: LazyLock<Regex> = crate::pattern!(
+            r#"(?m)^[^"\n]*?(cfg!?\((?:(?:not|any|all)\(\s*)*test\b\)*|env(?:!|::var(?:_os)?)\("(?:RUST_TEST_\w+|NEXTEST|CARGO_TARGET_TMPDIR)"\))"#
+        );
+        // An import for tests or for a feature changes no behaviour.
+        let is_import = ["use ", "extern crate ", "mod ", "pub mod "]
+            .iter()
+            .any(|it| next_line.trim_start().starts_with(it));
+        if is_import || line.contains("any(") && line.contains("feature") {
+            return None;
+        }
+        Some(QUESTION.captures(line)?.get(1)?.as_str())
+    }
+
+    fn imports(&self, source: &Source, node: Node<'_>) -> Vec<String> {
+        modules::used_by(source, node).into_iter().map(|used| used.path).collect()
+    }
+
+    fn module_files(&self, stem: &Path) -> Vec<PathBuf> {
+        vec![stem.with_extension("rs"), stem.join("mod.rs"), stem.join("lib.rs")]
+    }
+
+    fn aliases(&self, path: &Path, read: &dyn Fn(&Path) -> Option<String>) -> Vec<Alias> {
+        modules::aliases(path, read).map(Vec::from).unwrap_or_default()
+    }
+
+    fn resolve(&self, resolver: &Resolver, import: &Import<'_>) -> Targets {
+        modules::resolve(resolver, import)
+    }
+
+    fn module_uses(&self, path: &Path, parse: Parse<'_>) -> Result<Vec<ModuleUse>> {
+        modules::declared_uses(path, parse)
+    }
+
+    fn module_path(&self, path: &Path, root: &Path) -> Option<Vec<String>> {
+        let below = path.strip_prefix(root.parent()?).ok()?.with_extension("");
+        let names = below.iter().map(|name| name.to_string_lossy().into_owned());
+        let modules: Vec<String> = names.filter(|name| name != "mod").collect();
+        let is_other_root = matches!(&modules[..], [name] if name == "lib" || name == "main");
+        (root.extension()? == "rs" && !is_other_root).then_some(modules)
+    }
+
+    fn restore(
+        &self,
+        source: &Source,
+        function: &super::Item,
+        older: &Source,
+        old: &super::Item,
+    ) -> Option<Vec<u8>> {
+        let text = &older.bytes[old.body.clone()];
+        // Two branches cannot return different types.
+        if source.text_at(&(function.range.start..function.body.start)).contains("-> impl") {
+            return Some(text.to_vec());
+        }
+        Some([EARLY_RETURN.as_bytes(), text, b"; } ", &source.bytes[function.body.clone()], b" }"].concat())
+    }
+
+    fn switch(&self, source: &Source, range: &Range<usize>) -> Option<Switch> {
+        switch::around(source, range)
+    }
+
+    fn harness_files(&self) -> Vec<String> {
+        vec![".cargo/config.toml".to_owned(), ".cargo/config".to_owned()]
+    }
+
+    fn linter(&self, _project: &Project<'_>) -> Option<String> {
+        Some("cargo clippy --workspace --all-targets -- -D warnings".to_owned())
+    }
+
+    fn type_checker(&self, _project: &Project<'_>) -> Option<String> {
+        Some("cargo check --workspace --all-targets".to_owned())
     }
 }
 

@@ -1,12 +1,9 @@
 //! What Rust test code defines.
 
-use std::ops::Range;
-
-use tree_sitter::Node;
-
+use super::modules::{Used, used_by};
 use super::{blocks, inner_attributes, item_name};
 use crate::lang::outline::{Bound, Outline};
-use crate::lang::{Source, children, parts};
+use crate::lang::{Source, children};
 
 pub(super) fn outline(source: &Source, outline: &mut Outline<'_>) {
     let file = source.whole();
@@ -23,8 +20,11 @@ pub(super) fn outline(source: &Source, outline: &mut Outline<'_>) {
             let (name, body) = (item_name(source, item.node), item.node.child_by_field_name("body"));
             match (item.node.kind(), body) {
                 ("use_declaration", _) => {
-                    let tree = item.node.child_by_field_name("argument");
-                    tree.into_iter().for_each(|tree| uses(source, tree, &scope, outline));
+                    for Used { path, alias } in used_by(source, item.node) {
+                        let original = path.rsplit("::").next().unwrap_or(&path);
+                        let name = if alias.is_empty() { original } else { &alias };
+                        outline.import(Some(name).filter(|name| *name != "*"), &path, original, &scope);
+                    }
                 }
                 ("mod_item", None) => outline.import(Some(&name), &name, &name, &scope),
                 ("mod_item", Some(body)) => {
@@ -34,32 +34,6 @@ pub(super) fn outline(source: &Source, outline: &mut Outline<'_>) {
                 _ if !name.is_empty() => outline.code(Some(&name), item.range.clone(), &scope),
                 // A macro call here most often declares more tests.
                 _ => {}
-            }
-        }
-    }
-}
-
-fn uses(source: &Source, tree: Node<'_>, scope: &Range<usize>, outline: &mut Outline<'_>) {
-    let mut pending = vec![(tree, String::new())];
-    while let Some((node, prefix)) = pending.pop() {
-        let joined = |text: &str| format!("{prefix}{}", text.split_whitespace().collect::<String>());
-        match node.kind() {
-            "scoped_use_list" => {
-                let prefix = joined(&source.field(node, "path")) + "::";
-                pending.extend(node.child_by_field_name("list").map(|list| (list, prefix)));
-            }
-            "use_list" => pending.extend(parts(node).into_iter().map(|item| (item, prefix.clone()))),
-            "use_wildcard" => outline.import(None, &joined(&source.text(node)), "*", scope),
-            kind => {
-                let path = joined(&if kind == "use_as_clause" {
-                    source.field(node, "path")
-                } else {
-                    source.text(node)
-                });
-                let path = path.trim_end_matches("::self");
-                let original = path.rsplit("::").next().unwrap_or(path);
-                let alias = source.field(node, "alias");
-                outline.import(Some(if alias.is_empty() { original } else { &alias }), path, original, scope);
             }
         }
     }

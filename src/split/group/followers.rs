@@ -80,7 +80,7 @@ impl Followers {
                 Role::Code | Role::Test
                     if facts.is_new
                         && bonds.work.pieces[piece].cut == Cut::Whole
-                        && file.delta.path.ends_with("__init__.py") =>
+                        && crate::lang::is_package_marker(&file.delta.path) =>
                 {
                     Some(Follower::Brought(new_below(bonds, &file.delta.path)))
                 }

@@ -167,7 +167,7 @@ fn binds(bonds: &Bonds<'_>, piece: usize, word: &str) -> bool {
             (Shape::Listing(entries), _) if !entries.is_empty() => {
                 entries.iter().any(|it| file.new.words_of_entry(it).contains(word))
             }
-            (_, Some(Language::Rust | Language::Java)) => {
+            (_, Some(language)) if language.facts().imports_bind_last_name => {
                 words_of(&file.new.code(&block.lines)).next_back() == Some(word)
             }
             _ => true,

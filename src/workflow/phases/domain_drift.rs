@@ -8,9 +8,8 @@ use heck::ToSnakeCase;
 
 use crate::change::{Change, Part};
 use crate::finding::{Finding, Rule};
-use crate::gates::quality::resolver::Resolver;
 use crate::git::Repo;
-use crate::lang::Source;
+use crate::lang::{Resolver, Source};
 
 /// A type whose name ends like this is plumbing, and no glossary would list it.
 const PLUMBING: &str = "adapter args arguments builder cache client config context controller dto error exception \
@@ -52,7 +51,7 @@ fn key(name: &str) -> String {
 pub(crate) fn drift(repo: &Repo, change: &Change, domain: &Domain) -> Result<Vec<Finding>> {
     let mut findings = unlisted_types(change, domain);
     if domain.contexts.len() > 1 {
-        findings.extend(crossings(change, domain, &Resolver::new(repo, change.tip)?));
+        findings.extend(crossings(change, domain, &Resolver::of_tree(repo, change.tip)?));
     }
     Ok(findings)
 }
@@ -100,9 +99,9 @@ fn crossings(change: &Change, domain: &Domain, resolver: &Resolver) -> Vec<Findi
         let Some(home) = domain.context_of(&source.path, resolver) else { continue };
         let old = file.old.iter().flat_map(|old| old.imports().into_iter().map(move |import| (old, import)));
         let mut seen: HashSet<PathBuf> =
-            old.filter_map(|(old, it)| resolver.resolve(old, &it.name)).collect();
+            old.filter_map(|(old, it)| resolver.targets(&old.path, &it.name, "").resolved).collect();
         for import in source.imports() {
-            let Some(target) = resolver.resolve(source, &import.name) else { continue };
+            let Some(target) = resolver.targets(&source.path, &import.name, "").resolved else { continue };
             let Some(other) = domain.context_of(&target, resolver) else { continue };
             let is_open = passes(Path::new(&other.name), &SHARED) || passes(&target, &["events"]);
             if other.name != home.name && !is_open && seen.insert(target) {

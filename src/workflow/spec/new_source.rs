@@ -6,7 +6,7 @@ use super::{FOLDER, feature_name, specs};
 use crate::change::{Part, is_code};
 use crate::config::Config;
 use crate::finding::{Finding, Rule};
-use crate::lang::{Language, Source};
+use crate::lang::{Language, Source, is_package_marker, test_beside};
 use crate::store;
 
 /// Names a feature that may go ahead without either.
@@ -24,7 +24,7 @@ impl NewSource<'_> {
     pub(crate) fn objection(&self, root: &Path, config: &Config) -> Option<Finding> {
         let below = config.spec.sources.iter().find_map(|source| self.path.strip_prefix(source).ok())?;
         let is_package_mark =
-            self.path.ends_with("__init__.py") && self.content.is_some_and(|it| it.trim_ascii().is_empty());
+            is_package_marker(self.path) && self.content.is_some_and(|it| it.trim_ascii().is_empty());
         if !is_code(self.path)
             || is_package_mark
             || is_test(config, self.path)
@@ -49,7 +49,9 @@ impl NewSource<'_> {
         let feature = spec.or(features.first())?;
         let write_spec = format!("write the spec with `git stdd spec new {feature}`");
         let write_test = match Language::of(self.path) {
-            Some(Language::Rust) => "put a #[test] in the new file, with a stub that fails it".to_owned(),
+            Some(language) if language.facts().keeps_tests_inline => {
+                "put a #[test] in the new file, with a stub that fails it".to_owned()
+            }
             _ => format!("write a failing test, such as {}", self.usual_test(feature).display()),
         };
         let (lacks, next) = match (spec.is_some(), self.has_test(root, config, &features)) {
@@ -66,19 +68,13 @@ impl NewSource<'_> {
     }
 
     fn usual_test(&self, feature: &str) -> PathBuf {
-        let [stem, ending] =
-            [self.path.file_stem(), self.path.extension()].map(|it| it.unwrap_or_default().display());
-        match Language::of(self.path) {
-            Some(Language::Python) => format!("tests/test_{}.py", feature.replace('-', "_")).into(),
-            Some(Language::JavaScript) => self.path.with_file_name(format!("{stem}.test.{ending}")),
-            Some(Language::Java) => format!("src/test/java/{stem}Test.java").into(),
-            _ => self.path.with_file_name(format!("{stem}_test.{ending}")),
-        }
+        Language::of(self.path)
+            .map_or_else(|| test_beside(self.path, "_test"), |it| it.usual_test(self.path, feature))
     }
 
     /// In the file itself, beside it, or in a folder of tests above it.
     fn has_test(&self, root: &Path, config: &Config, features: &[String]) -> bool {
-        let source = self.content.filter(|_| Language::of(self.path) == Some(Language::Rust));
+        let source = self.content.filter(|_| Language::says(self.path, |it| it.keeps_tests_inline));
         if source
             .and_then(|it| Source::parse(self.path, it.to_vec()))
             .is_some_and(|it| !it.tests().is_empty())

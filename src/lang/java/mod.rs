@@ -1,18 +1,38 @@
 //! Java, with JUnit's and TestNG's annotations.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use tree_sitter::Node;
 
+use super::check::CheckKind;
 use super::outline::Outline;
-use super::{Role, Source, Syntax, Test, ancestors, is_trailing_comma, parts, walk};
+use super::resolver::{Import, Targets};
+use super::smell::{Caught, Sighting};
+use super::{Facts, LanguageSupport, Resolver, Unit};
+use super::{Role, Source, Test, ancestors, is_trailing_comma, parts, walk};
 
 pub(super) struct Java;
 
 const TEST_ANNOTATIONS: [&str; 5] =
     ["Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate"];
 
-impl Syntax for Java {
+impl LanguageSupport for Java {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            extensions: &["java"],
+            manifest: "pom.xml",
+            settings_files: &["pom.xml"],
+            unit: Unit::Class,
+            message_comes_first: true,
+            imports_bind_last_name: true,
+            can_be_hollowed: false,
+            empty_statement: ";",
+            ..Facts::USUAL
+        }
+    }
+
     fn grammar(&self, _path: &Path) -> tree_sitter::Language {
         tree_sitter_java::LANGUAGE.into()
     }
@@ -85,6 +105,65 @@ impl Syntax for Java {
             source.test(names, method.byte_range(), method)
         };
         walk(source.root()).filter(is_test).map(test).collect()
+    }
+
+    fn check(&self, source: &Source, node: Node<'_>, in_test: bool) -> Option<CheckKind> {
+        static ASSERTS: LazyLock<Regex> = crate::pattern!(r"(^|\.)(andExpect|getBy[A-Z]\w*)$|^then\b");
+        match node.kind() {
+            "assert_statement" => Some(CheckKind::Assertion),
+            "throw_statement" => source.check_by_raising(node, in_test),
+            "element_value_pair" => {
+                source.field(node, "key").starts_with("expected").then_some(CheckKind::Incidental)
+            }
+            _ => source.check_by_name(node, Some(&ASSERTS)),
+        }
+    }
+
+    fn skip(&self, source: &Source, test: &Test) -> Option<Sighting> {
+        static MARK: LazyLock<Regex> = crate::pattern!(r"^@([\w.]+\.)?(Disabled|Ignore)\b");
+        source.skip_beside(test, &MARK)
+    }
+
+    fn caught(&self, head: &str) -> Caught {
+        match Caught::by_name(head) {
+            // Assertions throw an `Error`, which `Exception` does not catch.
+            Caught::All if head.contains("Exception") => Caught::AllButAssertions,
+            caught => caught,
+        }
+    }
+
+    fn is_public_type(&self, source: &Source, node: Node<'_>) -> bool {
+        matches!(
+            node.kind(),
+            "class_declaration" | "interface_declaration" | "enum_declaration" | "record_declaration"
+        ) && source.has_modifier(node, "modifiers", "public")
+    }
+
+    fn runner_question<'l>(&self, line: &'l str, _next_line: &str) -> Option<&'l str> {
+        static QUESTION: LazyLock<Regex> = crate::pattern!(r#""(org\.junit|surefire\.)"#);
+        Some(QUESTION.captures(line)?.get(1)?.as_str())
+    }
+
+    fn imports(&self, source: &Source, node: Node<'_>) -> Vec<String> {
+        let name = (node.kind() == "import_declaration").then(|| parts(node).into_iter().next()).flatten();
+        Vec::from_iter(name.map(|name| source.text(name).into_owned()))
+    }
+
+    fn module_files(&self, stem: &Path) -> Vec<PathBuf> {
+        vec![stem.with_extension("java")]
+    }
+
+    fn resolve(&self, resolver: &Resolver, import: &Import<'_>) -> Targets {
+        let below = import.module.replace('.', "/");
+        let stems = Vec::from_iter(import.folder.ancestors().map(|root| root.join(&below)));
+        let nearby = stems.iter().flat_map(|stem| self.module_files(stem)).collect();
+        let stems = [stems, vec![Path::new("src").join(&below)]].concat();
+        // The last name may be a member of a class.
+        Targets { nearby, resolved: resolver.find(import, &stems, usize::from(below.contains('/'))) }
+    }
+
+    fn usual_test(&self, path: &Path, _feature: &str) -> PathBuf {
+        format!("src/test/java/{}Test.java", path.file_stem().unwrap_or_default().display()).into()
     }
 }
 

@@ -1,15 +1,14 @@
-//! What a path says of its file, by the conventions of languages and tools.
+//! What a path says of its file, by the conventions of languages and tools, those that we cannot parse too.
 //!
 //! No regular expressions here: compiling them would take longer than the rest of an agent's hook.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::Part;
-use crate::lang::Language;
+use super::Language;
 
 const SCRIPTS: &str = "js ts cjs cts mjs mts";
 
-/// `list` has its words apart by spaces.
+/// Whether `word` is one of the words in `list`.
 fn among(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|known| known == word)
 }
@@ -28,46 +27,15 @@ fn after<'n>(name: &'n str, start: &str) -> Option<&'n str> {
     name.strip_prefix(start).map(|rest| rest.strip_prefix(['-', '_']).unwrap_or(rest))
 }
 
-pub(super) fn by_path(path: &Path) -> Part {
-    let text = path.to_string_lossy();
-    let is_readme = path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("readme"));
-    let is_document = is_readme && !text.contains("fixtures/") && !text.contains("testdata/")
-        || ["docs/", "doc/", "specs/", "spec/"].iter().any(|top| text.starts_with(top))
-            && text.ends_with(".md")
-        || [".github/", ".planning/", ".claude/", ".cursor/"].iter().any(|top| text.starts_with(top));
-    // A numbered feature's folder has reports and bundles beside its documents.
-    let is_numbered =
-        |rest: &str| rest.starts_with(|first: char| first.is_ascii_digit()) && rest.contains('/');
-    let is_record =
-        text.strip_prefix("specs/").is_some_and(is_numbered) && among(halves(&text).1, "json tsv");
-    if is_harness(&text) {
-        Part::Harness
-    } else if let Some(below) = text.strip_prefix(".hats/") {
-        let is_note = |name: &str| name == "read-allow" || name.ends_with(".md") && !name.contains('/');
-        let is_qas = below.strip_prefix("qa/").is_some_and(|name| !is_note(name) && !is_manifest(path));
-        if is_qas || below.ends_with(".feature") { Part::Test } else { Part::Other }
-    } else if is_document || is_record {
-        Part::Other
-    } else if is_main_source_set(&text) {
-        Part::Production
-    } else if is_named_as_test(path) || is_test_support(&text) {
-        Part::Test
-    } else if is_manifest(path) || is_not_code(&text.to_lowercase()) {
-        Part::Other
-    } else {
-        Part::Production
-    }
-}
-
-/// Maven and Gradle ship all that is in one, whatever its name.
-fn is_main_source_set(path: &str) -> bool {
+/// Whether `path` is in a source set that Maven and Gradle ship whole, whatever its files are named.
+pub(crate) fn is_main_source_set(path: &str) -> bool {
     const FOLDERS: &str = "java kotlin scala groovy clojure resources webapp res assets";
     path.split_once("src/main/").is_some_and(|(above, below)| {
         !is_test_support(above) && below.split_once('/').is_some_and(|(folder, _)| among(folder, FOLDERS))
     })
 }
 
-fn is_harness(path: &str) -> bool {
+pub(crate) fn is_harness(path: &str) -> bool {
     const NAMES: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml noxfile.py sitecustomize.py \
         usercustomize.py .mocharc bunfig.toml phpunit.xml phpunit.xml.dist .rspec junit-platform.properties .stdd.toml";
     let name = name_of(path);
@@ -103,7 +71,7 @@ pub(crate) fn is_named_as_test(path: &Path) -> bool {
 }
 
 /// In a folder of tests, or a helper, fixture or snapshot of theirs.
-pub(super) fn is_test_support(path: &str) -> bool {
+pub(crate) fn is_test_support(path: &str) -> bool {
     const FOLDERS: &str = "test tests __test__ __tests__ e2e fixtures __fixtures__ __snapshots__ __mocks__ golden \
         goldens proptest-regressions";
     const HELPERS: &str = "util utils helper helpers";
@@ -122,8 +90,8 @@ pub(super) fn is_test_support(path: &str) -> bool {
         || !ending.is_empty() && after(stem, "test").is_some_and(|rest| among(rest, HELPERS))
 }
 
-/// `path` is in lower case.
-fn is_not_code(path: &str) -> bool {
+/// Whether `path`, in lower case, is a document or the settings of a tool that runs no test.
+pub(crate) fn is_not_code(path: &str) -> bool {
     const PAPERS: &str =
         "readme license licence copying notice authors contributors changes changelog codeowners";
     const TOOL_SETTINGS: &str = "py.typed ruff.toml rustfmt.toml clippy.toml deny.toml typos.toml _typos.toml \
@@ -186,30 +154,23 @@ pub(crate) fn is_code(path: &Path) -> bool {
     Language::of(path).is_some() || among(&ending.to_string_lossy().to_lowercase(), ENDINGS)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// Whether this file makes its folder a package, as `__init__.py` does.
+pub(crate) fn is_package_marker(path: &Path) -> bool {
+    Language::says(path, |facts| facts.package_marker.is_some_and(|name| path.ends_with(name)))
+}
 
-    #[test]
-    fn paths_are_sorted_by_convention() {
-        let cases = [
-            (Part::Production, "src/click/testing.py src/contest.py lib/latest.js column_spec.py"),
-            (Part::Production, "src/main/java/test/Fixture.java app/words.txt license.go src/docs/page.ts"),
-            (Part::Test, "tests/data/a.md a_test.go src/a.test.tsx test_a.py src/__snapshots__/a.snap"),
-            (Part::Test, "src/test/java/TaxTest.java pkg/testdata/go.mod spec/tax_spec.rb app/tests.py"),
-            (Part::Test, ".hats/qa/steps.py .hats/qa/data/a.md .hats/shared/specs/cart.feature"),
-            (Part::Other, ".hats/qa/notes.md .hats/qa/package.json .hats/tasks/0001-mend-tests/task.md"),
-            (Part::Harness, "tests/conftest.py jest.config.js web/.mocharc.yml scripts/run-tests.sh"),
-            (Part::Other, "README.md docs/conf.py .github/workflows/test.yml Cargo.lock types/a.d.ts"),
-            (
-                Part::Other,
-                "docs/specs/tax.md specs/001/spec.md specs/001-a/cases.json requirements-dev.txt LICENSE-MIT tests/README.md",
-            ),
-        ];
-        for (part, paths) in cases {
-            for path in paths.split(' ') {
-                assert_eq!(by_path(Path::new(path)), part, "{path}");
-            }
-        }
-    }
+/// Whether this file gives fixtures to the tests below it, as `conftest.py` does.
+pub(crate) fn is_fixture_file(path: &Path) -> bool {
+    Language::says(path, |facts| facts.fixture_file.is_some_and(|name| path.ends_with(name)))
+}
+
+/// Whether this file may be compiled into a native extension.
+pub(crate) fn is_native_source(path: &Path) -> bool {
+    among(halves(&path.to_string_lossy()).1, "c cc cpp h pyx rs")
+}
+
+/// `path` with `mark` between its stem and its ending.
+pub(crate) fn test_beside(path: &Path, mark: &str) -> PathBuf {
+    let [stem, ending] = [path.file_stem(), path.extension()].map(|it| it.unwrap_or_default().display());
+    path.with_file_name(format!("{stem}{mark}.{ending}"))
 }

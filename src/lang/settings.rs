@@ -4,33 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::Result;
 use regex::Regex;
 use serde_json::Value;
-
-use super::{is_lock_file, is_manifest};
-use crate::bom;
-use crate::git::{Delta, Entry, Repo};
 
 /// A file's settings that bear on tests, by their dotted keys.
 pub(crate) type Settings = BTreeMap<String, Value>;
 
-fn name_of(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
-}
-
-pub(super) fn harness_differs(repo: &Repo, delta: &Delta) -> Result<bool> {
-    let settings = |path: &Path, entry: Option<Entry>| -> Result<Settings> {
-        match entry.filter(|entry| entry.is_file() && is_manifest(path) && !is_lock_file(path)) {
-            Some(entry) => Ok(harness_settings(path, &repo.blob(entry.oid)?)),
-            None => Ok(Settings::new()),
-        }
-    };
-    Ok(settings(&delta.old_path, delta.old)? != settings(&delta.path, delta.new)?)
-}
-
+/// The test settings of a manifest.
 /// Empty for a file that does not parse: the runner will say what is wrong with it.
-pub(crate) fn harness_settings(path: &Path, bytes: &[u8]) -> Settings {
+pub(crate) fn harness_settings(path: &Path, text: &str) -> Settings {
     static KEY: LazyLock<Regex> = crate::pattern!(
         r"(?x)^(tool\.pytest\. | (tool:)?pytest\. | project\.entry-points\.pytest11\.
             | (jest|mocha|vitest)(\.|$) | scripts\.(pre|post)?test
@@ -38,12 +20,11 @@ pub(crate) fn harness_settings(path: &Path, bytes: &[u8]) -> Settings {
             | lib\.(test|doctest|harness)$ | package\.autotests$ | profile\.(test|dev)\.(debug-assertions|overflow-checks)$
             | workspace\.(exclude|default-members)$ | recipe\.(test|check) | surefire)"
     );
-    let text = &bom::decode(bytes);
     // The tools read deeper than our parsers, so any line of such a file may be a setting.
     let is_too_deep = |error: &str| error.contains("recursion");
     let whole = || Settings::from([("nested too deeply".to_owned(), text.replace("\r\n", "\n").into())]);
     let mut settings = Settings::new();
-    match name_of(path) {
+    match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
         "Cargo.toml" | "pyproject.toml" | "pytest.toml" | ".pytest.toml" => match toml::from_str(text) {
             Err(error) if is_too_deep(error.message()) => return whole(),
             value => flatten("", value.unwrap_or_default(), &mut settings),
