@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::Read;
 use std::process::{Command, ExitStatus};
-use std::sync::mpsc::{RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -58,7 +58,7 @@ pub(crate) fn supervise(
 
     let (sender, events) = sync_channel(16);
     let exit_sender = sender.clone();
-    std::thread::spawn(move || forward(reader, &sender));
+    std::thread::spawn(move || chunks(reader).try_for_each(|bytes| sender.send(Event::Output(bytes))));
     std::thread::spawn(move || exit_sender.send(Event::Exited(child.wait())));
 
     let started = Instant::now();
@@ -107,7 +107,7 @@ pub(crate) struct Exchange {
 /// Like [`supervise`], for a job that reads `input` and whose answer must not mix with its log.
 pub(crate) fn exchange(command: Command, input: Vec<u8>, time: Duration) -> Result<Exchange> {
     let entry = LogEntry::start(&command);
-    let ((stdout, job_out), (mut stderr, job_err)) = (std::io::pipe()?, std::io::pipe()?);
+    let ((stdout, job_out), (stderr, job_err)) = (std::io::pipe()?, std::io::pipe()?);
     let (mut keeper, mut child) = Keeper::start(command, &input, job_out, job_err)?;
 
     let ((answer_sender, answer), (log_sender, log)) = (sync_channel(1), sync_channel(1));
@@ -117,10 +117,8 @@ pub(crate) fn exchange(command: Command, input: Vec<u8>, time: Duration) -> Resu
         answer_sender.send(bytes)
     });
     std::thread::spawn(move || {
-        let (mut kept, mut buffer) = (Kept::default(), vec![0; 64 << 10]);
-        while let Ok(count @ 1..) = stderr.read(&mut buffer) {
-            kept.push(&buffer[..count]);
-        }
+        let mut kept = Kept::default();
+        chunks(stderr).for_each(|bytes| kept.push(&bytes));
         log_sender.send(kept.text())
     });
 
@@ -142,15 +140,15 @@ pub(crate) fn exchange(command: Command, input: Vec<u8>, time: Duration) -> Resu
     Ok(Exchange { exit, stdout: (stdout.len() < KEPT_BYTES).then_some(stdout), stderr })
 }
 
-fn forward(mut reader: impl Read, sender: &SyncSender<Event>) {
+/// Reads output as it comes, to its end.
+fn chunks(mut reader: impl Read) -> impl Iterator<Item = Vec<u8>> {
     let mut buffer = vec![0; 64 << 10];
-    while let Ok(count @ 1..) = reader.read(&mut buffer) {
-        if sender.send(Event::Output(buffer[..count].to_vec())).is_err() {
-            return;
-        }
-    }
+    std::iter::from_fn(move || {
+        reader.read(&mut buffer).ok().filter(|count| *count > 0).map(|count| buffer[..count].to_vec())
+    })
 }
 
+/// The start and the end of some output.
 #[derive(Default)]
 struct Kept {
     head: Vec<u8>,

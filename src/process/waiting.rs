@@ -59,6 +59,7 @@ pub(crate) fn unless<T>(
     if answer.load(Ordering::Relaxed) { Ok(None) } else { result.map(Some) }
 }
 
+/// Fails if the work in hand was interrupted, ran out of time or was called off.
 pub(super) fn go_on() -> Result<()> {
     let deadline = *DEADLINE.lock().unwrap_or_else(PoisonError::into_inner);
     if interrupted() {

@@ -163,7 +163,7 @@ impl Suite {
         Duration::from_secs(self.settings.timeout.map_or(DEFAULT_TIMEOUT, u64::from))
     }
 
-    /// Long enough for a cold build, however short the tests' own limit is.
+    /// A limit long enough for a cold build, however short the tests' own limit is.
     pub(crate) fn build_timeout(&self) -> Duration {
         self.timeout().max(Duration::from_secs(2 * DEFAULT_TIMEOUT))
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::test_id::TestId;
 use crate::{redact, secret};
@@ -101,7 +101,7 @@ impl std::fmt::Display for RunProblem {
 /// What one run of a suite showed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Report {
-    #[serde(with = "as_list")]
+    #[serde(serialize_with = "to_list", deserialize_with = "from_list")]
     pub(crate) results: BTreeMap<TestId, TestResult>,
     pub(crate) problem: Option<RunProblem>,
     /// Installed or prebuilt copies of the project's own code that the tests may have used.
@@ -169,17 +169,11 @@ impl Report {
     }
 }
 
-/// JSON keys are strings, and test ids are not.
-mod as_list {
-    use super::{BTreeMap, Deserialize, TestId, TestResult};
+/// Writes the results as a list, since JSON keys are strings and test ids are not.
+fn to_list<S: Serializer>(results: &BTreeMap<TestId, TestResult>, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(results)
+}
 
-    type Results = BTreeMap<TestId, TestResult>;
-
-    pub(super) fn serialize<S: serde::Serializer>(results: &Results, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_seq(results)
-    }
-
-    pub(super) fn deserialize<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Results, D::Error> {
-        Ok(Vec::<(TestId, TestResult)>::deserialize(input)?.into_iter().collect())
-    }
+fn from_list<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<TestId, TestResult>, D::Error> {
+    Vec::<(TestId, TestResult)>::deserialize(input).map(BTreeMap::from_iter)
 }

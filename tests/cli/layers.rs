@@ -109,7 +109,7 @@ fn paths(code: &str) -> Vec<Vec<&str>> {
             ("::", "{") => prefixes.push(path.clone()),
             ("::", name) => path.push(name),
             (_, name) => {
-                all.extend((path.len() > 1).then_some(path));
+                all.extend((path.len() > 1 && !["{", ",", "}"].contains(&previous)).then_some(path));
                 if name == "}" {
                     prefixes.pop();
                 }
@@ -161,7 +161,7 @@ fn circles(sources: &BTreeMap<String, String>, top: &str) -> Vec<String> {
 }
 
 #[test]
-fn runners_import_each_other_in_no_circle() {
+fn the_files_of_runner_form_no_circle() {
     assert_eq!(circles(&sources(), "runner"), [""; 0]);
 }
 
@@ -214,27 +214,10 @@ fn each_kind_of_breach_is_seen() {
     }
 }
 
-/// The modules beside its own that a file of `agent/` uses.
-fn neighbours_in_agent(file: &str, code: &str) -> BTreeSet<String> {
-    let depth = file.trim_end_matches("/mod.rs").split('/').count() - 1;
-    let code = code.replace("crate :: agent :: ", "agent_root :: ").replace("crate :: ", "");
-    let code = code.replace("agent_root :: ", "crate :: ");
-    used_by(&vec!["x"; depth].join("/"), &code)
-}
-
 #[test]
 fn the_modules_of_agent_form_no_circle() {
-    let mut edges = BTreeSet::new();
-    for (file, text) in sources().iter().filter(|(file, _)| *file != "agent/mod.rs") {
-        let Some(module) = file.strip_prefix("agent/").map(module_of) else { continue };
-        edges.extend(neighbours_in_agent(file, &code(text)).into_iter().map(|it| (module.to_owned(), it)));
-    }
-    assert!(edges.contains(&("guard".to_owned(), "event".to_owned())), "{edges:?}");
-    let uses = |from: &str| Vec::from_iter(edges.iter().filter(|it| it.0 == from && it.1 != from));
-    // Whatever uses nothing that is left is on no circle.
-    let mut left: BTreeSet<&String> = edges.iter().map(|(from, _)| from).collect();
-    while let Some(leaf) = left.iter().find(|it| !uses(it).iter().any(|(_, to)| left.contains(to))).copied() {
-        left.remove(leaf);
-    }
-    assert_eq!(left, BTreeSet::new());
+    // Within one module, such as `host/`, the files may use what its `mod.rs` declares.
+    let mut found = circles(&sources(), "agent");
+    found.retain(|circle| circle.split(", ").all(|name| name.matches('/').count() == 1));
+    assert_eq!(found, [""; 0]);
 }

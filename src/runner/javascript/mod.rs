@@ -62,7 +62,7 @@ fn files(run: &Run<'_>) -> Option<Vec<String>> {
     Some(files)
 }
 
-/// A title such as `fixes #12` loses its number, which looks like the one that tells namesakes apart.
+/// The end of a pattern for titles. One such as `fixes #12` loses its number, which looks like the one that tells namesakes apart.
 const TITLE_END: &str = "( #[0-9]+)?$";
 
 /// A pattern for the selected tests' full names; `None` if a whole file is wanted.
@@ -74,6 +74,7 @@ fn name_filter(run: &Run<'_>) -> Option<String> {
         .filter(|pattern| pattern.len() < 20_000 && !pattern.contains('\n'))
 }
 
+/// Loads our helper into every Node process that the run starts.
 pub(super) fn preload(run: &mut Run<'_>, rewrite: &Rewrite) -> Result<()> {
     let plan = serde_json::json!({
         "checkout": run.checkout.to_string_lossy(),

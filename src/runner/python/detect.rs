@@ -12,7 +12,7 @@ use crate::runner::contract::{Runners, Sign, Suite};
 use crate::runner::manifest::syntax_error;
 use crate::runner::project::{Project, ending, folders_with};
 
-pub(crate) const PYTEST_SETTINGS: [&str; 7] =
+const PYTEST_SETTINGS: [&str; 7] =
     ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
 const PROJECT_FILES: [&str; 5] = ["pyproject.toml", "setup.py", "setup.cfg", "manage.py", "requirements.txt"];
 

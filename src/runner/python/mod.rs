@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-pub(crate) use self::detect::PYTEST_SETTINGS;
 use super::console;
 use super::contract::{Capabilities, Platform, Run};
 use super::errors::python::Raised;
