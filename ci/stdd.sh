@@ -60,7 +60,12 @@ choose_on_gitlab() {
   # The source's and the target's commits are named only where the job's own is a merged result.
   tip=${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-$CI_COMMIT_SHA}
   if [[ -n ${CI_MERGE_REQUEST_IID-} ]]; then
-    base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-$tip}}
+    base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA-}
+    if [[ -z $base && -n ${CI_MERGE_REQUEST_TARGET_BRANCH_NAME-} ]] &&
+      fetch_tip "refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"; then
+      base=$(git rev-parse FETCH_HEAD)
+    fi
+    base=${base:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-$tip}}
   else
     choose_for_push "${CI_COMMIT_BRANCH-}" "$CI_DEFAULT_BRANCH" "${CI_COMMIT_BEFORE_SHA-}"
   fi
@@ -104,7 +109,8 @@ range() {
   fi
   # `check` looks 50 commits further back, for tests that were already open.
   deepen --deepen=64
-  [[ -z $base ]] || base=$(git merge-base "$base" "$tip") || fail "$tip shares no history with its base"
+  # The range starts at the target as it is now, whose settings and locks `check` applies.
+  [[ -z $base ]] || git merge-base "$base" "$tip" >/dev/null || fail "$tip shares no history with its base"
   echo "${base:+$base..}$tip"
 }
 

@@ -54,6 +54,7 @@ rules! {
     TestChanged "test-changed" Error,
     NewFailure "new-failure" Error,
     NoReport "no-report" Error,
+    NoEvidence "no-evidence" Error,
     FalseRed "false-red" Error,
     FalseGreen "false-green" Error,
     FalseRefactor "false-refactor" Error,
@@ -183,6 +184,11 @@ impl Finding {
     pub(crate) fn with_severity(self, severity: Severity) -> Self {
         Self { severity, ..self }
     }
+}
+
+/// " (and 3 more)", after naming the first of `count`.
+pub(crate) fn and_more(count: usize) -> String {
+    if count > 1 { format!(" (and {} more)", count - 1) } else { String::new() }
 }
 
 #[cfg(test)]

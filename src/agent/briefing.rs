@@ -11,7 +11,7 @@ use super::host::{Answer, Name};
 use super::project::Project;
 use super::session::Session;
 use crate::config::Workflow;
-use crate::gates::and_more;
+use crate::finding::and_more;
 use crate::install::plugin;
 use crate::store;
 use crate::workflow::{generated, phases};

@@ -13,7 +13,8 @@ use super::project::Project;
 use super::session::Session;
 use crate::change::{Change, Part};
 use crate::config::Globs;
-use crate::cycle::{TestIndex, Waiver};
+use crate::cycle::Policy;
+use crate::cycle::TestIndex;
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::smells::smells;
 use crate::lang::Source;
@@ -63,7 +64,7 @@ pub(super) fn after(event: &Event, home: Option<Project>) -> Result<Answer> {
                 );
                 remarks.extend(check(&project, edit.path)?);
             }
-            project.config.weigh(&mut findings);
+            findings = Policy::new(&project.config).finish(findings)?;
             remarks.extend((!findings.is_empty()).then(|| worded("after this edit", &findings)));
             Ok(Answer::remark(&remarks))
         })?);
@@ -100,9 +101,9 @@ fn inspect(project: &Project, edit: &Edit<'_>, may_smell: bool) -> Result<Vec<Fi
             let committed = repo.read(head, edit.path)?;
             let base = repo.with_files(around, &[(edit.path, committed.as_deref())])?;
             let tip = repo.with_files(around, &[(edit.path, Some(source.bytes()))])?;
+            let found = smells(&test_index, &Change::new(&test_index.classifier, base, tip)?)?.findings;
             let mut findings =
-                smells(&test_index, &Change::new(&test_index.classifier, base, tip)?)?.findings;
-            Waiver::drop_beside(&test_index.classifier, tip, &mut findings)?;
+                Policy::in_trees(&project.config, test_index.classifier, &[tip]).finish(found)?;
             findings.retain(|finding| finding.severity != Severity::Note);
             Ok(findings)
         };

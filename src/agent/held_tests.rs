@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::project::Project;
 use crate::config;
+use crate::cycle::LockState;
 use crate::cycle::{AMBER, MANIFEST, Phase, TestIndex};
-use crate::gates::locks::LockState;
 use crate::store::{self, Derived};
 use crate::test_id::SourceTest;
 

@@ -24,7 +24,7 @@ pub(crate) enum Unread {
 impl Unread {
     /// Whether it is code of the user's own, about which nothing is then known.
     pub(crate) fn is_a_gap(self) -> bool {
-        matches!(self, Self::Unsupported | Self::Unparsed(_))
+        matches!(self, Self::TooLarge | Self::Unsupported | Self::Unparsed(_))
     }
 
     pub(crate) fn finding(self, file: &Changed) -> Finding {

@@ -44,13 +44,16 @@ impl Span {
                 _ => Self::of_commit(repo, "HEAD"),
             },
             Request::Named(name) => match Self::ends(repo, name)? {
-                Some((base, tip)) => Ok(Self {
-                    base: base.tree,
-                    tip: tip.tree,
-                    title: name.clone(),
-                    commit: Some(tip),
-                    start: Some(base),
-                }),
+                Some((target, tip)) => {
+                    let base = repo.merge_base(&target, &tip)?;
+                    Ok(Self {
+                        base: base.tree,
+                        tip: tip.tree,
+                        title: name.clone(),
+                        commit: Some(tip),
+                        start: Some(base),
+                    })
+                }
                 None => Self::of_commit(repo, name),
             },
         }
@@ -73,14 +76,13 @@ impl Span {
         Ok(self.commits(repo)?.iter().flat_map(|commit| [&commit.message, "\n"]).collect())
     }
 
-    /// The merge base and the tip of `A..B`; `None` if `name` is no range.
+    /// The two ends of `A..B`; `None` if `name` is no range.
     pub(crate) fn ends(repo: &Repo, name: &str) -> Result<Option<(Commit, Commit)>> {
         let Some((from, to)) = name.split_once("...").or(name.split_once("..")) else {
             return Ok(None);
         };
         let resolve = |name: &str| repo.resolve(if name.is_empty() { "HEAD" } else { name });
-        let (from, tip) = (resolve(from)?, resolve(to)?);
-        Ok(Some((repo.merge_base(&from, &tip)?, tip)))
+        Ok(Some((resolve(from)?, resolve(to)?)))
     }
 
     fn of_commit(repo: &Repo, name: &str) -> Result<Self> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::change::{Change, PathClassifier, Request, Span};
 use crate::config::Config;
-use crate::cycle::Waiver;
+use crate::cycle::{Policy, Strictness};
 use crate::engine::Engine;
 use crate::finding::Finding;
 use crate::git::Repo;
@@ -54,12 +54,16 @@ impl ChangeContext {
         gate(&mut engine, &change)
     }
 
-    /// Applies the waivers and `[rules]`.
-    pub(super) fn weigh(&self, findings: &mut Vec<Finding>) -> Result<()> {
+    /// Applies the policy, with this strictness in place of the mode's if one is given.
+    pub(super) fn finish(
+        &self,
+        mut findings: Vec<Finding>,
+        strictness: Option<Strictness>,
+    ) -> Result<Vec<Finding>> {
         let commit = self.span.commit.as_ref().map(|commit| commit.id.to_string());
         findings.iter_mut().for_each(|finding| finding.commit.clone_from(&commit));
-        Waiver::apply(&PathClassifier { repo: &self.repo, paths: &self.config.paths }, &self.span, findings)?;
-        self.config.weigh(findings);
-        Ok(())
+        let classifier = PathClassifier { repo: &self.repo, paths: &self.config.paths };
+        let policy = Policy::for_span(&self.config, classifier, &self.span)?;
+        strictness.into_iter().fold(policy, Policy::with_strictness).finish(findings)
     }
 }

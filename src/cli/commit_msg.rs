@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 
 use super::{Format, Status, gate};
 use crate::cycle::Message;
-use crate::gates::noted_tree;
+use crate::git::noted_tree;
 use crate::git::{Caller, Repo, in_hook};
 use crate::limit;
 use crate::report::text;

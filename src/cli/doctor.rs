@@ -3,9 +3,9 @@ use anyhow::Result;
 use super::{Format, Status, conclude};
 use crate::config::{Config, Workflow};
 use crate::engine::Engine;
-use crate::gates::suite_check::check_suites;
 use crate::git::Repo;
 use crate::install;
+use crate::install::check_suites;
 use crate::report::{progress, text};
 use crate::workflow::team::layout;
 

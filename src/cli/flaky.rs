@@ -26,7 +26,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let (runs, title) = (arguments.runs, &context.span.title);
     let seed = arguments.seed.unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000);
     let mut stability = context.study(|engine, change| stability(engine, change, runs, seed))?;
-    context.weigh(&mut stability.findings)?;
+    stability.findings = context.finish(stability.findings, None)?;
     let steady =
         format!("  {} passed all {runs} runs; seed {seed}", text::counted(stability.steady.len(), "test"));
     let lines = match (stability.findings.iter().any(Finding::is_error), stability.steady.len()) {

@@ -2,11 +2,12 @@ use anyhow::Result;
 
 use super::{Format, Status};
 use crate::config::Config;
+use crate::cycle::Policy;
 use crate::engine::Engine;
 use crate::finding::Finding;
 use crate::gates::hook::{self, Blocks, OFF_SWITCH, Pending, Verdict};
-use crate::gates::noted_tree;
 use crate::git::Repo;
+use crate::git::noted_tree;
 use crate::install;
 use crate::report::{progress, text};
 use crate::workflow::team;
@@ -48,7 +49,8 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         if blocks != Blocks::Nothing {
             let role = team::commit::author(engine.repo)?;
             verdict.findings.extend(team::commit::breaches(engine.repo, role.as_slice(), base, tip)?);
-            engine.config.weigh(&mut verdict.findings);
+            verdict.findings =
+                Policy::in_trees(engine.config, engine.classifier(), &[tip]).finish(verdict.findings)?;
         } else {
             verdict.findings.extend(install::lost_commit_msg(engine.repo));
         }

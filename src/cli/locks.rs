@@ -5,7 +5,8 @@ use super::{Format, Status, conclude};
 use crate::change::PathClassifier;
 use crate::config::Config;
 use crate::cycle::MANIFEST;
-use crate::gates::locks::{LockState, take_turn};
+use crate::cycle::Policy;
+use crate::cycle::{LockState, take_turn};
 use crate::git::Repo;
 use crate::report::text::counted;
 use crate::test_id::SourceTest;
@@ -70,7 +71,7 @@ pub(super) fn unlock(arguments: &Unlock, format: Format) -> Result<Status> {
 pub(super) fn verify(format: Format) -> Result<Status> {
     with_standing(|lock_state, _, config| {
         let mut findings = lock_state.verify()?;
-        config.weigh(&mut findings);
+        findings = Policy::new(config).finish(findings)?;
         let (locked, frozen) = (lock_state.locks.locks.len(), lock_state.frozen().count());
         let line = match (locked + frozen, findings.len()) {
             (0, _) => "no test is locked or frozen, so there is nothing to verify".to_owned(),

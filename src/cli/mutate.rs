@@ -5,8 +5,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{ChangeArguments, ChangeContext, Format, Status};
+use crate::engine::Shard;
 use crate::finding::Finding;
-use crate::gates::Shard;
 use crate::gates::mutate::{self, Options};
 use crate::report::merge::Stamp;
 use crate::report::run::{Run, trees};
@@ -44,7 +44,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         shard: arguments.shard.unwrap_or(Shard::WHOLE),
     };
     let mut score = context.study(|engine, change| mutate::mutate(engine, change, &options))?;
-    context.weigh(&mut score.findings)?;
+    score.findings = context.finish(score.findings, None)?;
     mutate::sort(&mut score.findings);
     let ChangeContext { span, config, .. } = &context;
     let mut own = json!({"change": span.title, "mutants": score.mutants, "untried": score.untried, "trees": trees(span.base, span.tip)});

@@ -1,7 +1,6 @@
 use anyhow::Result;
 
 use super::{ChangeArguments, ChangeContext, Format, Status};
-use crate::finding::{Rule, Severity};
 use crate::gates::prove::{Grain, Options, by_pieces, prove};
 use crate::report::run::{Run, trees};
 use crate::report::{self, text};
@@ -31,14 +30,8 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         Some(grain) => by_pieces(engine, change, grain, options),
         None => Ok((prove(engine, change, options)?, Vec::new())),
     })?;
-    let span = context.span;
-    let holds = proof.verdict.holds();
-    for (index, finding) in proof.findings.iter_mut().enumerate() {
-        finding.commit = span.commit.as_ref().map(|commit| commit.id.to_string());
-        if index == 0 && !holds || finding.rule == Rule::Unguarded {
-            finding.severity = Severity::Error;
-        }
-    }
+    proof.findings = context.finish(proof.demands(), None)?;
+    let (holds, span) = (proof.holds(), context.span);
     if format != Format::Text {
         let own = serde_json::json!({
             "verdict": proof.verdict, "method": proof.method, "tests": proof.tests(), "evidence": proof.evidence,

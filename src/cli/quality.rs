@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::{ChangeArguments, ChangeContext, Format, Status};
-use crate::config::Mode;
+use crate::cycle::Strictness;
 use crate::gates::quality::{Step, StepStatus, inspect};
 use crate::report::text;
 use crate::workflow::phases::{Folder, domain_drift};
@@ -18,7 +18,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let mut context = ChangeContext::new(&arguments.change.request())?;
+    let context = ChangeContext::new(&arguments.change.request())?;
     let model = Folder::at(&context.repo.root).domain()?;
     let mut inspection = context.study(|engine, change| {
         let mut inspection = inspect(engine, change, arguments.strict)?;
@@ -28,8 +28,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         Ok(inspection)
     })?;
     // The gate has settled how strict it is.
-    context.config.mode = Mode::Advisory;
-    context.weigh(&mut inspection.findings)?;
+    inspection.findings = context.finish(inspection.findings, Some(Strictness::Advisory))?;
     let line = |step: &Step| {
         let status = match step.status {
             StepStatus::Passed => "passed",

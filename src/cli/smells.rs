@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::{ChangeArguments, ChangeContext, Format, Status};
 use crate::change::Request;
-use crate::cycle::TestIndex;
+use crate::cycle::{Strictness, TestIndex};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::smells::smells;
 use crate::report::text;
@@ -23,9 +23,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         ChangeContext::new(&if arguments.all { Request::Everything } else { arguments.change.request() })?;
     let mut sniffed = context.study(|engine, change| smells(&TestIndex::new(engine.classifier()), change))?;
     // Here smells are what was asked for, so each one fails unless `[rules]` says otherwise.
-    let new = sniffed.findings.iter_mut().filter(|finding| finding.severity != Severity::Note);
-    new.for_each(|finding| finding.severity = Severity::Error);
-    context.weigh(&mut sniffed.findings)?;
+    sniffed.findings = context.finish(sniffed.findings, Some(Strictness::Everything))?;
     let (findings, title) = (&sniffed.findings, &context.span.title);
     if format != Format::Text {
         let own = serde_json::json!({"change": title, "read": sniffed.tests});

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Format, Status};
 use crate::config::Config;
+use crate::cycle::Policy;
 use crate::engine::Engine;
 use crate::finding::Finding;
 use crate::gates::hook;
@@ -60,7 +61,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let mut split = Split::plan(&repo, &config, arguments.staged, arguments.plan.as_deref())?;
     let (role, (base, tip)) = (team::commit::author(&repo)?, split.trees());
     let mut breaches = team::commit::breaches(&repo, role.as_slice(), base, tip)?;
-    config.weigh(&mut breaches);
+    breaches = Policy::new(&config).finish(breaches)?;
     if breaches.iter().any(Finding::is_error) {
         let line = "refused: stage this role's own work, and add --staged".to_owned();
         return Ok(super::conclude("split", format, &[line], &breaches, json!({})));

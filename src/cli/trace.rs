@@ -22,9 +22,8 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let context = ChangeContext::new(&Request::Worktree)?;
     let criteria = spec::criteria(&context.repo.root, &arguments.specs)?;
     let reuse = super::reuse(arguments.fresh);
-    let (traced, mut findings) =
-        context.study(|engine, change| trace(engine, change.tip, criteria, reuse))?;
-    context.weigh(&mut findings)?;
+    let (traced, findings) = context.study(|engine, change| trace(engine, change.tip, criteria, reuse))?;
+    let findings = context.finish(findings, None)?;
     let mut lines = Vec::new();
     for spec in traced.chunk_by(|one, next| one.criterion.path == next.criterion.path) {
         lines.push(spec[0].criterion.path.display().to_string());

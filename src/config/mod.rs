@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::globs::Globs;
 pub(crate) use self::planning::Planning;
 pub(crate) use self::validate::nearest;
-use crate::finding::{Finding, Rule, Severity, Weight};
+use crate::finding::Rule;
 use crate::git::{Oid, Repo};
 use crate::limit;
 
@@ -168,22 +168,6 @@ impl Config {
 
     pub(crate) fn hook_budget(&self) -> Duration {
         Duration::from_secs(self.hook_budget.unwrap_or(60))
-    }
-
-    /// Gives each finding the severity that these settings ask for, and drops those turned off.
-    pub(crate) fn weigh(&self, findings: &mut Vec<Finding>) {
-        findings.retain(|finding| self.rules.get(&finding.rule) != Some(&Level::Off));
-        for finding in findings {
-            // A finding that its gate has made a note is about something inherited.
-            if finding.severity == Severity::Note && finding.rule.weight() != Weight::Note {
-                continue;
-            }
-            finding.severity = match (self.rules.get(&finding.rule), finding.rule.weight(), self.mode) {
-                (Some(Level::Error), ..) | (None, Weight::Strict, Mode::Strict) => Severity::Error,
-                (Some(_), ..) => Severity::Warning,
-                (None, ..) => finding.severity,
-            };
-        }
     }
 
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {

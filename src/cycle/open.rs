@@ -13,8 +13,57 @@ use crate::git::{Commit, Oid, Repo};
 use crate::store::{self, Derived};
 use crate::test_id::{SourceTest, TestId};
 
-/// How many commits back a `red:` counts as recent.
+/// This many commits are always read. Older ones are read only for a `red:` that may still be open.
 const WINDOW: usize = 50;
+
+/// What is known about whether an old `red:` that a `green:` followed can still be open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lookback {
+    /// Whatever the hooks and `check` have recorded in this clone.
+    ByRecords,
+    /// No test fails, so none is.
+    NothingFails,
+    /// A test fails, so any may be.
+    SomethingFails,
+}
+
+/// A commit with no `red:` in its history, where the search for one can stop.
+#[derive(Serialize, Deserialize)]
+struct BeforeAnyRed(String);
+
+impl Derived for BeforeAnyRed {
+    const VERSION: u32 = 1;
+}
+
+/// The commits that decide what is open at `tip`, newest first.
+fn history(repo: &Repo, tip: &Commit, lookback: Lookback) -> Vec<Commit> {
+    let (file, has_records) = (repo.state_dir().join("before-any-red"), lookback == Lookback::ByRecords);
+    let floor = BeforeAnyRed::load(&file).filter(|_| has_records);
+    let (mut is_settled, mut is_closed) = (lookback == Lookback::NothingFails, false);
+    let (mut may_fail, mut needed, mut below_reds) =
+        (lookback == Lookback::SomethingFails, WINDOW, Some(tip.id));
+    let mut read = 0;
+    for commit in repo.first_parents(tip) {
+        let is_floor = floor.as_ref().is_some_and(|floor| floor.0 == commit.id.to_string());
+        if is_floor || read >= WINDOW && (is_settled || is_closed && !may_fail) {
+            below_reds = below_reds.filter(|_| is_floor);
+            break;
+        }
+        read += 1;
+        let record = has_records.then(|| Record::of(repo, commit.tree)).flatten().unwrap_or_default();
+        (is_settled, may_fail) = (is_settled || record.is_settled, may_fail || !record.failing.is_empty());
+        match Message::new(&commit.message).label {
+            Label::Red => (needed, below_reds) = (needed.max(read), commit.parents.first().copied()),
+            Label::Green => is_closed = true,
+            _ => {}
+        }
+    }
+    // Fetching more of a shallow clone may bring a red. Failing to save costs only time.
+    if let Some(commit) = below_reds.filter(|_| has_records && read > needed && !repo.is_shallow()) {
+        let _ = BeforeAnyRed(commit.to_string()).save(&file);
+    }
+    repo.first_parents(tip).take(needed).collect()
+}
 
 /// A test that a `red:` made fail, and that has not passed since.
 #[derive(Clone, Debug)]
@@ -49,8 +98,8 @@ impl Open {
         self.test.matches(id) || self.cases.contains(id)
     }
 
-    /// Whether `change` undoes this test's red, and does nothing else.
-    pub(crate) fn is_reverted_by(&self, test_index: &TestIndex<'_>, change: &Change) -> Result<bool> {
+    /// Whether `tree` has this test as it was before its red.
+    fn is_as_before(&self, test_index: &TestIndex<'_>, tree: Oid) -> Result<bool> {
         let own_text = |tree| -> Result<Option<Vec<String>>> {
             Ok(match test_index.file(tree, &self.test.path)?.filter(|_| !self.test.names.is_empty()) {
                 Some(file) => Some(file.namesakes(&self.test.names).map(|it| it.digest.clone()).collect()),
@@ -61,11 +110,15 @@ impl Open {
                     .map(|entry| vec![entry.oid.to_string()]),
             })
         };
-        let is_back = own_text(change.tip)?.unwrap_or_default() == own_text(self.before)?.unwrap_or_default()
+        Ok(own_text(tree)?.unwrap_or_default() == own_text(self.before)?.unwrap_or_default()
             && test_index.fingerprint(self.before, &self.test)?.is_none_or(|old| {
-                test_index.fingerprint(change.tip, &self.test).is_ok_and(|new| old.holds_in(new.as_ref()))
-            });
-        if !is_back {
+                test_index.fingerprint(tree, &self.test).is_ok_and(|new| old.holds_in(new.as_ref()))
+            }))
+    }
+
+    /// Whether `change` undoes this test's red, and does nothing else.
+    pub(crate) fn is_reverted_by(&self, test_index: &TestIndex<'_>, change: &Change) -> Result<bool> {
+        if !self.is_as_before(test_index, change.tip)? {
             return Ok(false);
         }
         // Later commits may have added to the same files, so the two changes are compared as edits.
@@ -143,11 +196,12 @@ pub(crate) struct Recent {
 }
 
 impl Recent {
-    pub(crate) fn at(test_index: &TestIndex<'_>, tip: Option<&Commit>, use_records: bool) -> Result<Self> {
+    pub(crate) fn at(test_index: &TestIndex<'_>, tip: Option<&Commit>, lookback: Lookback) -> Result<Self> {
         let repo = test_index.classifier.repo;
-        let mut window: Vec<Commit> =
-            tip.iter().flat_map(|tip| repo.first_parents(tip).take(WINDOW)).collect();
-        let record = |commit: &Commit| use_records.then(|| Record::of(repo, commit.tree)).flatten();
+        let mut window = tip.map(|tip| history(repo, tip, lookback)).unwrap_or_default();
+        let record = |commit: &Commit| {
+            (lookback == Lookback::ByRecords).then(|| Record::of(repo, commit.tree)).flatten()
+        };
         let unsettled =
             window.iter().take_while(|commit| !record(commit).is_some_and(|it| it.is_settled)).count();
         window.reverse();
@@ -194,7 +248,9 @@ impl Recent {
             .then(|| test_index.classifier.repo.parent_tree(commit).ok())
             .flatten();
         if let Some(base) = base {
-            let change = Change::new(&test_index.classifier, base, commit.tree)?;
+            // Most commits of a long stretch leave the open tests alone, and need not be read.
+            let change = std::cell::LazyCell::new(|| Change::new(&test_index.classifier, base, commit.tree));
+            let change = || change.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"));
             let (mut kept, waivers) = (Vec::new(), Unfreezing::new(waivers));
             for mut open in std::mem::take(&mut self.open) {
                 let is_waived = waivers.frees(&open.test) || is_red && message.is_fixup;
@@ -203,18 +259,20 @@ impl Recent {
                 }
                 let is_dropped = (is_waived || !open.is_frozen)
                     && test_index.fingerprint(commit.tree, &open.test)?.is_none();
-                if !is_dropped && !open.is_reverted_by(test_index, &change)? {
+                let is_as_before_its_red = open.is_as_before(test_index, commit.tree)?;
+                if !(is_dropped || is_as_before_its_red && open.is_reverted_by(test_index, change()?)?) {
                     kept.push(open);
                 }
             }
             self.open = kept;
             if is_red {
-                let tests = [test_index.changed_tests(&change)?, record.failing.clone()].concat();
+                let change = change()?;
+                let tests = [test_index.changed_tests(change)?, record.failing.clone()].concat();
                 let opened: HashSet<&SourceTest> = tests.iter().collect();
                 self.presumed_closed.retain(|open| !opened.contains(&open.test));
                 let mut known: HashSet<SourceTest> = self.open.iter().map(|open| open.test.clone()).collect();
                 let fresh = tests.into_iter().filter(|test| known.insert(test.clone()));
-                self.open.extend(fresh.map(|test| Open::new(test, &change, Some(commit.id))));
+                self.open.extend(fresh.map(|test| Open::new(test, change, Some(commit.id))));
             }
         }
         let [failing, passing] = [record.failing, record.passing].map(HashSet::<_>::from_iter);

@@ -14,7 +14,7 @@ use regex::Regex;
 use super::Unlock;
 use super::label::trailers;
 use crate::bom;
-use crate::change::{Change, PathClassifier, Span};
+use crate::change::{Change, PathClassifier};
 use crate::config;
 use crate::finding::{Finding, Rule};
 use crate::git::{Entry, Oid};
@@ -107,31 +107,6 @@ impl Waiver {
             waivers.extend(in_file(classifier, tree, path, classifier.repo.entry(tree, path)?)?);
         }
         Ok(waivers)
-    }
-
-    /// Takes out the findings that a comment covers. The commit that adds the comment will report it.
-    pub(crate) fn drop_beside(
-        classifier: &PathClassifier<'_>,
-        tree: Oid,
-        findings: &mut Vec<Finding>,
-    ) -> Result<()> {
-        let waivers = Self::beside(classifier, tree, findings)?;
-        findings.retain(|finding| !waivers.iter().any(|waiver| waiver.covers(finding, true)));
-        Ok(())
-    }
-
-    /// Replaces the findings that a change's trailers and comments cover with those waivers.
-    pub(crate) fn apply(
-        classifier: &PathClassifier<'_>,
-        span: &Span,
-        findings: &mut Vec<Finding>,
-    ) -> Result<()> {
-        let mut waivers = Self::in_message(&span.messages(classifier.repo)?);
-        waivers.extend(Self::beside(classifier, span.tip, findings)?);
-        waivers.retain(|waiver| findings.iter().any(|finding| waiver.covers(finding, true)));
-        findings.retain(|finding| !waivers.iter().any(|waiver| waiver.covers(finding, true)));
-        findings.extend(waivers.iter().map(Self::finding));
-        Ok(())
     }
 
     fn names(&self) -> &str {

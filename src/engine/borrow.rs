@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use anyhow::Result;
 use regex::Regex;
 
 use super::copies::{Content, Loan};
 use super::venv;
 use crate::change::{Part, PathClassifier, is_lock_file};
 use crate::config::Config;
-use crate::git::{Files, Repo};
+use crate::git::Files;
 use crate::lang::Language;
 use crate::runner::{self, Suite};
 
@@ -69,12 +68,6 @@ impl BorrowedFiles {
         loans
     }
 
-    /// The folders whose time changes when the user installs a Python package.
-    pub(super) fn python_packages(&self, checkout: &Path) -> Vec<PathBuf> {
-        let environments = self.python.iter().chain(&self.active_python);
-        environments.flat_map(|it| venv::package_folders(&checkout.join(it))).collect()
-    }
-
     /// What to copy into the sandbox at `root`, which has just been brought to a tree.
     pub(super) fn for_tree(&self, checkout: &Path, root: &Path) -> Vec<Loan> {
         // A folder that the tree lacks, or has as a link that could lead anywhere, gets nothing.
@@ -104,8 +97,9 @@ impl BorrowedFiles {
             .collect()
     }
 
-    /// Says so if the borrowed dependencies were installed from another lock file than the tree's.
-    pub(super) fn mismatch(&self, repo: &Repo, suite: &Suite, files: &Files) -> Result<Option<String>> {
+    /// The files in the tree that say which packages it wants, where it gets the checkout's instead. These are
+    /// its lock files, or its manifests if it has none.
+    pub(super) fn dependency_files<'f>(&self, suite: &Suite, files: &'f Files) -> Vec<&'f Path> {
         let is_borrowed = |name: &str| match name {
             "Cargo.lock" | "go.sum" | "mix.lock" | "Gemfile.lock" | "composer.lock" => false,
             _ if ["package", "npm", "pnpm", "yarn", "bun"].iter().any(|it| name.starts_with(it)) => {
@@ -114,19 +108,15 @@ impl BorrowedFiles {
             _ if ["lint", "doc", "mypy", "typ"].iter().any(|it| name.contains(it)) => false,
             _ => suite.runner.capabilities().uses_python && suite.settings.setup.is_none(),
         };
+        let is_manifest =
+            |path: &Path| ["package.json", "pyproject.toml"].iter().any(|it| path.ends_with(it));
         let folders: Vec<&Path> = suite.dir().ancestors().collect();
-        let is_beside = |path: &Path| path.parent().is_some_and(|folder| folders.contains(&folder));
-        for (path, entry) in files.iter().filter(|(path, _)| is_beside(path) && is_lock_file(path)) {
-            if is_borrowed(&path.file_name().unwrap_or_default().to_string_lossy())
-                && repo.hash_working_file(path)? != Some(entry.oid)
-            {
-                return Ok(Some(format!(
-                    "the tested {} differs from the checkout's, whose installed dependencies were used; \
-                     set `setup` in .stdd.toml to install the right ones",
-                    path.display()
-                )));
-            }
-        }
-        Ok(None)
+        let beside =
+            files.paths().filter(|path| path.parent().is_some_and(|folder| folders.contains(&folder)));
+        let (locks, manifests): (Vec<_>, Vec<_>) = beside
+            .filter(|path| is_lock_file(path) || is_manifest(path))
+            .filter(|path| is_borrowed(&path.file_name().unwrap_or_default().to_string_lossy()))
+            .partition(|path| is_lock_file(path));
+        if locks.is_empty() { manifests } else { locks }
     }
 }

@@ -1,6 +1,7 @@
-//! Results of earlier trials, by tree, command, selection, toolchain and dependencies.
+//! The results of earlier trials, each kept under everything that its run could see.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,138 +9,166 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Trial;
-use crate::config::Config;
+use super::borrow::BorrowedFiles;
+use super::{Engine, Reuse, SuiteRun, Trial, TrialRequest, environment};
+use crate::config::{Globs, Paths, SuiteSettings};
 use crate::git::{Oid, Repo};
-use crate::runner::{Outcome, Suite};
+use crate::runner::{Outcome, RunOptions, Suite};
 use crate::store::{self, Derived};
 use crate::test_id::Selection;
 
 /// Results are kept for this many trees; the oldest go first.
 const KEPT_TREES: usize = 500;
 
-/// Variables that steer the toolchains. The `env` setting adds a project's own.
-const VARIABLES: &str = "CI TZ RUSTFLAGS RUSTDOCFLAGS RUSTUP_TOOLCHAIN CARGO_BUILD_TARGET PYTHONPATH PYTHONWARNINGS \
-    PYTHONOPTIMIZE PYTEST_ADDOPTS PYTEST_PLUGINS PYENV_VERSION VIRTUAL_ENV CONDA_PREFIX NODE_OPTIONS NODE_ENV \
-    NODE_PATH GOFLAGS GOTOOLCHAIN GOEXPERIMENT GOWORK CGO_ENABLED JAVA_HOME";
+/// What all the trials of one suite on one tree depend on, as far as that is known before they run.
+#[derive(Debug)]
+#[expect(dead_code, reason = "the fields are read through `Debug`")]
+struct Key<'a> {
+    tree: Oid,
+    checkout: &'a Path,
+    runner: &'a str,
+    settings: (&'a SuiteSettings, &'a Paths, &'a Globs),
+    variables: BTreeMap<OsString, OsString>,
+    /// The files that the `borrow` setting finds.
+    borrowed: Vec<PathBuf>,
+    /// The stamps of the toolchain and of this program, another build of which may judge differently.
+    programs: Vec<String>,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
     trial: Trial,
-    /// Files outside the tree that the run used, as they were.
+    /// Files outside the tree that the run turned out to use, as they were.
     stamps: Vec<(String, String)>,
 }
 
 impl Derived for Stored {
-    const VERSION: u32 = 1;
-}
-
-#[derive(Serialize, Deserialize)]
-struct Entries<T>(BTreeMap<String, T>);
-
-impl<T: Serialize + DeserializeOwned> Derived for Entries<T> {
-    const VERSION: u32 = 1;
-}
-
-/// Conclusions about a tree, each saved as soon as it is drawn.
-pub(crate) struct MutantCache<T> {
-    file: PathBuf,
-    entries: Entries<T>,
-}
-
-impl<T: Serialize + DeserializeOwned> MutantCache<T> {
-    pub(crate) fn get(&self, key: &str) -> Option<&T> {
-        self.entries.0.get(key)
-    }
-
-    pub(crate) fn put(&mut self, key: String, value: T) -> Result<()> {
-        self.entries.0.insert(key, value);
-        self.entries.save(&self.file)
-    }
-}
-
-/// What is stored about one suite on one tree.
-pub(super) struct Cache<'a> {
-    repo: &'a Repo,
-    folder: PathBuf,
-}
-
-pub(super) fn folder(repo: &Repo) -> PathBuf {
-    repo.state_dir().join("trials")
+    const VERSION: u32 = 2;
 }
 
 impl Derived for Duration {
     const VERSION: u32 = 1;
 }
 
-fn duration_file(repo: &Repo, suite: &Suite) -> PathBuf {
-    repo.state_dir().join("durations").join(store::sha256(suite.identity()))
+impl<T: Serialize + DeserializeOwned> Derived for BTreeMap<String, T> {
+    const VERSION: u32 = 1;
 }
 
-pub(super) fn duration(repo: &Repo, suite: &Suite) -> Option<Duration> {
-    Duration::load(&duration_file(repo, suite))
+/// A gate's conclusions about a tree, each saved as soon as it is drawn.
+pub(crate) struct Conclusions<T> {
+    file: PathBuf,
+    entries: BTreeMap<String, T>,
 }
 
-pub(super) fn note_duration(repo: &Repo, suite: &Suite, duration: Duration) -> Result<()> {
-    duration.save(&duration_file(repo, suite))
+impl<T: Serialize + DeserializeOwned> Conclusions<T> {
+    pub(crate) fn get(&self, key: &str) -> Option<&T> {
+        self.entries.get(key)
+    }
+
+    pub(crate) fn put(&mut self, key: String, value: T) -> Result<()> {
+        self.entries.insert(key, value);
+        self.entries.save(&self.file)
+    }
 }
 
-impl<'a> Cache<'a> {
-    pub(super) fn new(repo: &'a Repo, config: &Config, suite: &Suite, tree: Oid) -> Self {
-        let names = VARIABLES.split_whitespace().chain(suite.settings.env.iter().map(String::as_str));
-        let variables: Vec<_> = names.map(std::env::var_os).collect();
-        let tools = suite.runner.toolchain(&repo.root, suite.dir());
-        let stamps: Vec<String> = tools.iter().map(|path| store::stamp(path)).collect();
-        // Another build of this program may judge the same run differently.
-        let program = std::env::current_exe().map(|path| store::stamp(&path)).ok();
-        let key = (tree, suite.runner.name(), &suite.settings, &config.paths, &config.borrow, &repo.root);
-        let key = store::sha256(format!("{key:?} {variables:?} {stamps:?} {program:?}"));
-        Self { repo, folder: folder(repo).join(key) }
+pub(super) fn folder(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("trials")
+}
+
+fn file_in(folder: &Path, selection: &Selection, options: RunOptions) -> PathBuf {
+    folder.join(store::sha256(format!("{selection:?} {options:?}")))
+}
+
+fn stamps(trial: &Trial) -> Vec<(String, String)> {
+    trial.report.inputs.iter().map(|path| (path.clone(), store::stamp(Path::new(path)))).collect()
+}
+
+impl Engine<'_> {
+    /// The folder of what is stored about one suite on one tree.
+    fn folder_of(&self, suite: &Suite, tree: Oid) -> Result<PathBuf> {
+        let Self { repo, config, .. } = self;
+        let mut programs = suite.runner.toolchain(&repo.root, suite.dir());
+        programs.extend(std::env::current_exe());
+        let mut borrowed = Vec::new();
+        if !config.borrow.patterns().is_empty() {
+            let ignored = self.originals.ignored(repo, config)?;
+            borrowed =
+                BorrowedFiles::choose(&self.classifier(), config, suite, &*repo.files(tree)?, ignored).files;
+        }
+        let key = Key {
+            tree,
+            checkout: &repo.root,
+            runner: suite.runner.name(),
+            settings: (&suite.settings, &config.paths, &config.borrow),
+            variables: environment::significant_variables(&suite.settings.env),
+            borrowed,
+            programs: programs.iter().map(|path| store::stamp(path)).collect(),
+        };
+        Ok(folder(repo).join(store::sha256(format!("{key:?}"))))
     }
 
-    pub(super) fn file(&self, selection: &Selection) -> PathBuf {
-        self.folder.join(store::sha256(format!("{selection:?}")))
+    /// An earlier trial that ran these tests in the same way.
+    pub(super) fn recall(&self, request: TrialRequest<'_>) -> Result<Option<Trial>> {
+        let TrialRequest { suite, tree, selection, conditions } = request;
+        if conditions.reuse == Reuse::Never {
+            return Ok(None);
+        }
+        let stored = |file: &Path| {
+            let Stored { trial, stamps: then } = Stored::load(file)?;
+            let is_wanted = conditions.reuse == Reuse::Any || trial.report.failures().next().is_none();
+            let is_current = || stamps(&trial) == then && self.originals.are_unchanged(&trial.originals);
+            (is_wanted && is_current()).then_some(Trial { is_cached: true, ..trial })
+        };
+        // A usual run of the whole suite answers for any selection. One that measures something does not.
+        let whole = Some(&Selection::All).filter(|_| conditions.options == RunOptions::default());
+        let folder = self.folder_of(suite, tree)?;
+        Ok([selection].into_iter().chain(whole).find_map(|selection| {
+            let file = file_in(&folder, selection, conditions.options);
+            let seen = self.seen().get(&file).cloned();
+            seen.or_else(|| (conditions.reuse > Reuse::ThisRun).then(|| stored(&file))?)
+        }))
     }
 
-    pub(super) fn get(&self, selection: &Selection) -> Option<Trial> {
-        let is_current =
-            |stored: &Stored| stored.stamps.iter().all(|(path, was)| store::stamp(Path::new(path)) == *was);
-        let stored = Stored::load(&self.file(selection)).filter(is_current)?;
-        Some(Trial { is_cached: true, ..stored.trial })
-    }
-
-    /// Timeouts and runs that went wrong say nothing about the tree, and are not kept.
-    pub(super) fn put(&self, selection: &Selection, trial: &Trial) -> Result<()> {
-        let report = &trial.report;
-        let file = self.file(selection);
+    /// Timeouts and runs that went wrong say nothing about the tree, and last only for this process.
+    pub(super) fn store(&self, request: TrialRequest<'_>, trial: &Trial) -> Result<()> {
+        let own = self.folder_of(request.suite, request.tree)?;
+        let (file, report) = (file_in(&own, request.selection, request.conditions.options), &trial.report);
+        self.seen().entry(file.clone()).or_insert_with(|| trial.clone());
         if report.problem.is_some() || report.with(Outcome::TimedOut).next().is_some() {
             return store::remove(&file);
-        }
-        if !self.folder.exists() {
+        } else if !own.exists() {
             store::keep_newest(&folder(self.repo), KEPT_TREES);
         }
-        Stored { trial: trial.clone(), stamps: self.stamps(trial) }.save(&file)
+        Stored { trial: trial.clone(), stamps: stamps(trial) }.save(&file)
     }
 
-    fn stamps(&self, trial: &Trial) -> Vec<(String, String)> {
-        let borrowed =
-            trial.borrowed.iter().flat_map(|path| walkdir::WalkDir::new(self.repo.root.join(path)));
-        let borrowed = borrowed.flatten().take(2000).map(|entry| entry.path().to_string_lossy().into_owned());
-        let stamped = |path: String| (path.clone(), store::stamp(Path::new(&path)));
-        trial.report.inputs.iter().cloned().chain(borrowed).map(stamped).collect()
+    /// Drops what is stored about the tree of a run whose tests turned out to flicker.
+    pub(super) fn forget(&self, run: &SuiteRun) -> Result<()> {
+        store::remove(&self.folder_of(&run.suite, run.tree)?)
     }
 
-    pub(super) fn mutant_cache<T: Serialize + DeserializeOwned>(
+    /// Where to keep conclusions that hold for as long as `baseline` would.
+    pub(crate) fn conclusions<T: Serialize + DeserializeOwned>(
         &self,
-        baseline: &Trial,
-        keeps_old: bool,
-    ) -> MutantCache<T> {
-        let file = self.folder.join(store::sha256(format!("notebook {:?}", self.stamps(baseline))));
-        let entries = Entries::load(&file).filter(|_| keeps_old).unwrap_or(Entries(BTreeMap::new()));
-        MutantCache { file, entries }
+        baseline: &SuiteRun,
+        reuse: Reuse,
+    ) -> Result<Conclusions<T>> {
+        let name = store::sha256(format!("conclusions {:?} {:?}", stamps(baseline), baseline.originals));
+        let file = self.folder_of(&baseline.suite, baseline.tree)?.join(name);
+        let entries = BTreeMap::load(&file).filter(|_| reuse > Reuse::ThisRun).unwrap_or_default();
+        Ok(Conclusions { file, entries })
     }
 
-    pub(super) fn clear(&self) -> Result<()> {
-        store::remove(&self.folder)
+    fn duration_file(&self, suite: &Suite) -> PathBuf {
+        self.repo.state_dir().join("durations").join(store::sha256(suite.identity()))
+    }
+
+    /// How long the whole suite last took; at least this long, if it was stopped.
+    pub(super) fn usual_duration(&self, suite: &Suite) -> Option<Duration> {
+        Duration::load(&self.duration_file(suite))
+    }
+
+    pub(super) fn note_duration(&self, suite: &Suite, duration: Duration) -> Result<()> {
+        duration.save(&self.duration_file(suite))
     }
 }

@@ -1,5 +1,6 @@
 //! The variables that tests get: the user's, with nothing left that leads back to the checkout.
 
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,38 @@ const CODE_PATHS: [&str; 4] = ["PYTHONPATH", "NODE_PATH", "GOWORK", "CLASSPATH"]
 /// They say where tools live, and a checkout may be somebody's home folder.
 const TOOL_HOMES: [&str; 6] = ["HOME", "XDG_", "CARGO_HOME", "RUSTUP_HOME", "GOPATH", "TMPDIR"];
 
+/// Variables that tell one shell, terminal, hook or agent's session from the next, and that no test should read.
+/// A `*` stands for any ending.
+const NOISE: &str = "_ PWD OLDPWD SHLVL WINDOWID TERM_SESSION_ID ITERM_SESSION_ID TMUX* STY GPG_TTY SSH_AUTH_SOCK \
+    SSH_CLIENT SSH_CONNECTION SSH_TTY XDG_SESSION_ID VSCODE_* GIT_EXEC_PATH GIT_EDITOR GITHEAD_* PRE_COMMIT* PREK_* \
+    LEFTHOOK* HUSKY* CLAUDECODE CLAUDE_CODE_* CLAUDE_ENV_FILE CLAUDE_PLUGIN_* CLAUDE_PROJECT_DIR CODEX_THREAD_ID \
+    CURSOR_PROJECT_DIR GEMINI_CWD GEMINI_PROJECT_DIR GEMINI_SESSION_ID";
+
+fn inherited() -> impl Iterator<Item = (OsString, OsString)> {
+    // Ours belong to an outer run, when the suite that it tests calls us.
+    let is_ours = |name: &OsString| name.as_encoded_bytes().starts_with(b"GIT_STDD_");
+    std::env::vars_os().filter(move |(name, _)| !process::is_git_variable(name) && !is_ours(name))
+}
+
+/// The variables that a stored result depends on: all that tests get, less the noise that `named` does not list.
+pub(super) fn significant_variables(named: &[String]) -> BTreeMap<OsString, OsString> {
+    let is_noise = |name: &str| {
+        let fits =
+            |noise: &str| noise.strip_suffix('*').map_or(name == noise, |start| name.starts_with(start));
+        NOISE.split_whitespace().any(fits) && !named.iter().any(|it| it == name)
+    };
+    let mut variables =
+        BTreeMap::from_iter(inherited().filter(|(name, _)| !is_noise(&name.to_string_lossy())));
+    // Git and our hooks add folders to the path that change nothing: git's own, and those already there.
+    if let Some(path) = variables.get_mut(&OsString::from("PATH")) {
+        let mut known = HashSet::<PathBuf>::from_iter(std::env::var_os("GIT_EXEC_PATH").map(PathBuf::from));
+        let folders =
+            Vec::from_iter(std::env::split_paths(path).filter(|folder| known.insert(folder.clone())));
+        *path = std::env::join_paths(folders).unwrap_or_default();
+    }
+    variables
+}
+
 pub(super) fn for_sandbox(
     checkout: &Path,
     root: &Path,
@@ -18,12 +51,7 @@ pub(super) fn for_sandbox(
     build_output: &Path,
     python: Option<PathBuf>,
 ) -> Environment {
-    let inherited = std::env::vars_os().filter(|(name, _)| {
-        // Ours belong to an outer run, when the suite that it tests calls us.
-        let is_ours = name.as_encoded_bytes().starts_with(b"GIT_STDD_");
-        !process::is_git_variable(name) && !is_ours
-    });
-    let moved = inherited.map(|(name, value)| {
+    let moved = inherited().map(|(name, value)| {
         let name_text = name.to_string_lossy();
         let stays = TOOL_HOMES.iter().any(|home| name_text.starts_with(home));
         let value =

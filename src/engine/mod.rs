@@ -1,11 +1,19 @@
-//! Trials: a selection of tests, run on one tree in a sandbox, or remembered from such a run.
+//! The only way to a trial: choosing tests, running them in a sandbox, comparing and confirming the results.
 
 mod borrow;
+mod budget;
 mod cache;
+mod compare;
 mod copies;
 mod environment;
+mod evidence;
+mod machine;
 mod pool;
+mod results;
 mod sandbox;
+mod select;
+mod setup;
+mod shard;
 mod venv;
 
 use std::collections::HashMap;
@@ -14,62 +22,72 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-pub(crate) use cache::MutantCache;
-pub(crate) use pool::{Freed, clean};
-
-use self::cache::Cache;
-use self::copies::Compare;
-use self::sandbox::Sandbox;
+pub(crate) use self::cache::Conclusions;
+pub(crate) use self::compare::{Baseline, Blame, Failure};
+use self::copies::{Compare, Originals};
+pub(crate) use self::pool::{Freed, clean};
+use self::results::Trial;
+pub(crate) use self::results::{KnownTests, SuiteRun, TreeResults, describe};
+use self::sandbox::{Sandbox, Work};
+pub(crate) use self::select::{NO_RUNNER, Plan};
+pub(crate) use self::shard::Shard;
 use crate::change::PathClassifier;
 use crate::config::Config;
 use crate::git::{Oid, Repo};
 use crate::runner::{Report, Run, RunOptions, RunProblem, Suite};
 use crate::test_id::Selection;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Trial {
-    pub(crate) report: Report,
-    /// The time that the tests took, without builds.
-    pub(crate) duration: Duration,
-    /// In bytes, where there was a limit to watch.
-    pub(crate) peak_memory: u64,
-    /// What the reader should know about the sandbox, such as dependencies that may not fit.
-    pub(crate) notes: Vec<String>,
-    /// Ignored files that were copied from the checkout.
-    pub(crate) borrowed: Vec<String>,
-    #[serde(skip)]
-    pub(crate) is_cached: bool,
-}
-
-/// Which stored results a caller will take.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Which earlier results a caller will take, from the fewest to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Reuse {
-    Any,
+    Never,
     /// Only what this process has seen for itself.
     ThisRun,
-    Never,
+    /// Also a stored trial in which nothing failed. A stored failure may have had a passing cause.
+    IfPassing,
+    /// For a caller that confirms a failure before it acts on it.
+    Any,
 }
 
+/// How tests are to be run.
 #[derive(Clone, Copy)]
-pub(crate) struct TrialRequest<'a> {
-    pub(crate) suite: &'a Suite,
-    pub(crate) tree: Oid,
-    pub(crate) selection: &'a Selection,
+pub(crate) struct Conditions<'a> {
+    /// Completes "running the tests …" in the progress line.
+    pub(crate) purpose: &'a str,
     pub(crate) reuse: Reuse,
     /// A limit below the suite's own.
     pub(crate) timeout: Option<Duration>,
-    /// Completes "running the tests …" in the progress line.
-    pub(crate) purpose: &'a str,
+    pub(crate) options: RunOptions,
 }
 
-impl<'a> TrialRequest<'a> {
-    /// Every test of the suite, in the suite's own time.
-    pub(crate) fn whole(suite: &'a Suite, tree: Oid, reuse: Reuse, purpose: &'a str) -> Self {
-        Self { suite, tree, selection: &Selection::All, reuse, timeout: None, purpose }
+impl<'a> Conditions<'a> {
+    pub(crate) fn new(purpose: &'a str, reuse: Reuse) -> Self {
+        Self { purpose, reuse, timeout: None, options: RunOptions::default() }
     }
+
+    pub(crate) fn within(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    pub(crate) fn with(self, options: RunOptions) -> Self {
+        Self { options, ..self }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct TrialRequest<'a> {
+    suite: &'a Suite,
+    tree: Oid,
+    selection: &'a Selection,
+    conditions: Conditions<'a>,
+}
+
+/// When [`Engine::run_observed`] calls its observer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    BeforeTests,
+    AfterTests,
 }
 
 /// Runs trials one after another. It takes a sandbox from the pool when it first needs one.
@@ -80,73 +98,117 @@ pub(crate) struct Engine<'a> {
     sandbox: Option<Sandbox>,
     /// The trials of this process, by their files in the cache.
     seen: Arc<Mutex<HashMap<PathBuf, Trial>>>,
+    originals: Arc<Originals>,
 }
 
 impl<'a> Engine<'a> {
     pub(crate) fn new(repo: &'a Repo, config: &'a Config, progress: &'a (dyn Fn(&str) + Sync)) -> Self {
-        Self { repo, config, progress, sandbox: None, seen: Arc::default() }
-    }
-
-    /// A lab for another thread, if a sandbox is free for it now. The two share what they have seen.
-    fn colleague(&self) -> Option<Self> {
-        let sandbox = Some(Sandbox::new(self.repo, pool::try_take(self.repo).ok()??));
-        Some(Self { sandbox, seen: Arc::clone(&self.seen), ..*self })
+        Self { repo, config, progress, sandbox: None, seen: Arc::default(), originals: Arc::default() }
     }
 
     pub(crate) fn classifier(&self) -> PathClassifier<'a> {
         PathClassifier { repo: self.repo, paths: &self.config.paths }
     }
 
-    pub(crate) fn run(&mut self, order: TrialRequest<'_>) -> Result<Trial> {
-        if let Some(trial) = self.recall(order.suite, order.tree, order.selection, order.reuse) {
-            return Ok(trial);
-        }
-        let trial = self.run_in(RunOptions::default(), order)?;
-        let selection = if trial.report.is_whole { &Selection::All } else { order.selection };
-        let timed_out = matches!(trial.report.problem, Some(RunProblem::TimedOut(_)));
-        if *selection == Selection::All && (timed_out || trial.report.problem.is_none()) {
-            cache::note_duration(self.repo, order.suite, trial.duration)?;
-        }
-        // Whoever set a shorter limit learnt nothing that holds for others.
-        if !(timed_out && order.timeout.is_some()) {
-            self.store(order.suite, order.tree, selection, &trial)?;
-        }
-        Ok(trial)
+    pub(crate) fn run(&mut self, tree: Oid, plan: &Plan, conditions: Conditions<'_>) -> Result<TreeResults> {
+        let runs = plan.0.iter().map(|(suite, selection)| self.run_suite(suite, tree, selection, conditions));
+        Ok(TreeResults::of(runs.collect::<Result<_>>()?))
     }
 
-    /// A trial that is neither recalled nor stored.
-    pub(crate) fn run_in(&mut self, options: RunOptions, order: TrialRequest<'_>) -> Result<Trial> {
-        let mut work = |run: &mut Run<'_>| {
-            run.options = options;
-            order.suite.runner.run(run)
-        };
-        match self.attempt(order, Compare::Meanwhile, &mut work)? {
-            Some(trial) => Ok(trial),
-            None => self.work(order, &mut work),
-        }
-    }
-
-    /// Prepares a sandbox as for a trial, and leaves it to `work` what to run there.
-    pub(crate) fn work(
+    /// Like [`Self::run`], for a gate that treats each suite apart.
+    pub(crate) fn run_suite(
         &mut self,
-        order: TrialRequest<'_>,
-        work: &mut dyn FnMut(&mut Run<'_>) -> Result<Report>,
-    ) -> Result<Trial> {
-        self.attempt(order, Compare::First, work)?.context("cannot bring the borrowed files up to date")
+        suite: &Suite,
+        tree: Oid,
+        selection: &Selection,
+        conditions: Conditions<'_>,
+    ) -> Result<SuiteRun> {
+        let request = TrialRequest { suite, tree, selection, conditions };
+        if let Some(trial) = self.recall(request)? {
+            tracing::debug!("reusing the results of {suite} {} on tree {tree}", conditions.purpose);
+            return Ok(SuiteRun::new(request, trial));
+        }
+        let work = &mut |run: &mut Run<'_>| suite.runner.run(run);
+        let mut trial = match self.attempt(request, Compare::Meanwhile, work)? {
+            Some(trial) => trial,
+            None => self.work(request, work)?,
+        };
+        let transcript = std::mem::take(&mut trial.transcript);
+        let is_usual = conditions.options == RunOptions::default();
+        let ran = if trial.report.is_whole { &Selection::All } else { selection };
+        let timed_out = matches!(trial.report.problem, Some(RunProblem::TimedOut(_)));
+        if is_usual && *ran == Selection::All && (timed_out || trial.report.problem.is_none()) {
+            self.note_duration(suite, trial.duration)?;
+        }
+        // Whoever set a shorter limit learnt nothing that holds for others, and mutants would flood the cache.
+        if !(timed_out && conditions.timeout.is_some()) && (is_usual || conditions.reuse != Reuse::Never) {
+            self.store(TrialRequest { selection: ran, ..request }, &trial)?;
+        }
+        if conditions.reuse == Reuse::Never {
+            trial.transcript = transcript;
+        }
+        Ok(SuiteRun::new(request, trial))
+    }
+
+    /// A fresh trial that is not stored, with `observe` called in the sandbox on either side of the tests.
+    pub(crate) fn run_observed(
+        &mut self,
+        suite: &Suite,
+        tree: Oid,
+        selection: &Selection,
+        conditions: Conditions<'_>,
+        observe: &mut dyn FnMut(&mut Run<'_>, Stage) -> Result<()>,
+    ) -> Result<SuiteRun> {
+        let request = TrialRequest { suite, tree, selection, conditions };
+        let trial = self.work(request, &mut |run| {
+            observe(run, Stage::BeforeTests)?;
+            let report = suite.runner.run(run)?;
+            observe(run, Stage::AfterTests).map(|()| report)
+        })?;
+        Ok(SuiteRun::new(request, trial))
+    }
+
+    /// Prepares a sandbox as for a suite's tests, for a job that is no trial, such as a linter.
+    /// `None` if the tree lacks the suite's folder, or its build fails.
+    pub(crate) fn with_sandbox<T>(
+        &mut self,
+        suite: &Suite,
+        tree: Oid,
+        purpose: &str,
+        mut job: impl FnMut(&mut Run<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let (conditions, mut result) = (Conditions::new(purpose, Reuse::Never), None);
+        self.work(TrialRequest { suite, tree, selection: &Selection::All, conditions }, &mut |run| {
+            result = Some(job(run)?);
+            Ok(Report::default())
+        })?;
+        Ok(result)
+    }
+
+    fn work(&mut self, request: TrialRequest<'_>, work: Work<'_>) -> Result<Trial> {
+        self.attempt(request, Compare::First, work)?.context("cannot bring the borrowed files up to date")
     }
 
     fn attempt(
         &mut self,
-        order: TrialRequest<'_>,
+        request: TrialRequest<'_>,
         compare: Compare,
-        work: &mut dyn FnMut(&mut Run<'_>) -> Result<Report>,
+        work: Work<'_>,
     ) -> Result<Option<Trial>> {
-        let classifier = self.classifier();
+        let TrialRequest { suite, tree, conditions, .. } = request;
+        let _span = tracing::info_span!("trial", %suite, %tree, why = conditions.purpose).entered();
+        let (classifier, originals) = (self.classifier(), &self.originals);
         let sandbox = match &mut self.sandbox {
             Some(sandbox) => sandbox,
-            empty => empty.insert(Sandbox::new(self.repo, pool::take(self.repo, self.progress)?)),
+            empty => empty.insert(Sandbox::new(self.repo, pool::take(self.repo, self.progress)?, originals)),
         };
-        sandbox.run(&classifier, self.config, &order, compare, self.progress, work)
+        sandbox.run(&classifier, self.config, request, compare, self.progress, work)
+    }
+
+    /// An engine for another thread, if a sandbox is free for it now. The two share what they have seen.
+    fn for_another_thread(&self) -> Option<Self> {
+        let sandbox = Some(Sandbox::new(self.repo, pool::try_take(self.repo).ok()??, &self.originals));
+        Some(Self { sandbox, seen: Arc::clone(&self.seen), originals: Arc::clone(&self.originals), ..*self })
     }
 
     /// Does `work` on each item, on up to `jobs` threads with a sandbox each. Results keep the items' order.
@@ -158,23 +220,23 @@ impl<'a> Engine<'a> {
     ) -> Result<Vec<R>> {
         let queue = Mutex::new(items.iter().enumerate());
         let take = || queue.lock().ok()?.next();
-        let labour = |engine: &mut Engine<'_>| -> Result<Vec<(usize, R)>> {
-            let done: Result<_> =
+        let work_through = |engine: &mut Engine<'_>| -> Result<Vec<(usize, R)>> {
+            let done =
                 std::iter::from_fn(take).map(|(index, item)| Ok((index, work(engine, item)?))).collect();
             // After an error there is no point in the others going on.
             std::iter::from_fn(take).for_each(drop);
             done
         };
+        let jobs = jobs.min(items.len());
+        // The first sandbox is the warmest, and this engine goes on to use it alone.
+        if self.sandbox.is_none() && jobs > 1 {
+            self.sandbox = self.for_another_thread().and_then(|engine| engine.sandbox);
+        }
         let mut done = std::thread::scope(|scope| -> Result<Vec<(usize, R)>> {
-            // The first sandbox is the warmest, and this lab goes on to use it alone.
-            if self.sandbox.is_none() && jobs.min(items.len()) > 1 {
-                self.sandbox = self.colleague().and_then(|engine| engine.sandbox);
-            }
-            let colleagues: Vec<Engine<'_>> =
-                (1..jobs.min(items.len())).map_while(|_| self.colleague()).collect();
+            let others = (1..jobs).map_while(|_| self.for_another_thread());
             let threads: Vec<_> =
-                colleagues.into_iter().map(|mut engine| scope.spawn(move || labour(&mut engine))).collect();
-            let mut done = labour(self)?;
+                others.map(|mut other| scope.spawn(move || work_through(&mut other))).collect();
+            let mut done = work_through(self)?;
             for thread in threads {
                 done.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
             }
@@ -182,48 +244,6 @@ impl<'a> Engine<'a> {
         })?;
         done.sort_by_key(|(index, _)| *index);
         Ok(done.into_iter().map(|(_, result)| result).collect())
-    }
-
-    /// Where to keep conclusions that hold for as long as `baseline`, a trial of this tree, would.
-    pub(crate) fn mutant_cache<T: Serialize + DeserializeOwned>(
-        &self,
-        suite: &Suite,
-        tree: Oid,
-        baseline: &Trial,
-        reuse: Reuse,
-    ) -> MutantCache<T> {
-        Cache::new(self.repo, self.config, suite, tree).mutant_cache(baseline, reuse == Reuse::Any)
-    }
-
-    /// An earlier trial that ran these tests. One of the whole suite answers for any selection.
-    pub(crate) fn recall(
-        &self,
-        suite: &Suite,
-        tree: Oid,
-        selection: &Selection,
-        reuse: Reuse,
-    ) -> Option<Trial> {
-        let cache = (reuse != Reuse::Never).then(|| Cache::new(self.repo, self.config, suite, tree))?;
-        [selection, &Selection::All].into_iter().find_map(|selection| {
-            let seen = self.seen().get(&cache.file(selection)).cloned();
-            seen.or_else(|| cache.get(selection).filter(|_| reuse == Reuse::Any))
-        })
-    }
-
-    pub(crate) fn store(&self, suite: &Suite, tree: Oid, selection: &Selection, trial: &Trial) -> Result<()> {
-        let cache = Cache::new(self.repo, self.config, suite, tree);
-        self.seen().entry(cache.file(selection)).or_insert_with(|| trial.clone());
-        cache.put(selection, trial)
-    }
-
-    /// How long the whole suite last took; at least this long, if it was stopped.
-    pub(crate) fn usual_duration(&self, suite: &Suite) -> Option<Duration> {
-        cache::duration(self.repo, suite)
-    }
-
-    /// Drops what is stored about a tree whose tests turned out to flicker.
-    pub(crate) fn forget(&self, suite: &Suite, tree: Oid) -> Result<()> {
-        Cache::new(self.repo, self.config, suite, tree).clear()
     }
 
     fn seen(&self) -> MutexGuard<'_, HashMap<PathBuf, Trial>> {

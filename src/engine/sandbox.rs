@@ -1,66 +1,39 @@
-//! One kept worktree: brought to a tree, given what its tests need, and run.
+//! One kept folder: brought to a tree, given what its tests need, and run.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result};
 
 use super::borrow::BorrowedFiles;
-use super::copies::{Compare, Content, Copies, Loan};
-use super::{Trial, TrialRequest, environment, pool, venv};
+use super::copies::{Compare, Content, Copies, Loan, Originals};
+use super::setup::Setups;
+use super::{Trial, TrialRequest, environment, machine, pool, venv};
 use crate::change::{Part, PathClassifier, is_lock_file};
 use crate::config::Config;
 use crate::git::{Files, Repo, SandboxRepository, Worktree, looks_secret};
-use crate::runner::{self, Environment, Report, Run, RunOptions, RunProblem, Suite, last_lines};
+use crate::process;
+use crate::runner::{self, Environment, Report, Run, RunProblem, Suite, last_lines};
 use crate::store::{self, Derived};
-use crate::{process, redact};
+
+/// What to do in a sandbox once it is prepared and built.
+pub(super) type Work<'w> = &'w mut dyn FnMut(&mut Run<'_>) -> Result<Report>;
 
 pub(super) struct Sandbox {
     slot: pool::Slot,
     worktree: Worktree,
     copies: Copies,
-    /// What is read from the checkout once, before the first trial.
-    start: Option<Start>,
-}
-
-struct Start {
-    repository: SandboxRepository,
-    /// The checkout's files that are in no tree of ours, and may be borrowed.
-    ignored: Vec<PathBuf>,
-}
-
-/// What each suite's `setup` last did in this sandbox.
-#[derive(Default, Serialize, Deserialize)]
-struct Setups(BTreeMap<String, Setup>);
-
-#[derive(Serialize, Deserialize)]
-struct Setup {
-    /// Of the command, and the lock files that it ran with.
-    digest: String,
-    made: Vec<String>,
-}
-
-impl Derived for Setups {
-    const VERSION: u32 = 1;
+    originals: Arc<Originals>,
+    /// It is read from the checkout before the first trial.
+    repository: Option<SandboxRepository>,
 }
 
 impl Sandbox {
-    pub(super) fn new(repo: &Repo, slot: pool::Slot) -> Self {
+    pub(super) fn new(repo: &Repo, slot: pool::Slot, originals: &Arc<Originals>) -> Self {
         let worktree = Worktree::in_slot(&slot.path);
-        let copies = Copies::new(&repo.root, &worktree.root, &slot.path);
-        Self { slot, worktree, copies, start: None }
-    }
-
-    fn start(&self, repo: &Repo, config: &Config) -> Result<Start> {
-        repo.require_writable()?;
-        self.slot.occupy(repo)?;
-        let mut ignored = repo.ignored()?;
-        if !config.borrow.patterns().is_empty() {
-            ignored.extend(repo.untracked_secrets()?);
-        }
-        Ok(Start { repository: SandboxRepository::like(repo, &self.worktree)?, ignored })
+        let copies = Copies::new(&repo.root, &worktree.root, &slot.path, Arc::clone(originals));
+        Self { slot, worktree, copies, originals: Arc::clone(originals), repository: None }
     }
 
     /// `None` if a copy that was compared meanwhile turned out to differ, so that the work was called off.
@@ -68,161 +41,162 @@ impl Sandbox {
         &mut self,
         classifier: &PathClassifier<'_>,
         config: &Config,
-        order: &TrialRequest<'_>,
+        request: TrialRequest<'_>,
         compare: Compare,
         progress: &dyn Fn(&str),
-        work: &mut dyn FnMut(&mut Run<'_>) -> Result<Report>,
+        work: Work<'_>,
     ) -> Result<Option<Trial>> {
-        let (repo, suite) = (classifier.repo, order.suite);
+        let (repo, TrialRequest { suite, tree, selection, conditions }) = (classifier.repo, request);
         progress("preparing the sandbox");
-        let files = repo.files(order.tree)?;
-        let start = match &self.start {
-            Some(start) => start,
-            None => self.start.insert(self.start(repo, config)?),
-        };
-        let loans = BorrowedFiles::choose(classifier, config, suite, &files, &start.ignored);
-        let scratch = self.slot.path.join("scratch");
-        store::remove(&scratch)?;
-        fs_err::create_dir_all(&scratch)?;
-        runner::install_support(&scratch, &repo.root, &self.worktree.root, suite.dir())?;
-
-        let mut setups = Setups::load(&self.slot.path.join("setups.json")).unwrap_or_default();
-        if let Some(old) = setups.0.get(&suite.identity())
-            && (old.digest != setup_digest(suite, &files)
-                || old.made.iter().any(|it| !self.worktree.root.join(it).exists()))
-        {
-            setups.0.remove(&suite.identity());
-        }
-        let made = setups.0.values().flat_map(|setup| &setup.made).map(PathBuf::from);
-        self.copies.put_aside()?;
-        if self.worktree.reset(repo, order.tree, &made.collect::<Vec<_>>()).is_err() {
-            // A test or a crash damaged the sandbox, so it is made anew.
-            store::remove(&self.slot.path.join("setups.json"))?;
-            setups = Setups::default();
-            self.worktree.discard()?;
-            self.worktree.reset(repo, order.tree, &[]).context("cannot check the tree out in a sandbox")?;
-        }
-        start.repository.restore(&self.worktree)?;
-
-        let root = self.worktree.root.clone();
-        let missing = self.worktree.fill_submodules(repo, order.tree, &self.slot.path.join("indexes"))?;
-        let mut notes: Vec<String> = missing
-            .iter()
-            .map(|path| {
-                format!(
-                    "submodule {} is empty in the sandbox; run `git submodule update --init`",
-                    path.display()
-                )
-            })
-            .collect();
+        let (files, root, originals) =
+            (repo.files(tree)?, self.worktree.root.clone(), Arc::clone(&self.originals));
+        let mut trial = Trial { notes: self.check_out(repo, request, &files, progress)?, ..Trial::default() };
         if !root.join(suite.dir()).is_dir() {
-            return Ok(Some(Trial { notes, ..Trial::default() }));
+            return Ok(Some(trial));
         }
-        if suite.settings.setup.is_some() && !setups.0.contains_key(&suite.identity()) {
-            progress(&format!("running the setup of {suite}"));
-            self.set_up(repo, suite, &files, &mut setups, progress)?;
-        }
-        let mut lent = loans.for_tree(&repo.root, &root);
-        let python = loans.active_python.clone().map(|original| self.python_loan(original, suite));
-        lent.extend(python);
-        let _secrets = LentSecrets::among(&lent);
-        let unchecked = self.copies.lend(&lent, compare, progress)?;
-        notes.extend(loans.mismatch(repo, suite, &files)?);
+        let ignored = originals.ignored(repo, config)?;
+        let borrowed = BorrowedFiles::choose(classifier, config, suite, &files, ignored);
+        let mut loans = borrowed.for_tree(&repo.root, &root);
+        loans.extend(borrowed.active_python.clone().map(|original| self.python_loan(original, suite)));
+        let _secrets = LentSecrets::among(&loans);
+        let lent = self.copies.lend(&loans, compare, progress)?;
         self.link_build_output(suite, &files)?;
 
         let _turn = self.take_turn(repo, suite, progress)?;
         let mut run = Run {
-            options: RunOptions::default(),
+            options: conditions.options,
             peak_memory: 0,
-            transcript: None,
+            transcript: Some(Vec::new()),
             suite,
-            selection: order.selection,
+            selection,
             files: &files,
             root: &root,
             checkout: &repo.root,
-            scratch: &scratch,
-            environment: self.environment(repo, suite, loans.active_python.is_some()),
-            timeout: order.timeout.map_or(suite.timeout(), |limit| limit.min(suite.timeout())),
+            scratch: &self.slot.path.join("scratch"),
+            environment: self.environment(repo, suite, borrowed.active_python.is_some()),
+            timeout: conditions.timeout.map_or(suite.timeout(), |limit| limit.min(suite.timeout())),
             build_timeout: suite.build_timeout(),
             spent: Duration::ZERO,
             error_scanner: Default::default(),
             is_production: &|path| classifier.part_by_path(path) == Part::Production,
             untracked: &|| self.worktree.untracked(repo),
         };
-        progress(&format!("running {suite} {}", order.purpose));
-        let is_outdated = || !unchecked.iter().all(|loan| self.copies.is_current(loan));
+        progress(&format!("running {suite} {}", conditions.purpose));
+        let is_outdated = || !lent.unchecked.iter().all(|loan| self.copies.is_current(loan));
         let build_and_work = || match suite.settings.build.as_deref().map(|it| run.build(it)).transpose()? {
             Some(built) if !built.exit.succeeded() => {
-                Ok(Report::with_problem(RunProblem::BuildFailed(last_lines(&built.output))))
+                let said = last_lines(&built.output);
+                run.transcript = Some(vec![(built.exit, built.output)]);
+                Ok(Report::with_problem(RunProblem::BuildFailed(said)))
             }
             _ => work(&mut run),
         };
-        let Some(mut report) = process::unless(is_outdated, build_and_work)? else { return Ok(None) };
+        let Some(report) = process::unless(is_outdated, build_and_work)? else { return Ok(None) };
+        (trial.report, trial.duration, trial.peak_memory) = (report, run.spent, run.peak_memory);
+        trial.transcript = run.transcript.unwrap_or_default();
         // A message is about the user's files, whichever sandbox it came from.
-        for result in report.results.values_mut() {
+        for result in trial.report.results.values_mut() {
             result.message = result.message.replace(&format!("{}/", root.display()), "");
         }
-        report.inputs.extend(loans.python_packages(&repo.root).iter().map(|it| it.to_string_lossy().into()));
-        if report.problem.is_some() || report.failures().next().is_some() {
-            let absent = repo.untracked_secrets()?.into_iter().filter(|path| !root.join(path).exists());
-            notes.extend(absent.map(|path| {
-                format!(
-                    "{} looks like a secret, so the tests ran without it; if they need it, \
-                     `git add` it or name it under `borrow` in .stdd.toml",
-                    path.display()
-                )
-            }));
+        if trial.report.problem.is_some() || trial.report.failures().next().is_some() {
+            self.explain_failure(repo, request, ignored, &mut trial)?;
         }
-        Ok(Some(Trial {
-            report,
-            duration: run.spent,
-            peak_memory: run.peak_memory,
-            notes,
-            borrowed: loans.files.iter().map(|path| path.to_string_lossy().into()).collect(),
-            is_cached: false,
-        }))
+        let dependency_files = borrowed.dependency_files(suite, &files);
+        trial.notes.extend(differing_lock_file(repo, &files, &dependency_files)?);
+        trial.dependency_files = dependency_files.iter().map(|path| path.to_string_lossy().into()).collect();
+        trial.borrowed = borrowed.files.iter().map(|path| path.to_string_lossy().into()).collect();
+        trial.originals = lent.all.iter().map(|loan| originals.of(loan)).collect();
+        Ok(Some(trial))
     }
 
-    fn set_up(
+    /// Brings the files to the tree, and runs the suite's setup if that is due. Returns notes for the reader.
+    fn check_out(
         &mut self,
         repo: &Repo,
-        suite: &Suite,
+        TrialRequest { suite, tree, .. }: TrialRequest<'_>,
         files: &Files,
-        setups: &mut Setups,
         progress: &dyn Fn(&str),
+    ) -> Result<Vec<String>> {
+        let Self { slot, worktree, .. } = self;
+        let repository = match &mut self.repository {
+            Some(repository) => repository,
+            empty => {
+                repo.require_writable()?;
+                slot.occupy(repo)?;
+                empty.insert(SandboxRepository::like(repo, worktree)?)
+            }
+        };
+        let (scratch, record) = (slot.path.join("scratch"), slot.path.join("setups.json"));
+        store::remove(&scratch)?;
+        fs_err::create_dir_all(&scratch)?;
+        runner::install_support(&scratch, &repo.root, &worktree.root, suite.dir())?;
+
+        let mut setups = Setups::load(&record).unwrap_or_default();
+        setups.drop_outdated(suite, files, &worktree.root);
+        self.copies.put_aside()?;
+        if worktree.reset(repo, tree, &setups.made()).is_err() {
+            // A test or a crash damaged the sandbox, so it is made anew.
+            store::remove(&record)?;
+            setups = Setups::default();
+            worktree.discard()?;
+            worktree.reset(repo, tree, &[]).context("cannot check the tree out in a sandbox")?;
+        }
+        repository.restore(worktree)?;
+        let missing = worktree.fill_submodules(repo, tree, &slot.path.join("indexes"))?;
+        if setups.is_due(suite) && worktree.root.join(suite.dir()).is_dir() {
+            progress(&format!("running the setup of {suite}"));
+            // A setup that is killed must not count as done.
+            setups.save(&record)?;
+            // An installer that found the user's environment would point it at the sandbox.
+            let own = runner::project_environment(&repo.root, suite.dir()).map(|place| repo.root.join(place));
+            if let Some(theirs) = own.or(venv::active()) {
+                self.copies.lend(&[self.python_loan(theirs, suite)], Compare::First, progress)?;
+            }
+            setups.run(repo, &self.worktree, suite, files, &self.environment(repo, suite, false))?;
+            setups.save(&record)?;
+        }
+        let note = |path: &PathBuf| {
+            format!("submodule {} is empty in the sandbox; run `git submodule update --init`", path.display())
+        };
+        Ok(missing.iter().map(note).collect())
+    }
+
+    /// Adds what the sandbox can tell of why a trial failed: a fault of the machine, or a file that it lacked.
+    fn explain_failure(
+        &self,
+        repo: &Repo,
+        request: TrialRequest<'_>,
+        ignored: &[PathBuf],
+        trial: &mut Trial,
     ) -> Result<()> {
-        let record = self.slot.path.join("setups.json");
-        setups.save(&record)?;
-        // An installer that found the user's environment would point it at the sandbox.
-        let own = runner::project_environment(&repo.root, suite.dir()).map(|place| repo.root.join(place));
-        if let Some(theirs) = own.or(venv::active()) {
-            self.copies.lend(&[self.python_loan(theirs, suite)], Compare::First, progress)?;
+        let root = &self.worktree.root;
+        if let Some(fault) = machine::failure(&trial.report, &trial.transcript, root, repo, request.tree)? {
+            trial.report = Report::with_problem(RunProblem::Machine(fault));
+            return Ok(());
         }
-        let before = self.worktree.untracked(repo)?;
-        let command = suite.settings.setup.as_deref().unwrap_or_default();
-        let folder = self.worktree.root.join(suite.dir());
-        let finished = self.environment(repo, suite, false).shell(
-            &folder,
-            command,
-            suite.build_timeout(),
-            &mut |_| {},
-        )?;
-        if !finished.exit.succeeded() {
-            bail!(
-                "the setup command `{command}` failed; mend it in .stdd.toml: {}",
-                redact::output(&last_lines(&finished.output))
-            );
-        }
-        let is_made = |path: &PathBuf| !before.contains(path) && !path.ends_with("__pycache__");
-        let made = self
-            .worktree
-            .untracked(repo)?
-            .into_iter()
-            .filter(is_made)
-            .map(|path| path.to_string_lossy().into())
-            .collect();
-        setups.0.insert(suite.identity(), Setup { digest: setup_digest(suite, files), made });
-        setups.save(&record)
+        let secrets = repo.untracked_secrets()?;
+        let messages = trial.report.failures().map(|(_, result)| &result.message);
+        let words =
+            messages.flat_map(|it| it.split(|it: char| it.is_whitespace() || "'\"`():,".contains(it)));
+        let named = Vec::from_iter(words.map(|it| Path::new(it.trim_start_matches("./"))));
+        let is_named = |path: &Path| {
+            let own = path.strip_prefix(request.suite.dir()).unwrap_or(path);
+            // A bare word is no sign that a folder of that name is meant.
+            let is_like_a_path =
+                |word: &Path| word.as_os_str().as_encoded_bytes().iter().any(|it| b"./".contains(it));
+            named.iter().any(|word| is_like_a_path(word) && (word.starts_with(path) || word.starts_with(own)))
+        };
+        let is_absent = |path: &&PathBuf| !root.join(path).exists();
+        let lacking = ignored.iter().chain(&secrets).filter(|path| is_named(path)).filter(is_absent);
+        trial.lacking = lacking.map(|path| path.to_string_lossy().into()).collect();
+        trial.notes.extend(secrets.iter().filter(is_absent).map(|path| {
+            format!(
+                "{} looks like a secret, so the tests ran without it; if they need it, \
+                 `git add` it or name it under `borrow` in .stdd.toml",
+                path.display()
+            )
+        }));
+        Ok(())
     }
 
     /// Where a virtual environment that has no place in the tree is copied to. A setup alters its own.
@@ -280,11 +254,16 @@ impl Drop for LentSecrets {
     }
 }
 
-/// Where a project has no lock file, its manifests say what to install.
-fn setup_digest(suite: &Suite, files: &Files) -> String {
-    let is_manifest = |path: &Path| {
-        ["package.json", "pyproject.toml", "setup.py", "go.mod"].iter().any(|name| path.ends_with(name))
-    };
-    let locks: Vec<_> = files.iter().filter(|(path, _)| is_lock_file(path) || is_manifest(path)).collect();
-    store::sha256(format!("{:?} {locks:?}", suite.settings.setup))
+/// Says so if the borrowed packages were installed from another lock file than the tree's.
+fn differing_lock_file(repo: &Repo, files: &Files, dependency_files: &[&Path]) -> Result<Option<String>> {
+    for path in dependency_files.iter().filter(|path| is_lock_file(path)) {
+        if repo.hash_working_file(path)? != files.get(path).map(|entry| entry.oid) {
+            return Ok(Some(format!(
+                "the tested {} differs from the checkout's, whose installed dependencies were used; \
+                 set `setup` in .stdd.toml to install the right ones",
+                path.display()
+            )));
+        }
+    }
+    Ok(None)
 }

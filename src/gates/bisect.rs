@@ -2,14 +2,13 @@
 
 use anyhow::Result;
 
-use super::commit::{Blame, Inquiry, State};
-use super::outcomes::{Outcomes, SuiteRun};
-use super::{and_more, describe, require_installed};
-use crate::cycle::{Open, Recent, TestIndex};
-use crate::engine::{Engine, Reuse, TrialRequest};
+use super::commit::State;
+use crate::cycle::{Open, TestIndex};
+use crate::engine::{Baseline, Blame, Conditions, Engine, Plan, Reuse, TreeResults, describe};
+use crate::finding::and_more;
 use crate::git::Commit;
-use crate::runner::{self, Outcome};
-use crate::test_id::{Selection, SourceTest, TestId};
+use crate::runner::Outcome;
+use crate::test_id::{SourceTest, TestId};
 
 #[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -26,39 +25,17 @@ pub(crate) fn judge(
     commit: &Commit,
     wanted: &[String],
 ) -> Result<(Verdict, String)> {
-    let mut after = Outcomes::default();
-    for suite in runner::suites(engine.repo, commit.tree, &engine.config.suites)? {
-        let (tree, selection) = (commit.tree, &Selection::All);
-        let trial = engine.run(TrialRequest {
-            suite: &suite,
-            tree,
-            selection,
-            reuse: Reuse::Any,
-            timeout: None,
-            purpose: "to bisect",
-        })?;
-        require_installed(&suite, &trial)?;
-        after.runs.push(SuiteRun::new(&suite, Selection::All, trial));
-    }
-    let recent = Recent::at(&TestIndex::new(engine.classifier()), Some(commit), false)?;
+    let after = engine.run_all(commit.tree, Conditions::new("to bisect", Reuse::Any))?;
     let mut open = Vec::new();
-    for candidate in State::from_history(recent, &after).open {
+    for candidate in State::at(&TestIndex::new(engine.classifier()), Some(commit), &after)?.open {
         open.extend(still_open(engine, commit, candidate, &after)?);
     }
     let is_wanted =
         |id: &TestId| wanted.is_empty() || wanted.iter().any(|name| id.to_string().contains(name));
     let is_excused =
         |id: &TestId| !is_wanted(id) || open.contains(id) || after.outcome(id) == Some(Outcome::Broken);
-    let inquiry = Inquiry {
-        tip: commit.tree,
-        parents: &[],
-        earlier: &[],
-        loads_again: false,
-        reuse: Reuse::Any,
-        is_thorough: false,
-    };
-    let (failing, flaky): (Vec<_>, Vec<_>) =
-        inquiry.failures(engine, &after, &is_excused)?.into_iter().partition(|it| it.blame == Blame::New);
+    let failures = engine.compare(&after, &Baseline::new(None, &[], Reuse::Any), &is_excused)?;
+    let (failing, flaky): (Vec<_>, Vec<_>) = failures.into_iter().partition(|it| it.blame == Blame::New);
     // A whole file or command that fails may hide any test in it.
     let hides = |id: &TestId| is_wanted(id) && (id.names.is_empty() || !open.contains(id));
     let passed = after.results().filter(|(id, _)| is_wanted(id) && after.passed(id)).count();
@@ -79,30 +56,24 @@ pub(crate) fn judge(
 }
 
 /// Its failing cases that have not passed since their red. One that has is a regression, whatever the labels say.
-fn still_open(engine: &mut Engine<'_>, commit: &Commit, open: Open, after: &Outcomes) -> Result<Vec<TestId>> {
+fn still_open(
+    engine: &mut Engine<'_>,
+    commit: &Commit,
+    open: Open,
+    after: &TreeResults,
+) -> Result<Vec<TestId>> {
     let mut cases = open.cases;
     let (repo, mut has_passed_red) = (engine.repo, false);
     let since = repo
         .first_parents(commit)
         .take_while(|it| !std::mem::replace(&mut has_passed_red, Some(it.id) == open.red));
     for earlier in since.skip(1) {
-        for run in &after.runs {
-            let own: Vec<&TestId> = cases.iter().filter(|id| run.report.results.contains_key(id)).collect();
-            if own.is_empty() {
-                continue;
-            }
-            let selection = &Selection::only(own.into_iter().map(SourceTest::covering));
-            let order = TrialRequest {
-                suite: &run.suite,
-                tree: earlier.tree,
-                selection,
-                reuse: Reuse::Any,
-                timeout: None,
-                purpose: "since their red",
-            };
-            let report = engine.run(order)?.report;
-            cases.retain(|id| report.outcome(id) != Some(Outcome::Passed));
-        }
+        let suites =
+            after.runs.iter().filter(|run| cases.iter().any(|id| run.report.results.contains_key(id)));
+        let tests = Vec::from_iter(cases.iter().map(SourceTest::covering));
+        let plan = Plan::only(suites.map(|run| &run.suite), &tests);
+        let then = engine.run(earlier.tree, &plan, Conditions::new("since their red", Reuse::IfPassing))?;
+        cases.retain(|id| then.outcome(id) != Some(Outcome::Passed));
     }
     Ok(cases)
 }

@@ -4,15 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::{describe, require_installed, suites_for};
 use crate::change::Change;
 use crate::cycle::TestIndex;
-use crate::engine::{Engine, Reuse, TrialRequest};
+use crate::engine::{Conditions, Engine, Plan, Reuse, SuiteRun, describe};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Entry, Oid};
-use crate::lang::Language;
-use crate::runner::{Outcome, Report, RunOptions, Shuffle};
-use crate::test_id::{Reported, Selection, SourceTest, TestId};
+use crate::runner::{Outcome, RunOptions, Shuffle};
+use crate::test_id::{Reported, SourceTest, TestId};
 
 #[derive(Default)]
 pub(crate) struct Stability {
@@ -31,31 +29,26 @@ pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, see
     }
     let mut ran: Vec<TestId> = Vec::new();
     let mut has_names = true;
-    for suite in &suites_for(engine, change)? {
-        let tests: Vec<SourceTest> = own.iter().filter(|test| suite.may_hold(test)).cloned().collect();
-        let selection = Selection::only(tests.iter().cloned());
-        let mut reports = Vec::new();
-        for run in (0..runs).filter(|_| !tests.is_empty()) {
+    let tests = Vec::from_iter(own.iter().cloned());
+    for (suite, selection) in Plan::only(&engine.suites_for(change)?, &tests).iter() {
+        let mut reports: Vec<SuiteRun> = Vec::new();
+        for run in 0..runs {
             let shuffle = Shuffle { seed: seed.wrapping_add(run / 2), is_reversed: run % 2 == 1 };
             let tree = match suite.runner.capabilities().follows_source_order {
-                true => shuffled(engine, change.tip, &tests, shuffle)?,
+                true => shuffled(engine, change.tip, tests.iter().filter(|it| suite.may_hold(it)), shuffle)?,
                 false => change.tip,
             };
             let purpose = format!("for run {} of {runs}", run + 1);
-            let order = TrialRequest {
-                suite,
-                tree,
-                selection: &selection,
-                reuse: Reuse::Never,
-                timeout: None,
-                purpose: &purpose,
+            let options = RunOptions { shuffle: Some(shuffle), ..RunOptions::default() };
+            let conditions = Conditions::new(&purpose, Reuse::Never).with(options);
+            let run = match reports.first() {
+                Some(first) => engine.contrast(first, tree, selection, conditions)?,
+                None => engine.run_suite(suite, tree, selection, conditions)?,
             };
-            let trial =
-                engine.run_in(RunOptions { shuffle: Some(shuffle), ..RunOptions::default() }, order)?;
-            require_installed(suite, &trial)?;
-            reports.push(trial.report);
+            run.require_runner()?;
+            reports.push(run);
         }
-        if let Some(problem) = reports.iter().find_map(|report| report.problem.as_ref()) {
+        if let Some(problem) = reports.iter().find_map(|run| run.report.problem.as_ref()) {
             stability.findings.push(Finding::new(
                 Rule::Inconclusive,
                 problem.to_string(),
@@ -63,9 +56,12 @@ pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, see
             ));
         }
         // A command's report may not name its tests as the source does.
-        let is_unlinked = reports.iter().any(|it| it.from_console || suite.runner.language().is_none());
+        let is_unlinked = !reports.iter().all(SuiteRun::names_tests);
         has_names &= !is_unlinked;
-        let ids: BTreeSet<&TestId> = reports.iter().flat_map(|report| report.results.keys()).collect();
+        let ids: BTreeSet<&TestId> = reports
+            .iter()
+            .flat_map(|run| run.report.results.keys().filter(|id| **id != run.own_id()))
+            .collect();
         let is_linked = ids.iter().any(|id| selection.includes(id));
         for id in ids.into_iter().filter(|id| selection.includes(id) || is_unlinked && !is_linked) {
             ran.push(id.clone());
@@ -95,16 +91,11 @@ pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, see
     Ok(stability)
 }
 
-fn judge(id: &TestId, reports: &[Report], seed: u64) -> Option<Finding> {
-    let results: Vec<_> = reports.iter().map(|report| report.result(id)).collect();
+fn judge(id: &TestId, reports: &[SuiteRun], seed: u64) -> Option<Finding> {
+    let results: Vec<_> = reports.iter().map(|run| run.report.result(id)).collect();
     let passes = results.iter().flatten().filter(|result| result.outcome == Outcome::Passed).count();
     let finding = match results.iter().flatten().find(|result| result.outcome != Outcome::Passed) {
-        // A case whose name holds a random value has another name in each run.
-        None if passes == reports.len()
-            || reports.iter().all(|it| it.results.len() == reports[0].results.len()) =>
-        {
-            return None;
-        }
+        None if passes == reports.len() => return None,
         other if passes > 0 => {
             let how = other.map_or(format!("{id} does not always run"), |result| describe(id, result));
             let next = format!(
@@ -125,14 +116,16 @@ fn judge(id: &TestId, reports: &[Report], seed: u64) -> Option<Finding> {
     Some(finding.about(id))
 }
 
-/// Go and the JavaScript runners follow the source; the others are told to shuffle.
-fn shuffled(engine: &Engine<'_>, tree: Oid, tests: &[SourceTest], shuffle: Shuffle) -> Result<Oid> {
+/// The tree with the tests of these files in another order, for a runner that follows the source.
+fn shuffled<'t>(
+    engine: &Engine<'_>,
+    tree: Oid,
+    tests: impl Iterator<Item = &'t SourceTest>,
+    shuffle: Shuffle,
+) -> Result<Oid> {
     let mut edits = BTreeMap::new();
-    for path in tests.iter().map(|test| &test.path).collect::<BTreeSet<_>>() {
-        let source = engine
-            .classifier()
-            .parse(tree, path)?
-            .filter(|it| matches!(it.kind, Language::Go | Language::JavaScript));
+    for path in tests.map(|test| &test.path).collect::<BTreeSet<_>>() {
+        let source = engine.classifier().parse(tree, path)?;
         if let Some((source, entry)) = source.zip(engine.repo.entry(tree, path)?) {
             let oid =
                 engine.repo.write_blob(&source.with_tests_shuffled(shuffle.seed, shuffle.is_reversed))?;

@@ -3,17 +3,13 @@
 use anyhow::Result;
 
 use super::Audit;
-use super::budget::Budget;
-use super::commit::{Blame, Inquiry, State, Step};
-use super::noted_tree;
-use super::outcomes::{KnownTests, Outcomes, SuiteRun};
+use super::commit::{State, Step};
 use crate::change::Change;
-use crate::cycle::{Label, Manifest, Message, Open, Recent, TestIndex};
-use crate::engine::{Engine, Reuse, TrialRequest};
+use crate::cycle::{Label, Lookback, Manifest, Message, Open, Recent, TestIndex};
+use crate::engine::{Baseline, Blame, Conditions, Engine, KnownTests, Plan, Reuse, TreeResults};
 use crate::finding::{Finding, Rule, Severity};
-use crate::git::{Caller, Commit, Oid, Repo};
-use crate::runner::{self, Suite};
-use crate::test_id::{Selection, SourceTest};
+use crate::git::{Caller, Commit, Oid, Repo, noted_tree};
+use crate::test_id::SourceTest;
 
 pub(crate) const OFF_SWITCH: &str = ".stdd-off";
 
@@ -78,33 +74,27 @@ impl<'p> Pending<'p> {
         self.parents.iter().map(|parent| parent.tree).collect()
     }
 
+    /// Its findings have yet to meet the policy.
     pub(crate) fn gate(&self, engine: &mut Engine<'_>, blocks: Blocks) -> Result<Verdict> {
-        let recent = Recent::at(&self.test_index, self.parents.first(), true)?;
+        let recent = Recent::at(&self.test_index, self.parents.first(), Lookback::ByRecords)?;
         let (after, mut findings) = self.try_out(engine, &recent.open, blocks == Blocks::AnyFailure)?;
         if blocks == Blocks::Nothing {
             return Ok(Verdict { findings: Vec::new(), summary: after.summary() });
         }
         let parents = if blocks == Blocks::AnyFailure { Vec::new() } else { self.parent_trees() };
-        let earlier: Vec<Oid> = recent.open.first().map(|open| open.before).into_iter().collect();
-        let inquiry = Inquiry {
-            tip: self.change.tip,
-            parents: &parents,
-            earlier: &earlier,
-            loads_again: false,
-            reuse: self.reuse,
-            is_thorough: false,
-        };
-        for mut failure in inquiry.failures(engine, &after, &|_| false)? {
-            if blocks == Blocks::NewFailures && recent.open.iter().any(|open| open.covers(&failure.id)) {
+        let earlier = recent.open.first().map(|open| open.before);
+        let baseline = Baseline { earlier, ..Baseline::new(Some(&self.change), &parents, self.reuse) };
+        for mut failure in engine.compare(&after, &baseline, &|_| false)? {
+            let is_open = recent.open.iter().any(|open| open.covers(&failure.id));
+            if blocks == Blocks::NewFailures && is_open && !matches!(failure.blame, Blame::Untested(_)) {
                 failure.blame = Blame::Inherited;
             }
-            let mut finding = Step::blame(&self.test_index, self.change.tip, &failure)?;
+            let mut finding = failure.finding(&self.test_index, self.change.tip)?;
             if failure.blame == Blame::New {
                 finding.next = "make it pass, or leave it out of this commit".to_owned();
             }
             findings.push(finding);
         }
-        engine.config.weigh(&mut findings);
         Ok(Verdict { findings, summary: after.summary() })
     }
 
@@ -121,8 +111,11 @@ impl<'p> Pending<'p> {
         let mut state = self.state_before(engine)?;
         let (after, mut findings) = self.try_out(engine, &state.open, false)?;
         findings.extend(audit(engine.repo, &message, self.change.base, self.change.tip)?);
-        if message.claims(Label::Refactor) && !after.is_cut {
-            state.known_tests = self.known_tests_before(engine, &after)?;
+        if let Some(parent) =
+            self.parents.first().filter(|_| message.claims(Label::Refactor) && !after.is_cut)
+        {
+            let before = self.run_parent(engine, parent, &Plan::whole(after.suites()))?;
+            state.known_tests = before.known_tests(&KnownTests::new());
         }
         let (test_index, change, parents) = (&self.test_index, &self.change, self.parent_trees());
         let step = Step {
@@ -150,7 +143,7 @@ impl<'p> Pending<'p> {
         engine: &mut Engine<'_>,
         open: &[Open],
         everything: bool,
-    ) -> Result<(Outcomes, Vec<Finding>)> {
+    ) -> Result<(TreeResults, Vec<Finding>)> {
         let mut paths = self.change.paths_that_matter();
         // A merge is new code to each of its parents.
         for parent in self.parents.iter().filter(|_| self.parents.len() > 1).take(1) {
@@ -160,23 +153,12 @@ impl<'p> Pending<'p> {
         if paths.is_empty() && !everything {
             return Ok(Default::default());
         }
-        let mut suites = runner::suites(engine.repo, self.change.tip, &engine.config.suites)?;
-        if !everything {
-            suites = runner::affected(engine.repo, self.change.tip, &suites, &paths)?;
-        }
+        let tip = self.change.tip;
+        let suites = if everything { engine.suites(tip)? } else { engine.suites_affected(tip, &paths)? };
         let first: Vec<SourceTest> =
             self.change.own_tests().into_iter().chain(open.iter().map(|open| open.test.clone())).collect();
-        let budget = engine.config.hook_budget();
-        let (after, left_over) =
-            Budget { engine, left: budget, reuse: self.reuse }.run(&self.change, &suites, &first)?;
-        let mut findings = after.remarks();
-        for suite in left_over {
-            let message = format!(
-                "the rest of {suite} does not fit hook_budget ({} s), and is left to `git stdd check`",
-                budget.as_secs()
-            );
-            findings.push(Finding::new(Rule::LeftToCheck, message, "run `git stdd check` before you push"));
-        }
+        let (after, left_over) = engine.run_within_budget(&self.change, &suites, &first, self.reuse)?;
+        let mut findings = [after.remarks(), left_over].concat();
         if findings.is_empty() {
             findings.extend(after.idleness("this commit"));
         }
@@ -187,64 +169,27 @@ impl<'p> Pending<'p> {
     fn state_before(&self, engine: &mut Engine<'_>) -> Result<State> {
         let mut state = State::default();
         for parent in &self.parents {
-            let recent = Recent::at(&self.test_index, Some(parent), true)?;
+            let recent = Recent::at(&self.test_index, Some(parent), Lookback::ByRecords)?;
             let tests = recent.open.iter().chain(&recent.presumed_closed).map(|open| open.test.clone());
             let tests: Vec<SourceTest> = tests.collect();
-            let suites = if tests.is_empty() {
-                Vec::new()
-            } else {
-                runner::suites(engine.repo, parent.tree, &engine.config.suites)?
-            };
-            let mut before = Outcomes::default();
-            for suite in &suites {
-                let own: Vec<SourceTest> =
-                    tests.iter().filter(|test| suite.may_hold(test)).cloned().collect();
-                if !own.is_empty() {
-                    self.run_parent(engine, suite, parent.tree, Selection::only(own), &mut before)?;
-                }
-            }
+            let suites = if tests.is_empty() { Vec::new() } else { engine.suites(parent.tree)? };
+            let before = self.run_parent(engine, parent, &Plan::only(&suites, &tests))?;
             state.merge(State { known_tests: KnownTests::new(), ..State::from_history(recent, &before) });
         }
         Ok(state)
     }
 
-    fn known_tests_before(&self, engine: &mut Engine<'_>, after: &Outcomes) -> Result<KnownTests> {
-        let mut before = Outcomes::default();
-        for (run, parent) in
-            after.runs.iter().flat_map(|run| self.parents.first().map(|parent| (run, parent)))
-        {
-            self.run_parent(engine, &run.suite, parent.tree, Selection::All, &mut before)?;
-        }
-        Ok(before.known_tests(&KnownTests::new()))
-    }
-
-    fn run_parent(
-        &self,
-        engine: &mut Engine<'_>,
-        suite: &Suite,
-        tree: Oid,
-        selection: Selection,
-        into: &mut Outcomes,
-    ) -> Result<()> {
-        let timeout = Some(engine.config.hook_budget());
-        let trial = engine.run(TrialRequest {
-            suite,
-            tree,
-            selection: &selection,
-            reuse: self.reuse,
-            timeout,
-            purpose: "before the commit",
-        })?;
-        into.runs.push(SuiteRun::new(suite, selection, trial));
-        Ok(())
+    fn run_parent(&self, engine: &mut Engine<'_>, parent: &Commit, plan: &Plan) -> Result<TreeResults> {
+        let conditions = Conditions::new("before the commit", self.reuse).within(engine.config.hook_budget());
+        engine.run(parent.tree, plan, conditions)
     }
 }
 
 /// If this is an amend, the findings that compare it with `HEAD` are about the wrong parent.
 fn leave_to_check(findings: &mut Vec<Finding>) {
-    let doubtful = findings
-        .iter_mut()
-        .filter(|finding| finding.is_error() && ![Rule::NewFailure, Rule::NoReport].contains(&finding.rule));
+    let doubtful = findings.iter_mut().filter(|finding| {
+        finding.is_error() && ![Rule::NewFailure, Rule::NoReport, Rule::NoEvidence].contains(&finding.rule)
+    });
     if doubtful.map(|finding| finding.severity = Severity::Warning).count() > 0 {
         let message = "cannot tell whether this commit amends the last one, so its label and locks are left to `git stdd check`";
         findings.push(Finding::new(Rule::LeftToCheck, message, "run `git stdd check`"));

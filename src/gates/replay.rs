@@ -6,13 +6,11 @@ use std::time::Duration;
 use anyhow::Result;
 use regex::Regex;
 
-use super::outcomes::{Outcomes, SuiteRun};
-use super::{describe, no_runner};
-use crate::engine::{Engine, Reuse, TrialRequest};
+use crate::engine::{Conditions, Engine, NO_RUNNER, Plan, Reuse, SuiteRun, TreeResults, describe};
 use crate::finding::Severity;
 use crate::git::Oid;
-use crate::runner::{self, Outcome, TestResult};
-use crate::test_id::{Selection, SourceTest, TestId};
+use crate::runner::{Outcome, TestResult};
+use crate::test_id::{SourceTest, TestId};
 
 /// The first that any of the tests supports is the conclusion for all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,29 +59,14 @@ impl Replayed {
     }
 }
 
-/// In the order of their conclusions.
+/// Runs the tests on a tree, and returns them in the order of their conclusions.
 pub(crate) fn replay(engine: &mut Engine<'_>, tree: Oid, tests: &[SourceTest]) -> Result<Vec<Replayed>> {
-    let suites = runner::suites(engine.repo, tree, &engine.config.suites)?;
-    let mut outcomes = Outcomes::default();
-    for suite in &suites {
-        let own: Vec<SourceTest> = tests.iter().filter(|test| suite.may_hold(test)).cloned().collect();
-        if !own.is_empty() {
-            let (selection, timeout) = (Selection::only(own), Some(engine.config.hook_budget()));
-            let purpose = "for the edited tests";
-            let trial = engine.run(TrialRequest {
-                suite,
-                tree,
-                selection: &selection,
-                reuse: Reuse::Any,
-                timeout,
-                purpose,
-            })?;
-            outcomes.runs.push(SuiteRun::new(suite, selection, trial));
-        }
-    }
+    let suites = engine.suites(tree)?;
+    let conditions = Conditions::new("for the edited tests", Reuse::Any).within(engine.config.hook_budget());
+    let outcomes = engine.run(tree, &Plan::only(&suites, tests), conditions)?;
     let unrun = match outcomes.remarks().into_iter().find(|remark| remark.severity != Severity::Note) {
         Some(remark) => Some(remark.message),
-        None if suites.is_empty() => Some(no_runner(engine.repo, tree)?),
+        None if suites.is_empty() => Some(NO_RUNNER.to_owned()),
         None => None,
     };
     let mut replayed: Vec<Replayed> =
@@ -92,11 +75,11 @@ pub(crate) fn replay(engine: &mut Engine<'_>, tree: Oid, tests: &[SourceTest]) -
     Ok(replayed)
 }
 
-fn conclude(outcomes: &Outcomes, test: &SourceTest, unrun: Option<&String>) -> Replayed {
-    let mut results = outcomes.of(test);
+fn conclude(outcomes: &TreeResults, test: &SourceTest, unrun: Option<&String>) -> Replayed {
+    let mut results = outcomes.cases(test);
     if results.is_empty() {
         // The whole command stands for a test that its report cannot name.
-        let nameless = |run: &&SuiteRun| run.report.from_console || run.suite.runner.language().is_none();
+        let nameless = |run: &&SuiteRun| !run.names_tests();
         results.extend(outcomes.runs.iter().filter(nameless).flat_map(|run| &run.report.results));
     }
     let conclusion = |(id, result): &(&TestId, &TestResult)| match result.outcome {

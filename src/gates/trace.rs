@@ -7,10 +7,8 @@ use anyhow::{Result, ensure};
 use heck::ToSnakeCase;
 use serde::Serialize;
 
-use super::no_runner;
-use super::regressions::run_all;
 use crate::cycle::TestIndex;
-use crate::engine::{Engine, Reuse};
+use crate::engine::{Conditions, Engine, NO_RUNNER, Reuse, describe};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::Oid;
 use crate::lang::{Source, Test};
@@ -64,8 +62,8 @@ pub(crate) fn trace(
     criteria: Vec<Criterion>,
     reuse: Reuse,
 ) -> Result<(Vec<Traced>, Vec<Finding>)> {
-    let outcomes = run_all(engine, tree, reuse, "for the trace")?;
-    ensure!(!outcomes.runs.is_empty(), no_runner(engine.repo, tree)?);
+    let outcomes = engine.run_all(tree, Conditions::new("for the trace", reuse))?;
+    ensure!(!outcomes.runs.is_empty(), NO_RUNNER);
     let test_index = TestIndex::new(engine.classifier());
     let mut said: BTreeMap<&TestId, (Outcome, String, String)> = BTreeMap::new();
     for (id, result) in outcomes.results() {
@@ -105,7 +103,7 @@ pub(crate) fn trace(
     if traced.iter().any(|it| it.tests.is_empty())
         && let Some((id, result)) = outcomes.failures().find(|(id, _)| id.names.is_empty())
     {
-        let finding = Finding::new(Rule::TestsFail, super::describe(id, result), "make its tests load");
+        let finding = Finding::new(Rule::TestsFail, describe(id, result), "make its tests load");
         findings.push(finding.with_severity(Severity::Warning));
     }
     Ok((traced, findings))

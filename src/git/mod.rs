@@ -10,6 +10,7 @@ mod history;
 mod index;
 mod mirror;
 mod moving;
+pub(crate) mod noted_tree;
 mod objects;
 mod partial;
 mod revision;

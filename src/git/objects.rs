@@ -229,6 +229,13 @@ impl Repo {
         Ok(deltas)
     }
 
+    /// Whether any file of `tree` but a document matches an extended regular expression, in any case.
+    pub(crate) fn mentions(&self, tree: Oid, pattern: &str) -> Result<bool> {
+        let mut git = self.git();
+        git.args(["grep", "-qiIE", "--no-textconv", "-e", pattern, &tree.to_string(), "--", ":!*.md"]);
+        Ok(git.answer()?.is_some())
+    }
+
     /// `tree` with these contents, or (for `None`) without these files and folders.
     pub(crate) fn with_files(&self, tree: Oid, files: &[(&Path, Option<&[u8]>)]) -> Result<Oid> {
         let (listing, mut edits) = (self.files(tree)?, BTreeMap::new());

@@ -14,6 +14,7 @@ mod older;
 mod plain;
 pub(crate) mod plugin;
 mod pre_commit;
+mod suite_check;
 mod team;
 
 use std::path::{Path, PathBuf};
@@ -26,6 +27,7 @@ pub(crate) use self::block::marked_lines;
 pub(crate) use self::doctor::{examine, lost_commit_msg, skips_our_hook};
 pub(crate) use self::edits::Edits;
 pub(crate) use self::host_settings::{HOST_JSON, is_agent_hook, turns_hooks_off};
+pub(crate) use self::suite_check::check_suites;
 use crate::bom;
 use crate::config::{self, Config, Workflow};
 use crate::gates::hook::OFF_SWITCH;

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::run::{Run, Trees};
+use crate::engine::Shard;
 use crate::finding::{Finding, Rule};
-use crate::gates::Shard;
 use crate::gates::history::Entry;
 use crate::gates::mutate::{self, MutantOutcome, NONE_VIABLE, Tried};
 use crate::store;

@@ -150,6 +150,12 @@ pub(super) enum Start {
 }
 
 impl Suite {
+    /// For tests that script a suite's results.
+    #[cfg(test)]
+    pub(crate) fn of(runner: &'static Runner) -> Self {
+        Self { runner, settings: SuiteSettings::default(), start: Start::Stated }
+    }
+
     pub(super) fn new(runner: &'static Runner, dir: &Path, command: Option<String>) -> Self {
         let settings = SuiteSettings { dir: dir.to_owned(), command, ..SuiteSettings::default() };
         Self { runner, settings, start: Start::Stated }

@@ -77,6 +77,8 @@ pub(crate) enum RunProblem {
     TimedOut(u64),
     /// This file was loaded from the user's checkout.
     ForeignCode(String),
+    /// A full disk, a lack of memory or a signal from outside spoilt the run.
+    Machine(String),
 }
 
 impl std::fmt::Display for RunProblem {
@@ -91,6 +93,7 @@ impl std::fmt::Display for RunProblem {
             }
             Self::StatusDisagrees(detail) => write!(out, "the test command {detail}"),
             Self::TimedOut(seconds) => write!(out, "the tests timed out after {seconds} s"),
+            Self::Machine(what) => write!(out, "the machine failed during the tests: {what}"),
             Self::ForeignCode(path) => {
                 write!(out, "the tests loaded {path} from your checkout, not from the sandbox")
             }

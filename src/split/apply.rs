@@ -3,12 +3,11 @@
 use anyhow::{Context, Result, bail};
 
 use super::{Verified, undo};
-use crate::config::SuiteSettings;
-use crate::engine::{Engine, Reuse, TrialRequest};
+use crate::engine::Engine;
 use crate::finding::{Finding, Rule};
 use crate::gates::hook::OFF_SWITCH;
 use crate::git::{Commit, Position};
-use crate::runner::{self, Report, Suite, last_lines};
+use crate::runner::{Suite, last_lines};
 use crate::{process, redact, store};
 
 /// The inner error is a hook's refusal.
@@ -67,16 +66,12 @@ fn make(
         message = engine.repo.with_trailer(&message, key, value)?;
     }
     let (repo, suite) = (engine.repo, host(engine, commit)?);
-    let order = TrialRequest::whole(&suite, commit.tree, Reuse::Never, "hooks, to commit");
-    let mut made = None;
-    engine.work(order, &mut |run| {
+    let made = engine.with_sandbox(&suite, commit.tree, "hooks, to commit", |run| {
         // Our own hooks have had their say, without a budget.
         if repo.launcher().exists() {
             store::write_derived(&run.root.join(OFF_SWITCH), b"")?;
         }
-        made =
-            Some(repo.commit_in_sandbox(run.root, branch, parent.map(|it| it.id), commit.tree, &message)?);
-        Ok(Report::default())
+        repo.commit_in_sandbox(run.root, branch, parent.map(|it| it.id), commit.tree, &message)
     })?;
     made.context("cannot prepare a sandbox to commit in")
 }
@@ -84,11 +79,10 @@ fn make(
 /// A suite for whose sake the sandbox is furnished.
 fn host(engine: &Engine<'_>, commit: &Verified) -> Result<Suite> {
     let files = engine.repo.files(commit.tree)?;
-    let mut suites = runner::suites(engine.repo, commit.tree, &engine.config.suites)?;
+    let mut suites = engine.suites(commit.tree)?;
     suites.retain(|suite| files.paths().any(|path| path.starts_with(suite.dir())));
     if suites.is_empty() {
-        let idle = SuiteSettings { command: Some("true".to_owned()), ..SuiteSettings::default() };
-        suites = runner::suites(engine.repo, commit.tree, &[idle])?;
+        suites = engine.idle_suites(commit.tree)?;
     }
     let mut suite = suites.into_iter().next().context("there is no suite to make a sandbox for")?;
     suite.settings.build = None;

@@ -7,6 +7,7 @@ mod facts;
 mod group;
 mod plan;
 mod scopes;
+mod series;
 mod subject;
 mod tdd;
 mod undo;
@@ -29,6 +30,7 @@ pub(crate) use self::undo::undo;
 use self::work::Work;
 use crate::change::PathClassifier;
 use crate::config::Config;
+use crate::cycle::Policy;
 use crate::engine::{Engine, Reuse};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Oid, Position, Repo};
@@ -145,8 +147,7 @@ impl Split {
         }
         let (base, mut facts) = (repo.tree_of(start.head.as_ref())?, Vec::new());
         let work = Work::read(&classifier, base, tip, |file, cut| facts.push(Facts::of(file, cut)))?;
-        let mut cautions = caution::cautions(repo, &work, start.staged)?;
-        config.weigh(&mut cautions);
+        let cautions = Policy::new(config).finish(caution::cautions(repo, &work, start.staged)?)?;
         let (groups, followers) = group::group(&work, &facts);
         let unworded = |pieces| Planned { message: String::new(), wording: Wording::Ours, pieces };
         let scopes = Scopes::read(repo, start.head.as_ref())?;
@@ -267,7 +268,7 @@ impl Split {
         for lost in cautions.iter_mut().filter(|it| options.applies && it.rule == Rule::StagedOnly) {
             lost.severity = Severity::Error;
         }
-        engine.config.weigh(&mut cautions);
+        let cautions = Policy::new(engine.config).finish(cautions)?;
         if self.planned.is_empty() {
             return Ok(self.untested());
         } else if cautions.iter().any(Finding::is_error) {

@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::facts::Role;
+use super::series::{Point, Series};
 use super::{Planned, Split, Verified};
 use crate::cycle::{Label, Message, SPLIT_TRAILER};
 use crate::engine::Engine;
 use crate::finding::Finding;
-use crate::gates::series::{Point, Series};
 use crate::git::Oid;
 
 pub(super) struct Cycle<'c> {

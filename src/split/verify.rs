@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 use anyhow::{Result, ensure};
 
 use super::facts::Role;
+use super::series::{Point, Series};
 use super::{Options, Planned, Split, Verified, Wording, tdd};
 use crate::engine::Engine;
 use crate::finding::{Finding, Rule, Severity};
-use crate::gates::series::{Point, Series};
 
 const FALSE_LABELS: [Rule; 6] = [
     Rule::FalseRed,
@@ -35,7 +35,7 @@ pub(super) fn verify(
             Rule::NewFailure => {
                 "make it pass, or stage the rest and use --staged; if it passes in your checkout, run `git stdd doctor`".clone_into(&mut finding.next)
             }
-            Rule::NoReport => {}
+            Rule::NoReport | Rule::NoEvidence => {}
             _ if options.is_gated => {}
             _ => finding.severity = Severity::Warning,
         }

@@ -19,6 +19,7 @@ use super::host::Answer;
 use super::project::Project;
 use super::session::Session;
 use crate::config::Workflow;
+use crate::cycle::Policy;
 use crate::finding::Finding;
 use crate::workflow::spec::NewSource;
 
@@ -77,10 +78,10 @@ fn judge(event: &Event, project: &Project, edits: &[Edit<'_>]) -> Result<Answer>
         return Ok(Answer::Pass);
     }
     let mut findings = unspecified(project, edits);
-    project.config.weigh(&mut findings);
+    findings = Policy::new(&project.config).finish(findings)?;
     if !findings.iter().any(Finding::is_error) {
         findings.extend(frozen::harm(project, edits)?);
-        project.config.weigh(&mut findings);
+        findings = Policy::new(&project.config).finish(findings)?;
     }
     if findings.iter().any(Finding::is_error) {
         return Ok(Answer::Refuse(worded("this edit is refused", &findings)));

@@ -13,11 +13,12 @@ use crate::agent::memory::Memory;
 use crate::agent::project::Project;
 use crate::agent::session::Session;
 use crate::change::{Change, Changed, Part, is_code};
-use crate::cycle::{TestIndex, Waiver};
+use crate::cycle::{Policy, TestIndex};
 use crate::engine::Engine;
+use crate::finding::and_more;
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::replay::{Conclusion, Replayed, ask_for_stub, replay};
-use crate::gates::{and_more, smells};
+use crate::gates::smells;
 use crate::git::Oid;
 use crate::judge::{Card, CardKind, Entry, Stage, Status, Verdict};
 use crate::lang::Source;
@@ -169,9 +170,8 @@ impl Gate<'_, '_> {
             forget(memory, &edit, edits);
             return Ok(None);
         }
-        let mut findings = Vec::from_iter(remark(&test_index, tree, &replayed, memory)?);
-        Waiver::drop_beside(&test_index.classifier, tree, &mut findings)?;
-        self.project.config.weigh(&mut findings);
+        let policy = Policy::in_trees(&self.project.config, test_index.classifier, &[tree]);
+        let findings = policy.finish(Vec::from_iter(remark(&test_index, tree, &replayed, memory)?))?;
 
         let (queue, conclusion) = (self.project.queue(), replayed[0].conclusion);
         let is_refused = findings.iter().any(Finding::is_error);

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
+use super::check::StopCheck;
 use crate::agent::event::Event;
 use crate::agent::project::Project;
 use crate::agent::session::Session;
 use crate::change::Span;
 use crate::engine::Engine;
+use crate::finding::and_more;
 use crate::finding::{Finding, Rule};
-use crate::gates::and_more;
-use crate::gates::stop_check::StopCheck;
 use crate::judge::{Card, CardKind, Entry, Stage, Status};
 use crate::report::text;
 

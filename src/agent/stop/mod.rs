@@ -1,11 +1,13 @@
 //! When an agent stops: its work is examined, and it is sent back at most twice.
 
 mod cards;
+mod check;
 
 use std::time::Duration;
 
 use anyhow::Result;
 
+use self::check::{StopCheck, examine};
 use super::event::{Event, worded};
 use super::guard::awaiting;
 use super::host::Answer;
@@ -15,10 +17,9 @@ use super::session::Session;
 use crate::change::Span;
 use crate::cycle::TestIndex;
 use crate::engine::Engine;
+use crate::finding::and_more;
 use crate::finding::{Finding, Rule, Severity};
-use crate::gates::and_more;
 use crate::gates::replay::{Conclusion, replay};
-use crate::gates::stop_check::{self, StopCheck, examine};
 
 const MOST_BLOCKS: u8 = 2;
 /// Three of these fit the host's timeout.
@@ -70,7 +71,7 @@ fn judge(event: &Event, project: &Project, engine: &mut Engine<'_>, memory: &mut
         return Ok(Answer::Refuse(format!("{}\n{way_out}", worded("this work is not finished", &findings))));
     }
     findings.extend(already_green(engine, memory, &span, stop_check.as_ref())?);
-    let is_proven = stop_check.as_ref().is_none_or(|it| it.conclusion != stop_check::Conclusion::Unproven);
+    let is_proven = stop_check.as_ref().is_none_or(|it| it.conclusion != check::Conclusion::Unproven);
     cards::file_turn(
         event,
         project,

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{PipelineContext, Which};
+use crate::cycle::Policy;
 use crate::engine::Reuse;
 use crate::gates::trace;
 use crate::report::text::counted;
@@ -82,7 +83,7 @@ pub(super) fn drift(arguments: &Drift) -> Result<Reply> {
     let context = PipelineContext::open()?;
     let named = arguments.which.feature.as_deref().map(|name| context.feature(Some(name))).transpose()?;
     let mut findings = pipeline::drift(&context.classifier(), named, arguments.base_ref.as_deref())?;
-    context.config.weigh(&mut findings);
+    findings = Policy::new(&context.config).finish(findings)?;
     let lines = findings.is_empty().then_some("OK: no drift");
     Ok(Reply::of_lines(lines, json!({})).with(findings))
 }

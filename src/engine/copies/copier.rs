@@ -13,7 +13,8 @@ use anyhow::{Result, bail};
 use path_clean::PathClean;
 use rayon::prelude::*;
 
-use super::{Copies, Loan, changed};
+use super::originals::changed;
+use super::{Copies, Loan};
 use crate::{process, store};
 
 pub(super) struct Copier<'a> {

@@ -4,20 +4,19 @@
 //! of the files, so a package that the user installs arrives, and what a test wrote is undone.
 
 mod copier;
+mod originals;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
-use std::fs::Metadata;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::Result;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::copier::Copier;
+use self::originals::digest;
+pub(crate) use self::originals::{Original, Originals};
 use super::venv;
 use crate::store::{self, Derived};
 
@@ -32,8 +31,8 @@ pub(super) enum Compare {
     Meanwhile,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Content {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Content {
     NodeModules,
     VirtualEnvironment,
     Other,
@@ -54,7 +53,7 @@ impl Content {
 
 /// A file or folder of the user's, and where its copy is to be.
 #[derive(Clone)]
-pub(super) struct Loan {
+pub(crate) struct Loan {
     pub(super) original: PathBuf,
     pub(super) copy: PathBuf,
     pub(super) content: Content,
@@ -64,6 +63,14 @@ impl Loan {
     fn key(&self) -> String {
         store::sha256(self.copy.as_os_str().as_encoded_bytes())
     }
+}
+
+#[derive(Default)]
+pub(super) struct Lent {
+    /// What was asked for, and what its links lead to.
+    pub(super) all: Vec<Loan>,
+    /// Those that are still to be compared.
+    pub(super) unchecked: Vec<Loan>,
 }
 
 /// How a folder and its copy were when they last matched.
@@ -90,15 +97,14 @@ pub(super) struct Copies {
     root: PathBuf,
     slot: PathBuf,
     records: Records,
-    /// The originals' digests, which are taken once.
-    originals: Mutex<HashMap<PathBuf, u64>>,
+    originals: Arc<Originals>,
 }
 
 impl Copies {
-    pub(super) fn new(checkout: &Path, root: &Path, slot: &Path) -> Self {
+    pub(super) fn new(checkout: &Path, root: &Path, slot: &Path, originals: Arc<Originals>) -> Self {
         let records = Records::load(&slot.join("copies.json")).unwrap_or_default();
         let [checkout, root, slot] = [checkout, root, slot].map(Path::to_owned);
-        Self { checkout, root, slot, records, originals: Mutex::default() }
+        Self { checkout, root, slot, records, originals }
     }
 
     /// Moves the copies out of the sandbox, where they outlast its cleaning and any trial that needs none.
@@ -121,20 +127,15 @@ impl Copies {
         self.slot.join("aside").join(key)
     }
 
-    /// Makes each copy the same as its original. Returns those that are still to be compared.
-    pub(super) fn lend(
-        &mut self,
-        loans: &[Loan],
-        when: Compare,
-        progress: &dyn Fn(&str),
-    ) -> Result<Vec<Loan>> {
-        let (mut waiting, mut seen, mut unchecked) = (loans.to_vec(), HashSet::new(), Vec::new());
+    /// Makes each copy the same as its original, apart from the large ones if those are compared meanwhile.
+    pub(super) fn lend(&mut self, loans: &[Loan], when: Compare, progress: &dyn Fn(&str)) -> Result<Lent> {
+        let (mut waiting, mut seen, mut lent) = (loans.to_vec(), HashSet::new(), Lent::default());
         while let Some(loan) = waiting.pop() {
             self.put_in_place(&loan)?;
             let record = self.records.0.get(&loan.key());
             let is_large = record.is_some_and(|it| it.entries > LARGE) && loan.copy.is_dir();
             if is_large && when == Compare::Meanwhile {
-                unchecked.push(loan.clone());
+                lent.unchecked.push(loan.clone());
             } else if !self.is_current(&loan) {
                 self.update(&loan, loans, progress)?;
             }
@@ -144,8 +145,9 @@ impl Copies {
                     if original.ends_with("node_modules") { Content::NodeModules } else { Content::Other };
                 waiting.push(Loan { copy: self.outside(&original), original, content });
             }
+            lent.all.push(loan);
         }
-        Ok(unchecked)
+        Ok(lent)
     }
 
     /// Where the copy of something outside the checkout is kept.
@@ -167,21 +169,13 @@ impl Copies {
             .try_for_each(|it| store::remove(&it.path()))
     }
 
-    fn digest_of_original(&self, loan: &Loan) -> u64 {
-        let originals = || self.originals.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = originals().get(&loan.original).copied();
-        // The worktrees of a repository share its sandboxes, and links depend on which one is copied.
-        let found =
-            known.unwrap_or_else(|| hash((digest(&loan.original, loan.content, true), &loan.original)));
-        originals().insert(loan.original.clone(), found);
-        found
-    }
-
     /// Whether neither the folder nor its copy has changed since they last matched.
     pub(super) fn is_current(&self, loan: &Loan) -> bool {
         self.records.0.get(&loan.key()).filter(|_| loan.original.is_dir()).is_some_and(|record| {
-            let now =
-                rayon::join(|| self.digest_of_original(loan), || digest(&loan.copy, loan.content, true));
+            let now = rayon::join(
+                || self.originals.digest(&loan.original, loan.content),
+                || digest(&loan.copy, loan.content, true),
+            );
             now == (record.original, record.copy)
         })
     }
@@ -194,7 +188,7 @@ impl Copies {
             "copying {}",
             loan.original.strip_prefix(&self.checkout).unwrap_or(&loan.original).display()
         ));
-        let original = self.digest_of_original(loan);
+        let original = self.originals.digest(&loan.original, loan.content);
         let (linked, entries) = Copier::run(self, loan, loans)?;
         if loan.content == Content::VirtualEnvironment {
             venv::relocate(&loan.original, &loan.copy, &self.slot.join("scratch"))?;
@@ -203,32 +197,4 @@ impl Copies {
         self.records.0.insert(loan.key(), Record { place, original, copy, entries, linked });
         self.records.save(&self.slot.join("copies.json"))
     }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
-}
-
-/// A number that changes when anything in the folder does. No file is opened.
-fn digest(folder: &Path, content: Content, is_top: bool) -> u64 {
-    let (mut sum, mut folders) = (0_u64, Vec::new());
-    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        if content.skips(&name, is_top) {
-            continue;
-        } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            folders.push(name);
-        } else {
-            let facts =
-                entry.metadata().ok().map(|it| (it.len(), it.mode(), it.modified().ok(), changed(&it)));
-            sum = sum.wrapping_add(hash((name, facts)));
-        }
-    }
-    let inner = folders.par_iter().map(|name| hash((name, digest(&folder.join(name), content, false))));
-    sum.wrapping_add(inner.reduce(|| 0, u64::wrapping_add))
-}
-
-/// When the file last changed. Unlike its time of modification, no installer can set this.
-fn changed(found: &Metadata) -> (i64, i64) {
-    (found.ctime(), found.ctime_nsec())
 }

@@ -181,7 +181,7 @@ fn judge(scenario: &Scenario, is_shadowed: bool, runs: &[&Run]) -> Judgement {
         return idle("is replaced by a later scenario of the same name", "rename one of them");
     };
     let Some(step) = missing.first() else { return Judgement::Runs(verdict, runner) };
-    let more = super::and_more(missing.len());
+    let more = crate::finding::and_more(missing.len());
     let why = format!("has no {runner} definition for `{}{}`{more}", step.keyword, step.text);
     Judgement::Idle { line: step.line, why, next: "define the step, in a file that the runner loads" }
 }

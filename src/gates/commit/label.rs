@@ -4,9 +4,10 @@ use super::progress::Progress;
 use super::{Judged, State, Step};
 use crate::config::Config;
 use crate::cycle::Label;
+use crate::engine::describe;
+use crate::finding::and_more;
 use crate::finding::{Finding, Rule};
 use crate::gates::replay::ask_for_stub;
-use crate::gates::{and_more, describe};
 use crate::runner::Outcome;
 use crate::test_id::SourceTest;
 
@@ -19,7 +20,7 @@ pub(super) fn judge(
     changed: &[SourceTest],
 ) -> Option<Finding> {
     // A missing report has its own finding, and says nothing of the label.
-    if step.message.is_generated || step.after.runs.iter().any(|run| run.is_silent()) {
+    if step.message.is_generated || step.after.has_silent_run() {
         return None;
     }
     let finding = match step.message.label {
@@ -78,7 +79,7 @@ fn red(
         let message = format!("this red fails before it tests any behaviour: {}", describe(id, result));
         let next = ask_for_stub(&result.message);
         return Some(Finding::new(Rule::WeakRed, message, next).at(&open.test.path, None).about(&open.test));
-    } else if step.after.is_cut && changed.iter().any(|test| step.after.of(test).is_empty()) {
+    } else if step.after.is_cut && changed.iter().any(|test| step.after.cases(test).is_empty()) {
         return Some(left_to_check("red:"));
     }
     let next = "write a test that fails on the code as it is, or use another label, such as `test:`";
@@ -90,12 +91,12 @@ fn red(
         ));
     };
     if !state.open.is_empty()
-        && step.after.of(test).is_empty()
+        && step.after.cases(test).is_empty()
         && let Some(doubt) = hidden_by_open_test(step, "red:")
     {
         return Some(doubt);
     }
-    let what = match step.after.of(test).first() {
+    let what = match step.after.cases(test).first() {
         Some((_, result)) => result.outcome.verb(),
         None if step.after.would_name(test) => "is not run by the test command",
         None => "does not fail",

@@ -5,27 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::change::{Change, Part};
-use crate::cycle::{Fingerprint, MANIFEST, Manifest, TestIndex, Unfreezing, Waiver};
+use crate::cycle::{Fingerprint, MANIFEST, Manifest, TestIndex, Unfreezing, Waiver, test_changed};
 use crate::finding::{Finding, Rule};
-use crate::git::Oid;
 use crate::test_id::SourceTest;
-
-/// `how` is "frozen" or "locked", and `breach` says what happened.
-pub(crate) fn test_changed(
-    test_index: &TestIndex<'_>,
-    tree: Oid,
-    test: &SourceTest,
-    how: &str,
-    breach: &str,
-) -> Result<Finding> {
-    let next = format!(
-        "restore it and change the code instead; if the test was wrong, say so with the trailer \
-         `Stdd-Allow: test-changed {}: REASON`, or run `git stdd unlock --reason …`",
-        test.path.display()
-    );
-    let finding = Finding::new(Rule::TestChanged, format!("the {how} test {test} {breach}"), next);
-    Ok(finding.at(&test.path, test_index.line_of(tree, test)?).about(test))
-}
 
 pub(super) fn edits_test_code(change: &Change) -> bool {
     change.edits(Part::Test).chain(change.edits(Part::Harness)).next().is_some()

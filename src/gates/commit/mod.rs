@@ -1,7 +1,6 @@
 //! Judging one commit from its trials. The hooks and `check` share this.
 
 mod detection;
-mod failures;
 mod label;
 mod locked;
 mod old_tests;
@@ -13,16 +12,14 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-pub(crate) use self::failures::{Blame, Failure, Inquiry};
-pub(crate) use self::locked::test_changed;
-use super::describe;
-use super::outcomes::{KnownTests, Outcomes};
 use crate::change::Change;
 use crate::config::Config;
-use crate::cycle::{Label, Manifest, Message, Open, Recent, Record, TestIndex, Unfreezing, Waiver};
-use crate::engine::{Engine, Reuse};
-use crate::finding::{Finding, Rule, Severity};
-use crate::git::Oid;
+use crate::cycle::{
+    Label, Lookback, Manifest, Message, Open, Policy, Recent, Record, TestIndex, Unfreezing, Waiver,
+};
+use crate::engine::{Baseline, Blame, Engine, Failure, KnownTests, Reuse, TreeResults};
+use crate::finding::{Finding, Severity};
+use crate::git::{Commit, Oid};
 use crate::runner::Outcome;
 use crate::test_id::{SourceTest, TestId};
 
@@ -47,7 +44,7 @@ pub(crate) struct Step<'s> {
     pub(crate) parents: &'s [Oid],
     /// The start of the range, in `check`.
     pub(crate) base: Option<Oid>,
-    pub(crate) after: &'s Outcomes,
+    pub(crate) after: &'s TreeResults,
     pub(crate) reuse: Reuse,
 }
 
@@ -70,7 +67,7 @@ pub(crate) struct Judged {
 
 impl Judged {
     /// What was run and seen, on one line.
-    pub(crate) fn summary(&self, after: &Outcomes) -> String {
+    pub(crate) fn summary(&self, after: &TreeResults) -> String {
         let counts =
             [(self.opened.len(), "opened"), (self.closed.len(), "closed"), (self.still_open, "still open")];
         let counts =
@@ -80,26 +77,32 @@ impl Judged {
 }
 
 impl State {
+    /// The state at a commit whose suites were run, from history alone.
+    pub(crate) fn at(
+        test_index: &TestIndex<'_>,
+        commit: Option<&Commit>,
+        results: &TreeResults,
+    ) -> Result<Self> {
+        let fails = results.failures().next().is_some();
+        let lookback = if fails { Lookback::SomethingFails } else { Lookback::NothingFails };
+        Ok(Self::from_history(Recent::at(test_index, commit, lookback)?, results))
+    }
+
     /// Of the tests that history says may be open, those that `outcomes` does not show to pass.
-    pub(crate) fn from_history(recent: Recent, outcomes: &Outcomes) -> Self {
+    pub(crate) fn from_history(recent: Recent, outcomes: &TreeResults) -> Self {
         let mut state = Self {
             locks: recent.locks,
             known_tests: outcomes.known_tests(&KnownTests::new()),
             ..Self::default()
         };
         let is_unlinked = |id: &TestId| {
-            outcomes
-                .runs
-                .iter()
-                .any(|run| run.suite.runner.language().is_none() && run.report.results.contains_key(id))
+            outcomes.runs.iter().any(|run| !run.names_tests() && run.report.results.contains_key(id))
         };
-        let cases_of = outcomes.of_each();
+        let cases_of = outcomes.cases_of_each();
         for mut open in recent.open.into_iter().chain(recent.presumed_closed) {
             let mut results = cases_of(&open.test);
             if results.is_empty() && !outcomes.would_name(&open.test) {
-                results.extend(outcomes.failures().filter(|(id, _)| {
-                    is_unlinked(id) || outcomes.runs.iter().any(|run| run.report.from_console)
-                }));
+                results.extend(outcomes.failures().filter(|(id, _)| is_unlinked(id)));
             }
             results.retain(|(_, result)| result.outcome.is_failure());
             state.has_weak_red |= results.iter().any(|(_, result)| result.outcome == Outcome::Broken);
@@ -158,15 +161,11 @@ impl Step<'_> {
         let flagged: HashSet<&String> = judged.findings.iter().flat_map(|it| &it.test).collect();
         released.retain(|test| flagged.contains(&test.to_string()));
 
-        let earlier: Vec<Oid> =
-            state.open.first().map(|open| open.before).or(self.base).into_iter().collect();
+        let earlier = state.open.first().map(|open| open.before).or(self.base);
         let progress = progress::advance(self, engine, &mut state.open, &mut judged)?;
-        let changed = if self.message.label == Label::Red {
-            self.test_index.changed_tests(self.change)?
-        } else {
-            Vec::new()
-        };
-        let cases_of = self.after.of_each();
+        let is_red = self.message.label == Label::Red;
+        let changed = if is_red { self.test_index.changed_tests(self.change)? } else { Vec::new() };
+        let cases_of = self.after.cases_of_each();
         let failing = changed.iter().map(|test| {
             let failing = cases_of(test).into_iter().filter(|(_, result)| result.outcome.is_failure());
             (test.clone(), failing.map(|(id, _)| id.clone()).collect())
@@ -176,13 +175,16 @@ impl Step<'_> {
         let is_weak =
             |open: &Open| cases_of(&open.test).iter().any(|(_, result)| result.outcome == Outcome::Broken);
         judged.was_weak = std::mem::replace(&mut state.has_weak_red, state.open.iter().any(is_weak));
-        let inquiry = Inquiry {
-            tip: self.change.tip,
-            parents: self.parents,
-            earlier: &earlier,
+        let baseline = Baseline {
+            earlier,
             loads_again: judged.was_weak && !state.has_weak_red,
-            reuse: self.reuse,
             is_thorough: self.commit.is_some(),
+            // A red whose tests cannot load has a finding of its own.
+            ..Baseline::new(
+                Some(self.change).filter(|_| !is_red || !state.has_weak_red),
+                self.parents,
+                self.reuse,
+            )
         };
         let waited_for: HashSet<&TestId> = state.open.iter().flat_map(|open| &open.cases).collect();
         let excused = |id: &TestId| {
@@ -190,8 +192,8 @@ impl Step<'_> {
                 || state.open.iter().any(|open| open.covers(id))
                 || self.is_lost(id, &state.open)
         };
-        judged.failures = inquiry.failures(engine, self.after, &excused)?;
-        if self.message.label == Label::Red || self.message.reverts_green {
+        judged.failures = engine.compare(self.after, &baseline, &excused)?;
+        if is_red || self.message.reverts_green {
             self.open_indirect_failures(&changed, state, &mut judged)?;
         }
 
@@ -252,17 +254,13 @@ impl Step<'_> {
         judged: &Judged,
         mut findings: Vec<Finding>,
     ) -> Result<Vec<Finding>> {
-        let (test_index, tip) = (self.test_index, self.change.tip);
         findings.extend(judged.findings.iter().cloned());
         for failure in &judged.failures {
-            findings.push(Self::blame(test_index, tip, failure)?);
+            findings.push(failure.finding(self.test_index, self.change.tip)?);
         }
-        let waivers =
-            [judged.waivers.clone(), Waiver::beside(&test_index.classifier, tip, &findings)?].concat();
-        findings.retain(|finding| !waivers.iter().any(|waiver| waiver.covers(finding, true)));
-        findings.extend(judged.waivers.iter().map(Waiver::finding));
-        config.weigh(&mut findings);
-        Ok(findings)
+        Policy::in_trees(config, self.test_index.classifier, &[self.change.tip])
+            .adding(&judged.waivers)
+            .finish(findings)
     }
 
     /// Opens each test that has failing cases, or adds them to it if it is open.
@@ -305,7 +303,7 @@ impl Step<'_> {
         let whole = |path: &std::path::Path| SourceTest { path: path.to_owned(), names: Vec::new() };
         let edited: Vec<SourceTest> =
             change.edits(crate::change::Part::Test).map(|file| whole(&file.delta.path)).collect();
-        let (cases_of, mut failing) = (self.after.of_each(), Vec::new());
+        let (cases_of, mut failing) = (self.after.cases_of_each(), Vec::new());
         for failure in std::mem::take(&mut judged.failures) {
             let tests = match test_index.locate(change.tip, &failure.id)? {
                 _ if failure.blame != Blame::New => Vec::new(),
@@ -328,34 +326,19 @@ impl Step<'_> {
         self.open(failing, state, judged);
         Ok(())
     }
+}
 
-    /// A finding for a failure that is new or flaky.
-    pub(crate) fn blame(test_index: &TestIndex<'_>, tree: Oid, failure: &Failure) -> Result<Finding> {
-        let Failure { id, result, blame } = failure;
-        let finding = match blame {
-            Blame::Flaky => Finding::new(
-                Rule::Flaky,
-                format!("{id} flickers: it gave another result when it was run again"),
-                "make it independent of time, chance and other tests",
-            ),
-            Blame::Inherited => Finding::new(
-                Rule::InheritedFailure,
-                format!("as before, {}", describe(id, result)),
-                "it is not this change's fault",
-            ),
-            Blame::New => {
-                let next = "make it pass; a new test that is meant to fail goes in a commit labelled `red:`";
-                Finding::new(Rule::NewFailure, describe(id, result), next)
-            }
-        };
-        Ok(match test_index.locate(tree, id)? {
-            Some(test) => finding.at(&test.path, test_index.line_of(tree, &test)?).about(id),
-            None if test_index.classifier.repo.entry(tree, id.unit.as_ref())?.is_some() => {
-                finding.at(id.unit.as_ref(), None).about(id)
-            }
-            None => finding.about(id),
-        })
-    }
+/// What became of the tests at the tip of a change, against its base.
+pub(crate) fn regressions(
+    engine: &mut Engine<'_>,
+    change: &Change,
+    after: &TreeResults,
+    is_excused: &dyn Fn(&TestId) -> bool,
+) -> Result<Vec<Finding>> {
+    let failures =
+        engine.compare(after, &Baseline::new(Some(change), &[change.base], Reuse::Any), is_excused)?;
+    let test_index = TestIndex::new(engine.classifier());
+    failures.iter().map(|failure| failure.finding(&test_index, change.tip)).collect()
 }
 
 fn is_flagged(findings: &[Finding], test: &SourceTest) -> bool {

@@ -6,9 +6,9 @@ use anyhow::Result;
 use super::weakening::{self, Demands};
 use super::{Step, is_flagged, locked};
 use crate::change::Part;
-use crate::engine::{Engine, Reuse, TrialRequest};
+use crate::engine::KnownTests;
+use crate::engine::{Blame, Conditions, Engine, Failure};
 use crate::finding::Finding;
-use crate::gates::outcomes::KnownTests;
 use crate::redact;
 use crate::runner::Outcome;
 use crate::test_id::{Selection, SourceTest};
@@ -30,22 +30,14 @@ pub(super) fn judge(
     let tree = change.with_old_tests(engine.repo)?;
     let mut findings = Vec::new();
     for run in after.runs.iter().filter(|run| !run.is_silent()) {
-        let mut trial = |selection: &Selection, reuse| {
-            engine.run(TrialRequest {
-                suite: &run.suite,
-                tree,
-                selection,
-                reuse,
-                timeout: None,
-                purpose: "with the old tests",
-            })
-        };
-        let mut suspects = Vec::new();
-        for (id, result) in trial(&Selection::All, step.reuse)?
-            .report
-            .failures()
-            .filter(|(_, it)| it.outcome == Outcome::Failed)
-        {
+        let old = engine.run_suite(
+            &run.suite,
+            tree,
+            &Selection::All,
+            Conditions::new("with the old tests", step.reuse),
+        )?;
+        let (mut edited_tests, mut untouched) = (Vec::new(), Vec::new());
+        for id in old.report.with(Outcome::Failed) {
             let test = test_index.locate(change.base, id)?.unwrap_or_else(|| SourceTest::covering(id));
             let is_known = accounted.iter().any(|open| *open == test || run.report.from_console)
                 || is_flagged(said, &test);
@@ -54,24 +46,36 @@ pub(super) fn judge(
                 && !after.outcome(id).is_some_and(Outcome::is_failure)
                 && !only_follows_the_code(step, &test)?
             {
-                suspects.push((id.clone(), result.message.clone(), test));
+                let [before, now] = [change.base, change.tip].map(|tree| test_index.fingerprint(tree, &test));
+                let is_untouched = before?.is_some_and(|before| now.is_ok_and(|now| now == Some(before)));
+                if is_untouched { &mut untouched } else { &mut edited_tests }.push((id, test));
             }
         }
-        if suspects.is_empty() {
-            continue;
-        }
-        let again =
-            trial(&Selection::only(suspects.iter().map(|(id, ..)| SourceTest::covering(id))), Reuse::Never)?;
-        for (id, message, test) in suspects {
-            if again.report.outcome(&id) == Some(Outcome::Failed) && !is_flagged(&findings, &test) {
-                let what = format!(
-                    "fails on this commit's code unless the test code changes too: {}",
-                    redact::output(&message).lines().next().unwrap_or_default()
-                );
-                findings.push(
-                    weakening::finding(&test, test_index.line_of(change.tip, &test)?, &what)
-                        .known_as(&edited),
-                );
+        let narrow = Selection::only(edited_tests.iter().map(|(id, _)| SourceTest::covering(id)));
+        // Only some other file can have made an untouched test pass, which takes the whole suite to see. It is
+        // likelier to have flickered, so the two trees take turns.
+        for (suspects, runs, selection) in
+            [(edited_tests, &[&old][..], &narrow), (untouched, &[&old, run, &old], &Selection::All)]
+        {
+            let ids = Vec::from_iter(suspects.iter().map(|(id, _)| *id));
+            let unsteady = if ids.is_empty() { Vec::new() } else { engine.confirm(runs, selection, &ids)? };
+            for (id, test) in suspects {
+                let result = old.report.results[id].clone();
+                if unsteady.contains(&id) {
+                    findings.push(
+                        Failure { id: id.clone(), result, blame: Blame::Flaky }
+                            .finding(test_index, change.tip)?,
+                    );
+                } else if !is_flagged(&findings, &test) {
+                    let what = format!(
+                        "fails on this commit's code unless the test code changes too: {}",
+                        redact::output(&result.message).lines().next().unwrap_or_default()
+                    );
+                    findings.push(
+                        weakening::finding(&test, test_index.line_of(change.tip, &test)?, &what)
+                            .known_as(&edited),
+                    );
+                }
             }
         }
     }

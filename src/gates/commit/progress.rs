@@ -7,13 +7,13 @@ use anyhow::Result;
 
 use super::{Judged, Step, locked};
 use crate::change::{Change, Part};
-use crate::cycle::{Label, Open};
-use crate::engine::{Engine, TrialRequest};
+use crate::cycle::{Label, Open, test_changed};
+use crate::engine::{Conditions, Engine, Plan, Reuse};
 use crate::finding::{Finding, Rule};
 use crate::git::Oid;
 use crate::memo::Memo;
 use crate::runner::Outcome;
-use crate::test_id::{Selection, SourceTest, TestId};
+use crate::test_id::{SourceTest, TestId};
 
 #[derive(Default)]
 pub(super) struct Progress {
@@ -35,7 +35,7 @@ pub(super) fn advance(
 ) -> Result<Progress> {
     let Step { test_index, change, after, .. } = step;
     let mut progress = Progress::default();
-    let (cases_of, changes) = (after.of_each(), Memo::default());
+    let (cases_of, changes) = (after.cases_of_each(), Memo::default());
     for mut open in std::mem::take(all) {
         progress.accounted.push(open.test.clone());
         let original = test_index.fingerprint(open.opened, &open.test)?;
@@ -60,7 +60,7 @@ pub(super) fn advance(
 
         if breach.is_some() {
             open.fingerprinted = change.tip;
-        } else if is_passing && open.is_frozen && fails_as_sealed(step, engine, &open, &changes)? {
+        } else if is_passing && open.is_frozen && fails_as_frozen(step, engine, &open, &changes)? {
             breach = Some("passes only because the test code around it changed".to_owned());
         } else if !is_passing
             && failing.is_empty()
@@ -76,7 +76,7 @@ pub(super) fn advance(
         // A fixup of a red that leaves it red is that red, once squashed.
         let is_amended = step.message.is_fixup && step.message.label == Label::Red && !failing.is_empty();
         if let Some(breach) = breach.as_ref().filter(|_| open.is_frozen && !is_amended) {
-            let finding = locked::test_changed(test_index, change.tip, &open.test, "frozen", breach)?;
+            let finding = test_changed(test_index, change.tip, &open.test, "frozen", breach)?;
             judged.findings.push(finding.known_as(locked::test_code_paths(change)));
         }
         progress.any_edited |= breach.is_some();
@@ -99,7 +99,7 @@ pub(super) fn advance(
 /// The last word on a frozen test: today's code under the test code that it was frozen with.
 /// It sees what syntax cannot, such as a patch from another file.
 /// `changes` has the change from each such tree to today's.
-fn fails_as_sealed(
+fn fails_as_frozen(
     step: &Step<'_>,
     engine: &mut Engine<'_>,
     open: &Open,
@@ -116,22 +116,11 @@ fn fails_as_sealed(
     {
         return Ok(false);
     }
-    let (tree, selection) = (since.with_old_tests(engine.repo)?, Selection::only([open.test.clone()]));
-    for run in step.after.runs.iter().filter(|run| run.suite.may_hold(&open.test)) {
-        let mut fails = true;
-        // A stored failure is run again before it blocks anyone.
-        for reuse in [step.reuse, crate::engine::Reuse::Never] {
-            let order = TrialRequest {
-                suite: &run.suite,
-                tree,
-                selection: &selection,
-                reuse,
-                timeout: None,
-                purpose: "as it was frozen",
-            };
-            fails = fails && engine.run(order)?.report.with(Outcome::Failed).any(|id| open.covers(id));
-        }
-        if fails {
+    let plan = Plan::only(step.after.suites(), std::slice::from_ref(&open.test));
+    let conditions = Conditions::new("as it was frozen", step.reuse.min(Reuse::IfPassing));
+    for run in engine.run(since.with_old_tests(engine.repo)?, &plan, conditions)?.runs {
+        let failing = Vec::from_iter(run.report.with(Outcome::Failed).filter(|id| open.covers(id)));
+        if !failing.is_empty() && engine.confirm(&[&run], &run.selection, &failing)?.len() < failing.len() {
             return Ok(true);
         }
     }

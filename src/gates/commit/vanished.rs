@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::weakening::{self, Weakened};
-use super::{Judged, Step, is_flagged, test_changed};
-use crate::cycle::Manifest;
-use crate::gates::and_more;
-use crate::gates::outcomes::KnownTests;
+use super::{Judged, Step, is_flagged};
+use crate::cycle::{Manifest, test_changed};
+use crate::engine::KnownTests;
+use crate::finding::and_more;
 use crate::runner::Outcome;
 use crate::test_id::{Reported, SourceTest, TestId};
 
@@ -21,11 +21,11 @@ pub(super) fn judge(
     judged: &mut Judged,
 ) -> Result<()> {
     let Step { test_index, change, after, .. } = step;
-    let (before, cases_of) = (Reported::new(known_tests), after.of_each());
+    let (before, cases_of) = (Reported::new(known_tests), after.cases_of_each());
     judged
         .lost
         .extend(weakened.deleted.iter().filter(|test| !before.of(test).is_empty()).map(ToString::to_string));
-    if after.is_cut || after.runs.iter().any(|run| run.is_silent()) {
+    if after.is_cut || after.has_silent_run() {
         return Ok(());
     }
     let runs_now = |id: &TestId| after.outcome(id).is_some_and(|outcome| outcome != Outcome::Skipped);

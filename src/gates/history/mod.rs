@@ -12,13 +12,13 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::range::Range;
 use self::trials::Trials;
-use super::commit::{Blame, State, Step};
-use super::outcomes::{KnownTests, Outcomes};
+use super::Audit;
+use super::commit::{State, Step};
 use super::prove::{self, Proof, Verdict};
-use super::{Audit, Shard};
 use crate::change::{Change, Part};
-use crate::cycle::{Label, Message, Recent, TestIndex, Waiver};
-use crate::engine::{Engine, Reuse};
+use crate::config::Config;
+use crate::cycle::{Label, Lookback, Manifest, Message, Policy, Recent, TestIndex, Waiver};
+use crate::engine::{Blame, Engine, KnownTests, Reuse, Shard, TreeResults};
 use crate::finding::{Finding, Rule};
 use crate::git::{Commit, Oid};
 use crate::process;
@@ -116,12 +116,21 @@ pub(crate) fn check(engine: &mut Engine<'_>, range: &Range, options: Options) ->
         .into_iter();
 
     let mut states: HashMap<Oid, State> = HashMap::new();
+    // A test that the target has locked since the branch left it is locked on the branch too.
+    let later =
+        range.target.as_ref().filter(|target| range.base.as_ref().is_none_or(|base| base.id != target.id));
+    let locks: Option<Manifest> = later
+        .map(|it| Recent::at(&test_index, Some(it), Lookback::NothingFails))
+        .transpose()?
+        .map(|it| it.locks);
     for commit in trials::outside(&Vec::from_iter(&links)) {
-        let recent = Recent::at(&test_index, Some(&commit), false)?;
-        states.insert(
-            commit.id,
-            State::from_history(recent, outcomes.get(&commit.id).unwrap_or(&Outcomes::default())),
-        );
+        let mut state = State::at(
+            &test_index,
+            Some(&commit),
+            outcomes.get(&commit.id).unwrap_or(&TreeResults::default()),
+        )?;
+        locks.iter().for_each(|locks| state.locks.join(locks.clone()));
+        states.insert(commit.id, state);
     }
     let base = engine.repo.tree_of(range.base.as_ref())?;
     let (mut entries, mut waivers) = (Vec::new(), Vec::new());
@@ -153,11 +162,12 @@ pub(crate) fn check(engine: &mut Engine<'_>, range: &Range, options: Options) ->
         entry.summary = judged.summary(after);
         let (mut of_runs, is_tip) = (after.remarks(), commit.id == last.commit.id);
         of_runs.retain(|it| it.rule == Rule::NoReport || is_tip);
-        if judged.failures.iter().any(|it| it.blame == Blame::New) && !outcomes.contains_key(&last.commit.id)
+        if judged.failures.iter().any(|it| matches!(it.blame, Blame::New | Blame::Untested(_)))
+            && !outcomes.contains_key(&last.commit.id)
         {
             outcomes.extend(trials.run(engine, &[], std::slice::from_ref(&last.commit))?);
         }
-        let untried = Outcomes::default();
+        let untried = TreeResults::default();
         let at_tip = outcomes.get(&last.commit.id).unwrap_or(&untried);
         entry.findings = std::mem::take(&mut judged.findings);
         entry
@@ -177,31 +187,35 @@ pub(crate) fn check(engine: &mut Engine<'_>, range: &Range, options: Options) ->
         states.insert(commit.id, state);
     }
     for (index, (entry, link)) in entries.iter_mut().zip(&links).enumerate() {
-        entry.waive(&test_index, [link.commit.tree, last.commit.tree], &waivers[index..])?;
-        engine.config.weigh(&mut entry.findings);
+        entry.finish(engine.config, &test_index, [link.commit.tree, last.commit.tree], &waivers[index..])?;
     }
     Ok(entries)
 }
 
 impl Entry {
-    /// By the comments in `trees`, and by `waivers`: its own, then those of each later commit.
-    fn waive(&mut self, test_index: &TestIndex<'_>, trees: [Oid; 2], waivers: &[Vec<Waiver>]) -> Result<()> {
-        let own = waivers.first().filter(|_| !self.is_elsewhere).into_iter().flatten();
-        self.waivers.extend(own.clone().filter_map(Waiver::as_trailer));
-        self.findings.retain(|finding| !self.is_elsewhere || finding.rule == Rule::TestOpen);
+    /// Applies the policy, with the comments in `trees` and with `waivers`: its own, then those of each later commit.
+    fn finish(
+        &mut self,
+        config: &Config,
+        test_index: &TestIndex<'_>,
+        trees: [Oid; 2],
+        waivers: &[Vec<Waiver>],
+    ) -> Result<()> {
+        let (own, later) = waivers.split_first().map_or((&[][..], waivers), |(own, later)| (own, later));
+        let policy = Policy::in_trees(config, test_index.classifier, &trees);
+        // Another shard reports the waivers of its own commits.
+        let policy = match self.is_elsewhere {
+            true => policy.followed_by(waivers.iter().flatten()),
+            false => policy.adding(own).followed_by(later.iter().flatten()),
+        };
+        let mut found = std::mem::take(&mut self.findings);
+        found.retain(|finding| !self.is_elsewhere || finding.rule == Rule::TestOpen);
         let placed = |finding| Finding { commit: Some(self.commit.clone()), ..finding };
-        let found: Vec<Finding> = std::mem::take(&mut self.findings).into_iter().map(placed).collect();
-        let comments = trees.map(|tree| Waiver::beside(&test_index.classifier, tree, &found));
-        let comments: Vec<Waiver> = comments.into_iter().collect::<Result<Vec<_>>>()?.concat();
-        for finding in found {
-            let mut later = waivers.iter().enumerate();
-            match later.find_map(|(step, them)| them.iter().find(|it| it.covers(&finding, step == 0))) {
-                Some(waiver) => self.waivers.extend(waiver.for_squash(&finding)),
-                None if comments.iter().any(|comment| comment.covers(&finding, false)) => {}
-                None => self.findings.push(finding),
-            }
-        }
-        self.findings.extend(own.map(Waiver::finding).map(placed));
+        let found = Vec::from_iter(found.into_iter().map(placed));
+        self.waivers.extend(own.iter().filter(|_| !self.is_elsewhere).filter_map(Waiver::as_trailer));
+        self.waivers
+            .extend(found.iter().filter_map(|finding| policy.waiver_of(finding)?.for_squash(finding)));
+        self.findings = policy.finish(found)?.into_iter().map(placed).collect();
         Ok(())
     }
 }
@@ -224,8 +238,8 @@ fn links(engine: &Engine<'_>, range: &Range, squash: bool) -> Result<Vec<Link>> 
     commits.into_iter().map(|commit| link(commit.clone(), engine.repo.parents(&commit)?)).collect()
 }
 
-fn proof(engine: &mut Engine<'_>, link: &Link, after: &Outcomes, reuse: Reuse) -> Result<Option<Proof>> {
-    if !link.needs_proof() || after.runs.iter().any(|run| run.is_silent()) {
+fn proof(engine: &mut Engine<'_>, link: &Link, after: &TreeResults, reuse: Reuse) -> Result<Option<Proof>> {
+    if !link.needs_proof() || after.has_silent_run() {
         return Ok(None);
     } else if after.runs.is_empty() {
         let finding = Finding::new(

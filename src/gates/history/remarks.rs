@@ -8,11 +8,12 @@ use super::{Entry, Link, Options, Range};
 use crate::change::Part;
 use crate::config::{self, Config};
 use crate::cycle::{Message, TestIndex};
-use crate::engine::Engine;
+use crate::engine::TreeResults;
+use crate::engine::describe;
+use crate::engine::{Blame, Engine};
+use crate::finding::and_more;
 use crate::finding::{Finding, Rule, Severity};
-use crate::gates::commit::{Blame, Judged, State, Step};
-use crate::gates::outcomes::Outcomes;
-use crate::gates::{and_more, describe};
+use crate::gates::commit::{Judged, State};
 use crate::runner::Outcome;
 
 /// Each commit answers for its own edits, even where only the net change is tested.
@@ -34,29 +35,39 @@ pub(super) fn audited(
     Ok(findings)
 }
 
-/// A new failure is an error only if the branch ends with it.
+/// The findings for a commit's failures. One is an error only if the branch ends with it.
 pub(super) fn failures(
     test_index: &TestIndex<'_>,
     link: &Link,
     judged: &Judged,
-    at_tip: &Outcomes,
+    at_tip: &TreeResults,
 ) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for failure in judged.failures.iter().filter(|failure| failure.blame != Blame::Inherited) {
-        let finding = Step::blame(test_index, link.commit.tree, failure)?;
-        let lasts = at_tip.outcome(&failure.id).is_some_and(Outcome::is_failure);
-        findings.push(if failure.blame == Blame::New && !lasts {
-            let message = format!("until a later commit mends it, {}", finding.message);
-            let next = "squash the two, or label a commit whose test is meant to fail `red:`";
-            Finding {
-                rule: Rule::MendedFailure,
-                severity: Severity::Warning,
-                message,
-                next: next.to_owned(),
-                ..finding
+        let finding = failure.finding(test_index, link.commit.tree)?;
+        let outcome = at_tip.outcome(&failure.id);
+        let (rule, next) = match failure.blame {
+            Blame::New if !outcome.is_some_and(Outcome::is_failure) => {
+                (Rule::MendedFailure, "squash the two, or label a commit whose test is meant to fail `red:`")
             }
-        } else {
-            finding
+            Blame::Untested(_)
+                if outcome.is_none_or(|it| it == Outcome::Passed)
+                    && at_tip.results().any(|(id, _)| at_tip.passed(id)) =>
+            {
+                (Rule::Inconclusive, "put the commit that mends it first")
+            }
+            _ => {
+                findings.push(finding);
+                continue;
+            }
+        };
+        let message = format!("until a later commit mends it, {}", finding.message);
+        findings.push(Finding {
+            rule,
+            severity: Severity::Warning,
+            message,
+            next: next.to_owned(),
+            ..finding
         });
     }
     Ok(findings)
@@ -78,7 +89,7 @@ pub(super) fn paperwork(engine: &Engine<'_>, link: &Link) -> Result<Vec<Finding>
     }
     let settings = |tree| Config::in_tree(engine.repo, tree).ok().map(Option::unwrap_or_default);
     if settings(link.change.base) != settings(link.change.tip) {
-        let message = "the settings change; this range is still judged by those at its base";
+        let message = "the settings change; this range is still judged by those of its target";
         findings.push(
             Finding::new(Rule::PolicyChanged, message, "review the change to the settings")
                 .at(Path::new(config::FILE), None),
@@ -111,7 +122,7 @@ pub(super) fn conclude(
     test_index: &TestIndex<'_>,
     state: &State,
     judged: &Judged,
-    at_tip: &Outcomes,
+    at_tip: &TreeResults,
     last: &Link,
     entries: &mut [Entry],
 ) -> Result<()> {
@@ -143,6 +154,7 @@ pub(super) fn conclude(
         );
     }
     if !at_tip.runs.is_empty()
+        && !entries.iter().flat_map(|entry| &entry.findings).any(|finding| finding.rule == Rule::NoEvidence)
         && !at_tip.results().any(|(id, _)| at_tip.passed(id))
         && state.open.is_empty()
         && !at_tip.failures().any(|(_, result)| result.outcome == Outcome::Failed)

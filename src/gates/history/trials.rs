@@ -7,13 +7,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::{Link, Options};
-use crate::cycle::{Recent, TestIndex};
-use crate::engine::{Engine, Reuse, TrialRequest};
-use crate::gates::outcomes::{Outcomes, SuiteRun};
-use crate::gates::{no_runner, require_installed};
+use crate::cycle::{Lookback, Recent, TestIndex};
+use crate::engine::{Conditions, Engine, NO_RUNNER, Reuse, TreeResults};
 use crate::git::{Commit, Oid};
-use crate::runner::{self, Suite};
-use crate::test_id::Selection;
 
 pub(super) struct Trials<'t> {
     links: &'t [Link],
@@ -38,13 +34,14 @@ pub(super) fn outside(links: &[&Link]) -> Vec<Commit> {
 }
 
 /// Whether a commit hands nothing on but its locks and the names of its tests: none fails, and none is open.
-fn is_at_rest(test_index: &TestIndex<'_>, commit: &Commit, outcomes: &Outcomes) -> Result<bool> {
-    if outcomes.failures().next().is_some() || outcomes.runs.iter().any(SuiteRun::is_silent) {
+fn is_at_rest(test_index: &TestIndex<'_>, commit: &Commit, outcomes: &TreeResults) -> Result<bool> {
+    if outcomes.failures().next().is_some() || outcomes.has_silent_run() {
         return Ok(false);
     }
-    let Recent { open, presumed_closed, .. } = Recent::at(test_index, Some(commit), false)?;
+    let Recent { open, presumed_closed, .. } = Recent::at(test_index, Some(commit), Lookback::NothingFails)?;
+    let cases_of = outcomes.cases_of_each();
     for open in open.iter().chain(&presumed_closed) {
-        let cases = outcomes.of(&open.test);
+        let cases = cases_of(&open.test);
         let is_idle = cases.iter().any(|(id, _)| !outcomes.passed(id))
             || cases.is_empty() && outcomes.would_name(&open.test);
         if is_idle && test_index.fingerprint(commit.tree, &open.test)?.is_some() {
@@ -70,7 +67,7 @@ impl<'t> Trials<'t> {
         engine: &mut Engine<'_>,
         test_index: &TestIndex<'_>,
         block: Range<usize>,
-    ) -> Result<(BTreeSet<usize>, HashMap<Oid, Outcomes>)> {
+    ) -> Result<(BTreeSet<usize>, HashMap<Oid, TreeResults>)> {
         let mut judged: BTreeSet<usize> = block.collect();
         let links: Vec<&Link> = judged.iter().map(|&index| &self.links[index]).collect();
         let mut starts = outside(&links);
@@ -94,68 +91,36 @@ impl<'t> Trials<'t> {
         engine: &mut Engine<'_>,
         links: &[&Link],
         outside: &[Commit],
-    ) -> Result<HashMap<Oid, Outcomes>> {
-        let Options { reuse, jobs, .. } = self.options;
-        let (repo, configured) = (engine.repo, &engine.config.suites);
-        let relevant =
-            |tree| runner::affected(repo, tree, &runner::suites(repo, tree, configured)?, &self.paths);
-
-        let mut wanted: Vec<(Suite, Oid)> = Vec::new();
-        let mut plans: HashMap<Oid, Vec<usize>> = HashMap::new();
+    ) -> Result<HashMap<Oid, TreeResults>> {
+        let conditions = Conditions::new("on a commit", self.options.reuse.min(Reuse::IfPassing));
+        let steps = outside.iter().map(|commit| (commit.tree, self.paths.clone()));
+        let steps = Vec::from_iter(steps.chain(links.iter().map(|link| (link.commit.tree, paths_of(link)))));
+        engine.run_ahead(&steps, self.options.jobs, conditions)?;
+        let mut all = HashMap::new();
         for commit in outside {
-            let start = wanted.len();
-            wanted.extend(relevant(commit.tree)?.into_iter().map(|suite| (suite, commit.tree)));
-            plans.insert(commit.id, (start..wanted.len()).collect());
+            all.insert(commit.id, engine.run_step(commit.tree, &self.paths, None, conditions)?);
         }
         for link in links {
-            let suites = relevant(link.commit.tree)?;
-            let reached = runner::affected(repo, link.commit.tree, &suites, &paths_of(link))?;
-            let inherited = match &link.parents[..] {
-                [parent] => plans.get(&parent.id).cloned().unwrap_or_default(),
-                _ => Vec::new(),
-            };
-            let mut plan = Vec::new();
-            for suite in suites {
-                let is_reached = reached.iter().any(|other| other.identity() == suite.identity());
-                let same =
-                    inherited.iter().find(|&&at| !is_reached && wanted[at].0.identity() == suite.identity());
-                plan.push(same.copied().unwrap_or(wanted.len()));
-                wanted.extend(same.is_none().then_some((suite, link.commit.tree)));
-            }
-            plans.insert(link.commit.id, plan);
+            let (changed, before) =
+                (paths_of(link), link.parents.first().filter(|_| link.parents.len() == 1));
+            let before = before.and_then(|parent| Some((all.get(&parent.id)?, &changed[..])));
+            all.insert(link.commit.id, engine.run_step(link.commit.tree, &self.paths, before, conditions)?);
         }
-        let mut that_matter = self.links.iter().filter(|link| !link.change.paths_that_matter().is_empty());
-        let has_suites = |link: &Link| relevant(link.commit.tree).is_ok_and(|suites| !suites.is_empty());
-        if let Some(link) =
-            that_matter.next_back().filter(|_| wanted.is_empty() && !self.links.iter().any(has_suites))
-        {
-            bail!(no_runner(repo, link.commit.tree)?);
+        let runs = || all.values().flat_map(|results| &results.runs);
+        let has_suites = |link: &Link| {
+            engine.suites_affected(link.commit.tree, &self.paths).is_ok_and(|it| !it.is_empty())
+        };
+        let matters = |link: &Link| !link.change.paths_that_matter().is_empty();
+        if runs().next().is_none() && self.links.iter().any(matters) && !self.links.iter().any(has_suites) {
+            bail!(NO_RUNNER);
         }
-
-        let trials = engine.in_parallel(jobs, &wanted, |engine, (suite, tree)| {
-            let purpose = format!("on tree {:.8}", tree.to_string());
-            let order = TrialRequest::whole(suite, *tree, reuse, &purpose);
-            match engine.run(order)? {
-                // A stored failure is run again before it blocks anyone.
-                trial if trial.is_cached && trial.report.failures().next().is_some() => {
-                    engine.run(TrialRequest { reuse: Reuse::ThisRun, ..order })
-                }
-                trial => Ok(trial),
-            }
-        })?;
         // A runner that no commit can start is our problem; one that a commit breaks is that commit's.
-        for ((suite, _), trial) in wanted.iter().zip(&trials) {
-            let mut alike = wanted.iter().zip(&trials).filter(|((other, _), _)| other.dir() == suite.dir());
-            if alike
-                .all(|(_, other)| require_installed(suite, other).is_err() || other.report.results.is_empty())
-            {
-                require_installed(suite, trial)?;
+        for run in runs().filter(|run| run.require_runner().is_err()) {
+            let mut alike = runs().filter(|other| other.suite.dir() == run.suite.dir());
+            if alike.all(|other| other.report.results.keys().all(|id| *id == other.own_id())) {
+                run.require_runner()?;
             }
         }
-        let run = |&at: &usize| SuiteRun::new(&wanted[at].0, Selection::All, trials[at].clone());
-        Ok(plans
-            .into_iter()
-            .map(|(id, plan)| (id, Outcomes { runs: plan.iter().map(run).collect(), is_cut: false }))
-            .collect())
+        Ok(all)
     }
 }

@@ -1,7 +1,7 @@
 //! Mutation: does a test fail when one token of the changed code is wrong?
 
 mod baselines;
-mod sift;
+mod shared_build;
 mod stage;
 mod switch;
 
@@ -13,9 +13,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use self::baselines::Baselines;
-use super::{Shard, suites_for};
 use crate::change::{Change, Part, Reader};
-use crate::engine::{Engine, Reuse};
+use crate::engine::{Engine, Reuse, Shard};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Entry, Oid, Repo};
 use crate::lang::{Mutation, Source, splice};
@@ -71,8 +70,9 @@ pub(crate) struct Score {
 impl Score {
     /// A timeout is a kill, and a mutant that does not build is neither.
     pub(crate) fn killed_and_survived(&self) -> (usize, usize) {
-        let count =
-            |fates: &[MutantOutcome]| self.mutants.iter().filter(|it| fates.contains(&it.result)).count();
+        let count = |outcomes: &[MutantOutcome]| {
+            self.mutants.iter().filter(|it| outcomes.contains(&it.result)).count()
+        };
         (count(&[MutantOutcome::Killed, MutantOutcome::Timeout]), count(&[MutantOutcome::Survived]))
     }
 }
@@ -124,12 +124,14 @@ impl Mutant<'_> {
 
 pub(crate) fn mutate(engine: &mut Engine<'_>, change: &Change, options: &Options) -> Result<Score> {
     let (reader, mut score) = (Reader::new(engine.repo, change)?, Score::default());
-    let (mut mutants, mut has_gaps) = (Vec::new(), false);
+    let (mut mutants, mut has_own_code) = (Vec::new(), false);
     for file in change.edits(Part::Production) {
         let Some(entry) = file.delta.new else { continue };
         match reader.read(file) {
             Ok(source) => {
-                let mutations = source.mutations(&file.production_lines(engine.repo)?);
+                let lines = file.production_lines(engine.repo)?;
+                has_own_code |= !lines.is_empty();
+                let mutations = source.mutations(&lines);
                 mutants.extend(mutations.into_iter().map(|mutation| Mutant {
                     source,
                     entry,
@@ -138,16 +140,16 @@ pub(crate) fn mutate(engine: &mut Engine<'_>, change: &Change, options: &Options
                 }));
             }
             Err(reason) => {
-                has_gaps |= reason.is_a_gap();
+                has_own_code |= reason.is_a_gap();
                 score.findings.push(reason.finding(file));
             }
         }
     }
     if mutants.is_empty() {
         let next = "`git stdd prove --by hunk` works in any language";
-        score
-            .findings
-            .extend(has_gaps.then(|| doubt("none of the changed code could be mutated".to_owned(), next)));
+        score.findings.extend(
+            has_own_code.then(|| doubt("none of the changed code could be mutated".to_owned(), next)),
+        );
         return Ok(score);
     }
     score.untried = mutants.len();
@@ -159,29 +161,30 @@ pub(crate) fn mutate(engine: &mut Engine<'_>, change: &Change, options: &Options
     if mutants.is_empty() {
         return Ok(score);
     }
-    let suites = suites_for(engine, change)?;
-    let mut baselines = match Baselines::open(engine, change, &suites, &mutants, options.reuse)? {
+    let suites = engine.suites_for(change)?;
+    let mut baselines = match Baselines::run(engine, change, &suites, &mutants, options.reuse)? {
         Ok(baselines) => baselines,
         Err(reason) => {
             score.findings.push(reason);
             return Ok(score);
         }
     };
-    // Sifting finds the kills first, so a budget that ended it would flatter the score.
+    // The shared build finds the kills first, so a budget that ended it would flatter the score.
     if options.budget.is_none() {
-        baselines.sift(engine, &mutants)?;
+        baselines.try_in_shared_build(engine, &mutants)?;
     }
     let started = Instant::now();
     let numbered: Vec<(usize, &Mutant<'_>)> = (1..).zip(&mutants).collect();
-    let fates = engine.in_parallel(options.jobs, &numbered, |engine, (number, mutant)| {
+    let outcomes = engine.in_parallel(options.jobs, &numbered, |engine, (number, mutant)| {
         let has_time = *number == 1 || options.budget.is_none_or(|budget| started.elapsed() < budget);
-        baselines.fate(engine, mutant, has_time, &format!("on mutant {number} of {}", mutants.len()))
+        baselines.outcome(engine, mutant, has_time, &format!("on mutant {number} of {}", mutants.len()))
     })?;
     let mut tried: Vec<_> =
-        mutants.iter().zip(fates).filter_map(|(mutant, fate)| Some((mutant, fate?))).collect();
+        mutants.iter().zip(outcomes).filter_map(|(mutant, outcome)| Some((mutant, outcome?))).collect();
     tried.sort_by_key(|(mutant, _)| mutant.index);
-    score.mutants = tried.into_iter().map(|(mutant, fate)| mutant.tried(fate)).collect();
+    score.mutants = tried.into_iter().map(|(mutant, outcome)| mutant.tried(outcome)).collect();
     score.untried -= score.mutants.len();
+    score.findings.extend(baselines.spoilt_run());
     score
         .findings
         .extend(score.mutants.iter().filter(|it| it.result == MutantOutcome::Survived).map(survivor));

@@ -9,12 +9,16 @@ use bstr::ByteSlice;
 
 use super::{Mutant, MutantOutcome};
 use crate::change::{Change, Part};
-use crate::engine::{Engine, Trial, TrialRequest};
+use crate::engine::{Conditions, Engine, SuiteRun};
 use crate::lang::{Language, Mutation, Ranges, Source};
-use crate::runner::{Outcome, Report, RunOptions, RunProblem, Suite};
+use crate::runner::{CargoScope, Outcome, RunOptions, RunProblem, Suite};
 use crate::test_id::{Selection, SourceTest};
 
-/// A fate, and the test that killed the mutant.
+/// For runs of the unmutated code, whose use of memory sets the mutants' limit.
+pub(super) const WATCHING_MEMORY: RunOptions =
+    RunOptions { stops_early: false, memory: Some(u64::MAX), shuffle: None, scope: CargoScope::Everything };
+
+/// An outcome, and the test that killed the mutant.
 pub(super) type Ending = (MutantOutcome, Option<String>);
 
 #[derive(Clone)]
@@ -35,7 +39,9 @@ impl Stage {
     }
 }
 
-pub(super) fn judge(suite: &Suite, report: &Report, mutation: &Mutation) -> Ending {
+/// What a run of the tests on a mutant shows.
+pub(super) fn judge(run: &SuiteRun, mutation: &Mutation) -> Ending {
+    let (suite, report) = (&run.suite, &run.report);
     let is_compiled = report.compile_errors.is_empty();
     // A named test that breaks inside a function has loaded the mutant, and tripped over what it did.
     let has_loaded =
@@ -51,23 +57,17 @@ pub(super) fn judge(suite: &Suite, report: &Report, mutation: &Mutation) -> Endi
         {
             (MutantOutcome::Timeout, None)
         }
-        _ if passes(report) => (MutantOutcome::Survived, None),
+        _ if run.passes() => (MutantOutcome::Survived, None),
         _ => (MutantOutcome::Unviable, None),
     }
-}
-
-pub(super) fn passes(report: &Report) -> bool {
-    report.problem.is_none()
-        && report.failures().next().is_none()
-        && report.with(Outcome::Passed).next().is_some()
 }
 
 /// The stages for the mutants of one file.
 pub(super) fn plan(
     engine: &mut Engine<'_>,
     change: &Change,
-    order: TrialRequest<'_>,
-    whole: &Trial,
+    whole: &SuiteRun,
+    conditions: Conditions<'_>,
     mutants: &[&Mutant<'_>],
 ) -> Result<Vec<Stage>> {
     let Some(first) = mutants.first() else { return Ok(Vec::new()) };
@@ -78,13 +78,18 @@ pub(super) fn plan(
             mutation: Mutation { range: end..end, to: "\n".to_owned(), ..first.mutation },
             ..**first
         };
-        let rebuilt = engine.run(TrialRequest { tree: harmless.tree(engine.repo, change.tip)?, ..order })?;
+        let rebuilt = engine.run_suite(
+            &whole.suite,
+            harmless.tree(engine.repo, change.tip)?,
+            &Selection::All,
+            conditions,
+        )?;
         return Ok(vec![Stage::new(Selection::All, whole.duration.max(rebuilt.duration))]);
     }
-    let likely = likely_killers(engine, change, order.suite, mutants)?;
+    let likely = likely_killers(engine, change, &whole.suite, mutants)?;
     // Tests in the mutated file need no other crate to be built.
     let inline: Vec<SourceTest> = likely.iter().filter(|test| test.path == first.path()).cloned().collect();
-    let saves_builds = first.source.kind == Language::Rust;
+    let saves_builds = whole.suite.runner.capabilities().builds_crates;
     let mut choices = vec![if saves_builds { inline } else { Vec::new() }, likely];
     choices.dedup();
     let mut stages = Vec::new();
@@ -93,26 +98,13 @@ pub(super) fn plan(
             break;
         }
         // Tests that lean on others would fail alone, and seem to kill every mutant.
-        let alone = alone(engine, TrialRequest { selection: &selection, ..order }, whole)?;
+        let alone = engine.run_suite(&whole.suite, change.tip, &selection, conditions)?;
         // Each survivor pays for every stage, so one that saves little is a loss.
         let is_worth_it = alone.duration * 3 < whole.duration * 2 || saves_builds && stages.is_empty();
-        stages.extend((passes(&alone.report) && is_worth_it).then(|| Stage::new(selection, whole.duration)));
+        stages.extend((alone.passes() && is_worth_it).then(|| Stage::new(selection, whole.duration)));
     }
     stages.push(Stage::new(Selection::All, whole.duration));
     Ok(stages)
-}
-
-/// A trial of just these tests, which one of the whole suite cannot answer for.
-fn alone(engine: &mut Engine<'_>, order: TrialRequest<'_>, whole: &Trial) -> Result<Trial> {
-    let trial = match engine
-        .recall(order.suite, order.tree, order.selection, order.reuse)
-        .filter(|it| it.peak_memory == 0)
-    {
-        Some(known) if known.report.results.len() < whole.report.results.len() => known,
-        _ => engine.run_in(RunOptions::default(), order)?,
-    };
-    engine.store(order.suite, order.tree, order.selection, &trial)?;
-    Ok(trial)
 }
 
 /// The change's own tests, those beside the code, and those that name a mutated function.
@@ -128,10 +120,10 @@ fn likely_killers(
     items.retain(|item| places.starting_in(&item.range).next().is_some());
     let names: BTreeSet<String> =
         items.into_iter().map(|item| item.name).filter(|name| name.len() > 1).collect();
-    let mut tests = change.own_tests();
+    // Where crates are built, any file may hold tests, and each doctest takes a run of the compiler.
+    let (mut tests, builds_crates) = (change.own_tests(), suite.runner.capabilities().builds_crates);
     let (files, classifier) = (engine.repo.files(change.tip)?, engine.classifier());
-    let may_hold_tests =
-        |path: &Path| source.kind == Language::Rust || classifier.part_by_path(path) == Part::Test;
+    let may_hold_tests = |path: &Path| builds_crates || classifier.part_by_path(path) == Part::Test;
     for (path, entry) in
         files.iter().filter(|(path, _)| Language::of(path) == Some(source.kind) && may_hold_tests(path))
     {
@@ -145,7 +137,6 @@ fn likely_killers(
         let likely = all.iter().filter(|test| is_likely(&test.range));
         tests.extend(likely.map(|test| SourceTest { path: path.to_owned(), names: test.names.clone() }));
     }
-    // Each doctest takes a compiler's run.
-    tests.retain(|test| suite.may_hold(test) && !(test.is_doctest() && source.kind == Language::Rust));
+    tests.retain(|test| suite.may_hold(test) && !(test.is_doctest() && builds_crates));
     Ok(tests)
 }

@@ -9,10 +9,11 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::Mutant;
-use crate::engine::{Engine, Trial, TrialRequest};
+use crate::engine::{Conditions, Engine, Stage, SuiteRun};
 use crate::git::{Entry, Oid};
 use crate::lang::{Switch, splice};
-use crate::runner::RunOptions;
+use crate::runner::Suite;
+use crate::test_id::Selection;
 
 /// Names the folder of the choice and the marks. The compiler reads it, since a test may clear its variables.
 const FOLDER: &str = "GIT_STDD_SWITCH";
@@ -115,18 +116,20 @@ impl<'m> MutantSchema<'m> {
         &mut self,
         engine: &mut Engine<'_>,
         choice: u64,
-        manner: RunOptions,
-        order: TrialRequest<'_>,
-    ) -> Result<Trial> {
-        engine.work(TrialRequest { tree: self.tree, ..order }, &mut |run| {
-            run.options = manner;
-            run.environment.set(FOLDER, run.scratch);
-            fs_err::File::create(run.scratch.join("choice"))?.set_len(choice)?;
-            let report = order.suite.runner.run(run)?;
-            for function in self.functions.iter_mut().filter(|_| choice == 0) {
-                function.was_entered |= run.scratch.join(function.mark()).exists();
+        suite: &Suite,
+        selection: &Selection,
+        conditions: Conditions<'_>,
+    ) -> Result<SuiteRun> {
+        engine.run_observed(suite, self.tree, selection, conditions, &mut |run, stage| {
+            if stage == Stage::BeforeTests {
+                run.environment.set(FOLDER, run.scratch);
+                fs_err::File::create(run.scratch.join("choice"))?.set_len(choice)?;
+            } else if choice == 0 {
+                self.functions
+                    .iter_mut()
+                    .for_each(|it| it.was_entered |= run.scratch.join(it.mark()).exists());
             }
-            Ok(report)
+            Ok(())
         })
     }
 }

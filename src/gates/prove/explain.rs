@@ -7,8 +7,9 @@ use anyhow::Result;
 
 use super::{Evidence, Method, Pair, Proof, Verdict};
 use crate::change::{Change, Part, PathClassifier};
+use crate::engine::describe;
+use crate::finding::and_more;
 use crate::finding::{Finding, Rule, Severity};
-use crate::gates::{and_more, describe};
 use crate::runner::{Outcome, RunProblem, TestResult};
 use crate::test_id::{Reported, Selection, SourceTest, TestId};
 
@@ -38,14 +39,14 @@ pub(super) fn nothing_to_prove(change: &Change) -> Proof {
     Proof::new(Verdict::NothingToProve, vec![finding])
 }
 
-pub(super) fn proven(change: &Change, evidence: Vec<Evidence>, pairs: &[Pair<'_>]) -> Proof {
+pub(super) fn proven(change: &Change, evidence: Vec<Evidence>, pairs: &[Pair]) -> Proof {
     let regressions =
         pairs.iter().filter_map(regression).map(|finding| Finding { rule: Rule::NewFailure, ..finding });
     let findings = regressions.chain(idle_tests(change, pairs)).chain(remarks(pairs)).collect();
     Proof { evidence, ..Proof::new(Verdict::Proven, findings) }
 }
 
-pub(super) fn inconclusive(reason: Finding, pairs: &[Pair<'_>]) -> Proof {
+pub(super) fn inconclusive(reason: Finding, pairs: &[Pair]) -> Proof {
     let findings = [reason].into_iter().chain(remarks(pairs)).collect();
     Proof::new(Verdict::Inconclusive, findings)
 }
@@ -53,7 +54,7 @@ pub(super) fn inconclusive(reason: Finding, pairs: &[Pair<'_>]) -> Proof {
 /// Every test has run, and none proves the change.
 pub(super) fn unproven(
     change: &Change,
-    pairs: &[Pair<'_>],
+    pairs: &[Pair],
     method: Method,
     classifier: &PathClassifier<'_>,
 ) -> Result<Proof> {
@@ -97,20 +98,29 @@ pub(super) fn unproven(
     Ok(Proof { method, ..Proof::new(Verdict::Unguarded, findings) })
 }
 
-/// Trouble that running more tests cannot get round.
-pub(super) fn fatal_problem(pair: &Pair<'_>) -> Option<Finding> {
-    let is_foreign =
-        pair.trials().any(|trial| matches!(trial.report.problem, Some(RunProblem::ForeignCode(_))));
-    let hangs = matches!(pair.with.report.problem, Some(RunProblem::TimedOut(_)));
-    problem(pair).filter(|_| is_foreign || hangs)
+/// Why tests that were compared settle nothing, if they do not.
+pub(super) fn unsettled(change: &Change, pairs: &[Pair]) -> Option<Finding> {
+    pairs
+        .iter()
+        .find_map(|pair| problem(pair).or_else(|| only_broken(change, pair)).or_else(|| stale_code(pair)))
 }
 
-fn problem(pair: &Pair<'_>) -> Option<Finding> {
+/// A problem that running more tests cannot get round.
+pub(super) fn fatal_problem(pair: &Pair) -> Option<Finding> {
+    let is_spoilt = pair.trials().any(|trial| {
+        matches!(trial.report.problem, Some(RunProblem::ForeignCode(_) | RunProblem::Machine(_)))
+    });
+    let hangs = matches!(pair.with.report.problem, Some(RunProblem::TimedOut(_)));
+    problem(pair).filter(|_| is_spoilt || hangs)
+}
+
+fn problem(pair: &Pair) -> Option<Finding> {
     let with = pair.with.report.problem.as_ref().map(|problem| ("with", problem));
     let (side, problem) =
         with.or_else(|| Some(("without", pair.without.as_ref()?.report.problem.as_ref()?)))?;
     let next = match (problem, side) {
         (RunProblem::ForeignCode(_), _) => OWN_CODE,
+        (RunProblem::Machine(_), _) => "make room or wait, and run this again",
         (RunProblem::TimedOut(_), "with") => "find the test that hangs, or raise `timeout` in .stdd.toml",
         (RunProblem::TimedOut(_), _) => "add a test that fails on the old code without waiting for it",
         (_, "with") => {
@@ -124,7 +134,7 @@ fn problem(pair: &Pair<'_>) -> Option<Finding> {
 const THROUGH_OLD_NAMES: &str = "test the behaviour through names that the old code has too, \
     or commit the new names as stubs first";
 
-fn regression(pair: &Pair<'_>) -> Option<Finding> {
+fn regression(pair: &Pair) -> Option<Finding> {
     let without = &pair.without.as_ref()?.report;
     let passed_before = |id: &TestId| without.with(Outcome::Passed).any(|old| id.contains(old));
     let broken: Vec<_> = pair.with.report.failures().filter(|(id, _)| passed_before(id)).collect();
@@ -141,7 +151,7 @@ fn regression(pair: &Pair<'_>) -> Option<Finding> {
 }
 
 /// Tests that pass with the change, and never reach their assertions without it.
-fn only_broken(change: &Change, pair: &Pair<'_>) -> Option<Finding> {
+fn only_broken(change: &Change, pair: &Pair) -> Option<Finding> {
     let without = &pair.without.as_ref()?.report;
     let absent = TestResult::new(Outcome::Broken, "it does not exist there");
     let mut unreached: Vec<_> =
@@ -153,8 +163,8 @@ fn only_broken(change: &Change, pair: &Pair<'_>) -> Option<Finding> {
     Some(Finding::new(Rule::Inconclusive, message, THROUGH_OLD_NAMES).about(id))
 }
 
-fn stale_code(pair: &Pair<'_>) -> Option<Finding> {
-    let copy = pair.with.report.stale.first().filter(|_| pair.suite.settings.build.is_none())?;
+fn stale_code(pair: &Pair) -> Option<Finding> {
+    let copy = pair.with.stale_copy()?;
     let message = format!("the tests may have used an installed copy of the code, not the sandbox's: {copy}");
     Some(Finding::new(
         Rule::Inconclusive,
@@ -164,7 +174,7 @@ fn stale_code(pair: &Pair<'_>) -> Option<Finding> {
 }
 
 /// A borrowed file that may have been built from what the change edits.
-fn stale_build(change: &Change, pair: &Pair<'_>) -> Option<Finding> {
+fn stale_build(change: &Change, pair: &Pair) -> Option<Finding> {
     let stem = |path: &Path| {
         path.file_name().map(|name| name.to_string_lossy().split('.').next().unwrap_or_default().to_owned())
     };
@@ -182,7 +192,8 @@ fn stale_build(change: &Change, pair: &Pair<'_>) -> Option<Finding> {
                             .is_some_and(|(made, from)| made.starts_with(&from))
             })
     };
-    let built = pair.with.borrowed.iter().find(is_built).filter(|_| pair.suite.settings.build.is_none())?;
+    let built =
+        pair.with.borrowed.iter().find(is_built).filter(|_| pair.with.suite.settings.build.is_none())?;
     let message =
         format!("{built} was copied from your checkout, and may be a stale build of the changed code");
     Some(Finding::new(
@@ -193,7 +204,7 @@ fn stale_build(change: &Change, pair: &Pair<'_>) -> Option<Finding> {
 }
 
 /// The change's own tests were skipped or never collected, or nothing passes at all.
-fn own_tests_idle(change: &Change, pairs: &[Pair<'_>]) -> Option<Finding> {
+fn own_tests_idle(change: &Change, pairs: &[Pair]) -> Option<Finding> {
     let results = || pairs.iter().flat_map(|pair| &pair.with.report.results);
     let reported = Reported::new(results());
     let has =
@@ -217,8 +228,7 @@ fn own_tests_idle(change: &Change, pairs: &[Pair<'_>]) -> Option<Finding> {
     }
     // Many projects do not run their doctests, and some reports name no files.
     let named: Vec<_> = change.touched().filter(|touched| !touched.test.is_doctest()).collect();
-    let names_files =
-        pairs.iter().all(|pair| !pair.with.report.from_console && pair.suite.runner.language().is_some());
+    let names_files = pairs.iter().all(|pair| pair.with.names_tests());
     if let Some(first) = named.first().filter(|_| names_files && !named.iter().any(|it| passes(&it.test))) {
         let next = "give it a name and a place that the runner collects, or set `command` in .stdd.toml (for a feature flag, say)";
         return doubt(format!("the test command does not run {}", first.test), next)
@@ -233,7 +243,7 @@ fn own_tests_idle(change: &Change, pairs: &[Pair<'_>]) -> Option<Finding> {
 }
 
 /// New tests that would pass without the change too.
-fn idle_tests(change: &Change, pairs: &[Pair<'_>]) -> Vec<Finding> {
+fn idle_tests(change: &Change, pairs: &[Pair]) -> Vec<Finding> {
     let compared = pairs.iter().filter_map(|pair| {
         let passed = Reported::new(pair.with.report.with(Outcome::Passed).map(|id| (id, ())));
         Some((passed, &pair.without.as_ref()?.report))
@@ -260,7 +270,7 @@ fn idle_tests(change: &Change, pairs: &[Pair<'_>]) -> Vec<Finding> {
 }
 
 /// What the reader should know, and the change is not to blame for.
-fn remarks(pairs: &[Pair<'_>]) -> Vec<Finding> {
+fn remarks(pairs: &[Pair]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for pair in pairs {
         let fails_without =

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Method, Pair, Proof, Prover, explain, time_limit};
+use super::{Method, Pair, Proof, Prover, explain};
 use crate::change::Misfits;
 use crate::lang::Neutral;
 use crate::runner::{Outcome, RunProblem};
@@ -21,11 +21,10 @@ pub(super) enum Hollowed {
 }
 
 impl Prover<'_, '_> {
-    pub(super) fn hollow(&mut self, pairs: &[Pair<'_>]) -> Result<Hollowed> {
-        let hung = |pair: &Pair<'_>| {
-            pair.trials().any(|it| matches!(it.report.problem, Some(RunProblem::TimedOut(_))))
-        };
-        let stuck: Vec<&Pair<'_>> = pairs.iter().filter(|pair| !pair.unreached().is_empty()).collect();
+    pub(super) fn hollow(&mut self, pairs: &[Pair]) -> Result<Hollowed> {
+        let hung =
+            |pair: &Pair| pair.trials().any(|it| matches!(it.report.problem, Some(RunProblem::TimedOut(_))));
+        let stuck: Vec<&Pair> = pairs.iter().filter(|pair| !pair.unreached().is_empty()).collect();
         if !self.may_hollow || stuck.is_empty() || pairs.iter().any(hung) {
             return Ok(Hollowed::Unsettled);
         }
@@ -54,7 +53,7 @@ impl Prover<'_, '_> {
 
     /// Runs the unreached tests on a hollow tree, leaving alone whatever does not compile there.
     /// Also says whether all of the change's behaviour was out.
-    fn try_hollow<'s>(&mut self, pair: &Pair<'s>, neutral: Neutral) -> Result<Option<(Pair<'s>, bool)>> {
+    fn try_hollow(&mut self, pair: &Pair, neutral: Neutral) -> Result<Option<(Pair, bool)>> {
         let witnesses: BTreeSet<TestId> = pair.unreached().into_iter().cloned().collect();
         let selection = match &pair.selection {
             Selection::All => {
@@ -65,14 +64,12 @@ impl Prover<'_, '_> {
         let mut misfits = Misfits::new();
         for _ in 0..ROUNDS {
             let Some(hollow) = self.change.hollowed(self.engine.repo, neutral, &misfits)? else { break };
-            let trial =
-                self.run(pair.suite, hollow.tree, &selection, self.reuse, Some(time_limit(&pair.with)))?;
+            let trial = self.run_without(&pair.with, hollow.tree, &selection)?;
             let found = hollow.misfits(self.engine.repo, &trial.report.compile_errors)?;
             if found.is_subset(&misfits) {
                 let is_complete = hollow.is_complete && trial.report.problem.is_none();
                 let (with, without) = (pair.with.clone(), Some(trial));
-                let tried =
-                    Pair { selection, with, without, tree: hollow.tree, witnesses: Some(witnesses), ..*pair };
+                let tried = Pair { selection, with, without, witnesses: Some(witnesses) };
                 return Ok(Some((tried, is_complete)));
             }
             misfits.extend(found);
@@ -81,15 +78,14 @@ impl Prover<'_, '_> {
     }
 
     /// An untouched test that passed at the base can only show that hollowing took out too much.
-    fn dismiss_old_tests(&mut self, pair: &mut Pair<'_>) -> Result<()> {
+    fn dismiss_old_tests(&mut self, pair: &mut Pair) -> Result<()> {
         let own = Selection::only(self.own.iter().cloned());
         let is_touched = |id: &TestId| pair.with.report.from_console || own.includes(id);
         let untouched: Vec<TestId> =
             pair.proving().into_iter().filter(|id| !is_touched(id)).cloned().collect();
         if !untouched.is_empty() {
             let selection = Selection::only(untouched.iter().map(SourceTest::covering));
-            let before =
-                self.run(pair.suite, self.change.base, &selection, self.reuse, Some(time_limit(&pair.with)))?;
+            let before = self.run_without(&pair.with, self.change.base, &selection)?;
             let passed =
                 |id: &TestId| untouched.contains(id) && before.report.outcome(id) == Some(Outcome::Passed);
             pair.witnesses.iter_mut().for_each(|witnesses| witnesses.retain(|id| !passed(id)));

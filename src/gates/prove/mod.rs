@@ -12,10 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use self::hollow::Hollowed;
 pub(crate) use self::pieces::{Grain, Piece, by_pieces};
-use super::{and_more, describe, require_installed, suites_for};
 use crate::change::{Change, Part};
-use crate::engine::{Engine, Reuse, Trial, TrialRequest};
-use crate::finding::{Finding, Rule};
+use crate::engine::{Conditions, Engine, Plan, Reuse, SuiteRun, describe};
+use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::git::Oid;
 use crate::redact;
 use crate::runner::{Outcome, RunProblem, Suite};
@@ -64,6 +63,22 @@ impl Proof {
         Self { verdict, method: Method::Revert, evidence: Vec::new(), findings }
     }
 
+    /// Its findings for somebody who asked for the proof, to whom a verdict that does not hold is an error.
+    pub(crate) fn demands(&self) -> Vec<Finding> {
+        let is_error =
+            |index: usize, it: &Finding| index == 0 && !self.verdict.holds() || it.rule == Rule::Unguarded;
+        let raised = |(index, it): (usize, Finding)| {
+            if is_error(index, &it) { it.with_severity(Severity::Error) } else { it }
+        };
+        self.findings.iter().cloned().enumerate().map(raised).collect()
+    }
+
+    /// Once the policy has finished its findings: an unguarded change can be waived, and a lack of evidence cannot.
+    pub(crate) fn holds(&self) -> bool {
+        self.verdict.holds()
+            || self.verdict == Verdict::Unguarded && !self.findings.iter().any(Finding::is_error)
+    }
+
     /// The names of those that prove it.
     pub(crate) fn tests(&self) -> Vec<String> {
         self.evidence.iter().map(|evidence| evidence.test.clone()).collect()
@@ -80,21 +95,23 @@ pub(crate) struct Evidence {
 }
 
 /// One suite's tests, with the change and (where any passed) without it.
-struct Pair<'s> {
-    suite: &'s Suite,
+struct Pair {
+    with: SuiteRun,
+    without: Option<SuiteRun>,
+    /// The tests that `without` ran, or is to run.
     selection: Selection,
-    with: Trial,
-    without: Option<Trial>,
-    /// The tree that `without` ran on.
-    tree: Oid,
     /// On a hollow tree: the tests that may prove something there.
     witnesses: Option<BTreeSet<TestId>>,
 }
 
-impl Pair<'_> {
+impl Pair {
+    fn new(with: SuiteRun) -> Self {
+        Self { selection: with.selection.clone(), with, without: None, witnesses: None }
+    }
+
     fn proving(&self) -> Vec<&TestId> {
         // A hang after a failure takes nothing from that failure.
-        let sound = |trial: &&Trial| matches!(trial.report.problem, None | Some(RunProblem::TimedOut(_)));
+        let sound = |trial: &&SuiteRun| matches!(trial.report.problem, None | Some(RunProblem::TimedOut(_)));
         let Some(without) = self.without.as_ref().filter(sound) else { return Vec::new() };
         let passed = self.with.report.with(Outcome::Passed);
         let proves = |id: &&TestId| match (without.report.result(id), &self.witnesses) {
@@ -109,7 +126,7 @@ impl Pair<'_> {
     /// Tests that pass with the change, and never get to pass or fail without it.
     fn unreached(&self) -> Vec<&TestId> {
         let Some(without) = self.without.as_ref().map(|trial| &trial.report) else { return Vec::new() };
-        // A case whose name holds a random value has another name in each run.
+        // A test whose cases come from the changed code has other cases there.
         let present: BTreeSet<SourceTest> = without.results.keys().map(SourceTest::covering).collect();
         let is_unreached = |id: &&TestId| match without.outcome(id) {
             Some(outcome) => outcome != Outcome::Passed,
@@ -118,7 +135,7 @@ impl Pair<'_> {
         self.with.report.with(Outcome::Passed).filter(is_unreached).collect()
     }
 
-    fn trials(&self) -> impl Iterator<Item = &Trial> {
+    fn trials(&self) -> impl Iterator<Item = &SuiteRun> {
         std::iter::once(&self.with).chain(&self.without)
     }
 }
@@ -137,7 +154,7 @@ fn prove_with(
     if change.edits(Part::Production).next().is_none() {
         return Ok(explain::nothing_to_prove(change));
     }
-    let suites = suites_for(engine, change)?;
+    let suites = engine.suites_for(change)?;
     let Options { reuse, may_hollow } = options;
     let reverted = change.reverted(engine.repo)?;
     let mut prover = Prover { engine, change, own, reverted, reuse, may_hollow, used_stored_failure: false };
@@ -147,6 +164,34 @@ fn prove_with(
         return prover.prove(&suites);
     }
     Ok(proof)
+}
+
+/// Whether the tests that passed in `with` prove a change, against a tree that the caller has reverted.
+/// Also returns their run on that tree.
+pub(crate) fn prove_against(
+    engine: &mut Engine<'_>,
+    change: &Change,
+    with: &SuiteRun,
+    reverted: Oid,
+) -> Result<(Proof, Option<SuiteRun>)> {
+    let mut prover = Prover {
+        engine,
+        change,
+        own: &[],
+        reverted,
+        reuse: Reuse::Never,
+        may_hollow: false,
+        used_stored_failure: false,
+    };
+    let mut pairs = [Pair::new(with.clone())];
+    let proof = match prover.settle(&mut pairs)? {
+        Some(proof) => proof,
+        None => explain::unsettled(change, &pairs)
+            .map_or(Proof::new(Verdict::Unguarded, Vec::new()), |reason| {
+                explain::inconclusive(reason, &pairs)
+            }),
+    };
+    Ok((proof, pairs[0].without.take()))
 }
 
 struct Prover<'p, 'a> {
@@ -162,24 +207,17 @@ struct Prover<'p, 'a> {
 impl Prover<'_, '_> {
     /// The change's own tests first, and every test only if they settle nothing.
     fn prove(&mut self, suites: &[Suite]) -> Result<Proof> {
-        let own = self.own;
-        let mut pairs = Vec::new();
-        for suite in suites.iter().filter(|suite| own.iter().any(|test| suite.may_hold(test))) {
-            let selection = Selection::only(own.iter().filter(|test| suite.may_hold(test)).cloned());
-            pairs.push(self.start(suite, selection)?);
-        }
-        if let Some(proof) = self.settle(&mut pairs, own)? {
+        let mut pairs = self.start(&Plan::only(suites, self.own))?;
+        if let Some(proof) = self.settle(&mut pairs)? {
             return Ok(proof);
         } else if let Hollowed::Settled(proof) = self.hollow(&pairs)? {
             return Ok(proof);
         }
         pairs.retain(|pair| pair.with.report.is_whole);
-        for suite in suites {
-            if !pairs.iter().any(|pair| std::ptr::eq(pair.suite, suite)) {
-                pairs.push(self.start(suite, Selection::All)?);
-            }
-        }
-        if let Some(proof) = self.settle(&mut pairs, own)? {
+        let rest =
+            Plan::whole(suites.iter().filter(|suite| !pairs.iter().any(|pair| pair.with.is_of(suite))));
+        pairs.extend(self.start(&rest)?);
+        if let Some(proof) = self.settle(&mut pairs)? {
             return Ok(proof);
         }
         let method = match self.hollow(&pairs)? {
@@ -190,32 +228,41 @@ impl Prover<'_, '_> {
         explain::unproven(self.change, &pairs, method, &self.engine.classifier())
     }
 
-    fn start<'s>(&mut self, suite: &'s Suite, selection: Selection) -> Result<Pair<'s>> {
-        let with = self.run(suite, self.change.tip, &selection, self.reuse, None)?;
-        require_installed(suite, &with)?;
-        Ok(Pair { suite, selection, with, without: None, tree: self.reverted, witnesses: None })
+    /// Runs tests with the change.
+    fn start(&mut self, plan: &Plan) -> Result<Vec<Pair>> {
+        let results =
+            self.engine.run(self.change.tip, plan, Conditions::new("with the change", self.reuse))?;
+        results.runs.iter().for_each(|run| self.note_if_stored(run));
+        Ok(results.require_runners()?.runs.into_iter().map(Pair::new).collect())
     }
 
-    fn run(
-        &mut self,
-        suite: &Suite,
-        tree: Oid,
-        selection: &Selection,
-        reuse: Reuse,
-        timeout: Option<Duration>,
-    ) -> Result<Trial> {
-        let purpose = if tree == self.change.tip { "with the change" } else { "without the change" };
-        let trial = self.engine.run(TrialRequest { suite, tree, selection, reuse, timeout, purpose })?;
+    /// Runs tests of the same suite as `with` on a tree that lacks the change.
+    fn run_without(&mut self, with: &SuiteRun, tree: Oid, selection: &Selection) -> Result<SuiteRun> {
+        // A failure at the base excuses a test, and nothing confirms it later.
+        let is_base = tree == self.change.base && tree != self.reverted;
+        let reuse = if is_base { self.reuse.min(Reuse::IfPassing) } else { self.reuse };
+        // Old code may hang where the new does not. A command that we cannot see into may rebuild first.
+        let limit = with.duration * 10 + Duration::from_secs(if with.report.is_whole { 120 } else { 30 });
+        let run = self.engine.contrast(
+            with,
+            tree,
+            selection,
+            Conditions::new("without the change", reuse).within(limit),
+        )?;
+        self.note_if_stored(&run);
+        Ok(run)
+    }
+
+    fn note_if_stored(&mut self, run: &SuiteRun) {
         self.used_stored_failure |=
-            trial.is_cached && trial.report.results.values().any(|it| it.outcome != Outcome::Passed);
-        Ok(trial)
+            run.is_cached && run.report.results.values().any(|it| it.outcome != Outcome::Passed);
     }
 
     /// A verdict, if these trials give one that more tests could not alter.
-    fn settle(&mut self, pairs: &mut [Pair<'_>], own: &[SourceTest]) -> Result<Option<Proof>> {
+    fn settle(&mut self, pairs: &mut [Pair]) -> Result<Option<Proof>> {
         for index in 0..pairs.len() {
             if let Some(reason) =
-                self.own_failure(&pairs[index], own)?.or_else(|| explain::fatal_problem(&pairs[index]))
+                self.own_failure(&pairs[index])?.or_else(|| explain::fatal_problem(&pairs[index]))
             {
                 return Ok(Some(explain::inconclusive(reason, pairs)));
             }
@@ -226,8 +273,7 @@ impl Prover<'_, '_> {
             if pair.without.is_some() || pair.with.report.problem.is_some() || !any_passed {
                 continue;
             }
-            let limit = Some(time_limit(&pair.with));
-            pair.without = Some(self.run(pair.suite, self.reverted, &pair.selection, self.reuse, limit)?);
+            pair.without = Some(self.run_without(&pair.with, self.reverted, &pair.selection)?);
             let outcome = match explain::fatal_problem(pair) {
                 Some(reason) => Err(reason),
                 None if pair.proving().is_empty() => continue,
@@ -242,15 +288,14 @@ impl Prover<'_, '_> {
     }
 
     /// A test of the change's own that fails with it, unless it failed just so before.
-    fn own_failure(&mut self, pair: &Pair<'_>, own: &[SourceTest]) -> Result<Option<Finding>> {
-        let own = Selection::only(own.iter().cloned());
+    fn own_failure(&mut self, pair: &Pair) -> Result<Option<Finding>> {
+        let own = Selection::only(self.own.iter().cloned());
         let is_own = |id: &TestId| pair.with.report.from_console || own.includes(id);
         let mut failing: Vec<_> = pair.with.report.failures().filter(|(id, _)| is_own(id)).collect();
         let any_passed = pair.with.report.with(Outcome::Passed).any(is_own);
         if !failing.is_empty() && any_passed {
             let selection = Selection::only(failing.iter().map(|(id, _)| SourceTest::covering(id)));
-            let before =
-                self.run(pair.suite, self.change.base, &selection, self.reuse, Some(time_limit(&pair.with)))?;
+            let before = self.run_without(&pair.with, self.change.base, &selection)?;
             failing.retain(|(id, result)| before.report.results.get(id) != Some(result));
         }
         Ok(failing.first().map(|(id, result)| {
@@ -264,11 +309,13 @@ impl Prover<'_, '_> {
     }
 
     /// Runs the proving tests again on both trees, whatever is stored.
-    fn repeat(&mut self, pair: &Pair<'_>) -> Result<Result<Vec<Evidence>, Finding>> {
+    fn repeat(&mut self, pair: &Pair) -> Result<Result<Vec<Evidence>, Finding>> {
         let proving = pair.proving();
-        let hung = pair.without.as_ref().is_some_and(|trial| trial.report.problem.is_some());
+        let Some(without) = &pair.without else { return Ok(Ok(Vec::new())) };
         let selection = match &pair.selection {
-            _ if hung => Selection::only(proving.iter().map(|id| SourceTest::covering(id))),
+            _ if without.report.problem.is_some() => {
+                Selection::only(proving.iter().map(|id| SourceTest::covering(id)))
+            }
             // Whole files, since a test may lean on the one before it.
             Selection::All => {
                 Selection::only(proving.iter().map(|id| SourceTest::covering(&TestId::of_unit(&id.unit))))
@@ -276,21 +323,7 @@ impl Prover<'_, '_> {
             own => own.clone(),
         };
         // This order switches trees once, and catches a test that fails every other time.
-        let without =
-            self.run(pair.suite, pair.tree, &selection, Reuse::Never, Some(time_limit(&pair.with)))?;
-        let with = self.run(pair.suite, self.change.tip, &selection, Reuse::Never, None)?;
-        let again = Pair {
-            suite: pair.suite,
-            selection,
-            without: with.report.problem.is_none().then_some(without),
-            with,
-            tree: pair.tree,
-            witnesses: pair.witnesses.clone(),
-        };
-        let confirmed = BTreeSet::from_iter(again.proving());
-        if let Some(unsteady) = proving.iter().find(|id| !confirmed.contains(*id)) {
-            self.engine.forget(pair.suite, self.change.tip)?;
-            self.engine.forget(pair.suite, pair.tree)?;
+        if let Some(unsteady) = self.engine.confirm(&[without, &pair.with], &selection, &proving)?.first() {
             self.used_stored_failure = false;
             let message = format!("{unsteady} flickers: it gave another result when it was run again");
             let next = "make it independent of time, chance and other tests";
@@ -302,21 +335,13 @@ impl Prover<'_, '_> {
             |id: &&&TestId| sorted.range::<TestId, _>(**id..).nth(1).is_none_or(|next| !id.contains(next));
         let evidence = |id: &&TestId| Evidence {
             test: id.to_string(),
-            message: again
-                .without
-                .iter()
-                .filter_map(|trial| trial.report.result(id))
-                .map(|it| redact::output(&it.message))
-                .collect(),
+            message: without
+                .report
+                .result(id)
+                .map(|it| redact::output(&it.message).to_owned())
+                .unwrap_or_default(),
             from_console: pair.with.report.from_console,
         };
         Ok(Ok(proving.iter().filter(is_leaf).map(evidence).collect()))
     }
-}
-
-/// Old code may hang where the new does not, and nobody should wait half an hour to hear so.
-fn time_limit(with: &Trial) -> Duration {
-    // A command that we cannot see into may spend its time on a rebuild.
-    let allowance = if with.report.is_whole { 120 } else { 30 };
-    with.duration * 10 + Duration::from_secs(allowance)
 }

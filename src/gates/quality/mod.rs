@@ -10,15 +10,13 @@ use serde::Serialize;
 
 use self::coverage::Lines;
 pub(crate) use self::coverage::Share;
-use super::outcomes::{Outcomes, SuiteRun};
-use super::{NO_RUNNER, and_more, describe};
 use crate::change::Change;
-use crate::config::{self, SuiteSettings};
-use crate::engine::{Engine, Reuse, TrialRequest};
+use crate::config;
+use crate::engine::{Conditions, Engine, NO_RUNNER, Reuse, Stage, SuiteRun, TreeResults};
 use crate::finding::{Finding, Rule, Severity};
 use crate::process::{Exit, Finished};
 use crate::redact;
-use crate::runner::{self, Outcome, Report, Run, RunProblem, Suite, last_lines};
+use crate::runner::{self, Outcome, Run, RunProblem, last_lines};
 use crate::test_id::Selection;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -55,7 +53,7 @@ pub(crate) struct Inspection {
     #[serde(skip)]
     pub(crate) findings: Vec<Finding>,
     #[serde(skip)]
-    pub(super) outcomes: Outcomes,
+    pub(crate) outcomes: TreeResults,
 }
 
 impl Inspection {
@@ -78,35 +76,38 @@ pub(crate) fn inspect(
     let has_tests = !suites.is_empty();
     if !has_tests {
         // Lint and types need a sandbox too.
-        let bare = SuiteSettings { command: Some("true".to_owned()), ..SuiteSettings::default() };
-        suites = runner::suites(engine.repo, change.tip, &[bare])?;
+        suites = engine.idle_suites(change.tip)?;
     }
     let mut inspector =
         Inspector { settings, inspection: Inspection::default(), lines: Lines::default(), unmeasured: None };
     for (index, suite) in suites.iter_mut().enumerate() {
         suite.settings.timeout = suite.settings.timeout.or(timeout);
-        let suite = &*suite;
-        let order = TrialRequest::whole(suite, change.tip, Reuse::Never, "for quality");
         // The tests go first, since a linter may rewrite files.
-        let trial = engine.work(order, &mut |run| {
-            // A report that was committed or borrowed is about some other code.
-            inspector.reports(run).iter().try_for_each(|old| fs_err::remove_file(run.root.join(old)))?;
-            let report = if has_tests {
-                suite.runner.run(run)?
-            } else {
-                Report::with_problem(RunProblem::NotInstalled(NO_RUNNER.to_owned()))
-            };
-            inspector.measure(run, index == 0)?;
-            Ok(report)
-        })?;
-        engine.work(order, &mut |run| {
+        let conditions = Conditions::new("for quality", Reuse::Never);
+        let tests = engine.run_observed(
+            suite,
+            change.tip,
+            &Selection::All,
+            conditions,
+            &mut |run, stage| match stage {
+                // A report that was committed or borrowed is about some other code.
+                Stage::BeforeTests => inspector
+                    .reports(run)
+                    .iter()
+                    .try_for_each(|old| Ok(fs_err::remove_file(run.root.join(old))?)),
+                Stage::AfterTests => inspector.measure(run, index == 0),
+            },
+        )?;
+        engine.with_sandbox(suite, change.tip, "for quality", |run| {
             runner::isolate(run);
             inspector.tool(run, "lint", Rule::Lint, (&settings.lint, index == 0), tools::linter)?;
-            inspector.tool(run, "types", Rule::Types, (&settings.types, index == 0), tools::type_checker)?;
-            Ok(Report::default())
+            inspector.tool(run, "types", Rule::Types, (&settings.types, index == 0), tools::type_checker)
         })?;
-        inspector.tests(suite, &trial.report);
-        inspector.inspection.outcomes.runs.push(SuiteRun::new(suite, Selection::All, trial));
+        if has_tests {
+            inspector.tests(tests);
+        } else {
+            inspector.not_run("tests", NO_RUNNER.to_owned(), Some(Severity::Error));
+        }
     }
     inspector.conclude_coverage(engine, change)?;
     let mut inspection = inspector.inspection;
@@ -183,27 +184,25 @@ impl Inspector<'_> {
         Ok(())
     }
 
-    fn tests(&mut self, suite: &Suite, report: &Report) {
-        let (passed, failed) = (report.with(Outcome::Passed).count(), report.failures().count());
-        let failure = report.failures().next().map(|(id, result)| describe(id, result) + &and_more(failed));
-        match (&report.problem, failure) {
-            (Some(RunProblem::NotInstalled(why)), _) => {
-                self.not_run("tests", redact::output(why).to_owned(), Some(Severity::Error))
+    fn tests(&mut self, run: SuiteRun) {
+        let (suite, passed) = (&run.suite, run.report.with(Outcome::Passed).count());
+        let failed = run.report.failures().filter(|(id, _)| **id != run.own_id()).count();
+        let why_not = match &run.report.problem {
+            Some(RunProblem::NotInstalled(why)) => Some(redact::output(why).to_owned()),
+            Some(problem @ (RunProblem::ForeignCode(_) | RunProblem::Machine(_))) => {
+                Some(problem.to_string())
             }
-            (Some(problem @ RunProblem::ForeignCode(_)), _) => {
-                self.not_run("tests", problem.to_string(), Some(Severity::Error))
-            }
-            (None, None) if passed == 0 => {
-                self.not_run("tests", format!("{suite} found no tests to run"), Some(Severity::Error))
-            }
-            (problem, failure) => {
-                let problem = failure.or(problem.as_ref().map(RunProblem::to_string));
-                let status = if problem.is_some() { StepStatus::Failed } else { StepStatus::Passed };
-                let finding =
-                    problem.map(|problem| Finding::new(Rule::TestsFail, problem, "make the tests pass"));
-                self.step("tests", status, format!("{suite}: {passed} passed, {failed} failed"), finding);
-            }
+            None if passed + failed == 0 => Some(format!("{suite} found no tests to run")),
+            _ => None,
+        };
+        if let Some(why) = why_not {
+            self.not_run("tests", why, Some(Severity::Error));
+        } else {
+            let finding = run.flaw().map(|flaw| Finding::new(Rule::TestsFail, flaw, "make the tests pass"));
+            let status = if finding.is_some() { StepStatus::Failed } else { StepStatus::Passed };
+            self.step("tests", status, format!("{suite}: {passed} passed, {failed} failed"), finding);
         }
+        self.inspection.outcomes.runs.push(run);
     }
 }
 

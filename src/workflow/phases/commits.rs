@@ -8,7 +8,7 @@ use serde_json::json;
 use super::folder::TOP;
 use super::{Folder, Reply, TaskId, one_line};
 use crate::config::Planning;
-use crate::gates::and_more;
+use crate::finding::and_more;
 use crate::git::Repo;
 
 #[derive(Clone, Copy, clap::ValueEnum)]

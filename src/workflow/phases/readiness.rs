@@ -103,7 +103,7 @@ impl Folder {
         let dirty: Vec<_> = repo.uncommitted()?.into_iter().filter(|path| !path.starts_with(TOP)).collect();
         if let Some(first) = dirty.first() {
             let message =
-                format!("{} is not committed{}", first.display(), crate::gates::and_more(dirty.len()));
+                format!("{} is not committed{}", first.display(), crate::finding::and_more(dirty.len()));
             findings.push(caution(message, "commit it, so that no task is credited with it"));
         }
         let verdict = if findings.iter().any(Finding::is_error) { "not ready" } else { "ready" };

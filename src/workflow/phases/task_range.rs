@@ -82,6 +82,6 @@ impl Folder {
         }
         let base = repo.parents(&window[oldest])?.into_iter().next();
         // Tasks share files, and what led up to another's pass is that one's work.
-        Ok((Range { base, tip: tip.clone(), title: id.to_string() }, has_work && !has_passed(tip)))
+        Ok((Range::since(base, tip.clone(), id.to_string()), has_work && !has_passed(tip)))
     }
 }

@@ -9,17 +9,12 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{Case, CaseResult, State, content_digest};
 use crate::change::{Change, Changed, Part};
 use crate::config::SuiteSettings;
-use crate::engine::{Engine, Reuse, TrialRequest};
-use crate::gates::describe;
+use crate::engine::{Conditions, Engine, Reuse, SuiteRun};
+use crate::gates::prove::{Verdict, prove_against};
 use crate::git::{Oid, Repo};
 use crate::process::{self, Exit};
-use crate::runner::{self, Outcome, Report, Suite};
-
-struct Ran {
-    report: Report,
-    exit: Option<Exit>,
-    output: String,
-}
+use crate::runner;
+use crate::test_id::Selection;
 
 /// Whatever keeps a case from being judged makes it inconclusive.
 pub(crate) fn run(engine: &mut Engine<'_>, case: &Case, timeout: NonZeroU64) -> Result<CaseResult> {
@@ -83,21 +78,17 @@ fn judge(
     let command = Some(case.test_cmd.clone());
     let settings = SuiteSettings { command, runner: None, report: None, timeout: Some(timeout), ..usual };
     let suite = runner::suites(repo, fix.tree, &[settings])?.pop().context("its command cannot be run")?;
-    let with = try_out(engine, &suite, fix.tree)?;
-    let failure = with.report.failures().next().map(|(id, it)| describe(id, it));
-    let none_ran = with.report.with(Outcome::Passed).next().is_none().then(|| "no test ran".to_owned());
-    if let Some(problem) = with.report.problem.as_ref().map(ToString::to_string).or(failure).or(none_ran) {
-        let skipped = with.output.chars().count().saturating_sub(1000);
-        result.forward_output = Some(with.output.chars().skip(skipped).collect());
+    let with =
+        engine.run_suite(&suite, fix.tree, &Selection::All, Conditions::new("for a case", Reuse::Never))?;
+    if !with.passes() {
+        let (output, problem) = (output(&with), with.flaw().unwrap_or("no test ran".to_owned()));
+        result.forward_output =
+            Some(output.chars().skip(output.chars().count().saturating_sub(1000)).collect());
         bail!("the command does not pass at the fix: {problem}");
     }
     (result.production_files, result.test_cmd) = (Some(listed), Some(case.test_cmd.clone()));
 
-    let mut without = |files: &[&Changed]| -> Result<(State, String, String)> {
-        let ran = try_out(engine, &suite, reverted(&change, repo, files)?)?;
-        let (state, reason) = compare(&with.report, &ran, &suite);
-        Ok((state, reason, ran.output))
-    };
+    let mut without = |files: &[&Changed]| attempt(engine, &change, &with, reverted(&change, repo, files)?);
     let (state, reason, output) = without(&chosen)?;
     if state != State::Red {
         return Ok((state, reason));
@@ -134,48 +125,35 @@ fn reverted(change: &Change, repo: &Repo, files: &[&Changed]) -> Result<Oid> {
     )
 }
 
-fn try_out(engine: &mut Engine<'_>, suite: &Suite, tree: Oid) -> Result<Ran> {
-    let order = TrialRequest::whole(suite, tree, Reuse::Never, "for a case");
-    let mut transcript = Vec::new();
-    let trial = engine.work(order, &mut |run| {
-        run.transcript = Some(Vec::new());
-        let report = suite.runner.run(run)?;
-        transcript = run.transcript.take().unwrap_or_default();
-        Ok(report)
-    })?;
-    let exit = transcript.last().map(|(exit, _)| *exit);
-    Ok(Ran { report: trial.report, exit, output: transcript.into_iter().map(|(_, output)| output).collect() })
+fn output(run: &SuiteRun) -> String {
+    run.transcript.iter().map(|(_, output)| output.as_str()).collect()
 }
 
-fn compare(with: &Report, without: &Ran, suite: &Suite) -> (State, String) {
-    let Ran { report, exit, output } = without;
-    let results: Vec<_> = with.with(Outcome::Passed).map(|id| (id, report.result(id))).collect();
-    let find = |is_wanted: fn(Outcome) -> bool| {
-        results
-            .iter()
-            .find_map(|(id, result)| result.filter(|it| is_wanted(it.outcome)).map(|it| describe(id, it)))
-    };
+/// The proof against one reverted tree in Damascus's words: the state, the reason, and what the tests printed.
+fn attempt(
+    engine: &mut Engine<'_>,
+    change: &Change,
+    with: &SuiteRun,
+    tree: Oid,
+) -> Result<(State, String, String)> {
+    let (proof, without) = prove_against(engine, change, with, tree)?;
+    let printed = without.as_ref().map(output).unwrap_or_default();
     // Many programs exit so on bad usage or a missing file. Make does on any failure.
-    let says_failed = || ["*** [", "assert", "Assert", "FAIL"].iter().any(|word| output.contains(word));
-    let is_mute = report.from_console && matches!(exit, Some(Exit::Code(2..=5))) && !says_failed();
-    match (&report.problem, find(|it| it == Outcome::Failed), find(|it| it != Outcome::Passed)) {
-        (Some(problem), ..) => (State::Inconclusive, format!("without the fix, {problem}")),
-        _ if report.from_console && matches!(exit, Some(Exit::Signalled(_) | Exit::Code(137 | 143))) => {
-            (State::Inconclusive, "without the fix, it was killed".to_owned())
-        }
-        (None, Some(_), _) if is_mute => {
+    let is_mute = without.is_some_and(|it| {
+        it.report.from_console && matches!(it.transcript.last(), Some((Exit::Code(2..=5), _)))
+    }) && !["*** [", "assert", "Assert", "FAIL"].iter().any(|word| printed.contains(word));
+    let (state, reason) = match (proof.evidence.first(), proof.verdict) {
+        (Some(_), _) if is_mute => {
             (State::Inconclusive, "without the fix it exits with 2 to 5, and names no failure".to_owned())
         }
-        (None, Some(failure), _) => (State::Red, format!("without the fix, {failure}")),
-        (None, None, Some(other)) => (State::Inconclusive, format!("without the fix, {other}")),
-        _ if results.iter().any(|(_, result)| result.is_none()) => {
-            (State::Inconclusive, "without the fix, some tests do not run".to_owned())
+        (Some(it), _) => {
+            let said = Vec::from_iter(it.message.lines().take(3)).join(" ");
+            (State::Red, format!("without the fix, {} fails: {said}", it.test))
         }
-        _ => match report.stale.first().filter(|_| suite.settings.build.is_none()) {
-            Some(copy) => {
-                (State::Inconclusive, format!("it may have tested an installed copy of the code: {copy}"))
-            }
-            None => (State::Green, "the tests pass without the fix too".to_owned()),
-        },
-    }
+        (None, Verdict::Unguarded) => (State::Green, "the tests pass without the fix too".to_owned()),
+        (None, _) => {
+            (State::Inconclusive, proof.findings.first().map(|it| it.message.clone()).unwrap_or_default())
+        }
+    };
+    Ok((state, reason, printed))
 }

@@ -8,10 +8,10 @@ use clap::ValueEnum;
 
 use super::{LOCK_MARK, LOG, Quench, broken_lock, lock_mark};
 use crate::change::{Change, Part};
-use crate::cycle::{TestIndex, Waiver};
+use crate::cycle::{Policy, Strictness, TestIndex};
 use crate::engine::Reuse;
+use crate::engine::Shard;
 use crate::finding::{Finding, Rule, Severity};
-use crate::gates::Shard;
 use crate::gates::mutate;
 use crate::gates::quality::{self, StepStatus};
 use crate::gates::{bdd, flaky, trace};
@@ -96,7 +96,8 @@ impl Quench<'_, '_> {
                 (Gate::Mutation, _) => self.mutation(&change)?,
                 (Gate::Trace, _) => self.trace()?,
             };
-            Waiver::drop_beside(&test_index.classifier, self.tree, &mut findings)?;
+            let policy = Policy::in_trees(self.engine.config, test_index.classifier, &[self.tree]);
+            findings = policy.with_strictness(Strictness::Advisory).finish(findings)?;
             findings.retain(Finding::is_error);
             if !findings.is_empty() {
                 findings.iter_mut().for_each(|it| {

@@ -7,9 +7,9 @@ use anyhow::{Result, bail};
 use super::{Round, RoundContext};
 use crate::change::{Change, Part, PathClassifier};
 use crate::cycle::Message;
-use crate::engine::Engine;
+use crate::engine::{Conditions, Engine, Reuse};
 use crate::finding::Finding;
-use crate::gates::regressions::regressions;
+use crate::gates::commit::regressions;
 use crate::git::Commit;
 use crate::workflow::damascus::pipeline::feature::inline;
 use crate::workflow::damascus::pipeline::rating::{self, Grade, Logged};
@@ -55,7 +55,9 @@ pub(super) fn hone(
         (Some(number), count) if (1..=count).contains(&number) => number,
         (_, count) => bail!("name one of the {count} units with --unit; `git damascus units` lists them"),
     };
-    let findings = regressions(engine, base.tree, head.tree)?;
+    let after = engine.run_all(head.tree, Conditions::new("on the change", Reuse::Any))?;
+    let change = Change::new(classifier, base.tree, head.tree)?;
+    let findings = [after.remarks(), regressions(engine, &change, &after, &|_| false)?].concat();
     if findings.iter().any(Finding::is_error) {
         return Ok(Err(Reply::of_findings(findings)));
     }

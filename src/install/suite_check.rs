@@ -5,15 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::outcomes::{Outcomes, SuiteRun};
-use super::{NO_RUNNER, and_more, describe};
 use crate::change::Part;
-use crate::engine::{Engine, Reuse, TrialRequest};
-use crate::finding::{Finding, Rule, Severity};
+use crate::engine::{Conditions, Engine, NO_RUNNER, Plan, Reuse};
+use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::git::{Entry, Oid};
 use crate::lang::Language;
-use crate::runner::{self, Outcome, Suite};
-use crate::test_id::Selection;
+use crate::runner::{Outcome, Suite};
 
 /// No language that we know accepts this, and a shell stops at it.
 const WRECK: &[u8] = b")] git-stdd broke this file in a sandbox, to see whether the tests notice\n";
@@ -23,32 +20,34 @@ const OTHER_CODE: [&str; 12] =
 /// Returns what was seen to work, and findings for what was not.
 pub(crate) fn check_suites(engine: &mut Engine<'_>, tree: Oid) -> Result<(Vec<String>, Vec<Finding>)> {
     let (mut working, mut findings) = (Vec::new(), Vec::new());
-    let suites = runner::suites(engine.repo, tree, &engine.config.suites)?;
+    let suites = engine.suites(tree)?;
     if suites.is_empty() {
         findings.push(Finding::new(Rule::NoTests, NO_RUNNER, "add a test, or name the command"));
     }
     for suite in &suites {
-        let order = TrialRequest::whole(suite, tree, Reuse::Never, "in a sandbox");
-        let trial = engine.run(order)?;
-        let seconds = trial.duration.as_secs_f32();
-        let is_slow = trial.duration > engine.config.hook_budget();
-        let outcomes = Outcomes { runs: vec![SuiteRun::new(suite, Selection::All, trial)], is_cut: false };
+        let plan = Plan::whole([suite]);
+        let outcomes = engine.run(tree, &plan, Conditions::new("in a sandbox", Reuse::Never))?;
+        let run = &outcomes.runs[0];
+        let (seconds, is_slow) = (run.duration.as_secs_f32(), run.duration > engine.config.hook_budget());
         findings.extend(outcomes.remarks());
         let passing: Vec<_> = outcomes.results().map(|(id, _)| id).filter(|id| outcomes.passed(id)).collect();
-        if let Some((id, result)) = outcomes.failures().next() {
-            let message =
-                format!("in a sandbox, {}{}", describe(id, result), and_more(outcomes.failures().count()));
-            let finding = Finding::new(
-                Rule::Setup,
-                message,
-                "if it passes in your checkout, set `borrow`, `setup` or `build` in .stdd.toml",
+        let is_skipped = !run.report.from_console && run.report.with(Outcome::Skipped).next().is_some();
+        let flaw =
+            run.flaw().or((passing.is_empty() && is_skipped).then(|| "every test is skipped".to_owned()));
+        if let Some(flaw) = flaw.filter(|_| !run.is_silent()) {
+            let next = "if it passes in your checkout, set `borrow`, `setup` or `build` in .stdd.toml";
+            // The gates refuse the changes that such a suite should guard.
+            let is_fatal = passing.is_empty()
+                && !outcomes.failures().any(|(_, it)| it.is_assertion && run.names_tests())
+                || outcomes.failures().any(|(_, it)| it.outcome != Outcome::Failed);
+            let severity = if is_fatal { Severity::Error } else { Severity::Warning };
+            findings.push(
+                Finding::new(Rule::Setup, format!("in a sandbox, {flaw}"), next).with_severity(severity),
             );
-            let is_fatal = passing.is_empty() && result.outcome != Outcome::Failed;
-            findings.push(finding.with_severity(if is_fatal { Severity::Error } else { Severity::Warning }));
-        } else if passing.is_empty() && !outcomes.runs[0].is_silent() {
+        } else if passing.is_empty() && !run.is_silent() {
             findings.push(Finding::new(Rule::NoTests, format!("{suite} ran no tests"), "add a test"));
         }
-        if suite.is_qas() && outcomes.runs[0].report.from_console {
+        if suite.is_qas() && run.report.from_console {
             let message =
                 "QA's tests count as one, since their script starts no single runner that we can follow";
             let next = "end it with one runner, and leave PYTHONPATH alone; or give each runner a [[suite]] in .stdd.toml";
@@ -63,9 +62,8 @@ pub(crate) fn check_suites(engine: &mut Engine<'_>, tree: Oid) -> Result<(Vec<St
         let Some(example) = wrecks.keys().next() else { continue };
         let broken = format!("{}{}", example.display(), and_more(wrecks.len()));
         let wrecked = engine.repo.edit_tree(tree, &wrecks)?;
-        let report =
-            engine.run(TrialRequest { tree: wrecked, purpose: "with its sources broken", ..order })?.report;
-        if report.problem.is_none() && passing.iter().all(|id| report.outcome(id) == Some(Outcome::Passed)) {
+        let after = engine.run(wrecked, &plan, Conditions::new("with its sources broken", Reuse::Never))?;
+        if passing.iter().all(|id| after.passed(id)) {
             let message = format!(
                 "{suite} does not notice when {broken} is broken in the sandbox, so it is testing your checkout or some other copy"
             );

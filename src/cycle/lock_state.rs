@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::commit::test_changed;
+use super::{Fingerprint, Lock, Lookback, Manifest, Open, Recent, TestIndex, Unlock, Waiver};
 use crate::change::PathClassifier;
 use crate::config;
-use crate::cycle::{Fingerprint, Lock, Manifest, Open, Recent, TestIndex, Unlock, Waiver};
 use crate::finding::{Finding, Rule};
 use crate::git::{Commit, Oid};
 use crate::store;
@@ -35,7 +34,7 @@ impl<'a> LockState<'a> {
     pub(crate) fn read(classifier: PathClassifier<'a>) -> Result<Self> {
         let (test_index, head, tree) =
             (TestIndex::new(classifier), classifier.repo.head()?, classifier.repo.working_tree()?);
-        let mut recent = Recent::at(&test_index, head.as_ref(), true)?;
+        let mut recent = Recent::at(&test_index, head.as_ref(), Lookback::ByRecords)?;
         let written = Manifest::in_checkout(&classifier.repo.root)?;
         recent.unfreeze(&recent.locks.waivers_in(&written));
         let locks = recent.locks.followed_by(written.clone(), &[]);
@@ -97,7 +96,8 @@ impl<'a> LockState<'a> {
                 findings.push(test_changed(&self.test_index, tree, &held.test, held.how, &breach)?);
             }
         }
-        Waiver::drop_beside(&self.test_index.classifier, tree, &mut findings)?;
+        let comments = Waiver::beside(&self.test_index.classifier, tree, &findings)?;
+        findings.retain(|finding| !comments.iter().any(|waiver| waiver.covers(finding, true)));
         Ok(findings)
     }
 
@@ -246,4 +246,21 @@ fn is_under(test: &SourceTest, target: &SourceTest) -> bool {
 fn is_about(finding: &Finding, target: &SourceTest) -> bool {
     finding.rule == Rule::TestChanged
         && finding.path.as_ref().is_some_and(|path| Path::new(path).starts_with(&target.path))
+}
+
+/// The finding for an edit to a test. `how` is "frozen" or "locked", and `breach` says what happened.
+pub(crate) fn test_changed(
+    test_index: &TestIndex<'_>,
+    tree: Oid,
+    test: &SourceTest,
+    how: &str,
+    breach: &str,
+) -> Result<Finding> {
+    let next = format!(
+        "restore it and change the code instead; if the test was wrong, say so with the trailer \
+         `Stdd-Allow: test-changed {}: REASON`, or run `git stdd unlock --reason …`",
+        test.path.display()
+    );
+    let finding = Finding::new(Rule::TestChanged, format!("the {how} test {test} {breach}"), next);
+    Ok(finding.at(&test.path, test_index.line_of(tree, test)?).about(test))
 }

@@ -19,7 +19,7 @@ impl Shard {
     pub(crate) const WHOLE: Self = Self { number: 1, of: 1 };
 
     /// Its consecutive part of `count` things. The last shard has the last of them.
-    pub(super) fn block(self, count: usize) -> Range<usize> {
+    pub(crate) fn block(self, count: usize) -> Range<usize> {
         count * (self.number - 1) / self.of..count * self.number / self.of
     }
 

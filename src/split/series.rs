@@ -4,16 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::commit::{State, Step};
-use super::outcomes::{Outcomes, SuiteRun};
-use super::require_installed;
 use crate::change::Change;
-use crate::cycle::{Message, Recent, TestIndex};
-use crate::engine::{Engine, Reuse, Trial, TrialRequest};
+use crate::cycle::{Message, TestIndex};
+use crate::engine::{Conditions, Engine, Reuse, TreeResults};
 use crate::finding::Finding;
+use crate::gates::commit::{State, Step};
 use crate::git::{Commit, Oid, Repo};
-use crate::runner::{self, Suite};
-use crate::test_id::Selection;
 
 pub(crate) struct Series<'s> {
     test_index: TestIndex<'s>,
@@ -29,7 +25,7 @@ pub(crate) struct Series<'s> {
 pub(crate) struct Point {
     pub(crate) tree: Oid,
     state: State,
-    outcomes: Outcomes,
+    outcomes: TreeResults,
 }
 
 pub(crate) struct Reached {
@@ -50,34 +46,20 @@ impl<'s> Series<'s> {
     }
 
     pub(crate) fn start(&self, engine: &mut Engine<'_>, head: Option<&Commit>) -> Result<Point> {
-        let mut outcomes = Outcomes::default();
-        for suite in self.suites(engine, self.base)?.iter().filter(|_| head.is_some()) {
-            outcomes.runs.push(SuiteRun::new(
-                suite,
-                Selection::All,
-                run(engine, suite, self.base, self.reuse)?,
-            ));
-        }
-        let state = State::from_history(Recent::at(&self.test_index, head, false)?, &outcomes);
+        let outcomes = match head {
+            Some(_) => engine.run_step(self.base, &self.paths, None, self.conditions())?,
+            None => TreeResults::default(),
+        };
+        let state = State::at(&self.test_index, head, &outcomes)?;
         Ok(Point { tree: self.base, state, outcomes })
     }
 
     /// Runs the trials that steps to these trees will ask for, across the pool.
     pub(crate) fn run_ahead(&self, engine: &mut Engine<'_>, trees: &[Oid], jobs: usize) -> Result<()> {
-        let mut wanted = Vec::new();
-        for (&before, &tree) in [self.base].iter().chain(trees).zip(trees) {
-            let suites = runner::affected(
-                engine.repo,
-                tree,
-                &self.suites(engine, tree)?,
-                &changed(engine.repo, before, tree)?,
-            )?;
-            wanted.extend(suites.into_iter().map(|suite| (suite, tree)));
-        }
-        let reuse = self.reuse;
-        engine
-            .in_parallel(jobs, &wanted, |engine, (suite, tree)| run(engine, suite, *tree, reuse).map(drop))
-            .map(drop)
+        let steps = [&self.base].into_iter().chain(trees).zip(trees);
+        let steps: Result<Vec<_>> =
+            steps.map(|(&before, &tree)| Ok((tree, changed(engine.repo, before, tree)?))).collect();
+        engine.run_ahead(&steps?, jobs, self.conditions())
     }
 
     pub(crate) fn step(
@@ -87,22 +69,12 @@ impl<'s> Series<'s> {
         tree: Oid,
         message: &str,
     ) -> Result<Reached> {
-        let suites = self.suites(engine, tree)?;
-        let reached = runner::affected(engine.repo, tree, &suites, &changed(engine.repo, from.tree, tree)?)?;
-        let mut after = Outcomes::default();
-        for suite in &suites {
-            let is_same = |other: &Suite| other.identity() == suite.identity();
-            match from.outcomes.runs.iter().find(|run| is_same(&run.suite) && !reached.iter().any(is_same)) {
-                Some(unaffected) => after.runs.push(unaffected.clone()),
-                None => {
-                    let trial = run(engine, suite, tree, self.reuse)?;
-                    // On the way there, a missing runner may be the fault of the order.
-                    if tree == self.tip {
-                        require_installed(suite, &trial)?;
-                    }
-                    after.runs.push(SuiteRun::new(suite, Selection::All, trial));
-                }
-            }
+        let changed = changed(engine.repo, from.tree, tree)?;
+        let mut after =
+            engine.run_step(tree, &self.paths, Some((&from.outcomes, &changed)), self.conditions())?;
+        // On the way there, a missing runner may be the fault of the order.
+        if tree == self.tip {
+            after = after.require_runners()?;
         }
         let mut remarks = after.remarks();
         if remarks.is_empty() {
@@ -131,22 +103,12 @@ impl<'s> Series<'s> {
         tests.any(|test| finding.test == Some(test.to_string()))
     }
 
-    fn suites(&self, engine: &Engine<'_>, tree: Oid) -> Result<Vec<Suite>> {
-        runner::affected(
-            engine.repo,
-            tree,
-            &runner::suites(engine.repo, tree, &engine.config.suites)?,
-            &self.paths,
-        )
+    fn conditions(&self) -> Conditions<'static> {
+        Conditions::new("on a planned commit", self.reuse)
     }
 }
 
 /// Tests can read any file, so even documents count.
 fn changed(repo: &Repo, old: Oid, new: Oid) -> Result<Vec<PathBuf>> {
     Ok(repo.diff(old, new)?.into_iter().flat_map(|delta| [delta.old_path, delta.path]).collect())
-}
-
-fn run(engine: &mut Engine<'_>, suite: &Suite, tree: Oid, reuse: Reuse) -> Result<Trial> {
-    let purpose = format!("on tree {:.8}", tree.to_string());
-    engine.run(TrialRequest::whole(suite, tree, reuse, &purpose))
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::git::{Caller, Oid, Repo, in_hook};
+use super::{Caller, Oid, Repo, in_hook};
 use crate::process;
 use crate::store::{self, Derived};
 
@@ -75,7 +75,7 @@ pub(crate) fn note(repo: &Repo) -> Result<()> {
 }
 
 /// The index stands in where nothing was noted.
-pub(super) fn or_staged(repo: &Repo) -> Result<Oid> {
+pub(crate) fn or_staged(repo: &Repo) -> Result<Oid> {
     match in_hook().then(|| file(repo)).transpose()?.and_then(|file| Noted::load(&file)) {
         Some(noted) => repo.oid(noted.tree.as_bytes()),
         None => repo.staged_tree(),

@@ -4,19 +4,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::commit::Step;
-use super::locks::LockState;
-use super::mutate::{self, Score};
-use super::outcomes::{KnownTests, Outcomes, SuiteRun};
-use super::prove::{self, Verdict};
-use super::{quality, regressions, smells};
 use crate::change::{Change, Part, Span};
-use crate::config::{Config, Mode};
-use crate::cycle::{Manifest, Message, TestIndex, Waiver};
-use crate::engine::{Engine, Reuse, TrialRequest};
+use crate::config::Mode;
+use crate::cycle::{LockState, Manifest, Message, Policy, Strictness, TestIndex, Waiver};
+use crate::engine::{Conditions, Engine, KnownTests, Plan, Reuse, Shard, TreeResults};
 use crate::finding::{Finding, Rule, Severity};
+use crate::gates::commit::{Step, regressions};
+use crate::gates::mutate::{self, Score};
+use crate::gates::prove::{self, Verdict};
+use crate::gates::{quality, smells};
 use crate::process;
-use crate::test_id::{Selection, SourceTest};
+use crate::test_id::SourceTest;
 
 #[derive(Default)]
 pub(crate) struct StopCheck {
@@ -58,11 +56,7 @@ pub(crate) fn examine(
         return Ok(StopCheck { conclusion: Conclusion::NothingToProve, ..StopCheck::default() });
     }
     let (config, test_index, started) = (engine.config, TestIndex::new(engine.classifier()), Instant::now());
-    let weighed = |mut findings: Vec<Finding>, config: &Config| -> Result<Vec<Finding>> {
-        Waiver::apply(&test_index.classifier, span, &mut findings)?;
-        config.weigh(&mut findings);
-        Ok(findings)
-    };
+    let policy = || Policy::for_span(config, test_index.classifier, span);
     let mut stop_check = StopCheck::default();
     let late = |stage: &str| {
         let message = format!("{stage} did not fit hook_budget");
@@ -75,9 +69,8 @@ pub(crate) fn examine(
     match inspected {
         Some((of_tools, of_tests)) => {
             // The quality gate has settled how strict it is.
-            let mut advisory = config.clone();
-            advisory.mode = Mode::Advisory;
-            stop_check.findings = [weighed(of_tools, &advisory)?, weighed(of_tests, config)?].concat();
+            let of_tools = policy()?.with_strictness(Strictness::Advisory).finish(of_tools)?;
+            stop_check.findings = [of_tools, policy()?.finish(of_tests)?].concat();
         }
         None => findings.push(late("quality")),
     }
@@ -108,7 +101,7 @@ pub(crate) fn examine(
             jobs: 1,
             most: Some(mutants),
             budget: Some(share / 2),
-            shard: super::Shard::WHOLE,
+            shard: Shard::WHOLE,
         };
         match process::until(started + 3 * share, || mutate::mutate(engine, &change, &options))? {
             Some(score) => stop_check.score = score,
@@ -119,14 +112,13 @@ pub(crate) fn examine(
         let survivors = stop_check.score.findings.drain(..).filter(|finding| finding.rule == Rule::Survived);
         findings.extend(survivors.map(|finding| finding.with_severity(severity)));
     }
-    stop_check.findings.extend(weighed(findings, config)?);
+    let comments = Waiver::added_by(&test_index.classifier, &change)?;
+    for finding in policy()?.adding(&comments).finish(findings)? {
+        if !stop_check.findings.contains(&finding) {
+            stop_check.findings.push(finding);
+        }
+    }
     stop_check.findings.retain(|finding| finding.severity != Severity::Note);
-    let comments =
-        Waiver::added_by(&test_index.classifier, &change)?.iter().map(Waiver::finding).collect::<Vec<_>>();
-    let is_new = |finding: &Finding| !stop_check.findings.iter().any(|it| it.message == finding.message);
-    let mut comments: Vec<Finding> = comments.into_iter().filter(is_new).collect();
-    config.weigh(&mut comments);
-    stop_check.findings.extend(comments);
     let undermines = |finding: &Finding| {
         finding.is_error() || [Rule::TestWeakened, Rule::TestChanged].contains(&finding.rule)
     };
@@ -179,20 +171,17 @@ fn of_tests(
     engine: &mut Engine<'_>,
     test_index: &TestIndex<'_>,
     change: &Change,
-    after: &Outcomes,
+    after: &TreeResults,
 ) -> Result<Vec<Finding>> {
     let lock_state = LockState::read(test_index.classifier)?;
     let edited: Vec<_> = change.edits(Part::Test).chain(change.edits(Part::Harness)).collect();
     let mut findings = if edited.is_empty() { Vec::new() } else { lock_state.verify()? };
     let (parents, reuse) = (&[change.base], Reuse::Any);
     let is_open = |id: &_| lock_state.open.iter().any(|open| open.covers(id));
-    findings.extend(regressions::among(engine, change.base, change.tip, after, &is_open)?);
-    let mut before = Outcomes::default();
-    for SuiteRun { suite, .. } in after.runs.iter().filter(|_| !change.only_adds_tests()) {
-        let order = TrialRequest::whole(suite, change.base, reuse, "before the work");
-        before.runs.push(SuiteRun::new(suite, Selection::All, engine.run(order)?));
-    }
-    // What may happen to these has been settled by their seals, or by an unlock.
+    findings.extend(regressions(engine, change, after, &is_open)?);
+    let plan = Plan::whole(after.suites().filter(|_| !change.only_adds_tests()));
+    let before = engine.run(change.base, &plan, Conditions::new("before the work", reuse))?;
+    // What may happen to these has been settled by their fingerprints, or by an unlock.
     let mut held: Vec<SourceTest> = lock_state.held()?.into_iter().map(|held| held.test).collect();
     held.extend(lock_state.open.iter().map(|open| open.test.clone()));
     let earlier = Manifest::in_tree(engine.repo, change.base).unwrap_or_default().unlocks;

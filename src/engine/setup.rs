@@ -1,0 +1,82 @@
+//! Running a suite's `setup` command in a sandbox, and remembering what it made.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::change::is_lock_file;
+use crate::git::{Files, Repo, Worktree};
+use crate::redact;
+use crate::runner::{Environment, Suite, last_lines};
+use crate::store::{self, Derived};
+
+/// What each suite's `setup` last did in one sandbox.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Setups(BTreeMap<String, Setup>);
+
+#[derive(Serialize, Deserialize)]
+struct Setup {
+    /// Of the command, and the lock files that it ran with.
+    digest: String,
+    made: Vec<String>,
+}
+
+impl Derived for Setups {
+    const VERSION: u32 = 1;
+}
+
+impl Setups {
+    /// Forgets the suite's setup if its lock files have changed, or something that it made is gone.
+    pub(super) fn drop_outdated(&mut self, suite: &Suite, files: &Files, root: &Path) {
+        let is_current = |old: &Setup| {
+            old.digest == digest(suite, files) && old.made.iter().all(|it| root.join(it).exists())
+        };
+        self.0.retain(|identity, old| *identity != suite.identity() || is_current(old));
+    }
+
+    pub(super) fn made(&self) -> Vec<PathBuf> {
+        self.0.values().flat_map(|setup| &setup.made).map(PathBuf::from).collect()
+    }
+
+    pub(super) fn is_due(&self, suite: &Suite) -> bool {
+        suite.settings.setup.is_some() && !self.0.contains_key(&suite.identity())
+    }
+
+    pub(super) fn run(
+        &mut self,
+        repo: &Repo,
+        worktree: &Worktree,
+        suite: &Suite,
+        files: &Files,
+        environment: &Environment,
+    ) -> Result<()> {
+        let (before, command) =
+            (worktree.untracked(repo)?, suite.settings.setup.as_deref().unwrap_or_default());
+        let finished = environment.shell(
+            &worktree.root.join(suite.dir()),
+            command,
+            suite.build_timeout(),
+            &mut |_| {},
+        )?;
+        if !finished.exit.succeeded() {
+            let said = last_lines(&finished.output);
+            bail!("the setup command `{command}` failed; mend it in .stdd.toml: {}", redact::output(&said));
+        }
+        let mut made = worktree.untracked(repo)?;
+        made.retain(|path| !before.contains(path) && !path.ends_with("__pycache__"));
+        let made = made.iter().map(|path| path.to_string_lossy().into()).collect();
+        self.0.insert(suite.identity(), Setup { digest: digest(suite, files), made });
+        Ok(())
+    }
+}
+
+/// Where a project has no lock file, its manifests say what to install.
+fn digest(suite: &Suite, files: &Files) -> String {
+    let is_manifest = |path: &Path| {
+        ["package.json", "pyproject.toml", "setup.py", "go.mod"].iter().any(|name| path.ends_with(name))
+    };
+    let locks: Vec<_> = files.iter().filter(|(path, _)| is_lock_file(path) || is_manifest(path)).collect();
+    store::sha256(format!("{:?} {locks:?}", suite.settings.setup))
+}
