@@ -62,7 +62,7 @@ pub(super) fn end(event: &Event, project: &Project) -> Result<Answer> {
     Session::new(project, &event.session).end().map(|()| Answer::Pass)
 }
 
-/// Nothing where it would arrive late, and be out of date.
+/// Describes the role, the phase and the open tests, unless the host would deliver that late.
 fn standing(event: &Event, project: &Project) -> Vec<String> {
     let mut lines = Vec::new();
     if !event.carries_remarks() {
@@ -87,7 +87,7 @@ fn standing(event: &Event, project: &Project) -> Vec<String> {
     lines
 }
 
-/// Claude Code loads this folder with every session. The off switch takes it away.
+/// Copies our rules to the folder that Claude Code loads with every session, or removes them while we are off.
 fn mirror_rules(project: &Project) -> Result<()> {
     let file = project.root().join(plugin::CLAUDE_RULES);
     let (ignore, folder) = (file.with_file_name(".gitignore"), file.with_file_name(""));

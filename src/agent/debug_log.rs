@@ -35,7 +35,7 @@ pub(super) fn note(event: &Event, team: &Team, refusal: Option<&Refusal>) -> Res
     Ok(())
 }
 
-/// Every role can read the log, so it gets neither a patch's lines nor a here-document.
+/// Cuts patches and here-documents out of a command, since every role can read the log.
 fn without_files(command: &str) -> String {
     if command.trim_start().starts_with("*** Begin Patch") {
         return command.lines().filter(|line| line.starts_with("*** ")).collect::<Vec<_>>().join("\n");

@@ -48,7 +48,7 @@ pub(super) struct ToolEffects {
     pub(super) passed_limit: Option<String>,
 }
 
-/// Without links and `..`, as far as it exists.
+/// Resolves links and `..` in a path, as far as it exists.
 pub(super) fn resolve(path: &Path) -> PathBuf {
     path.canonicalize()
         .or_else(|_| soft_canonicalize::soft_canonicalize(path))
@@ -80,7 +80,7 @@ impl Content {
         }
     }
 
-    /// Empty for a file that is not there.
+    /// Returns the text if it is known. A file that is not there has an empty one.
     pub(super) fn text(&self) -> Option<String> {
         let text = self.bytes().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         text.or((*self == Self::Gone).then(String::new))

@@ -35,7 +35,7 @@ pub(super) struct Event {
     pub(super) arrived_at: SystemTime,
 }
 
-/// A heading and findings, without colour.
+/// Formats a heading and findings for an agent, without colour.
 pub(super) fn worded(heading: &str, findings: &[Finding]) -> String {
     let listed = anstream::adapter::strip_str(&text::findings(findings, "")).to_string();
     format!("git stdd: {heading}\n{}", listed.trim_end())
@@ -83,7 +83,7 @@ impl Event {
         }
     }
 
-    /// Some of Cursor's events have a tool's fields at the top.
+    /// Returns the tool's input. Some of Cursor's events have its fields at the top.
     pub(super) fn input(&self) -> &Value {
         self.payload.get("tool_input").unwrap_or(&self.payload)
     }
@@ -111,14 +111,14 @@ impl Event {
         self.payload["tool_use_id"].as_str().filter(|id| !id.is_empty())
     }
 
-    /// The same before and after one use of a tool.
+    /// Identifies one use of a tool. The key is the same before and after that use.
     pub(super) fn call_key(&self) -> String {
         let input = self.payload.get("tool_input").map(Value::to_string).unwrap_or_default();
         store::sha256(format!("{:?} {} {input}", self.call_id(), self.payload["tool_name"]))[..16].to_owned()
     }
 }
 
-/// The few fields that say whether input which does not parse is about a write, and where.
+/// Picks out of input that does not parse the few fields that say whether it is a write, and where.
 fn salvage(text: &str) -> Value {
     static FIELD: LazyLock<Regex> = crate::pattern!(
         r#""(hook_event_name|tool_name|cwd|cursor_version|session_id|conversation_id)"\s*:\s*"([^"\\]*)""#

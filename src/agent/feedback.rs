@@ -72,7 +72,7 @@ pub(super) fn after(event: &Event, home: Option<Project>) -> Result<Answer> {
     Ok(Answer::remark(&remarks))
 }
 
-/// A syntax error, or else the smells of its uncommitted tests.
+/// Finds a syntax error in the file, or else the smells of its uncommitted tests.
 fn inspect(project: &Project, edit: &Edit<'_>, may_smell: bool) -> Result<Vec<Finding>> {
     let content = on_disk(&edit.write.path);
     let Some(source) = content.bytes().and_then(|bytes| Source::parse(edit.path, bytes.to_vec())) else {
@@ -112,7 +112,7 @@ fn inspect(project: &Project, edit: &Edit<'_>, may_smell: bool) -> Result<Vec<Fi
     })
 }
 
-/// What the project's own commands for this kind of file have against it.
+/// Runs the project's own commands for this kind of file, and returns their complaints.
 fn check(project: &Project, path: &Path) -> Result<Vec<String>> {
     let mut complaints = Vec::new();
     for (pattern, command) in project.config.agent.check.iter().filter(|_| project.may_run()) {

@@ -28,7 +28,7 @@ pub(super) struct HeldTests {
 pub(super) struct HeldTest {
     pub(super) names: Vec<String>,
     pub(super) how: String,
-    /// The digest of its own text, as sealed.
+    /// The digest of its own text, when it was frozen or locked.
     pub(super) own: String,
 }
 
@@ -53,7 +53,7 @@ impl HeldTests {
     fn derive(lock_state: &LockState<'_>, stamp: String) -> Result<Self> {
         let open = lock_state.open.iter().map(|open| open.test.to_string()).collect();
         let mut known = Self { stamp, open, ..Self::default() };
-        // A catalogue of its own parses only what the seals lead to.
+        // A fresh index parses only the files that the fingerprints lead to.
         let test_index = TestIndex::new(lock_state.test_index.classifier);
         for held in lock_state.held()? {
             test_index.fingerprint(lock_state.tree, &held.test)?;

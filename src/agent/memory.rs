@@ -50,7 +50,7 @@ impl Session<'_> {
         Memory::load(&self.file(agent)).unwrap_or_default()
     }
 
-    /// What `work` did to the memory is kept, even if it then failed.
+    /// Lets `work` edit an agent's memory under its lock. The edits are saved even if `work` fails.
     pub(super) fn change<T>(&self, agent: &str, work: impl FnOnce(&mut Memory) -> Result<T>) -> Result<T> {
         let _turn = Lock::take(&self.file(agent).with_extension("lock"))?;
         let mut memory = self.peek(agent);

@@ -47,7 +47,7 @@ pub(crate) fn answer(name: Name, mut input: impl Read) -> Reply {
     (event.host.reply)(event.moment, &event.name, answer)
 }
 
-/// A little less than the timeouts in the hosts' settings.
+/// Gives the time that we may take, which is a little less than the timeout in the hosts' settings.
 fn time_for(moment: HookEvent) -> Duration {
     Duration::from_secs(match moment {
         HookEvent::BeforeTool | HookEvent::Permission | HookEvent::Stop | HookEvent::HandBack => 570,

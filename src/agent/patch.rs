@@ -8,7 +8,7 @@ use std::path::Path;
 use super::effects::{Content, ToolEffects};
 use crate::bom;
 
-/// Every file that the patch names is a write, even where its result cannot be worked out.
+/// Adds a write for every file that the patch names, even where its result cannot be worked out.
 pub(super) fn apply(patch: &str, folder: &Path, effects: &mut ToolEffects) -> Result<(), String> {
     let lines: Vec<&str> = bom::strip(patch).lines().collect();
     let starts_file = |line: &str| header(line).is_some_and(|(verb, _)| verb != "Move to");
@@ -74,7 +74,7 @@ fn updated(old: &str, body: &[&str]) -> Option<String> {
     Some(lines.into_iter().chain(appended).flat_map(|line| [line, "\n"]).collect())
 }
 
-/// Exactly if possible, then with ever less regard for spaces and typographic punctuation.
+/// Finds `wanted` in `lines`: exactly if possible, and else with ever less regard for spaces and punctuation.
 fn seek(lines: &[&str], wanted: &[&str], from: usize) -> Option<usize> {
     let likenesses: [fn(&str, &str) -> bool; 4] = [
         |one, other| one == other,

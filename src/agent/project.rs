@@ -52,7 +52,7 @@ impl Project {
         self.root().join(OFF_SWITCH).exists()
     }
 
-    /// Cloning a repository must never make us run its commands.
+    /// Whether we may run the project's commands. Cloning a repository is never enough for that.
     pub(super) fn may_run(&self) -> bool {
         self.problem.is_none() && self.checkout.is_set_up()
     }
@@ -78,7 +78,7 @@ impl Project {
         Queue::new(&self.checkout.state_dir())
     }
 
-    /// For the state of this worktree's agents.
+    /// Returns the folder that holds the state of this worktree's agents.
     pub(super) fn folder(&self) -> PathBuf {
         let worktree = crate::store::sha256(self.root().as_os_str().as_encoded_bytes());
         self.checkout.state_dir().join("agents").join(&worktree[..16])
@@ -92,7 +92,7 @@ impl Project {
     }
 }
 
-/// It wins over every setting.
+/// Whether `JUDGE_GATES` turns the judge off. That wins over every setting.
 pub(super) fn is_judge_off() -> bool {
     std::env::var("JUDGE_GATES")
         .is_ok_and(|value| ["0", "false", "off"].contains(&value.trim().to_lowercase().as_str()))

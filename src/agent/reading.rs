@@ -29,7 +29,7 @@ impl Reading {
         Self { path: resolve(path), filters: Vec::new(), enters_hidden: true, is_shallow: false }
     }
 
-    /// The pattern's leading folders say where it looks, even if they lead out of `folder`.
+    /// Describes a search by pattern. Its leading folders say where it looks, even if they lead out of `folder`.
     pub(super) fn matching(folder: &Path, pattern: &str) -> Self {
         let Some(sign) = pattern.find(['*', '?', '[', '{']) else {
             let named = path_from(folder, pattern);
@@ -49,7 +49,7 @@ impl Reading {
         self
     }
 
-    /// Ripgrep's names for kinds of file. One that we do not know may be any file.
+    /// Narrows the search to ripgrep's file types. A type that we do not know may be any file.
     pub(super) fn of_types<'t>(self, types: impl IntoIterator<Item = &'t str>) -> Self {
         let endings = |name| match name {
             "py" | "python" => "*.{py,pyi}",

@@ -72,7 +72,7 @@ impl Tool {
         places.iter().flat_map(|place| read(place)).collect()
     }
 
-    /// `Err` says what is wrong with the input.
+    /// Works out what the tool would do. `Err` says what is wrong with the input.
     pub(super) fn effects(self, input: &Value, folder: &Path) -> Result<ToolEffects, String> {
         let path = || match text(input, &["file_path", "path", "notebook_path"])? {
             name if name.is_empty() || name.contains('\0') => {
@@ -109,7 +109,7 @@ impl Tool {
     }
 }
 
-/// `None` where the old text is not there as given: hosts then guess, each in its own way.
+/// Applies a tool's replacements. Returns `None` if the old text is not there exactly, since hosts then guess.
 fn edited(mut file: Option<String>, input: &Value) -> Result<Option<String>, String> {
     for edit in input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice) {
         let (old, new) = (text(edit, &["old_string"])?, text(edit, &["new_string"])?);

@@ -38,7 +38,7 @@ impl Mark {
 }
 
 impl Turn {
-    /// What changed between turns is the user's doing. Without a mark, the work is all that is uncommitted.
+    /// Marks the files as they are now, since what changed between turns is the user's doing.
     pub(super) fn rest(&mut self, project: &Project, session: &Session<'_>) {
         // A turn that was cut short goes on, if it has written anything.
         let is_under_way = self.began.is_some_and(|began| session.writers_since(began.into()).0);
@@ -60,7 +60,7 @@ impl Turn {
         self.began.get_or_insert(Utc::now() - TimeDelta::milliseconds(10));
     }
 
-    /// `None` if nothing has changed, or somebody else changed it.
+    /// Returns the agent's work since the mark, or `None` if nothing has changed or somebody else changed it.
     pub(super) fn work(&self, repo: &Repo, session: &Session<'_>) -> Result<Option<Span>> {
         let (head, tip) = (repo.head()?, repo.working_tree()?);
         let committed = repo.tree_of(head.as_ref())?;
@@ -86,7 +86,7 @@ impl Turn {
         Ok(Some(span).filter(|span| span.base != tip && self.settled != Some(tip.to_string())))
     }
 
-    /// Unproven work stays the agent's to prove, when it next changes something.
+    /// Records that the work was examined. Unproven work is examined again when the agent next changes something.
     pub(super) fn settle(&mut self, repo: &Repo, work: &Span, is_proven: bool) -> Result<()> {
         (self.settled, self.is_unproven) = (Some(work.tip.to_string()), !is_proven);
         if is_proven {

@@ -22,7 +22,7 @@ pub(super) struct Arguments {
     file: OsString,
 }
 
-/// The name is empty where pre-commit's `files` or `exclude` has filtered it out.
+/// Finds the message's file. `name` is empty where pre-commit's `files` or `exclude` has filtered it out.
 fn message_file(repo: &Repo, name: &OsString) -> Result<PathBuf> {
     if !name.is_empty() {
         return Ok(name.into());

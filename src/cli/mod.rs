@@ -113,7 +113,7 @@ const REPORTED: [&str; 11] = [
     "report",
 ];
 
-/// Standard input, in a way that Ctrl-C can end.
+/// Reads standard input, in a way that Ctrl-C can end.
 fn piped() -> Result<Vec<u8>> {
     Ok(crate::process::wait_for(|| crate::limit::DOCUMENT.read_stdin())??)
 }

@@ -29,7 +29,7 @@ fn commands() -> String {
     page
 }
 
-/// TOML has no null, and editors warn of formats that only Rust knows.
+/// Drops nulls, which TOML lacks, and the formats that only Rust knows, which editors warn of.
 fn for_toml(schema: &mut Schema) {
     schema.remove("format");
     if schema.get("default").is_some_and(Value::is_null) {

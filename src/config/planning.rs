@@ -31,7 +31,7 @@ pub(crate) struct Hooks {
 }
 
 impl Hooks {
-    /// A misspelt mode is an error, since taking it for advisory would turn a gate off.
+    /// Whether `tddMode` is strict. A misspelt mode is an error, since to take it for advisory would turn a gate off.
     pub(crate) fn is_tdd_strict(&self) -> Result<bool> {
         match self.tdd_mode.as_ref().map(|mode| mode.trim().to_lowercase()).as_deref() {
             None | Some("advisory") => Ok(false),

@@ -59,7 +59,7 @@ impl Field {
     }
 }
 
-/// As it is written, with any quotes.
+/// Returns the model in an agent's file as it is written, with any quotes.
 fn model_in(text: &str) -> Result<Option<&str>> {
     Ok(match Field::of(text)? {
         Field::At(value) if !value.is_empty() => Some(&text[value]),
@@ -132,7 +132,7 @@ fn is_plain(model: &str) -> bool {
         && !other_values.contains(&model.to_lowercase().as_str())
 }
 
-/// With no agent named, sets them all.
+/// Sets the model of the named agent, or of all.
 pub(crate) fn set(repo: &Repo, agent: Option<&str>, model: &str) -> Result<()> {
     ensure!(
         is_plain(model),

@@ -5,12 +5,12 @@ use crate::bom;
 pub(super) const START: &str = "# >>> git-stdd";
 pub(super) const END: &str = "# <<< git-stdd";
 
-/// `text` with `lines` before its line number `at`, counted from 0, in the file's own line ends.
+/// Inserts our block before line `at`, counted from 0, with the file's own line ends.
 pub(super) fn inserted(text: &str, at: usize, indent: &str, lines: &str) -> String {
     with_line_ends(text, at, indent, lines, if text.contains("\r\n") { "\r\n" } else { "\n" })
 }
 
-/// A shell cannot read our lines with any other line end, whatever the rest of the script has.
+/// Inserts our block into a script, with `\n` whatever the rest has, since a shell can read no other line end.
 pub(super) fn in_script(text: &str, at: usize, lines: &str) -> String {
     with_line_ends(text, at, "", lines, "\n")
 }
@@ -29,7 +29,7 @@ pub(super) fn appended(text: &str, lines: &str) -> String {
     inserted(text, usize::MAX, "", lines)
 }
 
-/// A start with no end is left as it is, since we cannot tell where the user's lines resume.
+/// Removes our blocks. A start with no end stays, since we cannot tell where the user's lines resume.
 pub(super) fn removed(text: &str) -> String {
     let (mut kept, mut held) = (String::new(), String::new());
     let mut lines = text.split_inclusive('\n');

@@ -60,7 +60,7 @@ pub(crate) fn examine(repo: &Repo) -> Result<(Vec<String>, Vec<Finding>)> {
     Ok(([working, agents.0].concat(), [findings, agents.1].concat()))
 }
 
-/// `gate --allow-red` counts on our commit-msg, which Lefthook moves aside once its settings gain that hook.
+/// Reports that Lefthook has moved aside our commit-msg hook, which `gate --allow-red` counts on.
 pub(crate) fn lost_commit_msg(repo: &Repo) -> Option<Finding> {
     let folder = repo.common_dir.join("hooks");
     let is_lost = read(&folder.join("commit-msg.old")).contains(block::START)
@@ -84,7 +84,7 @@ pub(crate) fn skips_our_hook(name: &str, value: &str) -> bool {
     }
 }
 
-/// What calls us, or why nothing does.
+/// Names what calls us for this hook. `Err` says why nothing does.
 fn route(repo: &Repo, folder: &Path, hook: &Hook) -> Result<String, String> {
     let path = folder.join(hook.name);
     let name = path.strip_prefix(&repo.root).unwrap_or(&path).display().to_string();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,8 @@ use super::plain::Starter;
 use super::{agents, block, plain, read};
 use crate::git::Repo;
 use crate::limit;
+use crate::process;
+use crate::runner::last_lines;
 use crate::store::{self, Derived};
 
 enum Action {
@@ -103,12 +106,12 @@ impl<'r> Edits<'r> {
         source.symlink_metadata().is_ok().then(|| source.to_owned())
     }
 
-    /// For what is the user's once it is written.
+    /// Plans a write that `uninstall` does not undo, for a file that is then the user's.
     pub(super) fn give(&mut self, path: PathBuf, text: String) {
         self.actions.push(Action::Give { path: path.canonicalize().unwrap_or(path), text });
     }
 
-    /// For a record of what the other writes replace.
+    /// Plans a write ahead of all others, for a record of what they replace.
     pub(super) fn write_first(&mut self, path: PathBuf, text: String) {
         self.actions.insert(0, Action::Write { path, text, is_program: false });
     }
@@ -140,7 +143,7 @@ impl<'r> Edits<'r> {
         journal.0.get(&self.name(path)).is_some_and(|it| it.before.is_none() && it.is(&read(path)))
     }
 
-    /// A file that is wholly ours. One that somebody else wrote or edited stays, unless forced.
+    /// Plans to write a file that is wholly ours. One that somebody else wrote or edited stays, unless forced.
     pub(super) fn supply(&mut self, name: &str, text: String) {
         let path = self.repo.root.join(name);
         if !path.exists() || self.force || self.is_as_we_left_it(name) {
@@ -214,7 +217,7 @@ impl<'r> Edits<'r> {
         self.repo.state_dir().join("installed.json")
     }
 
-    /// A file that is as we left it goes back to what it was. From any other, only our lines go.
+    /// Plans to undo our writes. A file that is as we left it is restored; from any other, only our lines go.
     pub(super) fn undo(&mut self, mut places: Vec<PathBuf>, own: &[(PathBuf, String)]) -> Result<()> {
         let journal = Journal::load(&self.journal_file()).unwrap_or_default();
         places.extend(own.iter().map(|(path, _)| path.clone()));
@@ -307,7 +310,7 @@ impl<'r> Edits<'r> {
         Ok(())
     }
 
-    /// A manager may add hooks. One that it moves aside or writes over is put back.
+    /// Runs a hook manager, records the hooks that it adds, and puts back any that it moves aside or overwrites.
     fn run_manager(&mut self, journal: &mut Journal, program: &Path, arguments: &[String]) -> Result<()> {
         let folder = self.repo.common_dir.join("hooks");
         let hooks = || plain::hook_names(&folder).into_iter().map(|name| folder.join(name));
@@ -319,7 +322,11 @@ impl<'r> Edits<'r> {
         // Lefthook installs its hooks again when its settings differ from this record of them.
         let checksum = self.repo.common_dir.join("info/lefthook.checksum");
         let recorded = checksum.exists().then(|| read(&checksum));
-        if let Err(complaint) = super::run_manager(self.repo, program, arguments)? {
+        let mut command = process::command(program);
+        command.args(arguments).current_dir(&self.repo.root);
+        let finished = process::supervise(command, Duration::from_secs(120), &mut |_| {})?;
+        if !finished.exit.succeeded() {
+            let complaint = last_lines(&finished.output);
             self.say(format!("{} could not install its hooks: {complaint}", program.display()));
         }
         for path in hooks() {

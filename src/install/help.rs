@@ -52,7 +52,7 @@ impl Places {
         Ok(Self { pages: data.join("man/man1"), data })
     }
 
-    /// `man` looks beside each folder of `PATH`; the shells look in the user's data folder, on macOS too.
+    /// Finds the user's own places. `man` looks beside each folder of `PATH`, and shells in the data folder.
     pub(crate) fn of_user() -> Result<Self> {
         let program = which::which("git-stdd")
             .context("git-stdd is not on PATH, so man would not find its pages; add it, or give --prefix")?;

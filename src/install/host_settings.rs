@@ -27,7 +27,7 @@ pub(crate) fn is_agent_hook(text: &str) -> bool {
     text.contains("stdd agent-hook")
 }
 
-/// `get` gives the value of a key at the top of a host's settings.
+/// Whether a host's settings turn our hooks off. `get` gives the value of a key at their top.
 pub(crate) fn turns_hooks_off(get: impl Fn(&str) -> Option<Value>) -> bool {
     get("disableAllHooks") == Some(true.into())
         || get("hooksConfig")
@@ -42,7 +42,7 @@ pub(super) fn is_our_status_line(value: &Value) -> bool {
     value.to_string().contains("stdd statusline")
 }
 
-/// A command that the user has built round ours is theirs.
+/// Whether a hook is exactly one of ours. A command that the user has built round ours is theirs.
 fn is_as_we_wrote_it(hook: &CstNode) -> bool {
     let command = hook.to_serde_value().unwrap_or_default()["command"].to_string();
     is_agent_hook(&command) && super::AGENTS.iter().any(|agent| agent.hooks.contains(&command))
@@ -69,7 +69,7 @@ impl Settings {
         self.top.get(key)?.value()?.to_serde_value()
     }
 
-    /// `None` takes the key out.
+    /// Sets a key, or removes it if `value` is `None`.
     pub(super) fn set(&self, key: &str, value: Option<&Value>) {
         match (self.top.get(key), value) {
             (Some(old), Some(value)) => old.set_value(input(value)),
@@ -78,7 +78,7 @@ impl Settings {
         }
     }
 
-    /// Cursor's `version` says nothing by itself.
+    /// Whether the file holds no comment, and no key but Cursor's `version`.
     pub(super) fn is_empty(&self) -> bool {
         self.top.properties().iter().all(|it| it.decoded_name().as_deref() == Some("version"))
             && !self.text().contains('/')

@@ -25,7 +25,7 @@ pub(super) fn wire(edits: &mut Edits<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Last is best, after any formatter has staged its fixes. Where that is not safe, ours go first.
+/// Adds our lines last, so that they run after any formatter, or first where that is not safe.
 fn with_lines(text: &str, hook: &Hook) -> String {
     // The line with which husky 8 starts the script again.
     let start = text.lines().position(|line| block::is_content(line) && line.contains("_/husky.sh"));

@@ -11,7 +11,7 @@ use super::block::{self, Section};
 use super::{Edits, HOOKS, Hook, find_program, plain, read};
 use crate::bom;
 
-/// In the order in which Lefthook looks for them.
+/// Lists the names of Lefthook's settings file, in the order in which it looks for them.
 pub(super) fn names() -> impl Iterator<Item = String> {
     let stems = ["lefthook", ".lefthook", ".config/lefthook"].into_iter();
     stems.flat_map(|stem| ["yml", "yaml", "toml", "json"].map(|ending| format!("{stem}.{ending}")))

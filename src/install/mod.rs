@@ -18,7 +18,6 @@ mod suite_check;
 mod team;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Result;
 
@@ -32,8 +31,7 @@ use crate::bom;
 use crate::config::{self, Config, Workflow};
 use crate::gates::hook::OFF_SWITCH;
 use crate::git::{LAUNCHER, Repo};
-use crate::process;
-use crate::runner::{self, Suite, last_lines};
+use crate::runner::{self, Suite};
 
 pub(crate) const ENTRY_POINT: &str = "scripts/stdd-precommit.sh";
 
@@ -86,7 +84,7 @@ impl Hook {
         )
     }
 
-    /// A project that calls stdd's entry point has its commit gate already.
+    /// Whether `text` calls stdd's entry point, and so has this hook's gate already.
     fn is_served_by(&self, text: &str) -> bool {
         self.name == "pre-commit" && text.contains("stdd-precommit")
     }
@@ -235,8 +233,8 @@ fn entry_point(edits: &mut Edits<'_>, manager: Manager) -> Result<()> {
     Ok(())
 }
 
-/// One suite is pinned, so that a branch cannot swap the runner. Several are left to detection,
-/// so that a new package is not missed.
+/// Writes the first settings. A single suite is pinned, so that a branch cannot swap the runner. Several are left to
+/// detection, so that a new package is not missed.
 fn settings(suites: &[Suite]) -> String {
     let mut text =
         "# Settings for git-stdd. \"strict\" turns most warnings into errors.\nmode = \"advisory\"\n"
@@ -295,12 +293,4 @@ pub(crate) fn uninstall(edits: &mut Edits<'_>) -> Result<()> {
 fn find_program(repo: &Repo, name: &str) -> Option<PathBuf> {
     let own = ["node_modules/.bin", ".venv/bin"].map(|folder| repo.root.join(folder).join(name));
     own.into_iter().find(|path| path.exists()).or_else(|| which::which(name).ok())
-}
-
-/// Lets a hook manager write its own hooks. `Err` inside holds its complaint.
-fn run_manager(repo: &Repo, program: &Path, arguments: &[String]) -> Result<Result<(), String>> {
-    let mut command = process::command(program);
-    command.args(arguments).current_dir(&repo.root);
-    let finished = process::supervise(command, Duration::from_secs(120), &mut |_| {})?;
-    Ok(if finished.exit.succeeded() { Ok(()) } else { Err(last_lines(&finished.output)) })
 }

@@ -21,7 +21,7 @@ pub(super) fn is_faulty_script(text: &str, hook: &Hook, folder: &Path) -> bool {
     ours == format!("{CALL}{}", hook.lines()) || ours == hook.lines() && (is_last || has_crlf)
 }
 
-/// That `init` had the manager install all of our hooks, which moved the clone's own aside.
+/// Puts back the clone's own hooks, which a manager moved aside during a version 1 `init`.
 pub(super) fn give_hooks_back(edits: &mut Edits<'_>) -> Result<()> {
     let repo = edits.repo;
     if read(&repo.launcher()).contains("# Wiring version") || shared_hooks(repo)?.is_some() {
@@ -62,8 +62,8 @@ pub(super) fn give_hooks_back(edits: &mut Edits<'_>) -> Result<()> {
     Ok(())
 }
 
-/// No record was kept of what the manager did. But even a rename dates a file, and the manager ran straight after the
-/// launcher was written, for two minutes at most.
+/// Whether a file was renamed by the manager that a version 1 `init` ran. No record was kept, but a rename dates a
+/// file, and the manager ran within two minutes after the launcher was written.
 fn was_changed_by_init(path: &Path, launcher: &Path) -> bool {
     let (Ok(changed), Ok(written)) = (path.symlink_metadata(), launcher.metadata()) else { return false };
     (changed.ctime(), changed.ctime_nsec()) > (written.mtime(), written.mtime_nsec())

@@ -64,7 +64,7 @@ pub(super) fn wire<'h>(edits: &mut Edits<'_>, hooks: impl IntoIterator<Item = &'
     })
 }
 
-/// `add` puts our lines into a shell script. Any other hook is moved aside, and ours calls it.
+/// Wires one hook file. `add` puts our lines into a shell script; any other hook is moved aside, and ours calls it.
 pub(super) fn wire_file(
     edits: &mut Edits<'_>,
     folder: &Path,

@@ -108,9 +108,8 @@ pub(super) fn for_claude(plugin: &'static Plugin) -> Files {
     files
 }
 
-/// For a host that gets agents as plain prompts. `place` gives a prompt's file from its plugin's
-/// name and its own, and `form` the file's text. A model there cannot call one prompt from another,
-/// so each ends with the files of those that it names.
+/// Makes the files for a host that takes agents as plain prompts. `place` names a prompt's file, and `form` gives its
+/// text. One prompt cannot call another there, so each ends with the files of those that it names.
 fn as_plain_prompts(
     plugin: &'static Plugin,
     place: fn(&str, &str) -> String,

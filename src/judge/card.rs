@@ -79,7 +79,7 @@ impl CardKind {
 }
 
 impl Card {
-    /// Cards with the same `identity` are one card.
+    /// Makes an open card. Cards with the same `identity` are one card.
     pub(crate) fn new(kind: CardKind, session: &str, root: PathBuf, identity: &str, title: String) -> Self {
         Self {
             id: crate::store::sha256(format!("{kind:?} {session} {root:?} {identity}"))[..12].to_owned(),
@@ -115,7 +115,7 @@ impl Card {
         self
     }
 
-    /// As it may be stored and shown.
+    /// Masks the secrets in it, so that it may be stored and shown.
     pub(super) fn masked(mut self) -> Self {
         let sections = self.sections.iter_mut().map(|section| &mut section.text);
         let claims = self.entry.iter_mut().flat_map(|entry| &mut entry.claims);

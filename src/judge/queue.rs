@@ -38,7 +38,7 @@ impl Queue {
         Lock::take(&self.folder.join("turn.lock"))
     }
 
-    /// A lock, unlike a heartbeat, ends the moment that its holder does.
+    /// Tells hooks that a person is judging. A lock, unlike a heartbeat, ends the moment that its holder does.
     pub(super) fn attend(&self) -> Result<Lock> {
         let soon = Instant::now() + Duration::from_millis(500);
         process::until(soon, || Lock::take(&self.folder.join("attended.lock")))?
@@ -68,7 +68,7 @@ impl Queue {
         cards
     }
 
-    /// Those that hold an agent up come first, then the oldest.
+    /// Lists the open cards: first those that hold an agent up, then the oldest.
     pub(crate) fn open_cards(&self) -> Vec<Card> {
         self.cards().into_iter().filter(|card| card.status == Status::Open).collect()
     }
@@ -110,7 +110,7 @@ impl Queue {
         Ok(last.unwrap_or(card))
     }
 
-    /// `None` if the card is gone.
+    /// Edits a card under the queue's lock. Returns `None` if the card is gone.
     pub(super) fn change(&self, id: &str, edit: impl FnOnce(&mut Card)) -> Result<Option<Card>> {
         let _turn = self.take_turn()?;
         let Some(mut card) = self.load(&self.file_of(id)) else { return Ok(None) };

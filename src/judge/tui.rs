@@ -56,7 +56,7 @@ pub(crate) fn open(queue: &Queue) -> Result<()> {
     result
 }
 
-/// crossterm reads a closed terminal for ever, and agents would wait for a person who has gone.
+/// Exits once the terminal closes. crossterm would read it for ever, and agents would wait for nobody.
 fn end_with_terminal() {
     while rustix::termios::tcgetattr(std::io::stdin()).is_ok() {
         std::thread::sleep(REFRESH);
@@ -137,7 +137,7 @@ impl View {
         Ok(())
     }
 
-    /// A comment reaches the agent even if its card closed while it was typed.
+    /// Saves the typed comment. It reaches the agent even if its card has closed meanwhile.
     fn comment(&mut self, queue: &Queue) -> Result<()> {
         let (Some(id), Some(draft)) = (&self.current, self.draft.take()) else { return Ok(()) };
         queue.change(id, |card| {

@@ -74,7 +74,7 @@ pub(crate) fn as_text(title: &str, entries: &[Entry], findings: &[Finding]) -> S
     out
 }
 
-/// For `git log --notes=stdd`.
+/// Formats a commit's verdict for `git log --notes=stdd`.
 pub(crate) fn as_note(entry: &Entry) -> String {
     let findings = entry.findings.iter().filter(|finding| finding.severity != Severity::Note);
     let lines: String = findings

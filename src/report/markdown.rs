@@ -77,7 +77,7 @@ fn commit(entry: &Entry) -> String {
     format!("{sign} {id} {subject} **{}**: {}", mark(&entry.findings).1, prose(&outcome(entry)))
 }
 
-/// At the starts of their lines, so that they count in a squash whose message is this summary.
+/// Lists the waivers at the starts of lines, so that they count in a squash whose message is this summary.
 fn trailers(commits: &[Entry]) -> Option<String> {
     let mut lines: Vec<String> = Vec::new();
     for waiver in commits.iter().flat_map(|entry| &entry.waivers) {
@@ -95,7 +95,7 @@ fn code(text: &str) -> String {
     format!("{marks}{pad}{text}{pad}{marks}")
 }
 
-/// Our own words round users' text. Any word that could be markup, a link or a mention becomes code.
+/// Escapes a message for Markdown. Any word that could be markup, a link or a mention becomes code.
 fn prose(text: &str) -> String {
     let is_inert = |word: &str| {
         let is_plain = |letter: char| letter.is_alphanumeric() || ",.;:'\"()/-=+?%…".contains(letter);

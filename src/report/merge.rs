@@ -23,13 +23,13 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
-    /// `job` is all that decides the result.
+    /// Makes the stamp of one shard. `job` is all that decides the result.
     pub(crate) fn new(shard: Shard, job: &impl std::fmt::Debug) -> Self {
         Self { shard, run: store::sha256(format!("{} {job:?}", env!("CARGO_PKG_VERSION"))) }
     }
 }
 
-/// One result for each command. Each run comes with the name of its file.
+/// Merges shards into one result for each command. Each run comes with the name of its file.
 pub(crate) fn merge(mut runs: Vec<(String, Run)>) -> Result<Vec<Run>> {
     let mut tips = Vec::new();
     for (file, run) in &runs {

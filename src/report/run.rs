@@ -30,20 +30,20 @@ pub(super) struct Trees {
     pub(super) tip: String,
 }
 
-/// For the key `trees`.
+/// Makes the value of the key `trees`.
 pub(crate) fn trees(base: Oid, tip: Oid) -> Value {
     json!({"base": base.to_string(), "tip": tip.to_string()})
 }
 
 impl Run {
-    /// `own` is an object with the command's own keys.
+    /// Makes a result. `own` is an object with the command's own keys.
     pub(crate) fn new(command: &str, ok: bool, findings: &[Finding], own: Value) -> Self {
         let mut own = own.as_object().cloned().unwrap_or_default();
         own.insert("schema".to_owned(), SCHEMA.into());
         Self { command: command.to_owned(), ok, findings: findings.to_vec(), own }
     }
 
-    /// Those of a report on several commands come apart again.
+    /// Reads what `--json` printed. A report on several commands gives a run for each.
     pub(crate) fn parse(text: &str) -> Result<Vec<Self>> {
         let run: Self = serde_json::from_str(text).context("it is not what `--json` prints")?;
         if run.key::<u64>("schema")? != SCHEMA {
@@ -54,7 +54,7 @@ impl Run {
         Ok(run.key::<Option<Vec<Self>>>("results")?.filter(|_| run.command == "report").unwrap_or(vec![run]))
     }
 
-    /// One run stands for itself.
+    /// Makes one JSON object of several runs. A single run is not wrapped.
     pub(crate) fn together(runs: &[Self]) -> Value {
         match runs {
             [only] => only.as_json(),
@@ -70,7 +70,7 @@ impl Run {
         secret::mask_json(json!(self))
     }
 
-    /// The default if it is absent.
+    /// Reads one of the command's own keys, or gives the default if it is absent.
     pub(super) fn key<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
         let value = self.own.get(name).map(T::deserialize).transpose();
         Ok(value
@@ -102,7 +102,7 @@ impl Run {
         Ok(Score { mutants, untried: self.key("untried")?, findings: self.findings.clone() })
     }
 
-    /// What it came to, in our own words and numbers alone.
+    /// Sums the result up in our own words and numbers, with no text of the user's.
     pub(super) fn headline(&self) -> Result<String> {
         let scope = match self.command.as_str() {
             "check" => Some(text::counted(self.commits()?.len(), "commit")),

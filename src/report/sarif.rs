@@ -12,7 +12,7 @@ use crate::secret;
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-/// One SARIF run for all, since code scanning takes only one from each tool.
+/// Renders all results as one SARIF run, since code scanning takes only one from each tool.
 pub(crate) fn render(runs: &[Run]) -> String {
     let findings = || runs.iter().flat_map(|run| &run.findings);
     let rules: BTreeSet<Rule> = findings().map(|finding| finding.rule).collect();
@@ -28,7 +28,7 @@ pub(crate) fn render(runs: &[Run]) -> String {
     format!("{log:#}\n")
 }
 
-/// From its row in the manual.
+/// Describes a rule from its row in the manual.
 fn described(rule: Rule) -> Value {
     let start = format!("| `{}` |", rule.name());
     let row = include_str!("../../docs/rules.md").lines().find(|line| line.starts_with(&start));

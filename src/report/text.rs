@@ -21,8 +21,8 @@ const SHOWN_PER_RULE: usize = 5;
 
 static UNWRITTEN: OnceLock<std::io::Error> = OnceLock::new();
 
-/// One line, with secrets masked and control characters spelled out. Every format but JSON passes users'
-/// text through here before it escapes it.
+/// Masks secrets and spells out control characters. Every format but JSON passes users' text through here before it
+/// escapes it.
 pub(crate) fn plain(text: &str) -> String {
     inactive(&secret::mask(text))
 }
@@ -52,14 +52,14 @@ pub(crate) fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", plain(text))
 }
 
-/// A failure is kept for [`unwritten`], so that the command still finishes its work.
+/// Prints to standard output. A failure is kept for [`unwritten`], so that the command still finishes its work.
 pub(crate) fn print(text: &str) {
     // The standard handle would buffer a last line, and hide some errors.
     let file = std::io::stdout().as_fd().try_clone_to_owned().map(File::from);
     note_written(file.and_then(|file| anstream::AutoStream::auto(file).write_all(text.as_bytes())));
 }
 
-/// A reader that has gone away, as with `| head`, has had all that it wants.
+/// Keeps a failure to print. A reader that has gone away, as with `| head`, is no failure.
 pub(crate) fn note_written(result: std::io::Result<()>) {
     if let Some(error) = result.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
         UNWRITTEN.get_or_init(|| error);
@@ -85,7 +85,7 @@ pub(crate) fn findings(findings: &[Finding], indent: &str) -> String {
     listed(findings, indent, SHOWN_PER_RULE)
 }
 
-/// For commands whose job is the list.
+/// Formats every finding, for commands whose job is the list.
 pub(crate) fn all_findings(findings: &[Finding]) -> String {
     listed(findings, "", usize::MAX)
 }

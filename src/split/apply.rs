@@ -10,13 +10,17 @@ use crate::git::{Commit, Position};
 use crate::runner::{Suite, last_lines};
 use crate::{process, redact, store};
 
-/// The inner error is a hook's refusal.
+pub(super) enum Applied {
+    Made(Vec<Commit>),
+    RefusedByHook(Finding),
+}
+
 pub(super) fn apply(
     engine: &mut Engine<'_>,
     start: &Position,
     commits: &[Verified],
     trailer: Option<(&str, &str)>,
-) -> Result<Result<Vec<Commit>, Finding>> {
+) -> Result<Applied> {
     let mut made: Vec<Commit> = Vec::new();
     for commit in commits {
         engine.repo.require_unmoved(start)?;
@@ -31,7 +35,7 @@ pub(super) fn apply(
                 );
                 let next = "mend what it names, or regroup or reword with --edit. Hooks see one commit at a time, in a sandbox: \
                     name the ignored files that they need under `borrow` in .stdd.toml";
-                return Ok(Err(Finding::new(Rule::HookRefused, message, next)));
+                return Ok(Applied::RefusedByHook(Finding::new(Rule::HookRefused, message, next)));
             }
         }
     }
@@ -50,7 +54,7 @@ pub(super) fn apply(
         moved?;
     }
     repo.run_post_commit_hook()?;
-    Ok(Ok(made))
+    Ok(Applied::Made(made))
 }
 
 /// The hooks find the commit's own files round them, with the dependencies that tests would have.

@@ -58,14 +58,14 @@ impl Cutter<'_> {
         self.list.len() - 1
     }
 
-    /// The last member of a list gains or loses a comma when the one after it comes or goes.
+    /// Whether `hunk` only adds or drops the comma that the list's member in `next` needs.
     fn is_comma_for(&self, hunk: &Hunk, next: &Hunk) -> bool {
         let (old, new) = (self.old.code(&hunk.old), self.new.code(&hunk.new));
         hunk.new.end == next.new.start
             && old.trim_end().trim_end_matches(',') == new.trim_end().trim_end_matches(',')
     }
 
-    /// A declaration that goes, and an unrelated one that comes in its place, are two hunks.
+    /// Cuts a hunk in two where one declaration goes and an unrelated one takes its place.
     fn unpair(&self, hunk: Hunk) -> Vec<Hunk> {
         let only_in = |side: &'_ Version, lines: &Range<usize>, other: &Version| {
             let block = &side.blocks[side.owner(lines)?];
@@ -119,7 +119,7 @@ impl Cutter<'_> {
         Some(count)
     }
 
-    /// A new group of tests is opened up, so that each can go with its own code.
+    /// Adds a hunk as one cut, or a cut for each member of a new group of tests, so that each can go with its code.
     fn open(&mut self, hunk: Hunk) {
         let inside = self.new.starting_in(&hunk.new);
         let is_group = |&&block: &&usize| {

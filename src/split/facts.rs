@@ -223,7 +223,7 @@ fn declared(side: &Version, lines: &Range<usize>, other: &Version) -> Words {
         .collect()
 }
 
-/// What may be declared without being a block: a field, or a constant in a list.
+/// Finds the names that `code` declares outside any block of their own, such as fields and listed constants.
 fn members(code: &str, is_body: bool) -> impl Iterator<Item = String> {
     static ASSIGNED: LazyLock<Regex> =
         crate::pattern!(r"\b(?:self|this)\.#?([A-Za-z_][A-Za-z0-9_]*) *(?::[^=\n]+)?=[^=]");

@@ -21,6 +21,7 @@ use anyhow::{Context, Result};
 use same_file::Handle;
 use serde::Serialize;
 
+use self::apply::Applied;
 use self::cut::Cut;
 use self::facts::Facts;
 use self::group::Followers;
@@ -293,8 +294,8 @@ impl Split {
         };
         if options.applies {
             match apply::apply(engine, &self.start, &verified, options.trailer)? {
-                Err(refusal) => outcome.findings.insert(0, refusal),
-                Ok(made) => {
+                Applied::RefusedByHook(refusal) => outcome.findings.insert(0, refusal),
+                Applied::Made(made) => {
                     outcome.is_applied = true;
                     for (view, commit) in outcome.commits.iter_mut().zip(made) {
                         (view.commit, view.message) =

@@ -95,7 +95,7 @@ pub(super) fn read(bytes: &[u8], hunks: &[HunkView], ignored: &[String]) -> Resu
     Ok(commits)
 }
 
-/// An agent may put its plan in a Markdown fence, with prose round it.
+/// Takes a plan out of the Markdown fence and the prose that an agent may have put round it.
 fn unfenced(text: &str) -> &str {
     static FENCED: LazyLock<Regex> = crate::pattern!(r"(?ms)^```[a-zA-Z]*\s*$(.*?)^```\s*$");
     FENCED.captures(text).and_then(|found| found.get(1)).map_or(text, |inside| inside.as_str().trim_start())

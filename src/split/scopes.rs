@@ -41,7 +41,7 @@ impl Scopes {
         Ok(scopes)
     }
 
-    /// For an edit to `name` in this file. A repository that has scopes never gets a new one.
+    /// Chooses the scope for an edit to `name` in this file. A repository that has scopes never gets a new one.
     pub(super) fn of(&self, path: &Path, name: &str) -> Option<String> {
         let module = module_name(path);
         let known = || self.used.get(Path::new("")).into_iter().flat_map(BTreeMap::keys).flatten();

@@ -192,7 +192,7 @@ fn is_for_ci(path: &Path) -> bool {
     [".github/workflows", ".gitlab-ci.yml", ".circleci", ".ci"].iter().any(|top| path.starts_with(top))
 }
 
-/// `start` and as many of the objects as fit on one line.
+/// Makes a subject of `start` and as many of the objects as fit on one line.
 fn fitted(start: &str, mut objects: Vec<String>) -> String {
     let mut seen = BTreeSet::new();
     objects.retain(|object| seen.insert(object.clone()));
@@ -207,7 +207,7 @@ fn fitted(start: &str, mut objects: Vec<String>) -> String {
     printable.take(GREATEST_WIDTH).collect::<String>().trim_end().to_owned()
 }
 
-/// `TestGetIP` and `test_get_ip` both give test, get, ip.
+/// Splits a name into words, so that `TestGetIP` and `test_get_ip` both give test, get, ip.
 pub(super) fn words_in_name(name: &str) -> Vec<String> {
     heck::ToSnakeCase::to_snake_case(name).split('_').map(str::to_owned).collect()
 }

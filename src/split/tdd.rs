@@ -20,7 +20,7 @@ pub(super) struct Cycle<'c> {
 }
 
 impl Cycle<'_> {
-    /// `None` unless its tests fail on behaviour without its code. `tree` is the one that it ends with.
+    /// Makes a red and a green that end at `tree`, if the commit's tests fail on behaviour without its code.
     pub(super) fn pair(
         &self,
         engine: &mut Engine<'_>,
@@ -53,7 +53,7 @@ impl Cycle<'_> {
     }
 }
 
-/// A red or a green that we make says so, whoever worded it.
+/// Adds to a red's or a green's message the trailer that says that it was split afterwards.
 pub(super) fn marked(text: &str) -> String {
     let message = Message::new(text);
     if !matches!(message.label, Label::Red | Label::Green) || message.was_split() {

@@ -32,7 +32,7 @@ fn load(folder: &Path) -> Option<Record> {
     Record::load(&folder.join("record.json"))
 }
 
-/// Held by whoever writes or removes a record.
+/// Takes the lock that is needed to write or remove a record.
 pub(super) fn take_turn(repo: &Repo) -> Result<Lock> {
     Lock::take(&folder(repo).with_extension("lock"))
 }

@@ -56,8 +56,8 @@ pub(super) fn verify(
     }
     let mut search =
         Search { split, series, tdd: options.tdd, whole, start, done: Vec::new(), notes: Vec::new() };
-    if let Err(false_label) = search.run(engine)? {
-        return Ok((Vec::new(), vec![*false_label]));
+    if let Some(false_label) = search.run(engine)? {
+        return Ok((Vec::new(), vec![false_label]));
     }
     let Search { whole, done, notes, .. } = search;
     let verified: Vec<Verified> = done.into_iter().flat_map(|step| step.commits).collect();
@@ -101,7 +101,8 @@ struct Search<'s> {
 }
 
 impl Search<'_> {
-    fn run(&mut self, engine: &mut Engine<'_>) -> Result<Result<(), Box<Finding>>> {
+    /// Finds a place for every planned commit. Returns the finding that no regrouping can mend, if there is one.
+    fn run(&mut self, engine: &mut Engine<'_>) -> Result<Option<Finding>> {
         let mut waiting: VecDeque<(Planned, Option<Finding>)> =
             self.split.planned.iter().map(|it| (it.clone(), None)).collect();
         let mut stuck: Vec<Stuck> = Vec::new();
@@ -109,7 +110,7 @@ impl Search<'_> {
         loop {
             while let Some((planned, earlier)) = waiting.pop_front() {
                 match self.attempt(engine, planned)? {
-                    Attempt::Mislabelled(finding) => return Ok(Err(finding)),
+                    Attempt::Mislabelled(finding) => return Ok(Some(*finding)),
                     Attempt::Failed(failed) => stuck.push(*failed),
                     Attempt::Passed(done) => {
                         has_advanced |= !stuck.is_empty();
@@ -124,18 +125,18 @@ impl Search<'_> {
                 }
             }
             if stuck.is_empty() {
-                return Ok(Ok(()));
+                return Ok(None);
             } else if !std::mem::take(&mut has_advanced)
-                && let Err(finding) = self.merge(engine, &mut stuck)?
+                && let Some(finding) = self.merge(engine, &mut stuck)?
             {
-                return Ok(Err(finding));
+                return Ok(Some(finding));
             }
             waiting.extend(stuck.drain(..).map(|it| (it.planned, Some(it.reason))));
         }
     }
 
     /// Commits the first that is stuck, together with as few of the others as we can find.
-    fn merge(&mut self, engine: &mut Engine<'_>, stuck: &mut Vec<Stuck>) -> Result<Result<(), Box<Finding>>> {
+    fn merge(&mut self, engine: &mut Engine<'_>, stuck: &mut Vec<Stuck>) -> Result<Option<Finding>> {
         let mut best = None;
         for partner in 1..stuck.len() {
             if let Attempt::Passed(done) = self.attempt(engine, merged(stuck, &[0, partner]))? {
@@ -149,14 +150,14 @@ impl Search<'_> {
                 let all = Vec::from_iter(0..stuck.len());
                 match self.attempt(engine, merged(stuck, &all))? {
                     Attempt::Passed(done) => break (all, done),
-                    Attempt::Mislabelled(finding) => return Ok(Err(finding)),
+                    Attempt::Mislabelled(finding) => return Ok(Some(*finding)),
                     // What came before is in the way. In the end this is the whole work, which passed.
                     Attempt::Failed(failed) => match self.done.pop() {
                         Some(last) => {
                             let subject = subject(&last.commits[0].message).to_owned();
                             stuck.insert(1, Stuck { planned: last.planned, subject, reason: failed.reason });
                         }
-                        None => return Ok(Err(Box::new(failed.reason.with_severity(Severity::Error)))),
+                        None => return Ok(Some(failed.reason.with_severity(Severity::Error))),
                     },
                 }
             },
@@ -175,7 +176,7 @@ impl Search<'_> {
         self.notes.push(note(&what, stuck[0].reason.clone()));
         self.done.push(*done);
         members.into_iter().rev().for_each(|member| drop(stuck.remove(member)));
-        Ok(Ok(()))
+        Ok(None)
     }
 
     fn attempt(&self, engine: &mut Engine<'_>, planned: Planned) -> Result<Attempt> {
@@ -220,7 +221,7 @@ impl Search<'_> {
         Ok(Attempt::Passed(Box::new(Done { planned, commits, point })))
     }
 
-    /// A test that is missing for a while would also count against the branch.
+    /// Whether a finding is the fault of this grouping. A test that is missing for a while counts too.
     fn is_flaw(&self, finding: &Finding) -> bool {
         let is_same = |known: &Finding| known.rule == finding.rule && known.test == finding.test;
         (finding.is_error() || finding.rule == Rule::TestWeakened && self.series.lasts(finding))
@@ -240,7 +241,7 @@ fn note(what: &str, reason: Finding) -> Finding {
     }
 }
 
-/// Nothing that somebody wrote is lost: the first message leads, and the others follow in its body.
+/// Merges planned commits. The first message that somebody wrote leads, and the others follow in its body.
 fn merged(stuck: &[Stuck], members: &[usize]) -> Planned {
     let all = || members.iter().map(|&member| &stuck[member].planned);
     let written: Vec<&str> =

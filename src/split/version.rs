@@ -194,3 +194,16 @@ impl Version {
         self.parameters.get_or_init(all).get(&block)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_that_many_classes_declare_means_the_nearest() {
+        let class = |number| format!("class Test{number}:\n    def make(self):\n        return {number}\n\n");
+        let found = |classes: usize| {
+            let text: String = (0..classes).map(class).collect();
+            super::Version::new("test_a.py".as_ref(), text.into_bytes()).named("make", 1).len()
+        };
+        assert_eq!([found(3), found(50)], [3, 1]);
+    }
+}

@@ -164,7 +164,7 @@ impl File {
         }
     }
 
-    /// Lines that start with `-` or `+`.
+    /// Shows a piece as lines that start with `-` or `+`.
     pub(super) fn diff(&self, cut: &Cut) -> String {
         let marked = |mark: &str, text: &[u8]| -> String {
             text.lines().map(|line| format!("{mark}{}\n", line.to_str_lossy())).collect()
@@ -216,7 +216,7 @@ impl File {
     }
 }
 
-/// A list of requirements counts as a lock file, but people write it.
+/// Whether a tool writes the file. A list of requirements counts as a lock file, but people write it.
 fn is_generated(path: &Path) -> bool {
     is_lock_file(path) && path.extension().is_none_or(|it| it != "txt" && it != "in")
 }
@@ -225,7 +225,7 @@ fn id_of(fingerprint: &str, occurrence: usize) -> String {
     format!("{:.8}", store::sha256(format!("{fingerprint} {occurrence}")))
 }
 
-/// A shell makes the file at the end of a pipe before we list the work.
+/// Gives the id that a new file had while it was empty, as the file at the end of a pipe is when we start.
 pub(super) fn id_while_empty(classifier: &PathClassifier<'_>, delta: Delta) -> Result<String> {
     let oid = classifier.repo.write_blob(b"")?;
     let (file, _) =

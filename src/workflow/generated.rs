@@ -40,7 +40,7 @@ fn words(line: &str) -> String {
     words
 }
 
-/// A line of markup alone is compared as it is.
+/// Digests a line's words, or the line itself if it is only markup.
 fn digest(line: &str) -> String {
     let words = words(line);
     store::sha256(if words.is_empty() { line.trim() } else { &words })[..16].to_owned()
@@ -86,7 +86,7 @@ fn replace(path: &Path, ours: &str, text: &str, is_stale: impl Fn(&str) -> bool)
     Ok(())
 }
 
-/// What is below the heading, and then what was typed above it.
+/// Collects the notes: what is below the heading, and then what was typed above it.
 fn notes(old: &[u8], is_ours: impl Fn(&str) -> bool) -> Vec<u8> {
     let mut lines = old[bom::of(old).len()..].lines_with_terminator();
     let (mut typed, mut gap) = (Vec::new(), b"\n".to_vec());

@@ -23,7 +23,7 @@ pub(super) struct Line {
     pub(super) text: String,
 }
 
-/// `None` if there is no such file.
+/// Reads a document, if there is such a file.
 pub(super) fn read(path: &Path) -> Result<Option<Vec<Line>>> {
     Ok(store::read_text(path)?.map(|text| lines(&text)))
 }

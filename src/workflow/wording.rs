@@ -5,7 +5,7 @@ pub(super) fn one_line(text: &str) -> String {
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
-/// It can end no table cell, and start no link or HTML.
+/// Escapes a text so that it can end no table cell, and start no link or HTML.
 pub(super) fn inert(text: &str) -> String {
     one_line(text).replace('\\', "\\\\").replace('|', "\\|").replace('<', "\\<").replace("](", "]\\(")
 }

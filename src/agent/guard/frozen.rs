@@ -1,4 +1,4 @@
-//! Edits to frozen and locked tests. The file itself settles most; the rest get the commit gate's own seals.
+//! Edits to frozen and locked tests. The file itself settles most; the rest are fingerprinted as in a commit.
 
 use std::collections::HashSet;
 

@@ -23,7 +23,7 @@ use crate::cycle::Policy;
 use crate::finding::Finding;
 use crate::workflow::spec::NewSource;
 
-/// `home` is the project that the agent works in. A write is judged by the one that it lands in.
+/// Judges a use of a tool. `home` is where the agent works; each write is judged by the project that it lands in.
 pub(super) fn before(event: &Event, home: Option<Project>) -> Result<Answer> {
     let refuse = |reason: String| Ok(Answer::Refuse(format!("git stdd: {reason}")));
     let effects = match event.effects() {

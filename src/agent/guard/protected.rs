@@ -15,7 +15,7 @@ use crate::workflow::team::fence::lowered;
 
 const ASK: &str = "If it has to change, ask the user";
 
-/// For the agent's own project, its host's settings count wherever they are kept.
+/// Says why one of `writes` may not happen. In the agent's own project, its host's settings count anywhere.
 pub(super) fn objection(project: &Project, writes: &[Write], is_home: bool) -> Option<String> {
     writes.iter().find_map(|write| {
         let mut paths = vec![write.path.clone()];
@@ -33,7 +33,7 @@ pub(super) fn objection(project: &Project, writes: &[Write], is_home: bool) -> O
     })
 }
 
-/// What of ours would go with a folder.
+/// Lists the protected files that would be removed with a folder.
 fn inside(project: &Project, folder: &Path) -> Vec<PathBuf> {
     let named = [config::FILE, MANIFEST, AMBER, ENTRY_POINT, LOCAL_SETTINGS, Planning::FILE].into_iter();
     let named = named.chain(AGENTS.iter().map(|agent| agent.settings)).map(|name| project.root().join(name));

@@ -28,7 +28,7 @@ use crate::test_id::SourceTest;
 /// With its builds. The rest of the host's timeout is a person's, if one is judging.
 const LONGEST_REPLAY: Duration = Duration::from_secs(240);
 
-/// `warnings` are what the other rules had to say.
+/// Replays the edited tests if these edits touch production code. `warnings` come from the other rules.
 pub(super) fn gate(
     event: &Event,
     project: &Project,
@@ -73,7 +73,7 @@ fn may_edit_code(edit: &Edit<'_>) -> bool {
     edit.part == Part::Production && (is_code(edit.path) || edit.write.path.is_file()) && differs()
 }
 
-/// What a subagent edited becomes its parent's to answer for.
+/// Hands the tests that a subagent edited to its parent, which then answers for them.
 pub(crate) fn hand_back(event: &Event, project: &Project) -> Result<Answer> {
     let session = Session::new(project, &event.session);
     if !event.agent.is_empty() && !session.peek(&event.agent).edited.is_empty() {
@@ -130,7 +130,7 @@ struct Gate<'g, 'a> {
 }
 
 impl Gate<'_, '_> {
-    /// `None` if no replay is due after all.
+    /// Replays the tests that are waiting, and files their card. Returns `None` if no replay is due after all.
     fn hold(&mut self, memory: &mut Memory, edits: &[Edit<'_>]) -> Result<Option<Held>> {
         let (repo, test_index) = (self.engine.repo, TestIndex::new(self.engine.classifier()));
         let now = repo.working_tree()?;
@@ -192,7 +192,7 @@ impl Gate<'_, '_> {
         Ok(Some(Held::Found(findings)))
     }
 
-    /// Tests that were renamed or tidied after their green still gate the uncommitted code, if they need it.
+    /// Whether the tests were only renamed or tidied after their green, and still need the uncommitted code.
     fn were_only_reworked(&mut self, change: &Change, tests: &[SourceTest]) -> Result<bool> {
         let count = |source: &Option<Source>| source.as_ref().map(|source| source.tests().len());
         let has_no_more = |file: &Changed| count(&file.new).is_some_and(|now| Some(now) <= count(&file.old));
@@ -237,7 +237,7 @@ impl Gate<'_, '_> {
     }
 }
 
-/// Only the tests that come with this very edit, unseen or in a new file of code, have yet to be replayed.
+/// Forgets the replayed tests. Those that come with this very edit, unseen or in a new file of code, stay.
 fn forget(memory: &mut Memory, seen: &Change, edits: &[Edit<'_>]) {
     let is_unseen = |edit: &Edit<'_>| edit.part == Part::Test && edit.content().bytes().is_none();
     let is_new_code =

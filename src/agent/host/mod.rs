@@ -100,7 +100,7 @@ impl Reply {
     }
 }
 
-/// Within what hosts pass on, and with nothing in it that acts on their terminals.
+/// Cuts a text to the length that hosts pass on, and spells out whatever would act on their terminals.
 fn safe(text: &str) -> String {
     const LONGEST: usize = 9000;
     let lines: Vec<String> = text.lines().map(text::plain).collect();

@@ -103,7 +103,7 @@ impl Shell<'_> {
         words.iter().filter_map(|word| self.path(word)).collect()
     }
 
-    /// For programs that make no new file, whose other operands may then pass for none.
+    /// Keeps the operands that name existing files, for programs that make no new ones.
     fn existing(&self, words: &[String]) -> Vec<String> {
         let exists =
             |word: &&String| self.path(word).is_some_and(|path| self.effects.content(&path) != Content::Gone);

@@ -108,7 +108,7 @@ impl Shell<'_> {
         result
     }
 
-    /// `None` for a device, and where the word or the folder is unseen.
+    /// Makes a path of a word. Returns `None` for a device, and where the word or the folder is unknown.
     fn path(&self, word: &str) -> Option<PathBuf> {
         let is_usable = !word.is_empty() && !word.contains(UNSEEN) && self.effects.writes.len() < MOST_WRITES;
         let path = if word.starts_with('/') { word.into() } else { self.scope.folder.as_ref()?.join(word) };
@@ -221,7 +221,7 @@ impl Shell<'_> {
         })
     }
 
-    /// `work` gets the arguments that stand after a redirection, and its input.
+    /// Runs `work` with these redirections. It gets the arguments that stand after them, and its input.
     fn redirected(
         &mut self,
         script: &str,

@@ -65,7 +65,7 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    /// `names` stand apart by spaces.
+    /// Whether any of `names`, which are separated by spaces, was given.
     pub(crate) fn has(&self, names: &str) -> bool {
         self.named.iter().any(|(name, _)| names.split(' ').any(|wanted| wanted == name))
     }

@@ -130,7 +130,7 @@ impl Shell<'_> {
     }
 }
 
-/// Only where every shell prints the same.
+/// Works out what `echo` or `printf` prints, where every shell prints the same.
 fn printed(program: &str, arguments: &[String]) -> Option<String> {
     let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let format = |text: &str| {

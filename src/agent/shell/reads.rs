@@ -124,7 +124,7 @@ impl Looker<'_> {
         self.named(words).map(Looking::At)
     }
 
-    /// One operand that cannot be seen hides none of the others.
+    /// Makes a reading of each operand that can be seen. Returns `None` if there are only unknown ones.
     fn named<'w>(&self, words: impl IntoIterator<Item = &'w String>) -> Option<Vec<Reading>> {
         let (unseen, seen): (Vec<_>, Vec<_>) =
             words.into_iter().filter(|it| *it != "-").partition(|it| it.contains(UNSEEN));

@@ -12,7 +12,7 @@ const GAP: &str = "\u{1}";
 const NOTHING: &str = "\\\n";
 
 impl Shell<'_> {
-    /// `pieces` stand with no space between them.
+    /// Expands `pieces`, which stand with no space between them, to the words that a program gets.
     pub(super) fn words(&mut self, pieces: &[Node<'_>], script: &str) -> Vec<String> {
         let mut words = Vec::new();
         for pattern in self.glued(pieces, script).iter().flat_map(|pattern| without_braces(pattern)) {
@@ -24,7 +24,7 @@ impl Shell<'_> {
         words
     }
 
-    /// What is assigned is not split, and its braces and stars are plain letters.
+    /// Expands the value of an assignment. It is not split, and its braces and stars are plain letters.
     pub(super) fn values(&mut self, node: Node<'_>, script: &str) -> Vec<String> {
         self.patterns(node, script).iter().map(|pattern| resolved(&pattern.replace(GAP, " ")).0).collect()
     }
@@ -50,7 +50,7 @@ impl Shell<'_> {
         known.map(|path| path.to_string_lossy().into_owned()).collect()
     }
 
-    /// The values that it can have, with a backslash before whatever is not to be expanded.
+    /// Lists the values that a node can have, with a backslash before whatever is not to be expanded.
     fn patterns(&mut self, node: Node<'_>, script: &str) -> Vec<String> {
         let (written, unseen) = (text(node, script), || vec![UNSEEN.to_string()]);
         if self.is_too_deep() {
@@ -113,7 +113,7 @@ impl Shell<'_> {
         }
     }
 
-    /// Text in double quotes or in a here-document. `margin` is the length of its quote marks.
+    /// Expands text in double quotes or in a here-document. `margin` is the length of its quote marks.
     fn interpolated(&mut self, node: Node<'_>, script: &str, margin: usize) -> Vec<String> {
         let between =
             |from: usize, to: usize| vec![unescaped(script.get(from..to).unwrap_or_default(), margin > 0)];
@@ -183,7 +183,7 @@ fn escaped(text: &str, signs: &str) -> String {
     text.chars().flat_map(|letter| special(letter).then_some('\\').into_iter().chain([letter])).collect()
 }
 
-/// Inside double quotes a backslash escapes only a few things, and in a here-document one fewer.
+/// Removes the backslashes that escape something inside double quotes, or inside a here-document.
 fn unescaped(text: &str, in_quotes: bool) -> String {
     let (mut plain, mut letters) = (String::new(), text.chars().peekable());
     while let Some(letter) = letters.next() {
@@ -194,7 +194,7 @@ fn unescaped(text: &str, in_quotes: bool) -> String {
     plain
 }
 
-/// `a{b,c}` is `ab` and `ac`.
+/// Expands braces, so that `a{b,c}` gives `ab` and `ac`.
 fn without_braces(pattern: &str) -> Vec<String> {
     let (mut words, mut rest) = (vec![String::new()], pattern);
     let find = |text: &str, sign: char| {

@@ -71,7 +71,7 @@ pub(super) fn file_turn(event: &Event, project: &Project, work: Option<Work<'_, 
     project.queue().file(card.showing("The agent says", reply.chars().take(20_000).collect())).map(drop)
 }
 
-/// `None` if no mutant could be scored.
+/// Makes the title and the ledger's entry for a mutation score, if any mutant could be scored.
 fn scored(stop_check: &StopCheck) -> Option<(String, Entry)> {
     let (killed, survived) = stop_check.score.killed_and_survived();
     let conclusion = match (killed, survived) {

@@ -89,7 +89,7 @@ fn judge(event: &Event, project: &Project, engine: &mut Engine<'_>, memory: &mut
     Ok(Answer::Notice(notice))
 }
 
-/// Edited tests that no edit of code followed, that pass, and that prove nothing.
+/// Warns of edited tests that pass and prove nothing, and that no edit of code followed.
 fn already_green(
     engine: &mut Engine<'_>,
     memory: &Memory,

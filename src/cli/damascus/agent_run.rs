@@ -146,7 +146,7 @@ fn deliver(answer: &Answer, role: Role, file: Option<&Path>, format: Format) -> 
     Ok(Status::Holds)
 }
 
-/// Tabs stay, since a reply may hold code.
+/// Prints a model's reply. Tabs stay, since it may hold code.
 fn print(reply: &str) {
     let line = |line: &str| line.split('\t').map(text::inactive).collect::<Vec<_>>().join("\t") + "\n";
     text::print(&reply.lines().map(line).collect::<String>());

@@ -123,7 +123,7 @@ fn dispatch(command: Command, name: &str, format: Format) -> Result<Status> {
     }
 }
 
-/// To a place that the user named. An atomic write would replace a link, a pipe or `/dev/stdout`.
+/// Writes to a place that the user named. An atomic write would replace a link, a pipe or `/dev/stdout`.
 fn write_output(path: &Path, text: &str) -> Result<()> {
     if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
         Ok(fs_err::write(path, text)?)

@@ -158,7 +158,7 @@ impl<'d> Diff<'d> {
         }
     }
 
-    /// Each with its text at the tip, where we can find it.
+    /// Renders each linked test, with its text at the tip where we can find it.
     pub(super) fn tests(&self, tip: Oid) -> Result<Vec<Markup>> {
         let mut tests = Vec::new();
         for (anchor, name) in self.linked.iter().enumerate() {

@@ -59,7 +59,7 @@ fn by_verdict<'e>(verdict: Option<Verdict>, tests: &'e [String], grain: String) 
 }
 
 impl Evidence {
-    /// A proof of some other change than the one shown says nothing of all of its lines.
+    /// Collects the evidence in `runs`. A proof of another change than the one shown is left out.
     pub(super) fn gather(runs: &[Run], shown: &Trees) -> Result<Self> {
         let mut evidence = Self::default();
         for run in runs {
@@ -81,7 +81,7 @@ impl Evidence {
         Ok(evidence)
     }
 
-    /// By line. The finest proof that settles a line counts, and then its mutants.
+    /// Marks each changed line. The finest proof that settles a line counts, and then its mutants.
     pub(super) fn marks(&self, repo: &Repo, file: &Changed) -> Result<BTreeMap<usize, Mark<'_>>> {
         let path = &file.delta.path;
         let authors = self.authors(repo, path)?;

@@ -43,7 +43,7 @@ impl<'w> Names<'w> {
         Self { work, facts, defined, undefined, edited }
     }
 
-    /// A word that the user's file had before meant something else there, unless that file defines it now.
+    /// Finds the piece that defines a word for `user`. A word that its file had before can only be defined there.
     pub(super) fn definer(&self, user: usize, word: &str) -> Option<usize> {
         let found = self.nearest(&self.defined, user, word)?;
         let is_near = self.work.pieces[found].file == self.work.pieces[user].file;
@@ -61,12 +61,12 @@ impl<'w> Names<'w> {
             .filter(|&it| self.work.file_of(user).sees(self.work.file_of(it)))
     }
 
-    /// Where the name has gone, or come from, if it has moved.
+    /// Finds the piece that defines a name which has moved.
     pub(super) fn mover(&self, user: usize, word: &str) -> Option<usize> {
         self.nearest(&self.undefined, user, word).and(self.nearest(&self.defined, user, word))
     }
 
-    /// The user's own file, then one that it names, then the closest. `None` if two files are as likely.
+    /// Picks the piece in the user's own file, else in one that it names, else the closest. A tie gives `None`.
     fn nearest(&self, index: &Index, user: usize, word: &str) -> Option<usize> {
         let (file, all) = (self.work.file_of(user), index.get(word)?);
         let inside = all.get(all.partition_point(|&it| it < file.pieces.start));
@@ -106,7 +106,7 @@ pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>) {
     bind_signatures(bonds);
 }
 
-/// New code, a file that we cannot read, and a move each take one step; so do a file and a folder of one name.
+/// Joins the pieces of each new, unreadable or moved file, and of a file and a folder of one name.
 fn bind_files(bonds: &mut Bonds<'_>) {
     let work = bonds.work;
     bonds.join_by(|piece, facts| {
@@ -165,7 +165,7 @@ fn bind_moves(bonds: &mut Bonds<'_>) {
     }
 }
 
-/// A function whose parameters change goes with the calls that change.
+/// Joins a function whose parameters change with the calls that change.
 fn bind_signatures(bonds: &mut Bonds<'_>) {
     let work = bonds.work;
     let mut changed: HashMap<&str, Vec<usize>> = HashMap::new();

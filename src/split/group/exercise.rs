@@ -97,7 +97,7 @@ pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>, followers: &Followe
     chosen.into_iter().map(|(_, group)| group).collect()
 }
 
-/// How much speaks for each group of code. Also notes the new names that the test cannot do without.
+/// Scores each group of code as the subject of a test, and notes the new names that the test needs.
 fn scores(bonds: &mut Bonds<'_>, names: &Names<'_>, signs: &Signs, pieces: &[usize]) -> BTreeMap<usize, u32> {
     let mut scores: BTreeMap<usize, u32> = BTreeMap::new();
     let (test, words) = (pieces[0], Words::from_iter(pieces.iter().flat_map(|&it| words_in(bonds, it))));

@@ -93,7 +93,7 @@ impl Followers {
         found
     }
 
-    /// A manifest and its lock file must agree, so they change together, with their first user.
+    /// Makes a manifest and its lock file follow their first user together, since they must agree.
     fn add_dependencies(&mut self, bonds: &mut Bonds<'_>, users: &Users<'_>) {
         let work = bonds.work;
         let locks: Vec<&Path> =
@@ -137,7 +137,7 @@ impl Followers {
         taken
     }
 
-    /// A follower that is bound to other code, or that nothing leads, stands for itself.
+    /// Drops the followers that are bound to other code, or that nothing leads. They then stand for themselves.
     fn settle(&mut self, bonds: &mut Bonds<'_>) {
         let mut sizes: HashMap<usize, usize> = HashMap::new();
         (0..bonds.facts.len()).for_each(|piece| *sizes.entry(bonds.sets.find(piece)).or_default() += 1);

@@ -16,7 +16,7 @@ pub(super) use self::followers::Followers;
 use super::facts::{Facts, Role};
 use super::work::Work;
 
-/// The groups in their order, without the pieces that follow others about.
+/// Groups and orders the pieces. Followers are returned apart, since their places depend on the order.
 pub(super) fn group(work: &Work, facts: &[Facts]) -> (Vec<Vec<usize>>, Followers) {
     let mut bonds = Bonds { work, facts, sets: UnionFind::new(facts.len()), needs: Vec::new() };
     let names = code::Names::new(work, facts);
@@ -57,7 +57,7 @@ impl<'w> Bonds<'w> {
         }
     }
 
-    /// Documents are one commit, layout another, and settings and fixtures one for each folder.
+    /// Joins all documents in one group, all layout in another, and settings and fixtures by their folders.
     fn gather_the_rest(&mut self, followers: &Followers) {
         let (work, roots) = (self.work, self.sets.clone().into_labeling());
         let mut leading: HashMap<usize, Role> = HashMap::new();
@@ -77,7 +77,7 @@ impl<'w> Bonds<'w> {
         });
     }
 
-    /// Groups that need each other become one. `reliances` only decide the order, where they can.
+    /// Orders the groups, and merges those that need each other. `reliances` only decide the order, where they can.
     fn in_order(&self, followers: &Followers, reliances: &[(usize, usize)]) -> Vec<Vec<usize>> {
         let mut sets: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for piece in (0..self.facts.len()).filter(|&piece| !followers.includes(piece)) {

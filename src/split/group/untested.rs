@@ -13,7 +13,7 @@ const FEWEST_PLACES: usize = 3;
 /// Unrelated fixes share these by chance.
 const COMMON: &str = "None True False and else false if in is len let nil not null or return self this true";
 
-/// `tested` holds a piece of each group that has a test.
+/// Joins untested code by the weaker signs. `tested` holds a piece of each group that has a test.
 pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>, tested: &[usize]) {
     let mut tested: HashSet<usize> = tested.iter().map(|&piece| bonds.sets.find(piece)).collect();
     let code: Vec<(usize, &Facts)> = bonds.with(&[Role::Code]).collect();

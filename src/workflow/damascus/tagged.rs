@@ -18,7 +18,7 @@ pub(crate) struct Tagged {
 }
 
 impl Tagged {
-    /// Whatever keeps a gate from passing is a failure of that gate, unless the user cut it short.
+    /// Turns an error into a failure of the gate, as Damascus does, unless the user interrupted it.
     pub(crate) fn or_failure(result: Result<Self>) -> Result<Self> {
         match result {
             Err(error) if !process::interrupted() => {

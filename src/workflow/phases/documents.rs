@@ -9,7 +9,7 @@ use super::folder::slug;
 use super::{Draft, Folder, Reply, TaskId, now, one_line, position, row, scaffold, templates};
 use crate::git::Repo;
 
-/// Such as "# Phase 1, Plan 2: Tax".
+/// Makes a heading such as "# Phase 1, Plan 2: Tax".
 fn heading(start: &str, title: &str) -> String {
     format!("# {start}{}{}\n", if title.trim().is_empty() { "" } else { ": " }, one_line(title))
 }

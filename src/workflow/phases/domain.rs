@@ -53,7 +53,7 @@ fn context((name, line): (&str, &str)) -> Context {
 }
 
 impl Folder {
-    /// Those that exist; the last is the one to name.
+    /// Lists the domain documents that exist. The last is the one to name in messages.
     pub(super) fn domain_files(&self) -> Vec<PathBuf> {
         ["DOMAIN-MODEL.md", "DOMAIN.md"]
             .map(|name| self.top(name))

@@ -35,7 +35,7 @@ pub(crate) struct Context {
     pub(crate) folders: Vec<PathBuf>,
 }
 
-/// In lower case and roughly singular, so that `LineItem`, `line_items` and "Line item" agree.
+/// Splits a name into roughly singular words, so that `LineItem`, `line_items` and "Line item" agree.
 fn words(name: &str) -> Vec<String> {
     let singular = |word: &str| match word.strip_suffix("ies") {
         Some(stem) => format!("{stem}y"),

@@ -39,7 +39,7 @@ pub(super) fn same_number(one: &Path, other: &Path) -> anyhow::Error {
     anyhow!("{} and {} have the same number; merge or renumber them", one.display(), other.display())
 }
 
-/// One part of a path, whatever the title holds.
+/// Makes one part of a path of a title, whatever that holds.
 pub(super) fn slug(title: &str) -> Option<String> {
     let slug: String = title.to_kebab_case().chars().take(40).collect();
     Some(slug.trim_end_matches('-').to_owned()).filter(|slug| !slug.is_empty() && !is_blank(title))
@@ -76,7 +76,7 @@ impl Folder {
         Ok(text.map(|text| text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")))
     }
 
-    /// `maker` is the subcommand that writes it.
+    /// Reads a document that must exist. `maker` is the subcommand that writes it.
     pub(super) fn require(&self, path: &Path, maker: &str) -> Result<String> {
         self.read(path)?
             .with_context(|| format!("there is no {}; run `git stdd phases {maker}`", path.display()))
@@ -102,7 +102,7 @@ impl Folder {
         })
     }
 
-    /// A new one is named after the roadmap's entry.
+    /// Finds a phase's folder, or names a new one after the roadmap's entry.
     pub(super) fn phase_folder_or_new(&self, phase: u32) -> Result<PathBuf> {
         if let Some(folder) = self.numbered_folder("phases", phase)? {
             return Ok(folder);
@@ -125,7 +125,7 @@ impl Folder {
         Ok(target)
     }
 
-    /// A template gives way to a file that exists. The user's text is refused, so that it is not dropped unnoticed.
+    /// Writes a document, but keeps one that exists. It then refuses the user's text, so that none is lost unnoticed.
     pub(super) fn write(&self, path: &Path, template: &str, draft: &Draft) -> Result<Reply> {
         let (target, shown) = (self.target(path)?, path.display());
         let content = draft.given.as_deref().unwrap_or(template.as_bytes());

@@ -18,7 +18,7 @@ pub(super) struct Deliverable {
 }
 
 impl Folder {
-    /// Those of `paths` that exist. With several, each stands under its name.
+    /// Shows those of `paths` that exist. With several, each stands under its name.
     fn show(&self, paths: &[PathBuf]) -> Result<Reply> {
         let (mut text, mut documents) = (String::new(), Vec::new());
         for path in paths {

@@ -118,7 +118,7 @@ impl Folder {
         Ok(log)
     }
 
-    /// `own` holds the status and whatever else there is to record. Returns the whole line.
+    /// Appends a line to the log, and returns it. `own` holds the status and whatever else there is to record.
     pub(super) fn record(&self, id: TaskId, own: Value) -> Result<Value> {
         let time = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true);
         let mut line =

@@ -59,14 +59,14 @@ fn row(cells: &[&str]) -> String {
     format!("| {} |\n", cells.iter().map(|cell| inert(cell)).collect::<Vec<_>>().join(" | "))
 }
 
-/// Nothing, or only a template's hint in brackets.
+/// Whether a text is empty, or only a template's hint in brackets.
 fn is_blank(text: &str) -> bool {
     let text = text.trim();
     text.is_empty()
         || text.strip_prefix('[').and_then(|it| it.strip_suffix(']')).is_some_and(|it| !it.contains(']'))
 }
 
-/// In UTC, as draht-tools writes it.
+/// Gives the time in UTC, as draht-tools writes it.
 fn now() -> String {
     chrono::Utc::now().format("%Y-%m-%d %H:%M:%S").to_string()
 }

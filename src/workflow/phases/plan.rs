@@ -32,7 +32,7 @@ impl Task {
         self.children.contains_key(tag)
     }
 
-    /// `None` if it is missing, empty or still the template's hint.
+    /// Returns a tag's text, unless that is missing, empty or still the template's hint.
     pub(super) fn get(&self, tag: &str) -> Option<&str> {
         self.children.get(tag).map(|text| text.trim()).filter(|text| !text.is_empty())
     }
@@ -156,7 +156,7 @@ fn is_inside_child(body: &str) -> bool {
     ["context", "test", "action", "refactor", "verify"].iter().any(is_open)
 }
 
-/// One after another, so that a tag that is only mentioned inside another is not taken for a child.
+/// Reads a task's tags one after another, so that a tag that is only mentioned inside another does not count.
 fn children(body: &str) -> HashMap<String, String> {
     static OPEN: LazyLock<Regex> = crate::pattern!(r"<([a-z]+)(?:\s[^<>]*?)?(/?)>");
     let (lower, mut children, mut at) = (body.to_ascii_lowercase(), HashMap::<String, String>::new(), 0);
@@ -173,7 +173,7 @@ fn children(body: &str) -> HashMap<String, String> {
 }
 
 impl Folder {
-    /// In order, with fix plans. Empty if the phase has no folder.
+    /// Lists a phase's plans in order, with its fix plans. A phase with no folder has none.
     pub(super) fn plans(&self, phase: u32) -> Result<Vec<Plan>> {
         let files = self.numbered_folder("phases", phase)?.map(|it| self.entries(&it)).unwrap_or_default();
         let of_kind = |path: &Path, kind: &str| match numbered(path, 2) {
@@ -199,7 +199,7 @@ impl Folder {
         Ok(self.plans(phase)?.into_iter().filter(|plan| !plan.is_fix).collect())
     }
 
-    /// A fix plan serves if there is no other.
+    /// Finds a plan, or its fix plan if there is no other.
     pub(super) fn plan(&self, phase: u32, number: u32) -> Result<Plan> {
         let mut found = self.plans(phase)?.into_iter().filter(|plan| plan.number == number);
         match (found.next(), found.next()) {

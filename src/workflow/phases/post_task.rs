@@ -76,7 +76,7 @@ impl Verdict {
         Ok(Self { ran, commands, findings, ..Self::untested(if passes { Claim::Pass } else { Claim::Fail }) })
     }
 
-    /// The cycle is broken by whatever `check --strict` would refuse, except a failure that was mended.
+    /// Checks the task's commits. Whatever `check --strict` refuses breaks the cycle, except a mended failure.
     fn add_cycle(&mut self, engine: &mut Engine<'_>, range: &Range) -> Result<()> {
         let entries = match history::check(
             engine,

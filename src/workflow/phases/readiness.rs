@@ -23,7 +23,7 @@ fn no_plans(phase: u32) -> Finding {
     fault(format!("phase {phase} has no plans"), format!("run `git stdd phases create-plan {phase} 1`"))
 }
 
-/// `needs` gives the tags that each task must fill in, and what it weighs if one is left out.
+/// Checks a plan's tasks. `needs` gives the tags that each must fill in, with the severity of leaving one out.
 fn faults_of_tasks(plan: &Plan, needs: &[(&str, Severity)]) -> Vec<Finding> {
     let tasks = match plan.tasks() {
         Ok(tasks) => tasks,

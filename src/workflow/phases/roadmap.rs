@@ -68,7 +68,7 @@ impl Folder {
         self.top("ROADMAP.md")
     }
 
-    /// Empty if there is no roadmap.
+    /// Lists the phases in the roadmap, if there is one.
     pub(super) fn roadmap(&self) -> Result<Vec<Entry>> {
         Ok(entries(&self.read(&self.roadmap_file())?.unwrap_or_default()))
     }

@@ -35,7 +35,7 @@ pub(crate) enum Ending {
 }
 
 impl Rounds<'_> {
-    /// `show` gets the workers' output, and a line as each starts.
+    /// Runs the rounds. `show` gets the workers' output, and a line as each starts.
     pub(crate) fn run(&self, repo: &Repo, show: &mut dyn FnMut(&[u8])) -> Result<(Ending, Reply)> {
         ensure!(
             !self.check.trim().is_empty(),

@@ -50,7 +50,7 @@ pub(crate) struct Position {
     handoff: Option<String>,
 }
 
-/// `None` where there is nothing to say. A file that cannot be read counts as absent, since hooks call this.
+/// Says where the project stands, if anywhere. A file that cannot be read counts as absent, since hooks call this.
 pub(crate) fn position(root: &Path) -> Option<Position> {
     static NUMBER: LazyLock<Regex> = crate::pattern!(r"(?i)^(?:phase\s*)?(\d+(?:\.\d+)?)");
     if !root.join(TOP).is_dir() {
@@ -79,7 +79,7 @@ pub(crate) fn position(root: &Path) -> Option<Position> {
 }
 
 impl Position {
-    /// Such as "phase 1: Tax (pending)".
+    /// Names the phase, as in "phase 1: Tax (pending)".
     pub(super) fn place(&self) -> Option<String> {
         let name = self.name.as_ref().map(|name| format!(": {name}")).unwrap_or_default();
         let status = self.status.as_ref().map(|status| format!(" ({status})")).unwrap_or_default();
@@ -94,7 +94,7 @@ impl Position {
         place.into_iter().chain(handoff).collect()
     }
 
-    /// For the status line.
+    /// Gives the short form for the status line.
     pub(crate) fn label(&self) -> String {
         let phase = self.phase.map(|phase| format!("phase {phase}"));
         phase

@@ -26,7 +26,7 @@ fn table(head: [&str; 2], rows: impl IntoIterator<Item = (String, String)>) -> S
     format!("{}|---|---|\n{shown}{more}", row(&head))
 }
 
-/// The commonest first.
+/// Makes a table of how often each key occurs, the commonest first.
 fn tally(what: &str, keys: impl Iterator<Item = String>) -> String {
     let mut counts = BTreeMap::<String, usize>::new();
     keys.for_each(|key| *counts.entry(key).or_default() += 1);

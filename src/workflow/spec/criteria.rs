@@ -36,7 +36,7 @@ pub(crate) fn criteria(root: &Path, names: &[String]) -> Result<Vec<Criterion>> 
 
 const HOW: &str = "start a line, a list item or a table row with an id such as `AC-1`";
 
-/// A spec that is kept elsewhere joins the others.
+/// Finds the spec that `name` means. One that is kept elsewhere is added to `all`.
 fn choose(root: &Path, all: &mut Vec<(PathBuf, String)>, name: &str) -> Result<PathBuf> {
     if let Some(file) = Path::new(name).canonicalize().ok().filter(|file| file.is_file()) {
         let path = file.strip_prefix(root).unwrap_or(&file).to_owned();
@@ -54,7 +54,7 @@ fn choose(root: &Path, all: &mut Vec<(PathBuf, String)>, name: &str) -> Result<P
     }
 }
 
-/// An id that starts a line of prose, an item, a heading or a row. Code, comments and what is struck out hold none.
+/// Finds the ids that start a line of prose, an item, a heading or a row.
 pub(in crate::workflow) fn in_lines(path: &Path, lines: &[Line]) -> Vec<Criterion> {
     static START: LazyLock<Regex> = crate::pattern!(
         r"(?i)^\W*(?:\d+[.)]\s*)?((?:AC|FR|INV)[\p{Pd}_ ]?[0-9]+(?:\.[0-9]+)*[a-z]?)\b[\s:.)\]\p{Pd}]*(.*)"

@@ -17,7 +17,7 @@ use crate::store;
 
 const FOLDER: &str = "docs/specs";
 
-/// One spelling for `tax_rate`, `tax-rate` and `TaxRate`.
+/// Gives `tax_rate`, `tax-rate` and `TaxRate` one spelling.
 fn feature_name(text: &str) -> String {
     text.to_kebab_case()
 }

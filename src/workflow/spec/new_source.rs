@@ -72,7 +72,7 @@ impl NewSource<'_> {
             .map_or_else(|| test_beside(self.path, "_test"), |it| it.usual_test(self.path, feature))
     }
 
-    /// In the file itself, beside it, or in a folder of tests above it.
+    /// Whether it has a test: in the file itself, beside it, or in a folder of tests above it.
     fn has_test(&self, root: &Path, config: &Config, features: &[String]) -> bool {
         let source = self.content.filter(|_| Language::says(self.path, |it| it.keeps_tests_inline));
         if source

@@ -66,7 +66,7 @@ impl Role {
         self.fence().cannot_read
     }
 
-    /// The honest way round a refusal.
+    /// Tells the role how to ask for what it was refused.
     pub(crate) fn way_to_ask(self) -> String {
         format!("ask with `git stdd channel append {} {self}`", self.fence().channels[0])
     }
@@ -119,12 +119,12 @@ impl Role {
     }
 }
 
-/// Some file systems take any letter case for the same file.
+/// Puts a path in lower case, since some file systems take any case for the same file.
 pub(crate) fn lowered(path: &Path) -> PathBuf {
     path.to_string_lossy().to_ascii_lowercase().into()
 }
 
-/// Claude Code keeps its plans there, in the project or in the user's home.
+/// Whether a path is among Claude Code's plans, in the project or in the user's home.
 pub(crate) fn is_plan(path: &Path) -> bool {
     path.ancestors().skip(1).any(|folder| folder.ends_with(".claude/plans"))
 }
@@ -163,7 +163,7 @@ impl ReadAccess {
         }
     }
 
-    /// A line that is no pattern grants nothing.
+    /// Reads the patterns of `read-allow`. A line that is no pattern grants nothing.
     fn granted(&self) -> &GlobSet {
         self.granted.get_or_init(|| {
             let text = store::read_text(&self.root.join(READ_ALLOW)).ok().flatten().unwrap_or_default();

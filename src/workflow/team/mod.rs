@@ -24,7 +24,7 @@ pub(crate) struct Team {
 }
 
 impl Team {
-    /// The one at the top of a checkout wins, so that a stray folder further down moves no fence.
+    /// Finds the team around a folder. The one at the top of a checkout wins, so that a stray folder moves no fence.
     pub(crate) fn around(folder: &Path) -> Option<Self> {
         let roots: Vec<&Path> = folder.ancestors().filter(|root| root.join(FOLDER).is_dir()).collect();
         let root = roots.iter().find(|root| root.join(".git").exists()).or(roots.first())?;
@@ -55,7 +55,7 @@ impl Team {
         self.root.join(FOLDER).join(name)
     }
 
-    /// For writing. A cloned link must not steer a write of ours.
+    /// Returns the path of a file to write, and fails if a link, which may have been cloned, is on the way.
     fn own_file(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         let file = self.file(name);
         if soft_canonicalize::soft_canonicalize(&file)? != file {

@@ -18,7 +18,7 @@ pub(crate) enum Role {
 impl Role {
     pub(crate) const ALL: [Self; 5] = [Self::Manager, Self::Designer, Self::Cto, Self::Qa, Self::Developer];
 
-    /// Also the name of its own folder.
+    /// Returns its name, which its own folder has too.
     pub(crate) fn name(self) -> &'static str {
         ["manager", "designer", "cto", "qa", "developer"][self as usize]
     }

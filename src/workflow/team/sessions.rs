@@ -33,7 +33,7 @@ pub(crate) fn parse(word: &str) -> Result<Option<Role>> {
     (!word.trim().eq_ignore_ascii_case(SOLO)).then(|| word.parse()).transpose()
 }
 
-/// The text of a role file, where notes may stand round the one line that names it.
+/// Reads the text of a role file, where notes may stand round the one line that names the role.
 pub(crate) fn parse_file(text: &str) -> Result<Option<Role>> {
     let lines = || (1..).zip(text.lines()).filter(|it| !it.1.trim().is_empty());
     let mut named = lines().filter_map(|(number, line)| Some((number, parse(line).ok()?)));
@@ -47,7 +47,7 @@ pub(crate) fn parse_file(text: &str) -> Result<Option<Role>> {
     }
 }
 
-/// `None` if nothing is pinned.
+/// Reads the role that `HATS_ROLE` pins, if that is set.
 pub(crate) fn pinned() -> Option<Result<Option<Role>>> {
     let value = std::env::var_os(PIN).map(|value| value.to_string_lossy().into_owned())?;
     (!value.trim().is_empty()).then(|| parse(&value).context(PIN))
@@ -66,7 +66,7 @@ pub(crate) fn require_free(wanted: Option<Role>) -> Result<()> {
     }
 }
 
-/// An id that could leave its folder is replaced by its digest.
+/// Names a conversation's file. An id that could leave its folder is replaced by its digest.
 fn file_name(conversation: &str) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
     match conversation.len() <= 128 && conversation.chars().all(is_plain) {
@@ -135,7 +135,7 @@ impl Team {
         self.file("role").exists() || self.file(HISTORY).exists()
     }
 
-    /// A linked worktree has the main one's roles, until one is taken in it.
+    /// Returns the main worktree's team, whose roles a linked worktree has until one is taken there.
     fn main_worktree(&self) -> Option<Self> {
         let is_linked = self.root.join(".git").is_file() && !self.has_own_roles();
         let main =
@@ -148,12 +148,12 @@ impl Team {
         Ok(text.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect())
     }
 
-    /// A conversation is about to write the role file itself.
+    /// Records that a conversation is about to write the role file itself.
     pub(crate) fn record_switch(&self, conversation: Option<&str>, to: Option<Role>) -> Result<()> {
         self.settled(|| self.record(conversation.map(file_name).as_deref(), to))
     }
 
-    /// A conversation is about to run the command that calls [`Self::switch`].
+    /// Notes that a conversation is about to run the command that calls [`Self::switch`].
     pub(crate) fn announce(&self, conversation: &str, to: Option<Role>) -> Result<()> {
         self.hold(ANNOUNCED, &file_name(conversation), to)
     }

@@ -35,13 +35,13 @@ impl Refusal {
     }
 }
 
-/// An agent that has gone into a sandbox or a worktree still has the role that it took where it began.
+/// Finds the agent's team. In a sandbox or a worktree, that is the team of the place where it began.
 pub(crate) fn team_of(event: &Event) -> Option<Team> {
     let teams = event.folders.iter().filter_map(|folder| Team::around(&places::home_of(folder)));
     teams.min_by_key(|team| !team.has_had_a_role()).filter(|team| !team.root.join(OFF_SWITCH).exists())
 }
 
-/// It also records a switch of role, and audits a command that it cannot judge.
+/// Checks a use of a tool against the fence. It also records a switch of role, and audits what it cannot judge.
 pub(crate) fn refusal(event: &Event, team: &Team) -> Result<Option<Refusal>> {
     let role = team.role(event.conversation());
     let effects = match (&event.flaw, event.effects()) {

@@ -61,7 +61,7 @@ impl<'t> Places<'t> {
             .then(|| other.root.join(below))
     }
 
-    /// `path` has no links.
+    /// Says which project file a path stands for, if any. `path` must have no links.
     pub(super) fn place(&self, path: &Path) -> Place {
         let (root, folder) =
             (self.copy_around(path).unwrap_or(self.team.root.clone()), self.team.root.join(FOLDER));
@@ -79,7 +79,7 @@ impl<'t> Places<'t> {
         }
     }
 
-    /// Something that the role may not read, and this would show.
+    /// Finds something that `reading` would show and that the role may not read.
     pub(super) fn reached(&self, role: Role, reading: &Reading) -> Option<Reached> {
         let (side, access, start) = (role.cannot_read()?, ReadAccess::new(self.team, role), &reading.path);
         let is_hidden = |path: &Path| match self.place(path) {

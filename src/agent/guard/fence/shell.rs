@@ -58,7 +58,7 @@ pub(super) fn is_about_the_role(call: &Call) -> bool {
         || ["echo", "printf", "rm", "cd"].contains(&call.words[0].as_str())
 }
 
-/// Every role may run QA's tests.
+/// Whether the call runs QA's test script, which every role may do.
 fn runs_the_tests(call: &Call) -> bool {
     let is_script =
         |word: &String| call.folder.iter().any(|folder| resolve(&folder.join(word)).ends_with(QA_SCRIPT));
@@ -128,7 +128,7 @@ impl Fence<'_> {
         matches!(self.places.place(path), Place::Within(name) if is_tooling(&name))
     }
 
-    /// A file across the fence among its operands, or the folder that it runs in.
+    /// Finds a path across the fence among the call's operands, or in the folder that it runs in.
     fn named_across(&self, call: &Call) -> Option<String> {
         let folder = call.folder.as_ref()?;
         let paths = call.words[1..]
@@ -145,7 +145,7 @@ impl Fence<'_> {
         named.find(is_across).map(|it| self.places.shown(&it.path).display().to_string())
     }
 
-    /// For a path inside a script or a string.
+    /// Finds a folder across the fence that is mentioned anywhere in the command, as in a script or a string.
     fn mentioned_across(&self, command: &str) -> Option<String> {
         let text = command.replace(QA_SCRIPT, "");
         let sources = SOURCE_FOLDERS

@@ -79,7 +79,7 @@ impl Fence<'_> {
     }
 }
 
-/// Judged by the whole file as the deed would leave it, however small the edit.
+/// Says why a task may not get its new status. The whole file counts, however small the edit.
 fn closed_gate(effects: &ToolEffects, write: &Write, name: &Path) -> Result<Option<String>> {
     let (before, after) =
         (on_disk(write.moved_from.as_ref().unwrap_or(&write.path)), effects.content(&write.path));

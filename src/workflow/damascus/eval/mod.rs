@@ -93,7 +93,7 @@ impl Corpus {
         self.gate.iter().map(score).collect()
     }
 
-    /// With a home of its own, so that nothing of the user's is read or kept.
+    /// Sets a case up and runs `command`, with a home of its own, so that nothing of the user's is read or kept.
     fn play(&self, case: &GateCase, command: &str) -> Result<(Exit, String)> {
         const SET_UP: &str = "the case is set up\n";
         let home = tempfile::tempdir()?;

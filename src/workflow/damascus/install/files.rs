@@ -20,7 +20,7 @@ const TOOLS: [(&str, &str); 6] = [
     ("Bash", "run_shell_command"),
 ];
 
-/// Paths from the root, and their texts.
+/// Lists a harness's files, by their paths from the root, with their texts.
 pub(super) fn of(harness: &str) -> Vec<(PathBuf, String)> {
     let skills = PLUGIN.get_dir("skills").into_iter().flat_map(Dir::dirs);
     let files = skills.chain(PLUGIN.get_dir("agents")).flat_map(Dir::files);

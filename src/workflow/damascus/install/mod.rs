@@ -59,7 +59,7 @@ impl Plan {
         Self { root: root.to_owned(), steps: Vec::new(), findings: Vec::new() }
     }
 
-    /// `root` has no link in it.
+    /// Plans an installation. `root` must have no link in it.
     pub(crate) fn install(root: &Path, harnesses: Harnesses) -> Result<Self> {
         let (mut plan, harnesses) = (Self::new(root), harnesses.of(root));
         let wanted: BTreeMap<PathBuf, String> = harnesses.iter().flat_map(|it| files::of(it)).collect();

@@ -24,7 +24,7 @@ pub(super) enum Found {
     Link(PathBuf),
 }
 
-/// The path below the harness is part of the digest, so a copy under another name is the user's.
+/// Makes a file's last line. Its path below the harness is in the digest, so a renamed copy is the user's.
 fn fingerprint(path: &Path, body: &str) -> String {
     let name: PathBuf = path.iter().skip(1).collect();
     format!("{MARK}{} -->", store::sha256(format!("{}\n{body}", name.display())))
@@ -65,7 +65,7 @@ pub(super) fn look(root: &Path, path: &Path) -> Result<Found> {
     })
 }
 
-/// The submodule may be gone already. Its installer links single skills and agents, never their folders.
+/// Whether a link is one that Damascus's installer made: to a single skill or agent in the submodule.
 fn is_vendored(root: &Path, link: &Path) -> bool {
     let real = |path: &Path| soft_canonicalize(root.join(path)).ok();
     let target = std::fs::read_link(root.join(link)).ok().and_then(|it| real(&link.parent()?.join(it)));

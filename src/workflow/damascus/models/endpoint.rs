@@ -55,7 +55,7 @@ impl Endpoint {
         Self { key, ..self }
     }
 
-    /// For an address that the user did not name.
+    /// Keeps the user's key from this address, which they did not name.
     pub(super) fn withholding_key(self) -> Self {
         Self { key: None, is_key_withheld: true, ..self }
     }
@@ -120,7 +120,7 @@ impl Endpoint {
         reply.with_context(|| format!("the answer from {url} is not JSON: {}", self.quoted(&text)))
     }
 
-    /// One short line. Some servers repeat the key that they refuse.
+    /// Cuts a server's text to one short line, without the key, which some servers repeat when they refuse it.
     fn quoted(&self, text: &str) -> String {
         let text = self.key.as_ref().map_or_else(|| text.to_owned(), |key| text.replace(key, "[key]"));
         one_line(&secret::mask(&text)).chars().take(SHOWN_CHARACTERS).collect()

@@ -29,7 +29,7 @@ static MAKER: LazyLock<Regex> = pattern!(
 );
 static FULL_NAME: LazyLock<Regex> = pattern!(r"\[model\]( (\[model\]|(\d+(\.\d+)?|Pro|Flash|Code|AI)\b))+");
 
-/// `model` is the one that was asked, whose name may be in no list.
+/// Masks the names in a reply. `model` is the one that was asked, whose name may be in no list.
 pub(super) fn strip(reply: &str, model: Option<&str>) -> String {
     // A model that is called `default` or `local` must not take that word out of the prose.
     let model = model.filter(|model| !model.chars().all(char::is_alphabetic));

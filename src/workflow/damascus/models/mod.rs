@@ -36,7 +36,7 @@ pub(crate) struct Question {
 }
 
 impl Question {
-    /// In the shape that both HTTP protocols take.
+    /// Lists the messages in the shape that both HTTP protocols take.
     fn messages(&self) -> Vec<Value> {
         let said = [("system", &self.system), ("user", &self.prompt)].into_iter();
         said.filter(|(_, text)| !text.is_empty())
@@ -76,7 +76,7 @@ pub(crate) struct Answer {
 }
 
 impl Answer {
-    /// Such an answer never counts as a review.
+    /// Whether the pattern checks answered. Such an answer never counts as a review.
     pub(crate) fn is_fallback(&self) -> bool {
         self.backend == Backend::RuleAuditor
     }
@@ -87,7 +87,7 @@ struct Reply {
     is_cut_off: bool,
 }
 
-/// `folder` is where the search for `models.conf` starts, and where a client runs. `Err` means bad settings.
+/// Asks the role's model. The search for `models.conf` starts in `folder`. `Err` means bad settings.
 pub(crate) fn ask(folder: &Path, question: &Question, warn: &dyn Fn(&str)) -> Result<Outcome> {
     let settings = Settings::load(folder, warn)?;
     let named = settings.backend(question)?;

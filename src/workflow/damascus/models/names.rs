@@ -14,7 +14,7 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    /// As it appears in the names of settings.
+    /// Spells the role as the names of settings do.
     pub(super) fn key(self) -> &'static str {
         match self {
             Self::Generic => "GENERIC",
@@ -83,7 +83,7 @@ impl Backend {
         std::iter::once(Self::AUTO).chain(Self::all().map(Self::name)).collect()
     }
 
-    /// `None` for `auto` too.
+    /// Finds a backend by its name. `auto` gives `None`, as an unknown name does.
     pub(crate) fn named(name: &str) -> Option<Self> {
         Self::all().find(|backend| backend.name().eq_ignore_ascii_case(name))
     }

@@ -12,7 +12,7 @@ pub(super) fn endpoint() -> Result<Endpoint> {
     Endpoint::new(&url(&settings::variable("OLLAMA_HOST").unwrap_or_default())).context("OLLAMA_HOST")
 }
 
-/// The variable is shared with Ollama, which lets the scheme, the host and the port be left out.
+/// Completes `OLLAMA_HOST`, in which Ollama lets the scheme, the host and the port be left out.
 fn url(setting: &str) -> String {
     if setting.contains("://") {
         return setting.to_owned();

@@ -26,7 +26,7 @@ priority = 999
 
 const OPENCODE_READ_ONLY: &str = r#"{"edit":"deny","bash":"deny","task":"deny","webfetch":"deny"}"#;
 
-/// A relative folder on `PATH` is passed over, since the repository could fill it.
+/// Finds a client on `PATH`. A relative folder is passed over, since the repository could fill it.
 pub(super) fn find(program: Program) -> Option<PathBuf> {
     let path = std::env::var_os("PATH")?;
     let mut folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());

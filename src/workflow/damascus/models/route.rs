@@ -142,7 +142,7 @@ fn ollama_model(endpoint: &Endpoint, model: Option<String>, seconds: u32) -> Res
         .context("it has no model; get one with `ollama pull`")
 }
 
-/// Neither protocol's list says what a model is for, but embedding models say so in their names.
+/// Picks the first model that can chat. No list says what a model is for, but embedding models say so by name.
 fn first_to_chat(models: Vec<String>) -> Option<String> {
     models.into_iter().find(|name| !name.to_lowercase().contains("embed"))
 }

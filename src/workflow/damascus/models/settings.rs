@@ -41,7 +41,7 @@ pub(super) struct Settings<'a> {
     pub(super) warn: &'a dyn Fn(&str),
 }
 
-/// A blank variable counts as unset.
+/// Reads an environment variable. A blank one counts as unset.
 pub(super) fn variable(name: &str) -> Option<String> {
     Some(std::env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
 }
@@ -92,7 +92,7 @@ impl<'a> Settings<'a> {
             .or_else(|| self.in_file(&format!("DEFAULT_{what}")))
     }
 
-    /// `None` is `auto`.
+    /// Finds the backend that was chosen for a question, and who chose it. `None` means `auto`.
     pub(super) fn backend(&self, question: &Question) -> Result<Option<(Backend, Source)>> {
         if let Some(backend) = question.backend {
             return Ok(Some((backend, Source::User)));

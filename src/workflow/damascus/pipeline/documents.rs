@@ -20,7 +20,7 @@ fn fault(path: &Path, line: Option<usize>, what: &str, next: &str) -> Finding {
     Finding::new(Rule::Pipeline, format!("{}{place} {what}", path.display()), next).at(path, line)
 }
 
-/// `## 2. R — Requirements (the what)` is that section too.
+/// Says which section a heading opens, even if it is written like `## 2. R — Requirements (the what)`.
 fn section_of(heading: &str) -> Option<&'static str> {
     let first = heading
         .split(|letter: char| !letter.is_alphabetic())
@@ -89,7 +89,7 @@ pub(crate) fn requirements(feature: &Feature) -> Result<Vec<Criterion>> {
     Ok(found)
 }
 
-/// `FR-007a` does not name `FR-007`.
+/// Whether `text` mentions the requirement `id`. `FR-007a` is no mention of `FR-007`.
 pub(super) fn names(text: &str, id: &str) -> bool {
     static ID: LazyLock<Regex> =
         crate::pattern!(r"(?i)\b(?:FR|INV|SCR)[\p{Pd}_ ]?[0-9]+(?:\.[0-9]+)*[a-z]?\b");
@@ -108,7 +108,7 @@ pub(super) fn amendments(feature: &Feature) -> Result<Vec<String>> {
     Ok(ids)
 }
 
-/// The documents of anvil are held to their rules once there are any.
+/// Checks the PRD, and the documents of anvil once there are any.
 pub(crate) fn lint(feature: &Feature) -> Result<Vec<Finding>> {
     let mut findings = [prd_faults(feature)?, assumptions(feature)?].concat();
     let missing = missing_documents(feature)?;

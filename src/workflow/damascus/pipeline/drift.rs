@@ -11,7 +11,7 @@ use crate::change::{Change, Part, PathClassifier};
 use crate::cycle::Manifest;
 use crate::finding::{Finding, Rule};
 
-/// From `base`, or else from the last commit that changed a spec, to the working files.
+/// Finds drift from `base`, or else from the last commit that changed a spec, to the working files.
 pub(crate) fn drift(
     classifier: &PathClassifier<'_>,
     only: Option<Feature>,

@@ -83,7 +83,7 @@ impl Feature {
         })
     }
 
-    /// From the root.
+    /// Returns the path of one of its documents, from the root.
     pub(super) fn path(&self, name: &str) -> PathBuf {
         self.folder.join(name)
     }
@@ -92,7 +92,7 @@ impl Feature {
         markdown::read(&self.root.join(self.path(name)))
     }
 
-    /// Logs are only added to, in their own line ends.
+    /// Adds to one of its logs, with that log's own line ends.
     pub(super) fn append(&self, name: &str, text: &str) -> Result<()> {
         append(
             &self.root.join(self.path(name)),
@@ -106,7 +106,7 @@ impl Feature {
         self.append("smithy-log.md", &format!("{}  {entry}\n", chrono::Local::now().format("%Y-%m-%d %H:%M")))
     }
 
-    /// The commit before its documents were first committed.
+    /// Resolves `named`, or else finds the commit before its documents were first committed.
     pub(crate) fn base(&self, repo: &Repo, named: Option<&str>) -> Result<Commit> {
         let head = repo.resolve(named.unwrap_or("HEAD"))?;
         if named.is_some() {
@@ -132,7 +132,7 @@ pub(super) fn append(file: &Path, title: &str, text: &str) -> Result<()> {
     store::append_line(file, text.strip_suffix('\n').unwrap_or(&text))
 }
 
-/// Text from a test or a person, on one line, with nothing in it that Markdown would act on.
+/// Puts text from a test or a person on one line, with nothing in it that Markdown would act on.
 pub(super) fn inline(text: &str) -> String {
     one_line(text).replace('<', "\\<").replace("~~", "\\~\\~")
 }

@@ -69,7 +69,7 @@ impl Logged {
         self.blocking == Some(0) && self.carried == 0
     }
 
-    /// Many findings that the critics do not share suggest more that all of them missed.
+    /// Whether the critics raised many findings and shared few, which suggests more that all of them missed.
     pub(super) fn lacks_overlap(&self) -> bool {
         self.blocking.is_some_and(|blocking| blocking >= 4 && self.shared.saturating_mul(4) < blocking)
     }
@@ -119,7 +119,7 @@ pub(super) fn rounds(feature: &Feature, log: &str) -> Result<Vec<Logged>> {
     Ok(rounds)
 }
 
-/// A clean round on an amendment leaves the grade as it was; one that is not clean starts the review again.
+/// Drops the clean rounds on an amendment, which leave the grade as it was.
 pub(super) fn full_rounds(rounds: &[Logged]) -> Vec<Logged> {
     rounds.iter().filter(|round| round.amendment.is_none() || round.blocking != Some(0)).cloned().collect()
 }

@@ -110,7 +110,7 @@ impl Progress {
         ))
     }
 
-    /// The lower of what the log claims and what its counts earn.
+    /// Rates a review by the lower of what its log claims and what its counts earn.
     fn weigh(&mut self, stage: Stage, rounds: &[Logged], what: &str) {
         let earned = rating::earned(rounds);
         // A round on one unit logs the grade of them all.
@@ -153,7 +153,7 @@ impl Progress {
         Ok(())
     }
 
-    /// Later work on a finished feature's files is some other feature's to review.
+    /// Rates each unit of the code review. Later work on a finished feature's files is another feature's.
     fn hone(&mut self, classifier: &PathClassifier<'_>, feature: &Feature, is_finished: bool) -> Result<()> {
         let (log, repo) = (Stage::Hone.review().0, classifier.repo);
         let rounds = rating::rounds(feature, log)?;

@@ -21,7 +21,7 @@ pub(super) struct Task {
     pub(super) entries: Vec<(String, String)>,
 }
 
-/// Of `T002`, `t2` or `T002b`, at the start of `text`.
+/// Reads the number and the letter of a task such as `T002`, `t2` or `T002b` at the start of `text`.
 pub(super) fn id_in(text: &str) -> Option<(u32, String)> {
     static ID: LazyLock<Regex> =
         crate::pattern!(r"(?i)^(?:\[\w{1,9}\]\s+)*\W*(?:task\s+)?T\p{Pd}?([0-9]+)([a-z]?)\b");
@@ -78,7 +78,7 @@ impl Task {
         })
     }
 
-    /// Its last green entry is a pass, has gate results, and no later amber.
+    /// Whether its last green entry is a pass with gate results, and no amber follows.
     pub(super) fn is_green(&self) -> bool {
         static RUNS: LazyLock<Regex> =
             crate::pattern!(r"(?i)(?:^[0-9:]*\s+|^|stable.green\W*)([0-9]+)\s*/\s*([0-9]+)\b");

@@ -44,7 +44,7 @@ impl std::fmt::Display for Unit {
     }
 }
 
-/// Consecutive tasks share a unit while they fit. A file goes with the first task that names it.
+/// Cuts the diff into units. A file goes with the first task that names it, and tasks share a unit while they fit.
 pub(crate) fn units(
     classifier: &PathClassifier<'_>,
     feature: &Feature,

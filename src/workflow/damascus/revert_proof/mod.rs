@@ -88,7 +88,7 @@ pub(crate) fn read(file: &Path) -> Result<(Vec<Case>, Value)> {
     Ok((cases, json["exemptions"].clone()))
 }
 
-/// The same after an edit of comments, layout or inline tests.
+/// Digests a file's production code, so that edits of comments, layout or inline tests do not count.
 fn content_digest(classifier: &PathClassifier<'_>, tree: Oid, path: &Path) -> Result<String> {
     Ok(match (classifier.parse(tree, path)?, classifier.repo.entry(tree, path)?) {
         (Some(source), _) => source.production_digest(),

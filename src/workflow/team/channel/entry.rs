@@ -52,13 +52,13 @@ impl Entry {
         if kept.is_empty() { "entry".to_owned() } else { kept }
     }
 
-    /// `QA (second round)` is QA.
+    /// Whether the role signed it, perhaps with more words, as in `QA (second round)`.
     pub(super) fn is_by(&self, role: Role) -> bool {
         self.signature().split('-').next() == Some(role.name())
     }
 }
 
-/// Small enough to count on from.
+/// Parses a number that is small enough to count on from without overflow.
 pub(super) fn small_number(digits: &str) -> Option<u64> {
     digits.parse::<u32>().ok().map(u64::from)
 }
@@ -75,7 +75,7 @@ pub(super) fn last_position(entries: &[Entry]) -> u64 {
     entries.last().map_or(0, |entry| entry.position)
 }
 
-/// In the order of their positions; none if there is no such folder.
+/// Reads a channel's entries in the order of their positions. A missing folder has none.
 pub(in crate::workflow::team) fn entries(folder: &Path) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     if !folder.is_dir() {

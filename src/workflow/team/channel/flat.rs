@@ -69,7 +69,7 @@ impl Flat {
         &self.bytes[..self.starts.first().map_or(self.bytes.len(), |(offset, _)| *offset)]
     }
 
-    /// Those that the folder lacks follow its last entry, so a split that was cut short can be finished.
+    /// Places the file's entries. Those that the folder lacks follow its last, so a split that was cut short can go on.
     pub(super) fn pieces(&self, folder: &Path, present: &[Entry]) -> Result<Vec<Piece<'_>>> {
         let mut twins: HashMap<Vec<u8>, Vec<&Entry>> = HashMap::new();
         for entry in present.iter().rev().filter(|entry| !entry.header.is_empty()) {
@@ -92,7 +92,7 @@ impl Flat {
     }
 }
 
-/// A fence that its writer never closed does not swallow the entries after it.
+/// Finds the code fences that are closed. One that is left open must not swallow the entries after it.
 fn closed_fences(text: &str) -> Vec<Range<usize>> {
     let is_closed = |block: &str| {
         let mark = if block.trim_start().starts_with('~') { '~' } else { '`' };

@@ -51,7 +51,7 @@ fn listed_name(entry: &Entry) -> String {
     name_of(&entry.path).replace(|it: char| it == '`' || it.is_control(), "?")
 }
 
-/// One line, which can open no HTML tag or comment.
+/// Cuts a text to one line that can open no HTML tag or comment.
 fn inert(text: &str, width: usize) -> String {
     let breaks = |it: char| it.is_control() || matches!(it, '\u{2028}' | '\u{2029}');
     let line: String = text.chars().take(width).map(|it| if breaks(it) { ' ' } else { it }).collect();

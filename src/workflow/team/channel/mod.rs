@@ -83,7 +83,7 @@ pub(crate) fn append(repo: &Repo, folder: &Path, author: &str, body: &[u8]) -> R
     Ok(path)
 }
 
-/// Whoever has a role signs with it, and keeps to its channels.
+/// Fails unless the conversation's role, if it has one, is `author` and may write to this channel.
 fn require_own(root: &Path, folder: &Path, author: Role) -> Result<()> {
     let Some(role) = (Team { root: root.to_owned() }).own_role()? else { return Ok(()) };
     ensure!(role == author, "the role is {role}, which cannot sign as {author}");
@@ -116,7 +116,7 @@ pub(crate) fn split(repo: &Repo, folder: &Path) -> Result<flat::Absorbed> {
     absorb(folder)
 }
 
-/// Held by whoever changes a channel, the marks or the layout.
+/// Takes the lock that is needed to change a channel, the marks or the layout.
 pub(super) fn lock(repo: &Repo) -> Result<Lock> {
     Lock::on_folder(&repo.root)
 }

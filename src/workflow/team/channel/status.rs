@@ -78,7 +78,7 @@ impl Status {
     }
 }
 
-/// In any letter case. Of two with one name the last counts, as for other readers of JSON.
+/// Finds a key in any letter case. Of two with one name the last counts, as for other readers of JSON.
 fn property(object: &CstObject, key: &str) -> Option<CstObjectProp> {
     let is_named = |it: &CstObjectProp| it.decoded_name().is_some_and(|name| name.eq_ignore_ascii_case(key));
     object.properties().into_iter().rfind(is_named)

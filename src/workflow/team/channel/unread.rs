@@ -23,7 +23,7 @@ pub(crate) struct Unread {
     pub(crate) opening: String,
 }
 
-/// Channel by channel, without the role's own entries.
+/// Lists a role's unread entries, channel by channel, without its own.
 pub(crate) fn unread(root: &Path, role: Role) -> Result<Vec<Unread>> {
     survey(root, role, &Status::load(root)?, |_, _| Ok(()))
 }

@@ -33,7 +33,7 @@ fn files_in(folder: &Path, depth: usize) -> impl Iterator<Item = DirEntry> + use
     all.filter(|found| found.file_type().is_file())
 }
 
-/// By the date in its name, since a copy or a checkout renews the time of a file.
+/// Whether a log is old. The date in its name decides, since a copy or a checkout renews the time of a file.
 fn is_old(log: &DirEntry) -> bool {
     match NaiveDate::parse_and_remainder(&name_of(log.path()), "%F") {
         Ok((day, _)) => day < (Utc::now() - Duration::from_secs(LOG_DAYS * 86_400)).date_naive(),

@@ -150,7 +150,7 @@ fn stale(path: &Path, why: &str) -> Finding {
     Finding::new(Rule::Layout, format!("stale: {} {why}", path.display()), FIX).at(path, None)
 }
 
-/// What a project that Hats set up may lack is only worth a warning.
+/// Makes a warning of a finding about something that only we ask for, and Hats does not.
 fn lenient(finding: Finding, is_ours_alone: bool) -> Finding {
     if is_ours_alone { finding.with_severity(Severity::Warning) } else { finding }
 }
@@ -214,7 +214,7 @@ fn ignore_faults(repo: &Repo) -> Result<Vec<Finding>> {
     Ok(not_ignored(repo)?.into_iter().map(fault).chain(tracked).collect())
 }
 
-/// The developer cannot read the tests, so needs these two to work with them.
+/// Reports a missing test contract or test script. The developer cannot read the tests, so needs both.
 fn owed_by_qa(root: &Path) -> Vec<Finding> {
     let folder = root.join(home(Role::Qa));
     let is_test = |path: &Path| {

@@ -41,7 +41,7 @@ fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 
-/// None, if `folder` is a link.
+/// Lists what is in a folder, unless it is a link.
 fn children(root: &Path, folder: &Path) -> Vec<PathBuf> {
     if is_folder(&root.join(folder)) { store::list_below(root, folder) } else { Vec::new() }
 }
@@ -76,7 +76,7 @@ fn at_root(root: &Path) -> Vec<&'static str> {
     names.filter(|name| is_there(&root.join(name)) && !root.join(name).is_symlink()).filter(is_ours).collect()
 }
 
-/// Moves for the specs at any depth under `folder`.
+/// Plans the moves of the specs under `folder`, down to `depth`.
 fn specs(root: &Path, folder: &Path, depth: usize) -> Vec<Step> {
     let top = root.join(folder);
     let all = walkdir::WalkDir::new(&top).max_depth(depth).sort_by_file_name().into_iter().flatten();
@@ -96,7 +96,7 @@ fn place(owner: &str, path: &Path) -> PathBuf {
     }
 }
 
-/// In an order that leaves the signs of version 3 until what depends on them is done.
+/// Plans the migration, in an order that keeps the signs of version 3 until what depends on them is done.
 pub(super) fn steps(root: &Path) -> Vec<Step> {
     let (mut steps, mut old_links) = (Vec::new(), Vec::new());
     let contents = |owner: &str, folder: &Path| -> Vec<Step> {
@@ -164,7 +164,7 @@ pub(super) fn migrate(root: &Path, done: &mut Vec<String>) -> Result<()> {
     Ok(())
 }
 
-/// What would replace something goes beside it, as `NAME.old`.
+/// Moves a file or a folder. What would replace something goes beside it, as `NAME.old`.
 fn merge(root: &Path, from: &Path, to: &Path, done: &mut Vec<String>) -> Result<()> {
     if is_folder(&root.join(from)) && is_folder(&root.join(to)) {
         for child in children(root, from) {

@@ -61,7 +61,7 @@ pub(crate) enum Gate {
 }
 
 impl Gate {
-    /// `document` gives the text of a file beside the task.
+    /// Finds the gate that forbids a change of status, if any. `document` reads a file beside the task.
     pub(crate) fn closed(
         from: Status,
         to: Status,
@@ -111,7 +111,7 @@ impl Card<'_> {
         markdown::lines(&bom::decode(self.bytes))
     }
 
-    /// The first line outside code fences and comments that sets it, plainly or with Markdown's marks round it.
+    /// Finds the first line outside code fences and comments that sets a field, with or without Markdown's marks.
     fn field(&self, name: &str) -> Option<Field> {
         static FIELD: LazyLock<regex::bytes::Regex> = crate::pattern!(
             bytes r"(?-u)^(?:\xEF\xBB\xBF)?\s*(?:[-*+]\s+|(?:[>|]|##+)\s*)?[*_`]*([a-zA-Z]+)[*_`]*[ \t]*[:|][*_]*[ \t]*(.*?)[\s|]*$"
@@ -130,7 +130,7 @@ impl Card<'_> {
         None
     }
 
-    /// Empty if it is not there.
+    /// Returns a field's text, which is empty if it is not there.
     pub(super) fn text(&self, name: &str) -> String {
         self.field(name).map(|field| self.bytes[field.value].to_str_lossy().into_owned()).unwrap_or_default()
     }
@@ -162,14 +162,14 @@ impl Card<'_> {
         }
     }
 
-    /// A task that names none is open.
+    /// Reads the status. A task that names none is open.
     pub(crate) fn status(&self) -> Result<Status> {
         self.require_plain()?;
         let Some(Field { line, value }) = self.status_field() else { return Ok(Status::Open) };
         self.bytes[value].to_str_lossy().parse().with_context(|| format!("{}:{line}", self.path.display()))
     }
 
-    /// For the status that a change starts from: one that cannot be read has passed no gate.
+    /// Reads the status that a change starts from. One that cannot be read has passed no gate, so counts as open.
     pub(crate) fn former_status(&self) -> Status {
         self.status().unwrap_or(Status::Open)
     }
@@ -191,7 +191,7 @@ impl Card<'_> {
         self.lines().iter().find_map(is_title).map(|text| text.trim_start_matches('#').trim().to_owned())
     }
 
-    /// Every other byte stays.
+    /// Returns the file with another status, and with every other byte as it was.
     pub(super) fn with_status(&self, status: Status) -> Vec<u8> {
         let ending = if self.bytes.contains_str("\r\n") { "\r\n" } else { "\n" };
         let top = bom::of(self.bytes).len();
@@ -213,7 +213,7 @@ fn awaited<'l>(closer: Option<&'l [u8]>, line: &'l [u8]) -> Option<&'l [u8]> {
     }
 }
 
-/// `2`, `P2` or `2 (soon)`.
+/// Reads a priority such as `2`, `P2` or `2 (soon)`.
 pub(super) fn priority(text: &str) -> Result<u32> {
     static NUMBER: LazyLock<Regex> = crate::pattern!(r#"^["'`*_]*[pP]?([0-9]+)(?:$|[^\w.]|\.(?:\s|$))"#);
     let number = NUMBER.captures(text.trim()).and_then(|found| found[1].parse().ok());

@@ -85,7 +85,7 @@ impl Team {
         self.write_task_index().map(|_| folder)
     }
 
-    /// `named` is the task's folder, its name or its number.
+    /// Changes a task's status. `named` is its folder, its name or its number.
     pub(crate) fn set_task_status(&self, named: &Path, status: Status) -> Result<PathBuf> {
         let _turn = self.hold_tasks()?;
         let folder = self.find_task(named)?;
@@ -127,7 +127,7 @@ impl Team {
         Lock::on_folder(&folder)
     }
 
-    /// By their numbers.
+    /// Lists the tasks' folders by their numbers.
     fn task_folders(&self) -> Result<Vec<PathBuf>> {
         let (top, mut folders) = (self.root.join(TASKS), Vec::new());
         for entry in top.exists().then(|| fs_err::read_dir(&top)).transpose()?.into_iter().flatten() {
@@ -160,7 +160,7 @@ impl Team {
         }
     }
 
-    /// A field that cannot be read is shown as it was written, so that one bad task hides no other.
+    /// Writes INDEX.md. A field that cannot be read is shown as it was written, so that one bad task hides no other.
     fn write_task_index(&self) -> Result<PathBuf> {
         let mut text =
             "# Tasks\n\n| # | status | pri | owner | title | spec |\n|---|---|---|---|---|---|\n".to_owned();

@@ -138,7 +138,7 @@ impl Quench<'_, '_> {
         ))
     }
 
-    /// This task's requirements; with the last task, all.
+    /// Traces this task's requirements, or all of them if it is the last task.
     fn trace(&mut self) -> Result<Verdict> {
         let mut required = documents::requirements(self.feature)?;
         required.retain(|it| self.is_last || documents::names(&self.task.text, &it.id));
@@ -156,7 +156,7 @@ impl Quench<'_, '_> {
         Ok(format!("+{added}/−{removed}"))
     }
 
-    /// Every other byte stays.
+    /// Ticks the task's box in tasks.md, and keeps every other byte.
     fn tick(&self) -> Result<()> {
         let file = fs_err::canonicalize(self.feature.root.join(self.feature.path("tasks.md")))?;
         let bytes = fs_err::read(&file)?;
@@ -174,7 +174,7 @@ impl Quench<'_, '_> {
     }
 }
 
-/// Coverage never gates, and a step that failed always does.
+/// Makes one gate's verdict of some steps of `quality`. Each of their failures is an error.
 fn of_steps(inspection: &quality::Inspection, names: &[&str], rules: &[Rule]) -> Verdict {
     let ran =
         inspection.steps.iter().any(|step| names.contains(&step.name) && step.status == StepStatus::Passed);

@@ -73,7 +73,7 @@ impl<'q, 'a> Quench<'q, 'a> {
         work(Self { taken, is_last: tasks.iter().all(Task::is_green), engine, feature, task, tree })
     }
 
-    /// A value that an entry of ours ends with.
+    /// Reads the value of `key` from the end of the task's log entry of this kind.
     fn noted(&self, kind: &str, key: &str) -> Option<String> {
         static NOTE: LazyLock<Regex> = crate::pattern!(r" · (from|spec) ([0-9a-f]+)$");
         NOTE.captures(self.task.entry(kind)?)
@@ -85,7 +85,7 @@ impl<'q, 'a> Quench<'q, 'a> {
         Change::new(&self.engine.classifier(), self.feature.base(self.engine.repo, None)?.tree, self.tree)
     }
 
-    /// What the spec and this task say, which ticking a box does not change.
+    /// Digests what the spec and this task say. Ticking a box does not change the digest.
     fn documents_digest(&self) -> Result<String> {
         let spec: Vec<String> =
             self.feature.read("spec.md")?.into_iter().flatten().map(|line| line.text).collect();
@@ -109,7 +109,7 @@ impl<'q, 'a> Quench<'q, 'a> {
         Ok(Reply { lines, ..Reply::default() })
     }
 
-    /// The feature's tests, worst first; or why they do not show what `accepted` asks.
+    /// Replays the feature's tests, worst first, and refuses unless they end as `accepted` asks.
     fn replay(&mut self, accepted: &[Conclusion]) -> Result<OrRefusal<Vec<Replayed>>> {
         let tests = TestIndex::new(self.engine.classifier()).changed_tests(&self.since_feature_began()?)?;
         let mut replayed = replay(self.engine, self.tree, &tests)?;

@@ -95,7 +95,7 @@ pub(super) fn hone(
     }))
 }
 
-/// Production code that changed since the last clean round, or since the first, needs its revert-proof.
+/// Refuses if code that changed since the last clean round, or since the first, has no revert-proof.
 fn unproven_fixes(
     classifier: &PathClassifier<'_>,
     feature: &Feature,
