@@ -7,6 +7,7 @@ use crate::git::Repo;
 use crate::install;
 use crate::install::check_suites;
 use crate::report::{progress, text};
+use crate::workflow::Checkup;
 use crate::workflow::team::layout;
 
 /// Check that the hooks fire, that the suite tests a sandbox's own code, and the team's folders
@@ -34,13 +35,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let hooks = install::examine(&repo)?;
     let team = if is_team { layout::examine(&repo)? } else { Default::default() };
     let suites = check_suites(&mut Engine::new(&repo, &config, &progress::start()), repo.working_tree()?)?;
-    let working = [hooks.0, team.0, suites.0].concat();
+    let Checkup { working, findings } = hooks.and(team).and(suites);
     let lines: Vec<String> = working.iter().map(|line| format!("ok: {line}")).collect();
-    Ok(conclude(
-        "doctor",
-        format,
-        &lines,
-        &[hooks.1, team.1, suites.1].concat(),
-        serde_json::json!({"working": working, "fixed": fixed}),
-    ))
+    Ok(conclude("doctor", format, &lines, &findings, serde_json::json!({"working": working, "fixed": fixed})))
 }

@@ -65,7 +65,7 @@ pub(super) fn conclude(
     match format {
         Format::Text => {
             let lines: String = lines.iter().map(|line| text::plain(line) + "\n").collect();
-            text::print(&(lines + &text::findings(findings, "")));
+            text::print(&(lines + &text::findings(findings)));
         }
         _ => json::print(command, holds, findings, own),
     }

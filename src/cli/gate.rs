@@ -79,6 +79,6 @@ pub(super) fn as_hook(
     }
     let holds = !findings.iter().any(Finding::is_error);
     let word = if holds { text::paint(text::GOOD, "ok") } else { text::paint(text::BAD, "refused") };
-    text::print(&format!("git stdd {name}: {word} ({summary})\n{}", text::findings(&findings, "")));
+    text::print(&format!("git stdd {name}: {word} ({summary})\n{}", text::findings(&findings)));
     Ok(Status::of(holds))
 }

@@ -35,7 +35,7 @@ pub(super) struct Unlock {
 #[command(after_help = "Example:\n  git stdd verify")]
 pub(super) struct Verify;
 
-pub(super) fn with_standing(
+pub(super) fn with_lock_state(
     act: impl FnOnce(LockState<'_>, &Repo, &Config) -> Result<Status>,
 ) -> Result<Status> {
     let repo = Repo::discover_writable()?;
@@ -50,7 +50,7 @@ fn names(tests: &[SourceTest]) -> Vec<String> {
 }
 
 pub(super) fn lock(arguments: &Lock, format: Format) -> Result<Status> {
-    with_standing(|lock_state, _, _| {
+    with_lock_state(|lock_state, _, _| {
         let (tests, findings) = lock_state.lock(&arguments.paths)?;
         let (tests, line) = match findings.is_empty() {
             true => (names(&tests), format!("locked {}; commit {MANIFEST}", counted(tests.len(), "test"))),
@@ -61,7 +61,7 @@ pub(super) fn lock(arguments: &Lock, format: Format) -> Result<Status> {
 }
 
 pub(super) fn unlock(arguments: &Unlock, format: Format) -> Result<Status> {
-    with_standing(|lock_state, _, _| {
+    with_lock_state(|lock_state, _, _| {
         let tests = lock_state.unlock(&arguments.paths, &arguments.reason)?;
         let line = format!("unlocked {}; commit {MANIFEST} with the edit", counted(tests.len(), "test"));
         Ok(conclude("unlock", format, &[line], &[], json!({"tests": names(&tests)})))
@@ -69,7 +69,7 @@ pub(super) fn unlock(arguments: &Unlock, format: Format) -> Result<Status> {
 }
 
 pub(super) fn verify(format: Format) -> Result<Status> {
-    with_standing(|lock_state, _, config| {
+    with_lock_state(|lock_state, _, config| {
         let mut findings = lock_state.verify()?;
         findings = Policy::new(config).finish(findings)?;
         let (locked, frozen) = (lock_state.locks.locks.len(), lock_state.frozen().count());

@@ -1,11 +1,12 @@
 //! Locking, unlocking and verifying tests in the working files.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Fingerprint, Lock, Lookback, Manifest, Open, Recent, TestIndex, Unlock, Waiver};
-use crate::change::PathClassifier;
+use super::{Fingerprint, Lock, Lookback, Manifest, Open, Recent, TestIndex, Waiver};
+use crate::change::{PathClassifier, is_named_as_test};
 use crate::config;
 use crate::finding::{Finding, Rule};
 use crate::git::{Commit, Oid};
@@ -30,7 +31,38 @@ pub(crate) struct Held {
     pub(crate) how: &'static str,
 }
 
+/// What has happened to a held test.
+pub(crate) enum Breach {
+    /// This says how it differs, as in "changed in its own text".
+    Edited(String),
+    /// It is unchanged, but was taken out of this file of locks.
+    Dropped(&'static str),
+}
+
+impl std::fmt::Display for Breach {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Edited(how) => out.write_str(how),
+            Self::Dropped(file) => write!(out, "was taken out of {file} with no recorded unlock"),
+        }
+    }
+}
+
 impl<'a> LockState<'a> {
+    /// Holds only these locks on `tree`, with nothing that history freezes or waives.
+    pub(crate) fn of_locks(classifier: PathClassifier<'a>, tree: Oid, locks: Vec<Lock>) -> Self {
+        let mut written = Manifest::default();
+        written.locks = locks;
+        Self {
+            test_index: TestIndex::new(classifier),
+            head: None,
+            tree,
+            open: Vec::new(),
+            locks: written.clone(),
+            written,
+        }
+    }
+
     pub(crate) fn read(classifier: PathClassifier<'a>) -> Result<Self> {
         let (test_index, head, tree) =
             (TestIndex::new(classifier), classifier.repo.head()?, classifier.repo.working_tree()?);
@@ -64,19 +96,53 @@ impl<'a> LockState<'a> {
         Ok(held)
     }
 
-    pub(crate) fn verify(&self) -> Result<Vec<Finding>> {
-        let mut findings = Vec::new();
+    /// Finds the held tests that the working files have changed or dropped.
+    pub(crate) fn breaches(&self) -> Result<Vec<(Held, Breach)>> {
+        let mut breaches = Vec::new();
         let (written, locks) = (self.written.by_test(), self.locks.by_test());
         for held in self.held()? {
-            let dropped =
-                Some(&held.test).filter(|it| !written.contains_key(it)).and_then(|it| locks.get(it));
-            let dropped =
-                dropped.map(|lock| format!("was taken out of {} with no recorded unlock", lock.file()));
-            if let Some(breach) = self.breach(self.tree, &held)?.or(dropped) {
-                findings.push(test_changed(&self.test_index, self.tree, &held.test, held.how, &breach)?);
-            }
+            let breach = match (self.breach(self.tree, &held)?, locks.get(&held.test)) {
+                (Some(how), _) => Breach::Edited(how),
+                (None, Some(lock)) if !written.contains_key(&held.test) => Breach::Dropped(lock.file()),
+                (None, _) => continue,
+            };
+            breaches.push((held, breach));
         }
-        Ok(findings)
+        Ok(breaches)
+    }
+
+    pub(crate) fn verify(&self) -> Result<Vec<Finding>> {
+        self.breaches()?.iter().map(|it| self.finding(it)).collect()
+    }
+
+    fn finding(&self, (held, breach): &(Held, Breach)) -> Result<Finding> {
+        test_changed(&self.test_index, self.tree, &held.test, held.how, &breach.to_string())
+    }
+
+    /// Finds the tests at or below `place`. Helpers and fixtures are covered through the tests that use them.
+    pub(crate) fn tests_below(&self, place: &Path) -> Result<Vec<SourceTest>> {
+        let mut tests = Vec::new();
+        for path in
+            self.test_index.classifier.repo.files(self.tree)?.paths().filter(|it| it.starts_with(place))
+        {
+            let found = self.test_index.tests_in(self.tree, path)?.into_iter();
+            tests.extend(found.filter(|test| !test.names.is_empty() || is_named_as_test(path)));
+        }
+        Ok(tests)
+    }
+
+    /// Locks these tests as they are now, in place of any earlier locks on them.
+    pub(crate) fn hold(&mut self, tests: &BTreeSet<SourceTest>, is_amber: bool) -> Result<()> {
+        self.locks.locks.retain(|lock| !tests.contains(&lock.test));
+        for test in tests {
+            let fingerprint = self.test_index.fingerprint(self.tree, test)?;
+            self.locks.locks.extend(fingerprint.map(|fingerprint| Lock {
+                test: test.clone(),
+                fingerprint,
+                is_amber,
+            }));
+        }
+        Ok(())
     }
 
     /// What turning the working files into `tree` would do to held tests. Putting one back is no harm.
@@ -121,55 +187,39 @@ impl<'a> LockState<'a> {
         let repo = self.test_index.classifier.repo;
         let files = repo.files(self.tree)?;
         let targets = self.targets(names)?;
-        let mut tests = Vec::new();
+        let mut tests = BTreeSet::new();
         for (name, target) in &targets {
-            let paths: Vec<&Path> = files.paths().filter(|path| path.starts_with(&target.path)).collect();
-            if paths.is_empty() {
+            if !files.paths().any(|path| path.starts_with(&target.path)) {
                 let all: Vec<&str> = files.paths().filter_map(Path::to_str).collect();
                 bail!(
                     "{name} is not a file or folder that git would commit; did you mean {}?",
                     config::nearest(&target.path.to_string_lossy(), &all)
                 );
             }
-            let count = tests.len();
-            for path in &paths {
-                // Helpers and fixtures are covered through the tests that use them, unless named.
-                let is_wanted = |test: &SourceTest| {
-                    !test.names.is_empty() || *path == target.path || crate::change::is_named_as_test(path)
-                };
-                tests.extend(
-                    self.test_index
-                        .tests_in(self.tree, path)?
-                        .into_iter()
-                        .filter(|test| is_wanted(test) && is_under(test, target)),
-                );
-            }
+            // A helper or a fixture that is named is locked as a whole.
+            let mut found = if files.contains(&target.path) {
+                self.test_index.tests_in(self.tree, &target.path)?
+            } else {
+                self.tests_below(&target.path)?
+            };
+            found.retain(|test| is_under(test, target));
             ensure!(
-                tests.len() > count,
+                !found.is_empty(),
                 "there are no tests in {name}; name test files, their folders, or FILE::TEST"
             );
+            tests.extend(found);
         }
-        tests.sort();
-        tests.dedup();
-        let mut findings = self.verify()?;
-        findings.retain(|finding| {
-            !finding.message.ends_with("recorded unlock")
-                && targets.iter().any(|(_, target)| is_about(finding, target))
+        let mut edits = self.breaches()?;
+        edits.retain(|(held, breach)| {
+            matches!(breach, Breach::Edited(_))
+                && targets.iter().any(|(_, it)| held.test.path.starts_with(&it.path))
         });
+        let findings: Vec<Finding> = edits.iter().map(|it| self.finding(it)).collect::<Result<_>>()?;
         if findings.is_empty() {
-            self.locks.locks.retain(|lock| tests.binary_search(&lock.test).is_err());
-            for test in &tests {
-                self.locks.locks.extend(
-                    self.test_index.fingerprint(self.tree, test)?.map(|fingerprint| Lock {
-                        test: test.clone(),
-                        fingerprint,
-                        is_amber: false,
-                    }),
-                );
-            }
+            self.hold(&tests, false)?;
             self.locks.save(&repo.root)?;
         }
-        Ok((tests, findings))
+        Ok((Vec::from_iter(tests), findings))
     }
 
     pub(crate) fn unlock(mut self, names: &[String], reason: &str) -> Result<Vec<SourceTest>> {
@@ -200,12 +250,7 @@ impl<'a> LockState<'a> {
             );
         }
         self.locks.locks.retain(|lock| !is_held(lock));
-        let after = self.head.as_ref().map(|head| head.id.to_string());
-        self.locks.unlocks.extend(held.iter().map(|test| Unlock {
-            test: test.clone(),
-            reason: reason.trim().to_owned(),
-            after: after.clone(),
-        }));
+        self.locks.record_unlocks(held.iter().cloned(), reason, self.head.as_ref());
         self.locks.save(&self.test_index.classifier.repo.root)?;
         Ok(held)
     }
@@ -241,11 +286,6 @@ pub(crate) fn take_turn(classifier: &PathClassifier<'_>) -> Result<store::Lock> 
 fn is_under(test: &SourceTest, target: &SourceTest) -> bool {
     test.path.starts_with(&target.path)
         && (test.names.starts_with(&target.names) || test.names.ends_with(&target.names))
-}
-
-fn is_about(finding: &Finding, target: &SourceTest) -> bool {
-    finding.rule == Rule::TestChanged
-        && finding.path.as_ref().is_some_and(|path| Path::new(path).starts_with(&target.path))
 }
 
 /// The finding for an edit to a test. `how` is "frozen" or "locked", and `breach` says what happened.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{AMBER, Amber, BYTES, Fingerprint, Unfreezing, Waiver};
-use crate::git::{Oid, Repo};
+use crate::git::{Commit, Oid, Repo};
 use crate::store;
 use crate::test_id::SourceTest;
 
@@ -111,6 +111,16 @@ impl Manifest {
         store::write(&root.join(MANIFEST), format!("{text}\n").as_bytes())
     }
 
+    pub(crate) fn record_unlocks(
+        &mut self,
+        tests: impl Iterator<Item = SourceTest>,
+        reason: &str,
+        head: Option<&Commit>,
+    ) {
+        let (reason, after) = (reason.trim().to_owned(), head.map(|head| head.id.to_string()));
+        self.unlocks.extend(tests.map(|test| Unlock { test, reason: reason.clone(), after: after.clone() }));
+    }
+
     /// The first lock on each test.
     pub(crate) fn by_test(&self) -> HashMap<&SourceTest, &Lock> {
         self.locks.iter().rev().map(|lock| (&lock.test, lock)).collect()
@@ -142,7 +152,7 @@ impl Manifest {
     }
 
     /// The locks that hold once the file says `later`. One that was dropped or made again keeps
-    /// its old seal, unless an unlock or one of `waivers` frees it.
+    /// its old fingerprint, unless an unlock or one of `waivers` frees it.
     pub(crate) fn followed_by(&self, mut later: Self, waivers: &[Waiver]) -> Self {
         let unlocks = self.waivers_in(&later);
         let unfreezing = Unfreezing::new(unlocks.iter().chain(waivers));

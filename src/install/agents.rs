@@ -15,6 +15,7 @@ use crate::finding::{Finding, Rule};
 use crate::git::Repo;
 use crate::runner::quote;
 use crate::store::{self, Derived};
+use crate::workflow::Checkup;
 
 pub(crate) struct Agent {
     pub(crate) flag: &'static str,
@@ -177,8 +178,7 @@ pub(super) fn without_ours(repo: &Repo, path: &Path, text: &str) -> Option<Strin
     Some(if settings.is_empty() { String::new() } else { rest })
 }
 
-/// Returns what is wired, and findings for what would not fire.
-pub(super) fn examine(repo: &Repo) -> Result<(Vec<String>, Vec<Finding>)> {
+pub(super) fn examine(repo: &Repo) -> Result<Checkup> {
     let (mut working, mut findings) = (Vec::new(), Vec::new());
     let local = Settings::parse(&read(&repo.root.join(LOCAL_SETTINGS))).ok();
     for Agent { flag, title, settings: name, hooks, .. } in &AGENTS {
@@ -213,5 +213,5 @@ pub(super) fn examine(repo: &Repo) -> Result<(Vec<String>, Vec<Finding>)> {
     let shared = Settings::parse(&read(&repo.root.join(AGENTS[0].settings))).ok();
     let line = [local, shared].into_iter().flatten().find_map(|settings| settings.get(STATUS_LINE));
     working.extend(line.filter(is_our_status_line).map(|_| "Claude Code shows our status line".to_owned()));
-    Ok((working, findings))
+    Ok(Checkup { working, findings })
 }

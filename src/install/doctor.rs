@@ -12,9 +12,9 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::gates::hook::{OFF_SWITCH, is_suspended};
 use crate::git::Repo;
 use crate::process;
+use crate::workflow::Checkup;
 
-/// Returns what was seen to work, and findings for what was not.
-pub(crate) fn examine(repo: &Repo) -> Result<(Vec<String>, Vec<Finding>)> {
+pub(crate) fn examine(repo: &Repo) -> Result<Checkup> {
     let (mut working, mut findings) = (Vec::new(), Vec::new());
     let folder = repo.git_path("hooks")?;
     let launcher = repo.launcher();
@@ -56,8 +56,7 @@ pub(crate) fn examine(repo: &Repo) -> Result<(Vec<String>, Vec<Finding>)> {
             )),
         }
     }
-    let agents = super::agents::examine(repo)?;
-    Ok(([working, agents.0].concat(), [findings, agents.1].concat()))
+    Ok(Checkup { working, findings }.and(super::agents::examine(repo)?))
 }
 
 /// Reports that Lefthook has moved aside our commit-msg hook, which `gate --allow-red` counts on.

@@ -11,14 +11,14 @@ use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::git::{Entry, Oid};
 use crate::lang::Language;
 use crate::runner::{Outcome, Suite};
+use crate::workflow::Checkup;
 
 /// No language that we know accepts this, and a shell stops at it.
 const WRECK: &[u8] = b")] git-stdd broke this file in a sandbox, to see whether the tests notice\n";
 const OTHER_CODE: [&str; 12] =
     ["c", "cc", "cpp", "cs", "ex", "kt", "lua", "php", "rb", "scala", "sh", "swift"];
 
-/// Returns what was seen to work, and findings for what was not.
-pub(crate) fn check_suites(engine: &mut Engine<'_>, tree: Oid) -> Result<(Vec<String>, Vec<Finding>)> {
+pub(crate) fn check_suites(engine: &mut Engine<'_>, tree: Oid) -> Result<Checkup> {
     let (mut working, mut findings) = (Vec::new(), Vec::new());
     let suites = engine.suites(tree)?;
     if suites.is_empty() {
@@ -76,7 +76,7 @@ pub(crate) fn check_suites(engine: &mut Engine<'_>, tree: Oid) -> Result<(Vec<St
             working.push(format!("{suite} notices when {broken} is broken"));
         }
     }
-    Ok((working, findings))
+    Ok(Checkup { working, findings })
 }
 
 /// All of the suite's source files at once, since any one of them might be untested.

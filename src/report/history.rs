@@ -64,9 +64,7 @@ pub(crate) fn as_text(title: &str, entries: &[Entry], findings: &[Finding]) -> S
             paint(QUIET, &outcome(entry))
         )
     };
-    for section in
-        [text::findings(&pressing, ""), entries.iter().map(line).collect(), text::findings(&notes, "")]
-    {
+    for section in [text::findings(&pressing), entries.iter().map(line).collect(), text::findings(&notes)] {
         if !section.is_empty() {
             out += &format!("\n{section}");
         }

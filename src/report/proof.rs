@@ -38,10 +38,8 @@ pub(crate) fn as_text(title: &str, proof: &Proof, pieces: &[Piece]) -> String {
         let message = evidence.message.lines().take(3).collect::<Vec<_>>().join(" ");
         lines.extend((!message.is_empty()).then(|| format!("      {}", shortened(&message, 150))));
     }
-    if proof.evidence.len() > SHOWN_TESTS {
-        lines.push(format!("    … and {} more (--json lists all)", proof.evidence.len() - SHOWN_TESTS));
-    }
-    let others = text::findings(&proof.findings[usize::from(reason.is_some())..], "");
+    lines.extend(text::left_out(proof.evidence.len(), SHOWN_TESTS).map(|more| format!("    {more}")));
+    let others = text::findings(&proof.findings[usize::from(reason.is_some())..]);
     let next = reason.map(|reason| format!("{} {}\n", paint(QUIET, "next:"), plain(&reason.next)));
     format!("{}\n{others}{}", lines.join("\n"), next.unwrap_or_default())
 }

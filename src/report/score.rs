@@ -55,5 +55,5 @@ pub(crate) fn as_text(title: &str, score: &Score) -> String {
         }
     }
     out.extend(survivors.first().map(|first| format!("\n{} {}\n", paint(QUIET, "next:"), first.next)));
-    out + &text::findings(&others, "")
+    out + &text::findings(&others)
 }

@@ -16,7 +16,7 @@ pub(crate) fn as_text(hunks: &[HunkView], outcome: &Outcome) -> String {
         return format!(
             "{}: nothing was changed\n{}",
             paint(BAD, "refused"),
-            text::findings(&outcome.findings, "")
+            text::findings(&outcome.findings)
         );
     }
     let (word, last) = match (outcome.is_applied, outcome.is_verified) {
@@ -38,9 +38,7 @@ pub(crate) fn as_text(hunks: &[HunkView], outcome: &Outcome) -> String {
         for hunk in commit.hunks.iter().take(HUNKS_SHOWN).filter_map(|id| by_id.get(id)) {
             out += &format!("   {} {}\n", paint(QUIET, &hunk.id), shortened(&hunk.place(), 100));
         }
-        if commit.hunks.len() > HUNKS_SHOWN {
-            out += &format!("   … and {} more (--json lists all)\n", commit.hunks.len() - HUNKS_SHOWN);
-        }
+        out.extend(text::left_out(commit.hunks.len(), HUNKS_SHOWN).map(|more| format!("   {more}\n")));
     }
     format!("{out}\n{findings}{last}\n")
 }

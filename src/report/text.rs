@@ -48,6 +48,11 @@ pub(crate) fn shortened(text: &str, width: usize) -> String {
     }
 }
 
+/// Says how many of `count` items were left out after the first `shown`, if any were.
+pub(crate) fn left_out(count: usize, shown: usize) -> Option<String> {
+    (count > shown).then(|| format!("… and {} more (--json lists all)", count - shown))
+}
+
 pub(crate) fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", plain(text))
 }
@@ -80,17 +85,17 @@ pub(crate) fn error(message: &str) {
     print_to_stderr(&format!("{} {}\n", paint(BAD, "error:"), lines.join("\n")));
 }
 
-/// Errors first. A next step that several findings share is given once.
-pub(crate) fn findings(findings: &[Finding], indent: &str) -> String {
-    listed(findings, indent, SHOWN_PER_RULE)
+/// Formats findings, errors first. A next step that several findings share is given once.
+pub(crate) fn findings(findings: &[Finding]) -> String {
+    listed(findings, SHOWN_PER_RULE)
 }
 
 /// Formats every finding, for commands whose job is the list.
 pub(crate) fn all_findings(findings: &[Finding]) -> String {
-    listed(findings, "", usize::MAX)
+    listed(findings, usize::MAX)
 }
 
-fn listed(findings: &[Finding], indent: &str, most_per_rule: usize) -> String {
+fn listed(findings: &[Finding], most_per_rule: usize) -> String {
     let mut sorted: Vec<&Finding> = findings.iter().collect();
     sorted.sort_by_key(|finding| (finding.severity, finding.rule));
     let mut lines = Vec::new();
@@ -113,5 +118,5 @@ fn listed(findings: &[Finding], indent: &str, most_per_rule: usize) -> String {
             lines.push(format!("  … and {} more like it (--json lists all)", group.len() - shown.len()));
         }
     }
-    lines.iter().flat_map(|line| [indent, line, "\n"]).collect()
+    lines.iter().flat_map(|line| [line, "\n"]).collect()
 }

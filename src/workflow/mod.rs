@@ -9,4 +9,4 @@ pub(crate) mod spec;
 pub(crate) mod team;
 pub(crate) mod wording;
 
-pub(crate) use self::reply::Reply;
+pub(crate) use self::reply::{Checkup, Reply};

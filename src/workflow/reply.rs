@@ -30,3 +30,19 @@ impl Reply {
         Self { findings, ..self }
     }
 }
+
+/// What `doctor` learns of one part of the set-up.
+#[derive(Default)]
+pub(crate) struct Checkup {
+    /// A line for each thing that was seen to work.
+    pub(crate) working: Vec<String>,
+    pub(crate) findings: Vec<Finding>,
+}
+
+impl Checkup {
+    pub(crate) fn and(mut self, other: Self) -> Self {
+        self.working.extend(other.working);
+        self.findings.extend(other.findings);
+        self
+    }
+}

@@ -1,15 +1,13 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use crate::change::PathClassifier;
 use crate::config::Config;
-use crate::cycle::TestIndex;
 use crate::git::Repo;
-use crate::report::text::counted;
 use crate::workflow::damascus::Tagged;
-use crate::workflow::damascus::test_lock::{TestLock, Violation};
+use crate::workflow::damascus::test_lock::TestLock;
 
 /// Lock tests by their SHA-256, verify them, or release them with a reason
 #[derive(clap::Args)]
@@ -56,43 +54,14 @@ fn act(arguments: &Arguments) -> Result<Tagged> {
     let repo =
         if is_checkout { Repo::open(&arguments.repo)? } else { Repo::over(&arguments.repo, scratch.path())? };
     let config = Config::load(&repo.root)?;
-    let test_index = TestIndex::new(PathClassifier { repo: &repo, paths: &config.paths });
-    let lock = TestLock::new(
-        &test_index,
-        arguments.lock_file.as_ref().map(soft_canonicalize::soft_canonicalize).transpose()?,
-    )?;
-    let passed = |line: String, own| Tagged { stdout: vec![line], own, ..Tagged::default() };
-    let failed = |violations: Vec<Violation>, failure: &str| Tagged {
-        stderr: violations.iter().map(ToString::to_string).collect(),
-        failure: Some(format!("{failure}; put the tests back, or unlock them with a reason")),
-        own: json!({"violations": violations}),
-        ..Tagged::default()
-    };
-    Ok(match arguments.action {
-        Action::Lock => {
-            let places: Vec<PathBuf> =
-                arguments.path.iter().map(|path| repo.relative(path)).collect::<Result<_>>()?;
-            match lock.lock(&arguments.task, &places)? {
-                Ok(count) => passed(
-                    format!("[LOCKED] {} for {}", counted(count, "test file"), arguments.task),
-                    json!({"files": count}),
-                ),
-                Err(violations) => failed(violations, "locking again would hide these edits"),
-            }
-        }
-        Action::Verify => match lock.verify(
-            &lock.read()?.context("there is no lock manifest; lock the tests first")?,
-            arguments.allow_new,
-        )? {
-            (count, violations) if violations.is_empty() => passed(
-                format!("[VERIFIED] All {} as locked", counted(count, "test file")),
-                json!({"files": count}),
-            ),
-            (_, violations) => failed(violations, "the locked tests have changed"),
-        },
+    let file = arguments.lock_file.as_ref().map(soft_canonicalize::soft_canonicalize).transpose()?;
+    let lock = TestLock::new(PathClassifier { repo: &repo, paths: &config.paths }, file)?;
+    match arguments.action {
+        Action::Lock => lock.run_lock(&arguments.task, &arguments.path),
+        Action::Verify => lock.run_verify(arguments.allow_new),
         Action::Unlock => {
             lock.unlock(&arguments.reason, is_checkout)?;
-            passed(format!("[UNLOCKED] {}", arguments.reason), json!({}))
+            Ok(Tagged::passed(format!("[UNLOCKED] {}", arguments.reason), json!({})))
         }
-    })
+    }
 }

@@ -35,6 +35,8 @@ pub(crate) struct Step {
     pub(crate) status: StepStatus,
     /// The command, the counts, or why it was not run.
     pub(crate) detail: String,
+    #[serde(skip)]
+    pub(crate) finding: Option<Finding>,
 }
 
 #[derive(Serialize)]
@@ -132,7 +134,7 @@ struct Inspector<'s> {
 
 impl Inspector<'_> {
     fn step(&mut self, name: &'static str, status: StepStatus, detail: String, finding: Option<Finding>) {
-        self.inspection.steps.push(Step { name, status, detail });
+        self.inspection.steps.push(Step { name, status, detail, finding: finding.clone() });
         self.inspection.findings.extend(finding);
     }
 

@@ -1,48 +1,70 @@
-//! The pipeline's lock: whole files as Damascus hashes them, and the seals of the tests in them.
+//! Damascus's lock file. It hashes whole files; the tests in them are chosen and verified by `LockState`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
+use serde_json::json;
 
-use crate::change::{Part, is_named_as_test};
-use crate::cycle::{AMBER, Added, Amber, Lock, Manifest, TestIndex, Unlock};
+use super::Tagged;
+use crate::change::{Part, PathClassifier};
+use crate::cycle::{AMBER, Added, Amber, LockState, Manifest};
 use crate::git::Oid;
 use crate::store;
 use crate::test_id::SourceTest;
+use crate::workflow::wording::counted;
 
 const FOLDERS: [&str; 3] = ["tests", "test", "e2e"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub(crate) enum Harm {
+enum Harm {
     Modified,
     Deleted,
     Added,
 }
 
 #[derive(serde::Serialize)]
-pub(crate) struct Violation {
-    pub(crate) harm: Harm,
-    pub(crate) what: String,
-    pub(crate) path: String,
+pub(super) struct Violation {
+    harm: Harm,
+    what: String,
+    path: String,
+}
+
+impl Violation {
+    fn of_file(harm: Harm, path: String) -> Self {
+        Self { harm, what: "since the lock".to_owned(), path }
+    }
+}
+
+pub(super) enum Locking {
+    /// So many files.
+    Locked(usize),
+    /// Locking again would hide these edits, so nothing was written.
+    Refused(Vec<Violation>),
 }
 
 pub(crate) struct TestLock<'t> {
-    test_index: &'t TestIndex<'t>,
+    classifier: PathClassifier<'t>,
     file: PathBuf,
     tree: Oid,
 }
 
 impl<'t> TestLock<'t> {
-    pub(crate) fn new(test_index: &'t TestIndex<'t>, file: Option<PathBuf>) -> Result<Self> {
-        let repo = test_index.classifier.repo;
-        Ok(Self { test_index, file: file.unwrap_or(repo.root.join(AMBER)), tree: repo.working_tree()? })
+    pub(crate) fn new(classifier: PathClassifier<'t>, file: Option<PathBuf>) -> Result<Self> {
+        let repo = classifier.repo;
+        Ok(Self { classifier, file: file.unwrap_or(repo.root.join(AMBER)), tree: repo.working_tree()? })
     }
 
     fn root(&self) -> &Path {
-        &self.test_index.classifier.repo.root
+        &self.classifier.repo.root
+    }
+
+    /// Returns the fingerprints that we have added to `amber`, to be verified or added to.
+    fn state(&self, amber: Option<&Amber>) -> LockState<'t> {
+        let locks = amber.and_then(|amber| amber.stdd.as_ref()).map(|added| added.locks.clone());
+        LockState::of_locks(self.classifier, self.tree, locks.unwrap_or_default())
     }
 
     pub(crate) fn read(&self) -> Result<Option<Amber>> {
@@ -50,8 +72,8 @@ impl<'t> TestLock<'t> {
         store::read_text(&self.file)?.map(|text| Amber::parse(&text, &name)).transpose()
     }
 
-    /// Files on disk, ignored ones too, without what runners leave behind.
-    fn files_in(&self, places: &[PathBuf]) -> BTreeSet<String> {
+    /// Lists the files on disk, ignored ones too, without what runners leave behind.
+    fn files_in(&self, places: &[impl AsRef<Path>]) -> BTreeSet<String> {
         let is_kept = |it: &walkdir::DirEntry| {
             !["__pycache__", ".pytest_cache", "node_modules"].iter().any(|name| it.file_name() == *name)
         };
@@ -67,58 +89,36 @@ impl<'t> TestLock<'t> {
         names.filter(|name| !name.ends_with(".pyc") && !name.starts_with(".git/")).collect()
     }
 
-    /// Locks `places`, or all tests, and returns how many files that is. It writes nothing if a locked test has changed.
-    pub(crate) fn lock(&self, task: &str, places: &[PathBuf]) -> Result<Result<usize, Vec<Violation>>> {
-        let (mut locks, classifier) = (Vec::new(), &self.test_index.classifier);
-        if let Some(earlier) = self.read()? {
-            // Tests may have been added to a file, where seals can tell that from an edit.
-            let harm = if earlier.stdd.is_some() {
-                self.of_fingerprints(&earlier)?
-            } else {
-                self.of_files(&earlier)?
-            };
-            if !harm.is_empty() {
-                return Ok(Err(harm));
-            }
-            locks.extend(earlier.stdd.into_iter().flat_map(|added| added.locks));
+    /// Locks `places`, or all tests if there are none.
+    pub(super) fn lock(&self, task: &str, places: &[PathBuf]) -> Result<Locking> {
+        let earlier = self.read()?;
+        let mut state = self.state(earlier.as_ref());
+        let edits = match &earlier {
+            Some(earlier) if earlier.stdd.is_none() => self.changed_files(earlier)?,
+            // Tests may have been added to a file, which fingerprints can tell from an edit.
+            _ => self.changed_tests(&state)?,
+        };
+        if !edits.is_empty() {
+            return Ok(Locking::Refused(edits));
         }
+        let mut tests = BTreeSet::from_iter(if places.is_empty() {
+            state.tests_below(Path::new(""))?
+        } else {
+            Vec::new()
+        });
         for place in places {
             ensure!(self.root().join(place).exists(), "there is no {} to lock", place.display());
+            tests.extend(state.tests_below(place)?);
         }
-        let mut files = self.files_in(&if places.is_empty() {
-            FOLDERS.map(PathBuf::from).into()
-        } else {
-            places.to_vec()
+        state.hold(&tests, true)?;
+        let with_tests: BTreeSet<String> =
+            tests.iter().map(|it| it.path.to_string_lossy().into_owned()).collect();
+        let mut files = if places.is_empty() { self.files_in(&FOLDERS) } else { self.files_in(places) };
+        // The code around inline tests has yet to be written.
+        files.retain(|it| {
+            !with_tests.contains(it) || self.classifier.part_by_path(Path::new(it)) != Part::Production
         });
-        let listing = classifier.repo.files(self.tree)?;
-        let mut fingerprinted = BTreeSet::new();
-        for path in
-            listing.paths().filter(|path| places.is_empty() || places.iter().any(|it| path.starts_with(it)))
-        {
-            let (name, part) = (path.to_string_lossy(), classifier.part_by_path(path));
-            if part != Part::Test && path.extension().is_none_or(|it| it != "rs") {
-                continue;
-            }
-            for test in self
-                .test_index
-                .tests_in(self.tree, path)?
-                .into_iter()
-                .filter(|it| !it.names.is_empty() || is_named_as_test(path))
-            {
-                locks.retain(|lock: &Lock| lock.test != test);
-                locks.extend(self.test_index.fingerprint(self.tree, &test)?.map(|fingerprint| Lock {
-                    test,
-                    fingerprint,
-                    is_amber: true,
-                }));
-                fingerprinted.insert(name.to_string());
-            }
-            // The code around inline tests has yet to be written.
-            if part == Part::Production && fingerprinted.contains(&*name) {
-                files.remove(&*name);
-            }
-        }
-        let count = files.union(&fingerprinted).count();
+        let (count, mut locks) = (files.union(&with_tests).count(), state.locks.locks);
         ensure!(count > 0, "there are no test files to lock; name them with --path");
         let digest = |name: String| Ok((name.clone(), store::sha256(fs_err::read(self.root().join(name))?)));
         let digests: BTreeMap<String, String> = files.into_iter().map(digest).collect::<Result<_>>()?;
@@ -126,13 +126,13 @@ impl<'t> TestLock<'t> {
         let amber =
             Amber { task_id: task.into(), file_count: digests.len(), digests, stdd: Some(Added::new(locks)) };
         self.save(&amber)?;
-        Ok(Ok(count))
+        Ok(Locking::Locked(count))
     }
 
     /// Notes the test files that stand beside the lock, so that `verify` does not take them for new.
     pub(crate) fn admit_others(&self) -> Result<()> {
         let Some(mut amber) = self.read()? else { return Ok(()) };
-        let mut others = self.files_in(&FOLDERS.map(PathBuf::from));
+        let mut others = self.files_in(&FOLDERS);
         others.retain(|path| !amber.digests.contains_key(path));
         amber.stdd.iter_mut().for_each(|added| added.others.clone_from(&others));
         self.save(&amber)
@@ -142,23 +142,22 @@ impl<'t> TestLock<'t> {
         store::write(&self.file, format!("{}\n", serde_json::to_string_pretty(amber)?).as_bytes())
     }
 
-    /// Also says how many files are locked.
-    pub(crate) fn verify(&self, amber: &Amber, allows_new: bool) -> Result<(usize, Vec<Violation>)> {
-        let mut violations = self.of_files(amber)?;
-        let is_news = |fingerprint: &Violation| !violations.iter().any(|it| it.path == fingerprint.path);
-        violations.extend(self.of_fingerprints(amber)?.into_iter().filter(is_news).collect::<Vec<_>>());
-        let present = self.files_in(&FOLDERS.map(PathBuf::from)).into_iter().filter(|_| !allows_new);
-        let was_there = |path: &String| amber.stdd.iter().any(|added| added.others.contains(path));
-        let added = present.filter(|path| !amber.digests.contains_key(path) && !was_there(path));
-        violations.extend(added.map(|path| Violation {
-            harm: Harm::Added,
-            what: "since the lock".to_owned(),
-            path,
-        }));
-        Ok((paths_of(amber).len(), violations))
+    pub(super) fn verify(&self, amber: &Amber, allows_new: bool) -> Result<Vec<Violation>> {
+        let (mut violations, mut tests) =
+            (self.changed_files(amber)?, self.changed_tests(&self.state(Some(amber)))?);
+        tests.retain(|test| !violations.iter().any(|file| file.path == test.path));
+        violations.append(&mut tests);
+        if !allows_new {
+            let was_there = |path: &String| {
+                amber.digests.contains_key(path) || amber.stdd.iter().any(|it| it.others.contains(path))
+            };
+            let added = self.files_in(&FOLDERS).into_iter().filter(|path| !was_there(path));
+            violations.extend(added.map(|path| Violation::of_file(Harm::Added, path)));
+        }
+        Ok(violations)
     }
 
-    fn of_files(&self, amber: &Amber) -> Result<Vec<Violation>> {
+    fn changed_files(&self, amber: &Amber) -> Result<Vec<Violation>> {
         let mut violations = Vec::new();
         for (path, digest) in &amber.digests {
             let file = self.root().join(path);
@@ -171,25 +170,18 @@ impl<'t> TestLock<'t> {
             } else {
                 Some(Harm::Deleted)
             };
-            violations.extend(harm.map(|harm| Violation {
-                harm,
-                what: "since the lock".to_owned(),
-                path: path.clone(),
-            }));
+            violations.extend(harm.map(|harm| Violation::of_file(harm, path.clone())));
         }
         Ok(violations)
     }
 
-    fn of_fingerprints(&self, amber: &Amber) -> Result<Vec<Violation>> {
-        let mut violations = Vec::new();
-        for Lock { test, fingerprint, .. } in amber.stdd.iter().flat_map(|added| &added.locks) {
-            if let Some(breach) = fingerprint.breach(self.test_index.fingerprint(self.tree, test)?.as_ref()) {
-                let harm = if self.root().join(&test.path).exists() { Harm::Modified } else { Harm::Deleted };
-                let what = format!("({} {breach})", test.names.last().map_or("the file", String::as_str));
-                violations.push(Violation { harm, what, path: test.path.to_string_lossy().into_owned() });
-            }
-        }
-        Ok(violations)
+    fn changed_tests(&self, state: &LockState<'_>) -> Result<Vec<Violation>> {
+        let violations = state.breaches()?.into_iter().map(|(held, breach)| Violation {
+            harm: if self.root().join(&held.test.path).exists() { Harm::Modified } else { Harm::Deleted },
+            what: format!("({} {breach})", held.test.names.last().map_or("the file", String::as_str)),
+            path: held.test.path.to_string_lossy().into_owned(),
+        });
+        Ok(violations.collect())
     }
 
     /// Deletes the lock. `check` reads history, so the reason goes where it will find it.
@@ -198,20 +190,13 @@ impl<'t> TestLock<'t> {
         if self.file != self.root().join(AMBER) {
             // Whatever else the flag may name is the user's.
             self.read()?;
-        }
-        let fingerprinted = self
-            .read()
-            .ok()
-            .flatten()
-            .filter(|amber| amber.stdd.is_some() && self.file == self.root().join(AMBER));
-        if let Some(amber) = fingerprinted.filter(|_| is_in_history) {
+        } else if let Ok(Some(amber @ Amber { stdd: Some(_), .. })) = self.read()
+            && is_in_history
+        {
             let mut manifest = Manifest::in_checkout(self.root())?;
-            let after = self.test_index.classifier.repo.head()?.map(|head| head.id.to_string());
             let paths: BTreeSet<PathBuf> = amber.locks().into_iter().map(|lock| lock.test.path).collect();
-            for path in paths {
-                let (test, reason) = (SourceTest { path, names: Vec::new() }, reason.trim().to_owned());
-                manifest.unlocks.push(Unlock { test, reason, after: after.clone() });
-            }
+            let files = paths.into_iter().map(|path| SourceTest { path, names: Vec::new() });
+            manifest.record_unlocks(files, reason, self.classifier.repo.head()?.as_ref());
             if !manifest.unlocks.is_empty() {
                 manifest.save(self.root())?;
             }
@@ -221,9 +206,44 @@ impl<'t> TestLock<'t> {
         }
         Ok(())
     }
+
+    /// Runs `test-lock lock`.
+    pub(crate) fn run_lock(&self, task: &str, names: &[PathBuf]) -> Result<Tagged> {
+        let places: Vec<PathBuf> =
+            names.iter().map(|it| self.classifier.repo.relative(it)).collect::<Result<_>>()?;
+        Ok(match self.lock(task, &places)? {
+            Locking::Locked(count) => Tagged::passed(
+                format!("[LOCKED] {} for {task}", counted(count, "test file")),
+                json!({"files": count}),
+            ),
+            Locking::Refused(violations) => failed(&violations, "locking again would hide these edits"),
+        })
+    }
+
+    /// Runs `test-lock verify`.
+    pub(crate) fn run_verify(&self, allows_new: bool) -> Result<Tagged> {
+        let amber = self.read()?.context("there is no lock manifest; lock the tests first")?;
+        let (count, violations) = (paths_of(&amber).len(), self.verify(&amber, allows_new)?);
+        if !violations.is_empty() {
+            return Ok(failed(&violations, "the locked tests have changed"));
+        }
+        Ok(Tagged::passed(
+            format!("[VERIFIED] All {} as locked", counted(count, "test file")),
+            json!({"files": count}),
+        ))
+    }
 }
 
-pub(crate) fn paths_of(amber: &Amber) -> BTreeSet<PathBuf> {
+fn failed(violations: &[Violation], why: &str) -> Tagged {
+    Tagged {
+        stderr: violations.iter().map(ToString::to_string).collect(),
+        failure: Some(format!("{why}; put the tests back, or unlock them with a reason")),
+        own: json!({"violations": violations}),
+        ..Tagged::default()
+    }
+}
+
+pub(super) fn paths_of(amber: &Amber) -> BTreeSet<PathBuf> {
     let fingerprinted = amber.stdd.iter().flat_map(|added| &added.locks).map(|lock| lock.test.path.clone());
     amber.digests.keys().map(PathBuf::from).chain(fingerprinted).collect()
 }

@@ -1,12 +1,13 @@
 //! The commands that write a document.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::folder::slug;
-use super::{Draft, Folder, Reply, TaskId, now, one_line, position, row, scaffold, templates};
+use super::{Draft, Folder, Reply, TaskId, now, one_line, position, row, templates};
+use crate::config::Planning;
 use crate::git::Repo;
 
 /// Makes a heading such as "# Phase 1, Plan 2: Tax".
@@ -16,10 +17,7 @@ fn heading(start: &str, title: &str) -> String {
 
 impl Folder {
     fn write_scaffold(&self) -> Result<Reply> {
-        self.write_all(
-            &scaffold().map(|(path, text)| (PathBuf::from(path), text.to_owned())),
-            &Draft::IF_ABSENT,
-        )
+        self.write(Path::new(Planning::FILE), templates::CONFIG, &Draft::IF_ABSENT)
     }
 
     pub(crate) fn init(&self) -> Result<Reply> {
@@ -71,21 +69,13 @@ impl Folder {
     }
 
     pub(crate) fn save_context(&self, phase: u32, draft: &Draft) -> Result<Reply> {
-        self.write_in_phase(
-            phase,
-            "CONTEXT",
-            &format!("# Phase {phase} Context\n{}", templates::CONTEXT),
-            draft,
-        )
+        let text = format!("# Phase {phase} Context\n{}", templates::CONTEXT);
+        self.write_in_phase(phase, "CONTEXT", &text, draft)
     }
 
     pub(crate) fn research(&self, phase: u32, draft: &Draft) -> Result<Reply> {
-        self.write_in_phase(
-            phase,
-            "RESEARCH",
-            &format!("# Phase {phase} Research\n{}", templates::RESEARCH),
-            draft,
-        )
+        let text = format!("# Phase {phase} Research\n{}", templates::RESEARCH);
+        self.write_in_phase(phase, "RESEARCH", &text, draft)
     }
 
     pub(crate) fn create_plan(&self, phase: u32, plan: u32, title: &str, draft: &Draft) -> Result<Reply> {

@@ -27,13 +27,7 @@ pub(crate) use self::rounds::{Ending, Rounds};
 pub(crate) use self::state::{Position, position};
 use super::Reply;
 use super::wording::{inert, one_line};
-use crate::config::Planning;
 use crate::finding::Severity;
-
-/// The files that `phases init` makes, as paths from the root with their content.
-pub(crate) fn scaffold() -> [(&'static str, &'static str); 1] {
-    [(Planning::FILE, templates::CONFIG)]
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct TaskId {

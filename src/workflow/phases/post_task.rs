@@ -61,18 +61,13 @@ impl Verdict {
         let mut engine = Engine::new(repo, &config, progress);
         let change = Change::new(&engine.classifier(), repo.tree_of(range.base.as_ref())?, range.tip.tree)?;
         let inspection = quality::inspect(&mut engine, &change, false)?;
-        let (commands, mut ran, mut findings) =
-            (inspection.commands(), inspection.steps, inspection.findings);
+        let (commands, mut ran) = (inspection.commands(), inspection.steps);
         ran.retain(|step| step.name == "tests" || step.name == "types" && step.status != StepStatus::NotRun);
         let passes =
             ran.iter().filter(|step| step.name == "tests").all(|step| step.status == StepStatus::Passed);
-        let is_of_tests = |it: &Finding| {
-            it.rule == Rule::TestsFail || it.rule == Rule::NotRun && it.message.starts_with("tests")
-        };
-        findings.retain(|finding| is_of_tests(finding) || finding.rule == Rule::Types);
-        for finding in &mut findings {
-            finding.severity = if is_of_tests(finding) { Severity::Error } else { Severity::Warning };
-        }
+        let severity = |step: &Step| if step.name == "tests" { Severity::Error } else { Severity::Warning };
+        let findings =
+            ran.iter().filter_map(|step| Some(step.finding.clone()?.with_severity(severity(step)))).collect();
         Ok(Self { ran, commands, findings, ..Self::untested(if passes { Claim::Pass } else { Claim::Fail }) })
     }
 

@@ -16,6 +16,7 @@ use crate::config::QA_SCRIPT;
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::Repo;
 use crate::store;
+use crate::workflow::Checkup;
 
 pub(crate) const IGNORE_FILE: &str = ".gitignore";
 const FIX: &str = "run `git stdd doctor --fix`";
@@ -115,20 +116,17 @@ pub(crate) fn ignore_lines(repo: &Repo) -> Result<String> {
     })
 }
 
-/// Returns what is as it should be, and findings for what is not.
-pub(crate) fn examine(repo: &Repo) -> Result<(Vec<String>, Vec<Finding>)> {
+pub(crate) fn examine(repo: &Repo) -> Result<Checkup> {
     let root = &repo.root;
     if let Some(path) = obstacle(root) {
         let message = format!("stale: {} is a link or a file", path.display());
-        return Ok((
-            Vec::new(),
-            vec![Finding::new(Rule::Layout, message, "make it a folder").at(&path, None)],
-        ));
+        let findings = vec![Finding::new(Rule::Layout, message, "make it a folder").at(&path, None)];
+        return Ok(Checkup { findings, ..Checkup::default() });
     }
     // What else is missing cannot be told until these files have moved.
     let older: Vec<Finding> = older::steps(root).iter().map(older::Step::finding).collect();
     if !older.is_empty() {
-        return Ok((Vec::new(), older));
+        return Ok(Checkup { findings: older, ..Checkup::default() });
     }
     let parts = [
         ("no channel is a flat file, or behind in its index", stale_channels(root)?),
@@ -139,7 +137,10 @@ pub(crate) fn examine(repo: &Repo) -> Result<(Vec<String>, Vec<Finding>)> {
     let working =
         parts.iter().filter(|(_, faults)| faults.is_empty()).map(|(line, _)| (*line).to_owned()).collect();
     let faults = parts.into_iter().flat_map(|(_, faults)| faults);
-    Ok((working, faults.chain(owed_by_qa(root)).chain(clutter::findings(root)?).collect()))
+    Ok(Checkup {
+        working,
+        findings: faults.chain(owed_by_qa(root)).chain(clutter::findings(root)?).collect(),
+    })
 }
 
 fn missing(path: &Path, next: &str) -> Finding {

@@ -45,7 +45,7 @@ impl Quench<'_, '_> {
         );
         let waived = |gate: Gate| waivers.iter().find(|(own, _)| *own == gate).map(|(_, reason)| reason);
         let (id, test_index) = (self.task.id.clone(), TestIndex::new(self.engine.classifier()));
-        let lock = TestLock::new(&test_index, None)?;
+        let lock = TestLock::new(test_index.classifier, None)?;
         let amber = lock.read()?;
         if waived(Gate::Amber).is_none() && (self.task.entry("amber").is_none() || amber.is_none()) {
             return Ok(refused(
@@ -62,7 +62,7 @@ impl Quench<'_, '_> {
                 format!("amend the spec or the task, then run `git damascus amber {id} --amend REASON`");
             return Ok(refused("the tests were locked again with no AMBER-AMEND", next));
         }
-        let (_, violations) = amber.map(|amber| lock.verify(&amber, true)).transpose()?.unwrap_or_default();
+        let violations = amber.map(|amber| lock.verify(&amber, true)).transpose()?.unwrap_or_default();
         if !violations.is_empty() {
             return Ok(broken_lock(&violations));
         }

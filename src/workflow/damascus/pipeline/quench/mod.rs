@@ -21,7 +21,7 @@ use crate::gates::replay::{Conclusion, Replayed, ask_for_stub, replay};
 use crate::git::Oid;
 use crate::secret;
 use crate::store;
-use crate::workflow::damascus::test_lock::{TestLock, Violation, paths_of};
+use crate::workflow::damascus::test_lock::{Locking, TestLock, Violation, paths_of};
 use crate::workflow::markdown::Role;
 
 pub(crate) struct Quench<'q, 'a> {
@@ -179,7 +179,7 @@ impl<'q, 'a> Quench<'q, 'a> {
             Err(refusal) => return Ok(refusal),
         };
         let test_index = TestIndex::new(self.engine.classifier());
-        let lock = TestLock::new(&test_index, None)?;
+        let lock = TestLock::new(test_index.classifier, None)?;
         let mut places: BTreeSet<PathBuf> = lock.read()?.iter().flat_map(paths_of).collect();
         places.retain(|path| self.feature.root.join(path).exists());
         places.extend(
@@ -188,21 +188,14 @@ impl<'q, 'a> Quench<'q, 'a> {
         if let Some(reason) = amendment {
             lock.unlock(reason, true)?;
         }
-        if let Err(violations) = lock.lock(&id, &Vec::from_iter(places))? {
+        if let Locking::Refused(violations) = lock.lock(&id, &Vec::from_iter(places))? {
             return Ok(broken_lock(&violations));
         }
         lock.admit_others()?;
-        let amber = (
-            "amber",
-            format!("{}{} · spec {digest}", replayed[0].headline, lock_mark(lock.read()?.as_ref())?),
-        );
-        self.log(
-            &amendment
-                .map(|reason| ("AMBER-AMEND", reason.to_owned()))
-                .into_iter()
-                .chain([amber])
-                .collect::<Vec<_>>(),
-        )
+        let mut entries = Vec::from_iter(amendment.map(|reason| ("AMBER-AMEND", reason.to_owned())));
+        let mark = lock_mark(lock.read()?.as_ref())?;
+        entries.push(("amber", format!("{}{mark} · spec {digest}", replayed[0].headline)));
+        self.log(&entries)
     }
 }
 
