@@ -51,7 +51,7 @@ pub(crate) struct SourceTest {
 }
 
 impl SourceTest {
-    /// Enough to make a runner run `id` again.
+    /// The test to select so that a runner runs `id` again.
     pub(crate) fn covering(id: &TestId) -> Self {
         let has_title = Language::says(Path::new(&id.unit), |it| it.tests_have_titles);
         let mut names = id.names.clone();
@@ -73,7 +73,8 @@ impl SourceTest {
         if unit == self.path {
             return self.named_by(&id.names);
         }
-        match Language::of(&self.path).map(|it| it.facts().unit) {
+        let language = Language::of(&self.path);
+        match language.map(|it| it.facts().unit) {
             Some(Unit::Folder) => {
                 let same_package = self.path.parent() == Some(unit)
                     || id.unit == "." && self.path.parent() == Some(Path::new(""));
@@ -81,12 +82,14 @@ impl SourceTest {
                 let named = |name| id.names.iter().take(2).any(|reported| reported == name);
                 same_package && (id.names.is_empty() || self.names.first().is_none_or(named))
             }
-            Some(Unit::ModuleTree) if !self.is_doctest() => self.rust_modules(unit).is_some_and(|modules| {
-                id.names.is_empty()
-                    || id.names.starts_with(&modules)
-                        && id.names.len() > modules.len()
-                        && self.named_by(&id.names[modules.len()..])
-            }),
+            Some(Unit::ModuleTree) if !self.is_doctest() => {
+                language.and_then(|it| it.module_path(&self.path, unit)).is_some_and(|modules| {
+                    id.names.is_empty()
+                        || id.names.starts_with(&modules)
+                            && id.names.len() > modules.len()
+                            && self.named_by(&id.names[modules.len()..])
+                })
+            }
             _ => self.in_class(id),
         }
     }
@@ -112,12 +115,8 @@ impl SourceTest {
         })
     }
 
-    /// The modules that lead from the file `root` to this test's file.
-    pub(crate) fn rust_modules(&self, root: &Path) -> Option<Vec<String>> {
-        Language::of(root)?.module_path(&self.path, root)
-    }
-
-    /// JUnit reports name a class, such as `com.shop.TaxTest$Nested`, where others name a file.
+    /// Whether `id` is in this file's class. JUnit reports name a class,
+    /// such as `com.shop.TaxTest$Nested`, where others name a file.
     fn in_class(&self, id: &TestId) -> bool {
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
         let is_file = id.unit.contains('/') || Language::of(Path::new(&id.unit)).is_some();

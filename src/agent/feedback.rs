@@ -79,8 +79,8 @@ fn inspect(project: &Project, edit: &Edit<'_>, may_smell: bool) -> Result<Vec<Fi
         return Ok(Vec::new());
     };
     let error = source.first_error();
-    let may_hold_tests =
-        edit.part == Part::Test || source.kind.facts().keeps_tests_inline && edit.part == Part::Production;
+    let may_hold_tests = edit.part == Part::Test
+        || source.language.facts().keeps_tests_inline && edit.part == Part::Production;
     if project.checkout.is_merging()
         || error.is_none() && !(may_smell && may_hold_tests && !source.tests().is_empty())
     {

@@ -51,17 +51,9 @@ impl Reading {
 
     /// Narrows the search to ripgrep's file types. A type that we do not know may be any file.
     pub(super) fn of_types<'t>(self, types: impl IntoIterator<Item = &'t str>) -> Self {
-        let endings = |name| match name {
-            "py" | "python" => "*.{py,pyi}",
-            "js" => "*.{js,jsx,cjs,mjs,vue}",
-            "ts" | "typescript" => "*.{ts,tsx,cts,mts}",
-            "rust" => "*.rs",
-            "go" => "*.go",
-            _ => "*",
-        };
         // With patterns too, it takes no more than they do.
         match self.filters.iter().all(|pattern| pattern.starts_with('!')) {
-            true => self.filtered(types.into_iter().map(|name| endings(name).to_owned())),
+            true => self.filtered(types.into_iter().map(|name| crate::lang::ripgrep_glob(name).to_owned())),
             false => self,
         }
     }

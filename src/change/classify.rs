@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::config::Paths;
+use crate::config::{Paths, TEAM_PATHS};
 use crate::git::{Delta, Entry, Oid, Repo};
 use crate::lang::{
     self, Language, ModuleUse, Settings, Source, is_manifest, is_named_as_test, is_test_support,
@@ -32,6 +32,7 @@ impl Paths {
         self.set_by_user(path).unwrap_or_else(|| by_path(path))
     }
 
+    /// The part that the user's settings give a file.
     /// Where patterns overlap the narrower kinds win, so `production = ["lib"]` can have holes.
     fn set_by_user(&self, path: &Path) -> Option<Part> {
         let Self { production, test, harness, other } = self;
@@ -49,7 +50,7 @@ impl PathClassifier<'_> {
         Ok(self.declared_part(tree, path)?.unwrap_or_else(|| by_path(path)))
     }
 
-    /// For callers with no tree at hand. It cannot tell a module that only tests use.
+    /// The part of a file, for callers with no tree at hand. It cannot tell a module that only tests use.
     pub(crate) fn part_by_path(&self, path: &Path) -> Part {
         self.paths.part_of(path)
     }
@@ -105,6 +106,7 @@ impl PathClassifier<'_> {
     }
 }
 
+/// The part of a file by convention.
 fn by_path(path: &Path) -> Part {
     let text = path.to_string_lossy();
     let is_readme = path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("readme"));
@@ -119,10 +121,12 @@ fn by_path(path: &Path) -> Part {
         && [".json", ".tsv"].iter().any(|it| text.ends_with(it));
     if lang::is_harness(&text) {
         Part::Harness
-    } else if let Some(below) = text.strip_prefix(".hats/") {
-        let is_note = |name: &str| name == "read-allow" || name.ends_with(".md") && !name.contains('/');
-        let is_qas = below.strip_prefix("qa/").is_some_and(|name| !is_note(name) && !is_manifest(path));
-        if is_qas || below.ends_with(".feature") { Part::Test } else { Part::Other }
+    } else if let Some(below) = text.strip_prefix(TEAM_PATHS.folder) {
+        let is_note =
+            |name: &str| name == TEAM_PATHS.not_a_test || name.ends_with(".md") && !name.contains('/');
+        let is_test =
+            below.strip_prefix(TEAM_PATHS.tests).is_some_and(|name| !is_note(name) && !is_manifest(path));
+        if is_test || below.ends_with(".feature") { Part::Test } else { Part::Other }
     } else if is_document || is_record {
         Part::Other
     } else if lang::is_main_source_set(&text) {

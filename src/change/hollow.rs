@@ -43,7 +43,7 @@ struct Edited<'c> {
 }
 
 impl Change {
-    /// `None` if nothing can be taken out.
+    /// The tip with this change's behaviour taken out; `None` if none can be.
     pub(crate) fn hollowed(
         &self,
         repo: &Repo,
@@ -155,9 +155,9 @@ fn compare<'c>(files: &[&'c Changed]) -> (Vec<Edited<'c>>, Vec<Version<'c>>, boo
     (edited, [removed, changed].concat(), heads_changed)
 }
 
-/// From 0 to 1. Bodies that differ only in their names are all but the same.
+/// How alike two bodies are, from 0 to 1. Bodies that differ only in their names are all but the same.
 fn likeness(old: &Version<'_>, new: &Version<'_>) -> f32 {
-    if old.item.parameters.is_none() || old.source.kind != new.source.kind {
+    if old.item.parameters.is_none() || old.source.language != new.source.language {
         return 0.0;
     }
     let numbered = |words: &[String]| {
@@ -258,6 +258,7 @@ fn fits(
     old.words == new.words || !lacks_parameter && !lacks_name && !calls_reshaped && !is_moved
 }
 
+/// Cancels the edits of all that is tied to an item that cannot go back.
 /// An old function that stays in its new form may share state with the others of its file, and
 /// work may have moved between it and those that it calls or is called by.
 fn keep_what_old_behaviour_needs(edited: &mut [Edited<'_>]) {

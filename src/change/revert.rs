@@ -9,6 +9,7 @@ use crate::git::{Entry, Oid, Repo};
 use crate::lang::Language;
 
 impl Change {
+    /// The tip with its production code reverted.
     /// Tests, harness and manifests stay as they are at the tip. Production files whose edits are
     /// only comments or types go back too, since they may name something that is being removed.
     pub(crate) fn reverted(&self, repo: &Repo) -> Result<Oid> {
@@ -44,7 +45,7 @@ impl Change {
         stub.map(|(_, text)| Ok(Entry { oid: repo.write_blob(text.as_bytes())?, ..entry })).transpose()
     }
 
-    /// The opposite: the tip's production code under the tests and harness of the base.
+    /// The tip's production code under the tests and harness of the base.
     pub(crate) fn with_old_tests(&self, repo: &Repo) -> Result<Oid> {
         let mut edits = BTreeMap::new();
         for file in self.files.iter().filter(|file| matches!(file.kind, Part::Test | Part::Harness)) {

@@ -24,7 +24,7 @@ pub(crate) const SPLIT_TRAILER: &str = "Stdd-Split";
 pub(crate) struct Message {
     pub(crate) text: String,
     pub(crate) label: Label,
-    /// Git wrote the subject round another commit's, so its label is allowed for but not held to.
+    /// Git made the subject from another commit's, as for a fixup. Its label may excuse it, but claims nothing.
     pub(crate) is_generated: bool,
     pub(crate) is_fixup: bool,
     /// It takes a `green:` back, which opens its tests again.
@@ -108,7 +108,7 @@ impl Label {
     }
 }
 
-/// On any line, since a squash leaves them in the middle, and indented.
+/// The values of the trailer `wanted`. It may be on any line, since a squash leaves them in the middle, and indented.
 pub(super) fn trailers<'t>(
     lines: impl Iterator<Item = &'t str>,
     wanted: &str,

@@ -83,7 +83,7 @@ impl TestFile {
         let bytes = self.source.bytes();
         // Where a folder's files share their declarations, imports and directives still hold for one file.
         let is_private = |it: &Definition| {
-            self.source.kind.facts().unit == Unit::Folder
+            self.source.language.facts().unit == Unit::Folder
                 && (it.module.is_some() || bytes[it.range.clone()].starts_with(b"//"))
         };
         let mut places = self.seen_from(&(bytes.len()..bytes.len()), name);

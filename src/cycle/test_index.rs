@@ -52,7 +52,7 @@ impl<'a> TestIndex<'a> {
         self.files.keys().into_iter().map(|(path, _)| path).collect()
     }
 
-    /// A file's tests. One of test code in which we see none stands for itself.
+    /// A file's tests. A file of test code in which we see none counts as one test.
     pub(crate) fn tests_in(&self, tree: Oid, path: &Path) -> Result<Vec<SourceTest>> {
         let whole = || vec![SourceTest { path: path.to_owned(), names: Vec::new() }];
         // A bundle may well call something `it`.
@@ -75,7 +75,7 @@ impl<'a> TestIndex<'a> {
         Ok(file.and_then(|file| file.namesakes(&test.names).next_back().map(|it| it.line)))
     }
 
-    /// From the start of its first line.
+    /// A test's text, from the start of its first line.
     pub(crate) fn text_of(&self, tree: Oid, test: &SourceTest) -> Result<Option<String>> {
         Ok(self.file(tree, &test.path)?.and_then(|file| {
             let range = file.namesakes(&test.names).next_back()?.range.clone();

@@ -8,7 +8,7 @@ use tree_sitter::Node;
 
 use super::check::CheckKind;
 use super::item::is_function;
-use super::{Source, ancestors, covers, parts};
+use super::{Ranges, Source, ancestors, covers, parts};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Assertion {
@@ -119,12 +119,12 @@ impl Source {
             code += if token.ends_with(char::is_alphanumeric) { " " } else { "" };
         }
         let marks = MARK.captures_iter(&code).map(|found| found[1].to_owned());
-        marks.filter(|mark| self.kind.is_skip_mark(mark)).collect()
+        marks.filter(|mark| self.language.is_skip_mark(mark)).collect()
     }
 
     /// The argument before a message, for the assertions whose number of arguments we know.
     fn last_checked_argument<'t>(&self, assertion: Node<'t>) -> Option<Node<'t>> {
-        let ((name, arguments), facts) = (self.call_parts(assertion), self.kind.facts());
+        let ((name, arguments), facts) = (self.call_parts(assertion), self.language.facts());
         let count = match name.as_str() {
             "assert" | "ok" | "assertTrue" | "assertFalse" => 1,
             "assert_ne" => 2,
@@ -161,7 +161,7 @@ impl Source {
         }
         matchers.retain(|matcher| matcher != "assert" && matcher != "assertTrue" && matcher != "ok");
         if node.child_by_field_name("condition").is_some() {
-            matchers = opposite(matchers, self.kind.facts().negation.trim());
+            matchers = opposite(matchers, self.language.facts().negation.trim());
         }
         let is_exact = matches!(&matchers[..], [only] if EQUALITY.is_match(only));
         let is_operand = |token: &&(String, bool)| {
@@ -175,7 +175,7 @@ impl Source {
         let terms: Vec<_> = tokens.iter().filter(|token| is_operand(token) || is_operator(token)).collect();
         let (left, right) = terms.split_at(terms.len() / 2);
         Assertion {
-            digest: self.digest(checked, &[]),
+            digest: self.digest_below(node, checked, &Ranges::new([])),
             text: self.text_at(checked).split_whitespace().collect::<Vec<_>>().join(" "),
             literals: self.literals(checked),
             is_vacuous: is_exact && left == right

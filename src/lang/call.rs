@@ -99,7 +99,7 @@ impl Source {
             found.calls.extend(reader.call(node, functions.last().copied()));
             found.imports.extend(reader.imports(node));
             if matches!(node.kind(), "string" | "template_string") {
-                found.strings.extend(unescaped(&self.text(node), self.kind.facts()));
+                found.strings.extend(unescaped(&self.text(node), self.language.facts()));
             }
             if let Some((key, value)) = assignment(node).or_else(|| entry(node)) {
                 found.settings.push((last_word(&self.text(key)).to_owned(), reader.value(value, 0)));
@@ -143,12 +143,12 @@ impl<'s> Reader<'s> {
                 if parts(node).iter().any(|part| part.kind() == "wildcard_import") {
                     return vec![Import { module, is_glob: true }];
                 }
-                [source.kind.imports(source, node), vec![module]].concat()
+                [source.language.imports(source, node), vec![module]].concat()
             }
             "call_expression" if matches!(&*source.field(node, "function"), "require" | "import") => {
                 Vec::from_iter(literal(arguments(node).first().copied()))
             }
-            _ => source.kind.imports(source, node),
+            _ => source.language.imports(source, node),
         };
         modules
             .into_iter()
@@ -207,7 +207,7 @@ impl<'s> Reader<'s> {
                 {
                     return None;
                 }
-                unescaped(&source.text(node).replace("\r\n", "\n"), source.kind.facts())?
+                unescaped(&source.text(node).replace("\r\n", "\n"), source.language.facts())?
             }
             "concatenated_string" => parts(node).into_iter().map(text).collect::<Option<_>>()?,
             "regex" => {

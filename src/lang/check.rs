@@ -80,7 +80,7 @@ impl Source {
 
     pub(super) fn check_kind(&self, node: Node<'_>, in_test: bool) -> Option<CheckKind> {
         let is_presumed = || self.callee(node).is_some_and(|callee| is_named_as_check(&callee));
-        self.kind.check(self, node, in_test).or_else(|| is_presumed().then_some(CheckKind::Presumed))
+        self.language.check(self, node, in_test).or_else(|| is_presumed().then_some(CheckKind::Presumed))
     }
 
     /// The kind of a call, by the names that all languages use and by a language's `own`.
@@ -120,7 +120,7 @@ impl Source {
         static TRUE: LazyLock<Regex> =
             crate::pattern!(r"^((debug_|prop_)?assert|assertTrue|ok|True|toBeTruthy|isTrue)$");
         let (name, mut arguments) = self.call_parts(check);
-        if self.kind.facts().test_handle.is_some() && !arguments.is_empty() {
+        if self.language.facts().test_handle.is_some() && !arguments.is_empty() {
             arguments.remove(0);
         }
         // `expect(subject).toBe(…)`

@@ -13,7 +13,7 @@ enum Step<'t> {
 }
 
 impl Source {
-    /// Changes with what the production code does, and with nothing else.
+    /// A digest that changes with what the production code does, and with nothing else.
     pub(crate) fn production_digest(&self) -> String {
         self.memo
             .production_digest
@@ -23,12 +23,12 @@ impl Source {
 
     /// Like [`Self::production_digest`], for the code that can run on this operating system.
     pub(crate) fn native_digest(&self) -> String {
-        let mut left_out = self.kind.other_platforms(self);
+        let mut left_out = self.language.other_platforms(self);
         left_out.extend(self.inline_test_code());
         self.digest(&self.whole(), &left_out)
     }
 
-    /// Changes with the helpers, imports and tables around the tests.
+    /// A digest that changes with the helpers, imports and tables around the tests.
     pub(crate) fn support_digest(&self, is_test_file: bool) -> String {
         let tests = self.test_ranges();
         let code = if is_test_file { vec![self.whole()] } else { self.inline_test_code() };
@@ -41,7 +41,12 @@ impl Source {
     }
 
     pub(super) fn digest_outside(&self, range: &Range<usize>, left_out: &Ranges) -> String {
-        let language = self.kind;
+        self.digest_below(self.root(), range, left_out)
+    }
+
+    /// Takes only nodes inside `top`, and so no block that has the same range as its only statement.
+    pub(super) fn digest_below(&self, top: Node<'_>, range: &Range<usize>, left_out: &Ranges) -> String {
+        let language = self.language;
         let mut hasher = Sha256::new();
         let mut empty = true;
         let mut put = |tag: u8, bytes: &[u8]| {
@@ -51,7 +56,7 @@ impl Source {
             hasher.update(bytes);
         };
         let mut pending = Vec::new();
-        push_children(&mut pending, self.root(), range);
+        push_children(&mut pending, top, range);
         while let Some(step) = pending.pop() {
             let Step::Enter { node, parent } = step else {
                 put(b')', b"");

@@ -80,7 +80,7 @@ fn numbered(source: &Source) -> Vec<((String, usize), Slot)> {
         *count += 1;
         ((slot.key.clone(), *count - 1), slot)
     };
-    source.kind.slots(source).into_iter().map(number).collect()
+    source.language.slots(source).into_iter().map(number).collect()
 }
 
 /// An edit that overlaps an earlier one is left out.

@@ -85,7 +85,7 @@ fn value_of(node: Node<'_>) -> Option<Node<'_>> {
 }
 
 impl Source {
-    /// Functions inside functions are part of them. Inline tests are left out.
+    /// The functions and constants. Functions inside functions are part of them. Inline tests are left out.
     pub(crate) fn items(&self) -> Vec<Item> {
         let tests = Ranges::new(self.inline_test_code());
         let mut seen: HashMap<String, usize> = HashMap::new();
@@ -162,7 +162,7 @@ impl Source {
         for node in list.into_iter().filter(|node| !node.kind().ends_with("separator")) {
             let text = self.text(node);
             let is_optional = text.starts_with(['*', '.'])
-                || text.replace("=>", "").contains('=') && self.kind.facts().is_interpreted
+                || text.replace("=>", "").contains('=') && self.language.facts().is_interpreted
                 || node.kind() == "optional_parameter";
             let mut names: Vec<Node<'_>> = node.children_by_field_name("name", &mut node.walk()).collect();
             if names.is_empty() {
@@ -182,13 +182,13 @@ impl Source {
                 neutral_literal(&self.text_at(&item.body), neutral)?.into_bytes(),
             ));
         }
-        self.kind.neutralise(self, self.function_at(item)?, neutral)
+        self.language.neutralise(self, self.function_at(item)?, neutral)
     }
 
     /// The edit that gives an item the body of `old`; `None` if that cannot stand there.
     pub(crate) fn restore(&self, item: &Item, older: &Self, old: &Item) -> Option<Edit> {
         let text = match item.parameters {
-            Some(_) => self.kind.restore(self, item, older, old)?,
+            Some(_) => self.language.restore(self, item, older, old)?,
             None => older.bytes[old.body.clone()].to_vec(),
         };
         Some((item.body.clone(), text))

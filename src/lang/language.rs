@@ -1,5 +1,6 @@
 //! The languages that we know, and what each must tell us.
 
+use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 
@@ -12,34 +13,37 @@ use super::outline::Outline;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::{Caught, Sighting};
 use super::{Edit, Item, Neutral, Project, Resolver, Role, Source, Test};
-use super::{go, java, javascript, python, rust};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Language {
-    Rust,
-    Python,
-    JavaScript,
-    Go,
-    Java,
-}
+/// A handle on one language. It cannot be matched on: ask it for its facts, or call its methods.
+/// Only runners and BDD frameworks name one, by the constant in its folder.
+#[derive(Clone, Copy)]
+pub(crate) struct Language(pub(super) &'static dyn LanguageSupport);
 
 impl Deref for Language {
     type Target = dyn LanguageSupport;
 
     fn deref(&self) -> &Self::Target {
-        match self {
-            Self::Rust => &rust::Rust,
-            Self::Python => &python::Python,
-            Self::JavaScript => &javascript::JavaScript,
-            Self::Go => &go::Go,
-            Self::Java => &java::Java,
-        }
+        self.0
+    }
+}
+
+impl PartialEq for Language {
+    fn eq(&self, other: &Self) -> bool {
+        self.facts().extensions == other.facts().extensions
+    }
+}
+
+impl Eq for Language {}
+
+impl Hash for Language {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.facts().extensions.hash(state);
     }
 }
 
 impl Language {
-    /// A project with several manifests is taken to be in the first of these.
-    pub(super) const ALL: &[Self] = &[Self::JavaScript, Self::Python, Self::Rust, Self::Go, Self::Java];
+    /// A new language joins here. A project with several manifests is taken to be in the first of these.
+    pub(super) const ALL: &[Self] = &[Self::JAVASCRIPT, Self::PYTHON, Self::RUST, Self::GO, Self::JAVA];
 
     pub(crate) fn of(path: &Path) -> Option<Self> {
         let extension = path.extension()?.to_str()?;

@@ -99,7 +99,7 @@ impl Test {
 
 pub(crate) struct Source {
     pub(crate) path: PathBuf,
-    pub(crate) kind: Language,
+    pub(crate) language: Language,
     bytes: Vec<u8>,
     /// Empty once it has been dropped to save memory.
     tree: OnceLock<Tree>,
@@ -124,9 +124,9 @@ struct Memo {
     production_digest: OnceLock<String>,
 }
 
-fn parse_tree(kind: Language, path: &Path, bytes: &[u8], earlier: Option<&Tree>) -> Option<Tree> {
+fn parse_tree(language: Language, path: &Path, bytes: &[u8], earlier: Option<&Tree>) -> Option<Tree> {
     let mut parser = Parser::new();
-    parser.set_language(&kind.grammar(path)).ok()?;
+    parser.set_language(&language.grammar(path)).ok()?;
     // The grammars stop at a byte that is not UTF-8; a letter keeps every offset as it is.
     let mut readable = Vec::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
@@ -147,11 +147,11 @@ impl Source {
     }
 
     fn parse_with(path: &Path, bytes: Vec<u8>, earlier: Option<&Tree>) -> Option<Self> {
-        let kind = Language::of(path).filter(|_| bytes.len() <= LARGEST_FILE)?;
-        let tree = parse_tree(kind, path, &bytes, earlier).filter(|tree| !is_too_deep(tree))?.into();
+        let language = Language::of(path).filter(|_| bytes.len() <= LARGEST_FILE)?;
+        let tree = parse_tree(language, path, &bytes, earlier).filter(|tree| !is_too_deep(tree))?.into();
         let mut source =
-            Self { path: path.to_owned(), kind, bytes, tree, types_matter: false, memo: Memo::default() };
-        source.types_matter = kind.types_matter(&source);
+            Self { path: path.to_owned(), language, bytes, tree, types_matter: false, memo: Memo::default() };
+        source.types_matter = language.types_matter(&source);
         Some(source)
     }
 
@@ -166,7 +166,9 @@ impl Source {
     /// Its tests, less the production functions that are only named like one, such as `test_connection`.
     pub(crate) fn real_tests(&self, is_test_code: bool) -> Vec<Test> {
         let mut tests = self.tests();
-        tests.retain(|test| is_test_code || !self.kind.facts().tests_are_told_by_name || test.is_doctest());
+        tests.retain(|test| {
+            is_test_code || !self.language.facts().tests_are_told_by_name || test.is_doctest()
+        });
         tests
     }
 
@@ -181,7 +183,7 @@ impl Source {
     }
 
     fn test_places(&self) -> &[Test] {
-        self.memo.places.get_or_init(|| self.kind.tests(self))
+        self.memo.places.get_or_init(|| self.language.tests(self))
     }
 
     pub(crate) fn test_ranges(&self) -> Ranges {
@@ -190,7 +192,7 @@ impl Source {
 
     /// The test code inside a production file, apart from doctests.
     pub(crate) fn inline_test_code(&self) -> Vec<Range<usize>> {
-        let slots = self.kind.slots(self).into_iter();
+        let slots = self.language.slots(self).into_iter();
         slots.filter(graft::Slot::is_test_code).map(|slot| slot.range).collect()
     }
 
@@ -233,7 +235,7 @@ impl Source {
     }
 
     fn tree(&self) -> &Tree {
-        let again = || parse_tree(self.kind, &self.path, &self.bytes, None);
+        let again = || parse_tree(self.language, &self.path, &self.bytes, None);
         self.tree.get_or_init(|| again().expect("the same text was parsed before"))
     }
 

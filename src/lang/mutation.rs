@@ -63,7 +63,7 @@ fn replacements(operator: &str) -> &'static [&'static str] {
 }
 
 impl Source {
-    /// Those that start on `lines`, in source order.
+    /// The mutations that start on `lines`, in source order.
     pub(crate) fn mutations(&self, lines: &[RangeInclusive<usize>]) -> Vec<Mutation> {
         self.briefly(|source| source.mutations_on(lines))
     }
@@ -73,7 +73,7 @@ impl Source {
         let is_wanted = |first: usize, last: usize| {
             lines.cover(&(first..first + 1)) || lines.starting_in(&(first..last + 1)).next().is_some()
         };
-        let language = self.kind;
+        let language = self.language;
         let left_out = Ranges::new([self.inline_test_code(), language.other_platforms(self)].concat());
         let (mut found, mut pending) = (Vec::new(), vec![(self.root(), self.root(), None)]);
         while let Some((node, parent, function)) = pending.pop() {
@@ -202,7 +202,7 @@ impl Source {
             "conditional_expression" => parts(node).get(1).copied(),
             "if_clause" => node.named_child(0),
             kind if kind.contains("switch")
-                || kind.starts_with("for") && !self.kind.facts().can_negate_for =>
+                || kind.starts_with("for") && !self.language.facts().can_negate_for =>
             {
                 None
             }
@@ -218,7 +218,7 @@ impl Source {
         ) || operator.contains('=')
             || operator == "<"
             || operator == ">";
-        let not = self.kind.facts().negation;
+        let not = self.language.facts().negation;
         (!is_covered && !condition.kind().starts_with("let_")).then(|| (condition, format!("{not}({text})")))
     }
 
@@ -251,7 +251,7 @@ impl Source {
         };
         let is_literal =
             is_number(only) || ["true", "false", "boolean_literal", "null"].contains(&only.kind());
-        let to = self.kind.neutral_result(self, function)?;
+        let to = self.language.neutral_result(self, function)?;
         let is_spared = is_literal || only.kind().contains("string") || self.is_never_mutated(only);
         (!is_spared && !self.is_already(value, &to, function)).then_some((value, to))
     }
@@ -273,7 +273,7 @@ impl Source {
             pieces.sort();
             pieces
         };
-        self.kind.facts().has_zero_values
+        self.language.facts().has_zero_values
             && [pieces("0"), pieces(neutral)].contains(&pieces(&self.text(value)))
     }
 
@@ -302,7 +302,7 @@ impl Source {
             | "compound_assignment_expr" => inner != node,
             _ => false,
         };
-        has_effect.then(|| (node, self.kind.facts().empty_statement.to_owned()))
+        has_effect.then(|| (node, self.language.facts().empty_statement.to_owned()))
     }
 }
 

@@ -84,14 +84,14 @@ impl Outline<'_> {
 }
 
 impl Source {
-    /// Of a production file, only what its inline test code defines.
+    /// What the test code defines; in a production file, that is only the inline test code.
     pub(crate) fn definitions(&self, is_test_file: bool) -> Vec<Definition> {
         let inline = if is_test_file { Vec::new() } else { self.inline_test_code() };
         if !is_test_file && inline.is_empty() {
             return Vec::new();
         }
         let mut outline = Outline { source: self, tests: self.test_ranges(), found: Vec::new() };
-        self.kind.outline(self, &mut outline);
+        self.language.outline(self, &mut outline);
         if !is_test_file {
             let inline = Ranges::new(inline);
             outline
@@ -103,7 +103,7 @@ impl Source {
 
     /// Whether `name` would mean something here even if test code did not define it.
     pub(crate) fn could_resolve(&self, name: &str) -> bool {
-        self.kind.could_resolve(self, name)
+        self.language.could_resolve(self, name)
     }
 
     pub(crate) fn mentions(&self, range: &Range<usize>) -> Mentions {
@@ -128,7 +128,7 @@ impl Source {
         mentions
     }
 
-    /// In source order, without comments.
+    /// The nodes in `range` but not in `left_out`, in source order and without comments.
     pub(super) fn nodes_in(&self, range: &Range<usize>, left_out: &[Range<usize>]) -> Vec<Node<'_>> {
         self.nodes_outside(range, &Ranges::new(left_out.iter().cloned())).collect()
     }

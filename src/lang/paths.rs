@@ -174,3 +174,15 @@ pub(crate) fn test_beside(path: &Path, mark: &str) -> PathBuf {
     let [stem, ending] = [path.file_stem(), path.extension()].map(|it| it.unwrap_or_default().display());
     path.with_file_name(format!("{stem}{mark}.{ending}"))
 }
+
+/// The files of one of ripgrep's types. A type that we do not know may be any file.
+pub(crate) fn ripgrep_glob(name: &str) -> &'static str {
+    match name {
+        "py" | "python" => "*.{py,pyi}",
+        "js" => "*.{js,jsx,cjs,mjs,vue}",
+        "ts" | "typescript" => "*.{ts,tsx,cts,mts}",
+        "rust" => "*.rs",
+        "go" => "*.go",
+        _ => "*",
+    }
+}

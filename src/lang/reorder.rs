@@ -4,11 +4,12 @@ use super::{Source, Test, Unit, splice};
 use crate::store;
 
 impl Source {
+    /// The text with its tests shuffled.
     /// Only tests that stand side by side change places, so each keeps its group and what is defined before it.
     pub(crate) fn with_tests_shuffled(&self, seed: u64, is_reversed: bool) -> Vec<u8> {
         let tests = self.tests();
         let are_neighbours = |one: &Test, next: &Test| {
-            self.kind.facts().unit == Unit::Folder
+            self.language.facts().unit == Unit::Folder
                 || self.words(&(one.range.end..next.range.start.max(one.range.end)), &[]).is_empty()
         };
         let mut edits = Vec::new();

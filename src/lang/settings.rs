@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-/// A file's settings that bear on tests, by their dotted keys.
+/// A file's settings, by their dotted keys.
 pub(crate) type Settings = BTreeMap<String, Value>;
 
 /// The test settings of a manifest.
@@ -20,26 +20,40 @@ pub(crate) fn harness_settings(path: &Path, text: &str) -> Settings {
             | lib\.(test|doctest|harness)$ | package\.autotests$ | profile\.(test|dev)\.(debug-assertions|overflow-checks)$
             | workspace\.(exclude|default-members)$ | recipe\.(test|check) | surefire)"
     );
-    // The tools read deeper than our parsers, so any line of such a file may be a setting.
-    let is_too_deep = |error: &str| error.contains("recursion");
-    let whole = || Settings::from([("nested too deeply".to_owned(), text.replace("\r\n", "\n").into())]);
-    let mut settings = Settings::new();
-    match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
-        "Cargo.toml" | "pyproject.toml" | "pytest.toml" | ".pytest.toml" => match toml::from_str(text) {
-            Err(error) if is_too_deep(error.message()) => return whole(),
-            value => flatten("", value.unwrap_or_default(), &mut settings),
-        },
-        "package.json" => match serde_json::from_str(text) {
-            Err(error) if is_too_deep(&error.to_string()) => return whole(),
-            value => flatten("", value.unwrap_or_default(), &mut settings),
-        },
-        "setup.cfg" | "tox.ini" | "pytest.ini" | ".pytest.ini" => settings = ini(text),
-        "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" => settings = recipes(text),
-        "pom.xml" => settings = surefire(text),
-        _ => {}
-    }
+    let Some(mut settings) = settings(path, text) else {
+        // The tools read deeper than our parsers, so any line of such a file may be a setting.
+        return Settings::from([("nested too deeply".to_owned(), text.replace("\r\n", "\n").into())]);
+    };
     settings.retain(|key, _| KEY.is_match(key));
     settings
+}
+
+/// Every setting of a manifest; `None` if it nests deeper than we can read.
+pub(super) fn settings(path: &Path, text: &str) -> Option<Settings> {
+    let value = match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
+        "Cargo.toml" | "pyproject.toml" | "pytest.toml" | ".pytest.toml" => {
+            toml::from_str(text).map_err(|error| error.message().to_owned())
+        }
+        "package.json" => serde_json::from_str(text).map_err(|error| error.to_string()),
+        "setup.cfg" | "tox.ini" | "pytest.ini" | ".pytest.ini" => return Some(ini(text)),
+        "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" => return Some(recipes(text)),
+        "pom.xml" => return Some(surefire(text)),
+        _ => Ok(Value::Null),
+    };
+    let mut settings = Settings::new();
+    match value {
+        Err(error) if error.contains("recursion") => return None,
+        value => flatten("", value.unwrap_or_default(), &mut settings),
+    }
+    Some(settings)
+}
+
+/// The words of a setting that is a list or a string.
+pub(super) fn words_of_setting(value: &Value) -> Vec<&str> {
+    match value.as_array() {
+        Some(items) => items.iter().filter_map(Value::as_str).collect(),
+        None => value.as_str().unwrap_or_default().split_whitespace().collect(),
+    }
 }
 
 /// Entries of a list such as `[[test]]` are keyed by their names.

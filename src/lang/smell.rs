@@ -106,7 +106,7 @@ impl Source {
         let mut head = parts(handler);
         let tried = handler.parent().and_then(|outer| outer.child_by_field_name("body"));
         let Some((body, tried)) = head.pop().zip(tried) else { return false };
-        let caught = self.kind.caught(&head.iter().map(|part| self.text(*part)).collect::<String>());
+        let caught = self.language.caught(&head.iter().map(|part| self.text(*part)).collect::<String>());
         let words = self.words(&body.byte_range(), &[]);
         // An error that is kept may be checked further down.
         let is_kept =

@@ -13,14 +13,14 @@ impl Source {
     pub(crate) fn public_types(&self) -> Vec<Named> {
         self.in_production(|node| {
             Vec::from_iter(
-                self.kind.is_public_type(self, node).then(|| self.field(node, "name").into_owned()),
+                self.language.is_public_type(self, node).then(|| self.field(node, "name").into_owned()),
             )
         })
     }
 
-    /// As the language spells them, with the imported name joined on where it may be a module.
+    /// The imported modules as the language spells them, with the imported name joined on where it may be a module.
     pub(crate) fn imports(&self) -> Vec<Named> {
-        self.in_production(|node| self.kind.imports(self, node))
+        self.in_production(|node| self.language.imports(self, node))
     }
 
     fn in_production(&self, names: impl Fn(Node<'_>) -> Vec<String>) -> Vec<Named> {

@@ -21,6 +21,7 @@ mod registry;
 mod report;
 mod run;
 mod shell;
+pub(crate) mod tools;
 
 pub(crate) use self::affected::affected;
 pub(crate) use self::contract::{CargoScope, Run, RunOptions, Shuffle, Suite};

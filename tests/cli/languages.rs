@@ -60,6 +60,7 @@ fn losing_any_way_to_fail_is_weakening() {
             "try:\n    total(-1)\n    pytest.fail()\nexcept ValueError:\n    pass",
             "try:\n    total(-1)\nexcept ValueError:\n    pass",
         ),
+        ("py", "assert is_odd(3)", ""),
         ("js", "if (total(3) !== 9) assert.fail('wrong');", ""),
         ("js", "if (total(3) !== 9) { throw new Error('wrong'); }", ""),
         ("js", "t.is(total(3), 9);", ""),

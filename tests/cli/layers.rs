@@ -221,3 +221,26 @@ fn the_modules_of_agent_form_no_circle() {
     found.retain(|circle| circle.split(", ").all(|name| name.matches('/').count() == 1));
     assert_eq!(found, [""; 0]);
 }
+
+/// Where a file names a language or a bare ending of one, other than in its tests.
+fn named_languages(text: &str) -> Vec<String> {
+    let naming = Regex::new(r#"Language :: [A-Z]\w*|"\*?\.?(py|rs|go|java|[cm]?[jt]sx?)" [^,:]"#).unwrap();
+    let code = code(text);
+    let code = code.split("# [ cfg ( test ) ] mod tests").next().unwrap();
+    naming.find_iter(code).map(|found| found.as_str().to_owned()).collect()
+}
+
+#[test]
+fn only_languages_runners_and_bdd_frameworks_name_a_language() {
+    for text in ["const A: B = Language::GO;", "fn a() { b == \"py\"; }", "fn a() { b.ends_with(\".ts\") }"] {
+        assert_eq!(named_languages(text).len(), 1, "{text}");
+    }
+    for (file, text) in sources() {
+        // Even in `lang/`, one language's name belongs in its folder.
+        let is_table = ["lang/language.rs", "lang/paths.rs", "lang/platform.rs"].contains(&file.as_str());
+        let is_languages_own = file.starts_with("lang/") && file.matches('/').count() > 1;
+        if !is_table && !is_languages_own && !file.starts_with("runner/") && !file.starts_with("gates/bdd/") {
+            assert_eq!(named_languages(&text), [""; 0], "{file}");
+        }
+    }
+}

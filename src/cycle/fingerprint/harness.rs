@@ -21,7 +21,7 @@ pub(super) struct Known {
     declared: Memo<(), Vec<PathBuf>>,
 }
 
-/// The part that all the tests in the file `test` have in their fingerprints.
+/// The part of a fingerprint that all the tests in the file `test` share.
 pub(super) fn fingerprint(test_index: &TestIndex<'_>, tree: Oid, test: &Path) -> Result<Fingerprint> {
     test_index.around(tree)?.harness.fingerprints.get(test.to_owned(), || {
         let mut covered = Covered::default();

@@ -64,8 +64,8 @@ impl Implicit {
 
 pub(super) fn implicit(test_index: &TestIndex<'_>, tree: Oid, source: &Source) -> Result<Rc<Implicit>> {
     let folder = source.path.parent().unwrap_or(Path::new(""));
-    test_index.around(tree)?.imports.implicit.get((folder.to_owned(), source.kind), || {
-        let paths = source.kind.implicit_files(&*resolver(test_index, tree)?, folder);
+    test_index.around(tree)?.imports.implicit.get((folder.to_owned(), source.language), || {
+        let paths = source.language.implicit_files(&*resolver(test_index, tree)?, folder);
         let (mut found, mut defined) = (HashSet::new(), Vec::new());
         for path in paths {
             let Some(file) = test_index.file(tree, &path)?.filter(|file| is_test_code(file)) else {
@@ -117,7 +117,7 @@ impl Imports<'_> {
                 Target::Production => in_production = true,
             }
         }
-        if in_production && source.kind.facts().is_interpreted {
+        if in_production && source.language.facts().is_interpreted {
             covered
                 .add(format!("module `{module}`"), if files.is_empty() { "production" } else { "shadowed" });
         }
@@ -129,7 +129,7 @@ impl Imports<'_> {
         let resolver = resolver(test_index, tree)?;
         let targets = resolver.targets(&source.path, module, name);
         let mut elsewhere = match targets.resolved {
-            Some(folder) if resolver.is_folder(&folder) => source.kind.package_files(&resolver, &folder),
+            Some(folder) if resolver.is_folder(&folder) => source.language.package_files(&resolver, &folder),
             file => Vec::from_iter(file),
         };
         elsewhere.retain(|path| !targets.nearby.contains(path));

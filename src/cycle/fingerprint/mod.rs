@@ -214,7 +214,7 @@ impl TestIndex<'_> {
     ) -> Result<BTreeSet<String>> {
         // Fixtures can be asked for by a string.
         let names_in = |met: &Mentions| {
-            let strings = home.source.kind.facts().fixture_file.map(|_| &met.strings);
+            let strings = home.source.language.facts().fixture_file.map(|_| &met.strings);
             Vec::from_iter(met.names.iter().chain(strings.into_iter().flatten()).cloned().map(Some))
         };
         let exports = |file: &Rc<TestFile>, name: &Option<String>| {

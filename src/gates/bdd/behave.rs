@@ -44,7 +44,7 @@ fn run(project: &Project, base: &Path) -> Option<Run> {
     let nested = setting(project, &steps, "use_nested_step_modules").unwrap_or_default().to_lowercase();
     let is_nested = ["true", "yes", "on", "1"].contains(&nested.as_str());
     let is_loaded = |path: &&Path| path.parent() == Some(&steps) || is_nested && path.starts_with(&steps);
-    let mut start: Vec<&Path> = project.files(Language::Python).filter(is_loaded).collect();
+    let mut start: Vec<&Path> = project.files(Language::PYTHON).filter(is_loaded).collect();
     if start.is_empty() || start.iter().any(|path| project.code(path).imports("pytest_bdd")) {
         return None;
     }

@@ -105,7 +105,7 @@ pub(super) fn language(project: &Project, feature: &Path) -> Option<String> {
 }
 
 pub(super) fn runs(project: &Project) -> Vec<Run> {
-    let mut users = project.mentioning(Language::JavaScript, &["cucumber"]);
+    let mut users = project.mentioning(Language::JAVASCRIPT, &["cucumber"]);
     users.retain(|path| project.code(path).imports("cucumber"));
     let homes = users.iter().map(|path| project.package(path, "package.json"));
     let packages: BTreeSet<&Path> = homes.chain((!users.is_empty()).then_some(&*project.root)).collect();
@@ -115,7 +115,7 @@ pub(super) fn runs(project: &Project) -> Vec<Run> {
 fn runs_in(project: &Project, package: &Path) -> Vec<Run> {
     let words = Words::of(package);
     let features = features(project, package, &words);
-    let scripts: Vec<&Path> = project.files(Language::JavaScript).collect();
+    let scripts: Vec<&Path> = project.files(Language::JAVASCRIPT).collect();
     let files = reachable(support(package, &words, &features, &scripts), |path| {
         project.code(path).imports.iter().flat_map(|it| project.imported(path, &it.module)).collect()
     });

@@ -9,13 +9,13 @@ use super::{Run, Scope};
 use crate::lang::{Call, Language, Value};
 
 pub(super) fn runs(project: &Project) -> Vec<Run> {
-    let users = project.mentioning(Language::Rust, &["cucumber"]);
+    let users = project.mentioning(Language::RUST, &["cucumber"]);
     let starts = users.iter().flat_map(|&file| project.code(file).calls.iter().map(move |call| (file, call)));
     let starts: Vec<_> = starts.filter(|(_, call)| !call.positional.is_empty() && is_start(call)).collect();
     if starts.is_empty() {
         return Vec::new();
     }
-    let with_steps = project.mentioning(Language::Rust, &["cucumber", "#[given", "#[when", "#[then"]);
+    let with_steps = project.mentioning(Language::RUST, &["cucumber", "#[given", "#[when", "#[then"]);
     let mut runs = Vec::new();
     for &(file, call) in &starts {
         let package = project.package(file, "Cargo.toml");

@@ -10,7 +10,7 @@ use super::{Run, Scope};
 use crate::lang::{Call, Language, Value};
 
 pub(super) fn runs(project: &Project) -> Vec<Run> {
-    let mut users = project.mentioning(Language::Go, &["godog"]);
+    let mut users = project.mentioning(Language::GO, &["godog"]);
     users.retain(|path| project.code(path).imports("godog"));
     let is_test = |path: &&&Path| path.to_string_lossy().ends_with("_test.go");
     let has_paths = |path: &&&Path| project.code(path).setting("Paths").next().is_some();

@@ -45,14 +45,14 @@ impl Project {
             .collect()
     }
 
-    pub(super) fn files(&self, kind: Language) -> impl Iterator<Item = &Path> {
-        self.code.keys().map(PathBuf::as_path).filter(move |path| Language::of(path) == Some(kind))
+    pub(super) fn files(&self, language: Language) -> impl Iterator<Item = &Path> {
+        self.code.keys().map(PathBuf::as_path).filter(move |path| Language::of(path) == Some(language))
     }
 
     /// The files that have one of `words`, found without parsing any.
-    pub(super) fn mentioning(&self, kind: Language, words: &[&str]) -> Vec<&Path> {
+    pub(super) fn mentioning(&self, language: Language, words: &[&str]) -> Vec<&Path> {
         let mentions = |text: String| words.iter().any(|word| text.contains(word));
-        self.files(kind).filter(|path| read(path).is_some_and(mentions)).collect()
+        self.files(language).filter(|path| read(path).is_some_and(mentions)).collect()
     }
 
     pub(super) fn code(&self, path: &Path) -> &Wiring {

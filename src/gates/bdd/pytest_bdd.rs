@@ -44,7 +44,7 @@ impl<'p> Settings<'p> {
 }
 
 pub(super) fn runs(project: &Project) -> Vec<Run> {
-    let users = project.mentioning(Language::Python, &["pytest_bdd"]);
+    let users = project.mentioning(Language::PYTHON, &["pytest_bdd"]);
     if users.is_empty() {
         return Vec::new();
     }
@@ -53,7 +53,7 @@ pub(super) fn runs(project: &Project) -> Vec<Run> {
     let injected: Vec<_> =
         calls.filter(|it| it.named.contains_key("stacklevel")).filter_map(definition).collect();
     let mut runs = Vec::new();
-    for module in project.mentioning(Language::Python, &["scenario", "import *"]) {
+    for module in project.mentioning(Language::PYTHON, &["scenario", "import *"]) {
         let settings = Settings::of(project, module);
         let name = module.file_name().unwrap_or_default().to_string_lossy();
         if !settings.collects("python_files", "test_*.py *_test.py", &name) {

@@ -10,11 +10,11 @@ use crate::lang::{Language, ini};
 pub(super) fn modules<'p>(project: &'p Project, importer: &Path, module: &str) -> Vec<&'p Path> {
     let mut found = project.imported(importer, module);
     if !module.starts_with('.') {
-        let forms = Language::Python.module_files(Path::new(&module.replace('.', "/")));
+        let forms = Language::PYTHON.module_files(Path::new(&module.replace('.', "/")));
         let is_namesake = |path: &&Path| forms.iter().any(|form| path.ends_with(form));
         found.retain(is_namesake);
         if found.is_empty() {
-            found.extend(project.files(Language::Python).filter(is_namesake));
+            found.extend(project.files(Language::PYTHON).filter(is_namesake));
         }
     }
     found
@@ -43,6 +43,6 @@ pub(super) fn settings(path: &Path, sections: &[&str]) -> Option<HashMap<String,
 
 /// Whether the project has a module or a package of this name.
 pub(super) fn is_local(project: &Project, name: &str) -> bool {
-    let inside = project.files(Language::Python).filter_map(|path| path.strip_prefix(&project.root).ok());
+    let inside = project.files(Language::PYTHON).filter_map(|path| path.strip_prefix(&project.root).ok());
     inside.flat_map(Path::ancestors).any(|path| path.file_stem().is_some_and(|stem| stem == name))
 }

@@ -12,7 +12,7 @@ fn questions(source: Option<&Source>) -> Vec<(usize, String)> {
     let lines: Vec<&str> = text.lines().collect();
     let asks = |(index, line): (usize, &&str)| {
         let next_line = lines.get(index + 1).unwrap_or(&"");
-        Some((index + 1, source.kind.runner_question(line, next_line)?.to_owned()))
+        Some((index + 1, source.language.runner_question(line, next_line)?.to_owned()))
     };
     lines.iter().enumerate().filter_map(asks).collect()
 }

@@ -193,7 +193,7 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
             let is_unique = old_file.namesakes(&old.names).nth(1).is_none();
             if let Some((file, last)) = new_file.as_ref().zip(namesakes.last()) {
                 let is_hidden =
-                    is_unique && namesakes.len() > 1 && file.source.kind.facts().tests_are_told_by_name;
+                    is_unique && namesakes.len() > 1 && file.source.language.facts().tests_are_told_by_name;
                 let candidates = if is_hidden { vec![*last] } else { namesakes.clone() };
                 weakened.moved.extend((before != now).then(|| (before.clone(), vec![now.clone()])));
                 let is_same =
@@ -258,7 +258,7 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
     Ok(weakened)
 }
 
-/// A merge that takes one side of a conflict has written nothing itself.
+/// Whether a merge took this version from another parent, and so wrote nothing itself.
 fn is_from_a_parent(step: &Step<'_>, test: &SourceTest, version: &Test) -> Result<bool> {
     for &parent in step.parents.iter().skip(1) {
         let file = step.test_index.file(parent, &test.path)?;

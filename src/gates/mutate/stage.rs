@@ -125,7 +125,7 @@ fn likely_killers(
     let (files, classifier) = (engine.repo.files(change.tip)?, engine.classifier());
     let may_hold_tests = |path: &Path| builds_crates || classifier.part_by_path(path) == Part::Test;
     for (path, entry) in
-        files.iter().filter(|(path, _)| Language::of(path) == Some(source.kind) && may_hold_tests(path))
+        files.iter().filter(|(path, _)| Language::of(path) == Some(source.language) && may_hold_tests(path))
     {
         let bytes = if entry.is_file() { engine.repo.blob(entry.oid)? } else { Vec::new() };
         let is_named = names.iter().any(|name| bytes.contains_str(name));

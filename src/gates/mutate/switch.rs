@@ -46,7 +46,7 @@ impl<'m> MutantSchema<'m> {
     pub(super) fn new(tip: Oid, mutants: &[&'m Mutant<'m>]) -> Self {
         let mut functions = BTreeMap::new();
         for (number, &mutant) in (1..).zip(mutants) {
-            let Some(switch) = mutant.source.kind.switch(mutant.source, &mutant.mutation.range) else {
+            let Some(switch) = mutant.source.language.switch(mutant.source, &mutant.mutation.range) else {
                 continue;
             };
             let function = functions.entry((mutant.path(), switch.body.start)).or_insert(Function {

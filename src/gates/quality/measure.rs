@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::{Coverage, Inspector, Share, StepStatus, tools};
+use super::{Coverage, Inspector, Share, StepStatus};
 use crate::change::{Change, Part};
 use crate::engine::Engine;
 use crate::finding::{Finding, Rule, Severity};
 use crate::lang::Language;
-use crate::runner::{Run, last_lines};
+use crate::runner::{Run, last_lines, tools};
 use crate::{config, limit, redact};
 
 impl Inspector<'_> {

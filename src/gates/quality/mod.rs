@@ -3,7 +3,6 @@
 mod coverage;
 mod measure;
 mod policy;
-mod tools;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -16,7 +15,7 @@ use crate::engine::{Conditions, Engine, NO_RUNNER, Reuse, Stage, SuiteRun, TreeR
 use crate::finding::{Finding, Rule, Severity};
 use crate::process::{Exit, Finished};
 use crate::redact;
-use crate::runner::{self, Outcome, Run, RunProblem, last_lines};
+use crate::runner::{self, Outcome, Run, RunProblem, last_lines, tools};
 use crate::test_id::Selection;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -91,7 +91,7 @@ fn answered_test(
     names: &BTreeSet<String>,
 ) -> Result<Option<String>> {
     let mut tests = Vec::new();
-    for file in helpers.files_naming(source.kind, names)? {
+    for file in helpers.files_naming(source.language, names)? {
         let callers =
             file.tests.iter().filter(|test| !file.source.mentions(&test.range).names.is_disjoint(names));
         tests.extend(callers.map(|test| (test.names.join(" > "), file.source.values(&test.range))));

@@ -47,8 +47,12 @@ impl<'c> Helpers<'c> {
     }
 
     /// The files with test code in this language whose text has one of `names`.
-    pub(super) fn files_naming(&self, kind: Language, names: &BTreeSet<String>) -> Result<Vec<Rc<TestFile>>> {
-        let words = self.words.get(kind, || self.read_words(kind))?;
+    pub(super) fn files_naming(
+        &self,
+        language: Language,
+        names: &BTreeSet<String>,
+    ) -> Result<Vec<Rc<TestFile>>> {
+        let words = self.words.get(language, || self.read_words(language))?;
         let found = names.iter().filter_map(|name| words.get(words_of(name).next()?)).flatten();
         BTreeSet::from_iter(found)
             .iter()
@@ -56,16 +60,16 @@ impl<'c> Helpers<'c> {
             .collect()
     }
 
-    fn read_words(&self, kind: Language) -> Result<Rc<ByName<Rc<PathBuf>>>> {
+    fn read_words(&self, language: Language) -> Result<Rc<ByName<Rc<PathBuf>>>> {
         let (classifier, mut words) = (self.test_index.classifier, ByName::new());
         for (path, entry) in classifier
             .repo
             .files(self.tree)?
             .iter()
-            .filter(|it| it.1.is_file() && Language::of(it.0) == Some(kind))
+            .filter(|it| it.1.is_file() && Language::of(it.0) == Some(language))
         {
             let is_test_code = matches!(classifier.part_by_path(path), Part::Test | Part::Harness);
-            if is_test_code || kind.facts().keeps_tests_inline {
+            if is_test_code || language.facts().keeps_tests_inline {
                 let (bytes, path) = (classifier.repo.blob(entry.oid)?, Rc::new(path.to_owned()));
                 let text = String::from_utf8_lossy(&bytes);
                 if is_test_code || text.contains("test") {
@@ -88,17 +92,17 @@ impl<'c> Helpers<'c> {
             if done.insert(name.clone()) {
                 all.add(&*self.meaning_in(file, &name)?);
                 if file.defining(Some(&name)).all(|it| it.module.is_some()) {
-                    all.add(&*self.meaning_anywhere(file.source.kind, &name)?);
+                    all.add(&*self.meaning_anywhere(file.source.language, &name)?);
                 }
             }
         }
         Ok(all.demands)
     }
 
-    fn meaning_anywhere(&self, kind: Language, name: &str) -> Result<Rc<Meaning>> {
-        self.anywhere.get((kind, name.to_owned()), || {
+    fn meaning_anywhere(&self, language: Language, name: &str) -> Result<Rc<Meaning>> {
+        self.anywhere.get((language, name.to_owned()), || {
             let mut all = Meaning::default();
-            for file in self.files_naming(kind, &[name.to_owned()].into())? {
+            for file in self.files_naming(language, &[name.to_owned()].into())? {
                 all.add(&*self.meaning_in(&file, name)?);
             }
             Ok(Rc::new(all))
@@ -137,7 +141,7 @@ fn words_of(text: &str) -> impl Iterator<Item = &str> {
 /// Whether the test gives its handle, such as Go's `t`, to code elsewhere, which can then fail it.
 fn delegates(file: &TestFile, test: &Test) -> bool {
     let source = &file.source;
-    let Some(handle) = source.kind.facts().test_handle else { return false };
+    let Some(handle) = source.language.facts().test_handle else { return false };
     let takes_handle = |(callee, arguments): &(String, Vec<Range<usize>>)| {
         file.defining(Some(callee)).next().is_none()
             && arguments.iter().any(|argument| source.words(argument, &[]) == [handle])

@@ -16,23 +16,23 @@ use crate::redact;
 use crate::test_id::SourceTest;
 
 #[derive(Default)]
-pub(crate) struct Sniffed {
+pub(crate) struct Smells {
     /// How many tests were read.
     pub(crate) tests: usize,
     /// A smell that a test had before the change is a note.
     pub(crate) findings: Vec<Finding>,
 }
 
-pub(crate) fn smells(test_index: &TestIndex<'_>, change: &Change) -> Result<Sniffed> {
+pub(crate) fn smells(test_index: &TestIndex<'_>, change: &Change) -> Result<Smells> {
     let reader = Reader::new(test_index.classifier.repo, change)?;
     let (now, before) = (Helpers::new(test_index, change.tip), Helpers::new(test_index, change.base));
     let changed: BTreeSet<SourceTest> = test_index.changed_tests(change)?.into_iter().collect();
-    let (mut sniffed, mut said) = (Sniffed::default(), BTreeSet::new());
+    let (mut found, mut said) = (Smells::default(), BTreeSet::new());
     for edited in change.edits(Part::Test).filter(|file| file.delta.new.is_some()) {
         let path = &edited.delta.path;
         if let Err(reason) = reader.read(edited) {
             let may_hold_tests = Language::of(path).is_some() || crate::change::is_named_as_test(path);
-            sniffed.findings.extend(may_hold_tests.then(|| reason.finding(edited)));
+            found.findings.extend(may_hold_tests.then(|| reason.finding(edited)));
             continue;
         }
         let Some(file) = test_index.file(change.tip, path)? else { continue };
@@ -42,7 +42,7 @@ pub(crate) fn smells(test_index: &TestIndex<'_>, change: &Change) -> Result<Snif
             if name.is_doctest() || !changed.contains(&name) {
                 continue;
             }
-            sniffed.tests += 1;
+            found.tests += 1;
             for (rule, line, what) in of_test(&now, &file, test)? {
                 let old = old_file.as_ref().and_then(|old| Some((old, old.namesakes(&test.names).next()?)));
                 let had = old.map(|(old, test)| of_test(&before, old, test)).transpose()?.unwrap_or_default();
@@ -51,7 +51,7 @@ pub(crate) fn smells(test_index: &TestIndex<'_>, change: &Change) -> Result<Snif
                 // A mark on a group is reported once.
                 if said.insert((path, line, rule)) {
                     let is_inherited = had.iter().any(|it| it.0 == rule);
-                    sniffed.findings.push(if is_inherited {
+                    found.findings.push(if is_inherited {
                         finding.with_severity(Severity::Note)
                     } else {
                         finding
@@ -60,16 +60,16 @@ pub(crate) fn smells(test_index: &TestIndex<'_>, change: &Change) -> Result<Snif
             }
         }
     }
-    sniffed.findings.extend(hard_coded::find(&now, &reader, change)?);
-    Ok(sniffed)
+    found.findings.extend(hard_coded::find(&now, &reader, change)?);
+    Ok(found)
 }
 
 /// Each smell's rule, its line, and what completes "the test …".
 fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(Rule, usize, String)>> {
     let source = &file.source;
     let sightings = [
-        (Rule::Only, "keeps other tests from running", source.kind.focus(source, test)),
-        (Rule::Skipped, "is skipped", source.kind.skip(source, test)),
+        (Rule::Only, "keeps other tests from running", source.language.focus(source, test)),
+        (Rule::Skipped, "is skipped", source.language.skip(source, test)),
         (Rule::Swallowed, "swallows failures", source.swallowing(test)),
         (Rule::Internals, "reaches into internals", source.intrusion(test)),
     ];
@@ -89,7 +89,7 @@ fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(R
     let mut demands = Vec::from_iter(checks.iter().map(|check| check.demand));
     if demands.contains(&Demand::Behaviour)
         || smells.iter().any(|it| it.0 == Rule::Skipped)
-        || source.kind.passes_by_running(source, test)
+        || source.language.passes_by_running(source, test)
     {
         return Ok(smells);
     }

@@ -24,7 +24,11 @@ use super::{Facts, LanguageSupport, Project, Resolver, Unit};
 const PROCESSORS: &str =
     "386 amd64 arm arm64 loong64 mips mips64 mips64le mipsle ppc64 ppc64le riscv64 s390x wasm";
 
-pub(super) struct Go;
+struct Go;
+
+impl super::Language {
+    pub(crate) const GO: Self = Self(&Go);
+}
 
 impl LanguageSupport for Go {
     fn facts(&self) -> &'static Facts {

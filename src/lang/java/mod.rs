@@ -13,7 +13,11 @@ use super::smell::{Caught, Sighting};
 use super::{Facts, LanguageSupport, Resolver, Unit};
 use super::{Role, Source, Test, ancestors, is_trailing_comma, parts, walk};
 
-pub(super) struct Java;
+struct Java;
+
+impl super::Language {
+    pub(crate) const JAVA: Self = Self(&Java);
+}
 
 const TEST_ANNOTATIONS: [&str; 5] =
     ["Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate"];

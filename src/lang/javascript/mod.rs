@@ -20,7 +20,11 @@ use super::{Edit, Neutral, Role, Source, Test, ancestors, children, is_trailing_
 use super::{Facts, LanguageSupport, Project, Resolver};
 use crate::lang::ANY_TEXT;
 
-pub(super) struct JavaScript;
+struct JavaScript;
+
+impl super::Language {
+    pub(crate) const JAVASCRIPT: Self = Self(&JavaScript);
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Declares {

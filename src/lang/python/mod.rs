@@ -23,7 +23,11 @@ use super::{Facts, LanguageSupport, Project, Resolver};
 use crate::lang::DOCTEST;
 use crate::store;
 
-pub(super) struct Python;
+struct Python;
+
+impl super::Language {
+    pub(crate) const PYTHON: Self = Self(&Python);
+}
 
 const TOOL_SETTINGS: [&str; 3] = ["pyproject.toml", "setup.cfg", "tox.ini"];
 

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use tree_sitter::Node;
 
+use super::Python;
 use crate::lang::resolver::{Alias, Import, Resolver, Targets};
-use crate::lang::{Source, ini};
+use crate::lang::settings::{settings, words_of_setting};
+use crate::lang::{LanguageSupport, Source};
 
 pub(super) fn imports(source: &Source, node: Node<'_>) -> Vec<String> {
     if !matches!(node.kind(), "import_statement" | "import_from_statement") {
@@ -51,29 +53,14 @@ pub(super) fn resolve(resolver: &Resolver, import: &Import<'_>) -> Targets {
 /// A project's own folder, its `src`, pytest's `pythonpath`, and the package that has the project's name.
 pub(super) fn aliases(path: &Path, read: &dyn Fn(&Path) -> Option<String>) -> Option<Vec<Alias>> {
     let (folder, file) = (path.parent()?, path.file_name()?.to_str()?);
-    let (mut roots, mut name) = (vec![String::new()], None);
-    let words = |list: &serde_json::Value| match list.as_array() {
-        Some(items) => items.iter().filter_map(|it| Some(it.as_str()?.to_owned())).collect(),
-        None => Vec::from_iter(list.as_str().unwrap_or_default().split_whitespace().map(str::to_owned)),
-    };
-    match file {
-        "pyproject.toml" | "pytest.toml" | ".pytest.toml" => {
-            let settings: serde_json::Value = toml::from_str(&read(path)?).unwrap_or_default();
-            let pytest = &settings["tool"]["pytest"];
-            let tables = [&pytest["ini_options"], pytest, &settings["pytest"]];
-            roots.extend(tables.iter().flat_map(|table| words(&table["pythonpath"])));
-            roots.extend(words(&settings["tool"]["setuptools"]["packages"]["find"]["where"]));
-            name = settings["project"]["name"].as_str().map(|name| name.replace('-', "_"));
-        }
-        "setup.cfg" | "tox.ini" | "pytest.ini" | ".pytest.ini" => {
-            let settings = ini(&read(path)?);
-            roots.extend(
-                settings.iter().filter(|it| it.0.ends_with("pytest.pythonpath")).flat_map(|it| words(it.1)),
-            );
-        }
-        "setup.py" => {}
-        _ => return None,
+    if file != "setup.py" && !Python.facts().settings_files.contains(&file) {
+        return None;
     }
+    let settings = settings(path, &read(path)?)?;
+    let names_roots = |key: &str| key.ends_with(".pythonpath") || key.ends_with("packages.find.where");
+    let named = settings.iter().filter(|it| names_roots(it.0)).flat_map(|it| words_of_setting(it.1));
+    let roots = [""].into_iter().chain(named);
+    let name = settings.get("project.name").and_then(|name| Some(name.as_str()?.replace('-', "_")));
     let alias = |scope: &Path, root: &str| Alias {
         scope: scope.to_owned(),
         pattern: "*".to_owned(),
@@ -81,12 +68,5 @@ pub(super) fn aliases(path: &Path, read: &dyn Fn(&Path) -> Option<String>) -> Op
     };
     // The other projects of a workspace import what is in `src`, or in the package of that name.
     let packages = name.iter().flat_map(|name| Alias::of_package(name, &folder.join(name)));
-    Some(
-        roots
-            .iter()
-            .map(|root| alias(folder, root))
-            .chain([alias(Path::new(""), "src")])
-            .chain(packages)
-            .collect(),
-    )
+    Some(roots.map(|root| alias(folder, root)).chain([alias(Path::new(""), "src")]).chain(packages).collect())
 }

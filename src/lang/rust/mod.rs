@@ -30,7 +30,11 @@ use super::{Facts, LanguageSupport, ModuleUse, Project, Resolver, Switch, Unit};
 use crate::lang::{ANY_TEXT, DOCTEST};
 use crate::store;
 
-pub(super) struct Rust;
+struct Rust;
+
+impl super::Language {
+    pub(crate) const RUST: Self = Self(&Rust);
+}
 
 /// Opens a body that returns at once, and lets the old one stay so that what it uses is still in use.
 const EARLY_RETURN: &str = "{ #![allow(warnings, unused)] if true { return ";

@@ -13,7 +13,7 @@ use crate::runner::contract::Run;
 use crate::runner::failure::{ErrorKind, Failure};
 use crate::runner::output::last_lines;
 use crate::runner::report::{Outcome, Report, TestResult};
-use crate::test_id::{DOCTEST, SourceTest, TestId};
+use crate::test_id::{DOCTEST, TestId};
 
 static RUNNING: LazyLock<Regex> = crate::pattern!(
     r"^\s+(?:Running (?:unittests )?(?<root>.+) \((?<program>.*/(?<name>[^/]+)-[0-9a-f]+)\)|Doc-tests (?<crate>\S+))$"
@@ -90,7 +90,7 @@ pub(super) fn modules(root: &str, path: &Path) -> Option<Vec<String>> {
     if Path::new(root) == path {
         return Some(Vec::new());
     }
-    SourceTest { path: path.to_owned(), names: Vec::new() }.rust_modules(Path::new(root))
+    crate::lang::Language::RUST.module_path(path, Path::new(root))
 }
 
 impl Section<'_> {

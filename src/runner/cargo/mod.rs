@@ -34,7 +34,7 @@ pub(super) static CARGO: Runner = Runner {
 };
 
 static RUST: Platform = Platform {
-    language: Some(Language::Rust),
+    language: Some(Language::RUST),
     capabilities: Capabilities { names_tests: true, builds_crates: true, ..Capabilities::NONE },
     manifest: "Cargo.toml",
     detect,

@@ -74,7 +74,7 @@ pub(super) fn list(run: &Run<'_>, cargo: &str) -> Result<Listing> {
     let files = run
         .files
         .iter()
-        .map(|(path, entry)| (path, (Language::of(path) != Some(Language::Rust)).then_some(entry)));
+        .map(|(path, entry)| (path, (Language::of(path) != Some(Language::RUST)).then_some(entry)));
     let key = store::sha256(format!("{cargo} {:?} {:?}", run.dir(), Vec::from_iter(files)));
     // A build command may write sources of its own.
     if let Some((_, targets)) =

@@ -30,7 +30,7 @@ pub(super) static GO: Runner =
     Runner { name: "go", platform: &GO_MODULES, call: crate::pattern!(r"\bgo\s+test\b"), signs: &[], run };
 
 static GO_MODULES: Platform = Platform {
-    language: Some(Language::Go),
+    language: Some(Language::GO),
     capabilities: Capabilities { names_tests: true, follows_source_order: true, ..Capabilities::NONE },
     manifest: "go.mod",
     detect: |project, _| {

@@ -24,7 +24,7 @@ use crate::process::{Exit, Finished};
 use crate::test_id::{TestId, name_pattern};
 
 static NODE: Platform = Platform {
-    language: Some(Language::JavaScript),
+    language: Some(Language::JAVASCRIPT),
     capabilities: Capabilities { names_tests: true, follows_source_order: true, ..Capabilities::NONE },
     manifest: "package.json",
     detect: package::detect,

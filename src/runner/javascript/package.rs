@@ -100,7 +100,7 @@ fn from_script(manifest: &Value, dir: &Path, runners: Runners) -> Vec<Suite> {
         match runners
             .started_by(&step)
             .into_iter()
-            .find(|runner| runner.language() == Some(Language::JavaScript))
+            .find(|runner| runner.language() == Some(Language::JAVASCRIPT))
         {
             Some(runner) => {
                 let call = COVERAGE.replace(&step, "$2 ").trim().to_owned();
@@ -133,7 +133,7 @@ fn from_script(manifest: &Value, dir: &Path, runners: Runners) -> Vec<Suite> {
 fn listed_runner(manifest: &Value, runners: Runners) -> Option<&'static Runner> {
     let is_listed =
         |name| ["devDependencies", "dependencies"].iter().any(|key| !manifest[key][name].is_null());
-    runners.showing(Language::JavaScript, |sign| matches!(sign, Sign::Dependency(name) if is_listed(name)))
+    runners.showing(Language::JAVASCRIPT, |sign| matches!(sign, Sign::Dependency(name) if is_listed(name)))
 }
 
 /// Finds the runner of a package with no test script: among its dependencies, or imported by a test file.
@@ -160,7 +160,7 @@ fn from_files(
         let is_imported =
             |module| text.split(['"', '\'']).any(|quoted| quoted.split('/').next() == Some(module));
         if let Some(runner) = runners
-            .showing(Language::JavaScript, |sign| matches!(sign, Sign::Import(module) if is_imported(module)))
+            .showing(Language::JAVASCRIPT, |sign| matches!(sign, Sign::Import(module) if is_imported(module)))
         {
             return Ok(Some(runner));
         }

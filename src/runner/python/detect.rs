@@ -12,14 +12,12 @@ use crate::runner::contract::{Runners, Sign, Suite};
 use crate::runner::manifest::syntax_error;
 use crate::runner::project::{Project, ending, folders_with};
 
-const PYTEST_SETTINGS: [&str; 7] =
-    ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
 const PROJECT_FILES: [&str; 5] = ["pyproject.toml", "setup.py", "setup.cfg", "manage.py", "requirements.txt"];
 
 pub(super) fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suite>> {
     static TEST_FILE: LazyLock<Regex> = crate::pattern!(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$");
     let mut configured = Vec::new();
-    for name in PYTEST_SETTINGS {
+    for &name in Language::PYTHON.facts().settings_files {
         for dir in folders_with(&project.files, name) {
             let text = project.read(dir.join(name))?;
             // One that does not parse may have lost its settings, and pytest will refuse it.
@@ -69,7 +67,7 @@ pub(super) fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suit
             || ending(&project.files, "conftest.py").any(|path| path.starts_with(dir));
         let is_unittest = !is_configured && !names_pytest && holding.iter().all(is_classic);
         let shown = if is_unittest { Sign::Import("unittest") } else { Sign::Dependency("pytest") };
-        let runner = runners.showing(Language::Python, |sign| sign == shown);
+        let runner = runners.showing(Language::PYTHON, |sign| sign == shown);
         suites.extend(runner.map(|runner| Suite::new(runner, dir, None)));
     }
     Ok(suites)

@@ -23,7 +23,7 @@ use crate::test_id::{SourceTest, TestId};
 pub(crate) const SUPPORT_MODULE: &str = "git_stdd_support";
 
 static PYTHON: Platform = Platform {
-    language: Some(Language::Python),
+    language: Some(Language::PYTHON),
     capabilities: Capabilities { names_tests: true, uses_python: true, ..Capabilities::NONE },
     manifest: "pyproject.toml",
     detect: detect::detect,

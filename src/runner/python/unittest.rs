@@ -32,7 +32,7 @@ fn arguments(run: &Run<'_>) -> String {
         return "manage.py test".to_owned();
     }
     let is_test = |path: &&Path| {
-        Language::of(path) == Some(Language::Python)
+        Language::of(path) == Some(Language::PYTHON)
             && path.file_name().is_some_and(|it| it.to_string_lossy().starts_with("test_"))
     };
     let folders: Vec<&Path> = run

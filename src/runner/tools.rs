@@ -1,7 +1,7 @@
 //! The linter, type checker and coverage command that a project has set up.
 
+use super::contract::Run;
 use crate::lang::{Language, Project};
-use crate::runner::Run;
 
 fn project<'r>(run: &'r Run<'_>) -> Project<'r> {
     Project { root: run.root, dir: run.suite.dir(), files: run.files }
@@ -11,16 +11,16 @@ fn language(run: &Run<'_>) -> Option<Language> {
     run.suite.runner.language().or_else(|| project(run).language())
 }
 
-pub(super) fn linter(run: &Run<'_>) -> Option<String> {
+pub(crate) fn linter(run: &Run<'_>) -> Option<String> {
     language(run)?.linter(&project(run))
 }
 
-pub(super) fn type_checker(run: &Run<'_>) -> Option<String> {
+pub(crate) fn type_checker(run: &Run<'_>) -> Option<String> {
     language(run)?.type_checker(&project(run))
 }
 
 /// A command that runs the tests again and leaves a report, where the tools for that are installed.
-pub(super) fn coverage(run: &Run<'_>) -> Option<String> {
+pub(crate) fn coverage(run: &Run<'_>) -> Option<String> {
     let works = |probe: &str| run.build(probe).is_ok_and(|finished| finished.exit.succeeded());
     let own = |default: &str| run.suite.settings.command.clone().unwrap_or(default.to_owned());
     let python = |module: &str| {
