@@ -19,7 +19,7 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::gates::smells::smells;
 use crate::lang::Source;
 use crate::process::{self, Exit};
-use crate::redact;
+use crate::redact::Output;
 use crate::runner::with_files;
 
 /// Of a command that writes more files, only the first are looked at.
@@ -126,7 +126,8 @@ fn check(project: &Project, path: &Path) -> Result<Vec<String>> {
         let finished = process::supervise(shell, LONGEST_CHECK, &mut |_| {})?;
         if !finished.exit.succeeded() {
             let what = if finished.exit == Exit::TimedOut { "timed out" } else { "fails" };
-            let lines: Vec<&str> = redact::output(finished.output.trim()).lines().take(SHOWN_LINES).collect();
+            let output = Output::from(finished.output.trim()).to_string();
+            let lines: Vec<&str> = output.lines().take(SHOWN_LINES).collect();
             complaints.push(format!("git stdd: `{command}` {what}\n{}", lines.join("\n")));
         }
     }

@@ -3,7 +3,7 @@ use serde_json::json;
 
 use crate::git::Repo;
 use crate::judge::{self, Card, Queue};
-use crate::redact;
+use crate::redact::Output;
 use crate::report::text::{counted, shortened};
 use crate::workflow::Reply;
 
@@ -47,7 +47,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
                 let sections: Vec<_> = card
                     .sections
                     .iter()
-                    .map(|it| json!({"heading": it.heading, "text": redact::output(&it.text)}))
+                    .map(|it| json!({"heading": it.heading, "text": Output::from(&it.text).to_string()}))
                     .collect();
                 json!({
                     "id": card.id, "kind": card.kind, "title": card.title, "sections": sections,

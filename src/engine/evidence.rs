@@ -75,9 +75,10 @@ pub(super) fn mark_gaps(
     let lacking = run.lacking.first().cloned();
     let has_run = |result: &TestResult| match result.outcome {
         Outcome::Passed => true,
-        Outcome::Failed => {
-            !run.lacking.iter().any(|path| result.message.contains(path.rsplit('/').next().unwrap_or(path)))
-        }
+        Outcome::Failed => !run
+            .lacking
+            .iter()
+            .any(|path| result.message.unredacted().contains(path.rsplit('/').next().unwrap_or(path))),
         Outcome::Broken | Outcome::Skipped | Outcome::TimedOut => false,
     };
     let is_inherited = |failure: &Failure| failure.blame == Blame::Inherited;

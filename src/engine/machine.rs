@@ -40,13 +40,14 @@ pub(super) fn failure(
     // A runner reports the death of its own child. A test that fails may quote one that it killed itself.
     let mut unfinished =
         report.failures().filter(|(id, it)| id.names.is_empty() || it.outcome == Outcome::Broken);
-    if was_stopped || unfinished.any(|(_, result)| KILLED.is_match(&result.message)) {
+    if was_stopped || unfinished.any(|(_, result)| KILLED.is_match(result.message.unredacted())) {
         return Ok(Some("a signal from outside ended them".to_owned()));
     } else if let Some(folder) = [sandbox, &std::env::temp_dir()].into_iter().find(|folder| is_full(folder)) {
         return Ok(Some(format!("the disk of {} is full", folder.display())));
     }
     let problem = report.problem.as_ref().map(|problem| format!("{problem:?}"));
-    let mut messages = report.failures().map(|(_, result)| &result.message).chain(&problem);
+    let mut messages =
+        report.failures().map(|(_, result)| result.message.unredacted()).chain(problem.as_deref());
     let Some(said) = messages.find_map(|message| LACK.find(message)) else { return Ok(None) };
     // A project that speaks of such errors may be raising one on purpose, to test its handling.
     Ok((!repo.mentions(tree, RAN_OUT)?).then(|| said.as_str().to_owned()))

@@ -14,7 +14,6 @@ use super::copies::Original;
 use crate::finding::{Finding, Rule, and_more};
 use crate::git::Oid;
 use crate::process::Exit;
-use crate::redact;
 use crate::runner::{Outcome, Report, RunProblem, Suite, TestResult};
 use crate::test_id::{Reported, Selection, SourceTest, TestId};
 
@@ -66,7 +65,7 @@ impl std::ops::Deref for SuiteRun {
 
 /// "a::b fails: its message", on one line.
 pub(crate) fn describe(test: &TestId, result: &TestResult) -> String {
-    let headline = redact::output(&result.message).lines().take(3).collect::<Vec<_>>().join(" ");
+    let headline = result.message.to_string().lines().take(3).collect::<Vec<_>>().join(" ");
     let colon = if headline.is_empty() { "" } else { ": " };
     format!("{test} {}{colon}{headline}", result.outcome.verb())
 }
@@ -150,7 +149,7 @@ impl SuiteRun {
                 "cannot run {}: it is not installed ({}); install the project's test dependencies, \
                  or set `setup` or `command` in .stdd.toml",
                 self.suite,
-                redact::output(detail)
+                detail
             );
         }
         Ok(())

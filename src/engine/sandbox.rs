@@ -96,7 +96,7 @@ impl Sandbox {
         trial.transcript = run.transcript.unwrap_or_default();
         // A message is about the user's files, whichever sandbox it came from.
         for result in trial.report.results.values_mut() {
-            result.message = result.message.replace(&format!("{}/", root.display()), "");
+            result.message = result.message.unredacted().replace(&format!("{}/", root.display()), "").into();
         }
         if trial.report.problem.is_some() || trial.report.failures().next().is_some() {
             self.explain_failure(repo, request, ignored, &mut trial)?;
@@ -175,7 +175,7 @@ impl Sandbox {
             return Ok(());
         }
         let secrets = repo.untracked_secrets()?;
-        let messages = trial.report.failures().map(|(_, result)| &result.message);
+        let messages = trial.report.failures().map(|(_, result)| result.message.unredacted());
         let words =
             messages.flat_map(|it| it.split(|it: char| it.is_whitespace() || "'\"`():,".contains(it)));
         let named = Vec::from_iter(words.map(|it| Path::new(it.trim_start_matches("./"))));

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::change::is_lock_file;
 use crate::git::{Files, Repo, Worktree};
-use crate::redact;
 use crate::runner::{Environment, Suite, last_lines};
 use crate::store::{self, Derived};
 
@@ -62,7 +61,7 @@ impl Setups {
         )?;
         if !finished.exit.succeeded() {
             let said = last_lines(&finished.output);
-            bail!("the setup command `{command}` failed; mend it in .stdd.toml: {}", redact::output(&said));
+            bail!("the setup command `{command}` failed; mend it in .stdd.toml: {}", said);
         }
         let mut made = worktree.untracked(repo)?;
         made.retain(|path| !before.contains(path) && !path.ends_with("__pycache__"));

@@ -9,6 +9,7 @@ use regex::Regex;
 use crate::engine::{Conditions, Engine, NO_RUNNER, Plan, Reuse, SuiteRun, TreeResults, describe};
 use crate::finding::Severity;
 use crate::git::Oid;
+use crate::redact::Output;
 use crate::runner::{Outcome, TestResult};
 use crate::test_id::{SourceTest, TestId};
 
@@ -31,7 +32,7 @@ pub(crate) struct Replayed {
     /// What happened, on one line.
     pub(crate) headline: String,
     /// What the runner said.
-    pub(crate) message: String,
+    pub(crate) message: Output,
 }
 
 impl Conclusion {
@@ -54,7 +55,7 @@ impl Replayed {
             test,
             conclusion: Conclusion::Timeout,
             headline,
-            message: String::new(),
+            message: Output::default(),
         }
     }
 }
@@ -102,15 +103,18 @@ fn conclude(outcomes: &TreeResults, test: &SourceTest, unrun: Option<&String>) -
             name: test.to_string(),
             conclusion: Conclusion::Unrunnable,
             headline: unrun.cloned().unwrap_or(format!("the test command does not run {test}")),
-            message: String::new(),
+            message: Output::default(),
             test,
         },
     }
 }
 
 /// The next step for a test that is broken with this message.
-pub(crate) fn ask_for_stub(message: &str) -> String {
-    format!("add a stub for {} that returns a wrong value, so that an assertion fails", missing_name(message))
+pub(crate) fn ask_for_stub(message: &Output) -> String {
+    format!(
+        "add a stub for {} that returns a wrong value, so that an assertion fails",
+        missing_name(message.unredacted())
+    )
 }
 
 /// What an import, compile or attribute error says is not there.

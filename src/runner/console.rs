@@ -30,7 +30,7 @@ pub(super) fn as_one_test(run: &Run<'_>, finished: &Finished) -> Report {
     } else if let Some(error) = manifest::first_error(run.files, run.root, run.suite.dir(), is_blamed)
         && !output::ran_tests(&output)
     {
-        return Report::with_problem(RunProblem::BuildFailed(error));
+        return Report::with_problem(RunProblem::BuildFailed(error.into()));
     } else {
         failure(run, &output).into()
     };
@@ -56,8 +56,8 @@ fn failure(run: &Run<'_>, output: &str) -> Failure {
         None if run.error_scanner.saw_error && output.contains(CUT) => {
             Failure::new(ErrorKind::Unrecognised, &format!("why it failed is unknown {CUT}"))
         }
-        None if died_on_the_way => Failure::new(ErrorKind::Unrecognised, &last_lines(output)),
+        None if died_on_the_way => Failure::new(ErrorKind::Unrecognised, last_lines(output).unredacted()),
         // An exit status with no known words is how a shell script asserts.
-        None => Failure::new(ErrorKind::Reported, &last_lines(output)),
+        None => Failure::new(ErrorKind::Reported, last_lines(output).unredacted()),
     }
 }

@@ -99,7 +99,7 @@ impl Runner {
         if could_not_run
             && let Some(error) = manifest::first_error(run.files, run.root, run.suite.dir(), is_suspect)
         {
-            return Ok(Report::with_problem(RunProblem::BuildFailed(error)));
+            return Ok(Report::with_problem(RunProblem::BuildFailed(error.into())));
         }
         Ok(report)
     }

@@ -55,7 +55,7 @@ fn run(run: &mut Run<'_>) -> Result<Report> {
     let (finished, report) = run_and_collect(run)?;
     let report = report.unwrap_or_else(|| match output::broken_line(&finished.output) {
         Some(line) if !finished.exit.succeeded() && !output::lacks_program(&finished) => {
-            Report::with_problem(RunProblem::BuildFailed(line.to_owned()))
+            Report::with_problem(RunProblem::BuildFailed(line.into()))
         }
         _ => run.without_report(&finished),
     });
@@ -82,7 +82,8 @@ pub(super) fn run_and_collect(run: &mut Run<'_>) -> Result<(Finished, Option<Rep
                 Ok(cases) => cases.iter().for_each(|case| add(run, &mut report, case)),
                 Err(error) => {
                     let name = run.unit(&path.to_string_lossy());
-                    report.problem = Some(RunProblem::NoReport(format!("{name} is not whole XML: {error}")));
+                    report.problem =
+                        Some(RunProblem::NoReport(format!("{name} is not whole XML: {error}").into()));
                 }
             }
         }

@@ -5,15 +5,16 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::process::{Exit, Finished, KEPT_BYTES};
+use crate::redact::Output;
 use crate::secret;
 
 /// The end of some output, on one line, for saying what went wrong.
-pub(crate) fn last_lines(output: &str) -> String {
+pub(crate) fn last_lines(output: &str) -> Output {
     let lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
     let mut last: Vec<String> =
         lines.rev().take(4).map(|line| secret::mask(line).chars().take(200).collect()).collect();
     last.reverse();
-    if last.is_empty() { "it printed nothing".to_owned() } else { last.join(" | ") }
+    if last.is_empty() { "it printed nothing".into() } else { last.join(" | ").into() }
 }
 
 /// Whether a command failed because a program that it calls is not installed.

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::redact::Output;
+use crate::secret;
 use crate::test_id::TestId;
-use crate::{redact, secret};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -40,7 +41,7 @@ impl Outcome {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct TestResult {
     pub(crate) outcome: Outcome,
-    pub(crate) message: String,
+    pub(crate) message: Output,
     /// The test's own check failed, as opposed to something crashing on the way there.
     pub(crate) is_assertion: bool,
     /// It is broken only because we cannot tell why it did not pass, so it is evidence of nothing.
@@ -52,8 +53,8 @@ impl TestResult {
     pub(crate) fn new(outcome: Outcome, message: &str) -> Self {
         let message = secret::mask(&anstream::adapter::strip_str(message).to_string());
         let lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
-        let message = lines.take(6).collect::<Vec<_>>().join("\n").chars().take(600).collect();
-        Self { outcome, message, is_assertion: false, is_unknown: false }
+        let message: String = lines.take(6).collect::<Vec<_>>().join("\n").chars().take(600).collect();
+        Self { outcome, message: message.into(), is_assertion: false, is_unknown: false }
     }
 
     pub(super) fn passed() -> Self {
@@ -68,12 +69,14 @@ impl TestResult {
 /// Why a run says nothing that can be relied on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum RunProblem {
-    NotInstalled(String),
+    NotInstalled(Output),
     /// No test could start: the build failed, a manifest does not parse, or the runner died.
-    BuildFailed(String),
-    NoReport(String),
+    BuildFailed(Output),
+    NoReport(Output),
     /// The exit status and the report contradict each other.
     StatusDisagrees(String),
+    /// The command failed, though no test did.
+    FailedOutsideTests(Output),
     TimedOut(u64),
     /// This file was loaded from the user's checkout.
     ForeignCode(String),
@@ -85,13 +88,16 @@ impl std::fmt::Display for RunProblem {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::NotInstalled(detail) => {
-                write!(out, "the test runner is not installed: {}", redact::output(detail))
+                write!(out, "the test runner is not installed: {detail}")
             }
-            Self::BuildFailed(detail) => write!(out, "the build failed: {}", redact::output(detail)),
+            Self::BuildFailed(detail) => write!(out, "the build failed: {detail}"),
             Self::NoReport(detail) => {
-                write!(out, "the test command wrote no report: {}", redact::output(detail))
+                write!(out, "the test command wrote no report: {detail}")
             }
             Self::StatusDisagrees(detail) => write!(out, "the test command {detail}"),
+            Self::FailedOutsideTests(detail) => {
+                write!(out, "the test command failed, though no test did: {detail}")
+            }
             Self::TimedOut(seconds) => write!(out, "the tests timed out after {seconds} s"),
             Self::Machine(what) => write!(out, "the machine failed during the tests: {what}"),
             Self::ForeignCode(path) => {

@@ -136,7 +136,7 @@ impl Run<'_> {
                 return report;
             }
             _ if report.results.is_empty() => RunProblem::BuildFailed(last_lines(output)),
-            _ => RunProblem::StatusDisagrees(format!("failed, though no test did: {}", last_lines(output))),
+            _ => RunProblem::FailedOutsideTests(last_lines(output)),
         };
         report.problem.get_or_insert(problem);
         report

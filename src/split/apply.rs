@@ -8,7 +8,7 @@ use crate::finding::{Finding, Rule};
 use crate::gates::hook::OFF_SWITCH;
 use crate::git::{Commit, Position};
 use crate::runner::{Suite, last_lines};
-use crate::{process, redact, store};
+use crate::{process, store};
 
 pub(super) enum Applied {
     Made(Vec<Commit>),
@@ -29,10 +29,7 @@ pub(super) fn apply(
             Ok(commit) => made.push(commit),
             Err(complaint) => {
                 let subject = commit.message.lines().next().unwrap_or_default();
-                let message = format!(
-                    "git would not commit \"{subject}\": {}",
-                    redact::output(&last_lines(&complaint))
-                );
+                let message = format!("git would not commit \"{subject}\": {}", last_lines(&complaint));
                 let next = "mend what it names, or regroup or reword with --edit. Hooks see one commit at a time, in a sandbox: \
                     name the ignored files that they need under `borrow` in .stdd.toml";
                 return Ok(Applied::RefusedByHook(Finding::new(Rule::HookRefused, message, next)));

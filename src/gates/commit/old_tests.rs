@@ -9,7 +9,6 @@ use crate::change::Part;
 use crate::engine::KnownTests;
 use crate::engine::{Blame, Conditions, Engine, Failure};
 use crate::finding::Finding;
-use crate::redact;
 use crate::runner::Outcome;
 use crate::test_id::{Selection, SourceTest};
 
@@ -69,7 +68,7 @@ pub(super) fn judge(
                 } else if !is_flagged(&findings, &test) {
                     let what = format!(
                         "fails on this commit's code unless the test code changes too: {}",
-                        redact::output(&result.message).lines().next().unwrap_or_default()
+                        result.message.to_string().lines().next().unwrap_or_default()
                     );
                     findings.push(
                         weakening::finding(&test, test_index.line_of(change.tip, &test)?, &what)

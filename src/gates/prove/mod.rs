@@ -16,7 +16,6 @@ use crate::change::{Change, Part};
 use crate::engine::{Conditions, Engine, Plan, Reuse, SuiteRun, describe};
 use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::git::Oid;
-use crate::redact;
 use crate::runner::{Outcome, RunProblem, Suite};
 use crate::test_id::{Selection, SourceTest, TestId};
 
@@ -335,11 +334,7 @@ impl Prover<'_, '_> {
             |id: &&&TestId| sorted.range::<TestId, _>(**id..).nth(1).is_none_or(|next| !id.contains(next));
         let evidence = |id: &&TestId| Evidence {
             test: id.to_string(),
-            message: without
-                .report
-                .result(id)
-                .map(|it| redact::output(&it.message).to_owned())
-                .unwrap_or_default(),
+            message: without.report.result(id).map(|it| it.message.to_string()).unwrap_or_default(),
             from_console: pair.with.report.from_console,
         };
         Ok(Ok(proving.iter().filter(is_leaf).map(evidence).collect()))

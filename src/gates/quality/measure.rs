@@ -12,7 +12,7 @@ use crate::engine::Engine;
 use crate::finding::{Finding, Rule, Severity};
 use crate::lang::Language;
 use crate::runner::{Run, last_lines, tools};
-use crate::{config, limit, redact};
+use crate::{config, limit};
 
 impl Inspector<'_> {
     /// Reads the reports that the tests left, or else runs them again for one.
@@ -29,10 +29,8 @@ impl Inspector<'_> {
             let finished = environment.shell(&folder, &command, run.build_timeout, &mut |_| {})?;
             reports = self.reports(run);
             if reports.is_empty() {
-                self.unmeasured = Some(format!(
-                    "`{command}` left no report: {}",
-                    redact::output(&last_lines(&finished.output))
-                ));
+                self.unmeasured =
+                    Some(format!("`{command}` left no report: {}", last_lines(&finished.output)));
             }
         }
         for report in reports {

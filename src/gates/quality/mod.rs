@@ -14,7 +14,6 @@ use crate::config;
 use crate::engine::{Conditions, Engine, NO_RUNNER, Reuse, Stage, SuiteRun, TreeResults};
 use crate::finding::{Finding, Rule, Severity};
 use crate::process::{Exit, Finished};
-use crate::redact;
 use crate::runner::{self, Outcome, Run, RunProblem, last_lines, tools};
 use crate::test_id::Selection;
 
@@ -171,13 +170,13 @@ impl Inspector<'_> {
         } else if is_absent(&finished) {
             self.not_run(
                 name,
-                format!("`{command}`: {}", redact::output(&last_lines(&finished.output))),
+                format!("`{command}`: {}", last_lines(&finished.output)),
                 Some(Severity::Warning),
             );
         } else {
             let finding = Finding::new(
                 rule,
-                format!("`{command}` fails: {}", redact::output(&last_lines(&finished.output))),
+                format!("`{command}` fails: {}", last_lines(&finished.output)),
                 "run it, and mend what it reports",
             );
             self.step(name, StepStatus::Failed, command, Some(finding));
@@ -189,7 +188,7 @@ impl Inspector<'_> {
         let (suite, passed) = (&run.suite, run.report.with(Outcome::Passed).count());
         let failed = run.report.failures().filter(|(id, _)| **id != run.own_id()).count();
         let why_not = match &run.report.problem {
-            Some(RunProblem::NotInstalled(why)) => Some(redact::output(why).to_owned()),
+            Some(RunProblem::NotInstalled(why)) => Some(why.to_string()),
             Some(problem @ (RunProblem::ForeignCode(_) | RunProblem::Machine(_))) => {
                 Some(problem.to_string())
             }

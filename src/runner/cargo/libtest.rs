@@ -108,7 +108,8 @@ impl Section<'_> {
             rest = summary.map_or(&[], |end| &rest[at + 2 + end..]);
             if summary.is_none() {
                 let kind = if was_cut_off { ErrorKind::Timeout } else { ErrorKind::ProcessEnded };
-                let message = format!("the tests ended before their summary: {}", last_lines(&text));
+                let message =
+                    format!("the tests ended before their summary: {}", last_lines(&text).unredacted());
                 report.add(unit.clone(), Failure::new(kind, &message));
                 results.extend(block.crashed(&text).filter(|_| !was_cut_off));
             } else if !block.is_consistent {

@@ -108,7 +108,7 @@ fn run(run: &mut Run<'_>) -> Result<Report> {
     let mut left_out = Report::default();
     let mut build = plan.build(run, &call)?;
     if run.options.stops_early && !build.errors.is_empty() {
-        let report = Report::with_problem(RunProblem::BuildFailed(build.errors[0].message.clone()));
+        let report = Report::with_problem(RunProblem::BuildFailed(build.errors[0].message.as_str().into()));
         return Ok(Report { compile_errors: build.lines_with_errors(), ..report });
     }
     // Each round of compile errors can hide another.
@@ -246,7 +246,7 @@ fn run_wrapped(run: &mut Run<'_>, command: &str) -> Result<Report> {
     }
     Ok(match broken_line(&finished.output) {
         Some(line) if !finished.exit.succeeded() => {
-            Report::with_problem(RunProblem::BuildFailed(line.to_owned()))
+            Report::with_problem(RunProblem::BuildFailed(line.into()))
         }
         _ => console::as_one_test(run, &finished),
     })

@@ -121,7 +121,8 @@ fn run_recorded(run: &mut Run<'_>, command: &str) -> Result<Report> {
     let records: Vec<Record> = run.records("tests.jsonl");
     let mut report = Report::default();
     for Record { status, file, names, error } in records.iter().filter(|record| !record.file.is_empty()) {
-        let crash = || printed(run, error).pop().unwrap_or_else(|| Failure::to_load(&last_lines(error)));
+        let crash =
+            || printed(run, error).pop().unwrap_or_else(|| Failure::to_load(last_lines(error).unredacted()));
         let result = match status.as_str() {
             "passed" => TestResult::passed(),
             "skipped" => TestResult::skipped(),

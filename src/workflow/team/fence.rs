@@ -182,10 +182,10 @@ impl Team {
         match self.role(conversation) {
             Ok(Some(role)) if role.cannot_read().is_some() => {
                 let access = ReadAccess::new(self, role);
-                Redaction::draw(&format!("the {role} role"), move |path| !access.may_read(path));
+                Redaction::start(&format!("the {role} role"), move |path| !access.may_read(path));
             }
             Ok(_) => {}
-            Err(_) => Redaction::draw("an unknown role", |_| true),
+            Err(_) => Redaction::start("an unknown role", |_| true),
         }
     }
 }

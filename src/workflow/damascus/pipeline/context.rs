@@ -76,7 +76,7 @@ impl PipelineContext {
             shell.envs(values.map(|(name, value)| (format!("DAMASCUS_{name}"), value)));
             let complaint = match process::supervise(shell, Duration::from_secs(20), &mut |_| {}) {
                 Ok(finished) if finished.exit.succeeded() => return None,
-                Ok(finished) => last_lines(&finished.output),
+                Ok(finished) => last_lines(&finished.output).to_string(),
                 Err(error) => error.to_string(),
             };
             let (message, next) =

@@ -13,6 +13,7 @@ use crate::engine::{Conditions, Engine, Reuse, SuiteRun};
 use crate::gates::prove::{Verdict, prove_against};
 use crate::git::{Oid, Repo};
 use crate::process::{self, Exit};
+use crate::redact::Output;
 use crate::runner;
 use crate::test_id::Selection;
 
@@ -82,8 +83,8 @@ fn judge(
         engine.run_suite(&suite, fix.tree, &Selection::All, Conditions::new("for a case", Reuse::Never))?;
     if !with.passes() {
         let (output, problem) = (output(&with), with.flaw().unwrap_or("no test ran".to_owned()));
-        result.forward_output =
-            Some(output.chars().skip(output.chars().count().saturating_sub(1000)).collect());
+        let end: String = output.chars().skip(output.chars().count().saturating_sub(1000)).collect();
+        result.forward_output = Some(Output::from(end).to_string());
         bail!("the command does not pass at the fix: {problem}");
     }
     (result.production_files, result.test_cmd) = (Some(listed), Some(case.test_cmd.clone()));

@@ -66,3 +66,23 @@ fn no_command_shows_a_role_the_other_sides_code() {
         assert_eq!(words, expected, "{said}");
     }
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_run_that_fails_outside_its_tests_quotes_nothing_to_a_role() {
+    let project = Project::python();
+    let ending =
+        "def pytest_sessionfinish(session):\n    print('TEST' + 'WORD')\n    session.exitstatus = 1\n";
+    project.write(".hats/qa/notes.md", "").write("conftest.py", ending).write("shop.py", "RATE = 19\n");
+    project.write("test_shop.py", "def test_rate():\n    assert True\n").commit("feat: rates");
+    project.write("shop.py", "RATE = 7\n").commit("fix: the rate");
+    let proof = "git damascus revert-proof --json --base-ref HEAD~1 --prod-file shop.py --test-cmd 'python -m pytest'";
+    for command in ["git stdd quality --json", proof] {
+        let said = |role| project.clone().with("HATS_ROLE", role).run("sh", &["-c", command]).to_string();
+        assert_eq!(
+            ["cto", "developer"].map(|role| said(role).contains("TESTWORD")),
+            [true, false],
+            "{command}"
+        );
+    }
+}
