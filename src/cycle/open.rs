@@ -292,7 +292,7 @@ impl Recent {
 }
 
 impl TestIndex<'_> {
-    /// The seal that `test` had when an edit to it was last waived.
+    /// The fingerprint that `test` had when an edit to it was last waived.
     pub(crate) fn waived_fingerprint(
         &self,
         tip: &Commit,

@@ -63,7 +63,7 @@ impl BorrowedFiles {
         loans.files.retain(|path| Some(path) != loans.python.as_ref());
         let may_run_python = suite.runner.capabilities().uses_python || suite.runner.language().is_none();
         if lends_dependencies && may_run_python && loans.python.is_none() {
-            loans.active_python = venv::active();
+            loans.active_python = venv::active(checkout);
         }
         loans
     }

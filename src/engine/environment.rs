@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::process;
@@ -11,6 +12,9 @@ use crate::runner::{Environment, Suite};
 const CODE_PATHS: [&str; 4] = ["PYTHONPATH", "NODE_PATH", "GOWORK", "CLASSPATH"];
 /// They say where tools live, and a checkout may be somebody's home folder.
 const TOOL_HOMES: [&str; 6] = ["HOME", "XDG_", "CARGO_HOME", "RUSTUP_HOME", "GOPATH", "TMPDIR"];
+/// CI jobs keep tools and their caches in ignored folders of the checkout, under variables with these in their names.
+const TOOL_WORDS: [&str; 12] =
+    ["HOME", "ROOT", "CACHE", "SDK", "OPTS", "OPTIONS", "FLAGS", "PREFIX", "BIN", "CONFIG", "CERT", "BUNDLE"];
 
 /// Variables that tell one shell, terminal, hook or agent's session from the next, and that no test should read.
 /// A `*` stands for any ending.
@@ -54,8 +58,7 @@ pub(super) fn for_sandbox(
     let moved = inherited().map(|(name, value)| {
         let name_text = name.to_string_lossy();
         let stays = TOOL_HOMES.iter().any(|home| name_text.starts_with(home));
-        let value =
-            if stays { value } else { moved(value, checkout, root, CODE_PATHS.contains(&&*name_text)) };
+        let value = if stays { value } else { moved(&name_text, value, checkout, root) };
         (name, value)
     });
     let mut environment = Environment(moved.collect());
@@ -83,12 +86,26 @@ pub(super) fn for_sandbox(
     environment
 }
 
-fn moved(value: OsString, checkout: &Path, root: &Path, even_if_absent: bool) -> OsString {
+/// The value, with each path in the checkout replaced by its counterpart in the sandbox. A path to a tool that
+/// the sandbox lacks stays.
+fn moved(name: &str, value: OsString, checkout: &Path, root: &Path) -> OsString {
+    let is_for_tools = TOOL_WORDS.iter().any(|word| name.contains(word))
+        || std::env::home_dir().is_some_and(|home| home.starts_with(checkout));
     let counterpart = |entry: &Path| {
         let real = entry.is_absolute().then(|| entry.canonicalize().unwrap_or(entry.to_owned()))?;
         let own = root.join(real.strip_prefix(checkout).ok().filter(|_| !real.starts_with(root))?);
-        (even_if_absent || own.exists()).then(|| own.components().collect::<PathBuf>())
+        let is_program = real.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0);
+        let is_tool = is_for_tools || is_program || name.ends_with("PATH") && real.is_dir();
+        (own.exists() || !is_tool || CODE_PATHS.contains(&name))
+            .then(|| own.components().collect::<PathBuf>())
     };
-    let entries = std::env::split_paths(&value).map(|entry| counterpart(&entry).unwrap_or(entry));
+    // An address such as `sqlite:////home/me/shop/dev.db` has slashes to spare before its path.
+    let entries = std::env::split_paths(&value).map(|entry| {
+        let spare = entry.as_os_str().as_encoded_bytes().iter().take_while(|it| **it == b'/').count();
+        let Some(own) = counterpart(&entry).filter(|_| spare != 2) else { return entry };
+        let mut text = OsString::from("/".repeat(spare - 1));
+        text.push(own);
+        text.into()
+    });
     std::env::join_paths(entries).unwrap_or(value)
 }

@@ -1,6 +1,6 @@
 //! No evidence, no pass. That a test failed before too excuses the test, and never the change.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,6 +10,7 @@ use super::{Blame, Engine, Failure, SuiteRun, TreeResults};
 use crate::change::{Change, Part};
 use crate::finding::{Finding, Rule};
 use crate::git::{Oid, Repo};
+use crate::lang::{ImportGraph, Resolver};
 use crate::runner::{self, Outcome, TestResult};
 
 /// Why a suite's results leave a change without evidence.
@@ -113,26 +114,42 @@ pub(super) fn mark_gaps(
         failures.retain(|failure| !is_inherited(failure));
         return Ok(());
     }
-    let mut reach = Reach::new(engine, change.tip);
-    for path in change.edits(Part::Production).map(|file| &file.delta.path) {
-        let mut own = Vec::new();
-        for failure in failures.iter_mut().filter(|it| is_inherited(it) && !it.result.is_assertion) {
-            own.extend(reach.leads(&failure.id.unit, path)?.then_some(failure));
-        }
-        own.sort_by_key(|failure| has_run(&failure.result));
-        let Some(failure) = own.into_iter().next() else { continue };
-        let mut is_tested = false;
-        for unit in BTreeSet::from_iter(
-            results.runs.iter().flat_map(|it| it.report.with(Outcome::Passed)).map(|id| &id.unit),
-        ) {
-            is_tested = is_tested || reach.leads(unit, path)?;
-        }
-        let (of, lacking) = (path.clone(), lacking.clone());
-        failure.blame = match (has_run(&failure.result), is_tested) {
-            (false, false) => Blame::Untested(Gap::NotRun { of: Some(of), lacking }),
-            (true, true) => Blame::Inherited,
-            _ => Blame::Untested(Gap::PartlyRun { of, lacking }),
+    mark_files(engine, change, results, failures, &has_run, lacking.as_ref())
+}
+
+/// Some tests ran, so each changed file is judged by the tests that load it.
+fn mark_files(
+    engine: &Engine<'_>,
+    change: &Change,
+    results: &TreeResults,
+    failures: &mut [Failure],
+    has_run: &dyn Fn(&TestResult) -> bool,
+    lacking: Option<&String>,
+) -> Result<()> {
+    let stopped_early = |it: &&mut Failure| it.blame == Blame::Inherited && !it.result.is_assertion;
+    let mut stopped = Vec::from_iter(failures.iter_mut().filter(stopped_early));
+    if stopped.is_empty() {
+        return Ok(());
+    }
+    stopped.sort_by_key(|failure| has_run(&failure.result));
+    let parse = |path: &Path| engine.classifier().parse(change.tip, path);
+    let mut graph = ImportGraph::new(Resolver::of_tree(engine.repo, change.tip)?, &parse);
+    let passing = results.runs.iter().flat_map(|it| it.report.with(Outcome::Passed));
+    let tested = graph.loaded_by(BTreeSet::from_iter(passing.map(|id| id.unit.as_str())))?;
+    let mut unjudged = Vec::from_iter(change.edits(Part::Production).map(|file| &file.delta.path));
+    for failure in stopped {
+        let (loaded, has_run) = (graph.loaded_by([failure.id.unit.as_str()])?, has_run(&failure.result));
+        // A package's front file loads all of it, so only a file's own tests count once others have passed.
+        let is_its_own = |path: &Path| {
+            if tested.has(path) { !has_run && loaded.has_directly(path) } else { loaded.has(path) }
         };
+        let own = Vec::from_iter(unjudged.extract_if(.., |path| is_its_own(path)));
+        let Some(&path) = own.iter().min_by_key(|path| tested.has(path)) else { continue };
+        let (of, lacking) = (path.clone(), lacking.cloned());
+        failure.blame = Blame::Untested(match has_run || tested.has(path) {
+            true => Gap::PartlyRun { of, lacking },
+            false => Gap::NotRun { of: Some(of), lacking },
+        });
     }
     Ok(())
 }
@@ -146,7 +163,7 @@ fn upgrade(repo: &Repo, run: &SuiteRun, parents: &[Oid]) -> Result<Option<String
             [repo.read(parent, file)?, repo.read(run.tree, file)?].map(Option::unwrap_or_default);
         let versions = |text: &'_ [u8]| {
             let lines = text.lines().filter(|line| line.iter().any(u8::is_ascii_digit));
-            let mut counts = std::collections::HashMap::<Vec<u8>, usize>::new();
+            let mut counts = HashMap::<Vec<u8>, usize>::new();
             lines.for_each(|line| {
                 *counts.entry(line.trim().trim_end_with(|it| it == ',').to_vec()).or_default() += 1
             });
@@ -158,27 +175,4 @@ fn upgrade(repo: &Repo, run: &SuiteRun, parents: &[Oid]) -> Result<Option<String
         }
     }
     Ok(None)
-}
-
-/// Which source files the units of a report lead to.
-struct Reach<'r> {
-    repo: &'r Repo,
-    tree: Oid,
-}
-
-impl<'r> Reach<'r> {
-    fn new(engine: &Engine<'r>, tree: Oid) -> Self {
-        Self { repo: engine.repo, tree }
-    }
-
-    /// A unit that is no file, such as a package or a class, may lead anywhere.
-    fn leads(&mut self, unit: &str, path: &Path) -> Result<bool> {
-        let Some(text) = self.repo.read_text(self.tree, unit)? else { return Ok(true) };
-        let words: HashSet<&str> = text.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
-        Ok(Path::new(unit) == path
-            || path
-                .with_extension("")
-                .iter()
-                .any(|name| name != "src" && words.contains(&*name.to_string_lossy())))
-    }
 }

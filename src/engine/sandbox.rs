@@ -12,10 +12,10 @@ use super::setup::Setups;
 use super::{Trial, TrialRequest, environment, machine, pool, venv};
 use crate::change::{Part, PathClassifier, is_lock_file};
 use crate::config::Config;
-use crate::git::{Files, Repo, SandboxRepository, Worktree, looks_secret};
-use crate::process;
+use crate::git::{Files, Repo, SandboxRepository, Worktree, has_secret_name, looks_secret};
 use crate::runner::{self, Environment, Report, Run, RunProblem, Suite, last_lines};
 use crate::store::{self, Derived};
+use crate::{process, secret};
 
 /// What to do in a sandbox once it is prepared and built.
 pub(super) type Work<'w> = &'w mut dyn FnMut(&mut Run<'_>) -> Result<Report>;
@@ -149,7 +149,7 @@ impl Sandbox {
             setups.save(&record)?;
             // An installer that found the user's environment would point it at the sandbox.
             let own = runner::project_environment(&repo.root, suite.dir()).map(|place| repo.root.join(place));
-            if let Some(theirs) = own.or(venv::active()) {
+            if let Some(theirs) = own.or(venv::active(&repo.root)) {
                 self.copies.lend(&[self.python_loan(theirs, suite)], Compare::First, progress)?;
             }
             setups.run(repo, &self.worktree, suite, files, &self.environment(repo, suite, false))?;
@@ -242,8 +242,20 @@ struct LentSecrets(Vec<PathBuf>);
 
 impl LentSecrets {
     fn among(lent: &[Loan]) -> Self {
-        let secrets = lent.iter().filter(|it| it.original.is_file() && looks_secret(&it.original));
-        Self(secrets.map(|it| it.copy.clone()).collect())
+        let mut copies = Vec::new();
+        // Packages bring keys that were made for their own tests.
+        for loan in lent.iter().filter(|it| it.content == Content::Other && !it.original.ends_with("vendor"))
+        {
+            for entry in walkdir::WalkDir::new(&loan.original).into_iter().flatten() {
+                let path = entry.path();
+                if (has_secret_name(path) || entry.depth() == 0 && looks_secret(path)) && path.is_file() {
+                    secret::learn_from_file(path);
+                    let inside = path.strip_prefix(&loan.original).unwrap_or(Path::new(""));
+                    copies.push(loan.copy.join(inside).components().collect());
+                }
+            }
+        }
+        Self(copies)
     }
 }
 

@@ -12,9 +12,14 @@ use crate::store;
 /// Larger programs are binaries, which name no interpreter.
 const LARGEST_SCRIPT: u64 = 64 << 10;
 
-/// The environment that the user's shell has activated.
-pub(super) fn active() -> Option<PathBuf> {
-    std::env::var_os("VIRTUAL_ENV").map(PathBuf::from).filter(|it| it.join("pyvenv.cfg").is_file())
+/// The environment that the user's shell has activated, or one in the checkout that is only on the path.
+pub(super) fn active(checkout: &Path) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let on_path = std::env::split_paths(&path).find(|folder| folder.join("python").exists());
+    let own =
+        on_path.and_then(|folder| Some(folder.parent()?.to_owned())).filter(|it| it.starts_with(checkout));
+    let named = std::env::var_os("VIRTUAL_ENV").map(PathBuf::from);
+    named.into_iter().chain(own).find(|it| it.join("pyvenv.cfg").is_file())
 }
 
 pub(super) fn package_folders(environment: &Path) -> impl Iterator<Item = PathBuf> + use<> {

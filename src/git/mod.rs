@@ -38,7 +38,7 @@ pub(crate) use mirror::{MIRROR, OWNER, cache_folder};
 pub(crate) use objects::{Delta, Entry, Files};
 pub(crate) use revision::Commit;
 pub(crate) use sandbox_repository::SandboxRepository;
-pub(crate) use untracked::looks_secret;
+pub(crate) use untracked::{has_secret_name, looks_secret};
 pub(crate) use worktree::{Worktree, repository_of_sandbox};
 
 use self::mirror::Mirror;

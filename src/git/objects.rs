@@ -32,6 +32,10 @@ impl Entry {
         ![FOLDER, SYMLINK, SUBMODULE].contains(&self.mode)
     }
 
+    pub(super) fn is_symlink(self) -> bool {
+        self.mode == SYMLINK
+    }
+
     pub(crate) fn is_submodule(self) -> bool {
         self.mode == SUBMODULE
     }

@@ -116,11 +116,13 @@ fn settings(repo: &Repo, root: &Path) -> Vec<u8> {
     for (hook, _) in repo.configured_hooks() {
         set("hook", Some(hook), "event", "".as_ref());
     }
-    for (remote, _) in repo.subsections("remote", "pushurl") {
-        set("remote", Some(remote), "pushurl", "".as_ref());
+    // A push goes to every address that the user's settings list, and old versions of git cannot empty the list.
+    for (_, address) in repo.subsections("remote", "pushurl") {
+        set("url", Some(NO_PUSH), "insteadOf", OsStr::from_bytes(address));
     }
-    for (remote, _) in repo.subsections("remote", "url") {
+    for (remote, address) in repo.subsections("remote", "url") {
         set("remote", Some(remote), "pushurl", NO_PUSH.as_ref());
+        set("url", Some(NO_PUSH), "pushInsteadOf", OsStr::from_bytes(address));
     }
     text
 }

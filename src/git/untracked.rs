@@ -14,7 +14,7 @@ use crate::store;
 /// What tools, editors and the system leave behind, even where `.gitignore` forgets it.
 const LITTER: &str = "__pycache__ node_modules *.egg-info .pytest_cache .DS_Store ._* .AppleDouble __MACOSX \
     .Spotlight-V100 .Trashes .fseventsd [Tt]humbs.db ehthumbs.db [Dd]esktop.ini *:Zone.Identifier .directory \
-    .fuse_hidden* .nfs[0-9a-f][0-9a-f]* .*.sw[nop] *~ .#* [#]*#";
+    .fuse_hidden* .nfs[0-9a-f][0-9a-f]* .*.sw[nop] *~ .#* [#]*# nohup.out";
 const TOOL_FOLDER_MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
 /// A key or a token is looked for in this many bytes at the start of a file.
 const SEARCHED_BYTES: u64 = 4096;
@@ -36,39 +36,53 @@ impl Untracked {
             .filter(|path| TOOL_FOLDER_MARKERS.iter().any(|marker| path.ends_with(marker)))
             .filter_map(|path| path.parent().filter(|folder| *folder != Path::new("")))
             .collect();
-        let own = files.iter().filter(|path| !tool_folders.iter().any(|folder| path.starts_with(folder)));
+        // A link to a virtual environment is listed as a file.
+        let links_to_tools = |path: &Path| root.join(path).join(TOOL_FOLDER_MARKERS[0]).exists();
+        let own = files.iter().filter(|path| {
+            !tool_folders.iter().any(|folder| path.starts_with(folder)) && !links_to_tools(path)
+        });
         let (secrets, work) = own.cloned().partition(|path| looks_secret(&root.join(path)));
         Ok(Self { work, secrets })
     }
 }
 
-/// Whether a file is named like one that holds secrets, or is a private key under any name.
-pub(crate) fn looks_secret(file: &Path) -> bool {
+/// Whether a file is named like one that holds secrets, or like a spare copy of one.
+pub(crate) fn has_secret_name(file: &Path) -> bool {
     static NAME: LazyLock<Regex> = crate::pattern!(
-        r"(?x-u)^( \.env([._-][[:ascii:]]*)? | \.envrc | \.dev\.vars | [._]netrc | \.(pypirc|pgpass|htpasswd|git-credentials)
-          | id_(rsa|dsa|ecdsa|ed25519)(_sk)? | kubeconfig | \.?(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt))?
-          | (client_secret|service[_-]?account)[[:ascii:]]*\.json
-          | [[:ascii:]]*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate(\.backup)?) )$"
+        r"(?x)/( \.env([._\x20-][^/]*)? | env\.(local|prod(uction)?) | \.(envrc | flaskenv | dev\.vars) | [._]netrc
+          | \.(pypirc | pgpass | htpasswd | git-credentials | my\.cnf | s3cfg | vault[_-](token|pass(word)?)(\.txt)?)
+          | id_(rsa|dsa|ecdsa|ed25519)(_sk)? | kubeconfig | \.kube/config | \.docker/config\.json
+          | \.?(credentials|secrets?) | (auth|token|local\.settings)\.json | (token|api[_-]?keys?|passwords?)\.txt
+          | ([^/]*[._-])?(credentials|secrets?)(\.[^/]*)?\.(json|ya?ml|toml|ini|txt|csv)
+          | (client_secret|service[_-]?account)[^/]*\.json
+          | [^/]*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars)
+          ) (\.(bak|backup|old|orig|save))? $"
     );
     static MEANT_TO_SHARE: LazyLock<Regex> = crate::pattern!(
         r"(?-u)\b(example|sample|template|tmpl|dist|defaults?|schema)\b|\.([cm]?[jt]s|py|md)$"
     );
+    let path = format!("/{}", file.to_string_lossy().to_lowercase());
+    NAME.is_match(&path) && !MEANT_TO_SHARE.is_match(path.rsplit('/').next().unwrap_or_default())
+}
+
+/// Whether a file has a secret's name, or holds a private key or a registry's token under any name.
+pub(crate) fn looks_secret(file: &Path) -> bool {
     static CONTENT: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-        let key = r#"\A\s*-----BEGIN [A-Z ]*PRIVATE KEY|\A\s*\{[^{]*"private_key":\s*"-----BEGIN"#;
-        let npm_token = r"^(//\S+:)?_(authToken|auth|password)\s*=\s*[^\s$]";
-        let mut builder = regex::bytes::RegexBuilder::new(&format!("{key}|{npm_token}"));
+        let key =
+            r#"\A(\xef\xbb\xbf)?\s*(-----BEGIN [A-Z ]*PRIVATE KEY|\{[^{]*"private_key":\s*"-----BEGIN)"#;
+        let token = r#"^(//\S+:)?_(authToken|auth|password)\s*=\s*[^\s$]|^\s*npmAuthToken: *"?[^\s$"]|^AGE-SECRET-KEY-1"#;
+        let mut builder = regex::bytes::RegexBuilder::new(&format!("{key}|{token}"));
         builder.unicode(false).multi_line(true).build().expect("a fixed pattern is valid")
     });
-    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let name = name.replace(|it: char| !it.is_ascii(), "x");
     let mut start = Vec::new();
     let found = file.symlink_metadata().ok().filter(|found| found.is_file());
     if let Some(opened) = found.as_ref().and_then(|_| std::fs::File::open(file).ok()) {
         // A file that cannot be read is judged by its name.
         let _ = opened.take(SEARCHED_BYTES).read_to_end(&mut start);
     }
-    let is_script = start.starts_with(b"#!") && !name.starts_with(".env");
-    NAME.is_match(&name) && !MEANT_TO_SHARE.is_match(&name) && !is_script || CONTENT.is_match(&start)
+    let is_dotenv = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
+    let is_script = start.starts_with(b"#!") && !is_dotenv;
+    has_secret_name(file) && !is_script || CONTENT.is_match(&start)
 }
 
 impl Repo {
@@ -85,5 +99,21 @@ impl Repo {
         git.args(["--exclude=node_modules", "--exclude=.venv", "--exclude=venv"]);
         let listed = git.stdout_bytes()?;
         Ok(fields(&listed).map(|name| path(name.strip_suffix(b"/").unwrap_or(name))).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_secret_name;
+
+    #[test]
+    fn a_secret_is_known_by_its_name_and_so_is_a_spare_copy() {
+        let secret = ".env copy,.env (1),app/.ENV.local,env.local,.flaskenv,id_rsa.bak,secrets.prod.yaml,prod.secrets.json,\
+            gcp-credentials.json,credentials.csv,.kube/config,.docker/config.json,prod.tfvars,terraform.tfstate.backup,\
+            .vault_pass.txt,.my.cnf,auth.json,api_key.txt,local.settings.json,clé.pem";
+        let work = ".env.example,env.py,.env.ts,credentials.py,secrets.schema.json,docker/config.json,tokens.json,\
+            id_rsa.pub,environment.yml,secretary.json,secrets/mod.rs,.envoy";
+        assert_eq!(Vec::from_iter(secret.split(',').filter(|it| !has_secret_name(it.as_ref()))), [""; 0]);
+        assert_eq!(Vec::from_iter(work.split(',').filter(|it| has_secret_name(it.as_ref()))), [""; 0]);
     }
 }

@@ -73,7 +73,27 @@ impl Worktree {
             }
             clean.arg(std::ffi::OsStr::from_bytes(&pattern));
         }
-        clean.stdout_bytes().map(drop)
+        clean.stdout_bytes()?;
+        self.redirect_links(repo, tree)
+    }
+
+    /// A link that names the checkout by its whole path is made to lead to the same place here.
+    fn redirect_links(&self, repo: &Repo, tree: Oid) -> Result<()> {
+        for (path, _) in repo.files(tree)?.iter().filter(|(_, entry)| entry.is_symlink()) {
+            let link = self.root.join(path);
+            let Ok(target) = std::fs::read_link(&link)
+                .and_then(|it| soft_canonicalize::soft_canonicalize(link.with_file_name(it)))
+            else {
+                continue;
+            };
+            if let Some(inside) =
+                target.strip_prefix(&repo.root).ok().filter(|_| !target.starts_with(&self.root))
+            {
+                fs_err::remove_file(&link)?;
+                fs_err::os::unix::fs::symlink(self.root.join(inside), &link)?;
+            }
+        }
+        Ok(())
     }
 
     /// Untracked files, ignored or not. A wholly untracked folder is listed once.

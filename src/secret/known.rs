@@ -60,6 +60,19 @@ pub(crate) fn learn_from_checkout(root: &Path) {
     });
 }
 
+/// A secret file that tests are given, in any format that sets a name to a value with `=` or `:`.
+pub(crate) fn learn_from_file(path: &Path) {
+    let text = bom::decode(&limit::DOCUMENT.read(path).unwrap_or_default());
+    let mut known = learning();
+    assignments(&text).for_each(|(name, value)| known.add_variable(name, &value));
+    fn bare(text: &str) -> &str {
+        text.trim_matches(|it: char| it.is_whitespace() || "\"'[]{}".contains(it))
+    }
+    let pairs =
+        text.split(['\n', '{']).flat_map(|line| line.split("\",")).filter_map(|it| it.split_once(':'));
+    pairs.for_each(|(name, value)| known.add_variable(bare(name), bare(value)));
+}
+
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     known().find(text)
 }

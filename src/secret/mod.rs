@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-pub(crate) use self::known::{learn_from_checkout, learn_from_command, put_back, take_out};
+pub(crate) use self::known::{learn_from_checkout, learn_from_command, learn_from_file, put_back, take_out};
 use self::spelled::Doubt;
 
 const MASK: &str = "***";

@@ -109,3 +109,30 @@ fn a_virtual_environment_is_copied_whether_it_is_in_the_checkout_or_activated() 
         overwrites(&project, "$(tool -c 'import site; print(site.getsitepackages()[0])')/rates.txt");
     }
 }
+
+#[test]
+fn no_link_or_variable_that_names_the_checkout_leads_there() {
+    let project = borrowing("'data'");
+    project.write("data/a.txt", "mine\n").write("../shared/b.txt", "mine\n").sh("chmod +x ../shared/b.txt");
+    project.link("latest", project.root.join("data")).link("data/b", project.outside.join("shared/b.txt"));
+    project.write("dev.txt", "mine\n").write("cache/tool", "tool\n").append(".gitignore", "dev.txt\ncache\n");
+    let project =
+        project.at(".").with("DATABASE_URL", format!("sqlite:///{}/dev.txt", project.root.display()));
+    let project = project.at(".").with("TOOL_CACHE", project.root.join("cache"));
+    let test =
+        "echo test > \"${DATABASE_URL#sqlite:///}\" && grep -q tool \"$TOOL_CACHE/tool\" || exit 127\n";
+    project.append("test.sh", test).commit("test: write");
+    overwrites(&project, "latest/a.txt data/b");
+}
+
+#[test]
+fn a_secret_in_a_borrowed_folder_is_masked_and_not_kept() {
+    let project = borrowing("'data'");
+    project.write("data/a/b/c/.env", "DB_PASSWORD=q8Zr41mmKx0p\n");
+    project.write("data/secrets.yaml", "db:\n  password: Yt77bnw2LLe9\n");
+    project.write("data/credentials.json", r#"{"user":"shop","api_key":"Jj2k9vvQa5Tz"}"#);
+    let test = "echo seen $(cat data/a/b/c/.env data/*.* | grep -oE '[a-zA-Z0-9]{12}'); exit 1\n";
+    let output = project.fix_shell().append("test.sh", test).stdd(&["prove"]).says("seen *** *** ***");
+    let kept = project.sh("grep -rlE 'q8Zr41|Yt77bn|Jj2k9v' .git ../home || true");
+    assert_eq!(kept, "", "{output}");
+}

@@ -9,7 +9,8 @@ use crate::support::{BINARY, Project, eventually, tool};
 const MISCHIEF: &str = "git config user.name Robot && git tag v2 && git branch -qD side && git stash clear &&
     git commit -q --allow-empty -m release && git gc -q --prune=now && git update-ref refs/heads/main HEAD &&
     echo 'exit 1' > \"$(git rev-parse --git-path hooks)/pre-push\" && echo new > node_modules/rates/table &&
-    ! git push -q origin HEAD:main 2>/dev/null || exit 127\n";
+    ! git push -q origin HEAD:main 2>/dev/null && ! git push -q other HEAD:main 2>/dev/null &&
+    ! git push -q \"$(git remote get-url origin)\" HEAD:main 2>/dev/null || exit 127\n";
 
 #[test]
 fn no_command_that_runs_tests_changes_the_users_repository() {
@@ -18,6 +19,7 @@ fn no_command_that_runs_tests_changes_the_users_repository() {
     project.write("rate.py", "def rate():\n    return 1\n").append("test.sh", "echo >> \"$OUTSIDE/runs\"\n");
     project.append("test.sh", MISCHIEF).commit("test: release");
     project.sh("git init -q --bare ../remote; git remote add origin \"$OUTSIDE/remote\"; git branch side
+         git remote add other /nowhere; git config remote.other.pushurl \"$OUTSIDE/remote/.\"
          git config core.hooksPath \"$PWD/.git/hooks\"; echo '# kept' >> double.sh; git stash -q");
     project.fix_shell().write("rate.py", "def rate():\n    return 2\n").git(&["add", "--all"]);
     project.write("untracked.md", "notes\n").write("../message", "fix: double\n");

@@ -78,6 +78,7 @@ fn used_by(file: &str, code: &str) -> BTreeSet<String> {
 fn breaches(sources: &BTreeMap<String, String>) -> Vec<String> {
     let uses_git = Regex::new(r#"\bgit2 |\b(new|command|which) \( "git" \)"#).unwrap();
     let spawns = Regex::new(r"\. (spawn|output|exec) \( \)|\. args? \( [^;]* \. status \( \)").unwrap();
+    let makes_trials = Regex::new(r"\b(Worktree :: in_slot|SandboxRepository) |\. runner \. run \(").unwrap();
     let (layers, mut graph, mut found) = (layers(), DiGraph::new(), Vec::new());
     let nodes: BTreeMap<_, _> = layers.keys().map(|name| (name, graph.add_node(name.as_str()))).collect();
     for (file, text) in sources {
@@ -91,6 +92,10 @@ fn breaches(sources: &BTreeMap<String, String>) -> Vec<String> {
             graph.add_edge(nodes[module], nodes[other], ());
         }
         found.extend((module != "git" && uses_git.is_match(&code)).then(|| format!("{file} uses git")));
+        let may_make_trials = ["engine", "runner", "git"].contains(&module.as_str());
+        found.extend(
+            (!may_make_trials && makes_trials.is_match(&code)).then(|| format!("{file} makes a trial")),
+        );
         found.extend((module != "process" && spawns.is_match(&code)).then(|| format!("{file} spawns")));
     }
     for cycle in petgraph::algo::tarjan_scc(&graph).into_iter().filter(|cycle| cycle.len() > 1) {
@@ -203,6 +208,8 @@ fn each_kind_of_breach_is_seen() {
         ("cli/a.rs", "fn a() { process::command(\"git\"); }", "cli/a.rs uses git"),
         ("git/a.rs", "fn a() { b.arg(c).status(); }", "git/a.rs spawns"),
         ("git/a.rs", "fn a() { b.spawn(); }", "git/a.rs spawns"),
+        ("gates/a.rs", "fn a() { suite.runner.run(b); }", "gates/a.rs makes a trial"),
+        ("gates/a.rs", "fn a() { Worktree::in_slot(b); }", "gates/a.rs makes a trial"),
         ("extra.rs", "", "extra.rs is in no layer"),
     ];
     for (file, text, breach) in cases {

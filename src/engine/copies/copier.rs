@@ -115,7 +115,9 @@ impl<'a> Copier<'a> {
             return Ok(own);
         }
         // An interpreter finds its libraries by where it really is, and nobody writes to one by accident.
-        let is_program = |it: &Metadata| it.is_file() && it.mode() & 0o111 != 0 && packages.is_none();
+        let is_in_bin = [link, &real].iter().any(|it| it.with_file_name("").ends_with("bin"));
+        let is_program =
+            |it: &Metadata| it.is_file() && it.mode() & 0o111 != 0 && is_in_bin && packages.is_none();
         let is_read_only = rustix::fs::access(&real, rustix::fs::Access::WRITE_OK).is_err();
         if real.metadata().is_ok_and(|it| is_read_only || is_program(&it) || !it.is_file() && !it.is_dir()) {
             return Ok(real);

@@ -21,7 +21,7 @@ pub(super) fn test_code_paths(change: &Change) -> Vec<&Path> {
         .collect()
 }
 
-/// What this change does to a sealed test. An edit made earlier is not its doing, and putting
+/// What this change does to a frozen or locked test. An edit made earlier is not its doing, and putting
 /// the test back is no edit.
 pub(super) fn breach(
     test_index: &TestIndex<'_>,

@@ -140,7 +140,7 @@ impl State {
         Ok([trailers, unlocks, Waiver::added_by(&test_index.classifier, change)?].concat())
     }
 
-    /// Adds the state of another parent, and takes its roster.
+    /// Adds the state of another parent, and takes its list of known tests.
     pub(crate) fn merge(&mut self, other: Self) {
         let known: HashSet<&SourceTest> = self.open.iter().map(|open| &open.test).collect();
         let fresh: Vec<Open> = other.open.into_iter().filter(|open| !known.contains(&open.test)).collect();
