@@ -65,7 +65,7 @@ pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, see
         let is_linked = ids.iter().any(|id| selection.includes(id));
         for id in ids.into_iter().filter(|id| selection.includes(id) || is_unlinked && !is_linked) {
             ran.push(id.clone());
-            match (judge(id, &reports, seed), test_index.locate(change.tip, id)?) {
+            match (finding_for(id, &reports, seed), test_index.locate(change.tip, id)?) {
                 (None, _) => stability.steady.push(id.to_string()),
                 (Some(finding), None) => stability.findings.push(finding),
                 (Some(finding), Some(test)) => {
@@ -91,7 +91,7 @@ pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, see
     Ok(stability)
 }
 
-fn judge(id: &TestId, reports: &[SuiteRun], seed: u64) -> Option<Finding> {
+fn finding_for(id: &TestId, reports: &[SuiteRun], seed: u64) -> Option<Finding> {
     let results: Vec<_> = reports.iter().map(|run| run.report.result(id)).collect();
     let passes = results.iter().flatten().filter(|result| result.outcome == Outcome::Passed).count();
     let finding = match results.iter().flatten().find(|result| result.outcome != Outcome::Passed) {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Audit;
-use super::commit::{State, Step};
+use super::commit::{CommitGate, State};
 use crate::change::Change;
 use crate::cycle::{Label, Lookback, Manifest, Message, Open, Recent, TestIndex};
 use crate::engine::{Baseline, Blame, Conditions, Engine, KnownTests, Plan, Reuse, TreeResults};
@@ -118,7 +118,7 @@ impl<'p> Pending<'p> {
             state.known_tests = before.known_tests(&KnownTests::new());
         }
         let (test_index, change, parents) = (&self.test_index, &self.change, self.parent_trees());
-        let step = Step {
+        let gate = CommitGate {
             test_index,
             commit: None,
             message: &message,
@@ -128,9 +128,9 @@ impl<'p> Pending<'p> {
             after: &after,
             reuse: self.reuse,
         };
-        let judged = step.judge(engine, &mut state)?;
+        let judged = gate.judge(engine, &mut state)?;
         judged.record.keep(engine.repo, change.tip)?;
-        let mut findings = step.verdict(engine.config, &judged, findings)?;
+        let mut findings = gate.verdict(engine.config, &judged, findings)?;
         if !self.is_parent_certain {
             leave_to_check(&mut findings);
         }

@@ -8,7 +8,7 @@ use crate::change::Change;
 use crate::cycle::{Message, TestIndex};
 use crate::engine::{Conditions, Engine, Reuse, TreeResults};
 use crate::finding::Finding;
-use crate::gates::commit::{State, Step};
+use crate::gates::commit::{CommitGate, State};
 use crate::git::{Commit, Oid, Repo};
 
 pub(crate) struct Series<'s> {
@@ -80,7 +80,7 @@ impl<'s> Series<'s> {
         if remarks.is_empty() {
             remarks.extend(after.idleness("these commits"));
         }
-        let step = Step {
+        let gate = CommitGate {
             test_index: &self.test_index,
             commit: None,
             message: &Message::new(message),
@@ -91,8 +91,8 @@ impl<'s> Series<'s> {
             reuse: self.reuse,
         };
         let mut state = from.state.clone();
-        let judged = step.judge(engine, &mut state)?;
-        let (findings, summary) = (step.verdict(engine.config, &judged, remarks)?, judged.summary(&after));
+        let judged = gate.judge(engine, &mut state)?;
+        let (findings, summary) = (gate.verdict(engine.config, &judged, remarks)?, judged.summary(&after));
         Ok(Reached { point: Point { tree, state, outcomes: after }, findings, summary })
     }
 

@@ -9,7 +9,7 @@ use crate::config::Mode;
 use crate::cycle::{LockState, Manifest, Message, Policy, Strictness, TestIndex, Waiver};
 use crate::engine::{Conditions, Engine, KnownTests, Plan, Reuse, Shard, TreeResults};
 use crate::finding::{Finding, Rule, Severity};
-use crate::gates::commit::{Step, regressions};
+use crate::gates::commit::{CommitGate, regressions};
 use crate::gates::mutate::{self, Score};
 use crate::gates::prove::{self, Verdict};
 use crate::gates::{quality, smells};
@@ -186,7 +186,7 @@ fn of_tests(
     held.extend(lock_state.open.iter().map(|open| open.test.clone()));
     let earlier = Manifest::in_tree(engine.repo, change.base).unwrap_or_default().unlocks;
     held.extend(lock_state.locks.unlocks.iter().filter(|it| !earlier.contains(it)).map(|it| it.test.clone()));
-    let step = Step {
+    let gate = CommitGate {
         test_index,
         commit: None,
         message: &Message::new(""),
@@ -196,6 +196,6 @@ fn of_tests(
         after,
         reuse,
     };
-    findings.extend(step.tampering(engine, &before.known_tests(&KnownTests::new()), &held)?);
+    findings.extend(gate.tampering(engine, &before.known_tests(&KnownTests::new()), &held)?);
     Ok(findings)
 }

@@ -17,7 +17,7 @@ fn questions(source: Option<&Source>) -> Vec<(usize, String)> {
     lines.iter().enumerate().filter_map(asks).collect()
 }
 
-pub(super) fn judge(change: &Change) -> Vec<Finding> {
+pub(super) fn find(change: &Change) -> Vec<Finding> {
     // Counted over the whole change, so that moving code is not blamed.
     let mut before: Vec<String> =
         change.edits(Part::Production).flat_map(|file| questions(file.old.as_ref())).map(|it| it.1).collect();

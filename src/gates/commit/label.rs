@@ -1,7 +1,7 @@
 //! Whether what a commit's label claims is true.
 
 use super::progress::Progress;
-use super::{Judged, State, Step};
+use super::{CommitGate, Judged, State};
 use crate::config::Config;
 use crate::cycle::Label;
 use crate::engine::describe;
@@ -11,8 +11,8 @@ use crate::gates::replay::ask_for_stub;
 use crate::runner::Outcome;
 use crate::test_id::SourceTest;
 
-pub(super) fn judge(
-    step: &Step<'_>,
+pub(super) fn check(
+    gate: &CommitGate<'_>,
     config: &Config,
     state: &State,
     progress: &Progress,
@@ -20,16 +20,16 @@ pub(super) fn judge(
     changed: &[SourceTest],
 ) -> Option<Finding> {
     // A missing report has its own finding, and says nothing of the label.
-    if step.message.is_generated || step.after.has_silent_run() {
+    if gate.message.is_generated || gate.after.has_silent_run() {
         return None;
     }
-    let finding = match step.message.label {
-        Label::Red => red(step, config, state, judged, changed),
-        Label::Green => green(step, state, progress),
-        Label::Refactor => refactor(step, state, judged),
+    let finding = match gate.message.label {
+        Label::Red => red(gate, config, state, judged, changed),
+        Label::Green => green(gate, state, progress),
+        Label::Refactor => refactor(gate, state, judged),
         Label::NoBehaviour | Label::Other => None,
     };
-    finding.map(|finding| finding.known_as(step.change.files.iter().map(|file| &file.delta.path)))
+    finding.map(|finding| finding.known_as(gate.change.files.iter().map(|file| &file.delta.path)))
 }
 
 fn left_to_check(label: &str) -> Finding {
@@ -38,8 +38,8 @@ fn left_to_check(label: &str) -> Finding {
 }
 
 /// A command that counts as one test fails for as long as any test in it does.
-fn hidden_by_open_test(step: &Step<'_>, label: &str) -> Option<Finding> {
-    let mut nameless = step.after.runs.iter().filter(|run| run.report.from_console);
+fn hidden_by_open_test(gate: &CommitGate<'_>, label: &str) -> Option<Finding> {
+    let mut nameless = gate.after.runs.iter().filter(|run| run.report.from_console);
     let run = nameless.find(|run| run.report.with(Outcome::Failed).next().is_some())?;
     let message = format!(
         "`{label}` cannot be verified while another test is open, since {} counts as one test",
@@ -50,7 +50,7 @@ fn hidden_by_open_test(step: &Step<'_>, label: &str) -> Option<Finding> {
 }
 
 fn red(
-    step: &Step<'_>,
+    gate: &CommitGate<'_>,
     config: &Config,
     state: &State,
     judged: &Judged,
@@ -60,7 +60,7 @@ fn red(
     let is_strengthened = |id| state.known_tests.get(id).is_none_or(|was| *was == Outcome::Broken);
     let is_own = |test: &SourceTest| judged.opened.contains(test) || changed.contains(test);
     let cases = state.open.iter().flat_map(|open| open.cases.iter().map(move |id| (open, id)));
-    let results: Vec<_> = cases.filter_map(|(open, id)| Some((open, id, step.after.result(id)?))).collect();
+    let results: Vec<_> = cases.filter_map(|(open, id)| Some((open, id, gate.after.result(id)?))).collect();
     let is_real = results.iter().any(|(open, id, result)| {
         result.outcome == Outcome::Failed && (is_own(&open.test) || judged.was_weak && is_strengthened(*id))
     });
@@ -79,7 +79,7 @@ fn red(
         let message = format!("this red fails before it tests any behaviour: {}", describe(id, result));
         let next = ask_for_stub(&result.message);
         return Some(Finding::new(Rule::WeakRed, message, next).at(&open.test.path, None).about(&open.test));
-    } else if step.after.is_cut && changed.iter().any(|test| step.after.cases(test).is_empty()) {
+    } else if gate.after.is_cut && changed.iter().any(|test| gate.after.cases(test).is_empty()) {
         return Some(left_to_check("red:"));
     }
     let next = "write a test that fails on the code as it is, or use another label, such as `test:`";
@@ -91,30 +91,30 @@ fn red(
         ));
     };
     if !state.open.is_empty()
-        && step.after.cases(test).is_empty()
-        && let Some(doubt) = hidden_by_open_test(step, "red:")
+        && gate.after.cases(test).is_empty()
+        && let Some(doubt) = hidden_by_open_test(gate, "red:")
     {
         return Some(doubt);
     }
-    let what = match step.after.cases(test).first() {
+    let what = match gate.after.cases(test).first() {
         Some((_, result)) => result.outcome.verb(),
-        None if step.after.would_name(test) => "is not run by the test command",
+        None if gate.after.would_name(test) => "is not run by the test command",
         None => "does not fail",
     };
     let message = format!("labelled `red:`, but {test} {what}{}", and_more(changed.len()));
     Some(Finding::new(Rule::FalseRed, message, next).at(&test.path, None).about(test))
 }
 
-fn green(step: &Step<'_>, state: &State, progress: &Progress) -> Option<Finding> {
+fn green(gate: &CommitGate<'_>, state: &State, progress: &Progress) -> Option<Finding> {
     if progress.accounted.is_empty() {
         let next = "commit the failing test first as `red:`, or use another label, such as `feat:` or `fix:`";
         return Some(Finding::new(Rule::NothingOpen, "labelled `green:`, but no test is open", next));
     } else if progress.any_passed || progress.any_edited && state.open.len() < progress.accounted.len() {
         return None;
-    } else if progress.any_untried && step.after.is_cut {
+    } else if progress.any_untried && gate.after.is_cut {
         return Some(left_to_check("green:"));
     } else if state.open.len() > 1
-        && let Some(doubt) = hidden_by_open_test(step, "green:")
+        && let Some(doubt) = hidden_by_open_test(gate, "green:")
     {
         return Some(doubt);
     }
@@ -122,7 +122,7 @@ fn green(step: &Step<'_>, state: &State, progress: &Progress) -> Option<Finding>
     let Some(open) = state.open.first() else {
         return Some(Finding::new(Rule::FalseGreen, "labelled `green:`, but it takes its red back", next));
     };
-    let still = open.cases.iter().find_map(|id| Some(describe(id, step.after.result(id)?)));
+    let still = open.cases.iter().find_map(|id| Some(describe(id, gate.after.result(id)?)));
     let message = format!(
         "labelled `green:`, but no open test passes: {}",
         still.unwrap_or(format!("{} is still open", open.test))
@@ -131,8 +131,8 @@ fn green(step: &Step<'_>, state: &State, progress: &Progress) -> Option<Finding>
 }
 
 /// New failures have findings of their own.
-fn refactor(step: &Step<'_>, state: &State, judged: &Judged) -> Option<Finding> {
-    let mended = state.known_tests.iter().find(|(id, was)| **was == Outcome::Failed && step.after.passed(id));
+fn refactor(gate: &CommitGate<'_>, state: &State, judged: &Judged) -> Option<Finding> {
+    let mended = state.known_tests.iter().find(|(id, was)| **was == Outcome::Failed && gate.after.passed(id));
     let mended = judged.closed.first().map(ToString::to_string).or(mended.map(|(id, _)| id.to_string()));
     let (test, what) = match (mended, judged.lost.first()) {
         (Some(test), _) => (test, "failed before and passes now"),

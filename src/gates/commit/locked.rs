@@ -40,7 +40,7 @@ pub(super) fn breach(
 }
 
 /// Judges the change against the explicit locks, and moves them on. Returns the new unlocks.
-pub(super) fn judge(
+pub(super) fn check(
     test_index: &TestIndex<'_>,
     change: &Change,
     waivers: &[Waiver],

@@ -34,7 +34,8 @@ pub(crate) struct State {
     pub(crate) has_weak_red: bool,
 }
 
-pub(crate) struct Step<'s> {
+/// One commit, with the results of its tests.
+pub(crate) struct CommitGate<'s> {
     pub(crate) test_index: &'s TestIndex<'s>,
     /// `None` for the commit being made.
     pub(crate) commit: Option<Oid>,
@@ -132,7 +133,7 @@ impl State {
         findings: &mut Vec<Finding>,
     ) -> Result<Vec<Waiver>> {
         let trailers = Waiver::in_message(&message.text);
-        let unlocks = locked::judge(test_index, change, &trailers, &mut self.locks, findings)?;
+        let unlocks = locked::check(test_index, change, &trailers, &mut self.locks, findings)?;
         let freed = Unfreezing::new(&unlocks);
         for open in &mut self.open {
             open.is_frozen &= !freed.frees(&open.test);
@@ -151,7 +152,7 @@ impl State {
     }
 }
 
-impl Step<'_> {
+impl CommitGate<'_> {
     pub(crate) fn judge(&self, engine: &mut Engine<'_>, state: &mut State) -> Result<Judged> {
         let mut judged = Judged::default();
         let mut released: Vec<SourceTest> = state.locks.locks.iter().map(|lock| lock.test.clone()).collect();
@@ -198,14 +199,15 @@ impl Step<'_> {
         }
 
         let accounted = [progress.accounted.clone(), judged.opened.clone(), released].concat();
-        let weakened = weakening::judge(self, &accounted)?;
+        let weakened = weakening::find(self, &accounted)?;
         judged.findings.extend(weakened.findings.iter().cloned());
-        vanished::judge(self, &state.known_tests, &weakened, &accounted, &state.locks, &mut judged)?;
+        vanished::find(self, &state.known_tests, &weakened, &accounted, &state.locks, &mut judged)?;
         if self.commit.is_some() {
-            let masked = old_tests::judge(self, engine, &state.known_tests, &accounted, &judged.findings)?;
+            let masked =
+                old_tests::find_masked(self, engine, &state.known_tests, &accounted, &judged.findings)?;
             judged.findings.extend(masked);
         }
-        judged.findings.extend(detection::judge(self.change));
+        judged.findings.extend(detection::find(self.change));
         let smells = super::smells::smells(self.test_index, self.change)?.findings;
         // A test that is skipped or hollowed out is reported once, as weakened.
         let flagged: HashSet<&String> = judged.findings.iter().flat_map(|it| &it.test).collect();
@@ -213,7 +215,7 @@ impl Step<'_> {
             smell.severity != Severity::Note && smell.test.as_ref().is_none_or(|test| !flagged.contains(test))
         };
         judged.findings.extend(smells.into_iter().filter(is_news).collect::<Vec<_>>());
-        let on_label = label::judge(self, engine.config, state, &progress, &judged, &changed);
+        let on_label = label::check(self, engine.config, state, &progress, &judged, &changed);
         judged.findings.extend(on_label);
 
         let passes = |test: &&SourceTest| matches!(&cases_of(test)[..], cases @ [_, ..] if cases.iter().all(|(id, _)| self.after.passed(id)));
@@ -237,13 +239,19 @@ impl Step<'_> {
         known_tests: &KnownTests,
         held: &[SourceTest],
     ) -> Result<Vec<Finding>> {
-        let weakened = weakening::judge(self, held)?;
+        let weakened = weakening::find(self, held)?;
         let mut judged = Judged { findings: weakened.findings.clone(), ..Judged::default() };
         if !known_tests.is_empty() {
-            vanished::judge(self, known_tests, &weakened, held, &Manifest::default(), &mut judged)?;
-            judged.findings.extend(old_tests::judge(self, engine, known_tests, held, &judged.findings)?);
+            vanished::find(self, known_tests, &weakened, held, &Manifest::default(), &mut judged)?;
+            judged.findings.extend(old_tests::find_masked(
+                self,
+                engine,
+                known_tests,
+                held,
+                &judged.findings,
+            )?);
         }
-        judged.findings.extend(detection::judge(self.change));
+        judged.findings.extend(detection::find(self.change));
         Ok(judged.findings)
     }
 

@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use super::weakening::{self, Demands};
-use super::{Step, is_flagged, locked};
+use super::{CommitGate, is_flagged, locked};
 use crate::change::Part;
 use crate::engine::KnownTests;
 use crate::engine::{Blame, Conditions, Engine, Failure};
@@ -12,18 +12,18 @@ use crate::finding::Finding;
 use crate::runner::Outcome;
 use crate::test_id::{Selection, SourceTest};
 
-pub(super) fn judge(
-    step: &Step<'_>,
+pub(super) fn find_masked(
+    gate: &CommitGate<'_>,
     engine: &mut Engine<'_>,
     known_tests: &KnownTests,
     accounted: &[SourceTest],
     said: &[Finding],
 ) -> Result<Vec<Finding>> {
-    let Step { test_index, change, after, .. } = step;
+    let CommitGate { test_index, change, after, .. } = gate;
     let edited = locked::test_code_paths(change);
     let could_fail = change.edits(Part::Production).next().is_some()
         || known_tests.values().any(|was| *was == Outcome::Failed);
-    if edited.is_empty() || !could_fail || step.parents.len() != 1 {
+    if edited.is_empty() || !could_fail || gate.parents.len() != 1 {
         return Ok(Vec::new());
     }
     let tree = change.with_old_tests(engine.repo)?;
@@ -33,7 +33,7 @@ pub(super) fn judge(
             &run.suite,
             tree,
             &Selection::All,
-            Conditions::new("with the old tests", step.reuse),
+            Conditions::new("with the old tests", gate.reuse),
         )?;
         let (mut edited_tests, mut untouched) = (Vec::new(), Vec::new());
         for id in old.report.with(Outcome::Failed) {
@@ -43,7 +43,7 @@ pub(super) fn judge(
             if !is_known
                 && known_tests.contains_key(id)
                 && !after.outcome(id).is_some_and(Outcome::is_failure)
-                && !only_follows_the_code(step, &test)?
+                && !only_follows_the_code(gate, &test)?
             {
                 let [before, now] = [change.base, change.tip].map(|tree| test_index.fingerprint(tree, &test));
                 let is_untouched = before?.is_some_and(|before| now.is_ok_and(|now| now == Some(before)));
@@ -82,8 +82,8 @@ pub(super) fn judge(
 }
 
 /// A test that was edited to call the code in a new way, with the same values and steps, and no new names but the code's.
-fn only_follows_the_code(step: &Step<'_>, test: &SourceTest) -> Result<bool> {
-    let Step { test_index, change, .. } = step;
+fn only_follows_the_code(gate: &CommitGate<'_>, test: &SourceTest) -> Result<bool> {
+    let CommitGate { test_index, change, .. } = gate;
     let version = |tree| -> Result<_> {
         let Some(file) = test_index.file(tree, &test.path)? else { return Ok(None) };
         let found = file.namesakes(&test.names).next_back();

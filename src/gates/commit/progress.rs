@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::{Judged, Step, locked};
+use super::{CommitGate, Judged, locked};
 use crate::change::{Change, Part};
 use crate::cycle::{Label, Open, test_changed};
 use crate::engine::{Conditions, Engine, Plan, Reuse};
@@ -28,12 +28,12 @@ pub(super) struct Progress {
 }
 
 pub(super) fn advance(
-    step: &Step<'_>,
+    gate: &CommitGate<'_>,
     engine: &mut Engine<'_>,
     all: &mut Vec<Open>,
     judged: &mut Judged,
 ) -> Result<Progress> {
-    let Step { test_index, change, after, .. } = step;
+    let CommitGate { test_index, change, after, .. } = gate;
     let mut progress = Progress::default();
     let (cases_of, changes) = (after.cases_of_each(), Memo::default());
     for mut open in std::mem::take(all) {
@@ -60,7 +60,7 @@ pub(super) fn advance(
 
         if breach.is_some() {
             open.fingerprinted = change.tip;
-        } else if is_passing && open.is_frozen && fails_as_frozen(step, engine, &open, &changes)? {
+        } else if is_passing && open.is_frozen && fails_as_frozen(gate, engine, &open, &changes)? {
             breach = Some("passes only because the test code around it changed".to_owned());
         } else if !is_passing
             && failing.is_empty()
@@ -74,7 +74,7 @@ pub(super) fn advance(
             }
         }
         // A fixup of a red that leaves it red is that red, once squashed.
-        let is_amended = step.message.is_fixup && step.message.label == Label::Red && !failing.is_empty();
+        let is_amended = gate.message.is_fixup && gate.message.label == Label::Red && !failing.is_empty();
         if let Some(breach) = breach.as_ref().filter(|_| open.is_frozen && !is_amended) {
             let finding = test_changed(test_index, change.tip, &open.test, "frozen", breach)?;
             judged.findings.push(finding.known_as(locked::test_code_paths(change)));
@@ -84,7 +84,7 @@ pub(super) fn advance(
         if is_passing {
             judged
                 .findings
-                .extend(without_code(step, &open.test).filter(|_| breach.is_none() && open.is_frozen));
+                .extend(without_code(gate, &open.test).filter(|_| breach.is_none() && open.is_frozen));
             judged.closed.push(open.test);
         } else if breach.is_none() || test_index.fingerprint(change.tip, &open.test)?.is_some() {
             if breach.is_some() || !failing.is_empty() {
@@ -100,24 +100,24 @@ pub(super) fn advance(
 /// It sees what syntax cannot, such as a patch from another file.
 /// `changes` has the change from each such tree to today's.
 fn fails_as_frozen(
-    step: &Step<'_>,
+    gate: &CommitGate<'_>,
     engine: &mut Engine<'_>,
     open: &Open,
     changes: &Memo<Oid, Rc<Change>>,
 ) -> Result<bool> {
     let since = changes.get(open.fingerprinted, || {
-        Change::new(&step.test_index.classifier, open.fingerprinted, step.change.tip).map(Rc::new)
+        Change::new(&gate.test_index.classifier, open.fingerprinted, gate.change.tip).map(Rc::new)
     })?;
     let (then, now) = (
-        step.test_index.fingerprint(open.fingerprinted, &open.test)?,
-        step.test_index.fingerprint(since.tip, &open.test)?,
+        gate.test_index.fingerprint(open.fingerprinted, &open.test)?,
+        gate.test_index.fingerprint(since.tip, &open.test)?,
     );
     if !locked::edits_test_code(&since) || then.zip(now).is_none_or(|(then, now)| then.was_supplied_in(&now))
     {
         return Ok(false);
     }
-    let plan = Plan::only(step.after.suites(), std::slice::from_ref(&open.test));
-    let conditions = Conditions::new("as it was frozen", step.reuse.min(Reuse::IfPassing));
+    let plan = Plan::only(gate.after.suites(), std::slice::from_ref(&open.test));
+    let conditions = Conditions::new("as it was frozen", gate.reuse.min(Reuse::IfPassing));
     for run in engine.run(since.with_old_tests(engine.repo)?, &plan, conditions)?.runs {
         let failing = Vec::from_iter(run.report.with(Outcome::Failed).filter(|id| open.covers(id)));
         if !failing.is_empty() && engine.confirm(&[&run], &run.selection, &failing)?.len() < failing.len() {
@@ -127,17 +127,17 @@ fn fails_as_frozen(
     Ok(false)
 }
 
-fn without_code(step: &Step<'_>, test: &SourceTest) -> Option<Finding> {
+fn without_code(gate: &CommitGate<'_>, test: &SourceTest) -> Option<Finding> {
     // A merge brings the code from another branch, and a new dependency is code too.
-    let only_tests = step.change.files.iter().all(|file| !file.parts.contains(&Part::Production))
-        && locked::edits_test_code(step.change)
-        && step.parents.len() == 1;
+    let only_tests = gate.change.files.iter().all(|file| !file.parts.contains(&Part::Production))
+        && locked::edits_test_code(gate.change)
+        && gate.parents.len() == 1;
     let message = format!("{test} went green with no change to production code");
     let next = "put fixtures and helpers in the red commit, so that the test fails until the code is written";
     only_tests.then(|| {
         Finding::new(Rule::TestOnlyGreen, message, next)
             .at(&test.path, None)
             .about(test)
-            .known_as(locked::test_code_paths(step.change))
+            .known_as(locked::test_code_paths(gate.change))
     })
 }

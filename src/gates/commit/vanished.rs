@@ -5,22 +5,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::weakening::{self, Weakened};
-use super::{Judged, Step, is_flagged};
+use super::{CommitGate, Judged, is_flagged};
 use crate::cycle::{Manifest, test_changed};
 use crate::engine::KnownTests;
 use crate::finding::and_more;
 use crate::runner::Outcome;
 use crate::test_id::{Reported, SourceTest, TestId};
 
-pub(super) fn judge(
-    step: &Step<'_>,
+pub(super) fn find(
+    gate: &CommitGate<'_>,
     known_tests: &KnownTests,
     weakened: &Weakened,
     accounted: &[SourceTest],
     locks: &Manifest,
     judged: &mut Judged,
 ) -> Result<()> {
-    let Step { test_index, change, after, .. } = step;
+    let CommitGate { test_index, change, after, .. } = gate;
     let (before, cases_of) = (Reported::new(known_tests), after.cases_of_each());
     judged
         .lost

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::Step;
+use super::CommitGate;
 use crate::change::Part;
 use crate::cycle::TestFile;
 use crate::finding::{Finding, Rule};
@@ -167,8 +167,8 @@ pub(super) fn finding(test: &SourceTest, line: Option<usize>, what: &str) -> Fin
     Finding::new(Rule::TestWeakened, format!("the test {test} {what}"), next).at(&test.path, line).about(test)
 }
 
-pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakened> {
-    let Step { test_index, change, .. } = step;
+pub(super) fn find(gate: &CommitGate<'_>, accounted: &[SourceTest]) -> Result<Weakened> {
+    let CommitGate { test_index, change, .. } = gate;
     let mut arrivals = Vec::new();
     for touched in change.touched().filter(|touched| touched.is_new) {
         let Some(file) = test_index.file(change.tip, &touched.test.path)? else { continue };
@@ -198,7 +198,7 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
                 weakened.moved.extend((before != now).then(|| (before.clone(), vec![now.clone()])));
                 let is_same =
                     !edited.support_changed && candidates.iter().any(|new| new.digest == old.digest);
-                if is_same || is_from_a_parent(step, &now, last)? {
+                if is_same || is_from_a_parent(gate, &now, last)? {
                     continue;
                 }
                 let newer = candidates.iter().fold(Demands::default(), |all, new| all.add(file, new));
@@ -259,9 +259,9 @@ pub(super) fn judge(step: &Step<'_>, accounted: &[SourceTest]) -> Result<Weakene
 }
 
 /// Whether a merge took this version from another parent, and so wrote nothing itself.
-fn is_from_a_parent(step: &Step<'_>, test: &SourceTest, version: &Test) -> Result<bool> {
-    for &parent in step.parents.iter().skip(1) {
-        let file = step.test_index.file(parent, &test.path)?;
+fn is_from_a_parent(gate: &CommitGate<'_>, test: &SourceTest, version: &Test) -> Result<bool> {
+    for &parent in gate.parents.iter().skip(1) {
+        let file = gate.test_index.file(parent, &test.path)?;
         if file.is_some_and(|file| file.namesakes(&version.names).any(|it| it.digest == version.digest)) {
             return Ok(true);
         }

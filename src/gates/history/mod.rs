@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::range::Range;
 use self::trials::Trials;
 use super::Audit;
-use super::commit::{State, Step};
+use super::commit::{CommitGate, State};
 use super::prove::{self, Proof, Verdict};
 use crate::change::{Change, Part};
 use crate::config::Config;
@@ -147,7 +147,7 @@ pub(crate) fn check(engine: &mut Engine<'_>, range: &Range, options: Options) ->
         }
         let parents: Vec<Oid> = link.parents.iter().map(|parent| parent.tree).collect();
         let after = &outcomes[&commit.id];
-        let step = Step {
+        let gate = CommitGate {
             test_index: &test_index,
             commit: Some(commit.id),
             message,
@@ -157,7 +157,7 @@ pub(crate) fn check(engine: &mut Engine<'_>, range: &Range, options: Options) ->
             after,
             reuse: options.reuse,
         };
-        let mut judged = step.judge(engine, &mut state)?;
+        let mut judged = gate.judge(engine, &mut state)?;
         judged.record.keep(engine.repo, commit.tree)?;
         entry.summary = judged.summary(after);
         let (mut of_runs, is_tip) = (after.remarks(), commit.id == last.commit.id);
