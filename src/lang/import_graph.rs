@@ -69,7 +69,7 @@ impl<'p> ImportGraph<'p> {
             for import in source.wiring().imports {
                 match self.resolver.targets(file, &import.module, "").resolved {
                     Some(folder) if self.resolver.is_folder(&folder) => {
-                        found.extend(source.kind.package_files(&self.resolver, &folder));
+                        found.extend(source.language.package_files(&self.resolver, &folder));
                     }
                     target => found.extend(target),
                 }
