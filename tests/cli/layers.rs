@@ -234,7 +234,7 @@ fn named_languages(text: &str) -> Vec<String> {
     let naming = Regex::new(r#"Language :: [A-Z]\w*|"\*?\.?(py|rs|go|java|[cm]?[jt]sx?)" [^,:]"#).unwrap();
     let code = code(text);
     let code = code.split("# [ cfg ( test ) ] mod tests").next().unwrap();
-    naming.find_iter(code).map(|found| found.as_str().to_owned()).collect()
+    naming.find_iter(code).map(|it| it.as_str().to_owned()).filter(|it| it != "Language :: ALL").collect()
 }
 
 #[test]
