@@ -128,7 +128,8 @@ fn importing(test: &str, module: &str) -> Project {
 fn a_lock_covers_a_helper_wherever_its_import_leads() {
     let paths = "{ // with comments\n\"compilerOptions\": {\"baseUrl\": \"..\", \"paths\": {\"@kit/*\": [\"test/lib/*\"],}}}";
     let pythonpath = "[tool.pytest.ini_options]\npythonpath = [\"tests/lib\"]\n";
-    let cases: [(&str, &str, &str, &[(&str, &str)]); 12] = [
+    type Files<'f> = &'f [(&'f str, &'f str)];
+    let cases: [(&str, &str, &str, Files); 12] = [
         (
             "test/a.test.js",
             "#kit/a.js",
