@@ -202,7 +202,8 @@ mod tests {
         let class = |number| format!("class Test{number}:\n    def make(self):\n        return {number}\n\n");
         let found = |classes: usize| {
             let text: String = (0..classes).map(class).collect();
-            super::Version::new("test_a.py".as_ref(), text.into_bytes()).named("make", 1).len()
+            let version = super::Version::new("test_a.py".as_ref(), text.into_bytes());
+            version.named("make", version.owner(&(1..2)).unwrap()).len()
         };
         assert_eq!([found(3), found(50)], [3, 1]);
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Card, Status};
+use crate::bom;
 use crate::properties::{Dice, cases};
 use crate::workflow::team::{Role, sessions};
 
@@ -64,11 +65,11 @@ fn a_role_file_names_one_role_or_is_refused() {
         let (role, other) = (Role::ALL[dice.roll(5)], Role::ALL[dice.roll(5)]);
         let note = dice.pick(&["", "\n", "# was qa\n", "not the developer\n"]);
         let text = format!("{note} {}\t\n{note}", dice.any_case(role.name()));
-        assert_eq!(sessions::parse_file(&dice.resaved(&text)).unwrap(), Some(role), "{text}");
+        assert_eq!(sessions::parse_file(bom::strip(&dice.resaved(&text))).unwrap(), Some(role), "{text}");
         assert_eq!(sessions::parse_file(&format!("{text}{other}")).is_ok(), role == other);
         // Damage must not lift the fences.
-        let mangled = dice.mangled(&text);
-        let is_blank = crate::bom::strip(&mangled).trim().is_empty();
+        let mangled = bom::decode(dice.mangled(&text).as_bytes());
+        let is_blank = mangled.trim().is_empty();
         assert!(is_blank || !matches!(sessions::parse_file(&mangled), Ok(None)), "{mangled:?}");
     }
 }
