@@ -34,7 +34,7 @@ impl Paths {
 
     /// The part that the user's settings give a file.
     /// Where patterns overlap the narrower kinds win, so `production = ["lib"]` can have holes.
-    fn set_by_user(&self, path: &Path) -> Option<Part> {
+    pub(super) fn set_by_user(&self, path: &Path) -> Option<Part> {
         let Self { production, test, harness, other } = self;
         [(harness, Part::Harness), (test, Part::Test), (other, Part::Other), (production, Part::Production)]
             .into_iter()
@@ -53,10 +53,6 @@ impl PathClassifier<'_> {
     /// The part of a file, for callers with no tree at hand. It cannot tell a module that only tests use.
     pub(crate) fn part_by_path(&self, path: &Path) -> Part {
         self.paths.part_of(path)
-    }
-
-    pub(super) fn is_set_by_user(&self, path: &Path) -> bool {
-        self.paths.set_by_user(path).is_some()
     }
 
     pub(super) fn is_for_other_platform(&self, tree: Oid, path: &Path) -> Result<bool> {
@@ -101,8 +97,8 @@ impl PathClassifier<'_> {
     }
 
     pub(crate) fn parse(&self, tree: Oid, path: &Path) -> Result<Option<Source>> {
-        let bytes = super::source_text(self.repo, path, self.repo.entry(tree, path)?)?;
-        Ok(bytes.and_then(|bytes| Source::parse_any_layout(path, bytes)))
+        let entry = self.repo.entry(tree, path)?.filter(|_| Language::of(path).is_some());
+        Ok(self.repo.content(entry)?.and_then(|bytes| Source::parse_any_layout(path, bytes)))
     }
 }
 

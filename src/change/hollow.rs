@@ -1,7 +1,7 @@
 //! The tip with a change's names and signatures kept, and its behaviour taken out.
 //!
 //! Behaviour that the base had must survive, or a mere rename or refactoring would look proven.
-//! So whatever cannot go back stays as it is, with everything that it may lean on.
+//! So whatever cannot go back stays as it is, with everything that it may depend on.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use crate::lang::{Edit, Item, Language, Neutral, Source, splice};
 
 /// The share of tokens at which a new function counts as a removed one under another name.
 const RENAMED: f32 = 0.5;
-/// The same for a function that is still there, and has handed its body on.
+/// The share at which a new function counts as the moved body of one that is still there.
 const HANDED_ON: f32 = 0.9;
 
 /// Items whose hollow form does not compile, by file and key.
@@ -28,7 +28,8 @@ pub(crate) struct Hollow {
 
 #[derive(Clone)]
 struct Version<'c> {
-    file: &'c Changed,
+    /// The path of its file at the tip.
+    path: &'c Path,
     source: &'c Source,
     item: Item,
     words: Vec<String>,
@@ -120,7 +121,8 @@ fn only_adds_declarations(file: &Changed) -> bool {
 
 fn versions<'c>(file: &'c Changed, source: Option<&'c Source>) -> Vec<Version<'c>> {
     let Some(source) = source else { return Vec::new() };
-    let version = |item: Item| Version { file, source, words: source.words(&item.body, &[]), item };
+    let path = &file.delta.path;
+    let version = |item: Item| Version { path, source, words: source.words(&item.body, &[]), item };
     source.items().into_iter().map(version).collect()
 }
 
@@ -162,11 +164,9 @@ fn likeness(old: &Version<'_>, new: &Version<'_>) -> f32 {
     }
     let numbered = |words: &[String]| {
         let is_name = |word: &String| word.starts_with(|it: char| it.is_alphabetic() || it == '_');
-        let first = |word: &String| words.iter().position(|it| it == word).unwrap_or_default().to_string();
-        words
-            .iter()
-            .map(|word| if is_name(word) { format!("#{}", first(word)) } else { word.clone() })
-            .collect::<Vec<_>>()
+        let first = |word: &String| words.iter().position(|it| it == word).unwrap_or_default();
+        let number = |word: &String| if is_name(word) { format!("#{}", first(word)) } else { word.clone() };
+        Vec::from_iter(words.iter().map(number))
     };
     let (shorter, longer) = (old.words.len().min(new.words.len()), old.words.len().max(new.words.len()));
     if shorter * 3 < longer || longer > 5000 {
@@ -187,7 +187,7 @@ impl Edited<'_> {
         (old.key == new.key && !still_fits).then(|| (old.clone(), new.clone()))
     }
 
-    /// Its only edit is to give another function the arguments that this has gained.
+    /// Whether its only edit is to pass arguments for the new parameters of a function that it calls.
     fn only_passes_arguments_on(&self, reshaped: &[(Item, Item)]) -> bool {
         let Version { source, item, .. } = &self.new;
         let mut added = Vec::new();
@@ -204,7 +204,7 @@ impl Edited<'_> {
             && self.old.as_ref().is_some_and(|old| old.words == source.words(&item.body, &added))
     }
 
-    /// A new name for a value that the old code spelled out, or called something else.
+    /// Whether it is a new name for a value that the old code spelled out, or called something else.
     fn is_extracted_constant(&self, former: &[Version<'_>]) -> bool {
         let value = &self.new.words;
         self.old.is_none()
@@ -244,18 +244,11 @@ fn fits(
     let uses = |name: &String| old.words.contains(name);
     let is_kept = |name: &String| new.item.parameters.iter().flatten().any(|it| it.name == *name);
     let lacks_parameter = old.item.parameters.iter().flatten().any(|it| uses(&it.name) && !is_kept(&it.name));
-    let is_moved = old.file.delta.path != new.file.delta.path;
-    let lacks_name = [old.file.delta.path.as_path(), Path::new("")]
-        .iter()
-        .filter_map(|path| gone.get(path))
-        .flatten()
-        .any(|name| uses(name) && !is_kept(name));
-    let calls_reshaped = old
-        .source
-        .calls(&old.item.body)
-        .iter()
-        .any(|(callee, _)| reshaped.iter().any(|it| it.0.name == *callee));
-    old.words == new.words || !lacks_parameter && !lacks_name && !calls_reshaped && !is_moved
+    let mut gone_here = [old.path, Path::new("")].into_iter().filter_map(|path| gone.get(path)).flatten();
+    let lacks_name = gone_here.any(|name| uses(name) && !is_kept(name));
+    let calls = old.source.calls(&old.item.body);
+    let calls_reshaped = calls.iter().any(|(callee, _)| reshaped.iter().any(|it| it.0.name == *callee));
+    old.words == new.words || !lacks_parameter && !lacks_name && !calls_reshaped && old.path == new.path
 }
 
 /// Cancels the edits of all that is tied to an item that cannot go back.

@@ -39,10 +39,8 @@ impl Hunks {
         for whole in differences(&before, &after) {
             for hunk in cut(&whole, &before, &after) {
                 let is_blank = |hunk: &Hunk| {
-                    before[hunk.old.clone()]
-                        .iter()
-                        .chain(&after[hunk.new.clone()])
-                        .all(|it| it.1.trim().is_empty())
+                    let mut lines = before[hunk.old.clone()].iter().chain(&after[hunk.new.clone()]);
+                    lines.all(|it| it.1.trim().is_empty())
                 };
                 match list.last_mut() {
                     Some(last) if last.new.end == hunk.new.start && (is_blank(last) || is_blank(&hunk)) => {
@@ -84,7 +82,7 @@ impl Hunks {
     }
 }
 
-/// A block that the other version lacks owns all that is inside it.
+/// Gives each line the key of its block. A block that the other version lacks takes all the lines inside it.
 fn owned<'a>(bytes: &'a [u8], blocks: &'a [Block], others: &[Block]) -> Vec<Owned<'a>> {
     let shared: HashSet<&str> = others.iter().map(|block| block.key.as_str()).chain([""]).collect();
     let mut lines: Vec<Owned<'a>> = bytes.lines_with_terminator().map(|line| ("", line)).collect();

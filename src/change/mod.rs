@@ -76,12 +76,10 @@ impl Change {
                     files.push(Changed::new(classifier, removed, before, &mut room)?);
                     files.push(Changed::new(classifier, added, after, &mut room)?);
                 }
-                _ => files.push(Changed::new(
-                    classifier,
-                    delta,
-                    after.or(before).unwrap_or(Part::Other),
-                    &mut room,
-                )?),
+                _ => {
+                    let kind = after.or(before).unwrap_or(Part::Other);
+                    files.push(Changed::new(classifier, delta, kind, &mut room)?);
+                }
             }
         }
         Ok(Self { base, tip, files })
@@ -107,7 +105,7 @@ impl Change {
         self.files.iter().flat_map(of_file).collect()
     }
 
-    /// Whether every test that was there still is, as it was, under the same harness and fixtures.
+    /// Whether every old test is still there, unchanged, under the same harness and fixtures.
     pub(crate) fn only_adds_tests(&self) -> bool {
         let keeps_all = |file: &Changed| match (&file.old, &file.new) {
             (Some(old), Some(new)) => {
@@ -156,7 +154,9 @@ impl Changed {
     /// `room` is how much more text may keep its syntax tree.
     fn new(classifier: &PathClassifier<'_>, delta: Delta, kind: Part, room: &mut usize) -> Result<Self> {
         let mut read = |path: &Path, entry: Option<Entry>| -> Result<_> {
-            let source = if kind == Part::Other { None } else { parse(classifier.repo, path, entry)? };
+            let parse = if is_named_as_test(path) { Source::parse_any_layout } else { Source::parse };
+            let entry = entry.filter(|_| kind != Part::Other && Language::of(path).is_some());
+            let source = classifier.repo.content(entry)?.and_then(|bytes| parse(path, bytes));
             let Some(mut source) = source else { return Ok((None, TestCode::default())) };
             let is_test_code = kind != Part::Production;
             let code = TestCode {
@@ -180,7 +180,8 @@ impl Changed {
         let is_parsed =
             file.old.is_some() == file.delta.old.is_some() && file.new.is_some() == file.delta.new.is_some();
         if kind == Part::Other {
-            if !classifier.is_set_by_user(&file.delta.path) && classifier.harness_differs(&file.delta)? {
+            let is_set_by_user = classifier.paths.set_by_user(&file.delta.path).is_some();
+            if !is_set_by_user && classifier.harness_differs(&file.delta)? {
                 file.parts.push(Part::Harness);
             }
         } else if is_parsed {
@@ -196,10 +197,8 @@ impl Changed {
     }
 
     fn sort_by_syntax(&mut self, before: &TestCode, after: &TestCode) {
-        let (old, new) = (self.old.as_ref(), self.new.as_ref());
-        let is_renamed = self.delta.is_rename();
         let modes = self.delta.old.zip(self.delta.new).map(|(old, new)| (old.mode, new.mode));
-        let is_moved = is_renamed || modes.is_some_and(|(old, new)| old != new);
+        let is_moved = self.delta.is_rename() || modes.is_some_and(|(old, new)| old != new);
 
         self.support_changed = before.support != after.support;
         let (before, after) = (&before.tests, &after.tests);
@@ -216,7 +215,7 @@ impl Changed {
         let tests_edited = !self.tests.is_empty() || before.len() != after.len() || self.support_changed;
 
         // An empty `__init__.py` makes a package, so a file counts even with no code in it.
-        let appears = old.is_none() || new.is_none();
+        let appears = self.old.is_none() || self.new.is_none();
         if self.kind != Part::Production {
             self.parts.extend((tests_edited || is_moved || appears).then_some(self.kind));
             return;
@@ -238,21 +237,17 @@ impl Changed {
     pub(crate) fn line_hunks(&self, repo: &Repo) -> Result<Vec<Hunk>> {
         let [old, new] =
             [repo.content(self.delta.old)?, repo.content(self.delta.new)?].map(Option::unwrap_or_default);
-        Ok(if old.contains(&0) || new.contains(&0) {
-            Vec::new()
-        } else {
-            Hunks::between(&old, &[], &new, &[]).list
-        })
+        let is_binary = old.contains(&0) || new.contains(&0);
+        Ok(if is_binary { Vec::new() } else { Hunks::between(&old, &[], &new, &[]).list })
     }
 
     /// The lines at the tip whose production code is new or changed, or stands where some was removed.
     pub(crate) fn production_lines(&self, repo: &Repo) -> Result<Vec<RangeInclusive<usize>>> {
-        let text = |source: &Option<Source>, entry: Option<Entry>| match (source, entry) {
-            (Some(source), _) => Ok(source.production_text()),
-            (None, Some(entry)) if entry.is_file() => {
-                repo.blob(entry.oid).map(|it| String::from_utf8_lossy(&it).into_owned())
+        let text = |source: &Option<Source>, entry: Option<Entry>| match source {
+            Some(source) => Ok(source.production_text()),
+            None => {
+                repo.content(entry).map(|it| String::from_utf8_lossy(&it.unwrap_or_default()).into_owned())
             }
-            _ => Ok(String::new()),
         };
         let (old, new) = (text(&self.old, self.delta.old)?, text(&self.new, self.delta.new)?);
         let old: Vec<&str> = old.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
@@ -268,17 +263,4 @@ impl Changed {
         });
         Ok(lines.collect())
     }
-}
-
-fn parse(repo: &Repo, path: &Path, entry: Option<Entry>) -> Result<Option<Source>> {
-    let parse = if is_named_as_test(path) { Source::parse_any_layout } else { Source::parse };
-    Ok(source_text(repo, path, entry)?.and_then(|bytes| parse(path, bytes)))
-}
-
-/// `None` unless it is a file in a language that we know.
-fn source_text(repo: &Repo, path: &Path, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
-    entry
-        .filter(|entry| entry.is_file() && Language::of(path).is_some())
-        .map(|it| repo.blob(it.oid))
-        .transpose()
 }

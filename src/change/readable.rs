@@ -49,7 +49,7 @@ pub(crate) struct Reader {
     generated: Globs,
 }
 
-/// Bundlers and compilers end their output so.
+/// Whether the last line names a source map, as in the output of bundlers and compilers.
 fn names_its_source_map(bytes: &[u8]) -> bool {
     let last = bytes.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
     last.is_some_and(|line| line.starts_with(b"//# sourceMappingURL="))

@@ -21,8 +21,8 @@ impl Change {
         let mut edits: BTreeMap<_, _> = production().map(|file| (file.delta.path.clone(), None)).collect();
         for file in production() {
             let Some(mut entry) = file.delta.old else {
-                edits
-                    .extend(self.empty_root(repo, file)?.map(|entry| (file.delta.path.clone(), Some(entry))));
+                let stub = self.empty_root(repo, file)?;
+                edits.extend(stub.map(|entry| (file.delta.path.clone(), Some(entry))));
                 continue;
             };
             if let (Some(old), Some(new), true) = (&file.old, &file.new, file.parts.contains(&Part::Test)) {

@@ -13,7 +13,7 @@ use crate::git::{Commit, Oid};
 use crate::store;
 use crate::test_id::SourceTest;
 
-/// What is frozen and locked now: history's word, and the working manifest's where it adds to that.
+/// The tests that are frozen and locked now: by history, and by what the working manifest adds to it.
 pub(crate) struct LockState<'a> {
     pub(crate) test_index: TestIndex<'a>,
     head: Option<Commit>,
@@ -53,14 +53,8 @@ impl<'a> LockState<'a> {
     pub(crate) fn of_locks(classifier: PathClassifier<'a>, tree: Oid, locks: Vec<Lock>) -> Self {
         let mut written = Manifest::default();
         written.locks = locks;
-        Self {
-            test_index: TestIndex::new(classifier),
-            head: None,
-            tree,
-            open: Vec::new(),
-            locks: written.clone(),
-            written,
-        }
+        let test_index = TestIndex::new(classifier);
+        Self { test_index, head: None, tree, open: Vec::new(), locks: written.clone(), written }
     }
 
     pub(crate) fn read(classifier: PathClassifier<'a>) -> Result<Self> {
@@ -86,12 +80,9 @@ impl<'a> LockState<'a> {
         let mut held: Vec<Held> = self.locks.locks.iter().map(locked).collect();
         let locks = self.locks.by_test();
         for open in self.frozen().filter(|open| !locks.contains_key(&open.test)) {
-            let fingerprint = self.test_index.fingerprint(open.fingerprinted, &open.test)?;
-            held.extend(fingerprint.map(|fingerprint| Held {
-                test: open.test.clone(),
-                fingerprint,
-                how: "frozen",
-            }));
+            if let Some(fingerprint) = self.test_index.fingerprint(open.fingerprinted, &open.test)? {
+                held.push(Held { test: open.test.clone(), fingerprint, how: "frozen" });
+            }
         }
         Ok(held)
     }
@@ -122,9 +113,8 @@ impl<'a> LockState<'a> {
     /// Finds the tests at or below `place`. Helpers and fixtures are covered through the tests that use them.
     pub(crate) fn tests_below(&self, place: &Path) -> Result<Vec<SourceTest>> {
         let mut tests = Vec::new();
-        for path in
-            self.test_index.classifier.repo.files(self.tree)?.paths().filter(|it| it.starts_with(place))
-        {
+        let files = self.test_index.classifier.repo.files(self.tree)?;
+        for path in files.paths().filter(|it| it.starts_with(place)) {
             let found = self.test_index.tests_in(self.tree, path)?.into_iter();
             tests.extend(found.filter(|test| !test.names.is_empty() || is_named_as_test(path)));
         }
@@ -135,25 +125,20 @@ impl<'a> LockState<'a> {
     pub(crate) fn hold(&mut self, tests: &BTreeSet<SourceTest>, is_amber: bool) -> Result<()> {
         self.locks.locks.retain(|lock| !tests.contains(&lock.test));
         for test in tests {
-            let fingerprint = self.test_index.fingerprint(self.tree, test)?;
-            self.locks.locks.extend(fingerprint.map(|fingerprint| Lock {
-                test: test.clone(),
-                fingerprint,
-                is_amber,
-            }));
+            if let Some(fingerprint) = self.test_index.fingerprint(self.tree, test)? {
+                self.locks.locks.push(Lock { test: test.clone(), fingerprint, is_amber });
+            }
         }
         Ok(())
     }
 
-    /// What turning the working files into `tree` would do to held tests. Putting one back is no harm.
+    /// Finds the held tests that would change if the working files became `tree`. Restoring one is allowed.
     pub(crate) fn harm_of(&self, tree: Oid) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
         for held in self.held()? {
             let Some(breach) = self.breach(tree, &held)? else { continue };
-            let (now, then) = (
-                self.test_index.fingerprint(self.tree, &held.test)?,
-                self.test_index.fingerprint(tree, &held.test)?,
-            );
+            let now = self.test_index.fingerprint(self.tree, &held.test)?;
+            let then = self.test_index.fingerprint(tree, &held.test)?;
             let distance = |fingerprint: &Option<Fingerprint>| {
                 fingerprint.as_ref().map_or(usize::MAX, |it| held.fingerprint.differences(it).len())
             };
@@ -170,12 +155,8 @@ impl<'a> LockState<'a> {
     fn breach(&self, tree: Oid, Held { test, fingerprint, .. }: &Held) -> Result<Option<String>> {
         let now = self.test_index.fingerprint(tree, test)?;
         let Some(breach) = fingerprint.breach(now.as_ref()) else { return Ok(None) };
-        let waived = self
-            .head
-            .as_ref()
-            .map(|head| self.test_index.waived_fingerprint(head, test))
-            .transpose()?
-            .flatten();
+        let Some(head) = &self.head else { return Ok(Some(breach)) };
+        let waived = self.test_index.waived_fingerprint(head, test)?;
         let is_waived =
             waived.is_some_and(|waived| waived.map_or(now.is_none(), |waived| waived.holds_in(now.as_ref())));
         Ok((!is_waived).then_some(breach))
@@ -224,16 +205,8 @@ impl<'a> LockState<'a> {
 
     pub(crate) fn unlock(mut self, names: &[String], reason: &str) -> Result<Vec<SourceTest>> {
         ensure!(!reason.trim().is_empty(), "the reason is empty; say why the test has to change");
-        let mut held: Vec<SourceTest> = self
-            .locks
-            .locks
-            .iter()
-            .map(|lock| &lock.test)
-            .chain(self.frozen().map(|open| &open.test))
-            .cloned()
-            .collect();
-        held.sort();
-        held.dedup();
+        let locked = self.locks.locks.iter().map(|lock| &lock.test);
+        let mut held = BTreeSet::from_iter(locked.chain(self.frozen().map(|open| &open.test)).cloned());
         let targets = self.targets(names)?;
         for (name, target) in &targets {
             ensure!(
@@ -242,7 +215,7 @@ impl<'a> LockState<'a> {
             );
         }
         held.retain(|test| targets.iter().any(|(_, target)| is_under(test, target)));
-        let is_held = |lock: &Lock| held.binary_search(&lock.test).is_ok();
+        let is_held = |lock: &Lock| held.contains(&lock.test);
         if let Some(lock) = self.written.locks.iter().find(|lock| lock.is_amber && is_held(lock)) {
             bail!(
                 "{} is under the pipeline's lock; run `git damascus test-lock unlock --reason REASON`",
@@ -252,33 +225,29 @@ impl<'a> LockState<'a> {
         self.locks.locks.retain(|lock| !is_held(lock));
         self.locks.record_unlocks(held.iter().cloned(), reason, self.head.as_ref());
         self.locks.save(&self.test_index.classifier.repo.root)?;
-        Ok(held)
+        Ok(Vec::from_iter(held))
     }
 
     /// What the user typed, from the current folder, as places in the repository.
     fn targets(&self, names: &[String]) -> Result<Vec<(String, SourceTest)>> {
         let root = &self.test_index.classifier.repo.root;
         if names.is_empty() {
-            return Ok(vec![(
-                "this repository".to_owned(),
-                SourceTest { path: PathBuf::new(), names: Vec::new() },
-            )]);
+            let everything = SourceTest { path: PathBuf::new(), names: Vec::new() };
+            return Ok(vec![("this repository".to_owned(), everything)]);
         }
         let target = |name: &String| {
             let mut parts = name.split("::");
             let full = std::env::current_dir()?.join(parts.next().unwrap_or_default());
             let full = soft_canonicalize::soft_canonicalize(&full).unwrap_or(full);
             let Ok(path) = full.strip_prefix(root) else { bail!("{name} is outside this repository") };
-            Ok((
-                name.clone(),
-                SourceTest { path: path.components().collect(), names: parts.map(str::to_owned).collect() },
-            ))
+            let names = parts.map(str::to_owned).collect();
+            Ok((name.clone(), SourceTest { path: path.components().collect(), names }))
         };
         names.iter().map(target).collect()
     }
 }
 
-/// Several agents may lock at once.
+/// Waits until no other process is changing the manifest, since several agents may lock at once.
 pub(crate) fn take_turn(classifier: &PathClassifier<'_>) -> Result<store::Lock> {
     store::Lock::take(&classifier.repo.state_dir().join("manifest.lock"))
 }

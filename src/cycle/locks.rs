@@ -37,7 +37,7 @@ impl Lock {
         if self.is_amber { AMBER } else { MANIFEST }
     }
 
-    /// Damascus records no unlocks, so such a lock holds only while its file lists it.
+    /// Whether it locks a file's raw bytes. Damascus records no unlocks, so it holds only while its file lists it.
     pub(crate) fn is_by_bytes(&self) -> bool {
         self.test.names == [BYTES]
     }

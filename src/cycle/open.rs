@@ -1,6 +1,6 @@
 //! Which tests are open and which are locked at a commit, read from history with no test run.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -100,17 +100,15 @@ impl Open {
 
     /// Whether `tree` has this test as it was before its red.
     fn is_as_before(&self, test_index: &TestIndex<'_>, tree: Oid) -> Result<bool> {
-        let own_text = |tree| -> Result<Option<Vec<String>>> {
-            Ok(match test_index.file(tree, &self.test.path)?.filter(|_| !self.test.names.is_empty()) {
-                Some(file) => Some(file.namesakes(&self.test.names).map(|it| it.digest.clone()).collect()),
-                None => test_index
-                    .classifier
-                    .repo
-                    .entry(tree, &self.test.path)?
-                    .map(|entry| vec![entry.oid.to_string()]),
+        let repo = test_index.classifier.repo;
+        let own_text = |tree| -> Result<Vec<String>> {
+            let SourceTest { path, names } = &self.test;
+            Ok(match test_index.file(tree, path)?.filter(|_| !names.is_empty()) {
+                Some(file) => file.namesakes(names).map(|it| it.digest.clone()).collect(),
+                None => Vec::from_iter(repo.entry(tree, path)?.map(|it| it.oid.to_string())),
             })
         };
-        Ok(own_text(tree)?.unwrap_or_default() == own_text(self.before)?.unwrap_or_default()
+        Ok(own_text(tree)? == own_text(self.before)?
             && test_index.fingerprint(self.before, &self.test)?.is_none_or(|old| {
                 test_index.fingerprint(tree, &self.test).is_ok_and(|new| old.holds_in(new.as_ref()))
             }))
@@ -124,30 +122,21 @@ impl Open {
         // Later commits may have added to the same files, so the two changes are compared as edits.
         test_index.undoings.get([self.before, self.opened, change.base, change.tip], || {
             let red = Change::new(&test_index.classifier, self.before, self.opened)?;
-            Ok(edits(test_index.classifier.repo, &red, false)?
-                == edits(test_index.classifier.repo, change, true)?)
+            let repo = test_index.classifier.repo;
+            Ok(edits(repo, &red, 1)? == edits(repo, change, -1)?)
         })
     }
 }
 
-/// For each file, how many more of each line it has afterwards; or before, if `backwards`.
-fn edits(
-    repo: &Repo,
-    change: &Change,
-    backwards: bool,
-) -> Result<std::collections::BTreeMap<(PathBuf, Vec<u8>), i64>> {
-    let mut counts = std::collections::BTreeMap::new();
+/// Counts how many more of each line each file has after `change`, times `sign`.
+fn edits(repo: &Repo, change: &Change, sign: i64) -> Result<BTreeMap<(PathBuf, Vec<u8>), i64>> {
+    let mut counts = BTreeMap::new();
     for file in change.files.iter().filter(|file| file.parts != [Part::Other]) {
-        let sign = if backwards { -1 } else { 1 };
         for (path, entry, step) in
             [(&file.delta.old_path, file.delta.old, -sign), (&file.delta.path, file.delta.new, sign)]
         {
-            for line in repo
-                .content(entry)?
-                .unwrap_or_default()
-                .split(|&byte| byte == b'\n')
-                .map(<[u8]>::trim_ascii)
-                .filter(|line| !line.is_empty())
+            let bytes = repo.content(entry)?.unwrap_or_default();
+            for line in bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|it| !it.is_empty())
             {
                 *counts.entry((path.clone(), line.to_vec())).or_default() += step;
             }
@@ -276,11 +265,9 @@ impl Recent {
             }
         }
         let [failing, passing] = [record.failing, record.passing].map(HashSet::<_>::from_iter);
-        let all =
-            std::mem::take(&mut self.open).into_iter().map(|open| (open, message.label == Label::Green));
-        for (open, is_presumed) in
-            all.chain(std::mem::take(&mut self.presumed_closed).into_iter().map(|open| (open, true)))
-        {
+        let open = std::mem::take(&mut self.open).into_iter().map(|it| (it, message.label == Label::Green));
+        let closed = std::mem::take(&mut self.presumed_closed).into_iter().map(|it| (it, true));
+        for (open, is_presumed) in open.chain(closed) {
             if failing.contains(&open.test) || !is_presumed && !passing.contains(&open.test) {
                 self.open.push(open);
             } else if !passing.contains(&open.test) {

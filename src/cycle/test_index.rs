@@ -14,12 +14,10 @@ use crate::lang::{Language, Unit, is_minified};
 use crate::memo::Memo;
 use crate::test_id::{SourceTest, TestId};
 
-/// A path, and the blob that it holds.
-type Version = (PathBuf, Oid);
-
 pub(crate) struct TestIndex<'a> {
     pub(crate) classifier: PathClassifier<'a>,
-    files: Memo<Version, Option<Rc<TestFile>>>,
+    /// By path and blob.
+    files: Memo<(PathBuf, Oid), Option<Rc<TestFile>>>,
     /// By tree.
     pub(super) surroundings: Memo<Oid, Rc<Surroundings>>,
     /// By tree and reported unit: the files that may hold its tests.

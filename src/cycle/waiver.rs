@@ -18,6 +18,7 @@ use crate::change::{Change, PathClassifier};
 use crate::config;
 use crate::finding::{Finding, Rule};
 use crate::git::{Entry, Oid};
+use crate::lang::Test;
 use crate::memo::grouped;
 use crate::test_id::SourceTest;
 
@@ -66,13 +67,8 @@ impl Waiver {
     }
 
     pub(crate) fn of_unlock(unlock: &Unlock) -> Self {
-        let rule = Rule::TestChanged.name().to_owned();
-        Self {
-            rule,
-            target: unlock.test.to_string(),
-            reason: format!("{} (unlocked)", unlock.reason),
-            place: None,
-        }
+        let (rule, target) = (Rule::TestChanged.name().to_owned(), unlock.test.to_string());
+        Self { rule, target, reason: format!("{} (unlocked)", unlock.reason), place: None }
     }
 
     /// The comments that a change adds.
@@ -123,7 +119,7 @@ impl Waiver {
         self.covers(&Finding::new(Rule::TestChanged, "", "").at(&test.path, None).about(test), false)
     }
 
-    /// A finding about a whole commit has no path, so any waiver of its rule there covers it.
+    /// Whether it waives `finding`. One about a whole commit has no path, so any waiver of its rule there does.
     pub(crate) fn covers(&self, finding: &Finding, on_same_commit: bool) -> bool {
         // Whoever may change a test may also weaken it.
         let fits = self.rule == finding.rule.name()
@@ -165,15 +161,12 @@ impl Waiver {
         Self { target, ..self.clone() }.as_trailer().filter(|_| needs_id)
     }
 
-    /// Every new waiver is shown to the reviewer.
+    /// The finding that shows this waiver to the reviewer.
     pub(crate) fn finding(&self) -> Finding {
         let Self { rule, target, reason, place } = self;
         let finding = if self.is_valid() {
-            Finding::new(
-                Rule::Waiver,
-                format!("{rule} is waived for {target}: {reason}"),
-                "review the reason",
-            )
+            let message = format!("{rule} is waived for {target}: {reason}");
+            Finding::new(Rule::Waiver, message, "review the reason")
         } else {
             let nearest = config::nearest(rule.trim_end_matches(':'), Rule::NAMES);
             let message = format!(
@@ -194,31 +187,24 @@ fn in_file(
     path: &Path,
     entry: Option<Entry>,
 ) -> Result<Vec<Waiver>> {
-    let Some(entry) = entry.filter(|entry| entry.is_file()) else { return Ok(Vec::new()) };
-    let text = bom::decode(&classifier.repo.blob(entry.oid)?);
+    let text = bom::decode(&classifier.repo.content(entry)?.unwrap_or_default());
     if !text.to_ascii_lowercase().contains("stdd-allow") {
         return Ok(Vec::new());
     }
-    let source = classifier.parse(tree, path)?;
-    let tests = source.iter().flat_map(|source| {
-        source
-            .tests()
-            .into_iter()
-            .map(|test| (source.line_at(test.range.start)..=source.line_at(test.range.end), test.names))
-    });
-    let tests: Vec<_> = tests.collect();
+    let mut tests = Vec::new();
+    if let Some(source) = classifier.parse(tree, path)? {
+        for Test { range, names, .. } in source.tests() {
+            tests.push((source.line_at(range.start)..=source.line_at(range.end), names));
+        }
+    }
     let waiver = |(number, line): (usize, &str)| {
         let found = COMMENT.captures(line)?;
         // A comment on a line of its own is about the next one.
         let number = number + usize::from(line[..found.get(0)?.start()].trim().is_empty());
         let names = tests.iter().find(|(lines, _)| lines.contains(&number)).map(|(_, names)| names.clone());
         let target = SourceTest { path: path.to_owned(), names: names.unwrap_or_default() }.to_string();
-        Some(Waiver {
-            rule: found[1].to_lowercase(),
-            target,
-            reason: found[2].to_owned(),
-            place: Some((path.to_owned(), number)),
-        })
+        let place = Some((path.to_owned(), number));
+        Some(Waiver { rule: found[1].to_lowercase(), target, reason: found[2].to_owned(), place })
     };
     Ok((1..).zip(text.lines()).filter_map(waiver).collect())
 }

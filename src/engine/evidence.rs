@@ -133,7 +133,7 @@ fn mark_files(
     }
     stopped.sort_by_key(|failure| has_run(&failure.result));
     let parse = |path: &Path| engine.classifier().parse(change.tip, path);
-    let mut graph = ImportGraph::new(Resolver::of_tree(engine.repo, change.tip)?, &parse);
+    let graph = ImportGraph::new(Resolver::of_tree(engine.repo, change.tip)?, &parse);
     let passing = results.runs.iter().flat_map(|it| it.report.with(Outcome::Passed));
     let tested = graph.loaded_by(BTreeSet::from_iter(passing.map(|id| id.unit.as_str())))?;
     let mut unjudged = Vec::from_iter(change.edits(Part::Production).map(|file| &file.delta.path));

@@ -8,9 +8,10 @@ use tree_sitter::Node;
 
 use super::check::CheckKind;
 use super::item::is_function;
+use super::node::is_statement;
 use super::{Ranges, Source, ancestors, covers, parts};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Assertion {
     pub(crate) digest: String,
     /// On one line, without its message.
@@ -79,10 +80,7 @@ impl Source {
     }
 
     pub(crate) fn statement_count(&self, range: &Range<usize>) -> usize {
-        self.nodes_in(range, &[])
-            .iter()
-            .filter(|node| node.kind().ends_with("statement") || node.kind().ends_with("declaration"))
-            .count()
+        self.nodes_in(range, &[]).into_iter().filter(|node| is_statement(*node)).count()
     }
 
     /// Every number and string.
@@ -93,17 +91,13 @@ impl Source {
     /// The literals that are given to something named `expected` or `want`.
     pub(crate) fn expected_values(&self, range: &Range<usize>) -> Vec<String> {
         static NAME: LazyLock<Regex> = crate::pattern!(r"(?i)^(expected|want)\w*$");
+        let kinds = ["assignment", "declarator", "declaration", "keyed_element", "pair"];
         let binds = |node: &Node<'_>| {
-            ["assignment", "declarator", "declaration", "keyed_element", "pair"]
-                .iter()
-                .any(|it| node.kind().ends_with(it))
+            kinds.iter().any(|it| node.kind().ends_with(it))
                 && parts(*node).first().is_some_and(|name| NAME.is_match(&self.text(*name)))
         };
-        self.nodes_in(range, &[])
-            .iter()
-            .filter(|node| binds(node))
-            .flat_map(|node| self.literals(&node.byte_range()))
-            .collect()
+        let bindings = self.nodes_in(range, &[]).into_iter().filter(binds);
+        bindings.flat_map(|node| self.literals(&node.byte_range())).collect()
     }
 
     /// The marks that skip a test, or turn its failure into a pass.
@@ -182,16 +176,14 @@ impl Source {
                 || operands.iter().all(|operand| operand.1) && !operands.is_empty(),
             matchers,
             is_exact,
-            guards: 0,
-            is_bare: false,
-            is_doubtful: false,
+            ..Assertion::default()
         }
     }
 
     /// Each token, and whether it is a literal. A string is one token, without its quotes.
     fn tokens(&self, range: &Range<usize>) -> Vec<(String, bool)> {
         let (mut tokens, mut done) = (Vec::<(String, bool)>::new(), 0);
-        for node in self.nodes_in(range, &[]).into_iter() {
+        for node in self.nodes_in(range, &[]) {
             let kind = node.kind();
             let is_literal = matches!(
                 kind,

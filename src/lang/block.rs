@@ -6,12 +6,12 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::item::is_function;
-use super::{Source, Test, children, descendants};
+use super::{Source, Test, children, parts, walk};
 use crate::bom;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Block {
-    /// Finds it again in another version. It starts with the key of the block around it.
+    /// Identifies the block in every version of the file. It starts with the key of the block around it.
     pub(crate) key: String,
     /// What it declares, or a test's title; empty if neither.
     pub(crate) name: String,
@@ -62,9 +62,9 @@ impl Source {
                 let test = by_end.get(&node.end_byte()).filter(|test| test.range.start <= node.start_byte());
                 let members = match inner.child_by_field_name("body") {
                     Some(body) => Some(body).filter(|_| !is_function(inner)),
-                    None if test.is_none() && holds_test(&node) => descendants(node)
-                        .into_iter()
-                        .find(|it| it.kind() == "statement_block" && holds_test(it)),
+                    None if test.is_none() && holds_test(&node) => {
+                        walk(node).find(|it| it.kind() == "statement_block" && holds_test(it))
+                    }
                     None => None,
                 };
                 let first_line = || self.text(node).lines().next().unwrap_or_default().to_owned();
@@ -114,6 +114,39 @@ impl Source {
             }
         }
         found
+    }
+
+    /// For an import or an export: the module that it is about, and the entries of its list if it has one.
+    fn listing(&self, node: Node<'_>) -> Option<(String, Vec<Range<usize>>)> {
+        let child = |name| node.child_by_field_name(name);
+        let list_in = |kinds: &[&str]| {
+            let list = walk(node).find(|it| kinds.contains(&it.kind()));
+            list.map(parts).unwrap_or_default()
+        };
+        let (module, entries) = match node.kind() {
+            "import_from_statement" | "future_import_statement" => {
+                (child("module_name"), node.children_by_field_name("name", &mut node.walk()).collect())
+            }
+            "import_statement" => (child("source").or(child("name")), list_in(&["named_imports"])),
+            "export_statement" if child("value").is_none() => (child("source"), list_in(&["export_clause"])),
+            "import_declaration" => (None, list_in(&["import_spec_list"])),
+            "use_declaration" => (child("argument")?.child_by_field_name("path"), list_in(&["use_list"])),
+            "mod_item" | "extern_crate_declaration" if child("body").is_none() => (child("name"), Vec::new()),
+            "variable_declarator" if self.field(node, "value").starts_with("require(") => {
+                (child("value"), list_in(&["object_pattern"]))
+            }
+            "assignment" if self.field(node, "left") == "__all__" => {
+                (child("left"), list_in(&["list", "tuple"]))
+            }
+            "assignment_expression" if self.field(node, "left") == "module.exports" => {
+                let entries = parts(child("right").filter(|it| it.kind() == "object")?);
+                let are_names = entries.iter().all(|it| it.kind() == "shorthand_property_identifier");
+                (child("left"), are_names.then_some(entries)?)
+            }
+            _ => return None,
+        };
+        let module = module.map(|it| self.text(it).into_owned()).unwrap_or_default();
+        Some((module, entries.iter().map(Node::byte_range).collect()))
     }
 }
 

@@ -1,12 +1,12 @@
 //! The calls, settings and imports of a file, with the values that can be known without running it.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tree_sitter::Node;
 
 use super::item::is_function;
-use super::{Facts, Source, descendants, parts};
+use super::{Facts, Source, parts, walk};
 
 /// Ends the search through names that refer to each other, and through deep nesting.
 const DEEPEST: usize = 12;
@@ -86,12 +86,11 @@ impl Wiring {
 
 impl Source {
     pub(crate) fn wiring(&self) -> Wiring {
-        let nodes = descendants(self.root());
         let mut reader = Reader { source: self, variables: HashMap::new(), aliases: HashMap::new() };
-        nodes.iter().for_each(|&node| reader.learn(node));
+        walk(self.root()).for_each(|node| reader.learn(node));
         let mut found = Wiring::default();
         let mut functions: Vec<Node<'_>> = Vec::new();
-        for node in nodes {
+        for node in walk(self.root()) {
             while functions.pop_if(|function| function.end_byte() <= node.start_byte()).is_some() {}
             if is_function(node) && node.child_by_field_name("name").is_some() {
                 functions.push(node);
@@ -150,11 +149,8 @@ impl<'s> Reader<'s> {
             }
             _ => source.language.imports(source, node),
         };
-        modules
-            .into_iter()
-            .filter(|module| !module.is_empty())
-            .map(|module| Import { module, is_glob: false })
-            .collect()
+        let named = modules.into_iter().filter(|module| !module.is_empty());
+        named.map(|module| Import { module, is_glob: false }).collect()
     }
 
     fn name(&self, callee: &str) -> String {
@@ -248,7 +244,7 @@ impl<'s> Reader<'s> {
                     "dirname" => parent(&text(*arguments.first()?)?)?,
                     _ if is_path_join || matches!(&*name, "Path" | "str" | "abspath" | "realpath") => {
                         let pieces = arguments.into_iter().map(text).collect::<Option<Vec<_>>>()?;
-                        std::path::PathBuf::from_iter(pieces).to_str()?.to_owned()
+                        PathBuf::from_iter(pieces).to_str()?.to_owned()
                     }
                     _ => {
                         // Flags would change what a pattern means.

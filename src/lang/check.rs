@@ -7,7 +7,7 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::mutation::is_number;
-use super::{Source, ancestors, children, parts};
+use super::{Source, ancestors, children, line_of, parts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Demand {
@@ -72,7 +72,7 @@ impl Source {
                 };
                 // A chain such as `expect(a).toBe(b)` is one check.
                 done = node.end_byte();
-                checks.push(Check { demand, line: node.start_position().row + 1, text });
+                checks.push(Check { demand, line: line_of(node), text });
             }
         }
         checks
@@ -155,14 +155,8 @@ impl Source {
         let mut tokens = children(list);
         tokens.retain(|token| !token.is_extra());
         let inside = tokens.get(1..tokens.len().saturating_sub(1)).unwrap_or_default();
-        (
-            name,
-            inside
-                .split(|token| token.kind() == ",")
-                .filter(|it| !it.is_empty())
-                .map(<[_]>::to_vec)
-                .collect(),
-        )
+        let arguments = inside.split(|token| token.kind() == ",").filter(|it| !it.is_empty());
+        (name, arguments.map(<[_]>::to_vec).collect())
     }
 
     fn holds_by_itself(&self, condition: &[Node<'_>]) -> bool {

@@ -15,10 +15,8 @@ enum Step<'t> {
 impl Source {
     /// A digest that changes with what the production code does, and with nothing else.
     pub(crate) fn production_digest(&self) -> String {
-        self.memo
-            .production_digest
-            .get_or_init(|| self.digest(&self.whole(), &self.inline_test_code()))
-            .clone()
+        let digest = || self.digest(&self.whole(), &self.inline_test_code());
+        self.memo.production_digest.get_or_init(digest).clone()
     }
 
     /// Like [`Self::production_digest`], for the code that can run on this operating system.
@@ -46,7 +44,6 @@ impl Source {
 
     /// Takes only nodes inside `top`, and so no block that has the same range as its only statement.
     pub(super) fn digest_below(&self, top: Node<'_>, range: &Range<usize>, left_out: &Ranges) -> String {
-        let language = self.language;
         let mut hasher = Sha256::new();
         let mut empty = true;
         let mut put = |tag: u8, bytes: &[u8]| {
@@ -74,7 +71,7 @@ impl Source {
             let role = if node.is_error() {
                 Role::Text(self.literal(span.clone()))
             } else {
-                language.role(self, node, parent)
+                self.language.role(self, node, parent)
             };
             match role {
                 Role::Ignored => {}

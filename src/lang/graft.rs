@@ -1,9 +1,10 @@
-//! Moving the tests of one version of a production file into another.
+//! Rewriting a file: giving it the tests of another version, shuffling its tests, or blanking parts of it.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::Source;
+use super::{Source, Test, Unit};
+use crate::store;
 
 /// A range of bytes, and what replaces it.
 pub(crate) type Edit = (Range<usize>, Vec<u8>);
@@ -59,6 +60,28 @@ impl Source {
         }
         let dropped = slots.into_values().filter(Slot::is_test_code);
         edits.extend(dropped.map(|slot| (slot.range, Vec::new())));
+        splice(&self.bytes, edits)
+    }
+
+    /// The text with its tests shuffled, for runners that follow the order of the source.
+    /// Only tests that stand side by side change places, so each keeps its group and what is defined before it.
+    pub(crate) fn with_tests_shuffled(&self, seed: u64, is_reversed: bool) -> Vec<u8> {
+        let tests = self.tests();
+        let are_neighbours = |one: &Test, next: &Test| {
+            self.language.facts().unit == Unit::Folder
+                || self.words(&(one.range.end..next.range.start.max(one.range.end)), &[]).is_empty()
+        };
+        let mut edits = Vec::new();
+        for run in tests.chunk_by(are_neighbours) {
+            let mut order: Vec<&Test> = run.iter().collect();
+            order.sort_by_cached_key(|test| store::sha256(format!("{seed} {:?}", test.names)));
+            if is_reversed {
+                order.reverse();
+            }
+            for (place, test) in run.iter().zip(order) {
+                edits.push((place.range.clone(), self.bytes[test.range.clone()].to_vec()));
+            }
+        }
         splice(&self.bytes, edits)
     }
 

@@ -1,17 +1,18 @@
 //! Which files a test's unit loads, going by imports.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::language::Parse;
 use super::{Language, Resolver, Unit};
+use crate::memo::Memo;
 
 pub(crate) struct ImportGraph<'p> {
     resolver: Resolver,
     parse: Parse<'p>,
-    imported: HashMap<PathBuf, Vec<PathBuf>>,
+    imported: Memo<PathBuf, Vec<PathBuf>>,
 }
 
 /// The files that some units load.
@@ -36,10 +37,10 @@ impl Loaded {
 
 impl<'p> ImportGraph<'p> {
     pub(crate) fn new(resolver: Resolver, parse: Parse<'p>) -> Self {
-        Self { resolver, parse, imported: HashMap::new() }
+        Self { resolver, parse, imported: Memo::default() }
     }
 
-    pub(crate) fn loaded_by<'u>(&mut self, units: impl IntoIterator<Item = &'u str>) -> Result<Loaded> {
+    pub(crate) fn loaded_by<'u>(&self, units: impl IntoIterator<Item = &'u str>) -> Result<Loaded> {
         let mut directly = HashSet::new();
         for unit in units {
             let unit = Path::new(if unit == "." { "" } else { unit });
@@ -60,22 +61,12 @@ impl<'p> ImportGraph<'p> {
         Ok(Loaded::Known { directly, in_the_end })
     }
 
-    fn imported_by(&mut self, file: &Path) -> Result<Vec<PathBuf>> {
-        if let Some(known) = self.imported.get(file) {
-            return Ok(known.clone());
-        }
-        let mut found = Vec::new();
-        if let Some(source) = (self.parse)(file)? {
-            for import in source.wiring().imports {
-                match self.resolver.targets(file, &import.module, "").resolved {
-                    Some(folder) if self.resolver.is_folder(&folder) => {
-                        found.extend(source.language.package_files(&self.resolver, &folder));
-                    }
-                    target => found.extend(target),
-                }
-            }
-        }
-        self.imported.insert(file.to_owned(), found.clone());
-        Ok(found)
+    fn imported_by(&self, file: &Path) -> Result<Vec<PathBuf>> {
+        self.imported.get(file.to_owned(), || {
+            let Some(source) = (self.parse)(file)? else { return Ok(Vec::new()) };
+            let imports = source.wiring().imports.into_iter();
+            let targets = imports.filter_map(|it| self.resolver.targets(file, &it.module, "").resolved);
+            Ok(targets.flat_map(|target| self.resolver.files_loaded(source.language, target)).collect())
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::{Edit, Ranges, Source, ancestors, descendants, parts, walk};
+use super::{Edit, Ranges, Source, ancestors, parts, walk};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Item {
@@ -24,7 +24,7 @@ pub(crate) struct Parameter {
     pub(crate) is_optional: bool,
 }
 
-/// Which of two values stands in for a result. No assertion worth the name accepts both.
+/// Which of two values stands in for a result. An assertion that accepts both checks nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Neutral {
     Empty,
@@ -126,8 +126,8 @@ impl Source {
                 format!("{} {}", field("trait"), field("type").split('<').next().unwrap_or_default())
             }
             "method_declaration" if node.child_by_field_name("receiver").is_some() => {
-                let receiver = node.child_by_field_name("receiver").map(descendants).unwrap_or_default();
-                let owner = receiver.into_iter().find(|it| it.kind() == "type_identifier");
+                let mut receiver = node.child_by_field_name("receiver").into_iter().flat_map(walk);
+                let owner = receiver.find(|it| it.kind() == "type_identifier");
                 format!("{}.{}", owner.map(|it| self.text(it)).unwrap_or_default(), field("name"))
             }
             "assignment" | "assignment_expression" => field("left").into(),
@@ -167,7 +167,7 @@ impl Source {
             let mut names: Vec<Node<'_>> = node.children_by_field_name("name", &mut node.walk()).collect();
             if names.is_empty() {
                 let is_name = |it: &Node<'_>| it.kind().contains("identifier") || it.kind() == "self";
-                names.extend(descendants(node).into_iter().find(is_name));
+                names.extend(walk(node).find(is_name));
             }
             found.extend(names.iter().map(|name| Parameter { name: self.text(*name).into(), is_optional }));
         }
@@ -177,10 +177,8 @@ impl Source {
     /// The edit that takes an item's behaviour out and leaves its signature; `None` if we know of none.
     pub(crate) fn neutralise(&self, item: &Item, neutral: Neutral) -> Option<Edit> {
         if item.parameters.is_none() {
-            return Some((
-                item.body.clone(),
-                neutral_literal(&self.text_at(&item.body), neutral)?.into_bytes(),
-            ));
+            let literal = neutral_literal(&self.text_at(&item.body), neutral)?;
+            return Some((item.body.clone(), literal.into_bytes()));
         }
         self.language.neutralise(self, self.function_at(item)?, neutral)
     }
@@ -218,14 +216,12 @@ impl Source {
     /// The tokens of `range`, without comments.
     pub(crate) fn words(&self, range: &Range<usize>, left_out: &[Range<usize>]) -> Vec<String> {
         let leaves = self.nodes_in(range, left_out).into_iter().filter(|node| node.child_count() == 0);
-        leaves
-            .map(|node| self.text(node).trim().to_owned())
-            .filter(|word| !word.is_empty() && word != ",")
-            .collect()
+        let words = leaves.map(|node| self.text(node).trim().to_owned());
+        words.filter(|word| !word.is_empty() && word != ",").collect()
     }
 }
 
-/// `(function () { … })()` around a whole module.
+/// Whether `function` is called where it stands, as in `(function () { … })()` around a whole module.
 fn is_wrapper(function: Node<'_>) -> bool {
     let outer = ancestors(function).find(|outer| outer.kind() != "parenthesized_expression");
     outer.is_some_and(|outer| outer.kind() == "call_expression")

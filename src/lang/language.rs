@@ -15,9 +15,9 @@ use super::smell::{Caught, Sighting};
 use super::{Edit, Item, Neutral, Project, Resolver, Role, Source, Test};
 
 /// A handle on one language. It cannot be matched on: ask it for its facts, or call its methods.
-/// Only runners and BDD frameworks name one, by the constant in its folder.
+/// Only runners and BDD frameworks name one, by its constant.
 #[derive(Clone, Copy)]
-pub(crate) struct Language(pub(super) &'static dyn LanguageSupport);
+pub(crate) struct Language(&'static dyn LanguageSupport);
 
 impl Deref for Language {
     type Target = dyn LanguageSupport;
@@ -42,6 +42,12 @@ impl Hash for Language {
 }
 
 impl Language {
+    pub(crate) const GO: Self = Self(&super::go::Go);
+    pub(crate) const JAVA: Self = Self(&super::java::Java);
+    pub(crate) const JAVASCRIPT: Self = Self(&super::javascript::JavaScript);
+    pub(crate) const PYTHON: Self = Self(&super::python::Python);
+    pub(crate) const RUST: Self = Self(&super::rust::Rust);
+
     /// A new language joins here. A project with several manifests is taken to be in the first of these.
     pub(super) const ALL: &[Self] = &[Self::JAVASCRIPT, Self::PYTHON, Self::RUST, Self::GO, Self::JAVA];
 
@@ -56,7 +62,7 @@ impl Language {
     }
 }
 
-/// What there is to know about a language that takes no code to say.
+/// What a language can tell us as plain data.
 pub(crate) struct Facts {
     pub(crate) extensions: &'static [&'static str],
     /// The file that makes a folder a project.
@@ -132,7 +138,7 @@ impl Facts {
     };
 }
 
-/// What is loaded as a whole, and so what reports name a test's place by.
+/// What a runner loads as a whole. Reports give a test's place by it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Unit {
     File,

@@ -12,7 +12,6 @@ mod item;
 mod java;
 mod javascript;
 mod language;
-mod listing;
 mod mutation;
 mod node;
 mod outline;
@@ -21,7 +20,6 @@ mod platform;
 mod project;
 mod python;
 mod ranges;
-mod reorder;
 mod reparse;
 mod resolver;
 mod rust;
@@ -37,6 +35,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use bstr::ByteSlice;
 use tree_sitter::{Node, Parser, Tree};
 
 pub(crate) use assertion::Assertion;
@@ -49,9 +48,7 @@ pub(crate) use item::{Item, Neutral};
 use language::{Facts, LanguageSupport};
 pub(crate) use language::{Language, ModuleUse, Switch, Unit};
 pub(crate) use mutation::Mutation;
-use node::{
-    ancestors, children, children_in, covers, descendants, is_too_deep, is_trailing_comma, parts, walk,
-};
+use node::{ancestors, children, children_in, covers, is_trailing_comma, line_of, parts, walk};
 pub(crate) use outline::{Definition, Mentions};
 pub(crate) use paths::*;
 pub(crate) use project::Project;
@@ -94,6 +91,11 @@ pub(crate) struct Test {
 }
 
 impl Test {
+    /// Its line is that of `node`. Its digest is worked out when it is first wanted.
+    fn new(names: Vec<String>, range: Range<usize>, node: Node<'_>) -> Self {
+        Self { names, range, line: line_of(node), digest: String::new() }
+    }
+
     pub(crate) fn is_doctest(&self) -> bool {
         self.names.last().is_some_and(|name| name == DOCTEST)
     }
@@ -112,7 +114,7 @@ pub(crate) struct Source {
 /// What has been worked out about a file so far.
 #[derive(Default)]
 struct Memo {
-    /// Only the doctests have their digests.
+    /// The tests as first found. Only the doctests have their digests yet.
     places: OnceLock<Vec<Test>>,
     tests: OnceLock<Vec<Test>>,
     /// The first mark that skips, by the id of the node whose tests it acts on.
@@ -150,7 +152,7 @@ impl Source {
 
     fn parse_with(path: &Path, bytes: Vec<u8>, earlier: Option<&Tree>) -> Option<Self> {
         let language = Language::of(path).filter(|_| bytes.len() <= LARGEST_FILE)?;
-        let tree = parse_tree(language, path, &bytes, earlier).filter(|tree| !is_too_deep(tree))?.into();
+        let tree = parse_tree(language, path, &bytes, earlier).filter(|it| !node::is_too_deep(it))?.into();
         let mut source =
             Self { path: path.to_owned(), language, bytes, tree, types_matter: false, memo: Memo::default() };
         source.types_matter = language.types_matter(&source);
@@ -167,11 +169,8 @@ impl Source {
 
     /// Its tests, less the production functions that are only named like one, such as `test_connection`.
     pub(crate) fn real_tests(&self, is_test_code: bool) -> Vec<Test> {
-        let mut tests = self.tests();
-        tests.retain(|test| {
-            is_test_code || !self.language.facts().tests_are_told_by_name || test.is_doctest()
-        });
-        tests
+        let takes_all = is_test_code || !self.language.facts().tests_are_told_by_name;
+        self.tests().into_iter().filter(|test| takes_all || test.is_doctest()).collect()
     }
 
     /// The tests with wanted names. Only their digests are worked out.
@@ -222,12 +221,11 @@ impl Source {
         *self.memo.first_error.get_or_init(|| {
             let mut nodes = self.root().has_error().then(|| walk(self.root()))?;
             let error = nodes.find(|node| node.is_error() || node.is_missing());
-            Some(error.map_or(1, |node| node.start_position().row + 1))
+            Some(error.map_or(1, line_of))
         })
     }
 
     pub(crate) fn line_at(&self, offset: usize) -> usize {
-        use bstr::ByteSlice;
         let ends = self.memo.line_ends.get_or_init(|| self.bytes.find_iter("\n").collect());
         1 + ends.partition_point(|&end| end < offset)
     }
@@ -246,7 +244,7 @@ impl Source {
     }
 
     fn text(&self, node: Node<'_>) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.bytes[node.byte_range()])
+        self.text_at(&node.byte_range())
     }
 
     fn text_at(&self, range: &Range<usize>) -> Cow<'_, str> {
@@ -273,13 +271,8 @@ impl Source {
         node.child_by_field_name(name).map(|child| self.text(child)).unwrap_or_default()
     }
 
-    /// A literal's exact bytes, but for its line ends.
+    /// A literal's bytes, escaped, with `\n` for every line end.
     fn literal(&self, range: Range<usize>) -> String {
-        use bstr::ByteSlice;
         self.bytes[range].replace("\r\n", "\n").escape_ascii().to_string()
-    }
-
-    fn test(&self, names: Vec<String>, range: Range<usize>, node: Node<'_>) -> Test {
-        Test { names, digest: String::new(), range, line: node.start_position().row + 1 }
     }
 }

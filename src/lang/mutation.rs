@@ -7,7 +7,8 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::item::is_function;
-use super::{Ranges, Role, Source, ancestors, children, parts};
+use super::node::is_statement;
+use super::{Ranges, Role, Source, ancestors, children, line_of, parts};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Mutation {
@@ -77,7 +78,7 @@ impl Source {
         let left_out = Ranges::new([self.inline_test_code(), language.other_platforms(self)].concat());
         let (mut found, mut pending) = (Vec::new(), vec![(self.root(), self.root(), None)]);
         while let Some((node, parent, function)) = pending.pop() {
-            let (first, last) = (node.start_position().row + 1, node.end_position().row + 1);
+            let (first, last) = (line_of(node), node.end_position().row + 1);
             if !is_wanted(first, last)
                 || left_out.cover(&node.byte_range())
                 || matches!(language.role(self, node, parent), Role::Ignored)
@@ -90,14 +91,9 @@ impl Source {
             edits.extend(function.and_then(|function| self.other_result(node, parent, function)));
             edits.extend(function.and_then(|_| self.deletion(node)));
             for (target, to) in edits {
-                let line = target.start_position().row + 1;
+                let (range, line) = (target.byte_range(), line_of(target));
                 if is_wanted(line, line) && self.text(target) != to {
-                    found.push(Mutation {
-                        range: target.byte_range(),
-                        line,
-                        to,
-                        in_function: function.is_some(),
-                    });
+                    found.push(Mutation { range, line, to, in_function: function.is_some() });
                 }
             }
             let function = if is_function(node) { Some(node) } else { function };
@@ -201,11 +197,8 @@ impl Source {
         let mut condition = match node.kind() {
             "conditional_expression" => parts(node).get(1).copied(),
             "if_clause" => node.named_child(0),
-            kind if kind.contains("switch")
-                || kind.starts_with("for") && !self.language.facts().can_negate_for =>
-            {
-                None
-            }
+            kind if kind.contains("switch") => None,
+            kind if kind.starts_with("for") && !self.language.facts().can_negate_for => None,
             _ => node.child_by_field_name("condition"),
         }?;
         while condition.kind() == "parenthesized_expression" {
@@ -222,6 +215,7 @@ impl Source {
         (!is_covered && !condition.kind().starts_with("let_")).then(|| (condition, format!("{not}({text})")))
     }
 
+    /// Replaces the value that `node` returns with a neutral one.
     fn other_result<'t>(
         &self,
         node: Node<'t>,
@@ -229,10 +223,9 @@ impl Source {
         function: Node<'t>,
     ) -> Option<(Node<'t>, String)> {
         let body = function.child_by_field_name("body")?;
-        let is_statement = node.kind().ends_with("statement") || node.kind().ends_with("declaration");
         let value = match node.kind() {
             "return_statement" | "return_expression" => *parts(node).first()?,
-            _ if function.kind() == "function_item" && parent == body && !is_statement => {
+            _ if function.kind() == "function_item" && parent == body && !is_statement(node) => {
                 parts(body).last().copied().filter(|last| *last == node)?
             }
             _ if function.kind() == "function_item" && is_returned_arm(node, parent, body) => node,
@@ -242,12 +235,9 @@ impl Source {
             _ => return None,
         };
         // A literal has a mutation of its own, and a string has none.
-        let only = if let [only] = parts(value)[..]
-            && value.kind() == "expression_list"
-        {
-            only
-        } else {
-            value
+        let only = match parts(value)[..] {
+            [only] if value.kind() == "expression_list" => only,
+            _ => value,
         };
         let is_literal =
             is_number(only) || ["true", "false", "boolean_literal", "null"].contains(&only.kind());
@@ -277,7 +267,7 @@ impl Source {
             && [pieces("0"), pieces(neutral)].contains(&pieces(&self.text(value)))
     }
 
-    /// A statement that is there for its effect.
+    /// Deletes a statement that is there for its effect.
     fn deletion<'t>(&self, node: Node<'t>) -> Option<(Node<'t>, String)> {
         let inner = if node.kind() == "expression_statement" { *parts(node).first()? } else { node };
         let has_effect = match inner.kind() {

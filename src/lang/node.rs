@@ -22,7 +22,7 @@ pub(super) fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.children(&mut node.walk()).collect()
 }
 
-/// Those that overlap `range`, found without visiting the others.
+/// The children that overlap `range`, found without visiting the others.
 pub(super) fn children_in<'t>(node: Node<'t>, range: &Range<usize>) -> Vec<Node<'t>> {
     let (mut found, mut cursor) = (Vec::new(), node.walk());
     let mut has_child = cursor.goto_first_child_for_byte(range.start).is_some();
@@ -38,8 +38,9 @@ pub(super) fn parts(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
 }
 
-pub(super) fn descendants(node: Node<'_>) -> Vec<Node<'_>> {
-    walk(node).collect()
+/// The line on which `node` starts, counted from 1.
+pub(super) fn line_of(node: Node<'_>) -> usize {
+    node.start_position().row + 1
 }
 
 /// `node` and everything in it, in source order. No recursion, since input may nest deeply.
@@ -57,16 +58,20 @@ pub(super) fn walk(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     })
 }
 
-/// From the parent outwards.
+/// The nodes around `node`, from its parent outwards.
 pub(super) fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     std::iter::successors(node.parent(), Node::parent)
+}
+
+pub(super) fn is_statement(node: Node<'_>) -> bool {
+    node.kind().ends_with("statement") || node.kind().ends_with("declaration")
 }
 
 pub(super) fn covers(outer: &Range<usize>, inner: &Range<usize>) -> bool {
     outer.start <= inner.start && inner.end <= outer.end
 }
 
-/// Formatters add and remove these freely.
+/// Whether `node` is a comma at the end of a list, which formatters add and remove freely.
 pub(super) fn is_trailing_comma(node: Node<'_>) -> bool {
     let solid = |node: &Node<'_>| !node.is_extra();
     node.kind() == ","

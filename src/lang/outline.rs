@@ -1,4 +1,4 @@
-//! What test code defines and imports, and which of it a test leans on.
+//! What test code defines and imports, and which of it a test depends on.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
@@ -54,7 +54,7 @@ impl Outline<'_> {
             r#"(?xi)(:\s*(""".*"""\s*)?(pass|\.\.\.|raise\s+NotImplementedError.*)
                 | \{\s*((todo|unimplemented)!\(.*\) | (panic|throw\s+new\s+\w+)\(.(todo|not\ implemented|unimplemented).*\));?\s*\};?)\s*$"#
         );
-        let text = String::from_utf8_lossy(&self.source.bytes[range.clone()]);
+        let text = self.source.text_at(&range);
         let digest = self.source.digest_outside(&range, &self.tests);
         if !digest.is_empty() {
             self.found.push(Definition {
@@ -69,7 +69,8 @@ impl Outline<'_> {
         }
     }
 
-    /// One name of an import, so that others can join its statement. `None` imports everything.
+    /// Adds one name of an import. Each has its own digest, so its statement may gain others.
+    /// `None` imports everything.
     pub(super) fn import(&mut self, name: Option<&str>, module: &str, original: &str, scope: &Range<usize>) {
         self.found.push(Definition {
             name: name.map(str::to_owned),
@@ -94,16 +95,11 @@ impl Source {
         self.language.outline(self, &mut outline);
         if !is_test_file {
             let inline = Ranges::new(inline);
-            outline
-                .found
-                .retain(|it| inline.cover(&it.scope) || !it.range.is_empty() && inline.cover(&it.range));
+            let is_inline =
+                |it: &Definition| inline.cover(&it.scope) || !it.range.is_empty() && inline.cover(&it.range);
+            outline.found.retain(is_inline);
         }
         outline.found
-    }
-
-    /// Whether `name` would mean something here even if test code did not define it.
-    pub(crate) fn could_resolve(&self, name: &str) -> bool {
-        self.language.could_resolve(self, name)
     }
 
     pub(crate) fn mentions(&self, range: &Range<usize>) -> Mentions {

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use tree_sitter::Node;
 
-use super::{Source, descendants};
+use super::{Source, walk};
 
 /// Whether `name` is this operating system; `None` if it names none.
 pub(super) fn is_this_system(name: &str) -> Option<bool> {
@@ -25,18 +26,16 @@ pub(super) fn is_this_system(name: &str) -> Option<bool> {
 /// The branches of `if` statements that test for another system.
 pub(super) fn other_branches(source: &Source) -> Vec<Range<usize>> {
     let is_branch = |kind| matches!(kind, "if_statement" | "if_expression" | "elif_clause");
-    let branches = descendants(source.root()).into_iter().filter(|node| is_branch(node.kind()));
-    branches
-        .filter_map(|node| {
-            let alternative = node.child_by_field_name("alternative");
-            match (holds(&source.field(node, "condition"))?, alternative) {
-                (false, None) => Some(node.byte_range()),
-                (false, Some(_)) => Some(node.child_by_field_name("consequence")?.byte_range()),
-                (true, Some(other)) => Some(other.start_byte()..node.end_byte()),
-                (true, None) => None,
-            }
-        })
-        .collect()
+    let other_branch = |node: Node<'_>| {
+        let alternative = node.child_by_field_name("alternative");
+        match (holds(&source.field(node, "condition"))?, alternative) {
+            (false, None) => Some(node.byte_range()),
+            (false, Some(_)) => Some(node.child_by_field_name("consequence")?.byte_range()),
+            (true, Some(other)) => Some(other.start_byte()..node.end_byte()),
+            (true, None) => None,
+        }
+    };
+    walk(source.root()).filter(|node| is_branch(node.kind())).filter_map(other_branch).collect()
 }
 
 fn holds(condition: &str) -> Option<bool> {

@@ -43,7 +43,7 @@ fn end_of(text: &[u8]) -> Point {
 mod tests {
     use std::path::Path;
 
-    use super::super::descendants;
+    use super::super::walk;
     use super::*;
 
     #[test]
@@ -56,10 +56,8 @@ mod tests {
             ("a.rs", "mod tests {\n#[test]\nfn a() {\n/*\nb();\n*/\n}\n}\nfn c() {}"),
             ("a.ts", "it('a', () => {\nlet a = b\n(c)\n`\n`\n})\nit('b', f)"),
         ];
-        let shape = |source: Source| {
-            let nodes = descendants(source.root());
-            nodes.iter().map(|node| (node.kind_id(), node.range())).collect::<Vec<_>>()
-        };
+        let shape =
+            |source: Source| Vec::from_iter(walk(source.root()).map(|node| (node.kind_id(), node.range())));
         for (path, text) in samples {
             let parse = |text: &str| Source::parse(Path::new(path), text.into()).unwrap();
             let (old, lines) = (parse(text), text.split_inclusive('\n').collect::<Vec<_>>());

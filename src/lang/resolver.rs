@@ -101,6 +101,11 @@ impl Resolver {
         language.resolve(self, &Import { language, importer, folder, module, name })
     }
 
+    /// The files that an import of `target` loads: the file itself, or those of the package in that folder.
+    pub(crate) fn files_loaded(&self, language: Language, target: PathBuf) -> Vec<PathBuf> {
+        if self.is_folder(&target) { language.package_files(self, &target) } else { vec![target] }
+    }
+
     pub(crate) fn is_folder(&self, path: &Path) -> bool {
         self.folders.contains_key(path)
     }

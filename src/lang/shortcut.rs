@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::item::Item;
 use super::mutation::is_number;
-use super::{Ranges, Source, children, covers, descendants, parts};
+use super::{Ranges, Source, children, covers, line_of, parts, walk};
 
 /// A branch has one case, and a table several.
 pub(crate) struct Shortcut {
@@ -21,29 +21,18 @@ impl Source {
         let shortcut = |node: Node<'_>| {
             let cases: Vec<_> = match node.kind() {
                 "if_statement" | "if_expression" | "elif_clause" | "ternary_expression" => {
-                    vec![(
-                        self.matched(node.child_by_field_name("condition")?)?,
-                        self.given(node.child_by_field_name("consequence")?)?,
-                    )]
+                    let matched = self.matched(node.child_by_field_name("condition")?)?;
+                    vec![(matched, self.given(node.child_by_field_name("consequence")?)?)]
                 }
                 "conditional_expression" => {
                     vec![(self.matched(*parts(node).get(1)?)?, self.given(*parts(node).first()?)?)]
                 }
-                _ => parts(node)
-                    .into_iter()
-                    .filter(|part| is_entry(*part))
-                    .filter_map(|entry| self.entry(entry))
-                    .collect(),
+                _ => parts(node).into_iter().filter(is_entry).filter_map(|it| self.entry(it)).collect(),
             };
-            (!cases.is_empty()).then(|| Shortcut {
-                line: node.start_position().row + 1,
-                range: node.byte_range(),
-                cases,
-            })
+            (!cases.is_empty()).then(|| Shortcut { line: line_of(node), range: node.byte_range(), cases })
         };
-        self.nodes_outside(&self.whole(), &Ranges::new(self.inline_test_code()))
-            .filter_map(shortcut)
-            .collect()
+        let tests = Ranges::new(self.inline_test_code());
+        self.nodes_outside(&self.whole(), &tests).filter_map(shortcut).collect()
     }
 
     /// Whether this defines equality, and says yes to everything.
@@ -69,11 +58,9 @@ impl Source {
                 Some([self.matched(*left)?, self.matched(*right)?].concat())
             }
             (Some("==" | "==="), [left, right]) => {
-                let is_name =
-                    |node: &Node<'_>| descendants(*node).iter().all(|it| !it.kind().contains("call"));
-                [(left, right), (right, left)]
-                    .into_iter()
-                    .find_map(|(name, value)| self.plain(*value).filter(|_| is_name(name)))
+                let is_name = |node| walk(node).all(|it| !it.kind().contains("call"));
+                let compared = |name, value| self.plain(value).filter(|_| is_name(name));
+                compared(*left, *right).or_else(|| compared(*right, *left))
             }
             // Java's `"x".equals(name)`.
             _ if self.field(condition, "name") == "equals" => {
@@ -85,14 +72,9 @@ impl Source {
 
     /// The literals of a branch that does nothing but give them back.
     fn given(&self, branch: Node<'_>) -> Option<Vec<String>> {
+        let holders = ["block", "statement", "statement_list", "return_expression", "expression_list"];
         match parts(branch)[..] {
-            [only]
-                if ["block", "statement", "statement_list", "return_expression", "expression_list"]
-                    .iter()
-                    .any(|it| branch.kind().ends_with(it)) =>
-            {
-                self.given(only)
-            }
+            [only] if holders.iter().any(|it| branch.kind().ends_with(it)) => self.given(only),
             _ => self.plain(branch),
         }
     }
@@ -106,6 +88,7 @@ impl Source {
         Some(self.values(&value.byte_range())).filter(|values| is_plain && !values.is_empty())
     }
 
+    /// The literals on both sides of an entry of a map, or of a case of a `match`.
     fn entry(&self, entry: Node<'_>) -> Option<(Vec<String>, Vec<String>)> {
         let sides = parts(entry);
         let (key, value) = (*sides.first()?, *sides.last()?);
@@ -123,12 +106,8 @@ impl Source {
                 _ if covers(&last, &node.byte_range()) => continue,
                 _ if is_number(node) => {
                     let digits = text.replace('_', "");
-                    digits
-                        .split(['u', 'i', 'f', 'L'])
-                        .next()
-                        .unwrap_or_default()
-                        .trim_end_matches(".0")
-                        .to_owned()
+                    let without_suffix = digits.split(['u', 'i', 'f', 'L']).next().unwrap_or_default();
+                    without_suffix.trim_end_matches(".0").to_owned()
                 }
                 "true" | "false" | "boolean_literal" => text.to_lowercase(),
                 kind if kind.contains("string") || kind.starts_with("char") => {
@@ -143,7 +122,7 @@ impl Source {
     }
 }
 
-fn is_entry(node: Node<'_>) -> bool {
+fn is_entry(node: &Node<'_>) -> bool {
     [
         "pair",
         "keyed_element",

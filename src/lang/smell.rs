@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use regex::Regex;
 use tree_sitter::Node;
 
-use super::{Source, Test, children_in, descendants, parts, walk};
+use super::{Source, Test, children_in, line_of, parts, walk};
 
 /// A line, and the code on it.
 pub(crate) type Sighting = (usize, String);
@@ -99,9 +99,7 @@ impl Source {
     fn handler_swallows(&self, handler: Node<'_>) -> bool {
         let can_fail = |node: Node<'_>| {
             !self.checks(&node.byte_range(), true).is_empty()
-                || descendants(node)
-                    .iter()
-                    .any(|it| ["raise_statement", "throw_statement"].contains(&it.kind()))
+                || walk(node).any(|it| ["raise_statement", "throw_statement"].contains(&it.kind()))
         };
         let mut head = parts(handler);
         let tried = handler.parent().and_then(|outer| outer.child_by_field_name("body"));
@@ -116,7 +114,7 @@ impl Source {
         } else if can_fail(tried) {
             return caught == Caught::All;
         }
-        let is_explained = descendants(handler).iter().any(|it| it.kind().contains("comment"));
+        let is_explained = walk(handler).any(|it| it.kind().contains("comment"));
         !is_explained && words.iter().all(|word| ["{", "}", "pass", "..."].contains(&word.as_str()))
     }
 
@@ -161,12 +159,11 @@ impl Source {
     }
 
     fn sighting(&self, node: Node<'_>) -> Sighting {
-        (node.start_position().row + 1, self.text(node).lines().next().unwrap_or_default().trim().to_owned())
+        (line_of(node), self.text(node).lines().next().unwrap_or_default().trim().to_owned())
     }
 }
 
 fn two_lines(bytes: &[u8], start: usize) -> Range<usize> {
-    start
-        ..start
-            + bytes[start..].split_inclusive(|&byte| byte == b'\n').take(2).map(<[u8]>::len).sum::<usize>()
+    let length: usize = bytes[start..].lines_with_terminator().take(2).map(<[u8]>::len).sum();
+    start..start + length
 }

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{Source, ancestors, parts};
+use super::{Source, ancestors, line_of, parts};
 
 pub(crate) struct Named {
     pub(crate) name: String,
@@ -11,10 +11,9 @@ pub(crate) struct Named {
 
 impl Source {
     pub(crate) fn public_types(&self) -> Vec<Named> {
+        let name = |node: Node<'_>| self.field(node, "name").into_owned();
         self.in_production(|node| {
-            Vec::from_iter(
-                self.language.is_public_type(self, node).then(|| self.field(node, "name").into_owned()),
-            )
+            Vec::from_iter(self.language.is_public_type(self, node).then(|| name(node)))
         })
     }
 
@@ -26,9 +25,8 @@ impl Source {
     fn in_production(&self, names: impl Fn(Node<'_>) -> Vec<String>) -> Vec<Named> {
         let mut found = Vec::new();
         for node in self.nodes_in(&self.whole(), &self.inline_test_code()) {
-            let line = node.start_position().row + 1;
-            found
-                .extend(names(node).into_iter().filter(|it| !it.is_empty()).map(|name| Named { name, line }));
+            let named = names(node).into_iter().filter(|it| !it.is_empty());
+            found.extend(named.map(|name| Named { name, line: line_of(node) }));
         }
         found
     }

@@ -8,23 +8,18 @@ use std::rc::Rc;
 use anyhow::Result;
 use regex::Regex;
 
-use super::Covered;
+use super::{Covered, Fingerprinter};
 use crate::change::Part;
-use crate::cycle::TestIndex;
-use crate::git::Oid;
 use crate::lang::Language;
-use crate::memo::{Memo, grouped};
+use crate::memo::grouped;
 use crate::test_id::{ANY_TEXT, SourceTest, name_pattern};
 
-#[derive(Default)]
-pub(super) struct Known {
-    files: Memo<(), Rc<HashMap<Clue, Vec<PathBuf>>>>,
-    snapshots: Memo<PathBuf, Rc<Snapshots>>,
-}
+/// The fixtures, golden files and snapshots of a tree.
+pub(super) type DataFiles = HashMap<Clue, Vec<PathBuf>>;
 
 /// What may lead a test to a file.
 #[derive(PartialEq, Eq, Hash)]
-enum Clue {
+pub(super) enum Clue {
     Name(String),
     Stem(String),
     Folder(String),
@@ -52,62 +47,61 @@ fn clues(path: &Path) -> Vec<Clue> {
     clues
 }
 
-/// The fixtures, golden files and snapshots of a tree.
-fn data_files(test_index: &TestIndex<'_>, tree: Oid) -> Result<Rc<HashMap<Clue, Vec<PathBuf>>>> {
-    test_index.around(tree)?.data.files.get((), || {
-        let files = test_index.classifier.repo.files(tree)?;
-        let is_data = |path: &&Path| {
-            Language::of(path).is_none() && test_index.classifier.part_by_path(path) == Part::Test
-        };
-        let with_clues =
-            |path: &Path| Vec::from_iter(clues(path).into_iter().map(|it| (it, path.to_owned())));
-        Ok(Rc::new(grouped(files.paths().filter(is_data).flat_map(with_clues))))
-    })
-}
+impl Fingerprinter<'_> {
+    fn data_files(&self) -> Result<Rc<DataFiles>> {
+        self.known.data_files.get((), || {
+            let files = self.repo.files(self.tree)?;
+            let is_data = |path: &&Path| {
+                Language::of(path).is_none() && self.index.classifier.part_by_path(path) == Part::Test
+            };
+            let data = files.paths().filter(is_data);
+            let pairs = data.flat_map(|path| clues(path).into_iter().map(|it| (it, path.to_owned())));
+            Ok(Rc::new(grouped(pairs)))
+        })
+    }
 
-pub(super) fn cover(
-    test_index: &TestIndex<'_>,
-    tree: Oid,
-    test: &SourceTest,
-    strings: &BTreeSet<String>,
-    covered: &mut Covered,
-) -> Result<()> {
-    let name = test.names.last().map_or("", String::as_str);
-    let words: BTreeSet<&str> =
-        strings.iter().flat_map(|text| text.split('/')).filter(|word| !word.is_empty()).collect();
-    let all = data_files(test_index, tree)?;
-    let by = |clue: Clue| all.get(&clue).into_iter().flatten();
-    for path in [test.path.clone(), test.path.with_extension("")].map(Clue::TestFile).into_iter().flat_map(by)
-    {
-        let read = || {
-            Ok(Rc::new(Snapshots::new(
-                &test_index.classifier.repo.read_text(tree, path)?.unwrap_or_default(),
-            )))
-        };
-        for (title, entry) in test_index.around(tree)?.data.snapshots.get(path.clone(), read)?.of(&test.names)
-        {
-            covered.add(format!("file {}: {title}", path.display()), entry);
+    /// Covers the data files that the test's name or these `strings` lead to.
+    pub(super) fn cover_data(
+        &self,
+        test: &SourceTest,
+        strings: &BTreeSet<String>,
+        covered: &mut Covered,
+    ) -> Result<()> {
+        let name = test.names.last().map_or("", String::as_str);
+        let words: BTreeSet<&str> =
+            strings.iter().flat_map(|text| text.split('/')).filter(|word| !word.is_empty()).collect();
+        let all = self.data_files()?;
+        let by = |clue: Clue| all.get(&clue).into_iter().flatten();
+        let stems = [test.path.clone(), test.path.with_extension("")];
+        for path in stems.map(Clue::TestFile).into_iter().flat_map(by) {
+            let read =
+                || Ok(Snapshots::new(&self.repo.read_text(self.tree, path)?.unwrap_or_default()).into());
+            for (title, entry) in self.known.snapshots.get(path.clone(), read)?.of(&test.names) {
+                covered.add(format!("file {}: {title}", path.display()), entry);
+            }
         }
+        let by_word =
+            |clue: fn(String) -> Clue| words.iter().flat_map(move |word| by(clue((*word).to_owned())));
+        let folder_is_named =
+            |path: &&PathBuf| words.contains(&*text(path.parent().and_then(Path::file_name)));
+        let named = by_word(Clue::Name).chain(by_word(Clue::Stem).filter(folder_is_named));
+        let mut files: Vec<&PathBuf> = named.chain(by(Clue::Test(name.to_owned()))).collect();
+        if files.is_empty() {
+            // It names only a folder, and may read anything in it.
+            files.extend(by_word(Clue::Folder).filter(|path| path.parent() != test.path.parent()));
+        }
+        // Other packages have files of the same names.
+        let home =
+            test.path.ancestors().skip(1).find(|folder| files.iter().any(|path| path.starts_with(folder)));
+        for path in files.iter().filter(|path| home.is_some_and(|home| path.starts_with(home))) {
+            covered.add(format!("file {}", path.display()), self.file_digest(path)?.unwrap_or_default());
+        }
+        Ok(())
     }
-    let by_word = |clue: fn(String) -> Clue| words.iter().flat_map(move |word| by(clue((*word).to_owned())));
-    let folder_is_named = |path: &&PathBuf| words.contains(&*text(path.parent().and_then(Path::file_name)));
-    let named = by_word(Clue::Name).chain(by_word(Clue::Stem).filter(folder_is_named));
-    let mut files: Vec<&PathBuf> = named.chain(by(Clue::Test(name.to_owned()))).collect();
-    if files.is_empty() {
-        // It names only a folder, and may read anything in it.
-        files.extend(by_word(Clue::Folder).filter(|path| path.parent() != test.path.parent()));
-    }
-    // Other packages have files of the same names.
-    let home = test.path.ancestors().skip(1).find(|folder| files.iter().any(|path| path.starts_with(folder)));
-    for path in files.iter().filter(|path| home.is_some_and(|home| path.starts_with(home))) {
-        covered
-            .add(format!("file {}", path.display()), test_index.file_digest(tree, path)?.unwrap_or_default());
-    }
-    Ok(())
 }
 
 /// A snapshot file of Jest, Vitest or syrupy.
-struct Snapshots {
+pub(super) struct Snapshots {
     /// Each with its title.
     entries: Vec<(String, String)>,
     /// Places in `entries`, by each word of the title.
@@ -129,10 +123,8 @@ impl Snapshots {
             entries.extend(title.map(|title| (title.to_owned(), String::new())));
             entries.last_mut().into_iter().for_each(|(_, entry)| entry.extend([line, "\n"]));
         }
-        let words = entries
-            .iter()
-            .enumerate()
-            .flat_map(|(at, it)| words_of(&it.0).map(move |word| (word.to_owned(), at)));
+        let titles = entries.iter().map(|(title, _)| title).enumerate();
+        let words = titles.flat_map(|(at, title)| words_of(title).map(move |word| (word.to_owned(), at)));
         Self { by_word: grouped(words), entries }
     }
 

@@ -6,21 +6,11 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::Covered;
+use super::{Covered, Fingerprinter};
 use crate::change::Part;
-use crate::cycle::{TestFile, TestIndex};
-use crate::git::Oid;
-use crate::lang::{Definition, Language, Resolver, Source};
-use crate::memo::{Memo, grouped};
-
-#[derive(Default)]
-pub(super) struct Known {
-    /// By folder and language.
-    implicit: Memo<(PathBuf, Language), Rc<Implicit>>,
-    /// By the importing file, the module and the name.
-    targets: Memo<(PathBuf, String, String), Rc<Found>>,
-    resolver: Memo<(), Rc<Resolver>>,
-}
+use crate::cycle::TestFile;
+use crate::lang::{Definition, Resolver, Source};
+use crate::memo::grouped;
 
 /// How far imports are followed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +23,7 @@ pub(super) enum Reach {
 
 /// The files that one import may lead to.
 #[derive(Default)]
-struct Found {
+pub(super) struct Found {
     nearby: Vec<Target>,
     elsewhere: Vec<Target>,
 }
@@ -62,39 +52,39 @@ impl Implicit {
     }
 }
 
-pub(super) fn implicit(test_index: &TestIndex<'_>, tree: Oid, source: &Source) -> Result<Rc<Implicit>> {
-    let folder = source.path.parent().unwrap_or(Path::new(""));
-    test_index.around(tree)?.imports.implicit.get((folder.to_owned(), source.language), || {
-        let paths = source.language.implicit_files(&*resolver(test_index, tree)?, folder);
-        let (mut found, mut defined) = (HashSet::new(), Vec::new());
-        for path in paths {
-            let Some(file) = test_index.file(tree, &path)?.filter(|file| is_test_code(file)) else {
-                continue;
-            };
-            for name in file.defined_names() {
-                let places = file.seen_from_outside(name).into_iter();
-                defined.extend(places.map(|at| (name.clone(), (Rc::clone(&file), at))));
-            }
-            found.insert(path);
-        }
-        Ok(Rc::new(Implicit { paths: found, by_name: grouped(defined) }))
-    })
-}
-
-/// Follows the imports of one test.
-pub(super) struct Imports<'i> {
-    pub(super) test_index: &'i TestIndex<'i>,
-    pub(super) tree: Oid,
+/// How the imports of one test are being followed.
+pub(super) struct Imports {
     pub(super) reach: Reach,
     /// Whether an import so far has led to a file that is not nearby.
     pub(super) lead_elsewhere: bool,
 }
 
-impl Imports<'_> {
+impl Fingerprinter<'_> {
+    pub(super) fn implicit(&self, source: &Source) -> Result<Rc<Implicit>> {
+        let folder = source.path.parent().unwrap_or(Path::new(""));
+        self.known.implicit.get((folder.to_owned(), source.language), || {
+            let paths = source.language.implicit_files(&*self.resolver()?, folder);
+            let (mut found, mut defined) = (HashSet::new(), Vec::new());
+            for path in paths {
+                let file = self.index.file(self.tree, &path)?;
+                let Some(file) = file.filter(|it| matches!(it.part, Part::Test | Part::Harness)) else {
+                    continue;
+                };
+                for name in file.defined_names() {
+                    let places = file.seen_from_outside(name).into_iter();
+                    defined.extend(places.map(|at| (name.clone(), (Rc::clone(&file), at))));
+                }
+                found.insert(path);
+            }
+            Ok(Rc::new(Implicit { paths: found, by_name: grouped(defined) }))
+        })
+    }
+
     /// The test code that an import leads to. Where it could also lead to production code, which of
     /// the two it does is covered, since a new file can shadow the subject.
     pub(super) fn resolve(
-        &mut self,
+        &self,
+        imports: &mut Imports,
         source: &Source,
         import: &Definition,
         covered: &mut Covered,
@@ -102,14 +92,9 @@ impl Imports<'_> {
         let Some(module) = &import.module else { return Ok(Vec::new()) };
         let name = import.mentions.names.first().map_or("", String::as_str);
         let key = (source.path.clone(), module.clone(), name.to_owned());
-        let found = self
-            .test_index
-            .around(self.tree)?
-            .imports
-            .targets
-            .get(key, || self.find(source, module, name))?;
-        self.lead_elsewhere |= !found.elsewhere.is_empty();
-        let elsewhere = if self.reach == Reach::Anywhere { &found.elsewhere[..] } else { &[] };
+        let found = self.known.targets.get(key, || self.find(source, module, name))?;
+        imports.lead_elsewhere |= !found.elsewhere.is_empty();
+        let elsewhere = if imports.reach == Reach::Anywhere { &found.elsewhere[..] } else { &[] };
         let (mut files, mut in_production) = (Vec::new(), false);
         for target in found.nearby.iter().chain(elsewhere) {
             match target {
@@ -118,42 +103,30 @@ impl Imports<'_> {
             }
         }
         if in_production && source.language.facts().is_interpreted {
-            covered
-                .add(format!("module `{module}`"), if files.is_empty() { "production" } else { "shadowed" });
+            let meaning = if files.is_empty() { "production" } else { "shadowed" };
+            covered.add(format!("module `{module}`"), meaning);
         }
         Ok(files)
     }
 
     fn find(&self, source: &Source, module: &str, name: &str) -> Result<Rc<Found>> {
-        let Self { test_index, tree, .. } = *self;
-        let resolver = resolver(test_index, tree)?;
+        let resolver = self.resolver()?;
         let targets = resolver.targets(&source.path, module, name);
-        let mut elsewhere = match targets.resolved {
-            Some(folder) if resolver.is_folder(&folder) => source.language.package_files(&resolver, &folder),
-            file => Vec::from_iter(file),
-        };
-        elsewhere.retain(|path| !targets.nearby.contains(path));
+        let loaded = targets.resolved.into_iter().flat_map(|it| resolver.files_loaded(source.language, it));
+        let elsewhere = loaded.filter(|path| !targets.nearby.contains(path)).collect();
         let mut found = Found::default();
         for (paths, list) in [(targets.nearby, &mut found.nearby), (elsewhere, &mut found.elsewhere)] {
             for path in paths.iter().filter(|path| **path != source.path && resolver.is_file(path)) {
-                list.push(match test_index.classifier.part(tree, path)? {
-                    Part::Test | Part::Harness => Target::TestCode(test_index.file(tree, path)?),
+                list.push(match self.index.classifier.part(self.tree, path)? {
+                    Part::Test | Part::Harness => Target::TestCode(self.index.file(self.tree, path)?),
                     _ => Target::Production,
                 });
             }
         }
         Ok(Rc::new(found))
     }
-}
 
-fn resolver(test_index: &TestIndex<'_>, tree: Oid) -> Result<Rc<Resolver>> {
-    test_index
-        .around(tree)?
-        .imports
-        .resolver
-        .get((), || Ok(Rc::new(Resolver::of_tree(test_index.classifier.repo, tree)?)))
-}
-
-fn is_test_code(file: &TestFile) -> bool {
-    matches!(file.part, Part::Test | Part::Harness)
+    fn resolver(&self) -> Result<Rc<Resolver>> {
+        self.known.resolver.get((), || Ok(Rc::new(Resolver::of_tree(self.repo, self.tree)?)))
+    }
 }

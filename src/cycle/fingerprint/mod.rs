@@ -1,4 +1,4 @@
-//! What a lock covers: a test's syntax, the test code that it leans on, and the harness around it.
+//! What a lock covers: a test's syntax, the test code that it depends on, and the harness around it.
 
 mod data;
 mod harness;
@@ -13,11 +13,12 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use self::imports::{Imports, Reach};
+use self::data::{DataFiles, Snapshots};
+use self::imports::{Found, Implicit, Imports, Reach};
 use super::{TestFile, TestIndex};
 use crate::bom;
-use crate::git::Oid;
-use crate::lang::{Mentions, Test};
+use crate::git::{Oid, Repo};
+use crate::lang::{Language, Mentions, Resolver, Test};
 use crate::memo::Memo;
 use crate::store;
 use crate::test_id::SourceTest;
@@ -72,19 +73,17 @@ impl Fingerprint {
     /// What [`Self::own`] would be for the tests of this name among `tests`.
     pub(crate) fn own_among(tests: &[Test], names: &[String]) -> Option<String> {
         let mut covered = Covered::default();
-        tests
-            .iter()
-            .filter(|it| it.names == names)
-            .for_each(|twin| covered.add(OWN.to_owned(), &twin.digest));
+        for twin in tests.iter().filter(|it| it.names == names) {
+            covered.add(OWN.to_owned(), &twin.digest);
+        }
         covered.fingerprint().0.remove(OWN)
     }
 
     /// The data and harness files that it covers whole or in part.
     pub(crate) fn files(&self) -> impl Iterator<Item = &str> {
-        let names = self
-            .0
-            .keys()
-            .filter_map(|key| key.strip_prefix("file ").or(key.strip_prefix("the harness file ")));
+        let keys = self.0.keys();
+        let names =
+            keys.filter_map(|key| key.strip_prefix("file ").or(key.strip_prefix("the harness file ")));
         names.map(|name| name.split(": ").next().unwrap_or(name))
     }
 
@@ -92,7 +91,7 @@ impl Fingerprint {
         later.is_some_and(|later| self.differences(later).is_empty())
     }
 
-    /// Completes "the frozen test …".
+    /// Says how the test differs in `later`, in words that follow "the frozen test …".
     pub(crate) fn breach(&self, later: Option<&Self>) -> Option<String> {
         let Some(later) = later else { return Some("was deleted, renamed or moved".to_owned()) };
         let keys = self.differences(later);
@@ -122,12 +121,8 @@ impl Covered {
     }
 
     fn fingerprint(self) -> Fingerprint {
-        Fingerprint(
-            self.0
-                .into_iter()
-                .map(|(key, texts)| (key, store::sha256(Vec::from_iter(texts).join("\0"))))
-                .collect(),
-        )
+        let digest = |texts| store::sha256(Vec::from_iter(texts).join("\0"));
+        Fingerprint(self.0.into_iter().map(|(key, texts)| (key, digest(texts))).collect())
     }
 }
 
@@ -135,9 +130,25 @@ impl Covered {
 #[derive(Default)]
 pub(super) struct Surroundings {
     digests: Memo<PathBuf, Option<String>>,
-    data: data::Known,
-    harness: harness::Known,
-    imports: imports::Known,
+    data_files: Memo<(), Rc<DataFiles>>,
+    snapshots: Memo<PathBuf, Rc<Snapshots>>,
+    /// By test file.
+    harnesses: Memo<PathBuf, Fingerprint>,
+    /// The files that the settings name as harness.
+    declared_harness: Memo<(), Vec<PathBuf>>,
+    /// By folder and language.
+    implicit: Memo<(PathBuf, Language), Rc<Implicit>>,
+    /// By the importing file, the module and the name.
+    targets: Memo<(PathBuf, String, String), Rc<Found>>,
+    resolver: Memo<(), Rc<Resolver>>,
+}
+
+/// Takes the fingerprints of tests in one tree.
+struct Fingerprinter<'i> {
+    index: &'i TestIndex<'i>,
+    repo: &'i Repo,
+    tree: Oid,
+    known: Rc<Surroundings>,
 }
 
 /// A step of history looks at a handful of trees.
@@ -146,68 +157,62 @@ const MOST_TREES: usize = 8;
 impl TestIndex<'_> {
     /// `None` if the tree has no such test.
     pub(crate) fn fingerprint(&self, tree: Oid, test: &SourceTest) -> Result<Option<Fingerprint>> {
+        let repo = self.classifier.repo;
         if test.names == [BYTES] {
-            return Ok(self
-                .classifier
-                .repo
-                .read(tree, &test.path)?
-                .map(|bytes| Fingerprint::of_bytes(store::sha256(bytes))));
+            return Ok(repo.read(tree, &test.path)?.map(|bytes| Fingerprint::of_bytes(store::sha256(bytes))));
         }
+        self.surroundings.limit(MOST_TREES);
+        let known = self.surroundings.get(tree, || Ok(Rc::default()))?;
+        Fingerprinter { index: self, repo, tree, known }.fingerprint(test)
+    }
+}
+
+impl Fingerprinter<'_> {
+    fn fingerprint(&self, test: &SourceTest) -> Result<Option<Fingerprint>> {
         let mut covered = Covered::default();
-        let file = self.file(tree, &test.path)?;
         if test.names.is_empty() {
-            let Some(digest) = self.file_digest(tree, &test.path)? else { return Ok(None) };
+            let Some(digest) = self.file_digest(&test.path)? else { return Ok(None) };
             covered.add(OWN.to_owned(), digest);
-        } else if let Some(file) = file {
+        } else {
+            let Some(file) = self.index.file(self.tree, &test.path)? else { return Ok(None) };
             // A second test of the same name can hide the first.
             let twins: Vec<_> = file.namesakes(&test.names).collect();
             let Some(last) = twins.last() else { return Ok(None) };
             twins.iter().for_each(|twin| covered.add(OWN.to_owned(), &twin.digest));
-            let mut imports = Imports { test_index: self, tree, reach: Reach::Nearby, lead_elsewhere: false };
+            let mut imports = Imports { reach: Reach::Nearby, lead_elsewhere: false };
             let strings = self.follow(&mut imports, &file, &last.range, &mut covered)?;
-            data::cover(self, tree, test, &strings, &mut covered)?;
+            self.cover_data(test, &strings, &mut covered)?;
             if imports.lead_elsewhere {
                 let mut wider = Covered::default();
                 imports.reach = Reach::Anywhere;
                 let strings = self.follow(&mut imports, &file, &last.range, &mut wider)?;
-                data::cover(self, tree, test, &strings, &mut wider)?;
+                self.cover_data(test, &strings, &mut wider)?;
                 covered.widen(wider);
             }
-        } else {
-            return Ok(None);
         }
         let mut fingerprint = covered.fingerprint();
-        fingerprint.0.extend(harness::fingerprint(self, tree, &test.path)?.0);
+        fingerprint.0.extend(self.harness(&test.path)?.0);
         Ok(Some(fingerprint))
     }
 
-    fn around(&self, tree: Oid) -> Result<Rc<Surroundings>> {
-        self.surroundings.limit(MOST_TREES);
-        self.surroundings.get(tree, || Ok(Rc::default()))
-    }
-
-    /// By syntax where we know it, and otherwise by bytes, whatever the line ends.
-    fn file_digest(&self, tree: Oid, path: &Path) -> Result<Option<String>> {
-        self.around(tree)?.digests.get(path.to_owned(), || self.read_digest(tree, path))
-    }
-
-    fn read_digest(&self, tree: Oid, path: &Path) -> Result<Option<String>> {
-        if let Some(file) = self.file(tree, path)? {
-            return Ok(Some(file.source.briefly(|it| it.digest(&it.whole(), &[]))));
-        }
-        let Some(entry) = self.classifier.repo.entry(tree, path)?.filter(|entry| !entry.is_submodule())
-        else {
-            return Ok(None);
-        };
-        let bytes = self.classifier.repo.blob(entry.oid)?;
-        let text = bytes[bom::of(&bytes).len()..].replace("\r\n", "\n");
-        Ok(Some(store::sha256(if bytes.contains(&0) { &bytes } else { &text })))
+    /// The digest of a file: of its syntax where we know that, and otherwise of its bytes, whatever the line ends.
+    fn file_digest(&self, path: &Path) -> Result<Option<String>> {
+        self.known.digests.get(path.to_owned(), || {
+            if let Some(file) = self.index.file(self.tree, path)? {
+                return Ok(Some(file.source.briefly(|it| it.digest(&it.whole(), &[]))));
+            }
+            let entry = self.repo.entry(self.tree, path)?.filter(|entry| !entry.is_submodule());
+            let Some(entry) = entry else { return Ok(None) };
+            let bytes = self.repo.blob(entry.oid)?;
+            let text = bytes[bom::of(&bytes).len()..].replace("\r\n", "\n");
+            Ok(Some(store::sha256(if bytes.contains(&0) { &bytes } else { &text })))
+        })
     }
 
     /// Covers every definition that the test at `place` leads to. Returns the strings met on the way.
     fn follow(
         &self,
-        imports: &mut Imports<'_>,
+        imports: &mut Imports,
         home: &Rc<TestFile>,
         place: &Range<usize>,
         covered: &mut Covered,
@@ -220,8 +225,7 @@ impl TestIndex<'_> {
         let exports = |file: &Rc<TestFile>, name: &Option<String>| {
             Vec::from_iter(file.seen_from_outside(name).into_iter().map(|at| (Rc::clone(file), at, true)))
         };
-        let (beside, own) =
-            (imports::implicit(self, imports.tree, &home.source)?, home.source.mentions(place));
+        let (beside, own) = (self.implicit(&home.source)?, home.source.mentions(place));
         // `None` stands for the code that acts without being named.
         let (mut wanted, mut strings) = ([vec![None], names_in(&own)].concat(), own.strings);
         let (mut asked, mut imported) = (BTreeSet::new(), Vec::<Rc<TestFile>>::new());
@@ -238,7 +242,7 @@ impl TestIndex<'_> {
             let Some((file, at, is_imported)) = reached.pop() else { return Ok(strings) };
             let (definition, path) = (&file.definitions[at], file.source.path.display());
             let key = match &definition.name {
-                Some(name) if !is_imported && home.source.could_resolve(name) => {
+                Some(name) if !is_imported && home.source.language.could_resolve(&home.source, name) => {
                     format!("the meaning of `{name}`")
                 }
                 Some(name) => format!("helper `{name}`"),
@@ -252,7 +256,7 @@ impl TestIndex<'_> {
             covered.add(key, &definition.digest);
             wanted.extend(names_in(&definition.mentions));
             strings.extend(definition.mentions.strings.iter().cloned());
-            for found in imports.resolve(&file.source, definition, covered)? {
+            for found in self.resolve(imports, &file.source, definition, covered)? {
                 let is_same = |file: &Rc<TestFile>| file.source.path == found.source.path;
                 if !is_same(home) && !beside.has(&found.source.path) && !imported.iter().any(is_same) {
                     reached.extend(asked.iter().flat_map(|name| exports(&found, name)));

@@ -15,20 +15,14 @@ use super::project::first;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::Sighting;
 use super::surface::is_in_block;
-use super::{
-    Edit, Neutral, Role, Source, Test, ancestors, children, descendants, is_trailing_comma, parts, platform,
-};
-use super::{Facts, LanguageSupport, Project, Resolver, Unit};
+use super::{Edit, Facts, Item, LanguageSupport, Neutral, Project, Resolver, Role, Source, Test, Unit};
+use super::{ancestors, children, is_trailing_comma, parts, platform, walk};
 
 /// Only one of these may follow the system in a file's name.
 const PROCESSORS: &str =
     "386 amd64 arm arm64 loong64 mips mips64 mips64le mipsle ppc64 ppc64le riscv64 s390x wasm";
 
-struct Go;
-
-impl super::Language {
-    pub(crate) const GO: Self = Self(&Go);
-}
+pub(super) struct Go;
 
 impl LanguageSupport for Go {
     fn facts(&self) -> &'static Facts {
@@ -68,7 +62,7 @@ impl LanguageSupport for Go {
             let name = source.field(node, "name");
             let is_function = matches!(node.kind(), "function_declaration" | "method_declaration");
             (is_function && NAME.is_match(&name) && name != "TestMain")
-                .then(|| source.test(vec![name.into_owned()], node.byte_range(), node))
+                .then(|| Test::new(vec![name.into_owned()], node.byte_range(), node))
         };
         let is_test_file = source.path.to_string_lossy().ends_with("_test.go");
         parts(source.root()).into_iter().filter(|_| is_test_file).filter_map(test).collect()
@@ -87,7 +81,7 @@ impl LanguageSupport for Go {
                 outline.code(None, range, &file);
                 continue;
             }
-            for spec in descendants(node).into_iter().filter(|inner| inner.kind().ends_with("_spec")) {
+            for spec in walk(node).filter(|inner| inner.kind().ends_with("_spec")) {
                 let (name, path) = (source.field(spec, "name"), source.field(spec, "path").replace('"', ""));
                 let bound = if name.is_empty() { path.rsplit('/').next().unwrap_or_default() } else { &name };
                 let bound = Some(bound).filter(|name| !["_", "."].contains(name));
@@ -179,11 +173,9 @@ impl LanguageSupport for Go {
 
     fn aliases(&self, path: &Path, read: &dyn Fn(&Path) -> Option<String>) -> Vec<Alias> {
         let text = if path.ends_with("go.mod") { read(path).unwrap_or_default() } else { String::new() };
-        let name =
-            text.lines().find_map(|line| line.trim().strip_prefix("module")?.split_whitespace().next());
-        name.iter()
-            .flat_map(|name| Alias::of_package(name.trim_matches('"'), &path.with_file_name("")))
-            .collect()
+        let name = text.lines().find_map(|it| it.trim().strip_prefix("module")?.split_whitespace().next());
+        let Some(name) = name else { return Vec::new() };
+        Alias::of_package(name.trim_matches('"'), &path.with_file_name("")).into()
     }
 
     fn resolve(&self, resolver: &Resolver, import: &Import<'_>) -> Targets {
@@ -200,20 +192,12 @@ impl LanguageSupport for Go {
         package_files(resolver, folder, true)
     }
 
-    fn restore(
-        &self,
-        source: &Source,
-        function: &super::Item,
-        older: &Source,
-        old: &super::Item,
-    ) -> Option<Vec<u8>> {
+    fn restore(&self, source: &Source, function: &Item, older: &Source, old: &Item) -> Option<Vec<u8>> {
         // The new body stays, as a function named `_`, so that what it uses is still in use.
         let name = source.function_at(function)?.child_by_field_name("name")?;
         let (before, after) = (function.range.start..name.start_byte(), name.end_byte()..function.range.end);
-        Some(
-            [&older.bytes[old.body.clone()], &b"\n"[..], &source.bytes[before], b"_", &source.bytes[after]]
-                .concat(),
-        )
+        let old_body = &older.bytes[old.body.clone()];
+        Some([old_body, b"\n", &source.bytes[before], b"_", &source.bytes[after]].concat())
     }
 
     fn linter(&self, project: &Project<'_>) -> Option<String> {

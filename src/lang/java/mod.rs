@@ -10,14 +10,10 @@ use super::check::CheckKind;
 use super::outline::Outline;
 use super::resolver::{Import, Targets};
 use super::smell::{Caught, Sighting};
-use super::{Facts, LanguageSupport, Resolver, Unit};
-use super::{Role, Source, Test, ancestors, is_trailing_comma, parts, walk};
+use super::{Facts, LanguageSupport, Resolver, Role, Source, Test, Unit};
+use super::{ancestors, is_trailing_comma, parts, walk};
 
-struct Java;
-
-impl super::Language {
-    pub(crate) const JAVA: Self = Self(&Java);
-}
+pub(super) struct Java;
 
 const TEST_ANNOTATIONS: [&str; 5] =
     ["Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate"];
@@ -106,7 +102,7 @@ impl LanguageSupport for Java {
             let named = std::iter::once(method).chain(classes);
             let mut names: Vec<String> = named.map(|it| source.field(it, "name").into()).collect();
             names.reverse();
-            source.test(names, method.byte_range(), method)
+            Test::new(names, method.byte_range(), method)
         };
         walk(source.root()).filter(is_test).map(test).collect()
     }

@@ -7,6 +7,7 @@ mod outline;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use bstr::ByteSlice;
 use regex::Regex;
 use tree_sitter::Node;
 
@@ -16,15 +17,10 @@ use super::outline::Outline;
 use super::project::first;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::{Caught, Sighting};
-use super::{Edit, Neutral, Role, Source, Test, ancestors, children, is_trailing_comma, parts, walk};
-use super::{Facts, LanguageSupport, Project, Resolver};
-use crate::lang::ANY_TEXT;
+use super::{ANY_TEXT, Edit, Facts, LanguageSupport, Neutral, Project, Resolver, Role, Source, Test};
+use super::{ancestors, children, is_trailing_comma, parts, walk};
 
-struct JavaScript;
-
-impl super::Language {
-    pub(crate) const JAVASCRIPT: Self = Self(&JavaScript);
-}
+pub(super) struct JavaScript;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Declares {
@@ -91,7 +87,7 @@ impl LanguageSupport for JavaScript {
                 }
             }
             let statement = call.parent().filter(|outer| outer.kind() == "expression_statement");
-            Some(source.test(names, statement.unwrap_or(call).byte_range(), call))
+            Some(Test::new(names, statement.unwrap_or(call).byte_range(), call))
         };
         walk(source.root()).filter_map(test).collect()
     }
@@ -116,7 +112,8 @@ impl LanguageSupport for JavaScript {
     }
 
     fn could_resolve(&self, _source: &Source, name: &str) -> bool {
-        outline::could_resolve(name)
+        let globals = "expect assert it test describe jest vi require JSON Math Object Array Number String Date Promise Error";
+        globals.split(' ').any(|known| known == name)
     }
 
     fn neutralise(&self, source: &Source, function: Node<'_>, neutral: Neutral) -> Option<Edit> {
@@ -132,16 +129,14 @@ impl LanguageSupport for JavaScript {
             r"(?x)(^|\.)(get|find)(All)?By[A-Z]\w*$
               | ^t\.(is|not|true|false|truthy|falsy|ok|notOk|like|regex|match|same|snapshot|\w*[eE]qual|\w*[tT]hrows\w*)$"
         );
-        match node.kind() {
-            "throw_statement" => return source.check_by_raising(node, in_test),
-            // Chai's `expect(a).to.be.true` calls nothing.
-            "member_expression" if node.parent().is_some_and(|it| it.kind() == "expression_statement") => {
-                let text = source.text(node);
-                let is_chai =
-                    text.starts_with("expect(") && text.contains(").to.") || text.contains(".should.");
-                return is_chai.then_some(CheckKind::Assertion);
-            }
-            _ => {}
+        if node.kind() == "throw_statement" {
+            return source.check_by_raising(node, in_test);
+        }
+        // Chai's `expect(a).to.be.true` calls nothing.
+        if node.kind() == "member_expression" && node.parent()?.kind() == "expression_statement" {
+            let text = source.text(node);
+            let is_chai = text.starts_with("expect(") && text.contains(").to.") || text.contains(".should.");
+            return is_chai.then_some(CheckKind::Assertion);
         }
         let callee = source.callee(node)?;
         if callee.starts_with("expect(") || callee.starts_with("expect.soft(") {
@@ -332,19 +327,14 @@ fn declaration(source: &Source, call: Node<'_>) -> Option<(Declares, String)> {
     let is_curried = call.parent().is_some_and(|outer| outer.child_by_field_name("function") == Some(call));
     let not_tests =
         ["extend", "use", "step", "before", "after", "beforeEach", "afterEach", "beforeAll", "afterAll"];
+    let has_title_and_body = matches!(arguments[..], [title, _] if title.kind().contains("string"));
     let declares = match source.text(callee).as_ref() {
         _ if is_curried || has(&not_tests) => return None,
         "describe" | "xdescribe" | "fdescribe" | "suite" | "context" | "xcontext" => Declares::Group,
         "test" | "it" if has(&["describe"]) => Declares::Group,
         "test" | "it" | "xit" | "fit" | "xtest" | "specify" => Declares::Test,
         // `const whenSupported = supported ? it : it.skip`
-        alias
-            if arguments.len() == 2
-                && arguments[0].kind().contains("string")
-                && is_alias_of_test(source, alias) =>
-        {
-            Declares::Test
-        }
+        alias if has_title_and_body && is_alias_of_test(source, alias) => Declares::Test,
         _ => return None,
     };
     let title = title(source, *arguments.first()?);
@@ -353,7 +343,6 @@ fn declaration(source: &Source, call: Node<'_>) -> Option<(Declares, String)> {
 }
 
 fn is_alias_of_test(source: &Source, name: &str) -> bool {
-    use bstr::ByteSlice;
     static ALIAS: LazyLock<Regex> = crate::pattern!(r"^ = [^;=]*\?\s*(it|test)(\.skip)?\s*:\s*(it|test)\b");
     let rest = |at: usize| source.text_at(&(at + name.len()..source.bytes.len().min(at + 300)));
     // Few files have such a choice, and the others need not be searched for each call.

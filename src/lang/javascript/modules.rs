@@ -110,9 +110,8 @@ fn of_compiler(path: &Path, json: &dyn Fn(&Path) -> Option<Value>) -> Vec<Alias>
         |pattern: &str, target| Alias { scope: path.with_file_name(""), pattern: pattern.to_owned(), target };
     let mut found = Vec::new();
     if let Some((folder, paths)) = option("paths") {
-        found.extend(
-            entries(paths).map(|(key, target)| alias(key, base.as_ref().unwrap_or(folder).join(target))),
-        );
+        let root = base.as_ref().unwrap_or(folder);
+        found.extend(entries(paths).map(|(key, target)| alias(key, root.join(target))));
     }
     found.extend(base.map(|base| alias("*", base.join("*"))));
     found

@@ -6,9 +6,10 @@ use tree_sitter::Node;
 
 use super::{Declares, declaration};
 use crate::lang::outline::Outline;
-use crate::lang::{Source, descendants, parts, walk};
+use crate::lang::{Source, parts, walk};
 
 pub(super) fn outline(source: &Source, outline: &mut Outline<'_>) {
+    let is_group = |call| matches!(declaration(source, call), Some((Declares::Group, _)));
     let mut pending = vec![(source.root(), source.whole())];
     while let Some((node, scope)) = pending.pop() {
         let range = node.byte_range();
@@ -25,11 +26,7 @@ pub(super) fn outline(source: &Source, outline: &mut Outline<'_>) {
             let body = walk(node).find(holds);
             outline.code(None, range.start..body.map_or(range.end, |body| body.start_byte()), &range);
             pending.extend(body.map(|body| (body, range)));
-        } else if !node
-            .child(0)
-            .and_then(|call| declaration(source, call))
-            .is_some_and(|it| it.0 == Declares::Group)
-        {
+        } else if !node.child(0).is_some_and(is_group) {
             statement(source, node, &scope, outline);
         }
     }
@@ -70,12 +67,8 @@ fn imports(source: &Source, statement: Node<'_>, scope: &Range<usize>, outline: 
         for item in items {
             let (original, alias) = (source.field(item, "name"), source.field(item, "alias"));
             let bound = if alias.is_empty() { source.text(item) } else { alias };
-            outline.import(
-                Some(&bound),
-                &module,
-                if original.is_empty() { part.kind() } else { &original },
-                scope,
-            );
+            let original = if original.is_empty() { part.kind() } else { &original };
+            outline.import(Some(&bound), &module, original, scope);
         }
     }
 }
@@ -87,7 +80,7 @@ fn variable(source: &Source, declarator: Node<'_>, scope: &Range<usize>, outline
     let module = required.and_then(|call| parts(call.child_by_field_name("arguments")?).first().copied());
     let is_bound =
         |node: &Node<'_>| matches!(node.kind(), "identifier" | "shorthand_property_identifier_pattern");
-    for bound in descendants(pattern).into_iter().filter(is_bound) {
+    for bound in walk(pattern).filter(is_bound) {
         let name = source.text(bound);
         match module {
             Some(module) => {
@@ -98,9 +91,4 @@ fn variable(source: &Source, declarator: Node<'_>, scope: &Range<usize>, outline
             None => outline.code(Some(&name), declarator.byte_range(), scope),
         }
     }
-}
-
-pub(super) fn could_resolve(name: &str) -> bool {
-    let globals = "expect assert it test describe jest vi require JSON Math Object Array Number String Date Promise Error";
-    globals.split(' ').any(|known| known == name)
 }

@@ -18,16 +18,11 @@ use super::project::first;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::Sighting;
 use super::surface::is_in_block;
-use super::{Edit, Neutral, Role, Source, Test, ancestors, children, descendants, is_trailing_comma, parts};
-use super::{Facts, LanguageSupport, Project, Resolver};
-use crate::lang::DOCTEST;
+use super::{DOCTEST, Edit, Facts, Item, LanguageSupport, Neutral, Project, Resolver, Role, Source, Test};
+use super::{ancestors, children, is_trailing_comma, parts, walk};
 use crate::store;
 
-struct Python;
-
-impl super::Language {
-    pub(crate) const PYTHON: Self = Self(&Python);
-}
+pub(super) struct Python;
 
 const TOOL_SETTINGS: [&str; 3] = ["pyproject.toml", "setup.cfg", "tox.ini"];
 
@@ -103,7 +98,7 @@ impl LanguageSupport for Python {
             {
                 let decorated = Some(parent).filter(|outer| outer.kind() == "decorated_definition");
                 if !decorated.is_some_and(|outer| has_decorator(source, outer, "fixture")) {
-                    tests.push(source.test(names, decorated.unwrap_or(node).byte_range(), node));
+                    tests.push(Test::new(names, decorated.unwrap_or(node).byte_range(), node));
                 }
             }
         }
@@ -157,7 +152,7 @@ impl LanguageSupport for Python {
         let text = source.text_at(&source.whole());
         let may_match =
             [".register", "Model", "Schema", "Settings", "Struct"].iter().any(|it| text.contains(it));
-        imports.flat_map(descendants).any(|name| readers.split(' ').any(|it| it == source.text(name)))
+        imports.flat_map(walk).any(|name| readers.split(' ').any(|it| it == source.text(name)))
             || may_match && THROUGH_ANOTHER_FILE.is_match(&text)
     }
 
@@ -206,7 +201,7 @@ impl LanguageSupport for Python {
     }
 
     fn module_files(&self, stem: &Path) -> Vec<PathBuf> {
-        modules::files(stem)
+        vec![stem.join("__init__.py"), stem.with_extension("py")]
     }
 
     fn aliases(&self, path: &Path, read: &dyn Fn(&Path) -> Option<String>) -> Vec<Alias> {
@@ -221,13 +216,7 @@ impl LanguageSupport for Python {
         folder.ancestors().flat_map(|it| ["conftest.py", "__init__.py"].map(|name| it.join(name))).collect()
     }
 
-    fn restore(
-        &self,
-        source: &Source,
-        function: &super::Item,
-        older: &Source,
-        old: &super::Item,
-    ) -> Option<Vec<u8>> {
+    fn restore(&self, source: &Source, function: &Item, older: &Source, old: &Item) -> Option<Vec<u8>> {
         let (text, margin) = (&older.bytes[old.body.clone()], source.margin(function.body.start));
         let is_block = margin.trim_ascii().is_empty();
         let fits = margin == older.margin(old.body.start) && is_block || !text.contains(&b'\n');

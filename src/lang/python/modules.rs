@@ -1,6 +1,6 @@
 //! What a Python file imports, and where that leads.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tree_sitter::Node;
 
@@ -22,10 +22,6 @@ pub(super) fn imports(source: &Source, node: Node<'_>) -> Vec<String> {
     if names.is_empty() { vec![from.into_owned()] } else { names }
 }
 
-pub(super) fn files(stem: &Path) -> Vec<PathBuf> {
-    vec![stem.join("__init__.py"), stem.with_extension("py")]
-}
-
 pub(super) fn resolve(resolver: &Resolver, import: &Import<'_>) -> Targets {
     let Import { folder, module, name, .. } = *import;
     let below = module.trim_start_matches('.').replace('.', "/");
@@ -35,7 +31,7 @@ pub(super) fn resolve(resolver: &Resolver, import: &Import<'_>) -> Targets {
         _ => folder.ancestors().skip(dots - 1).take(1).collect(),
     };
     let stems = roots.iter().map(|root| root.join(&below)).flat_map(|stem| [stem.join(name), stem]);
-    let nearby = stems.flat_map(|stem| files(&stem)).collect();
+    let nearby = stems.flat_map(|stem| Python.module_files(&stem)).collect();
 
     let has_name = !["", "*", module].contains(&name);
     let whole = if has_name { Path::new(&below).join(name) } else { below.into() };

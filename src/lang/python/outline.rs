@@ -7,7 +7,7 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use crate::lang::outline::{Bound, Outline};
-use crate::lang::{Source, descendants, parts};
+use crate::lang::{Source, parts, walk};
 
 /// Names that pytest and unittest look up by themselves.
 static CALLED_BY_RUNNER: LazyLock<Regex> = crate::pattern!(
@@ -27,12 +27,12 @@ pub(super) fn outline(source: &Source, outline: &mut Outline<'_>) {
                 "class_definition" if outline.holds_test(&range) => {
                     let Some(body) = definition.child_by_field_name("body") else { continue };
                     outline.code(None, range.start..body.start_byte(), &range);
-                    // A class that inherits these tests leans on all of it.
+                    // A class that inherits these tests depends on all of it.
                     outline.code(Some(&name), range.clone(), &(range.end..scope.end.max(range.end)));
                     blocks.push((body, range));
                 }
                 "function_definition" | "class_definition" => {
-                    let header = String::from_utf8_lossy(&source.bytes[range.start..definition.start_byte()]);
+                    let header = source.text_at(&(range.start..definition.start_byte()));
                     let is_unasked = CALLED_BY_RUNNER.is_match(&name) || header.contains("autouse");
                     outline.code(Some(&*name).filter(|_| !is_unasked), range, &scope);
                 }
@@ -53,8 +53,8 @@ pub(super) fn outline(source: &Source, outline: &mut Outline<'_>) {
 /// Empty unless the statement only binds plain names.
 fn assigned(source: &Source, statement: Node<'_>) -> Vec<String> {
     let assignment = statement.child(0).filter(|node| node.kind().ends_with("assignment"));
-    let targets =
-        assignment.and_then(|node| node.child_by_field_name("left")).map(descendants).unwrap_or_default();
+    let left = assignment.and_then(|node| node.child_by_field_name("left"));
+    let targets = Vec::from_iter(left.into_iter().flat_map(walk));
     if targets.iter().any(|node| matches!(node.kind(), "attribute" | "subscript")) {
         return Vec::new();
     }
@@ -70,7 +70,7 @@ fn imports(source: &Source, statement: Node<'_>, scope: &Range<usize>, outline: 
         let original = source.text(item.child_by_field_name("name").unwrap_or(item));
         let alias = source.field(item, "alias");
         let bound = if alias.is_empty() { &original } else { &alias };
-        // `import a.b` is leaned on by whoever names `b`.
+        // Code that names `b` depends on `import a.b`.
         let name = bound.rsplit('.').next().unwrap_or_default();
         outline.import(Some(name), if from.is_empty() { &original } else { &from }, &original, scope);
     }

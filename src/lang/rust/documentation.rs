@@ -25,7 +25,7 @@ pub(super) fn doctest_code(source: &Source, range: &Range<usize>) -> Option<Stri
     );
     let mut code = String::new();
     let mut fence: Option<bool> = None;
-    for line in String::from_utf8_lossy(&source.bytes[range.clone()]).lines() {
+    for line in source.text_at(range).lines() {
         let line = line.trim_start().trim_start_matches(['/', '!', '*']).trim();
         let flags = line.strip_prefix("```").or(line.strip_prefix("~~~"));
         match (flags, fence) {

@@ -22,25 +22,21 @@ use self::documentation::{comment_end, doctest_code, inner_documentation};
 use super::check::CheckKind;
 use super::graft::{Content, Slot};
 use super::language::Parse;
+use super::node::is_statement;
 use super::outline::Outline;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::Sighting;
-use super::{Edit, Neutral, Role, Source, Test, children, descendants, is_trailing_comma, platform};
-use super::{Facts, LanguageSupport, ModuleUse, Project, Resolver, Switch, Unit};
-use crate::lang::{ANY_TEXT, DOCTEST};
+use super::{ANY_TEXT, DOCTEST, Edit, Facts, Item, LanguageSupport, ModuleUse, Neutral, Project, Resolver};
+use super::{Role, Source, Switch, Test, Unit, children, is_trailing_comma, parts, platform, walk};
 use crate::store;
 
-struct Rust;
-
-impl super::Language {
-    pub(crate) const RUST: Self = Self(&Rust);
-}
+pub(super) struct Rust;
 
 /// Opens a body that returns at once, and lets the old one stay so that what it uses is still in use.
 const EARLY_RETURN: &str = "{ #![allow(warnings, unused)] if true { return ";
 
 /// An item with the attributes and doc comments in front of it.
-struct Item<'t> {
+struct Declaration<'t> {
     node: Node<'t>,
     range: Range<usize>,
     /// Without `#[`, `]` and spaces.
@@ -54,7 +50,7 @@ struct Block<'t> {
     key: String,
     names: Vec<String>,
     in_tests: bool,
-    items: Vec<Item<'t>>,
+    items: Vec<Declaration<'t>>,
 }
 
 impl LanguageSupport for Rust {
@@ -117,10 +113,10 @@ impl LanguageSupport for Rust {
             for item in &block.items {
                 let name = item_name(source, item.node);
                 if item.is_test_function() {
-                    tests.push(source.test(named(&[&name]), item.range.clone(), item.node));
+                    tests.push(Test::new(named(&[&name]), item.range.clone(), item.node));
                 } else if declares_tests(source, item.node) {
                     let any = ANY_TEXT.to_string();
-                    tests.push(source.test(named(&[&any]), item.range.clone(), item.node));
+                    tests.push(Test::new(named(&[&any]), item.range.clone(), item.node));
                 } else if let Some(range) = item.documentation.clone().filter(|_| !block.in_tests) {
                     tests.extend(doctest(&name, range));
                 }
@@ -179,7 +175,7 @@ impl LanguageSupport for Rust {
             return vec![source.whole()];
         }
         let holds_items = |kind| matches!(kind, "source_file" | "declaration_list" | "block");
-        let holders = descendants(source.root()).into_iter().filter(|node| holds_items(node.kind()));
+        let holders = walk(source.root()).filter(|node| holds_items(node.kind()));
         let items = holders.flat_map(|node| items(source, node));
         let foreign = items.filter(|item| item.attributes.iter().any(|it| is_for_other_platform(it)));
         foreign.map(|item| item.range).chain(platform::other_branches(source)).collect()
@@ -213,9 +209,8 @@ impl LanguageSupport for Rust {
         let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(one, other)| one == other).count();
         let reaches_tests = |text: &[u8]| first_mark(text).is_some_and(|at| at < text.len() - same_end);
         fn documentation(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-            text.lines()
-                .map(<[u8]>::trim_ascii)
-                .filter(|line| line.starts_with(b"///") || line.starts_with(b"//!"))
+            let lines = text.lines().map(<[u8]>::trim_ascii);
+            lines.filter(|line| line.starts_with(b"///") || line.starts_with(b"//!"))
         }
         reaches_tests(old)
             || reaches_tests(new)
@@ -232,9 +227,8 @@ impl LanguageSupport for Rust {
             r#"(?m)^[^"\n]*?(cfg!?\((?:(?:not|any|all)\(\s*)*test\b\)*|env(?:!|::var(?:_os)?)\("(?:RUST_TEST_\w+|NEXTEST|CARGO_TARGET_TMPDIR)"\))"#
         );
         // An import for tests or for a feature changes no behaviour.
-        let is_import = ["use ", "extern crate ", "mod ", "pub mod "]
-            .iter()
-            .any(|it| next_line.trim_start().starts_with(it));
+        let starts = ["use ", "extern crate ", "mod ", "pub mod "];
+        let is_import = starts.iter().any(|it| next_line.trim_start().starts_with(it));
         if is_import || line.contains("any(") && line.contains("feature") {
             return None;
         }
@@ -269,13 +263,7 @@ impl LanguageSupport for Rust {
         (root.extension()? == "rs" && !is_other_root).then_some(modules)
     }
 
-    fn restore(
-        &self,
-        source: &Source,
-        function: &super::Item,
-        older: &Source,
-        old: &super::Item,
-    ) -> Option<Vec<u8>> {
+    fn restore(&self, source: &Source, function: &Item, older: &Source, old: &Item) -> Option<Vec<u8>> {
         let text = &older.bytes[old.body.clone()];
         // Two branches cannot return different types.
         if source.text_at(&(function.range.start..function.body.start)).contains("-> impl") {
@@ -301,7 +289,7 @@ impl LanguageSupport for Rust {
     }
 }
 
-impl Item<'_> {
+impl Declaration<'_> {
     fn is_test_function(&self) -> bool {
         static MARK: LazyLock<Regex> = crate::pattern!(
             r"^(\w*::)*(test|rstest|test_case|test_matrix|quickcheck|proptest|wasm_bindgen_test)(\(|$)"
@@ -317,8 +305,7 @@ impl Item<'_> {
 fn is_redundant_block(node: Node<'_>, parent: Node<'_>) -> bool {
     node.kind() == "block"
         && matches!(parent.kind(), "match_arm" | "closure_expression")
-        && matches!(super::parts(node)[..], [only] if !only.kind().ends_with("statement")
-            && !only.kind().ends_with("declaration"))
+        && matches!(parts(node)[..], [only] if !is_statement(only))
 }
 
 /// A macro such as `proptest!` with test functions in its tokens.
@@ -330,7 +317,7 @@ fn declares_tests(source: &Source, node: Node<'_>) -> bool {
 }
 
 fn attribute(source: &Source, node: Node<'_>) -> String {
-    let inner = super::parts(node).first().map(|inner| source.text(*inner)).unwrap_or_default();
+    let inner = parts(node).first().map(|inner| source.text(*inner)).unwrap_or_default();
     inner.split_whitespace().collect()
 }
 
@@ -339,7 +326,7 @@ fn inner_attributes(source: &Source) -> Vec<String> {
     inner.map(|node| attribute(source, node)).collect()
 }
 
-fn items<'t>(source: &Source, block: Node<'t>) -> Vec<Item<'t>> {
+fn items<'t>(source: &Source, block: Node<'t>) -> Vec<Declaration<'t>> {
     let mut items = Vec::new();
     let (mut start, mut attributes, mut documentation) = (None, Vec::new(), None::<Range<usize>>);
     let mut after_attribute = false;
@@ -360,7 +347,7 @@ fn items<'t>(source: &Source, block: Node<'t>) -> Vec<Item<'t>> {
             _ => {
                 let range = start.take().unwrap_or(node.start_byte())..node.end_byte();
                 let attributes = std::mem::take(&mut attributes);
-                items.push(Item { node, range, attributes, documentation: documentation.take() });
+                items.push(Declaration { node, range, attributes, documentation: documentation.take() });
                 after_attribute = false;
                 continue;
             }

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::EARLY_RETURN;
-use crate::lang::{Edit, Neutral, Source, ancestors, descendants, parts};
+use crate::lang::{Edit, Neutral, Source, ancestors, parts, walk};
 
 /// Types may contain themselves.
 const DEEPEST: usize = 4;
@@ -105,7 +105,7 @@ impl<'s> Maker<'s> {
         let is_it = |node: &Node<'_>| {
             matches!(node.kind(), "struct_item" | "enum_item") && source.field(*node, "name") == name
         };
-        let definition = descendants(source.root()).into_iter().find(is_it)?;
+        let definition = walk(source.root()).find(is_it)?;
         if definition.kind() == "struct_item" {
             return Some(format!("{name}{}", self.fields(definition, depth)?));
         }

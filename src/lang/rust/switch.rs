@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use crate::lang::{Source, Switch, ancestors, descendants};
+use crate::lang::{Source, Switch, ancestors, walk};
 
 /// `None` for what the compiler may evaluate, and where the body decides the function's type.
 pub(super) fn around(source: &Source, range: &Range<usize>) -> Option<Switch> {
     let node = source.root().descendant_for_byte_range(range.start, range.end)?;
     let function = ancestors(node).find(|it| it.kind().ends_with("_item") || it.kind() == "const_block")?;
     let body = function.child_by_field_name("body")?.byte_range();
-    let result = function.child_by_field_name("return_type").map(descendants).unwrap_or_default();
+    let mut result = function.child_by_field_name("return_type").into_iter().flat_map(walk);
     let is_plain = function.kind() == "function_item"
         && !source.has_modifier(function, "function_modifiers", "const")
-        && result.iter().all(|it| it.kind() != "abstract_type");
+        && result.all(|it| it.kind() != "abstract_type");
     (is_plain && body.start < range.start).then_some(Switch { body, read_choice, branch })
 }
 
