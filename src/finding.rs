@@ -141,12 +141,11 @@ impl Finding {
             Weight::Strict | Weight::Warning => Severity::Warning,
             Weight::Note => Severity::Note,
         };
-        let (message, next) = (message.into(), next.into());
         Self {
             rule,
             severity,
-            message,
-            next,
+            message: message.into(),
+            next: next.into(),
             path: None,
             line: None,
             test: None,

@@ -1,6 +1,6 @@
 //! Atomic, versioned state on disk, and the locks that guard it.
 
-use std::fs::{File, TryLockError};
+use std::fs::{DirEntry, File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -52,10 +52,14 @@ pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(limit::DOCUMENT.read_if_there(path)?.map(|bytes| bom::decode(&bytes)))
 }
 
-/// Lists what is in a folder, in order. A folder that cannot be read counts as empty.
+/// Reads what is in a folder. A folder that cannot be read counts as empty.
+pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// Lists the paths of a folder's [`entries`], in order.
 pub(crate) fn list(folder: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    let mut paths: Vec<PathBuf> = entries(folder).map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }
@@ -65,7 +69,7 @@ pub(crate) fn list_below(root: &Path, folder: &Path) -> Vec<PathBuf> {
     list(&root.join(folder)).iter().filter_map(|path| Some(folder.join(path.file_name()?))).collect()
 }
 
-/// One write, so that the lines of several writers never mix.
+/// Appends a line in one write, so that the lines of several writers never mix.
 pub(crate) fn append_line(path: &Path, line: &str) -> Result<()> {
     let mut file = open_creating(path)?;
     // A full disk or an editor may have left the last line open.
@@ -99,8 +103,8 @@ pub(crate) fn cache_dir() -> Result<PathBuf> {
     Ok(fs_err::canonicalize(top)?)
 }
 
-/// Readers see the old content or the new, never a mix, even after a loss of power. An existing file keeps
-/// its mode.
+/// Replaces a file so that readers see the old content or the new, even after a loss of power.
+/// An existing file keeps its mode.
 pub(crate) fn write(path: &Path, content: &[u8]) -> Result<()> {
     durably(path, content, 0, |draft| draft.persist(path))
         .with_context(|| format!("cannot write {}", path.display()))
@@ -210,7 +214,7 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
 
 /// Once a folder has `most` entries, removes the oldest fifth.
 pub(crate) fn keep_newest(folder: &Path, most: usize) {
-    let mut entries: Vec<_> = std::fs::read_dir(folder).into_iter().flatten().flatten().collect();
+    let mut entries: Vec<_> = entries(folder).collect();
     if entries.len() >= most {
         entries.sort_by_cached_key(|entry| entry.metadata().and_then(|found| found.modified()).ok());
         for old in &entries[..entries.len() - most * 4 / 5] {
@@ -230,7 +234,7 @@ impl Lock {
         Self::try_on(open_creating(path)?, path)
     }
 
-    /// It leaves no file in a folder of the user's, and needs no right to write in git's.
+    /// Locks the folder itself, which leaves no file behind and needs no right to write.
     pub(crate) fn on_folder(folder: &Path) -> Result<Self> {
         Self::wait_for(|| Self::try_on(fs_err::File::open(folder)?.into_file(), folder))
     }
@@ -245,7 +249,7 @@ impl Lock {
         }
     }
 
-    /// Whether some process holds it. Those who ask do not see each other.
+    /// Whether some process holds the lock. Asking does not count as holding it.
     pub(crate) fn is_held(path: &Path) -> bool {
         File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }

@@ -51,6 +51,11 @@ pub(crate) struct SourceTest {
 }
 
 impl SourceTest {
+    /// Stands for every test in a file.
+    pub(crate) fn whole_file(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), names: Vec::new() }
+    }
+
     /// The test to select so that a runner runs `id` again.
     pub(crate) fn covering(id: &TestId) -> Self {
         let has_title = Language::says(Path::new(&id.unit), |it| it.tests_have_titles);
@@ -210,10 +215,12 @@ pub(crate) enum Selection {
 
 impl Selection {
     pub(crate) fn only(tests: impl IntoIterator<Item = SourceTest>) -> Self {
-        let mut tests: Vec<SourceTest> = tests.into_iter().collect();
-        tests.sort();
-        tests.dedup();
-        Self::Only(tests)
+        Self::Only(BTreeSet::from_iter(tests).into_iter().collect())
+    }
+
+    /// Selects the tests to run in order to see these reported ones again.
+    pub(crate) fn covering<'i>(ids: impl IntoIterator<Item = &'i TestId>) -> Self {
+        Self::only(ids.into_iter().map(SourceTest::covering))
     }
 
     pub(crate) fn includes(&self, id: &TestId) -> bool {

@@ -12,6 +12,7 @@ use crate::config::Config;
 use crate::git::Files;
 use crate::lang::Language;
 use crate::runner::{self, Suite};
+use crate::store;
 
 #[derive(Default)]
 pub(super) struct BorrowedFiles {
@@ -85,7 +86,7 @@ impl BorrowedFiles {
                 continue;
             } else if root.join(&path).is_dir() {
                 // An older tree may have a folder that is now ignored as a whole.
-                let inside = std::fs::read_dir(checkout.join(&path)).into_iter().flatten().flatten();
+                let inside = store::entries(&checkout.join(&path));
                 waiting.extend(inside.map(|entry| path.join(entry.file_name())));
             } else if has_room(&path) || !is_generated {
                 chosen.push((path, Content::Other));

@@ -18,7 +18,7 @@ const CUT_SHORT: &Selection = &Selection::Only(Vec::new());
 struct Budget<'b, 'a> {
     engine: &'b mut Engine<'a>,
     tree: Oid,
-    /// Builds are not counted: without them there is no evidence at all.
+    /// The time that is left. Builds are not counted: without them there is no evidence at all.
     left: Duration,
     reuse: Reuse,
 }
@@ -58,24 +58,20 @@ impl Engine<'_> {
             };
             begun.push((own, partial));
         }
-        let (mut results, mut findings) = (TreeResults::default(), Vec::new());
+        let (mut runs, mut findings) = (Vec::new(), Vec::new());
         for (suite, (own, partial)) in suites.iter().zip(begun) {
             let (run, is_whole) = budget.finish(change, suite, own, partial)?;
-            results.runs.push(run);
+            runs.push(run);
             if !is_whole {
                 let seconds = allowed.as_secs();
                 let message = format!(
                     "the rest of {suite} does not fit hook_budget ({seconds} s), and is left to `git stdd check`"
                 );
-                findings.push(Finding::new(
-                    Rule::LeftToCheck,
-                    message,
-                    "run `git stdd check` before you push",
-                ));
-                results.is_cut = true;
+                let next = "run `git stdd check` before you push";
+                findings.push(Finding::new(Rule::LeftToCheck, message, next));
             }
         }
-        Ok((results, findings))
+        Ok((TreeResults { runs, is_cut: !findings.is_empty() }, findings))
     }
 }
 
@@ -158,20 +154,13 @@ fn to_repeat(run: &SuiteRun, mut tests: Vec<SourceTest>) -> Selection {
 /// For a suite that will not fit: the test files named after the changed code.
 fn likely_tests(engine: &Engine<'_>, change: &Change, suite: &Suite) -> Result<Vec<SourceTest>> {
     let stem = |path: &std::path::Path| {
-        path.file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .replace("_test", "")
-            .replace("test_", "")
-            .split('.')
-            .next()
-            .map(str::to_owned)
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        name.replace("_test", "").replace("test_", "").split('.').next().map(str::to_owned)
     };
     let changed: Vec<_> = change.edits(Part::Production).map(|file| stem(&file.delta.path)).collect();
     let files = engine.repo.files(change.tip)?;
     let named = files.paths().filter(|path| Language::of(path).is_some() && changed.contains(&stem(path)));
-    let tests = named
-        .filter(|path| engine.classifier().part_by_path(path) == Part::Test)
-        .map(|path| SourceTest { path: path.to_owned(), names: Vec::new() });
+    let tests =
+        named.filter(|path| engine.classifier().part_by_path(path) == Part::Test).map(SourceTest::whole_file);
     Ok(tests.filter(|test| suite.runner.capabilities().names_tests && suite.may_hold(test)).collect())
 }

@@ -129,7 +129,7 @@ impl Engine<'_> {
         }))
     }
 
-    /// Timeouts and runs that went wrong say nothing about the tree, and last only for this process.
+    /// Keeps a trial, but only in memory if it timed out or went wrong, which says nothing about the tree.
     pub(super) fn store(&self, request: TrialRequest<'_>, trial: &Trial) -> Result<()> {
         let own = self.folder_of(request.suite, request.tree)?;
         let (file, report) = (file_in(&own, request.selection, request.conditions.options), &trial.report);
@@ -159,16 +159,12 @@ impl Engine<'_> {
         Ok(Conclusions { file, entries })
     }
 
-    fn duration_file(&self, suite: &Suite) -> PathBuf {
+    pub(super) fn duration_file(&self, suite: &Suite) -> PathBuf {
         self.repo.state_dir().join("durations").join(store::sha256(suite.identity()))
     }
 
     /// How long the whole suite last took; at least this long, if it was stopped.
     pub(super) fn usual_duration(&self, suite: &Suite) -> Option<Duration> {
         Duration::load(&self.duration_file(suite))
-    }
-
-    pub(super) fn note_duration(&self, suite: &Suite, duration: Duration) -> Result<()> {
-        duration.save(&self.duration_file(suite))
     }
 }

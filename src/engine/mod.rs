@@ -36,6 +36,7 @@ use crate::change::PathClassifier;
 use crate::config::Config;
 use crate::git::{Oid, Repo};
 use crate::runner::{Report, Run, RunOptions, RunProblem, Suite};
+use crate::store::Derived;
 use crate::test_id::Selection;
 
 /// Which earlier results a caller will take, from the fewest to the most.
@@ -138,7 +139,7 @@ impl<'a> Engine<'a> {
         let ran = if trial.report.is_whole { &Selection::All } else { selection };
         let timed_out = matches!(trial.report.problem, Some(RunProblem::TimedOut(_)));
         if is_usual && *ran == Selection::All && (timed_out || trial.report.problem.is_none()) {
-            self.note_duration(suite, trial.duration)?;
+            trial.duration.save(&self.duration_file(suite))?;
         }
         // Whoever set a shorter limit learnt nothing that holds for others, and mutants would flood the cache.
         if !(timed_out && conditions.timeout.is_some()) && (is_usual || conditions.reuse != Reuse::Never) {
@@ -228,7 +229,7 @@ impl<'a> Engine<'a> {
             done
         };
         let jobs = jobs.min(items.len());
-        // The first sandbox is the warmest, and this engine goes on to use it alone.
+        // The first sandbox has the most built already, and this engine goes on to use it alone.
         if self.sandbox.is_none() && jobs > 1 {
             self.sandbox = self.for_another_thread().and_then(|engine| engine.sandbox);
         }

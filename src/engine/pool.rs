@@ -27,7 +27,7 @@ fn lock_of(slot: &Path) -> PathBuf {
     slot.with_extension("lock")
 }
 
-/// The first free slot, which is the warmest; `None` if all are in use.
+/// Takes the first free slot, which has the most built already; `None` if all are in use.
 pub(super) fn try_take(repo: &Repo) -> Result<Option<Slot>> {
     let pool = cache_folder(&repo.common_dir)?;
     for number in 0..MOST_SLOTS {
@@ -61,11 +61,8 @@ impl Slot {
 }
 
 fn folders_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-        .map(|entry| entry.path())
-        .collect()
+    let folders = store::entries(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    folders.map(|entry| entry.path()).collect()
 }
 
 fn all_slots() -> Result<Vec<PathBuf>> {

@@ -1,7 +1,7 @@
 //! What trials showed: of one suite, and of all the suites that were run on one tree.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -13,6 +13,7 @@ use super::TrialRequest;
 use super::copies::Original;
 use crate::finding::{Finding, Rule, and_more};
 use crate::git::Oid;
+use crate::memo::grouped;
 use crate::process::Exit;
 use crate::runner::{Outcome, Report, RunProblem, Suite, TestResult};
 use crate::test_id::{Reported, Selection, SourceTest, TestId};
@@ -103,8 +104,8 @@ impl SuiteRun {
         if ours.is_empty() {
             return false;
         }
-        let (theirs, mut names) = (unmatched(&other.report, &self.report), HashMap::<_, Vec<_>>::new());
-        theirs.iter().rev().for_each(|id| names.entry(steady_part(id)).or_default().push(id));
+        let theirs = unmatched(&other.report, &self.report);
+        let mut names = grouped(theirs.iter().rev().map(|id| (steady_part(id), id)));
         let pairs =
             Vec::from_iter(ours.iter().filter_map(|id| Some((id, names.get_mut(&steady_part(id))?.pop()?))));
         let results = &mut self.trial.report.results;
@@ -142,14 +143,13 @@ impl SuiteRun {
         self.report.stale.first().filter(|_| self.suite.settings.build.is_none()).map(String::as_str)
     }
 
-    /// A missing runner is our inability to work, and never a verdict.
+    /// Fails if the runner is not installed, which is an error and never a verdict.
     pub(crate) fn require_runner(&self) -> Result<()> {
         if let Some(RunProblem::NotInstalled(detail)) = &self.report.problem {
+            let suite = &self.suite;
             bail!(
-                "cannot run {}: it is not installed ({}); install the project's test dependencies, \
-                 or set `setup` or `command` in .stdd.toml",
-                self.suite,
-                detail
+                "cannot run {suite}: it is not installed ({detail}); install the project's test dependencies, \
+                 or set `setup` or `command` in .stdd.toml"
             );
         }
         Ok(())
@@ -168,7 +168,7 @@ impl SuiteRun {
         self.result(id).map(|result| result.outcome)
     }
 
-    /// It gave no results that mean anything.
+    /// Whether it gave no results that mean anything.
     pub(crate) fn is_silent(&self) -> bool {
         use RunProblem::{BuildFailed, StatusDisagrees, TimedOut};
         !matches!(self.report.problem, None | Some(TimedOut(_) | BuildFailed(_) | StatusDisagrees(_)))
@@ -223,7 +223,7 @@ impl TreeResults {
         self.result(id).map(|result| result.outcome)
     }
 
-    /// A pass counts only in a run whose exit status agrees.
+    /// Whether a test passed in a run whose exit status agrees.
     pub(crate) fn passed(&self, id: &TestId) -> bool {
         let mut sound = self.runs.iter().filter(|run| run.report.problem.is_none());
         sound.any(|run| run.report.results.get(id).is_some_and(|result| result.outcome == Outcome::Passed))
@@ -265,7 +265,8 @@ impl TreeResults {
             && self.runs.iter().any(|run| run.suite.may_hold(test) && names_tests(run) && asked(run))
     }
 
-    /// A test hidden by a failure to load stays known, so that it cannot vanish meanwhile.
+    /// Lists the tests that ran, and those from `before` that a failure to load hides, so that they cannot
+    /// vanish meanwhile.
     pub(crate) fn known_tests(&self, before: &KnownTests) -> KnownTests {
         let is_blind = self.has_silent_run();
         let hidden =
@@ -308,11 +309,8 @@ impl TreeResults {
             }
             if let Some(copy) = run.stale_copy() {
                 let message = format!("{} may have tested an installed copy of the code: {copy}", run.suite);
-                findings.push(Finding::new(
-                    Rule::Inconclusive,
-                    message,
-                    "install the project as editable, or set `build` in .stdd.toml",
-                ));
+                let next = "install the project as editable, or set `build` in .stdd.toml";
+                findings.push(Finding::new(Rule::Inconclusive, message, next));
             }
             findings.extend(
                 run.notes.iter().map(|note| Finding::new(Rule::Environment, note, "see docs/sandboxes.md")),

@@ -217,7 +217,7 @@ impl Sandbox {
         environment::for_sandbox(&repo.root, root, suite, &self.slot.path.join("target"), in_tree.or(outer))
     }
 
-    /// Scripts look for Cargo's output at `target/`, though it is kept outside the tree.
+    /// Links `target/`, where scripts look for Cargo's output, to where that is kept outside the tree.
     fn link_build_output(&self, suite: &Suite, files: &Files) -> Result<()> {
         let link = self.worktree.root.join(suite.dir()).join("target");
         if files.contains(suite.dir().join("Cargo.toml")) && link.symlink_metadata().is_err() {
@@ -226,12 +226,12 @@ impl Sandbox {
         Ok(())
     }
 
+    /// Waits until no other trial of a `serial` suite is running.
     fn take_turn(&self, repo: &Repo, suite: &Suite, progress: &dyn Fn(&str)) -> Result<Option<store::Lock>> {
         let take = || {
             progress(&format!("waiting for another run of {suite}"));
-            store::Lock::take(
-                &repo.state_dir().join(format!("serial-{:.16}.lock", store::sha256(suite.identity()))),
-            )
+            let name = format!("serial-{:.16}.lock", store::sha256(suite.identity()));
+            store::Lock::take(&repo.state_dir().join(name))
         };
         suite.settings.serial.then(take).transpose()
     }

@@ -17,7 +17,6 @@ pub(super) struct Setups(BTreeMap<String, Setup>);
 
 #[derive(Serialize, Deserialize)]
 struct Setup {
-    /// Of the command, and the lock files that it ran with.
     digest: String,
     made: Vec<String>,
 }
@@ -51,17 +50,13 @@ impl Setups {
         files: &Files,
         environment: &Environment,
     ) -> Result<()> {
-        let (before, command) =
-            (worktree.untracked(repo)?, suite.settings.setup.as_deref().unwrap_or_default());
-        let finished = environment.shell(
-            &worktree.root.join(suite.dir()),
-            command,
-            suite.build_timeout(),
-            &mut |_| {},
-        )?;
+        let before = worktree.untracked(repo)?;
+        let command = suite.settings.setup.as_deref().unwrap_or_default();
+        let folder = worktree.root.join(suite.dir());
+        let finished = environment.shell(&folder, command, suite.build_timeout(), &mut |_| {})?;
         if !finished.exit.succeeded() {
             let said = last_lines(&finished.output);
-            bail!("the setup command `{command}` failed; mend it in .stdd.toml: {}", said);
+            bail!("the setup command `{command}` failed; mend it in .stdd.toml: {said}");
         }
         let mut made = worktree.untracked(repo)?;
         made.retain(|path| !before.contains(path) && !path.ends_with("__pycache__"));
@@ -71,7 +66,7 @@ impl Setups {
     }
 }
 
-/// Where a project has no lock file, its manifests say what to install.
+/// A digest of the setup command, and of the lock files and manifests that say what it installs.
 fn digest(suite: &Suite, files: &Files) -> String {
     let is_manifest = |path: &Path| {
         ["package.json", "pyproject.toml", "setup.py", "go.mod"].iter().any(|name| path.ends_with(name))

@@ -22,11 +22,6 @@ pub(super) fn active(checkout: &Path) -> Option<PathBuf> {
     named.into_iter().chain(own).find(|it| it.join("pyvenv.cfg").is_file())
 }
 
-pub(super) fn package_folders(environment: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let versions = std::fs::read_dir(environment.join("lib")).into_iter().flatten().flatten();
-    versions.map(|entry| entry.path().join("site-packages")).filter(|it| it.is_dir())
-}
-
 pub(super) fn relocate(original: &Path, copy: &Path, helpers: &Path) -> Result<()> {
     let real = fs_err::canonicalize(original)?;
     for entry in std::fs::read_dir(copy.join("bin")).into_iter().flatten() {
@@ -42,10 +37,8 @@ pub(super) fn relocate(original: &Path, copy: &Path, helpers: &Path) -> Result<(
             // Scripts name their environment by its full path, in a first line or in `activate`.
             let text = fs_err::read(theirs)?;
             let named = if text.contains_str(real.as_os_str().as_bytes()) { &real } else { original };
-            store::write_derived(
-                &path,
-                &text.replace(named.as_os_str().as_bytes(), copy.as_os_str().as_bytes()),
-            )?;
+            let text = text.replace(named.as_os_str().as_bytes(), copy.as_os_str().as_bytes());
+            store::write_derived(&path, &text)?;
         }
     }
     let line = format!(
@@ -53,5 +46,7 @@ pub(super) fn relocate(original: &Path, copy: &Path, helpers: &Path) -> Result<(
         helpers.as_os_str().as_bytes().escape_ascii()
     );
     // Python reads these files in the order of their names, and this one redirects what the others add.
-    package_folders(copy).try_for_each(|folder| Ok(fs_err::write(folder.join("zzz-git-stdd.pth"), &line)?))
+    let versions = store::entries(&copy.join("lib"));
+    let mut folders = versions.map(|entry| entry.path().join("site-packages")).filter(|it| it.is_dir());
+    folders.try_for_each(|folder| Ok(fs_err::write(folder.join("zzz-git-stdd.pth"), &line)?))
 }

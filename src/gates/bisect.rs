@@ -19,7 +19,7 @@ pub(crate) enum Verdict {
     Skip,
 }
 
-/// Only tests whose names contain one of `wanted` count, or all if it is empty. Also returns the reason.
+/// Judges a commit and says why. Only tests whose names contain one of `wanted` count, or all if it is empty.
 pub(crate) fn judge(
     engine: &mut Engine<'_>,
     commit: &Commit,

@@ -1,6 +1,6 @@
 //! Stable green: the change's tests pass every time, in any order.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
@@ -8,13 +8,13 @@ use crate::change::Change;
 use crate::cycle::TestIndex;
 use crate::engine::{Conditions, Engine, Plan, Reuse, SuiteRun, describe};
 use crate::finding::{Finding, Rule, Severity};
-use crate::git::{Entry, Oid};
+use crate::git::Oid;
 use crate::runner::{Outcome, RunOptions, Shuffle};
 use crate::test_id::{Reported, SourceTest, TestId};
 
 #[derive(Default)]
 pub(crate) struct Stability {
-    /// Those that passed in every run.
+    /// The tests that passed in every run.
     pub(crate) steady: Vec<String>,
     pub(crate) findings: Vec<Finding>,
 }
@@ -49,11 +49,8 @@ pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, see
             reports.push(run);
         }
         if let Some(problem) = reports.iter().find_map(|run| run.report.problem.as_ref()) {
-            stability.findings.push(Finding::new(
-                Rule::Inconclusive,
-                problem.to_string(),
-                "run `git stdd doctor`",
-            ));
+            let next = "run `git stdd doctor`";
+            stability.findings.push(Finding::new(Rule::Inconclusive, problem.to_string(), next));
         }
         // A command's report may not name its tests as the source does.
         let is_unlinked = !reports.iter().all(SuiteRun::names_tests);
@@ -80,11 +77,8 @@ pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, see
         has_names && !test.is_doctest() && !test.names.is_empty() && ran.of(test).is_empty()
     };
     for test in own.iter().filter(is_missed) {
-        let finding = Finding::new(
-            Rule::Inconclusive,
-            format!("the test command does not run {test}"),
-            "give it a name and a place that the runner collects",
-        );
+        let next = "give it a name and a place that the runner collects";
+        let finding = Finding::new(Rule::Inconclusive, format!("the test command does not run {test}"), next);
         stability.findings.push(finding.at(&test.path, test_index.line_of(change.tip, test)?).about(test));
     }
     stability.findings.iter_mut().for_each(|finding| finding.severity = Severity::Error);
@@ -103,11 +97,10 @@ fn finding_for(id: &TestId, reports: &[SuiteRun], seed: u64) -> Option<Finding> 
             );
             Finding::new(Rule::Flaky, format!("passed {passes} of {} runs: {how}", reports.len()), next)
         }
-        Some(result) if result.outcome == Outcome::Skipped => Finding::new(
-            Rule::Inconclusive,
-            format!("{id} is skipped"),
-            "make it run here, or try it where it does",
-        ),
+        Some(result) if result.outcome == Outcome::Skipped => {
+            let next = "make it run here, or try it where it does";
+            Finding::new(Rule::Inconclusive, format!("{id} is skipped"), next)
+        }
         other => {
             let next = "make it pass, also without the tests that this change leaves alone";
             Finding::new(Rule::TestsFail, format!("in every run, {}", describe(id, other?)), next)
@@ -123,14 +116,10 @@ fn shuffled<'t>(
     tests: impl Iterator<Item = &'t SourceTest>,
     shuffle: Shuffle,
 ) -> Result<Oid> {
-    let mut edits = BTreeMap::new();
-    for path in tests.map(|test| &test.path).collect::<BTreeSet<_>>() {
+    let mut files = Vec::new();
+    for path in tests.map(|test| test.path.as_path()).collect::<BTreeSet<_>>() {
         let source = engine.classifier().parse(tree, path)?;
-        if let Some((source, entry)) = source.zip(engine.repo.entry(tree, path)?) {
-            let oid =
-                engine.repo.write_blob(&source.with_tests_shuffled(shuffle.seed, shuffle.is_reversed))?;
-            edits.insert(path.clone(), Some(Entry { oid, ..entry }));
-        }
+        files.extend(source.map(|it| (path, it.with_tests_shuffled(shuffle.seed, shuffle.is_reversed))));
     }
-    engine.repo.edit_tree(tree, &edits)
+    engine.repo.with_files(tree, &Vec::from_iter(files.iter().map(|(path, bytes)| (*path, Some(&bytes[..])))))
 }

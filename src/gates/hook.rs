@@ -46,26 +46,19 @@ impl<'p> Pending<'p> {
         let (repo, caller) = (engine.repo, Caller::find());
         let (tree, head) = std::thread::scope(|scope| {
             let head = scope.spawn(|| repo.head());
-            (
-                noted_tree::or_staged(repo),
-                head.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            )
+            let tree = noted_tree::or_staged(repo);
+            (tree, head.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
         let parents = match head? {
             Some(head) if caller == Caller::Amend => repo.parents(&head)?,
             head => head.into_iter().chain(repo.merge_heads()?).collect(),
         };
         let change = Change::new(&engine.classifier(), repo.unaided_merge(&parents)?, tree?)?;
-        Ok(Self {
-            test_index: TestIndex::new(engine.classifier()),
-            parents,
-            is_parent_certain: caller != Caller::Unknown,
-            change,
-            reuse,
-        })
+        let test_index = TestIndex::new(engine.classifier());
+        Ok(Self { test_index, parents, is_parent_certain: caller != Caller::Unknown, change, reuse })
     }
 
-    /// Before and after.
+    /// The trees before and after the commit.
     pub(crate) fn trees(&self) -> (Oid, Oid) {
         (self.change.base, self.change.tip)
     }
@@ -74,7 +67,7 @@ impl<'p> Pending<'p> {
         self.parents.iter().map(|parent| parent.tree).collect()
     }
 
-    /// Its findings have yet to meet the policy.
+    /// Runs the tests and reports their failures. The caller applies the policy to the findings.
     pub(crate) fn gate(&self, engine: &mut Engine<'_>, blocks: Blocks) -> Result<Verdict> {
         let recent = Recent::at(&self.test_index, self.parents.first(), Lookback::ByRecords)?;
         let (after, mut findings) = self.try_out(engine, &recent.open, blocks == Blocks::AnyFailure)?;
@@ -146,9 +139,8 @@ impl<'p> Pending<'p> {
     ) -> Result<(TreeResults, Vec<Finding>)> {
         let mut paths = self.change.paths_that_matter();
         // A merge is new code to each of its parents.
-        for parent in self.parents.iter().filter(|_| self.parents.len() > 1).take(1) {
-            paths
-                .extend(Change::new(&engine.classifier(), parent.tree, self.change.tip)?.paths_that_matter());
+        if let [first, _, ..] = &self.parents[..] {
+            paths.extend(Change::new(&engine.classifier(), first.tree, self.change.tip)?.paths_that_matter());
         }
         if paths.is_empty() && !everything {
             return Ok(Default::default());
@@ -165,7 +157,7 @@ impl<'p> Pending<'p> {
         Ok((after, findings))
     }
 
-    /// History says which tests may be open; a trial of the parent settles it.
+    /// Finds the open tests, by running on each parent those that history says may be open.
     fn state_before(&self, engine: &mut Engine<'_>) -> Result<State> {
         let mut state = State::default();
         for parent in &self.parents {
@@ -185,7 +177,7 @@ impl<'p> Pending<'p> {
     }
 }
 
-/// If this is an amend, the findings that compare it with `HEAD` are about the wrong parent.
+/// Lowers to warnings the errors that come from comparing with `HEAD`, which is the wrong parent in an amend.
 fn leave_to_check(findings: &mut Vec<Finding>) {
     let doubtful = findings.iter_mut().filter(|finding| {
         finding.is_error() && ![Rule::NewFailure, Rule::NoReport, Rule::NoEvidence].contains(&finding.rule)

@@ -13,7 +13,7 @@ use crate::redact::Output;
 use crate::runner::{Outcome, TestResult};
 use crate::test_id::{SourceTest, TestId};
 
-/// The first that any of the tests supports is the conclusion for all.
+/// What a replayed test shows. Of several tests or cases, the one that comes first here counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Conclusion {
     RealRed,
@@ -50,13 +50,11 @@ impl Conclusion {
 impl Replayed {
     pub(crate) fn late(test: SourceTest, limit: Duration) -> Self {
         let headline = format!("{test} was not built and run within {} s", limit.as_secs());
-        Self {
-            name: test.to_string(),
-            test,
-            conclusion: Conclusion::Timeout,
-            headline,
-            message: Output::default(),
-        }
+        Self::without_result(test, Conclusion::Timeout, headline)
+    }
+
+    fn without_result(test: SourceTest, conclusion: Conclusion, headline: String) -> Self {
+        Self { name: test.to_string(), test, conclusion, headline, message: Output::default() }
     }
 }
 
@@ -65,11 +63,8 @@ pub(crate) fn replay(engine: &mut Engine<'_>, tree: Oid, tests: &[SourceTest]) -
     let suites = engine.suites(tree)?;
     let conditions = Conditions::new("for the edited tests", Reuse::Any).within(engine.config.hook_budget());
     let outcomes = engine.run(tree, &Plan::only(&suites, tests), conditions)?;
-    let unrun = match outcomes.remarks().into_iter().find(|remark| remark.severity != Severity::Note) {
-        Some(remark) => Some(remark.message),
-        None if suites.is_empty() => Some(NO_RUNNER.to_owned()),
-        None => None,
-    };
+    let remark = outcomes.remarks().into_iter().find(|remark| remark.severity != Severity::Note);
+    let unrun = remark.map(|it| it.message).or(suites.is_empty().then(|| NO_RUNNER.to_owned()));
     let mut replayed: Vec<Replayed> =
         tests.iter().map(|test| conclude(&outcomes, test, unrun.as_ref())).collect();
     replayed.sort_by_key(|it| it.conclusion);
@@ -99,22 +94,17 @@ fn conclude(outcomes: &TreeResults, test: &SourceTest, unrun: Option<&String>) -
             message: result.message.clone(),
             test,
         },
-        None => Replayed {
-            name: test.to_string(),
-            conclusion: Conclusion::Unrunnable,
-            headline: unrun.cloned().unwrap_or(format!("the test command does not run {test}")),
-            message: Output::default(),
-            test,
-        },
+        None => {
+            let headline = unrun.cloned().unwrap_or(format!("the test command does not run {test}"));
+            Replayed::without_result(test, Conclusion::Unrunnable, headline)
+        }
     }
 }
 
 /// The next step for a test that is broken with this message.
 pub(crate) fn ask_for_stub(message: &Output) -> String {
-    format!(
-        "add a stub for {} that returns a wrong value, so that an assertion fails",
-        missing_name(message.unredacted())
-    )
+    let name = missing_name(message.unredacted());
+    format!("add a stub for {name} that returns a wrong value, so that an assertion fails")
 }
 
 /// What an import, compile or attribute error says is not there.

@@ -74,11 +74,9 @@ impl Repo {
         Ok(())
     }
 
-    /// As with `git commit`, its exit status counts for nothing. Git before 2.36 cannot run it.
+    /// Runs the hook and, as `git commit` does, ignores its exit status. Git before 2.36 cannot run it.
     pub(crate) fn run_post_commit_hook(&self) -> Result<()> {
-        git_with_hooks(&self.git_dir, &self.root)
-            .args(["hook", "run", "--ignore-missing", "post-commit"])
-            .answer()
-            .map(drop)
+        let mut git = git_with_hooks(&self.git_dir, &self.root);
+        git.args(["hook", "run", "--ignore-missing", "post-commit"]).answer().map(drop)
     }
 }

@@ -6,36 +6,29 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use git2::{FileFavor, MergeOptions, Oid};
 
-use super::{Commit, Repo, Run};
+use super::{Commit, Repo, Run, fields, path};
 
 impl Repo {
-    fn rev_list(&self, arguments: &[&str]) -> Result<Vec<Commit>> {
-        let listed = self.git().arg("rev-list").args(arguments).arg("--").stdout_bytes()?;
+    fn rev_list(&self, arguments: &[&str], paths: &[PathBuf]) -> Result<Vec<Commit>> {
+        let listed = self.git().arg("rev-list").args(arguments).arg("--").args(paths).stdout_bytes()?;
         listed.lines().map(|hex| self.commit(self.oid(hex)?)).collect()
     }
 
     /// What `tip` has and `base` lacks, parents before their children.
     pub(crate) fn commits_between(&self, base: Option<&Commit>, tip: &Commit) -> Result<Vec<Commit>> {
         let range = base.map_or(tip.id.to_string(), |base| format!("{}..{}", base.id, tip.id));
-        self.rev_list(&["--topo-order", "--reverse", &range])
+        self.rev_list(&["--topo-order", "--reverse", &range], &[])
     }
 
     /// `tip` and its ancestors with a line in their messages that starts like this, newest first.
     pub(crate) fn commits_saying(&self, tip: &Commit, start: &str) -> Result<Vec<Commit>> {
-        self.rev_list(&[
-            "--regexp-ignore-case",
-            "--basic-regexp",
-            &format!("--grep=^{start}"),
-            &tip.id.to_string(),
-        ])
+        let grep = format!("--grep=^{start}");
+        self.rev_list(&["--regexp-ignore-case", "--basic-regexp", &grep, &tip.id.to_string()], &[])
     }
 
-    /// Newest first.
+    /// `tip` and its ancestors that change one of `paths`, newest first.
     pub(crate) fn commits_touching(&self, tip: &Commit, paths: &[PathBuf]) -> Result<Vec<Commit>> {
-        let mut git = self.git();
-        let listed =
-            git.args(["rev-list", "--topo-order", &tip.id.to_string(), "--"]).args(paths).stdout_bytes()?;
-        listed.lines().map(|hex| self.commit(self.oid(hex)?)).collect()
+        self.rev_list(&["--topo-order", &tip.id.to_string()], paths)
     }
 
     /// `tip`, its first parent and so on, as far as this clone goes.
@@ -46,24 +39,14 @@ impl Repo {
     /// The subject and the files of each of the latest commits.
     pub(crate) fn recent_edits(&self, tip: &Commit, count: usize) -> Result<Vec<(String, Vec<PathBuf>)>> {
         let mut git = self.git();
-        git.args([
-            "log",
-            "-z",
-            "--name-only",
-            "--no-renames",
-            "--no-merges",
-            "--no-show-signature",
-            "--format=%x01%s",
-        ]);
-        let listed =
-            git.args([format!("--max-count={count}"), tip.id.to_string()]).arg("--").stdout_bytes()?;
+        git.args(["log", "-z", "--name-only", "--no-renames", "--no-merges", "--no-show-signature"]);
+        git.args(["--format=%x01%s", &format!("--max-count={count}"), &tip.id.to_string(), "--"]);
+        let listed = git.stdout_bytes()?;
         let mut edits: Vec<(String, Vec<PathBuf>)> = Vec::new();
-        for field in super::fields(&listed) {
+        for field in fields(&listed) {
             match (field.strip_prefix(b"\x01"), edits.last_mut()) {
                 (Some(subject), _) => edits.push((String::from_utf8_lossy(subject).into_owned(), Vec::new())),
-                (None, Some((_, paths))) => {
-                    paths.push(super::path(field.strip_prefix(b"\n").unwrap_or(field)))
-                }
+                (None, Some((_, paths))) => paths.push(path(field.strip_prefix(b"\n").unwrap_or(field))),
                 (None, None) => {}
             }
         }
@@ -72,10 +55,8 @@ impl Repo {
 
     /// The remote's default branch, if there is one that we know.
     pub(crate) fn upstream_default_branch(&self) -> Result<Option<String>> {
-        let refs = self
-            .git()
-            .args(["for-each-ref", "--format=%(refname) %(symref)", "refs/remotes"])
-            .stdout_bytes()?;
+        let format = "--format=%(refname) %(symref)";
+        let refs = self.git().args(["for-each-ref", format, "refs/remotes"]).stdout_bytes()?;
         let refs = String::from_utf8_lossy(&refs);
         let branches: Vec<(&str, &str)> =
             refs.lines().filter_map(|line| line.strip_prefix("refs/remotes/")?.split_once(' ')).collect();
@@ -112,15 +93,9 @@ impl Repo {
     /// For each line of a file at `tip`, the commit that last changed more than its spaces; `base` for older ones.
     pub(crate) fn blame(&self, base: Option<Oid>, tip: Oid, path: &Path) -> Result<Vec<(usize, String)>> {
         let mut git = self.git();
-        git.args([
-            "blame",
-            "--incremental",
-            "-w",
-            "--no-ignore-revs-file",
-            "--no-textconv",
-            &tip.to_string(),
-        ]);
-        let listed = git.args(base.map(|base| format!("^{base}"))).arg("--").arg(path).stdout_bytes()?;
+        git.args(["blame", "--incremental", "-w", "--no-ignore-revs-file", "--no-textconv"]);
+        git.arg(tip.to_string()).args(base.map(|base| format!("^{base}")));
+        let listed = git.arg("--").arg(path).stdout_bytes()?;
         let run = |line: &str| {
             let [commit, _, start, count] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
             let (commit, start) = (self.oid(commit.as_bytes()).ok()?, start.parse::<usize>().ok()?);
@@ -163,7 +138,7 @@ impl Repo {
         let conflicts: Vec<git2::IndexConflict> = index.conflicts()?.collect::<Result<_, _>>()?;
         for conflict in conflicts {
             for entry in [&conflict.ancestor, &conflict.our, &conflict.their].into_iter().flatten() {
-                let _already_gone = index.conflict_remove(&super::path(&entry.path));
+                let _already_gone = index.conflict_remove(&path(&entry.path));
             }
             if let Some(mut kept) = conflict.our {
                 kept.flags &= !STAGE;
@@ -179,8 +154,7 @@ impl Repo {
         if self.git().args(["var", "GIT_COMMITTER_IDENT"]).answer()?.is_none() {
             git.args(["-c", "user.name=git-stdd", "-c", "user.email=git-stdd@localhost"]);
         }
-        git.args(["notes", "--ref=stdd", "add", "--force", "--file=-", &commit.to_string()])
-            .feed(text.as_bytes())
-            .map(drop)
+        git.args(["notes", "--ref=stdd", "add", "--force", "--file=-", &commit.to_string()]);
+        git.feed(text.as_bytes()).map(drop)
     }
 }

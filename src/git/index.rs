@@ -1,5 +1,6 @@
-//! Copies of the index, which git can work on without touching the user's.
+//! Copies of the index, which git can work on without touching the user's, and the trees made from them.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -10,6 +11,7 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
+use super::untracked::Untracked;
 use super::{Commit, Position, Repo, Run, fields};
 use crate::store;
 
@@ -19,10 +21,6 @@ pub(crate) struct IndexCopy<'a> {
 }
 
 impl<'a> IndexCopy<'a> {
-    pub(super) fn new(repo: &'a Repo) -> Result<Self> {
-        Self::of(repo, &repo.index)
-    }
-
     fn of(repo: &'a Repo, index: &Path) -> Result<Self> {
         let copy = Self { repo, folder: tempfile::tempdir()? };
         copy_with_time(index, &copy.path())?;
@@ -33,25 +31,23 @@ impl<'a> IndexCopy<'a> {
         self.folder.path().join("index")
     }
 
-    pub(super) fn git(&self) -> Command {
+    fn git(&self) -> Command {
         let mut git = self.repo.git_on(&self.repo.root, &self.path());
         git.args(["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]);
         git.args(["-c", "index.skipHash=true"]);
         git
     }
 
-    pub(super) fn refuse_conflicts(&self) -> Result<()> {
+    fn refuse_conflicts(&self) -> Result<()> {
         let unmerged = self.git().args(["ls-files", "-z", "--unmerged"]).stdout_bytes()?;
         if let Some((_, name)) = fields(&unmerged).next().and_then(|it| it.split_once_str("\t")) {
-            bail!(
-                "{} is unmerged; resolve the conflict and `git add` it, or abort the merge",
-                name.as_bstr()
-            );
+            let name = name.as_bstr();
+            bail!("{name} is unmerged; resolve the conflict and `git add` it, or abort the merge");
         }
         Ok(())
     }
 
-    pub(super) fn write_tree(&self) -> Result<Oid> {
+    fn write_tree(&self) -> Result<Oid> {
         match self.git().args(["write-tree", "--missing-ok"]).stdout_bytes() {
             Ok(hex) => self.repo.oid(&hex),
             Err(error) => self.refuse_conflicts().and(Err(error)),
@@ -59,7 +55,8 @@ impl<'a> IndexCopy<'a> {
     }
 }
 
-/// With a newer time, git would miss an edit made in the second that the index was written.
+/// Copies an index with its time. With a newer one, git would miss an edit made in the second that the
+/// index was written.
 pub(super) fn copy_with_time(from: &Path, to: &Path) -> Result<()> {
     if let Ok(mut index) = std::fs::File::open(from) {
         let mut file = fs_err::File::create(to)?.into_file();
@@ -70,12 +67,41 @@ pub(super) fn copy_with_time(from: &Path, to: &Path) -> Result<()> {
 }
 
 impl Repo {
+    pub(crate) fn staged_tree(&self) -> Result<Oid> {
+        IndexCopy::of(self, &self.index)?.write_tree()
+    }
+
+    /// The tracked files, and the untracked ones that are work.
+    pub(crate) fn working_tree(&self) -> Result<Oid> {
+        let index = IndexCopy::of(self, &self.index)?;
+        index.refuse_conflicts()?;
+        index.git().args(["add", "--update", "--sparse"]).stdout_bytes()?;
+        let work = Untracked::list(index.git(), &self.root)?.work;
+        let work: Vec<u8> =
+            work.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
+        if !work.is_empty() {
+            let add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+            index.git().args(add).feed(&work)?;
+        }
+        let tree = index.write_tree()?;
+        if let Some(head) = self.head()?.filter(|head| head.tree != tree) {
+            self.copy_loose_objects(head.tree, tree)?;
+        }
+        Ok(tree)
+    }
+
+    /// The id that a working file would get, after git's filters.
+    pub(crate) fn hash_working_file(&self, path: &Path) -> Result<Option<Oid>> {
+        let hex = self.git_on(&self.root, &self.index).args(["hash-object", "--"]).arg(path).answer()?;
+        hex.map(|hex| self.oid(&hex)).transpose()
+    }
+
     /// The index with `tree` staged, and its other entries as they are; `None` if that is staged already.
     pub(crate) fn index_at(&self, now: &Position, tree: Oid) -> Result<Option<IndexCopy<'_>>> {
         if now.staged == tree {
             return Ok(None);
         }
-        let copy = IndexCopy::new(self)?;
+        let copy = IndexCopy::of(self, &self.index)?;
         // It is to be the user's index, so it takes the form that their settings give it.
         let as_user = |arguments: &[&str]| {
             self.git_as_user().env("GIT_INDEX_FILE", copy.path()).args(arguments).stdout_bytes()
@@ -113,7 +139,7 @@ impl Repo {
         IndexCopy::of(self, &kept)
     }
 
-    /// Git ends an index with a hash of the rest, but does not check it on reading.
+    /// Checks the hash that ends an index, which git does not do on reading.
     fn has_right_checksum(&self, index: &[u8]) -> bool {
         let is_sha1 = self.format == git2::ObjectFormat::Sha1;
         let Some(length) = index.len().checked_sub(if is_sha1 { 20 } else { 32 }) else { return false };

@@ -73,9 +73,8 @@ impl Mirror {
 
     fn laid_out(self, common_dir: &Path, format: ObjectFormat) -> Result<Self> {
         // libgit2 sees a pack that is fetched later only if their folder was there from the start.
-        ["refs", "objects/pack"]
-            .iter()
-            .try_for_each(|name| fs_err::create_dir_all(self.git_dir.join(name)))?;
+        fs_err::create_dir_all(self.git_dir.join("objects/pack"))?;
+        fs_err::create_dir_all(self.git_dir.join("refs"))?;
         let files = [
             ("HEAD", b"ref: refs/heads/unused\n".to_vec()),
             ("config", format_settings(format).into_bytes()),
@@ -97,7 +96,7 @@ impl Mirror {
     }
 }
 
-/// Leaves the time of a file that is right already, since builds may watch it.
+/// Writes a file unless it has this content already, since builds may watch its time.
 pub(super) fn write_if_different(path: &Path, content: &[u8]) -> Result<()> {
     if std::fs::read(path).is_ok_and(|old| old == content) {
         return Ok(());

@@ -16,7 +16,6 @@ mod partial;
 mod revision;
 mod sandbox_repository;
 mod settings;
-mod snapshot;
 mod untracked;
 mod worktree;
 
@@ -82,14 +81,8 @@ impl Repo {
 
     fn find(mut git: Command, mirror: fn(&Path, git2::ObjectFormat) -> Result<Mirror>) -> Result<Self> {
         git.env("LC_ALL", "C").args(["rev-parse", "--is-bare-repository", "--path-format=absolute"]);
-        git.args([
-            "--git-dir",
-            "--git-common-dir",
-            "--git-path",
-            "index",
-            "--show-toplevel",
-            "--show-object-format",
-        ]);
+        git.args(["--git-dir", "--git-common-dir", "--git-path", "index"]);
+        git.args(["--show-toplevel", "--show-object-format"]);
         let output = process::capture(&mut git, b"").context("git must be installed")?;
         let lines: Vec<&[u8]> = output.stdout.lines().collect();
         let [b"false", git_dir, common_dir, index, root, format] = lines[..] else {
@@ -105,7 +98,7 @@ impl Repo {
         };
         let common_dir = fs_err::canonicalize(path(common_dir))?;
         let format = if format == b"sha256" { git2::ObjectFormat::Sha256 } else { git2::ObjectFormat::Sha1 };
-        // A repository that we may only read keeps them, and is no worse off.
+        // This fails in a repository that we may only read, where the old sandboxes do no harm.
         let _ = worktree::clear_registered_sandboxes(&common_dir);
         // A command that runs no test still works where the cache folder is read-only.
         let mirror = mirror(&common_dir, format).or_else(|_| Mirror::temporary(&common_dir, format))?;
@@ -157,9 +150,8 @@ impl Repo {
     /// A file that git keeps for this worktree, such as `hooks` or `MERGE_HEAD`.
     pub(crate) fn git_path(&self, name: &str) -> Result<PathBuf> {
         let mut git = git_with_hooks(&self.git_dir, &self.root);
-        Ok(path(
-            git.args(["rev-parse", "--path-format=absolute", "--git-path", name]).stdout_bytes()?.trim_end(),
-        ))
+        git.args(["rev-parse", "--path-format=absolute", "--git-path", name]);
+        Ok(path(git.stdout_bytes()?.trim_end()))
     }
 
     pub(crate) fn is_ignored(&self, path: impl AsRef<Path>) -> Result<bool> {
@@ -220,7 +212,7 @@ impl Repo {
     }
 }
 
-/// Naming both folders keeps git from searching upwards and acting on some other repository.
+/// Git without hooks. Naming both folders keeps it from searching upwards and acting on another repository.
 fn git_at(git_dir: &Path, work_tree: &Path) -> Command {
     let mut git = git_with_hooks(git_dir, work_tree);
     git.args(["-c", "core.hooksPath=/dev/null"]);
@@ -254,6 +246,11 @@ trait Run {
 
     fn stdout_bytes(&mut self) -> Result<Vec<u8>> {
         self.feed(b"")
+    }
+
+    /// The paths that a command lists with `-z`, without the slash that ends a folder's.
+    fn paths(&mut self) -> Result<Vec<PathBuf>> {
+        Ok(fields(&self.stdout_bytes()?).map(|name| path(name.strip_suffix(b"/").unwrap_or(name))).collect())
     }
 }
 

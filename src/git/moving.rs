@@ -12,7 +12,7 @@ use super::{Commit, Position, Repo, Run, git_with_hooks};
 use crate::process;
 use crate::store::{self, Derived, Lock};
 
-/// It lies beside the new index for as long as the move lasts.
+/// The record of a move, which is kept beside the new index for as long as the move lasts.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Move {
     pub(crate) reason: String,
@@ -140,7 +140,7 @@ impl Repo {
         lock.into()
     }
 
-    /// Each worktree has its own.
+    /// Where this worktree's move in progress is kept.
     fn move_folder(&self) -> PathBuf {
         self.git_dir.join("stdd/move")
     }

@@ -32,7 +32,7 @@ pub(crate) fn merged_heads() -> Vec<OsString> {
     heads
 }
 
-/// The hooks of one commit share a file. A commit that is begun meanwhile has another, since its
+/// The file that the hooks of one commit share. A commit that is begun meanwhile has another, since its
 /// worktree, its command line, its date or its parents differ.
 fn file(repo: &Repo) -> Result<PathBuf> {
     let is_git = |words: &Vec<String>| {
@@ -74,7 +74,7 @@ pub(crate) fn note(repo: &Repo) -> Result<()> {
     if merged_heads().is_empty() || !file.exists() { save(repo, &file) } else { Ok(()) }
 }
 
-/// The index stands in where nothing was noted.
+/// Returns the noted tree, or the staged one if none was noted.
 pub(crate) fn or_staged(repo: &Repo) -> Result<Oid> {
     match in_hook().then(|| file(repo)).transpose()?.and_then(|file| Noted::load(&file)) {
         Some(noted) => repo.oid(noted.tree.as_bytes()),

@@ -28,6 +28,10 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    fn of(item: &git2::TreeEntry<'_>) -> Self {
+        Self { oid: item.id(), mode: item.filemode().cast_unsigned() }
+    }
+
     pub(crate) fn is_file(self) -> bool {
         ![FOLDER, SYMLINK, SUBMODULE].contains(&self.mode)
     }
@@ -114,13 +118,11 @@ impl Repo {
         self.objects.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The git program fetches what a partial clone has left out.
+    /// Has the git program fetch an object that a partial clone has left out.
     pub(super) fn fetch_if_missing(&self, oid: Oid) -> Result<()> {
         if !self.objects().odb()?.exists(oid) {
-            self.git()
-                .args(["cat-file", "-e", &oid.to_string()])
-                .stdout_bytes()
-                .with_context(|| format!("object {oid} is not in this clone, and could not be fetched"))?;
+            let failure = || format!("object {oid} is not in this clone, and could not be fetched");
+            self.git().args(["cat-file", "-e", &oid.to_string()]).stdout_bytes().with_context(failure)?;
         }
         Ok(())
     }
@@ -153,7 +155,7 @@ impl Repo {
             let objects = self.objects();
             let folder = objects.find_tree(entry.oid)?;
             let Some(item) = folder.get_name_bytes(name.as_bytes()) else { return Ok(None) };
-            entry = Entry { oid: item.id(), mode: item.filemode().cast_unsigned() };
+            entry = Entry::of(&item);
         }
         Ok(Some(entry).filter(|entry| entry.mode != FOLDER))
     }
@@ -190,11 +192,7 @@ impl Repo {
         let entries: Vec<(Vec<u8>, Entry)> = {
             let objects = self.objects();
             let tree = objects.find_tree(tree)?;
-            let named = |item: git2::TreeEntry<'_>| {
-                let entry = Entry { oid: item.id(), mode: item.filemode().cast_unsigned() };
-                ([prefix, item.name_bytes()].concat(), entry)
-            };
-            tree.iter().map(named).collect()
+            tree.iter().map(|item| ([prefix, item.name_bytes()].concat(), Entry::of(&item))).collect()
         };
         for (mut name, entry) in entries {
             if entry.mode == FOLDER {
@@ -207,7 +205,7 @@ impl Repo {
         Ok(())
     }
 
-    /// Finding renames reads blobs, which only the git program can fetch in a partial clone.
+    /// Compares two trees. Finding renames reads blobs, which only the git program can fetch if missing.
     pub(crate) fn diff(&self, old: Oid, new: Oid) -> Result<Vec<Delta>> {
         let mut git = self.git();
         git.args(["diff-tree", "-r", "-z", "-M", "--no-abbrev", "--ignore-submodules=none"]);
@@ -245,9 +243,8 @@ impl Repo {
         let (listing, mut edits) = (self.files(tree)?, BTreeMap::new());
         for (path, content) in files {
             let Some(content) = content else {
-                edits.extend(
-                    listing.paths().filter(|it| it.starts_with(path)).map(|it| (it.to_owned(), None)),
-                );
+                let inside = listing.paths().filter(|it| it.starts_with(path));
+                edits.extend(inside.map(|it| (it.to_owned(), None)));
                 continue;
             };
             let mode = listing.get(path).filter(|old| old.is_file()).map_or(PLAIN, |old| old.mode);

@@ -1,8 +1,8 @@
 //! Committing some files and leaving the rest, and finding edits that git was told to overlook.
 
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::process::Command;
 
 use anyhow::Result;
 
@@ -11,7 +11,7 @@ use crate::process;
 
 const FROM_STDIN: [&str; 2] = ["--pathspec-from-file=-", "--pathspec-file-nul"];
 
-/// `--literal-pathspecs` would reach the hooks too.
+/// Marks each path as literal, since the option `--literal-pathspecs` would reach the hooks too.
 fn literally(paths: &[PathBuf]) -> Vec<u8> {
     paths.iter().flat_map(|path| [b":(literal)", path.as_os_str().as_bytes(), b"\0"].concat()).collect()
 }
@@ -19,18 +19,16 @@ fn literally(paths: &[PathBuf]) -> Vec<u8> {
 impl Repo {
     /// The working files that differ from `HEAD`, untracked ones included. A rename gives both names.
     pub(crate) fn uncommitted(&self) -> Result<Vec<PathBuf>> {
-        let deltas = self.diff(self.tree_of(self.head()?.as_ref())?, self.working_tree()?)?;
-        let mut paths: Vec<PathBuf> = deltas.into_iter().flat_map(|it| [it.old_path, it.path]).collect();
-        paths.sort();
-        paths.dedup();
-        Ok(paths)
+        let deltas = self.diff(self.head_tree()?, self.working_tree()?)?;
+        let paths: BTreeSet<PathBuf> = deltas.into_iter().flat_map(|it| [it.old_path, it.path]).collect();
+        Ok(Vec::from_iter(paths))
     }
 
     /// Commits the working versions of `paths` through the user's hooks.
     /// Returns whether git made the commit, and what it and the hooks said.
     pub(crate) fn commit_only(&self, paths: &[PathBuf], message: &str) -> Result<(bool, String)> {
-        let listed = self.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).stdout_bytes()?;
-        let untracked: Vec<PathBuf> = fields(&listed).map(path).filter(|it| paths.contains(it)).collect();
+        let mut untracked = self.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).paths()?;
+        untracked.retain(|it| paths.contains(it));
         let on_untracked = |arguments: &[&str]| match untracked.is_empty() {
             true => Ok(()),
             false => {
@@ -40,7 +38,7 @@ impl Repo {
         let before = self.head()?.map(|head| head.id);
         // Git commits by name only the files that the index has heard of.
         on_untracked(&["add", "--intent-to-add"])?;
-        let mut commit: Command = git_with_hooks(&self.git_dir, &self.root);
+        let mut commit = git_with_hooks(&self.git_dir, &self.root);
         commit.args(["commit", "--quiet", "--only", "--cleanup=whitespace", "--message", message]);
         let output = process::capture(commit.args(FROM_STDIN), &literally(paths))?;
         // Ctrl-C can end git after it has moved the branch.

@@ -34,10 +34,7 @@ impl Repo {
         let Some(Ok(oid)) = git.answer()?.map(|hex| self.oid(&hex)) else {
             return Ok(None);
         };
-        let peeled = self
-            .objects()
-            .find_object(oid, None)
-            .and_then(|object| object.peel_to_commit().map(|commit| commit.id()));
+        let peeled = self.objects().find_object(oid, None).and_then(|it| Ok(it.peel_to_commit()?.id()));
         peeled.ok().map(|id| self.commit(id)).transpose()
     }
 

@@ -58,8 +58,8 @@ impl SandboxRepository {
             ("objects/info/alternates".into(), lenders),
         ]);
         for name in ["shallow", "info/attributes", "info/exclude"] {
-            files
-                .extend(std::fs::read(repo.common_dir.join(name)).ok().map(|content| (name.into(), content)));
+            let content = std::fs::read(repo.common_dir.join(name)).ok();
+            files.extend(content.map(|content| (name.into(), content)));
         }
         Ok(Self(files))
     }
@@ -84,7 +84,7 @@ impl SandboxRepository {
     }
 }
 
-/// The user's settings are included and not copied, since they may hold a token.
+/// The text of a sandbox's `config`. The user's is included and not copied, since it may hold a token.
 fn settings(repo: &Repo, root: &Path) -> Vec<u8> {
     let quoted = |text: &[u8]| {
         [b"\"", &text.replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n")[..], b"\""].concat()
@@ -162,11 +162,8 @@ impl Repo {
         let id = self.objects().odb()?.write(git2::ObjectType::Commit, &text)?;
         let made = self.commit(id)?;
         if made.tree != tree || made.parents != Vec::from_iter(parent) {
-            let mut diff = git();
-            let edited = diff
-                .args(["diff-tree", "-r", "-z", "--name-only", &tree.to_string(), "HEAD"])
-                .stdout_bytes()?;
-            let edited = bstr::join(", ", fields(&edited));
+            let diff = ["diff-tree", "-r", "-z", "--name-only", &tree.to_string(), "HEAD"];
+            let edited = bstr::join(", ", fields(&git().args(diff).stdout_bytes()?));
             return Ok(Err(format!("a hook changed what was to be committed: {}", edited.as_bstr())));
         }
         Ok(Ok(made))

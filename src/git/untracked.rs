@@ -75,8 +75,9 @@ pub(crate) fn looks_secret(file: &Path) -> bool {
         builder.unicode(false).multi_line(true).build().expect("a fixed pattern is valid")
     });
     let mut start = Vec::new();
-    let found = file.symlink_metadata().ok().filter(|found| found.is_file());
-    if let Some(opened) = found.as_ref().and_then(|_| std::fs::File::open(file).ok()) {
+    if file.symlink_metadata().is_ok_and(|found| found.is_file())
+        && let Ok(opened) = std::fs::File::open(file)
+    {
         // A file that cannot be read is judged by its name.
         let _ = opened.take(SEARCHED_BYTES).read_to_end(&mut start);
     }
@@ -97,8 +98,7 @@ impl Repo {
         let mut git = self.git();
         git.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
         git.args(["--exclude=node_modules", "--exclude=.venv", "--exclude=venv"]);
-        let listed = git.stdout_bytes()?;
-        Ok(fields(&listed).map(|name| path(name.strip_suffix(b"/").unwrap_or(name))).collect())
+        git.paths()
     }
 }
 

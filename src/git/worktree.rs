@@ -8,7 +8,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use git2::Oid;
 
-use super::{OWNER, Repo, Run, fields, path};
+use super::{OWNER, Repo, Run, path};
 use crate::store;
 
 /// The folder that holds a sandbox's files.
@@ -77,17 +77,14 @@ impl Worktree {
         self.redirect_links(repo, tree)
     }
 
-    /// A link that names the checkout by its whole path is made to lead to the same place here.
+    /// Points each link that leads into the checkout at the same place in the sandbox.
     fn redirect_links(&self, repo: &Repo, tree: Oid) -> Result<()> {
         for (path, _) in repo.files(tree)?.iter().filter(|(_, entry)| entry.is_symlink()) {
             let link = self.root.join(path);
-            let Ok(target) = std::fs::read_link(&link)
-                .and_then(|it| soft_canonicalize::soft_canonicalize(link.with_file_name(it)))
-            else {
-                continue;
-            };
-            if let Some(inside) =
-                target.strip_prefix(&repo.root).ok().filter(|_| !target.starts_with(&self.root))
+            if let Ok(text) = std::fs::read_link(&link)
+                && let Ok(target) = soft_canonicalize::soft_canonicalize(link.with_file_name(text))
+                && let Ok(inside) = target.strip_prefix(&repo.root)
+                && !target.starts_with(&self.root)
             {
                 fs_err::remove_file(&link)?;
                 fs_err::os::unix::fs::symlink(self.root.join(inside), &link)?;
@@ -98,8 +95,7 @@ impl Worktree {
 
     /// Untracked files, ignored or not. A wholly untracked folder is listed once.
     pub(crate) fn untracked(&self, repo: &Repo) -> Result<Vec<PathBuf>> {
-        let listed = self.git(repo).args(["ls-files", "-z", "--others", "--directory"]).stdout_bytes()?;
-        Ok(fields(&listed).map(|name| path(name.strip_suffix(b"/").unwrap_or(name))).collect())
+        self.git(repo).args(["ls-files", "-z", "--others", "--directory"]).paths()
     }
 
     /// Fills the submodules of `tree` from the checkout's clones of them, keeping their indexes
@@ -139,7 +135,7 @@ pub(super) fn clear_registered_sandboxes(common_dir: &Path) -> Result<()> {
     let named_in = |file: PathBuf, prefix: &str| {
         Some(path(std::fs::read(file).ok()?.strip_prefix(prefix.as_bytes())?.trim_end()))
     };
-    for entry in std::fs::read_dir(&records).into_iter().flatten().flatten() {
+    for entry in store::entries(&records) {
         let is_named_so = entry.file_name().as_bytes().starts_with(SANDBOX.as_bytes());
         let link =
             is_named_so.then(|| named_in(entry.path().join("gitdir"), "")).flatten().unwrap_or_default();

@@ -27,7 +27,7 @@ pub(super) struct Copier<'a> {
 }
 
 impl<'a> Copier<'a> {
-    /// Returns what its links lead to outside the checkout, and how many entries it has.
+    /// Updates the copy. Returns what its links lead to outside the checkout, and how many entries it has.
     pub(super) fn run(
         copies: &'a Copies,
         loan: &'a Loan,
@@ -80,8 +80,7 @@ impl<'a> Copier<'a> {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
             _ => {}
         }
-        let entries = std::fs::read_dir(from).into_iter().flatten().flatten();
-        let wanted: HashMap<OsString, Option<Metadata>> = entries
+        let wanted: HashMap<OsString, Option<Metadata>> = store::entries(from)
             .map(|entry| (entry.file_name(), entry.metadata().ok()))
             .filter(|(name, _)| !self.loan.content.skips(name, to == self.loan.copy))
             // The cache folder may lie inside what is borrowed.
@@ -107,11 +106,10 @@ impl<'a> Copier<'a> {
         }
         // A loop of links leads nowhere, and a link to itself does the same.
         let Ok(real) = soft_canonicalize::soft_canonicalize(link) else { return Ok(copy.to_owned()) };
-        let below =
-            |(original, copy): (&PathBuf, &Path)| Some(copy.join(real.strip_prefix(original).ok()?).clean());
+        let below = |original: &Path, copy: &Path| Some(copy.join(real.strip_prefix(original).ok()?).clean());
         let packages = real.ancestors().filter(|it| it.ends_with("node_modules")).last();
-        let own = self.lent.iter().find_map(|(original, copy)| below((original, copy)));
-        if let Some(own) = own.or(below((checkout, root)).filter(|_| packages.is_none())) {
+        let own = self.lent.iter().find_map(|(original, copy)| below(original, copy));
+        if let Some(own) = own.or(below(checkout, root).filter(|_| packages.is_none())) {
             return Ok(own);
         }
         // An interpreter finds its libraries by where it really is, and nobody writes to one by accident.

@@ -163,10 +163,8 @@ impl Copies {
         } else if loan.copy.is_symlink() {
             store::remove(&loan.copy)?;
         }
-        let entries = std::fs::read_dir(&loan.copy).into_iter().flatten().flatten();
-        entries
-            .filter(|it| loan.content.skips(&it.file_name(), true))
-            .try_for_each(|it| store::remove(&it.path()))
+        let caches = store::entries(&loan.copy).filter(|it| loan.content.skips(&it.file_name(), true));
+        caches.map(|it| it.path()).try_for_each(|path| store::remove(&path))
     }
 
     /// Whether neither the folder nor its copy has changed since they last matched.
@@ -184,10 +182,8 @@ impl Copies {
         if !loan.original.is_dir() {
             return Copier::run(self, loan, loans).map(drop);
         }
-        progress(&format!(
-            "copying {}",
-            loan.original.strip_prefix(&self.checkout).unwrap_or(&loan.original).display()
-        ));
+        let name = loan.original.strip_prefix(&self.checkout).unwrap_or(&loan.original);
+        progress(&format!("copying {}", name.display()));
         let original = self.originals.digest(&loan.original, loan.content);
         let (linked, entries) = Copier::run(self, loan, loans)?;
         if loan.content == Content::VirtualEnvironment {

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{Content, Loan};
 use crate::config::Config;
 use crate::git::Repo;
+use crate::store;
 
 /// A borrowed file or folder as it was at a trial.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,7 +70,7 @@ fn hash(value: impl Hash) -> u64 {
 /// A number that changes when anything in the folder does, apart from caches. No file is opened.
 pub(super) fn digest(folder: &Path, content: Content, is_top: bool) -> u64 {
     let (mut sum, mut folders) = (0_u64, Vec::new());
-    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+    for entry in store::entries(folder) {
         let name = entry.file_name();
         if content.skips(&name, is_top) || name == "__pycache__" {
             continue;

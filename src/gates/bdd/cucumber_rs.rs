@@ -54,8 +54,8 @@ fn is_start(call: &Call) -> bool {
 fn is_main_replaced(package: &Path, file: &Path) -> bool {
     let manifest = project::read(&package.join("Cargo.toml")).and_then(|it| it.parse::<toml::Table>().ok());
     let has_own_main = |manifest: toml::Table| {
-        let targets = manifest.values().filter_map(toml::Value::as_array).flatten();
-        targets.into_iter().any(|it| it.get("harness").and_then(toml::Value::as_bool) == Some(false))
+        let mut targets = manifest.values().filter_map(toml::Value::as_array).flatten();
+        targets.any(|it| it.get("harness").and_then(toml::Value::as_bool) == Some(false))
     };
     file.starts_with(package.join("tests")) && manifest.is_some_and(|it| !has_own_main(it))
 }

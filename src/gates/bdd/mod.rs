@@ -58,7 +58,7 @@ pub(crate) struct Judged {
     pub(crate) runner: Option<&'static str>,
 }
 
-/// The best first.
+/// Whether a scenario or a step is bound, from the best answer to the worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Verdict {

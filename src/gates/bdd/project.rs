@@ -10,7 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::bom;
 use crate::lang::{Language, Resolver, Source, Wiring};
 
-/// Every path here is absolute.
+/// A project's feature files and code. Every path here is absolute.
 pub(super) struct Project {
     pub(super) root: PathBuf,
     /// Those to be judged, and any others.
@@ -26,12 +26,8 @@ impl Project {
         let inside = files.iter().filter_map(|path| path.strip_prefix(root).ok());
         let resolver = Resolver::new(inside, &|path| read(&root.join(path)));
         let code = files.into_iter().filter(|path| Language::of(path).is_some());
-        Self {
-            root: root.to_owned(),
-            features,
-            code: code.map(|path| (path, OnceCell::new())).collect(),
-            resolver,
-        }
+        let code = code.map(|path| (path, OnceCell::new())).collect();
+        Self { root: root.to_owned(), features, code, resolver }
     }
 
     /// The files of code that `module` may be when `importer` imports it.
@@ -108,7 +104,7 @@ fn walk(top: &Path) -> impl Iterator<Item = Result<PathBuf, walkdir::Error>> + u
     files.map(|entry| entry.map(DirEntry::into_path))
 }
 
-/// Without `.` and `..`.
+/// Joins two paths, and resolves any `.` and `..`.
 pub(super) fn joined(base: &Path, path: impl AsRef<Path>) -> PathBuf {
     path_clean::clean(base.join(path))
 }

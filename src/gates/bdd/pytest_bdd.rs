@@ -85,9 +85,8 @@ fn selections(calls: &[Call], file: &Path, settings: &Settings<'_>) -> Vec<(Opti
         let place = |value: &Value| Some(joined(base.as_ref()?, value.text()?));
         match call.name.as_str() {
             "scenarios" => {
-                found.extend(
-                    call.positional.iter().flat_map(Value::items).map(|it| (place(it), Scope::EachName)),
-                );
+                let paths = call.positional.iter().flat_map(Value::items);
+                found.extend(paths.map(|it| (place(it), Scope::EachName)));
             }
             // `partial(scenario, FILE)` gives a decorator that takes only the name.
             "partial" => {
@@ -105,10 +104,9 @@ fn selections(calls: &[Call], file: &Path, settings: &Settings<'_>) -> Vec<(Opti
                         || calls[index + 1..].iter().any(is_redefined)
                 });
                 let Some(feature) = call.argument(0, "feature_name").filter(|_| !is_lost) else { continue };
-                found.push(match call.argument(1, "scenario_name").and_then(Value::text) {
-                    Some(name) => (place(feature), Scope::Named(name.to_owned())),
-                    None => (place(feature), Scope::EachName),
-                });
+                let name = call.argument(1, "scenario_name").and_then(Value::text);
+                let scope = name.map_or(Scope::EachName, |name| Scope::Named(name.to_owned()));
+                found.push((place(feature), scope));
             }
             _ => {}
         }
@@ -161,7 +159,7 @@ fn definition(call: &Call) -> Option<Definition> {
         Value::Text(text) => Pattern::Exact(text.clone()),
         Value::Wrapped(parser, inner) => match (parser.as_str(), inner.text()) {
             ("parse" | "cfparse", Some(format)) => Pattern::format(format, "(?i)"),
-            ("re", Some(pattern)) => Pattern::whole_regex(pattern),
+            ("re", Some(pattern)) => Pattern::regex(&format!("^(?:{pattern})$")),
             ("string", Some(text)) => Pattern::Exact(text.to_owned()),
             _ => Pattern::Unknown,
         },

@@ -51,10 +51,6 @@ impl Pattern {
         Regex::new(&pattern.replace(r"\<", "<").replace(r"\>", ">")).map_or(Self::Unknown, Self::Regex)
     }
 
-    pub(super) fn whole_regex(pattern: &str) -> Self {
-        Self::regex(&format!("^(?:{pattern})$"))
-    }
-
     /// A Cucumber Expression. A parameter type of the project's own takes any text.
     pub(super) fn expression(expression: &str) -> Self {
         let standard = PARAMETER.replace_all(expression, |found: &Captures<'_>| {

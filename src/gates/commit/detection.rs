@@ -5,7 +5,7 @@ use crate::finding::{Finding, Rule};
 use crate::lang::Source;
 use crate::redact;
 
-/// Each line that asks, with its number and the question.
+/// Finds each line that asks whether it is being tested, and returns its number and the code that asks.
 fn questions(source: Option<&Source>) -> Vec<(usize, String)> {
     let Some(source) = source else { return Vec::new() };
     let text = source.production_text();
@@ -24,19 +24,14 @@ pub(super) fn find(change: &Change) -> Vec<Finding> {
     let mut findings = Vec::new();
     for file in change.edits(Part::Production) {
         for (line, question) in questions(file.new.as_ref()) {
-            match before.iter().position(|old| *old == question) {
-                Some(at) => drop(before.remove(at)),
-                None => {
-                    let message = format!(
-                        "production code starts to detect the test runner: `{}`",
-                        redact::code(&file.delta.path, question.trim())
-                    );
-                    let next = "pass the difference in as an argument, or explain it on that line with `stdd-allow: detects-tests: REASON`";
-                    findings.push(
-                        Finding::new(Rule::DetectsTests, message, next).at(&file.delta.path, Some(line)),
-                    );
-                }
+            if let Some(at) = before.iter().position(|old| *old == question) {
+                before.remove(at);
+                continue;
             }
+            let code = redact::code(&file.delta.path, question.trim());
+            let message = format!("production code starts to detect the test runner: `{code}`");
+            let next = "pass the difference in as an argument, or explain it on that line with `stdd-allow: detects-tests: REASON`";
+            findings.push(Finding::new(Rule::DetectsTests, message, next).at(&file.delta.path, Some(line)));
         }
     }
     findings

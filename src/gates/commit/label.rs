@@ -5,8 +5,7 @@ use super::{CommitGate, Judged, State};
 use crate::config::Config;
 use crate::cycle::Label;
 use crate::engine::describe;
-use crate::finding::and_more;
-use crate::finding::{Finding, Rule};
+use crate::finding::{Finding, Rule, and_more};
 use crate::gates::replay::ask_for_stub;
 use crate::runner::Outcome;
 use crate::test_id::SourceTest;
@@ -37,7 +36,7 @@ fn left_to_check(label: &str) -> Finding {
     Finding::new(Rule::LeftToCheck, message, "run `git stdd check`")
 }
 
-/// A command that counts as one test fails for as long as any test in it does.
+/// Says that the label cannot be verified, if a command that counts as one test is failing.
 fn hidden_by_open_test(gate: &CommitGate<'_>, label: &str) -> Option<Finding> {
     let mut nameless = gate.after.runs.iter().filter(|run| run.report.from_console);
     let run = nameless.find(|run| run.report.with(Outcome::Failed).next().is_some())?;
@@ -68,11 +67,8 @@ fn red(
         config.max_red.filter(|most| !judged.opened.is_empty() && state.open.len() as u64 > most.get())
     {
         let message = format!("{} tests are open, and max_red is {most}", state.open.len());
-        return Some(Finding::new(
-            Rule::TooManyReds,
-            message,
-            "make one test pass before you write the next",
-        ));
+        let next = "make one test pass before you write the next";
+        return Some(Finding::new(Rule::TooManyReds, message, next));
     } else if is_real {
         return None;
     } else if let Some((open, id, result)) = results.iter().find(|(open, ..)| is_own(&open.test)) {
@@ -84,11 +80,8 @@ fn red(
     }
     let next = "write a test that fails on the code as it is, or use another label, such as `test:`";
     let Some(test) = changed.first() else {
-        return Some(Finding::new(
-            Rule::FalseRed,
-            "labelled `red:`, but it adds or changes no test that fails",
-            next,
-        ));
+        let message = "labelled `red:`, but it adds or changes no test that fails";
+        return Some(Finding::new(Rule::FalseRed, message, next));
     };
     if !state.open.is_empty()
         && gate.after.cases(test).is_empty()
@@ -123,14 +116,12 @@ fn green(gate: &CommitGate<'_>, state: &State, progress: &Progress) -> Option<Fi
         return Some(Finding::new(Rule::FalseGreen, "labelled `green:`, but it takes its red back", next));
     };
     let still = open.cases.iter().find_map(|id| Some(describe(id, gate.after.result(id)?)));
-    let message = format!(
-        "labelled `green:`, but no open test passes: {}",
-        still.unwrap_or(format!("{} is still open", open.test))
-    );
+    let still = still.unwrap_or(format!("{} is still open", open.test));
+    let message = format!("labelled `green:`, but no open test passes: {still}");
     Some(Finding::new(Rule::FalseGreen, message, next).at(&open.test.path, None).about(&open.test))
 }
 
-/// New failures have findings of their own.
+/// Reports a refactor that mends or loses a test. New failures have findings of their own.
 fn refactor(gate: &CommitGate<'_>, state: &State, judged: &Judged) -> Option<Finding> {
     let mended = state.known_tests.iter().find(|(id, was)| **was == Outcome::Failed && gate.after.passed(id));
     let mended = judged.closed.first().map(ToString::to_string).or(mended.map(|(id, _)| id.to_string()));
@@ -140,12 +131,6 @@ fn refactor(gate: &CommitGate<'_>, state: &State, judged: &Judged) -> Option<Fin
         (None, None) => return None,
     };
     let message = format!("labelled `refactor:`, but {test} {what}");
-    Some(
-        Finding::new(
-            Rule::FalseRefactor,
-            message,
-            "use a label that claims a change, such as `green:`, `fix:` or `test:`",
-        )
-        .about(&test),
-    )
+    let next = "use a label that claims a change, such as `green:`, `fix:` or `test:`";
+    Some(Finding::new(Rule::FalseRefactor, message, next).about(&test))
 }

@@ -14,11 +14,8 @@ pub(super) fn edits_test_code(change: &Change) -> bool {
 }
 
 pub(super) fn test_code_paths(change: &Change) -> Vec<&Path> {
-    change
-        .edits(Part::Test)
-        .chain(change.edits(Part::Harness))
-        .map(|file| file.delta.path.as_path())
-        .collect()
+    let files = change.edits(Part::Test).chain(change.edits(Part::Harness));
+    files.map(|file| file.delta.path.as_path()).collect()
 }
 
 /// What this change does to a frozen or locked test. An edit made earlier is not its doing, and putting
@@ -69,17 +66,14 @@ pub(super) fn check(
             was_dropped.then(|| format!("was taken out of {} with no recorded unlock", lock.file()))
         });
         if let Some(breach) = breach {
-            findings.push(
-                test_changed(test_index, change.tip, &lock.test, "locked", &breach)?
-                    .known_as(test_code_paths(change)),
-            );
+            let finding = test_changed(test_index, change.tip, &lock.test, "locked", &breach)?;
+            findings.push(finding.known_as(test_code_paths(change)));
         }
     }
     let held = locks.by_test();
     for lock in later.locks.iter().filter(|lock| is_edited && !held.contains_key(&lock.test)) {
-        if let Some(breach) =
-            lock.fingerprint.breach(test_index.fingerprint(change.tip, &lock.test)?.as_ref())
-        {
+        let now = test_index.fingerprint(change.tip, &lock.test)?;
+        if let Some(breach) = lock.fingerprint.breach(now.as_ref()) {
             findings.push(test_changed(test_index, change.tip, &lock.test, "locked", &breach)?);
         }
     }

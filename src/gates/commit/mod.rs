@@ -12,7 +12,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use crate::change::Change;
+use crate::change::{Change, Part};
 use crate::config::Config;
 use crate::cycle::{
     Label, Lookback, Manifest, Message, Open, Policy, Recent, Record, TestIndex, Unfreezing, Waiver,
@@ -52,9 +52,9 @@ pub(crate) struct CommitGate<'s> {
 #[derive(Default)]
 pub(crate) struct Judged {
     pub(crate) findings: Vec<Finding>,
-    /// Apart from the findings, since a later commit may mend them.
+    /// Failures are kept apart from the findings, since a later commit may mend them.
     pub(crate) failures: Vec<Failure>,
-    /// Those that the commit adds.
+    /// The waivers that the commit adds.
     pub(crate) waivers: Vec<Waiver>,
     pub(crate) opened: Vec<SourceTest>,
     pub(crate) closed: Vec<SourceTest>,
@@ -124,7 +124,7 @@ impl State {
         self.move_locks(test_index, change, message, &mut Vec::new())
     }
 
-    /// Returns all of the commit's waivers.
+    /// Checks the commit against the locks and updates them. Returns all of the commit's waivers.
     fn move_locks(
         &mut self,
         test_index: &TestIndex<'_>,
@@ -176,16 +176,13 @@ impl CommitGate<'_> {
         let is_weak =
             |open: &Open| cases_of(&open.test).iter().any(|(_, result)| result.outcome == Outcome::Broken);
         judged.was_weak = std::mem::replace(&mut state.has_weak_red, state.open.iter().any(is_weak));
+        // A red whose tests cannot load has a finding of its own.
+        let change = Some(self.change).filter(|_| !is_red || !state.has_weak_red);
         let baseline = Baseline {
             earlier,
             loads_again: judged.was_weak && !state.has_weak_red,
             is_thorough: self.commit.is_some(),
-            // A red whose tests cannot load has a finding of its own.
-            ..Baseline::new(
-                Some(self.change).filter(|_| !is_red || !state.has_weak_red),
-                self.parents,
-                self.reuse,
-            )
+            ..Baseline::new(change, self.parents, self.reuse)
         };
         let waited_for: HashSet<&TestId> = state.open.iter().flat_map(|open| &open.cases).collect();
         let excused = |id: &TestId| {
@@ -199,15 +196,7 @@ impl CommitGate<'_> {
         }
 
         let accounted = [progress.accounted.clone(), judged.opened.clone(), released].concat();
-        let weakened = weakening::find(self, &accounted)?;
-        judged.findings.extend(weakened.findings.iter().cloned());
-        vanished::find(self, &state.known_tests, &weakened, &accounted, &state.locks, &mut judged)?;
-        if self.commit.is_some() {
-            let masked =
-                old_tests::find_masked(self, engine, &state.known_tests, &accounted, &judged.findings)?;
-            judged.findings.extend(masked);
-        }
-        judged.findings.extend(detection::find(self.change));
+        self.find_tampering(engine, state, &accounted, self.commit.is_some(), &mut judged)?;
         let smells = super::smells::smells(self.test_index, self.change)?.findings;
         // A test that is skipped or hollowed out is reported once, as weakened.
         let flagged: HashSet<&String> = judged.findings.iter().flat_map(|it| &it.test).collect();
@@ -218,7 +207,10 @@ impl CommitGate<'_> {
         let on_label = label::check(self, engine.config, state, &progress, &judged, &changed);
         judged.findings.extend(on_label);
 
-        let passes = |test: &&SourceTest| matches!(&cases_of(test)[..], cases @ [_, ..] if cases.iter().all(|(id, _)| self.after.passed(id)));
+        let passes = |test: &&SourceTest| {
+            let cases = cases_of(test);
+            !cases.is_empty() && cases.iter().all(|(id, _)| self.after.passed(id))
+        };
         judged.record = Record {
             failing: state.open.iter().map(|open| open.test.clone()).collect(),
             passing: changed.iter().filter(passes).chain(&judged.closed).cloned().collect(),
@@ -239,23 +231,34 @@ impl CommitGate<'_> {
         known_tests: &KnownTests,
         held: &[SourceTest],
     ) -> Result<Vec<Finding>> {
-        let weakened = weakening::find(self, held)?;
-        let mut judged = Judged { findings: weakened.findings.clone(), ..Judged::default() };
-        if !known_tests.is_empty() {
-            vanished::find(self, known_tests, &weakened, held, &Manifest::default(), &mut judged)?;
-            judged.findings.extend(old_tests::find_masked(
-                self,
-                engine,
-                known_tests,
-                held,
-                &judged.findings,
-            )?);
-        }
-        judged.findings.extend(detection::find(self.change));
+        let state = State { known_tests: known_tests.clone(), ..State::default() };
+        let mut judged = Judged::default();
+        self.find_tampering(engine, &state, held, !known_tests.is_empty(), &mut judged)?;
         Ok(judged.findings)
     }
 
-    /// All that there is to say of a commit that no later one can mend, waived and weighed.
+    /// Reports tests that are weakened or gone, and code that detects tests. It passes over `accounted`.
+    fn find_tampering(
+        &self,
+        engine: &mut Engine<'_>,
+        state: &State,
+        accounted: &[SourceTest],
+        runs_old_tests: bool,
+        judged: &mut Judged,
+    ) -> Result<()> {
+        let weakened = weakening::find(self, accounted)?;
+        judged.findings.extend(weakened.findings.iter().cloned());
+        vanished::find(self, state, &weakened, accounted, judged)?;
+        if runs_old_tests {
+            let masked =
+                old_tests::find_masked(self, engine, &state.known_tests, accounted, &judged.findings)?;
+            judged.findings.extend(masked);
+        }
+        judged.findings.extend(detection::find(self.change));
+        Ok(())
+    }
+
+    /// Returns the final findings for a commit that no later one can mend, with the policy applied.
     pub(crate) fn verdict(
         &self,
         config: &Config,
@@ -299,8 +302,8 @@ impl CommitGate<'_> {
         is_broken(id) && weak.any(|case| case.unit == id.unit)
     }
 
-    /// A red may change a test through its helpers or golden files, or in a runner whose names
-    /// we cannot link to the source.
+    /// Opens the failing tests that a red changed through their helpers or golden files, or whose reported
+    /// names cannot be linked to the source.
     fn open_indirect_failures(
         &self,
         changed: &[SourceTest],
@@ -308,9 +311,8 @@ impl CommitGate<'_> {
         judged: &mut Judged,
     ) -> Result<()> {
         let Self { test_index, change, .. } = self;
-        let whole = |path: &std::path::Path| SourceTest { path: path.to_owned(), names: Vec::new() };
         let edited: Vec<SourceTest> =
-            change.edits(crate::change::Part::Test).map(|file| whole(&file.delta.path)).collect();
+            change.edits(Part::Test).map(|file| SourceTest::whole_file(&file.delta.path)).collect();
         let (cases_of, mut failing) = (self.after.cases_of_each(), Vec::new());
         for failure in std::mem::take(&mut judged.failures) {
             let tests = match test_index.locate(change.tip, &failure.id)? {
@@ -323,7 +325,7 @@ impl CommitGate<'_> {
                     vec![test]
                 }
                 Some(_) => Vec::new(),
-                None if self.message.reverts_green => vec![whole(failure.id.unit.as_ref())],
+                None if self.message.reverts_green => vec![SourceTest::whole_file(&failure.id.unit)],
                 None if failure.id.names.is_empty() => Vec::new(),
                 None if changed.is_empty() => edited.clone(),
                 None => changed.iter().filter(|test| cases_of(test).is_empty()).cloned().collect(),

@@ -6,8 +6,7 @@ use anyhow::Result;
 use super::weakening::{self, Demands};
 use super::{CommitGate, is_flagged, locked};
 use crate::change::Part;
-use crate::engine::KnownTests;
-use crate::engine::{Blame, Conditions, Engine, Failure};
+use crate::engine::{Blame, Conditions, Engine, Failure, KnownTests};
 use crate::finding::Finding;
 use crate::runner::Outcome;
 use crate::test_id::{Selection, SourceTest};
@@ -29,12 +28,8 @@ pub(super) fn find_masked(
     let tree = change.with_old_tests(engine.repo)?;
     let mut findings = Vec::new();
     for run in after.runs.iter().filter(|run| !run.is_silent()) {
-        let old = engine.run_suite(
-            &run.suite,
-            tree,
-            &Selection::All,
-            Conditions::new("with the old tests", gate.reuse),
-        )?;
+        let conditions = Conditions::new("with the old tests", gate.reuse);
+        let old = engine.run_suite(&run.suite, tree, &Selection::All, conditions)?;
         let (mut edited_tests, mut untouched) = (Vec::new(), Vec::new());
         for id in old.report.with(Outcome::Failed) {
             let test = test_index.locate(change.base, id)?.unwrap_or_else(|| SourceTest::covering(id));
@@ -50,7 +45,7 @@ pub(super) fn find_masked(
                 if is_untouched { &mut untouched } else { &mut edited_tests }.push((id, test));
             }
         }
-        let narrow = Selection::only(edited_tests.iter().map(|(id, _)| SourceTest::covering(id)));
+        let narrow = Selection::covering(edited_tests.iter().map(|(id, _)| *id));
         // Only some other file can have made an untouched test pass, which takes the whole suite to see. It is
         // likelier to have flickered, so the two trees take turns.
         for (suspects, runs, selection) in
@@ -61,19 +56,15 @@ pub(super) fn find_masked(
             for (id, test) in suspects {
                 let result = old.report.results[id].clone();
                 if unsteady.contains(&id) {
-                    findings.push(
-                        Failure { id: id.clone(), result, blame: Blame::Flaky }
-                            .finding(test_index, change.tip)?,
-                    );
+                    let failure = Failure { id: id.clone(), result, blame: Blame::Flaky };
+                    findings.push(failure.finding(test_index, change.tip)?);
                 } else if !is_flagged(&findings, &test) {
                     let what = format!(
                         "fails on this commit's code unless the test code changes too: {}",
                         result.message.to_string().lines().next().unwrap_or_default()
                     );
-                    findings.push(
-                        weakening::finding(&test, test_index.line_of(change.tip, &test)?, &what)
-                            .known_as(&edited),
-                    );
+                    let line = test_index.line_of(change.tip, &test)?;
+                    findings.push(weakening::finding(&test, line, &what).known_as(&edited));
                 }
             }
         }
@@ -81,19 +72,15 @@ pub(super) fn find_masked(
     Ok(findings)
 }
 
-/// A test that was edited to call the code in a new way, with the same values and steps, and no new names but the code's.
+/// Whether a test was only edited to call the code in a new way: it has the same values and steps, and each
+/// new name is the code's.
 fn only_follows_the_code(gate: &CommitGate<'_>, test: &SourceTest) -> Result<bool> {
     let CommitGate { test_index, change, .. } = gate;
     let version = |tree| -> Result<_> {
         let Some(file) = test_index.file(tree, &test.path)? else { return Ok(None) };
-        let found = file.namesakes(&test.names).next_back();
-        Ok(found.map(|it| {
-            (
-                it.digest.clone(),
-                (Demands::default().add(&file, it).literals, file.source.statement_count(&it.range)),
-                file.source.mentions(&it.range).names,
-            )
-        }))
+        let Some(it) = file.namesakes(&test.names).next_back() else { return Ok(None) };
+        let shape = (Demands::of([(&*file, it)]).literals, file.source.statement_count(&it.range));
+        Ok(Some((it.digest.clone(), shape, file.source.mentions(&it.range).names)))
     };
     let (Some(old), Some(new)) = (version(change.base)?, version(change.tip)?) else { return Ok(false) };
     let code: String = change

@@ -82,9 +82,9 @@ pub(super) fn advance(
         progress.any_edited |= breach.is_some();
         progress.any_passed |= is_passing || open.cases.iter().any(|case| after.passed(case));
         if is_passing {
-            judged
-                .findings
-                .extend(without_code(gate, &open.test).filter(|_| breach.is_none() && open.is_frozen));
+            if breach.is_none() && open.is_frozen {
+                judged.findings.extend(without_code(gate, &open.test));
+            }
             judged.closed.push(open.test);
         } else if breach.is_none() || test_index.fingerprint(change.tip, &open.test)?.is_some() {
             if breach.is_some() || !failing.is_empty() {
@@ -96,8 +96,8 @@ pub(super) fn advance(
     Ok(progress)
 }
 
-/// The last word on a frozen test: today's code under the test code that it was frozen with.
-/// It sees what syntax cannot, such as a patch from another file.
+/// Whether a frozen test fails on today's code with the test code that it was frozen with.
+/// This sees what syntax cannot, such as a patch from another file.
 /// `changes` has the change from each such tree to today's.
 fn fails_as_frozen(
     gate: &CommitGate<'_>,
@@ -108,10 +108,8 @@ fn fails_as_frozen(
     let since = changes.get(open.fingerprinted, || {
         Change::new(&gate.test_index.classifier, open.fingerprinted, gate.change.tip).map(Rc::new)
     })?;
-    let (then, now) = (
-        gate.test_index.fingerprint(open.fingerprinted, &open.test)?,
-        gate.test_index.fingerprint(since.tip, &open.test)?,
-    );
+    let then = gate.test_index.fingerprint(open.fingerprinted, &open.test)?;
+    let now = gate.test_index.fingerprint(since.tip, &open.test)?;
     if !locked::edits_test_code(&since) || then.zip(now).is_none_or(|(then, now)| then.was_supplied_in(&now))
     {
         return Ok(false);
@@ -134,10 +132,6 @@ fn without_code(gate: &CommitGate<'_>, test: &SourceTest) -> Option<Finding> {
         && gate.parents.len() == 1;
     let message = format!("{test} went green with no change to production code");
     let next = "put fixtures and helpers in the red commit, so that the test fails until the code is written";
-    only_tests.then(|| {
-        Finding::new(Rule::TestOnlyGreen, message, next)
-            .at(&test.path, None)
-            .about(test)
-            .known_as(locked::test_code_paths(gate.change))
-    })
+    let finding = Finding::new(Rule::TestOnlyGreen, message, next).at(&test.path, None).about(test);
+    only_tests.then(|| finding.known_as(locked::test_code_paths(gate.change)))
 }

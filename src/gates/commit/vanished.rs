@@ -5,26 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::weakening::{self, Weakened};
-use super::{CommitGate, Judged, is_flagged};
-use crate::cycle::{Manifest, test_changed};
-use crate::engine::KnownTests;
+use super::{CommitGate, Judged, State, is_flagged};
+use crate::cycle::test_changed;
 use crate::finding::and_more;
 use crate::runner::Outcome;
 use crate::test_id::{Reported, SourceTest, TestId};
 
 pub(super) fn find(
     gate: &CommitGate<'_>,
-    known_tests: &KnownTests,
+    State { known_tests, locks, .. }: &State,
     weakened: &Weakened,
     accounted: &[SourceTest],
-    locks: &Manifest,
     judged: &mut Judged,
 ) -> Result<()> {
     let CommitGate { test_index, change, after, .. } = gate;
     let (before, cases_of) = (Reported::new(known_tests), after.cases_of_each());
-    judged
-        .lost
-        .extend(weakened.deleted.iter().filter(|test| !before.of(test).is_empty()).map(ToString::to_string));
+    let deleted = weakened.deleted.iter().filter(|test| !before.of(test).is_empty());
+    judged.lost.extend(deleted.map(ToString::to_string));
     if after.is_cut || after.has_silent_run() {
         return Ok(());
     }
@@ -36,17 +33,16 @@ pub(super) fn find(
         .collect();
     let mut gone: BTreeMap<SourceTest, Vec<&TestId>> = BTreeMap::new();
     for id in known_tests.keys().filter(|id| !runs_now(id)) {
-        match test_index.locate(change.base, id)? {
-            Some(test) => gone.entry(test).or_default().push(id),
+        let is_renamed = |new: &&TestId| new.unit == id.unit || new.names == id.names || new.unit == ".";
+        if let Some(test) = test_index.locate(change.base, id)? {
+            gone.entry(test).or_default().push(id);
+        } else if after.outcome(id).is_none()
+            && let Some(at) = arrived.iter().position(is_renamed)
+        {
             // With no source to go by, a test that arrives is taken for one that was renamed.
-            None => match arrived
-                .iter()
-                .position(|new| new.unit == id.unit || new.names == id.names || new.unit == ".")
-                .filter(|_| after.outcome(id).is_none())
-            {
-                Some(at) => drop(arrived.remove(at)),
-                None => gone.entry(SourceTest::covering(id)).or_default().push(id),
-            },
+            arrived.remove(at);
+        } else {
+            gone.entry(SourceTest::covering(id)).or_default().push(id);
         }
     }
     let (explained, locks) =

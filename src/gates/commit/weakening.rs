@@ -39,7 +39,11 @@ pub(super) struct Demands {
 }
 
 impl Demands {
-    pub(super) fn add(mut self, file: &TestFile, test: &Test) -> Self {
+    pub(super) fn of<'t>(tests: impl IntoIterator<Item = (&'t TestFile, &'t Test)>) -> Self {
+        tests.into_iter().fold(Self::default(), |all, (file, test)| all.add(file, test))
+    }
+
+    fn add(mut self, file: &TestFile, test: &Test) -> Self {
         for range in reach(file, test) {
             self.assertions.extend(file.source.assertions(&range, range == test.range));
             self.checks += file.source.checks(&range, true).len();
@@ -69,17 +73,16 @@ impl Demands {
             return Some(format!("is now skipped or expected to fail (`{mark}`)"));
         }
         let mut rest: Vec<&Assertion> = newer.assertions.iter().collect();
-        let is_kept = |old: &Assertion, rest: &mut Vec<&Assertion>| {
-            rest.iter()
-                .position(|new| new.digest == old.digest && new.guards <= old.guards)
-                .map(|at| rest.remove(at))
-                .is_some()
-        };
-        let edited: Vec<&Assertion> = self.assertions.iter().filter(|old| !is_kept(old, &mut rest)).collect();
+        let is_same = |new: &Assertion, old: &Assertion| new.digest == old.digest && new.guards <= old.guards;
+        let mut edited = Vec::new();
+        for old in &self.assertions {
+            match rest.iter().position(|new| is_same(new, old)) {
+                Some(at) => _ = rest.remove(at),
+                None => edited.push(old),
+            }
+        }
         // Repeated lines may have become one in a loop or a helper.
-        let is_shared = |old: &&&Assertion| {
-            newer.assertions.iter().any(|new| new.digest == old.digest && new.guards <= old.guards)
-        };
+        let is_shared = |old: &Assertion| newer.assertions.iter().any(|new| is_same(new, old));
         let lost = edited
             .iter()
             .filter(|old| !is_shared(old) && !old.is_doubtful)
@@ -87,10 +90,8 @@ impl Demands {
             .filter(|old| !old.is_bare || newer.checks < self.checks)
             .find(|old| !rest.iter().any(|new| newer.is_as_strong(new, old)));
         if let Some(old) = lost {
-            let alike = rest
-                .iter()
-                .find(|new| new.digest == old.digest)
-                .or(rest.iter().find(|new| new.matchers == old.matchers));
+            let same = rest.iter().find(|new| new.digest == old.digest);
+            let alike = same.or(rest.iter().find(|new| new.matchers == old.matchers));
             return Some(match alike.or(rest.first()) {
                 None => format!("lost the assertion `{}`", old.text),
                 Some(new) if new.guards > old.guards => {
@@ -108,21 +109,18 @@ impl Demands {
         Some(format!("no longer expects {value}"))
     }
 
-    /// Names may change, a value may move to a table or a constant, and any check may become exact.
+    /// Whether `new` demands as much as `old`. Names may change, a value may move to a table or a constant,
+    /// and any check may become exact.
     fn is_as_strong(&self, new: &Assertion, old: &Assertion) -> bool {
         let is_extracted = new.literals.len() < old.literals.len()
             && new.literals.iter().all(|it| old.literals.contains(it));
-        let keeps_values = old
-            .literals
-            .iter()
-            .all(|it| new.literals.contains(it) || is_extracted && self.literals.contains(it));
+        let is_kept = |it| new.literals.contains(it) || is_extracted && self.literals.contains(it);
+        let keeps_values = old.literals.iter().all(is_kept);
         // A helper from another file may check anything.
+        let callee = new.text.split('(').next().unwrap_or_default();
         let is_delegated = new.matchers.iter().all(|it| it.starts_with("assert_") && it != "assert_ne")
-            && new
-                .text
-                .split('(')
-                .next()
-                .is_some_and(|callee| callee.len() > "expect".len() && !callee.contains([' ', '.', '!']));
+            && callee.len() > "expect".len()
+            && !callee.contains([' ', '.', '!']);
         let is_alike = new.matchers == old.matchers || new.is_exact || is_delegated;
         new.guards <= old.guards
             && (!new.is_bare || old.is_bare)
@@ -176,7 +174,7 @@ pub(super) fn find(gate: &CommitGate<'_>, accounted: &[SourceTest]) -> Result<We
         arrivals.extend(test.map(|test| (&touched.test, file, test)));
     }
     let demands_of_arrivals =
-        LazyCell::new(|| Vec::from_iter(arrivals.iter().map(|it| Demands::default().add(&it.1, &it.2))));
+        LazyCell::new(|| Vec::from_iter(arrivals.iter().map(|it| Demands::of([(&*it.1, &it.2)]))));
     let (mut weakened, accounted) = (Weakened::default(), BTreeSet::from_iter(accounted));
     for edited in change.edits(Part::Test) {
         let Some(old_file) = test_index.file(change.base, &edited.delta.old_path)? else { continue };
@@ -188,7 +186,7 @@ pub(super) fn find(gate: &CommitGate<'_>, accounted: &[SourceTest]) -> Result<We
             if accounted.contains(&before) {
                 continue;
             }
-            let demands = || Demands::default().add(&old_file, old);
+            let demands = || Demands::of([(&*old_file, old)]);
             let namesakes: Vec<&Test> = new_file.iter().flat_map(|file| file.namesakes(&old.names)).collect();
             let is_unique = old_file.namesakes(&old.names).nth(1).is_none();
             if let Some((file, last)) = new_file.as_ref().zip(namesakes.last()) {
@@ -201,14 +199,11 @@ pub(super) fn find(gate: &CommitGate<'_>, accounted: &[SourceTest]) -> Result<We
                 if is_same || is_from_a_parent(gate, &now, last)? {
                     continue;
                 }
-                let newer = candidates.iter().fold(Demands::default(), |all, new| all.add(file, new));
+                let versions = || candidates.iter().map(|&new| (&**file, new));
+                let newer = Demands::of(versions());
                 // Some assertions may have been split off into new tests.
-                let with_arrivals = || {
-                    arrivals.iter().fold(
-                        candidates.iter().fold(Demands::default(), |all, new| all.add(file, new)),
-                        |all, it| all.add(&it.1, &it.2),
-                    )
-                };
+                let with_arrivals =
+                    || Demands::of(versions().chain(arrivals.iter().map(|it| (&*it.1, &it.2))));
                 let demands =
                     if is_unique { demands() } else { Demands { skips: newer.skips.clone(), ..demands() } };
                 let loss = demands
@@ -226,29 +221,19 @@ pub(super) fn find(gate: &CommitGate<'_>, accounted: &[SourceTest]) -> Result<We
                 demands.loss(newer).is_none()
                     && (!demands.assertions.is_empty() || newer.assertions.is_empty() || before.is_doctest())
             };
-            let akin: Vec<_> = arrivals
-                .iter()
-                .zip(demands_of_arrivals.iter())
-                .filter(|(_, newer)| demands.is_akin_to(newer))
-                .collect();
-            let mut alone =
-                (akin.iter().filter(|(it, newer)| it.0.is_doctest() == before.is_doctest() && covers(newer)))
-                    .peekable();
-            let heirs: Vec<SourceTest> = if alone.peek().is_some() {
-                alone.map(|(it, _)| it.0.clone()).collect()
-            } else if !before.is_doctest()
-                && covers(&akin.iter().fold(Demands::default(), |all, (it, _)| all.add(&it.1, &it.2)))
-            {
-                akin.iter().map(|(it, _)| it.0.clone()).collect()
-            } else {
-                Vec::new()
-            };
+            let mut akin = Vec::from_iter(arrivals.iter().zip(demands_of_arrivals.iter()));
+            akin.retain(|(_, newer)| demands.is_akin_to(newer));
+            // What it checked may have gone to one new test, or have been spread over several.
+            let alone =
+                akin.iter().filter(|(it, newer)| it.0.is_doctest() == before.is_doctest() && covers(newer));
+            let mut heirs: Vec<SourceTest> = alone.map(|(it, _)| it.0.clone()).collect();
+            let together = || Demands::of(akin.iter().map(|(it, _)| (&*it.1, &it.2)));
+            if heirs.is_empty() && !before.is_doctest() && covers(&together()) {
+                heirs = akin.iter().map(|(it, _)| it.0.clone()).collect();
+            }
             if heirs.is_empty() {
-                weakened.findings.push(finding(
-                    &before,
-                    None,
-                    "was deleted, and no new test checks what it did",
-                ));
+                let what = "was deleted, and no new test checks what it did";
+                weakened.findings.push(finding(&before, None, what));
                 weakened.deleted.push(before);
             } else {
                 weakened.moved.insert(before, heirs);

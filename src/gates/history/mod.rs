@@ -17,7 +17,7 @@ use super::commit::{CommitGate, State};
 use super::prove::{self, Proof, Verdict};
 use crate::change::{Change, Part};
 use crate::config::Config;
-use crate::cycle::{Label, Lookback, Manifest, Message, Policy, Recent, TestIndex, Waiver};
+use crate::cycle::{Label, Lookback, Message, Policy, Recent, TestIndex, Waiver};
 use crate::engine::{Blame, Engine, KnownTests, Reuse, Shard, TreeResults};
 use crate::finding::{Finding, Rule};
 use crate::git::{Commit, Oid};
@@ -45,7 +45,7 @@ pub(crate) struct Entry {
     /// What was run and seen.
     pub(crate) summary: String,
     pub(crate) verdict: Option<Verdict>,
-    /// Those that prove it.
+    /// The tests that prove it.
     #[serde(default)]
     pub(crate) tests: Vec<String>,
     /// The values of the trailers that would keep its waivers in a squash.
@@ -94,12 +94,9 @@ impl Link {
         state
     }
 
-    fn changes_production(&self) -> bool {
-        self.change.edits(Part::Production).next().is_some()
-    }
-
     fn needs_proof(&self) -> bool {
-        self.parents.len() <= 1 && self.message.needs_proof() && self.changes_production()
+        let changes_production = self.change.edits(Part::Production).next().is_some();
+        self.parents.len() <= 1 && self.message.needs_proof() && changes_production
     }
 }
 
@@ -109,27 +106,19 @@ pub(crate) fn check(engine: &mut Engine<'_>, range: &Range, options: Options) ->
     let Some(last) = links.last().filter(|_| !own.is_empty()) else { return Ok(Vec::new()) };
     let trials = Trials::new(&links, options);
     let (judged_here, mut outcomes) = trials.for_block(engine, &test_index, own.clone())?;
-    let mut proofs = engine
-        .in_parallel(options.jobs, &links[own.clone()], |engine, link| {
-            proof(engine, link, &outcomes[&link.commit.id], options.reuse)
-        })?
-        .into_iter();
+    let prove_link =
+        |engine: &mut Engine<'_>, link: &Link| proof(engine, link, &outcomes[&link.commit.id], options.reuse);
+    let mut proofs = engine.in_parallel(options.jobs, &links[own.clone()], prove_link)?.into_iter();
 
     let mut states: HashMap<Oid, State> = HashMap::new();
     // A test that the target has locked since the branch left it is locked on the branch too.
     let later =
         range.target.as_ref().filter(|target| range.base.as_ref().is_none_or(|base| base.id != target.id));
-    let locks: Option<Manifest> = later
-        .map(|it| Recent::at(&test_index, Some(it), Lookback::NothingFails))
-        .transpose()?
-        .map(|it| it.locks);
+    let at_target = later.map(|it| Recent::at(&test_index, Some(it), Lookback::NothingFails)).transpose()?;
+    let untried = TreeResults::default();
     for commit in trials::outside(&Vec::from_iter(&links)) {
-        let mut state = State::at(
-            &test_index,
-            Some(&commit),
-            outcomes.get(&commit.id).unwrap_or(&TreeResults::default()),
-        )?;
-        locks.iter().for_each(|locks| state.locks.join(locks.clone()));
+        let mut state = State::at(&test_index, Some(&commit), outcomes.get(&commit.id).unwrap_or(&untried))?;
+        at_target.iter().for_each(|recent| state.locks.join(recent.locks.clone()));
         states.insert(commit.id, state);
     }
     let base = engine.repo.tree_of(range.base.as_ref())?;
@@ -167,13 +156,11 @@ pub(crate) fn check(engine: &mut Engine<'_>, range: &Range, options: Options) ->
         {
             outcomes.extend(trials.run(engine, &[], std::slice::from_ref(&last.commit))?);
         }
-        let untried = TreeResults::default();
         let at_tip = outcomes.get(&last.commit.id).unwrap_or(&untried);
         entry.findings = std::mem::take(&mut judged.findings);
-        entry
-            .findings
-            .extend(remarks::failures(&test_index, link, &judged, at_tip)?.into_iter().chain(of_runs));
-        entry.findings.extend(remarks::paperwork(engine, link)?);
+        entry.findings.extend(remarks::failures(&test_index, link, &judged, at_tip)?);
+        entry.findings.extend(of_runs);
+        entry.findings.extend(remarks::for_reviewer(engine, link)?);
         entry.findings.extend(remarks::audited(engine, range, link, options)?);
         if let Some(proof) = (!entry.is_elsewhere).then(|| proofs.next()).flatten().flatten() {
             entry.findings.extend(proof_finding(link, &proof));
@@ -201,7 +188,7 @@ impl Entry {
         trees: [Oid; 2],
         waivers: &[Vec<Waiver>],
     ) -> Result<()> {
-        let (own, later) = waivers.split_first().map_or((&[][..], waivers), |(own, later)| (own, later));
+        let (own, later) = (&waivers[0], &waivers[1..]);
         let policy = Policy::in_trees(config, test_index.classifier, &trees);
         // Another shard reports the waivers of its own commits.
         let policy = match self.is_elsewhere {
@@ -242,11 +229,7 @@ fn proof(engine: &mut Engine<'_>, link: &Link, after: &TreeResults, reuse: Reuse
     if !link.needs_proof() || after.has_silent_run() {
         return Ok(None);
     } else if after.runs.is_empty() {
-        let finding = Finding::new(
-            Rule::Unguarded,
-            "there are no tests, so nothing would notice if this change were taken away",
-            "add a test",
-        );
+        let finding = Finding::new(Rule::Unguarded, prove::NO_TESTS, "add a test");
         return Ok(Some(Proof::new(Verdict::Unguarded, vec![finding])));
     }
     match prove::prove(engine, &link.change, prove::Options { reuse, may_hollow: true }) {
@@ -260,14 +243,9 @@ fn proof(engine: &mut Engine<'_>, link: &Link, after: &TreeResults, reuse: Reuse
 }
 
 fn proof_finding(link: &Link, proof: &Proof) -> Option<Finding> {
-    let finding = proof.findings.first().filter(|_| !proof.verdict.holds())?.clone();
-    let message = if proof.verdict == Verdict::Inconclusive {
-        format!("the proof is inconclusive: {}", finding.message)
-    } else {
-        finding.message.clone()
-    };
-    Some(
-        Finding { message, ..finding }
-            .known_as(link.change.edits(Part::Production).map(|file| &file.delta.path)),
-    )
+    let mut finding = proof.findings.first().filter(|_| !proof.verdict.holds())?.clone();
+    if proof.verdict == Verdict::Inconclusive {
+        finding.message.insert_str(0, "the proof is inconclusive: ");
+    }
+    Some(finding.known_as(link.change.edits(Part::Production).map(|file| &file.delta.path)))
 }

@@ -8,15 +8,12 @@ use super::{Entry, Link, Options, Range};
 use crate::change::Part;
 use crate::config::{self, Config};
 use crate::cycle::{Message, TestIndex};
-use crate::engine::TreeResults;
-use crate::engine::describe;
-use crate::engine::{Blame, Engine};
-use crate::finding::and_more;
-use crate::finding::{Finding, Rule, Severity};
+use crate::engine::{Blame, Engine, TreeResults, describe};
+use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::gates::commit::{Judged, State};
 use crate::runner::Outcome;
 
-/// Each commit answers for its own edits, even where only the net change is tested.
+/// Runs the workflow's audit on each commit, even where only the net change is tested.
 pub(super) fn audited(
     engine: &Engine<'_>,
     range: &Range,
@@ -62,26 +59,18 @@ pub(super) fn failures(
             }
         };
         let message = format!("until a later commit mends it, {}", finding.message);
-        findings.push(Finding {
-            rule,
-            severity: Severity::Warning,
-            message,
-            next: next.to_owned(),
-            ..finding
-        });
+        let next = next.to_owned();
+        findings.push(Finding { rule, severity: Severity::Warning, message, next, ..finding });
     }
     Ok(findings)
 }
 
 /// What the reviewer must know from the commit itself.
-pub(super) fn paperwork(engine: &Engine<'_>, link: &Link) -> Result<Vec<Finding>> {
+pub(super) fn for_reviewer(engine: &Engine<'_>, link: &Link) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     if link.message.is_fixup {
-        findings.push(Finding::new(
-            Rule::Fixup,
-            "this fixup has not been squashed",
-            "run `git rebase --autosquash` before merging",
-        ));
+        let next = "run `git rebase --autosquash` before merging";
+        findings.push(Finding::new(Rule::Fixup, "this fixup has not been squashed", next));
     }
     if link.message.was_split() {
         let message = "this commit was split afterwards, so its test need not have come first";
@@ -90,10 +79,8 @@ pub(super) fn paperwork(engine: &Engine<'_>, link: &Link) -> Result<Vec<Finding>
     let settings = |tree| Config::in_tree(engine.repo, tree).ok().map(Option::unwrap_or_default);
     if settings(link.change.base) != settings(link.change.tip) {
         let message = "the settings change; this range is still judged by those of its target";
-        findings.push(
-            Finding::new(Rule::PolicyChanged, message, "review the change to the settings")
-                .at(Path::new(config::FILE), None),
-        );
+        let finding = Finding::new(Rule::PolicyChanged, message, "review the change to the settings");
+        findings.push(finding.at(Path::new(config::FILE), None));
     }
     for file in link.change.edits(Part::Production).filter(|_| !link.needs_proof()) {
         let lines = file.production_lines(engine.repo)?;
@@ -101,15 +88,11 @@ pub(super) fn paperwork(engine: &Engine<'_>, link: &Link) -> Result<Vec<Finding>
             (start, end) if start == end => start.to_string(),
             (start, end) => format!("{start}-{end}"),
         };
-        let list = if lines.is_empty() {
-            String::new()
-        } else {
-            format!(":{}", lines.iter().map(span).collect::<Vec<_>>().join(","))
-        };
-        let message = format!(
-            "production code that this kind of commit exempts from proof: {}{list}",
-            file.delta.path.display()
-        );
+        let mut place = file.delta.path.display().to_string();
+        if !lines.is_empty() {
+            place += &format!(":{}", lines.iter().map(span).collect::<Vec<_>>().join(","));
+        }
+        let message = format!("production code that this kind of commit exempts from proof: {place}");
         let finding =
             Finding::new(Rule::Exempt, message, "read these lines, or run `git stdd prove` on the commit");
         findings.push(finding.at(&file.delta.path, lines.first().map(|lines| *lines.start())));
@@ -141,17 +124,13 @@ pub(super) fn conclude(
     let is_blamed = |name: &String| {
         entries.iter().flat_map(|entry| &entry.findings).any(|finding| finding.test.as_ref() == Some(name))
     };
-    let inherited: Vec<_> = judged
-        .failures
-        .iter()
-        .filter(|it| it.blame == Blame::Inherited && !is_blamed(&it.id.to_string()))
-        .collect();
+    let inherited = judged.failures.iter().filter(|it| it.blame == Blame::Inherited);
+    let inherited: Vec<_> = inherited.filter(|it| !is_blamed(&it.id.to_string())).collect();
     if let Some(first) = inherited.first() {
         let message =
             format!("as at the base, {}{}", describe(&first.id, &first.result), and_more(inherited.len()));
-        entries[tip].findings.push(
-            Finding::new(Rule::InheritedFailure, message, "it is not this branch's fault").about(&first.id),
-        );
+        let finding = Finding::new(Rule::InheritedFailure, message, "it is not this branch's fault");
+        entries[tip].findings.push(finding.about(&first.id));
     }
     if !at_tip.runs.is_empty()
         && !entries.iter().flat_map(|entry| &entry.findings).any(|finding| finding.rule == Rule::NoEvidence)
@@ -160,11 +139,8 @@ pub(super) fn conclude(
         && !at_tip.failures().any(|(_, result)| result.outcome == Outcome::Failed)
     {
         let next = "run `git stdd doctor` to see whether the suite works in a sandbox";
-        entries[tip].findings.push(Finding::new(
-            Rule::NoTests,
-            "no test passes at the tip, so this check shows little",
-            next,
-        ));
+        let message = "no test passes at the tip, so this check shows little";
+        entries[tip].findings.push(Finding::new(Rule::NoTests, message, next));
     }
     Ok(())
 }

@@ -18,7 +18,7 @@ pub(super) struct Trials<'t> {
     options: Options,
 }
 
-/// Tests can read any file, so even documents count here.
+/// Lists all the paths that a commit changes. Tests can read any file, so even documents count.
 fn paths_of(link: &Link) -> Vec<PathBuf> {
     link.change.files.iter().flat_map(|file| [file.delta.old_path.clone(), file.delta.path.clone()]).collect()
 }
@@ -53,11 +53,8 @@ fn is_at_rest(test_index: &TestIndex<'_>, commit: &Commit, outcomes: &TreeResult
 
 impl<'t> Trials<'t> {
     pub(super) fn new(links: &'t [Link], options: Options) -> Self {
-        Self {
-            links,
-            paths: Vec::from_iter(links.iter().flat_map(paths_of).collect::<BTreeSet<_>>()),
-            options,
-        }
+        let paths: BTreeSet<PathBuf> = links.iter().flat_map(paths_of).collect();
+        Self { links, paths: Vec::from_iter(paths), options }
     }
 
     /// The commits that must be judged for a block to be judged as in a whole run: the block, and those before it
@@ -85,7 +82,7 @@ impl<'t> Trials<'t> {
         Ok((judged, outcomes))
     }
 
-    /// A suite that a link cannot affect keeps its parent's results.
+    /// Runs the suites on these commits. A suite that a link cannot affect keeps its parent's results.
     pub(super) fn run(
         &self,
         engine: &mut Engine<'_>,

@@ -6,7 +6,6 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::Result;
 
-use super::shared_build::SharedBuild;
 use super::stage::{Ending, Stage, WATCHING_MEMORY, judge, plan};
 use super::{Mutant, MutantOutcome, doubt};
 use crate::change::Change;
@@ -21,16 +20,16 @@ pub(super) struct Baselines {
     fault: OnceLock<String>,
 }
 
-struct Baseline {
-    whole: SuiteRun,
+pub(super) struct Baseline {
+    pub(super) whole: SuiteRun,
     /// For each mutated file that this suite can reach: what to run, likeliest killers first.
-    stages: BTreeMap<PathBuf, Vec<Stage>>,
-    options: RunOptions,
+    pub(super) stages: BTreeMap<PathBuf, Vec<Stage>>,
+    pub(super) options: RunOptions,
     endings: Mutex<Conclusions<Ending>>,
     /// How the mutants that the shared build did not kill ended there, by their keys.
-    in_shared_build: BTreeMap<String, MutantOutcome>,
+    pub(super) in_shared_build: BTreeMap<String, MutantOutcome>,
     /// The keys of the mutants that no doctest reaches.
-    unreached: BTreeSet<String>,
+    pub(super) unreached: BTreeSet<String>,
 }
 
 impl Baselines {
@@ -75,7 +74,7 @@ impl Baselines {
             });
         }
         if all.iter().all(|baseline| baseline.stages.is_empty()) {
-            return Ok(Err(doubt("there is no passing baseline: no test runs".to_owned(), "add a test")));
+            return Ok(Err(doubt("there is no passing baseline: no test runs", "add a test")));
         }
         Ok(Ok(Self { all, fault: OnceLock::new() }))
     }
@@ -86,28 +85,7 @@ impl Baselines {
         engine: &mut Engine<'_>,
         mutants: &[Mutant<'_>],
     ) -> Result<()> {
-        for Baseline { whole, stages, options, endings, in_shared_build, unreached } in &mut self.all {
-            // A build command would compile the shared build without what it needs.
-            if !whole.suite.runner.capabilities().builds_crates
-                || whole.report.is_whole
-                || whole.suite.settings.build.is_some()
-            {
-                continue;
-            }
-            let endings = endings.get_mut().unwrap_or_else(PoisonError::into_inner);
-            let is_untried =
-                |it: &&Mutant<'_>| stages.contains_key(it.path()) && endings.get(&it.key()).is_none();
-            let untried: Vec<_> = mutants.iter().filter(is_untried).collect();
-            let build = SharedBuild { whole, stages, options: *options };
-            *unreached = build.try_mutants(engine, &untried, &mut |mutant, ending| {
-                match ending.0 {
-                    MutantOutcome::Killed => endings.put(mutant.key(), ending)?,
-                    outcome => drop(in_shared_build.insert(mutant.key(), outcome)),
-                }
-                Ok(())
-            })?;
-        }
-        Ok(())
+        self.all.iter_mut().try_for_each(|baseline| baseline.try_in_shared_build(engine, mutants))
     }
 
     /// `None` if it is not known yet and may not be tried, or if the machine failed during its run.
@@ -141,7 +119,7 @@ impl Baselines {
 }
 
 impl Baseline {
-    fn endings(&self) -> MutexGuard<'_, Conclusions<Ending>> {
+    pub(super) fn endings(&self) -> MutexGuard<'_, Conclusions<Ending>> {
         self.endings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -5,7 +5,7 @@ mod shared_build;
 mod stage;
 mod switch;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -16,11 +16,11 @@ use self::baselines::Baselines;
 use crate::change::{Change, Part, Reader};
 use crate::engine::{Engine, Reuse, Shard};
 use crate::finding::{Finding, Rule, Severity};
-use crate::git::{Entry, Oid, Repo};
+use crate::git::{Oid, Repo};
 use crate::lang::{Mutation, Source, splice};
 use crate::{redact, store};
 
-/// One shard may say this, and the whole run not.
+/// Merging shards drops this message if another shard had a viable mutant.
 pub(crate) const NONE_VIABLE: &str = "no mutant that was tried compiles and loads, so nothing is known";
 
 pub(crate) struct Options {
@@ -79,13 +79,12 @@ impl Score {
 
 struct Mutant<'c> {
     source: &'c Source,
-    entry: Entry,
     mutation: Mutation,
     index: usize,
 }
 
-impl Mutant<'_> {
-    fn path(&self) -> &Path {
+impl<'c> Mutant<'c> {
+    fn path(&self) -> &'c Path {
         &self.source.path
     }
 
@@ -96,8 +95,8 @@ impl Mutant<'_> {
 
     fn tree(&self, repo: &Repo, tip: Oid) -> Result<Oid> {
         let Mutation { range, to, .. } = self.mutation.clone();
-        let oid = repo.write_blob(&splice(self.source.bytes(), vec![(range, to.into_bytes())]))?;
-        repo.edit_tree(tip, &BTreeMap::from([(self.path().to_owned(), Some(Entry { oid, ..self.entry }))]))
+        let bytes = splice(self.source.bytes(), vec![(range, to.into_bytes())]);
+        repo.with_files(tip, &[(self.path(), Some(&bytes))])
     }
 
     fn tried(&self, (result, test): (MutantOutcome, Option<String>)) -> Tried {
@@ -125,19 +124,13 @@ impl Mutant<'_> {
 pub(crate) fn mutate(engine: &mut Engine<'_>, change: &Change, options: &Options) -> Result<Score> {
     let (reader, mut score) = (Reader::new(engine.repo, change)?, Score::default());
     let (mut mutants, mut has_own_code) = (Vec::new(), false);
-    for file in change.edits(Part::Production) {
-        let Some(entry) = file.delta.new else { continue };
+    for file in change.edits(Part::Production).filter(|file| file.delta.new.is_some()) {
         match reader.read(file) {
             Ok(source) => {
                 let lines = file.production_lines(engine.repo)?;
                 has_own_code |= !lines.is_empty();
                 let mutations = source.mutations(&lines);
-                mutants.extend(mutations.into_iter().map(|mutation| Mutant {
-                    source,
-                    entry,
-                    mutation,
-                    index: 0,
-                }));
+                mutants.extend(mutations.into_iter().map(|mutation| Mutant { source, mutation, index: 0 }));
             }
             Err(reason) => {
                 has_own_code |= reason.is_a_gap();
@@ -147,13 +140,11 @@ pub(crate) fn mutate(engine: &mut Engine<'_>, change: &Change, options: &Options
     }
     if mutants.is_empty() {
         let next = "`git stdd prove --by hunk` works in any language";
-        score.findings.extend(
-            has_own_code.then(|| doubt("none of the changed code could be mutated".to_owned(), next)),
-        );
+        score.findings.extend(has_own_code.then(|| doubt("none of the changed code could be mutated", next)));
         return Ok(score);
     }
     score.untried = mutants.len();
-    mutants.sort_by_cached_key(|it| (it.source.path.as_path(), it.mutation.range.start, it.key()));
+    mutants.sort_by_cached_key(|it| (it.path(), it.mutation.range.start, it.key()));
     mutants.iter_mut().enumerate().for_each(|(index, mutant)| mutant.index = index);
     spread(&mut mutants);
     mutants.truncate(options.most.unwrap_or(usize::MAX));
@@ -179,30 +170,24 @@ pub(crate) fn mutate(engine: &mut Engine<'_>, change: &Change, options: &Options
         let has_time = *number == 1 || options.budget.is_none_or(|budget| started.elapsed() < budget);
         baselines.outcome(engine, mutant, has_time, &format!("on mutant {number} of {}", mutants.len()))
     })?;
-    let mut tried: Vec<_> =
-        mutants.iter().zip(outcomes).filter_map(|(mutant, outcome)| Some((mutant, outcome?))).collect();
-    tried.sort_by_key(|(mutant, _)| mutant.index);
-    score.mutants = tried.into_iter().map(|(mutant, outcome)| mutant.tried(outcome)).collect();
+    score.mutants = mutants.iter().zip(outcomes).filter_map(|(it, ending)| Some(it.tried(ending?))).collect();
+    score.mutants.sort_by_key(|mutant| mutant.index);
     score.untried -= score.mutants.len();
     score.findings.extend(baselines.spoilt_run());
-    score
-        .findings
-        .extend(score.mutants.iter().filter(|it| it.result == MutantOutcome::Survived).map(survivor));
+    let survivors = score.mutants.iter().filter(|it| it.result == MutantOutcome::Survived);
+    score.findings.extend(survivors.map(survivor));
     if score.mutants.iter().all(|mutant| mutant.result == MutantOutcome::Unviable) {
-        score.findings.push(doubt(
-            NONE_VIABLE.to_owned(),
-            "raise --max or --budget, or run `git stdd prove --by hunk`",
-        ));
+        score.findings.push(doubt(NONE_VIABLE, "raise --max or --budget, or run `git stdd prove --by hunk`"));
     }
     Ok(score)
 }
 
-/// An order that does not depend on which shard found what.
+/// Puts findings in an order that does not depend on which shard found what.
 pub(crate) fn sort(findings: &mut [Finding]) {
     findings.sort_by_cached_key(|it| (it.severity, it.path.clone(), it.line, it.message.clone()));
 }
 
-fn doubt(message: String, next: &str) -> Finding {
+fn doubt(message: impl Into<String>, next: &str) -> Finding {
     Finding::new(Rule::Inconclusive, message, next).with_severity(Severity::Error)
 }
 
@@ -216,19 +201,18 @@ fn survivor(mutant: &Tried) -> Finding {
     Finding::new(Rule::Survived, message, next).at(Path::new(&mutant.path), Some(mutant.line))
 }
 
-/// Every line gets one mutant before any gets two, and any start of the order covers the change evenly.
+/// Orders the mutants so that every line gets one before any gets two, and any first few cover the
+/// change evenly.
 fn spread(mutants: &mut [Mutant<'_>]) {
-    let lines: Vec<(&Path, usize)> =
-        mutants.iter().map(|it| (it.source.path.as_path(), it.mutation.line)).collect();
     let mut places: HashMap<(&Path, usize), (usize, usize)> = HashMap::new();
-    for line in lines {
+    for mutant in mutants.iter() {
         let next = places.len();
-        places.entry(line).or_insert((next, 0));
+        places.entry((mutant.path(), mutant.mutation.line)).or_insert((next, 0));
     }
     mutants.sort_by_cached_key(|mutant| store::sha256(mutant.key()));
     let mut ranks = vec![(0, 0); mutants.len()];
     for mutant in mutants.iter() {
-        let (place, taken) = places.entry((&mutant.source.path, mutant.mutation.line)).or_default();
+        let (place, taken) = places.entry((mutant.path(), mutant.mutation.line)).or_default();
         ranks[mutant.index] = (*taken, place.reverse_bits());
         *taken += 1;
     }

@@ -2,15 +2,16 @@
 //! so a survivor is always the very code that is shown.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::stage::{Ending, Stage, judge};
+use super::baselines::Baseline;
+use super::stage::{Stage, judge};
 use super::switch::MutantSchema;
 use super::{Mutant, MutantOutcome};
-use crate::engine::{Conditions, Engine, Reuse, SuiteRun};
+use crate::engine::{Conditions, Engine, Reuse};
 use crate::runner::{CargoScope, Outcome, Report, RunOptions};
 use crate::test_id::{DOCTEST, Selection, TestId};
 
@@ -19,52 +20,50 @@ const FEWEST_MUTANTS: usize = 6;
 /// Each round of compile errors can hide another.
 const MOST_BUILDS: usize = 4;
 
-pub(super) struct SharedBuild<'a> {
-    /// The run of the unmutated suite.
-    pub(super) whole: &'a SuiteRun,
-    pub(super) stages: &'a BTreeMap<PathBuf, Vec<Stage>>,
-    pub(super) options: RunOptions,
-}
-
 fn passed_doctests(report: &Report) -> Vec<&TestId> {
     let is_doctest = |id: &&TestId| id.names.last().is_some_and(|name| name.starts_with(DOCTEST));
     report.with(Outcome::Passed).filter(is_doctest).collect()
 }
 
-impl SharedBuild<'_> {
-    /// Tells `learn` of each mutant that died, or passed its likely killers. Returns the keys of those that no
+impl Baseline {
+    /// Records each mutant that dies in the shared build or passes its likely killers there, and those that no
     /// doctest can notice, since none enters their function.
-    pub(super) fn try_mutants<'m>(
-        &self,
+    pub(super) fn try_in_shared_build(
+        &mut self,
         engine: &mut Engine<'_>,
-        mutants: &[&'m Mutant<'m>],
-        learn: &mut dyn FnMut(&Mutant<'_>, Ending) -> Result<()>,
-    ) -> Result<BTreeSet<String>> {
-        let (suite, doctests) = (&self.whole.suite, passed_doctests(&self.whole.report));
-        let mut schema = MutantSchema::new(self.whole.tree, mutants);
-        if schema.choices().len() < FEWEST_MUTANTS
-            || doctests.len() == self.whole.report.with(Outcome::Passed).count()
-        {
-            return Ok(BTreeSet::new());
+        mutants: &[Mutant<'_>],
+    ) -> Result<()> {
+        let (suite, report) = (&self.whole.suite, &self.whole.report);
+        // A build command would compile the shared build without what it needs.
+        if !suite.runner.capabilities().builds_crates || report.is_whole || suite.settings.build.is_some() {
+            return Ok(());
         }
-        let Some(build_time) = self.build(engine, &mut schema)? else { return Ok(BTreeSet::new()) };
+        let is_untried =
+            |it: &&Mutant<'_>| self.stages.contains_key(it.path()) && self.endings().get(&it.key()).is_none();
+        let mut schema = MutantSchema::new(&self.whole, mutants.iter().filter(is_untried));
+        let doctests = passed_doctests(report);
+        if schema.choices().len() < FEWEST_MUTANTS || doctests.len() == report.with(Outcome::Passed).count() {
+            return Ok(());
+        }
+        let Some(build_time) = self.build(engine, &mut schema)? else { return Ok(()) };
         if !doctests.is_empty() {
-            let run = schema.run(engine, 0, suite, &Selection::All, self.conditions(CargoScope::Doctests))?;
+            let run = schema.run(engine, 0, &Selection::All, self.conditions(CargoScope::Doctests))?;
             if !run.passes() || passed_doctests(&run.report) != doctests {
-                return Ok(BTreeSet::new());
+                return Ok(());
             }
         }
-        let (unreached, conditions) = (schema.unreached(), self.conditions(CargoScope::AllButDoctests));
-        let rest = schema.run(engine, 0, suite, &Selection::All, conditions)?;
+        self.unreached = schema.unreached();
+        let conditions = self.conditions(CargoScope::AllButDoctests);
+        let rest = schema.run(engine, 0, &Selection::All, conditions)?;
         if !rest.passes() {
-            return Ok(unreached);
+            return Ok(());
         }
         let (choices, mut by_file) = (schema.choices(), BTreeMap::<&Path, Vec<Stage>>::new());
         for path in choices.iter().map(|(_, mutant)| mutant.path()).collect::<BTreeSet<_>>() {
             let Some((last, likely)) = self.stages[path].split_last() else { continue };
             let stages = by_file.entry(path).or_default();
             for stage in likely {
-                let alone = schema.run(engine, 0, suite, &stage.selection, conditions)?;
+                let alone = schema.run(engine, 0, &stage.selection, conditions)?;
                 stages.extend(alone.passes().then(|| stage.allowing(rest.duration)));
             }
             // A survivor passes the whole suite again, so it must cost less than the build that it may save.
@@ -74,13 +73,8 @@ impl SharedBuild<'_> {
             let purpose = &format!("on mutant {} of {} in a shared build", done + 1, choices.len());
             let mut ending = None;
             for Stage { selection, timeout } in by_file.get(mutant.path()).into_iter().flatten() {
-                let run = schema.run(
-                    engine,
-                    number,
-                    suite,
-                    selection,
-                    Conditions { purpose, ..conditions }.within(*timeout),
-                )?;
+                let conditions = Conditions { purpose, ..conditions }.within(*timeout);
+                let run = schema.run(engine, number, selection, conditions)?;
                 // The copies take room on the stack, so a crash may be theirs.
                 let has_crashed = run.report.with(Outcome::Broken).next().is_some();
                 ending = Some(judge(&run, &mutant.mutation))
@@ -89,9 +83,13 @@ impl SharedBuild<'_> {
                     break;
                 }
             }
-            ending.map(|ending| learn(mutant, ending)).transpose()?;
+            match ending {
+                Some(ending @ (MutantOutcome::Killed, _)) => self.endings().put(mutant.key(), ending)?,
+                Some((outcome, _)) => _ = self.in_shared_build.insert(mutant.key(), outcome),
+                None => {}
+            }
         }
-        Ok(unreached)
+        Ok(())
     }
 
     fn conditions(&self, scope: CargoScope) -> Conditions<'static> {
@@ -103,15 +101,9 @@ impl SharedBuild<'_> {
     /// Leaves out the copies that do not compile. Returns how long the rest took, if that compiles.
     fn build(&self, engine: &mut Engine<'_>, schema: &mut MutantSchema<'_>) -> Result<Option<Duration>> {
         for _ in 0..MOST_BUILDS {
-            schema.assemble(engine, self.whole.tree)?;
+            schema.assemble(engine)?;
             let started = Instant::now();
-            let run = schema.run(
-                engine,
-                0,
-                &self.whole.suite,
-                &Selection::All,
-                self.conditions(CargoScope::Nothing),
-            )?;
+            let run = schema.run(engine, 0, &Selection::All, self.conditions(CargoScope::Nothing))?;
             if run.report.problem.is_none() {
                 // What a build script or a macro made of them would not follow the choice.
                 schema.drop_entered();

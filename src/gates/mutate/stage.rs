@@ -21,7 +21,6 @@ pub(super) const WATCHING_MEMORY: RunOptions =
 /// An outcome, and the test that killed the mutant.
 pub(super) type Ending = (MutantOutcome, Option<String>);
 
-#[derive(Clone)]
 pub(super) struct Stage {
     pub(super) selection: Selection,
     pub(super) timeout: Duration,
@@ -32,7 +31,7 @@ impl Stage {
         Self { selection, timeout: usual * 3 + Duration::from_secs(5) }
     }
 
-    /// With time enough for a build in which the suite takes this long.
+    /// Returns this stage with enough time for a build in which the suite takes `usual`.
     pub(super) fn allowing(&self, usual: Duration) -> Self {
         let stage = Self::new(self.selection.clone(), usual);
         Self { timeout: stage.timeout.max(self.timeout), ..stage }
@@ -78,12 +77,8 @@ pub(super) fn plan(
             mutation: Mutation { range: end..end, to: "\n".to_owned(), ..first.mutation },
             ..**first
         };
-        let rebuilt = engine.run_suite(
-            &whole.suite,
-            harmless.tree(engine.repo, change.tip)?,
-            &Selection::All,
-            conditions,
-        )?;
+        let tree = harmless.tree(engine.repo, change.tip)?;
+        let rebuilt = engine.run_suite(&whole.suite, tree, &Selection::All, conditions)?;
         return Ok(vec![Stage::new(Selection::All, whole.duration.max(rebuilt.duration))]);
     }
     let likely = likely_killers(engine, change, &whole.suite, mutants)?;

@@ -10,9 +10,8 @@ use anyhow::Result;
 
 use super::Mutant;
 use crate::engine::{Conditions, Engine, Stage, SuiteRun};
-use crate::git::{Entry, Oid};
+use crate::git::Oid;
 use crate::lang::{Switch, splice};
-use crate::runner::Suite;
 use crate::test_id::Selection;
 
 /// Names the folder of the choice and the marks. The compiler reads it, since a test may clear its variables.
@@ -23,6 +22,8 @@ const MOST_COPIED: usize = 64 << 10;
 pub(super) struct MutantSchema<'m> {
     /// In the order of their places.
     functions: Vec<Function<'m>>,
+    /// The run of the unmutated suite.
+    whole: &'m SuiteRun,
     tree: Oid,
 }
 
@@ -43,21 +44,19 @@ struct Variant<'m> {
 
 impl<'m> MutantSchema<'m> {
     /// Takes those of `mutants` that only act when a function is called.
-    pub(super) fn new(tip: Oid, mutants: &[&'m Mutant<'m>]) -> Self {
+    pub(super) fn new(whole: &'m SuiteRun, mutants: impl Iterator<Item = &'m Mutant<'m>>) -> Self {
         let mut functions = BTreeMap::new();
-        for (number, &mutant) in (1..).zip(mutants) {
+        for (number, mutant) in (1..).zip(mutants) {
             let Some(switch) = mutant.source.language.switch(mutant.source, &mutant.mutation.range) else {
                 continue;
             };
-            let function = functions.entry((mutant.path(), switch.body.start)).or_insert(Function {
-                switch,
-                variants: Vec::new(),
-                was_entered: false,
-            });
+            let key = (mutant.path(), switch.body.start);
+            let function =
+                functions.entry(key).or_insert(Function { switch, variants: Vec::new(), was_entered: false });
             let fits = (function.variants.len() + 1) * function.switch.body.len() <= MOST_COPIED;
             function.variants.push(Variant { number, mutant, lines: fits.then_some(0..0) });
         }
-        Self { functions: functions.into_values().collect(), tree: tip }
+        Self { functions: functions.into_values().collect(), whole, tree: whole.tree }
     }
 
     /// The mutants that can be chosen, with their numbers.
@@ -91,10 +90,10 @@ impl<'m> MutantSchema<'m> {
     }
 
     /// Makes the tree that later trials run on.
-    pub(super) fn assemble(&mut self, engine: &Engine<'_>, tip: Oid) -> Result<()> {
-        let mut files = BTreeMap::new();
+    pub(super) fn assemble(&mut self, engine: &Engine<'_>) -> Result<()> {
+        let mut files = Vec::new();
         for functions in self.functions.chunk_by_mut(|one, other| one.path() == other.path()) {
-            let Mutant { source, entry, .. } = *functions[0].variants[0].mutant;
+            let source = functions[0].variants[0].mutant.source;
             let (mut edits, mut added_lines) = (Vec::new(), 0);
             for function in functions {
                 let opening = function.switch.body.start + 1;
@@ -105,9 +104,10 @@ impl<'m> MutantSchema<'m> {
             let mut bytes = splice(source.bytes(), edits);
             // A kept build would not run the build scripts and macros again, and they would leave no marks.
             bytes.extend(format!("\n// {:?}\n", SystemTime::now()).bytes());
-            files.insert(source.path.clone(), Some(Entry { oid: engine.repo.write_blob(&bytes)?, ..entry }));
+            files.push((source.path.as_path(), bytes));
         }
-        self.tree = engine.repo.edit_tree(tip, &files)?;
+        let files = Vec::from_iter(files.iter().map(|(path, bytes)| (*path, Some(&bytes[..]))));
+        self.tree = engine.repo.with_files(self.whole.tree, &files)?;
         Ok(())
     }
 
@@ -116,18 +116,17 @@ impl<'m> MutantSchema<'m> {
         &mut self,
         engine: &mut Engine<'_>,
         choice: u64,
-        suite: &Suite,
         selection: &Selection,
         conditions: Conditions<'_>,
     ) -> Result<SuiteRun> {
-        engine.run_observed(suite, self.tree, selection, conditions, &mut |run, stage| {
+        engine.run_observed(&self.whole.suite, self.tree, selection, conditions, &mut |run, stage| {
             if stage == Stage::BeforeTests {
                 run.environment.set(FOLDER, run.scratch);
                 fs_err::File::create(run.scratch.join("choice"))?.set_len(choice)?;
             } else if choice == 0 {
-                self.functions
-                    .iter_mut()
-                    .for_each(|it| it.was_entered |= run.scratch.join(it.mark()).exists());
+                for function in &mut self.functions {
+                    function.was_entered |= run.scratch.join(function.mark()).exists();
+                }
             }
             Ok(())
         })

@@ -5,14 +5,15 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Evidence, Method, Pair, Proof, Verdict};
+use super::{Evidence, Method, NO_TESTS, Pair, Proof, Verdict};
 use crate::change::{Change, Part, PathClassifier};
 use crate::engine::describe;
-use crate::finding::and_more;
-use crate::finding::{Finding, Rule, Severity};
+use crate::finding::{Finding, Rule, and_more};
 use crate::runner::{Outcome, RunProblem, TestResult};
 use crate::test_id::{Reported, Selection, SourceTest, TestId};
 
+const ONE_TEST: &str =
+    "the test command gives no report, so it counts as one test, judged from its console output";
 const OWN_CODE: &str =
     "make the tests import the code from their own folder, or set `setup` or `build` in .stdd.toml";
 
@@ -59,15 +60,13 @@ pub(super) fn unproven(
     classifier: &PathClassifier<'_>,
 ) -> Result<Proof> {
     let is_for_other_platforms = change.is_for_other_platforms(classifier)?;
-    let on_platform = || {
+    let on_platform = is_for_other_platforms.then(|| {
         let message = format!("the changed code does not run on {}", std::env::consts::OS);
-        is_for_other_platforms.then(|| {
-            Finding::new(Rule::Inconclusive, message, "run `git stdd prove` on the platform that it is for")
-        })
-    };
+        doubt(message, "run `git stdd prove` on the platform that it is for")
+    });
     // Hollowing has got round whatever kept tests from running on the reverted tree.
     let unsettled = || pairs.iter().filter(|pair| method == Method::Revert || pair.unreached().is_empty());
-    let reason = on_platform()
+    let reason = on_platform
         .or_else(|| unsettled().find_map(problem))
         .or_else(|| pairs.iter().find_map(regression))
         .or_else(|| pairs.iter().find_map(stale_code))
@@ -78,7 +77,7 @@ pub(super) fn unproven(
         return Ok(inconclusive(reason, pairs));
     }
     let message = match pairs.iter().map(|pair| pair.with.report.with(Outcome::Passed).count()).sum() {
-        0 => "there are no tests, so nothing would notice if this change were taken away".to_owned(),
+        0 => NO_TESTS.to_owned(),
         _ if method == Method::Hollow => {
             "the tests need this change's new names, but pass with its behaviour taken out".to_owned()
         }
@@ -98,11 +97,17 @@ pub(super) fn unproven(
     Ok(Proof { method, ..Proof::new(Verdict::Unguarded, findings) })
 }
 
-/// Why tests that were compared settle nothing, if they do not.
-pub(super) fn unsettled(change: &Change, pairs: &[Pair]) -> Option<Finding> {
-    pairs
-        .iter()
-        .find_map(|pair| problem(pair).or_else(|| only_broken(change, pair)).or_else(|| stale_code(pair)))
+/// The verdict where tests were compared and none proves the change.
+pub(super) fn unsettled(change: &Change, pairs: &[Pair]) -> Proof {
+    let reason = |pair| problem(pair).or_else(|| only_broken(change, pair)).or_else(|| stale_code(pair));
+    match pairs.iter().find_map(reason) {
+        Some(reason) => inconclusive(reason, pairs),
+        None => Proof::new(Verdict::Unguarded, Vec::new()),
+    }
+}
+
+fn doubt(message: String, next: &str) -> Finding {
+    Finding::new(Rule::Inconclusive, message, next)
 }
 
 /// A problem that running more tests cannot get round.
@@ -128,7 +133,7 @@ fn problem(pair: &Pair) -> Option<Finding> {
         }
         _ => THROUGH_OLD_NAMES,
     };
-    Some(Finding::new(Rule::Inconclusive, format!("{side} the change, {problem}"), next))
+    Some(doubt(format!("{side} the change, {problem}"), next))
 }
 
 const THROUGH_OLD_NAMES: &str = "test the behaviour through names that the old code has too, \
@@ -140,14 +145,7 @@ fn regression(pair: &Pair) -> Option<Finding> {
     let broken: Vec<_> = pair.with.report.failures().filter(|(id, _)| passed_before(id)).collect();
     let (id, result) = broken.first()?;
     let message = format!("the change breaks a test: {}{}", describe(id, result), and_more(broken.len()));
-    Some(
-        Finding::new(
-            Rule::Inconclusive,
-            message,
-            "mend the code, or the test if it is the one that is wrong",
-        )
-        .about(id),
-    )
+    Some(doubt(message, "mend the code, or the test if it is the one that is wrong").about(id))
 }
 
 /// Tests that pass with the change, and never reach their assertions without it.
@@ -160,17 +158,13 @@ fn only_broken(change: &Change, pair: &Pair) -> Option<Finding> {
     unreached.sort_by_cached_key(|(id, result)| (!own.includes(id), **result == absent));
     let (id, result) = unreached.first()?;
     let message = format!("without the change, {}{}", describe(id, result), and_more(unreached.len()));
-    Some(Finding::new(Rule::Inconclusive, message, THROUGH_OLD_NAMES).about(id))
+    Some(doubt(message, THROUGH_OLD_NAMES).about(id))
 }
 
 fn stale_code(pair: &Pair) -> Option<Finding> {
     let copy = pair.with.stale_copy()?;
     let message = format!("the tests may have used an installed copy of the code, not the sandbox's: {copy}");
-    Some(Finding::new(
-        Rule::Inconclusive,
-        message,
-        "install the project as editable or linked, or set `build` in .stdd.toml",
-    ))
+    Some(doubt(message, "install the project as editable or linked, or set `build` in .stdd.toml"))
 }
 
 /// A borrowed file that may have been built from what the change edits.
@@ -178,29 +172,23 @@ fn stale_build(change: &Change, pair: &Pair) -> Option<Finding> {
     let stem = |path: &Path| {
         path.file_name().map(|name| name.to_string_lossy().split('.').next().unwrap_or_default().to_owned())
     };
-    let has_extension = |path: &Path, known: &[&str]| {
-        path.extension().is_some_and(|it| known.iter().any(|known| it == *known))
-    };
     let is_built = |borrowed: &&String| {
         let borrowed = Path::new(borrowed);
+        let is_native = borrowed.extension().is_some_and(|it| it == "so" || it == "node");
+        let is_made_from = |source: &Path| {
+            let is_namesake =
+                stem(borrowed).zip(stem(source)).is_some_and(|(made, from)| made.starts_with(&from));
+            is_native && crate::lang::is_native_source(source)
+                || is_namesake && borrowed.extension() != source.extension()
+        };
         borrowed.iter().any(|name| ["dist", "build", "out", "lib", "bin"].iter().any(|it| name == *it))
-            || change.edits(Part::Production).map(|file| file.delta.path.as_path()).any(|source| {
-                has_extension(borrowed, &["so", "node"]) && crate::lang::is_native_source(source)
-                    || borrowed.extension() != source.extension()
-                        && stem(borrowed)
-                            .zip(stem(source))
-                            .is_some_and(|(made, from)| made.starts_with(&from))
-            })
+            || change.edits(Part::Production).any(|file| is_made_from(&file.delta.path))
     };
     let built =
         pair.with.borrowed.iter().find(is_built).filter(|_| pair.with.suite.settings.build.is_none())?;
     let message =
         format!("{built} was copied from your checkout, and may be a stale build of the changed code");
-    Some(Finding::new(
-        Rule::Inconclusive,
-        message,
-        "set `build` in .stdd.toml, so that each tree makes its own",
-    ))
+    Some(doubt(message, "set `build` in .stdd.toml, so that each tree makes its own"))
 }
 
 /// The change's own tests were skipped or never collected, or nothing passes at all.
@@ -210,20 +198,14 @@ fn own_tests_idle(change: &Change, pairs: &[Pair]) -> Option<Finding> {
     let has =
         |test: &SourceTest, outcome| reported.of(test).iter().any(|(_, result)| result.outcome == outcome);
     let passes = |test: &SourceTest| has(test, Outcome::Passed);
-    let doubt = |message: String, next| Some(Finding::new(Rule::Inconclusive, message, next));
     // A name that is made up as it runs may stand for several tests.
     let is_several =
         |test: &SourceTest| test.names.iter().any(|name| name.contains(crate::test_id::ANY_TEXT));
-    for touched in change
-        .touched()
-        .filter(|touched| !passes(&touched.test) || touched.is_new && is_several(&touched.test))
-    {
-        if has(&touched.test, Outcome::Skipped) {
-            let finding = doubt(
-                format!("{} is skipped", touched.test),
-                "make it run here, or prove the change where it does",
-            );
-            return finding.map(|it| it.at(&touched.test.path, Some(touched.line)));
+    for touched in change.touched() {
+        let test = &touched.test;
+        if has(test, Outcome::Skipped) && (!passes(test) || touched.is_new && is_several(test)) {
+            let next = "make it run here, or prove the change where it does";
+            return Some(doubt(format!("{test} is skipped"), next).at(&test.path, Some(touched.line)));
         }
     }
     // Many projects do not run their doctests, and some reports name no files.
@@ -231,15 +213,13 @@ fn own_tests_idle(change: &Change, pairs: &[Pair]) -> Option<Finding> {
     let names_files = pairs.iter().all(|pair| pair.with.names_tests());
     if let Some(first) = named.first().filter(|_| names_files && !named.iter().any(|it| passes(&it.test))) {
         let next = "give it a name and a place that the runner collects, or set `command` in .stdd.toml (for a feature flag, say)";
-        return doubt(format!("the test command does not run {}", first.test), next)
-            .map(|it| it.at(&first.test.path, Some(first.line)));
+        let finding = doubt(format!("the test command does not run {}", first.test), next);
+        return Some(finding.at(&first.test.path, Some(first.line)));
     }
     let (id, result) =
         results().next().filter(|_| results().all(|(_, result)| result.outcome != Outcome::Passed))?;
-    doubt(
-        format!("no test passes with the change: {}", describe(id, result)),
-        "make the tests run and pass first",
-    )
+    let message = format!("no test passes with the change: {}", describe(id, result));
+    Some(doubt(message, "make the tests run and pass first"))
 }
 
 /// New tests that would pass without the change too.
@@ -262,9 +242,8 @@ fn idle_tests(change: &Change, pairs: &[Pair]) -> Vec<Finding> {
     idle.map(|touched| {
         let message = format!("the new test {} passes either way", touched.test);
         let next = "if it was meant to guard this change, make it assert what the change does";
-        let finding =
-            Finding::new(Rule::PassesEitherWay, message, next).at(&touched.test.path, Some(touched.line));
-        Finding { test: Some(touched.test.to_string()), ..finding }
+        let finding = Finding::new(Rule::PassesEitherWay, message, next);
+        finding.at(&touched.test.path, Some(touched.line)).about(&touched.test)
     })
     .collect()
 }
@@ -279,19 +258,12 @@ fn remarks(pairs: &[Pair]) -> Vec<Finding> {
         if let Some((id, result)) = failing.first() {
             let message =
                 format!("with and without the change, {}{}", describe(id, result), and_more(failing.len()));
-            findings.push(
-                Finding::new(Rule::InheritedFailure, message, "it does not bear on this verdict").about(id),
-            );
+            let next = "it does not bear on this verdict";
+            findings.push(Finding::new(Rule::InheritedFailure, message, next).about(id));
         }
-        let console = pair.with.report.from_console.then(|| {
-            "the test command gives no report, so it counts as one test, judged from its console output"
-                .to_owned()
-        });
-        for note in pair.with.notes.iter().cloned().chain(console) {
-            findings.push(
-                Finding::new(Rule::Environment, note, "see docs/settings.md").with_severity(Severity::Note),
-            );
-        }
+        let console = pair.with.report.from_console.then_some(ONE_TEST);
+        let notes = pair.with.notes.iter().map(String::as_str).chain(console);
+        findings.extend(notes.map(|note| Finding::new(Rule::Environment, note, "see docs/settings.md")));
     }
     findings.dedup();
     findings

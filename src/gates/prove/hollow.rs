@@ -1,14 +1,12 @@
 //! The second try, for tests that cannot even load without the change's new names.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 
 use super::{Method, Pair, Proof, Prover, explain};
 use crate::change::Misfits;
 use crate::lang::Neutral;
 use crate::runner::{Outcome, RunProblem};
-use crate::test_id::{Selection, SourceTest, TestId};
+use crate::test_id::{Selection, TestId};
 
 /// Each round of compile errors can hide another.
 const ROUNDS: usize = 4;
@@ -25,7 +23,7 @@ impl Prover<'_, '_> {
         let hung =
             |pair: &Pair| pair.trials().any(|it| matches!(it.report.problem, Some(RunProblem::TimedOut(_))));
         let stuck: Vec<&Pair> = pairs.iter().filter(|pair| !pair.unreached().is_empty()).collect();
-        if !self.may_hollow || stuck.is_empty() || pairs.iter().any(hung) {
+        if !self.options.may_hollow || stuck.is_empty() || pairs.iter().any(hung) {
             return Ok(Hollowed::Unsettled);
         }
         let mut is_unnoticed = false;
@@ -54,13 +52,8 @@ impl Prover<'_, '_> {
     /// Runs the unreached tests on a hollow tree, leaving alone whatever does not compile there.
     /// Also says whether all of the change's behaviour was out.
     fn try_hollow(&mut self, pair: &Pair, neutral: Neutral) -> Result<Option<(Pair, bool)>> {
-        let witnesses: BTreeSet<TestId> = pair.unreached().into_iter().cloned().collect();
-        let selection = match &pair.selection {
-            Selection::All => {
-                Selection::only(witnesses.iter().map(|id| SourceTest::covering(&TestId::of_unit(&id.unit))))
-            }
-            own => own.clone(),
-        };
+        let unreached = pair.unreached();
+        let selection = pair.narrowed_to(&unreached);
         let mut misfits = Misfits::new();
         for _ in 0..ROUNDS {
             let Some(hollow) = self.change.hollowed(self.engine.repo, neutral, &misfits)? else { break };
@@ -68,8 +61,8 @@ impl Prover<'_, '_> {
             let found = hollow.misfits(self.engine.repo, &trial.report.compile_errors)?;
             if found.is_subset(&misfits) {
                 let is_complete = hollow.is_complete && trial.report.problem.is_none();
-                let (with, without) = (pair.with.clone(), Some(trial));
-                let tried = Pair { selection, with, without, witnesses: Some(witnesses) };
+                let witnesses = Some(unreached.into_iter().cloned().collect());
+                let tried = Pair { selection, with: pair.with.clone(), without: Some(trial), witnesses };
                 return Ok(Some((tried, is_complete)));
             }
             misfits.extend(found);
@@ -77,15 +70,14 @@ impl Prover<'_, '_> {
         Ok(None)
     }
 
-    /// An untouched test that passed at the base can only show that hollowing took out too much.
+    /// Drops the untouched tests that passed at the base, which only show that hollowing took too much.
     fn dismiss_old_tests(&mut self, pair: &mut Pair) -> Result<()> {
         let own = Selection::only(self.own.iter().cloned());
         let is_touched = |id: &TestId| pair.with.report.from_console || own.includes(id);
         let untouched: Vec<TestId> =
             pair.proving().into_iter().filter(|id| !is_touched(id)).cloned().collect();
         if !untouched.is_empty() {
-            let selection = Selection::only(untouched.iter().map(SourceTest::covering));
-            let before = self.run_without(&pair.with, self.change.base, &selection)?;
+            let before = self.run_without(&pair.with, self.change.base, &Selection::covering(&untouched))?;
             let passed =
                 |id: &TestId| untouched.contains(id) && before.report.outcome(id) == Some(Outcome::Passed);
             pair.witnesses.iter_mut().for_each(|witnesses| witnesses.retain(|id| !passed(id)));

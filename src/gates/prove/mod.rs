@@ -19,6 +19,9 @@ use crate::git::Oid;
 use crate::runner::{Outcome, RunProblem, Suite};
 use crate::test_id::{Selection, SourceTest, TestId};
 
+pub(super) const NO_TESTS: &str =
+    "there are no tests, so nothing would notice if this change were taken away";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Verdict {
@@ -62,23 +65,24 @@ impl Proof {
         Self { verdict, method: Method::Revert, evidence: Vec::new(), findings }
     }
 
-    /// Its findings for somebody who asked for the proof, to whom a verdict that does not hold is an error.
+    /// Returns the findings for whoever asked for the proof: a verdict that does not hold is an error.
     pub(crate) fn demands(&self) -> Vec<Finding> {
-        let is_error =
-            |index: usize, it: &Finding| index == 0 && !self.verdict.holds() || it.rule == Rule::Unguarded;
-        let raised = |(index, it): (usize, Finding)| {
-            if is_error(index, &it) { it.with_severity(Severity::Error) } else { it }
-        };
-        self.findings.iter().cloned().enumerate().map(raised).collect()
+        let mut findings = self.findings.clone();
+        for (index, finding) in findings.iter_mut().enumerate() {
+            if index == 0 && !self.verdict.holds() || finding.rule == Rule::Unguarded {
+                finding.severity = Severity::Error;
+            }
+        }
+        findings
     }
 
-    /// Once the policy has finished its findings: an unguarded change can be waived, and a lack of evidence cannot.
+    /// Whether it holds after the policy, which can waive an unguarded change but not a lack of evidence.
     pub(crate) fn holds(&self) -> bool {
         self.verdict.holds()
             || self.verdict == Verdict::Unguarded && !self.findings.iter().any(Finding::is_error)
     }
 
-    /// The names of those that prove it.
+    /// The names of the tests that prove it.
     pub(crate) fn tests(&self) -> Vec<String> {
         self.evidence.iter().map(|evidence| evidence.test.clone()).collect()
     }
@@ -134,6 +138,15 @@ impl Pair {
         self.with.report.with(Outcome::Passed).filter(is_unreached).collect()
     }
 
+    /// Narrows a selection of all tests to the files of `ids`. Files stay whole, since a test may lean on
+    /// the one before it.
+    fn narrowed_to(&self, ids: &[&TestId]) -> Selection {
+        match &self.selection {
+            Selection::All => Selection::only(ids.iter().map(|id| SourceTest::whole_file(&id.unit))),
+            own => own.clone(),
+        }
+    }
+
     fn trials(&self) -> impl Iterator<Item = &SuiteRun> {
         std::iter::once(&self.with).chain(&self.without)
     }
@@ -154,12 +167,11 @@ fn prove_with(
         return Ok(explain::nothing_to_prove(change));
     }
     let suites = engine.suites_for(change)?;
-    let Options { reuse, may_hollow } = options;
     let reverted = change.reverted(engine.repo)?;
-    let mut prover = Prover { engine, change, own, reverted, reuse, may_hollow, used_stored_failure: false };
+    let mut prover = Prover { engine, change, own, reverted, options, used_stored_failure: false };
     let proof = prover.prove(&suites)?;
     if proof.verdict == Verdict::Inconclusive && prover.used_stored_failure {
-        prover.reuse = Reuse::Never;
+        prover.options.reuse = Reuse::Never;
         return prover.prove(&suites);
     }
     Ok(proof)
@@ -173,23 +185,10 @@ pub(crate) fn prove_against(
     with: &SuiteRun,
     reverted: Oid,
 ) -> Result<(Proof, Option<SuiteRun>)> {
-    let mut prover = Prover {
-        engine,
-        change,
-        own: &[],
-        reverted,
-        reuse: Reuse::Never,
-        may_hollow: false,
-        used_stored_failure: false,
-    };
+    let options = Options { reuse: Reuse::Never, may_hollow: false };
+    let mut prover = Prover { engine, change, own: &[], reverted, options, used_stored_failure: false };
     let mut pairs = [Pair::new(with.clone())];
-    let proof = match prover.settle(&mut pairs)? {
-        Some(proof) => proof,
-        None => explain::unsettled(change, &pairs)
-            .map_or(Proof::new(Verdict::Unguarded, Vec::new()), |reason| {
-                explain::inconclusive(reason, &pairs)
-            }),
-    };
+    let proof = prover.settle(&mut pairs)?.unwrap_or_else(|| explain::unsettled(change, &pairs));
     Ok((proof, pairs[0].without.take()))
 }
 
@@ -198,13 +197,12 @@ struct Prover<'p, 'a> {
     change: &'p Change,
     own: &'p [SourceTest],
     reverted: Oid,
-    reuse: Reuse,
-    may_hollow: bool,
+    options: Options,
     used_stored_failure: bool,
 }
 
 impl Prover<'_, '_> {
-    /// The change's own tests first, and every test only if they settle nothing.
+    /// Tries the change's own tests first, and every test only if they settle nothing.
     fn prove(&mut self, suites: &[Suite]) -> Result<Proof> {
         let mut pairs = self.start(&Plan::only(suites, self.own))?;
         if let Some(proof) = self.settle(&mut pairs)? {
@@ -230,7 +228,7 @@ impl Prover<'_, '_> {
     /// Runs tests with the change.
     fn start(&mut self, plan: &Plan) -> Result<Vec<Pair>> {
         let results =
-            self.engine.run(self.change.tip, plan, Conditions::new("with the change", self.reuse))?;
+            self.engine.run(self.change.tip, plan, Conditions::new("with the change", self.options.reuse))?;
         results.runs.iter().for_each(|run| self.note_if_stored(run));
         Ok(results.require_runners()?.runs.into_iter().map(Pair::new).collect())
     }
@@ -239,15 +237,11 @@ impl Prover<'_, '_> {
     fn run_without(&mut self, with: &SuiteRun, tree: Oid, selection: &Selection) -> Result<SuiteRun> {
         // A failure at the base excuses a test, and nothing confirms it later.
         let is_base = tree == self.change.base && tree != self.reverted;
-        let reuse = if is_base { self.reuse.min(Reuse::IfPassing) } else { self.reuse };
+        let reuse = if is_base { self.options.reuse.min(Reuse::IfPassing) } else { self.options.reuse };
         // Old code may hang where the new does not. A command that we cannot see into may rebuild first.
         let limit = with.duration * 10 + Duration::from_secs(if with.report.is_whole { 120 } else { 30 });
-        let run = self.engine.contrast(
-            with,
-            tree,
-            selection,
-            Conditions::new("without the change", reuse).within(limit),
-        )?;
+        let conditions = Conditions::new("without the change", reuse).within(limit);
+        let run = self.engine.contrast(with, tree, selection, conditions)?;
         self.note_if_stored(&run);
         Ok(run)
     }
@@ -259,10 +253,8 @@ impl Prover<'_, '_> {
 
     /// A verdict, if these trials give one that more tests could not alter.
     fn settle(&mut self, pairs: &mut [Pair]) -> Result<Option<Proof>> {
-        for index in 0..pairs.len() {
-            if let Some(reason) =
-                self.own_failure(&pairs[index])?.or_else(|| explain::fatal_problem(&pairs[index]))
-            {
+        for pair in &*pairs {
+            if let Some(reason) = self.own_failure(pair)?.or_else(|| explain::fatal_problem(pair)) {
                 return Ok(Some(explain::inconclusive(reason, pairs)));
             }
         }
@@ -293,7 +285,7 @@ impl Prover<'_, '_> {
         let mut failing: Vec<_> = pair.with.report.failures().filter(|(id, _)| is_own(id)).collect();
         let any_passed = pair.with.report.with(Outcome::Passed).any(is_own);
         if !failing.is_empty() && any_passed {
-            let selection = Selection::only(failing.iter().map(|(id, _)| SourceTest::covering(id)));
+            let selection = Selection::covering(failing.iter().map(|(id, _)| *id));
             let before = self.run_without(&pair.with, self.change.base, &selection)?;
             failing.retain(|(id, result)| before.report.results.get(id) != Some(result));
         }
@@ -311,15 +303,9 @@ impl Prover<'_, '_> {
     fn repeat(&mut self, pair: &Pair) -> Result<Result<Vec<Evidence>, Finding>> {
         let proving = pair.proving();
         let Some(without) = &pair.without else { return Ok(Ok(Vec::new())) };
-        let selection = match &pair.selection {
-            _ if without.report.problem.is_some() => {
-                Selection::only(proving.iter().map(|id| SourceTest::covering(id)))
-            }
-            // Whole files, since a test may lean on the one before it.
-            Selection::All => {
-                Selection::only(proving.iter().map(|id| SourceTest::covering(&TestId::of_unit(&id.unit))))
-            }
-            own => own.clone(),
+        let selection = match without.report.problem {
+            Some(_) => Selection::covering(proving.iter().copied()),
+            None => pair.narrowed_to(&proving),
         };
         // This order switches trees once, and catches a test that fails every other time.
         if let Some(unsteady) = self.engine.confirm(&[without, &pair.with], &selection, &proving)?.first() {

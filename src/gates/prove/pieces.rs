@@ -1,8 +1,6 @@
 //! A proof for each file or hunk, since one good test can carry a change full of untested lines.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -11,7 +9,7 @@ use super::{Options, Proof, Verdict, prove, prove_with};
 use crate::change::{Change, Changed, Hunks, Part};
 use crate::engine::Engine;
 use crate::finding::{Finding, Rule};
-use crate::git::{Entry, Oid, Repo};
+use crate::git::{Oid, Repo};
 use crate::lang::Source;
 use crate::redact;
 
@@ -70,13 +68,8 @@ pub(crate) fn by_pieces(
                 }
                 _ => {}
             }
-            pieces.push(Piece {
-                path: path.to_string_lossy().into(),
-                line,
-                lines,
-                verdict,
-                tests: proof.tests(),
-            });
+            let path = path.to_string_lossy().into();
+            pieces.push(Piece { path, line, lines, verdict, tests: proof.tests() });
         }
     }
     if !unguarded.is_empty() {
@@ -100,7 +93,7 @@ fn removed_names(piece: &Changed) -> Option<String> {
 fn trees(repo: &Repo, change: &Change, file: &Changed, grain: Grain) -> Result<Vec<Oid>> {
     let path = &file.delta.path;
     let whole = change.reverted_where(repo, |other| other.delta.path == *path)?;
-    let (Grain::Hunk, Some(entry), Some(new)) = (grain, file.delta.new, repo.read(change.tip, path)?) else {
+    let (Grain::Hunk, Some(new)) = (grain, repo.read(change.tip, path)?) else {
         return Ok(vec![whole]);
     };
     let old = match (&file.new, repo.read(whole, &file.delta.old_path)?) {
@@ -116,8 +109,7 @@ fn trees(repo: &Repo, change: &Change, file: &Changed, grain: Grain) -> Result<V
         return Ok(vec![whole]);
     }
     let without = |left_out: usize| {
-        let oid = repo.write_blob(&hunks.applying(|index| index != left_out))?;
-        repo.edit_tree(change.tip, &BTreeMap::from([(PathBuf::from(path), Some(Entry { oid, ..entry }))]))
+        repo.with_files(change.tip, &[(path, Some(&hunks.applying(|index| index != left_out)))])
     };
     (0..hunks.list.len()).map(without).collect()
 }

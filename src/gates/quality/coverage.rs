@@ -19,7 +19,7 @@ pub(super) struct Lines(BTreeMap<PathBuf, BTreeMap<usize, bool>>);
 pub(crate) struct Share {
     pub(crate) covered: usize,
     pub(crate) lines: usize,
-    /// `None` of no lines.
+    /// `None` if there are no lines.
     pub(crate) percent: Option<f64>,
 }
 

@@ -42,7 +42,12 @@ impl Inspector<'_> {
         Ok(())
     }
 
-    pub(super) fn reports(&self, run: &Run<'_>) -> Vec<PathBuf> {
+    /// Removes the reports that were committed or borrowed, which are about some other code.
+    pub(super) fn remove_reports(&self, run: &Run<'_>) -> Result<()> {
+        Ok(self.reports(run).iter().try_for_each(|old| fs_err::remove_file(run.root.join(old)))?)
+    }
+
+    fn reports(&self, run: &Run<'_>) -> Vec<PathBuf> {
         static NAME: LazyLock<Regex> = crate::pattern!(
             r"(^|/)(lcov\.info|[^/]*\.lcov|cover(age)?\.(xml|info|out)|cobertura[^/]*\.xml)$"
         );
@@ -74,11 +79,8 @@ impl Inspector<'_> {
             let is_gating = [threshold, changed_threshold].into_iter().flatten().any(|least| *least > 0.0);
             let is_asked_for = coverage.as_ref().is_some_and(|command| !command.is_empty());
             let severity = is_gating.then_some(Severity::Error).or(is_asked_for.then_some(Severity::Warning));
-            let why = self
-                .unmeasured
-                .take()
-                .unwrap_or("the tests left no LCOV or Cobertura report on this code".to_owned());
-            self.not_run("coverage", why, severity);
+            let no_report = "the tests left no LCOV or Cobertura report on this code".to_owned();
+            self.not_run("coverage", self.unmeasured.clone().unwrap_or(no_report), severity);
             return Ok(());
         }
         let mut hits = Vec::new();
@@ -96,11 +98,8 @@ impl Inspector<'_> {
             let lines = self.lines.among(path, &changed).unwrap_or_else(unloaded);
             let missed: Vec<String> = lines.iter().filter(|it| !it.1).map(|it| it.0.to_string()).collect();
             if let Some((first, _)) = lines.iter().find(|it| !it.1) {
-                let finding = Finding::new(
-                    Rule::Coverage,
-                    format!("no test runs the changed lines {}", missed.join(", ")),
-                    "add a test that does",
-                );
+                let message = format!("no test runs the changed lines {}", missed.join(", "));
+                let finding = Finding::new(Rule::Coverage, message, "add a test that does");
                 self.inspection.findings.push(finding.at(path, Some(*first)).with_severity(Severity::Note));
             }
             hits.extend(lines.into_iter().map(|(_, hit)| hit));
@@ -112,11 +111,8 @@ impl Inspector<'_> {
             if let Some(least) = least.filter(|least| share.percent.is_some_and(|percent| percent < *least)) {
                 status = StepStatus::Failed;
                 let message = format!("coverage of {what} lines is {share}, below the threshold of {least}%");
-                self.inspection.findings.push(Finding::new(
-                    Rule::Coverage,
-                    message,
-                    "add tests for the lines that none runs",
-                ));
+                let next = "add tests for the lines that none runs";
+                self.inspection.findings.push(Finding::new(Rule::Coverage, message, next));
             }
         }
         self.step("coverage", status, format!("changed lines: {changed}; all lines: {overall}"), None);

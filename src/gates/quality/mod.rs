@@ -2,7 +2,9 @@
 
 mod coverage;
 mod measure;
-mod policy;
+
+use std::num::NonZeroU64;
+use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -10,18 +12,17 @@ use serde::Serialize;
 use self::coverage::Lines;
 pub(crate) use self::coverage::Share;
 use crate::change::Change;
-use crate::config;
+use crate::config::{self, Config, Mode, Planning, SuiteSettings};
 use crate::engine::{Conditions, Engine, NO_RUNNER, Reuse, Stage, SuiteRun, TreeResults};
 use crate::finding::{Finding, Rule, Severity};
 use crate::process::{Exit, Finished};
-use crate::runner::{self, Outcome, Run, RunProblem, last_lines, tools};
+use crate::runner::{self, Outcome, Run, RunProblem, last_lines, tools, with_files};
 use crate::test_id::Selection;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum StepStatus {
-    #[serde(rename = "passed")]
     Passed,
-    #[serde(rename = "failed")]
     Failed,
     #[serde(rename = "not run")]
     NotRun,
@@ -70,7 +71,7 @@ pub(crate) fn inspect(
     is_forced_strict: bool,
 ) -> Result<Inspection> {
     let mut config = engine.config.clone();
-    let timeout = policy::complete(&mut config, &engine.repo.root, change)?;
+    let timeout = complete_settings(&mut config, &engine.repo.root, change)?;
     let settings = &config.quality;
     let mut suites = runner::suites(engine.repo, change.tip, &config.suites)?;
     let has_tests = !suites.is_empty();
@@ -84,20 +85,11 @@ pub(crate) fn inspect(
         suite.settings.timeout = suite.settings.timeout.or(timeout);
         // The tests go first, since a linter may rewrite files.
         let conditions = Conditions::new("for quality", Reuse::Never);
-        let tests = engine.run_observed(
-            suite,
-            change.tip,
-            &Selection::All,
-            conditions,
-            &mut |run, stage| match stage {
-                // A report that was committed or borrowed is about some other code.
-                Stage::BeforeTests => inspector
-                    .reports(run)
-                    .iter()
-                    .try_for_each(|old| Ok(fs_err::remove_file(run.root.join(old))?)),
-                Stage::AfterTests => inspector.measure(run, index == 0),
-            },
-        )?;
+        let mut observe = |run: &mut Run<'_>, stage| match stage {
+            Stage::BeforeTests => inspector.remove_reports(run),
+            Stage::AfterTests => inspector.measure(run, index == 0),
+        };
+        let tests = engine.run_observed(suite, change.tip, &Selection::All, conditions, &mut observe)?;
         engine.with_sandbox(suite, change.tip, "for quality", |run| {
             runner::isolate(run);
             inspector.tool(run, "lint", Rule::Lint, (&settings.lint, index == 0), tools::linter)?;
@@ -111,15 +103,30 @@ pub(crate) fn inspect(
     }
     inspector.conclude_coverage(engine, change)?;
     let mut inspection = inspector.inspection;
-    let strict = if is_forced_strict { Some(true) } else { settings.strict };
-    for finding in inspection.findings.iter_mut().filter(|finding| finding.severity != Severity::Note) {
-        finding.severity = match strict {
-            Some(true) => Severity::Error,
-            Some(false) => Severity::Warning,
-            None => finding.severity,
-        };
+    if let Some(is_strict) = is_forced_strict.then_some(true).or(settings.strict) {
+        for finding in inspection.findings.iter_mut().filter(|finding| finding.severity != Severity::Note) {
+            finding.severity = if is_strict { Severity::Error } else { Severity::Warning };
+        }
     }
     Ok(inspection)
+}
+
+/// Fills in what `config` leaves open from `.planning/config.json`.
+/// Returns the time limit for suites that set none.
+fn complete_settings(config: &mut Config, root: &Path, change: &Change) -> Result<Option<NonZeroU64>> {
+    let planning = Planning::load(root)?;
+    let by_mode = (config.mode == Mode::Strict).then_some(true);
+    config.quality.strict = config.quality.strict.or(by_mode).or(planning.hooks.quality_gate_strict);
+    config.quality.threshold = config.quality.threshold.or(planning.hooks.coverage_threshold);
+    if let Some(command) =
+        planning.gates.test_command.filter(|it| config.suites.is_empty() && !it.trim().is_empty())
+    {
+        let mut files: Vec<_> = change.own_tests().into_iter().map(|test| test.path).collect();
+        files.dedup();
+        let command = with_files(&command, files);
+        config.suites.push(SuiteSettings { command: Some(command), ..SuiteSettings::default() });
+    }
+    Ok(planning.gates.timeout.and_then(NonZeroU64::new))
 }
 
 struct Inspector<'s> {
@@ -137,16 +144,13 @@ impl Inspector<'_> {
     }
 
     fn not_run(&mut self, name: &'static str, why: String, severity: Option<Severity>) {
-        let finding = Finding::new(
-            Rule::NotRun,
-            format!("{name}: not run: {why}"),
-            "install the tool, or name its command in .stdd.toml",
-        );
+        let next = "install the tool, or name its command in .stdd.toml";
+        let finding = Finding::new(Rule::NotRun, format!("{name}: not run: {why}"), next);
         self.inspection.missed.extend(severity.map(|_| name));
         self.step(name, StepStatus::NotRun, why, severity.map(|severity| finding.with_severity(severity)));
     }
 
-    /// A configured command runs once, at the root; a detected one in each suite's folder.
+    /// Runs a tool: a configured one once at the root, and a detected one in each suite's folder.
     fn tool(
         &mut self,
         run: &Run<'_>,
@@ -168,17 +172,11 @@ impl Inspector<'_> {
         if finished.exit.succeeded() {
             self.step(name, StepStatus::Passed, command, None);
         } else if is_absent(&finished) {
-            self.not_run(
-                name,
-                format!("`{command}`: {}", last_lines(&finished.output)),
-                Some(Severity::Warning),
-            );
+            let why = format!("`{command}`: {}", last_lines(&finished.output));
+            self.not_run(name, why, Some(Severity::Warning));
         } else {
-            let finding = Finding::new(
-                rule,
-                format!("`{command}` fails: {}", last_lines(&finished.output)),
-                "run it, and mend what it reports",
-            );
+            let message = format!("`{command}` fails: {}", last_lines(&finished.output));
+            let finding = Finding::new(rule, message, "run it, and mend what it reports");
             self.step(name, StepStatus::Failed, command, Some(finding));
         }
         Ok(())

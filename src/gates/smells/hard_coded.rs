@@ -42,30 +42,20 @@ fn in_file(
     });
     for item in items.iter().filter(|item| source.is_always_equal(item) && !equal_before.contains(&item.key))
     {
-        let finding = Finding::new(
-            Rule::HardCoded,
-            format!("`{}` is always true", redact::code(&source.path, &item.name)),
-            "compare the values",
-        );
+        let message = format!("`{}` is always true", redact::code(&source.path, &item.name));
+        let finding = Finding::new(Rule::HardCoded, message, "compare the values");
         findings.push(finding.at(&source.path, Some(source.line_at(item.range.start))));
     }
     let places = Ranges::new(items.iter().map(|item| item.range.clone()));
-    let readers = LazyCell::new(|| {
-        grouped(
-            items
-                .iter()
-                .flat_map(|it| source.mentions(&it.body).names.into_iter().map(move |name| (name, it))),
-        )
-    });
+    let names_in = |body| source.mentions(body).names.into_iter();
+    let readers =
+        LazyCell::new(|| grouped(items.iter().flat_map(|it| names_in(&it.body).map(move |name| (name, it)))));
     for mut shortcut in source.shortcuts() {
         shortcut.cases.retain(|case| !old.contains(case));
         let is_telling =
             |(inputs, _): &(Vec<String>, _)| inputs.iter().any(|it| !TRIVIAL.contains(&it.as_str()));
-        let Some(item) =
-            places.around(&(shortcut.range.start..shortcut.range.start + 1)).min().map(|at| &items[at])
-        else {
-            continue;
-        };
+        let start = shortcut.range.start;
+        let Some(item) = places.around(&(start..start + 1)).min().map(|at| &items[at]) else { continue };
         if !shortcut.cases.iter().any(is_telling) || shortcut.cases.iter().any(|case| case.1.is_empty()) {
             continue;
         }
@@ -106,10 +96,6 @@ fn answered_test(
         };
         tests.iter().find(|(_, values)| has_case(values) && inputs != outputs).map(|(name, _)| name.clone())
     };
-    Ok(shortcut
-        .cases
-        .iter()
-        .map(answered)
-        .collect::<Option<Vec<_>>>()
-        .and_then(|names| names.into_iter().next()))
+    let names: Option<Vec<String>> = shortcut.cases.iter().map(answered).collect();
+    Ok(names.and_then(|names| names.into_iter().next()))
 }

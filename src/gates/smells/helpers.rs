@@ -62,11 +62,8 @@ impl<'c> Helpers<'c> {
 
     fn read_words(&self, language: Language) -> Result<Rc<ByName<Rc<PathBuf>>>> {
         let (classifier, mut words) = (self.test_index.classifier, ByName::new());
-        for (path, entry) in classifier
-            .repo
-            .files(self.tree)?
-            .iter()
-            .filter(|it| it.1.is_file() && Language::of(it.0) == Some(language))
+        let files = classifier.repo.files(self.tree)?;
+        for (path, entry) in files.iter().filter(|it| it.1.is_file() && Language::of(it.0) == Some(language))
         {
             let is_test_code = matches!(classifier.part_by_path(path), Part::Test | Part::Harness);
             if is_test_code || language.facts().keeps_tests_inline {

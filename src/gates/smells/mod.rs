@@ -51,11 +51,8 @@ pub(crate) fn smells(test_index: &TestIndex<'_>, change: &Change) -> Result<Smel
                 // A mark on a group is reported once.
                 if said.insert((path, line, rule)) {
                     let is_inherited = had.iter().any(|it| it.0 == rule);
-                    found.findings.push(if is_inherited {
-                        finding.with_severity(Severity::Note)
-                    } else {
-                        finding
-                    });
+                    let severity = if is_inherited { Severity::Note } else { finding.severity };
+                    found.findings.push(finding.with_severity(severity));
                 }
             }
         }
@@ -78,14 +75,10 @@ fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(R
     };
     let mut smells: Vec<_> = sightings.into_iter().filter_map(describe).collect();
     let checks = source.checks(&test.range, true);
-    let vacuous = checks.iter().filter(|check| check.demand == Demand::Nothing);
-    smells.extend(vacuous.map(|it| {
-        (
-            Rule::Tautology,
-            it.line,
-            format!("asserts what is always true: `{}`", redact::code(&source.path, &it.text)),
-        )
-    }));
+    for check in checks.iter().filter(|check| check.demand == Demand::Nothing) {
+        let code = redact::code(&source.path, &check.text);
+        smells.push((Rule::Tautology, check.line, format!("asserts what is always true: `{code}`")));
+    }
     let mut demands = Vec::from_iter(checks.iter().map(|check| check.demand));
     if demands.contains(&Demand::Behaviour)
         || smells.iter().any(|it| it.0 == Rule::Skipped)
