@@ -118,5 +118,5 @@ fn a_manifest_that_does_not_parse_is_named() {
     project
         .write("package.json", "{\"scripts\": {\"test\": \"node --test\",}}")
         .write("a.js", "exports.a = 1;\n");
-    project.stdd(&["prove"]).exits(2).says("package.json is not valid JSON: trailing comma");
+    project.stdd(&["prove"]).exits(1).says("package.json does not parse: trailing comma");
 }

@@ -48,7 +48,8 @@ pub(super) fn judge(run: &SuiteRun, mutation: &Mutation) -> Ending {
     // Rust has nothing to load: a test program that was built, and is broken, has crashed.
     let has_run =
         suite.runner.capabilities().builds_crates && !report.from_console && report.problem.is_none();
-    let tripped = report.with(Outcome::Broken).filter(|_| has_loaded || has_run);
+    let tripped =
+        report.with(Outcome::Broken).filter(|id| (has_loaded || has_run) && !report.results[*id].is_unknown);
     match report.with(Outcome::Failed).chain(tripped).next() {
         Some(killer) if is_compiled => (MutantOutcome::Killed, Some(killer.to_string())),
         _ if matches!(report.problem, Some(RunProblem::TimedOut(_)))
