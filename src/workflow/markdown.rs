@@ -65,14 +65,14 @@ pub(super) fn lines(text: &str) -> Vec<Line> {
                 lines.last_mut().into_iter().for_each(|line| line.text.push(' '))
             }
             Event::Text(piece) | Event::Code(piece) if !is_struck => {
-                match (std::mem::replace(&mut is_open, true), lines.last_mut()) {
-                    (true, Some(line)) => line.text += &piece,
-                    _ => lines.push(Line {
-                        number: 1 + ends.partition_point(|end| *end < range.start),
-                        role,
-                        text: piece.to_string(),
-                    }),
+                match lines.last_mut().filter(|_| is_open) {
+                    Some(line) => line.text += &piece,
+                    None => {
+                        let number = 1 + ends.partition_point(|end| *end < range.start);
+                        lines.push(Line { number, role, text: piece.to_string() });
+                    }
                 }
+                is_open = true;
             }
             _ => {}
         }

@@ -39,7 +39,7 @@ impl Violation {
 }
 
 pub(super) enum Locking {
-    /// So many files.
+    /// This many files were locked.
     Locked(usize),
     /// Locking again would hide these edits, so nothing was written.
     Refused(Vec<Violation>),
@@ -80,10 +80,8 @@ impl<'t> TestLock<'t> {
         let walks = places.iter().flat_map(|place| {
             walkdir::WalkDir::new(self.root().join(place)).into_iter().filter_entry(is_kept)
         });
-        let files = walks
-            .flatten()
-            .map(walkdir::DirEntry::into_path)
-            .filter(|path| path.is_file() && *path != self.file);
+        let paths = walks.flatten().map(walkdir::DirEntry::into_path);
+        let files = paths.filter(|path| path.is_file() && *path != self.file);
         let names = files
             .filter_map(|path| Some(path.strip_prefix(self.root()).ok()?.to_string_lossy().into_owned()));
         names.filter(|name| !name.ends_with(".pyc") && !name.starts_with(".git/")).collect()
@@ -101,11 +99,10 @@ impl<'t> TestLock<'t> {
         if !edits.is_empty() {
             return Ok(Locking::Refused(edits));
         }
-        let mut tests = BTreeSet::from_iter(if places.is_empty() {
-            state.tests_below(Path::new(""))?
-        } else {
-            Vec::new()
-        });
+        let mut tests = BTreeSet::new();
+        if places.is_empty() {
+            tests.extend(state.tests_below(Path::new(""))?);
+        }
         for place in places {
             ensure!(self.root().join(place).exists(), "there is no {} to lock", place.display());
             tests.extend(state.tests_below(place)?);
@@ -184,7 +181,7 @@ impl<'t> TestLock<'t> {
         Ok(violations.collect())
     }
 
-    /// Deletes the lock. `check` reads history, so the reason goes where it will find it.
+    /// Deletes the lock, and records the reason in the manifest, where `check` will find it.
     pub(crate) fn unlock(&self, reason: &str, is_in_history: bool) -> Result<()> {
         ensure!(!reason.trim().is_empty(), "unlocking needs a --reason");
         if self.file != self.root().join(AMBER) {
@@ -227,10 +224,8 @@ impl<'t> TestLock<'t> {
         if !violations.is_empty() {
             return Ok(failed(&violations, "the locked tests have changed"));
         }
-        Ok(Tagged::passed(
-            format!("[VERIFIED] All {} as locked", counted(count, "test file")),
-            json!({"files": count}),
-        ))
+        let line = format!("[VERIFIED] All {} as locked", counted(count, "test file"));
+        Ok(Tagged::passed(line, json!({"files": count})))
     }
 }
 

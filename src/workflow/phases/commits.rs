@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::folder::TOP;
@@ -24,9 +24,7 @@ fn nothing(why: &str) -> Reply {
 
 fn commit(repo: &Repo, paths: &[PathBuf], subject: &str) -> Result<Reply> {
     let (is_made, said) = repo.commit_only(paths, subject)?;
-    if !is_made {
-        bail!("git or one of its hooks refused the commit, so nothing was changed:\n{said}");
-    }
+    ensure!(is_made, "git or one of its hooks refused the commit, so nothing was changed:\n{said}");
     let made = repo.resolve("HEAD")?;
     let names: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
     let text = format!("committed {} {}\n  {}\n{said}", made.short_id(), made.subject(), names.join("\n  "));
@@ -52,12 +50,8 @@ impl Folder {
             Some(Step::Refactor) => "refactor",
         };
         let title = [description, &name].map(one_line).into_iter().find(|it| !it.is_empty());
-        let subject = format!(
-            "{kind}({:02}-{:02}): {}",
-            id.phase,
-            id.plan,
-            title.unwrap_or(format!("task {}", id.task))
-        );
+        let title = title.unwrap_or(format!("task {}", id.task));
+        let subject = format!("{kind}({:02}-{:02}): {title}", id.phase, id.plan);
         let mut reply = if own.is_empty() {
             nothing("none of the task's files has changed")
         } else {
@@ -65,11 +59,8 @@ impl Folder {
         };
         left.retain(|path| !path.starts_with(TOP));
         if let Some(first) = left.first() {
-            reply.lines.push(format!(
-                "left out, as not in the task's <files>: {}{}",
-                first.display(),
-                and_more(left.len())
-            ));
+            let more = and_more(left.len());
+            reply.lines.push(format!("left out, as not in the task's <files>: {}{more}", first.display()));
         }
         reply.facts["left"] = left.iter().map(|path| path.to_string_lossy()).collect();
         Ok(reply)

@@ -1,6 +1,6 @@
 //! The commands that write a document.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
@@ -49,11 +49,8 @@ impl Folder {
     pub(crate) fn create_domain_model(&self, draft: &Draft) -> Result<Reply> {
         self.require(&self.top("PROJECT.md"), "create-project")?;
         // A blank second model beside the real one would only confuse.
-        self.write(
-            &self.domain_files().pop().unwrap_or(self.top("DOMAIN-MODEL.md")),
-            templates::DOMAIN,
-            draft,
-        )
+        let path = self.domain_files().pop().unwrap_or(self.top("DOMAIN-MODEL.md"));
+        self.write(&path, templates::DOMAIN, draft)
     }
 
     pub(crate) fn init_state(&self, draft: &Draft) -> Result<Reply> {
@@ -64,8 +61,7 @@ impl Folder {
     }
 
     fn write_in_phase(&self, phase: u32, ending: &str, template: &str, draft: &Draft) -> Result<Reply> {
-        let path = self.document(&self.phase_folder_or_new(phase)?, &format!("{phase:02}-{ending}.md"));
-        self.write(&path, template, draft)
+        self.write(&self.phase_document(phase, ending)?, template, draft)
     }
 
     pub(crate) fn save_context(&self, phase: u32, draft: &Draft) -> Result<Reply> {
@@ -125,9 +121,9 @@ impl Folder {
             "# Phase {phase} Acceptance\n\n| # | Deliverable | Status | Notes |\n|---|---|---|---|\n"
         );
         let items = if draft.given.is_none() { self.deliverables(phase)? } else { Vec::new() };
-        text.extend(
-            (1..).zip(items).map(|(number, it)| row(&[&format!("{number}"), &it.text, "not tested", ""])),
-        );
+        for (number, item) in (1..).zip(items) {
+            text += &row(&[&number.to_string(), &item.text, "not tested", ""]);
+        }
         self.write_in_phase(phase, "UAT", &text, draft)
     }
 
@@ -159,10 +155,10 @@ impl Folder {
     pub(crate) fn pause(&self, repo: &Repo, draft: &Draft) -> Result<Reply> {
         self.state()?;
         let place = position(&self.root).and_then(|it| it.place()).unwrap_or("[The phase]".to_owned());
-        let item = |path: &Path| format!("- {}\n", one_line(&path.to_string_lossy()));
+        let item = |path: &PathBuf| format!("- {}\n", one_line(&path.to_string_lossy()));
         let changes = match repo.uncommitted() {
             Ok(paths) if paths.is_empty() => "None.\n".to_owned(),
-            Ok(paths) => paths.iter().map(|path| item(path)).collect(),
+            Ok(paths) => paths.iter().map(item).collect(),
             // A conflict is a good reason to pause.
             Err(error) => format!("{error:#}\n"),
         };

@@ -35,12 +35,8 @@ fn entries<'t>(text: &'t str, titles: &[&str]) -> Vec<(&'t str, &'t str)> {
         });
         let name = ENTRY.captures(source)?.iter().skip(1).flatten().next()?.as_str();
         let is_sentence = name.split('(').next()?.split_whitespace().count() > 5;
-        (line.role != Role::Code
-            && !is_table_head
-            && !is_sentence
-            && !name.starts_with('[')
-            && !is_blank(name))
-        .then_some((name, source))
+        let is_hint = name.starts_with('[') || is_blank(name);
+        (line.role != Role::Code && !is_table_head && !is_sentence && !is_hint).then_some((name, source))
     };
     sections.into_iter().flat_map(|(_, lines)| lines).filter_map(entry).collect()
 }
@@ -55,11 +51,8 @@ fn context((name, line): (&str, &str)) -> Context {
 impl Folder {
     /// Lists the domain documents that exist. The last is the one to name in messages.
     pub(super) fn domain_files(&self) -> Vec<PathBuf> {
-        ["DOMAIN-MODEL.md", "DOMAIN.md"]
-            .map(|name| self.top(name))
-            .into_iter()
-            .filter(|it| self.has(it))
-            .collect()
+        let files = [self.top("DOMAIN-MODEL.md"), self.top("DOMAIN.md")];
+        files.into_iter().filter(|it| self.has(it)).collect()
     }
 
     fn domain_text(&self) -> Result<String> {

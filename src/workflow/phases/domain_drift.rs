@@ -11,8 +11,8 @@ use crate::finding::{Finding, Rule};
 use crate::git::Repo;
 use crate::lang::{Resolver, Source};
 
-/// A type whose name ends like this is plumbing, and no glossary would list it.
-const PLUMBING: &str = "adapter args arguments builder cache client config context controller dto error exception \
+/// A type whose name ends like this is no domain term, and no glossary would list it.
+const TECHNICAL: &str = "adapter args arguments builder cache client config context controller dto error exception \
     factory handler helper iter iterator logger mapper middleware option param parser prop provider request response \
     result router schema serializer setting util view";
 /// Words that may stand beside a term without making a new one.
@@ -31,7 +31,7 @@ pub(crate) struct Domain {
 
 pub(crate) struct Context {
     pub(crate) name: String,
-    /// With none, any folder named after it.
+    /// If this is empty, any folder that is named after the context belongs to it.
     pub(crate) folders: Vec<PathBuf>,
 }
 
@@ -69,7 +69,7 @@ fn unlisted_types(change: &Change, domain: &Domain) -> Vec<Finding> {
         for end in 1..=words.len() {
             reached.push((0..end).any(|start| reached[start] && known.contains(&words[start..end].concat())));
         }
-        reached[words.len()] || PLUMBING.split(' ').any(|word| words.last() == Some(&key(word)))
+        reached[words.len()] || TECHNICAL.split(' ').any(|word| words.last() == Some(&key(word)))
     };
     // A type that moved is not new.
     let old = change.files.iter().flat_map(|file| &file.old);
@@ -88,14 +88,14 @@ fn unlisted_types(change: &Change, domain: &Domain) -> Vec<Finding> {
 }
 
 fn crossings(change: &Change, domain: &Domain, resolver: &Resolver) -> Vec<Finding> {
-    let passes = |path: &Path, names: &[&str]| {
+    let has_part = |path: &Path, names: &[&str]| {
         let is_listed =
             |part: &std::ffi::OsStr| names.iter().any(|name| key(name) == key(&part.to_string_lossy()));
         path.with_extension("").iter().any(is_listed)
     };
     let mut findings = Vec::new();
     for file in change.files.iter().filter(|file| file.kind == Part::Production) {
-        let Some(source) = file.new.as_ref().filter(|it| !passes(&it.path, &TRANSLATORS)) else { continue };
+        let Some(source) = file.new.as_ref().filter(|it| !has_part(&it.path, &TRANSLATORS)) else { continue };
         let Some(home) = domain.context_of(&source.path, resolver) else { continue };
         let old = file.old.iter().flat_map(|old| old.imports().into_iter().map(move |import| (old, import)));
         let mut seen: HashSet<PathBuf> =
@@ -103,7 +103,7 @@ fn crossings(change: &Change, domain: &Domain, resolver: &Resolver) -> Vec<Findi
         for import in source.imports() {
             let Some(target) = resolver.targets(&source.path, &import.name, "").resolved else { continue };
             let Some(other) = domain.context_of(&target, resolver) else { continue };
-            let is_open = passes(Path::new(&other.name), &SHARED) || passes(&target, &["events"]);
+            let is_open = has_part(Path::new(&other.name), &SHARED) || has_part(&target, &["events"]);
             if other.name != home.name && !is_open && seen.insert(target) {
                 let message = format!("{} now imports {} from {}", home.name, import.name, other.name);
                 let next = "cross the boundary by a domain event, or in an `adapters` or `acl` module";

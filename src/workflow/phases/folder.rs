@@ -39,7 +39,7 @@ pub(super) fn same_number(one: &Path, other: &Path) -> anyhow::Error {
     anyhow!("{} and {} have the same number; merge or renumber them", one.display(), other.display())
 }
 
-/// Makes one part of a path of a title, whatever that holds.
+/// Turns any title into a short name for a folder.
 pub(super) fn slug(title: &str) -> Option<String> {
     let slug: String = title.to_kebab_case().chars().take(40).collect();
     Some(slug.trim_end_matches('-').to_owned()).filter(|slug| !slug.is_empty() && !is_blank(title))
@@ -102,13 +102,16 @@ impl Folder {
         })
     }
 
-    /// Finds a phase's folder, or names a new one after the roadmap's entry.
-    pub(super) fn phase_folder_or_new(&self, phase: u32) -> Result<PathBuf> {
-        if let Some(folder) = self.numbered_folder("phases", phase)? {
-            return Ok(folder);
-        }
-        let name = self.roadmap_entry(phase)?.and_then(|entry| slug(&entry.name));
-        Ok(self.top("phases").join(format!("{phase:02}-{}", name.unwrap_or(format!("phase-{phase}")))))
+    /// Finds a phase's document, such as `01-CONTEXT.md`. A new folder is named after the roadmap's entry.
+    pub(super) fn phase_document(&self, phase: u32, ending: &str) -> Result<PathBuf> {
+        let folder = match self.numbered_folder("phases", phase)? {
+            Some(folder) => folder,
+            None => {
+                let name = self.roadmap_entry(phase)?.and_then(|entry| slug(&entry.name));
+                self.top("phases").join(format!("{phase:02}-{}", name.unwrap_or(format!("phase-{phase}"))))
+            }
+        };
+        Ok(self.document(&folder, &format!("{phase:02}-{ending}.md")))
     }
 
     /// The file in `folder` that has this name but for letter case and leading zeros, or else a new one.
@@ -117,7 +120,7 @@ impl Folder {
         self.entries(folder).into_iter().find(|path| numbered(path, 2) == wanted).unwrap_or(folder.join(name))
     }
 
-    /// Follows links, but a cloned one must not steer a write of ours out of the project.
+    /// Resolves the file to write. It fails if a link, which may have been cloned, leads out of `.planning/`.
     pub(super) fn target(&self, path: &Path) -> Result<PathBuf> {
         let real = |path: &Path| soft_canonicalize::soft_canonicalize(self.root.join(path));
         let target = real(path)?;
@@ -140,16 +143,6 @@ impl Folder {
             format!("kept {shown}, which exists")
         };
         Ok(Reply::new(line, json!({"files": [{"path": path.to_string_lossy(), "written": !is_kept}]})))
-    }
-
-    pub(super) fn write_all(&self, files: &[(PathBuf, String)], draft: &Draft) -> Result<Reply> {
-        let (mut lines, mut facts) = (Vec::new(), Vec::new());
-        for (path, template) in files {
-            let mut reply = self.write(path, template, draft)?;
-            lines.append(&mut reply.lines);
-            facts.push(reply.facts["files"][0].take());
-        }
-        Ok(Reply::new(lines.join("\n"), json!({"files": facts})))
     }
 
     /// Passes one line, without its ending, through `edit`, and keeps every other byte.

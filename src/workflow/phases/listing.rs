@@ -32,24 +32,14 @@ impl Folder {
         Ok(Reply::new(text.trim_end(), json!({"documents": documents})))
     }
 
-    fn notes(&self, phase: u32, kind: &str) -> Result<PathBuf> {
-        Ok(self.document(&self.phase_folder_or_new(phase)?, &format!("{phase:02}-{kind}.md")))
-    }
-
     pub(crate) fn phase_info(&self, phase: u32) -> Result<Reply> {
         self.require(&self.roadmap_file(), "create-roadmap")?;
         let entry = self.roadmap_entry(phase)?.with_context(|| self.no_such_phase(phase))?;
         let folder = self.numbered_folder("phases", phase)?.map(|folder| folder.display().to_string());
-        let context = self.read(&self.notes(phase, "CONTEXT")?)?;
-        let text = format!(
-            "phase {phase}: {} ({})\nfolder: {}\n\n{}",
-            entry.name,
-            entry.status,
-            folder.as_deref().unwrap_or("none yet"),
-            context
-                .clone()
-                .unwrap_or(format!("no context is saved; run `git stdd phases save-context {phase}`"))
-        );
+        let context = self.read(&self.phase_document(phase, "CONTEXT")?)?;
+        let hint = format!("no context is saved; run `git stdd phases save-context {phase}`");
+        let (place, body) = (folder.as_deref().unwrap_or("none yet"), context.as_ref().unwrap_or(&hint));
+        let text = format!("phase {phase}: {} ({})\nfolder: {place}\n\n{body}", entry.name, entry.status);
         let facts = json!({"phase": phase, "name": entry.name, "status": entry.status,
             "folder": folder, "context": context});
         Ok(Reply::new(text, facts))
@@ -60,7 +50,7 @@ impl Folder {
             .map(|it| self.top(it))
             .to_vec();
         paths.extend(self.domain_files());
-        paths.extend([self.notes(phase, "CONTEXT")?, self.notes(phase, "RESEARCH")?]);
+        paths.extend([self.phase_document(phase, "CONTEXT")?, self.phase_document(phase, "RESEARCH")?]);
         let surveys = ["codebase", "research"].into_iter().flat_map(|name| self.entries(&self.top(name)));
         paths.extend(surveys.filter(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"))));
         self.show(&paths)
@@ -92,12 +82,8 @@ impl Folder {
         let (fixes, plans): (Vec<&Plan>, Vec<&Plan>) = all.iter().partition(|plan| plan.is_fix);
         let left: Vec<String> =
             plans.iter().filter(|plan| !plan.has_summary).map(|plan| plan.name()).collect();
-        let text = format!(
-            "phase {phase}: {} of {} plans to do\n{}",
-            left.len(),
-            plans.len(),
-            all.iter().map(line).collect::<String>()
-        );
+        let listed: String = all.iter().map(line).collect();
+        let text = format!("phase {phase}: {} of {} plans to do\n{listed}", left.len(), plans.len());
         let facts = json!({
             "plans": Vec::from_iter(plans.iter().map(|plan| json!({"file": plan.name(), "deps": plan.list("depends_on")}))),
             "incomplete": left,

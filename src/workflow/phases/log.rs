@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Folder, TaskId};
-use crate::finding::{Finding, Rule};
+use super::{Folder, TaskId, fault};
+use crate::finding::Finding;
 use crate::{secret, store};
 
 /// What a task's result is said, or found, to be.
@@ -109,9 +109,7 @@ impl Folder {
                 None => {
                     let message =
                         "this line is not a JSON object with a phase, a plan, a task and a known status";
-                    log.unread.push(
-                        Finding::new(Rule::Plan, message, "mend it or delete it").at(&path, Some(number)),
-                    );
+                    log.unread.push(fault(message, "mend it or delete it").at(&path, Some(number)));
                 }
             }
         }

@@ -27,7 +27,7 @@ pub(crate) use self::rounds::{Ending, Rounds};
 pub(crate) use self::state::{Position, position};
 use super::Reply;
 use super::wording::{inert, one_line};
-use crate::finding::Severity;
+use crate::finding::{Finding, Rule, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct TaskId {
@@ -48,7 +48,15 @@ pub(crate) fn lenient(mut reply: Reply) -> Reply {
     reply
 }
 
-/// A row of a Markdown table, whatever the cells hold.
+fn fault(message: impl Into<String>, next: impl Into<String>) -> Finding {
+    Finding::new(Rule::Plan, message, next)
+}
+
+fn caution(message: impl Into<String>, next: impl Into<String>) -> Finding {
+    fault(message, next).with_severity(Severity::Warning)
+}
+
+/// Makes a row of a Markdown table, whatever the cells hold.
 fn row(cells: &[&str]) -> String {
     format!("| {} |\n", cells.iter().map(|cell| inert(cell)).collect::<Vec<_>>().join(" | "))
 }

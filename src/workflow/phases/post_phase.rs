@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 
 use super::log::Log;
-use super::{Claim, Folder, Reply, TaskId, now, row};
-use crate::finding::{Finding, Rule, Severity};
+use super::{Claim, Folder, Reply, TaskId, caution, fault, now, row};
+use crate::finding::Finding;
 use crate::store;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,13 +57,8 @@ impl Folder {
         let entry = self.roadmap_entry(phase)?.with_context(|| self.no_such_phase(phase))?;
         let log = self.log(phase)?;
         if let Some(unread) = log.unread.first() {
-            bail!(
-                "{}:{}: {}; {}",
-                self.log_file().display(),
-                unread.line.unwrap_or(1),
-                unread.message,
-                unread.next
-            );
+            let line = unread.line.unwrap_or(1);
+            bail!("{}:{line}: {}; {}", self.log_file().display(), unread.message, unread.next);
         }
         let results = log.results();
         let with =
@@ -78,18 +73,16 @@ impl Folder {
             has_unbuilt_plan |= !plan.has_summary && !missing.is_empty();
             unreported.extend(missing);
         }
-        let owed = |id: &TaskId, what: &str| {
-            let next = format!(
-                "once it is done, run `git stdd phases post-task {phase} {} {} pass`",
-                id.plan, id.task
-            );
-            Finding::new(Rule::Plan, format!("{id} {what}"), next)
+        let unfinished = |id: &TaskId, what: &str| {
+            let TaskId { plan, task, .. } = id;
+            let next = format!("once it is done, run `git stdd phases post-task {phase} {plan} {task} pass`");
+            fault(format!("{id} {what}"), next)
         };
         let mut findings: Vec<Finding> =
-            failed.iter().map(|id| owed(id, "failed, and has not passed since")).collect();
-        findings.extend(unreported.iter().map(|id| owed(id, "is not in the log")));
+            failed.iter().map(|id| unfinished(id, "failed, and has not passed since")).collect();
+        findings.extend(unreported.iter().map(|id| unfinished(id, "is not in the log")));
         if findings.is_empty() && passed.is_empty() {
-            findings.push(Finding::new(Rule::Plan, "no task has passed", "plan the phase, and build it"));
+            findings.push(fault("no task has passed", "plan the phase, and build it"));
         }
         let verdict = match (failed.is_empty(), findings.is_empty()) {
             (false, _) => Verdict::NeedsFixes,
@@ -99,9 +92,7 @@ impl Folder {
         let violations = log.lines.iter().filter(|line| line.result.is_none());
         for line in violations.clone() {
             let message = format!("{} broke the cycle: {}", line.id, line.text("warning"));
-            findings.push(
-                Finding::new(Rule::Plan, message, "review its commits").with_severity(Severity::Warning),
-            );
+            findings.push(caution(message, "review its commits"));
         }
 
         let counts = [

@@ -5,11 +5,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::log::VIOLATION;
-use super::{Claim, Folder, Reply, TaskId};
+use super::{Claim, Folder, Reply, TaskId, caution};
 use crate::change::Change;
 use crate::config::{Config, Mode, Planning, SuiteSettings};
-use crate::engine::Shard;
-use crate::engine::{Engine, Reuse};
+use crate::engine::{Engine, Reuse, Shard};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::history::{self, Options, Range};
 use crate::gates::quality::{self, Step, StepStatus};
@@ -33,7 +32,7 @@ struct Verdict {
     commands: Vec<String>,
     cycle: Cycle,
     findings: Vec<Finding>,
-    /// Apart from the findings, since `tddMode` decides what they weigh.
+    /// Breaches of the cycle. They are kept apart, since `tddMode` decides their severity.
     violations: Vec<Finding>,
 }
 
@@ -73,24 +72,13 @@ impl Verdict {
 
     /// Checks the task's commits. Whatever `check --strict` refuses breaks the cycle, except a mended failure.
     fn add_cycle(&mut self, engine: &mut Engine<'_>, range: &Range) -> Result<()> {
-        let entries = match history::check(
-            engine,
-            range,
-            Options {
-                reuse: Reuse::Any,
-                jobs: 1,
-                squash: false,
-                shard: Shard::WHOLE,
-                audit: team::commit::audit,
-            },
-        ) {
+        let audit = team::commit::audit;
+        let options = Options { reuse: Reuse::Any, jobs: 1, squash: false, shard: Shard::WHOLE, audit };
+        let entries = match history::check(engine, range, options) {
             Err(error) if !process::interrupted() => {
                 let message = format!("the cycle could not be checked: {error:#}");
-                self.violations.push(Finding::new(
-                    Rule::Inconclusive,
-                    message,
-                    "run `git stdd check` on the task's commits",
-                ));
+                let next = "run `git stdd check` on the task's commits";
+                self.violations.push(Finding::new(Rule::Inconclusive, message, next));
                 return Ok(());
             }
             entries => entries?,
@@ -131,20 +119,17 @@ impl Folder {
                 let (range, has_work) = self.commits_of(repo, id, &scope, &log, tip)?;
                 let dirty = repo.uncommitted()?.into_iter().find(|path| scope.holds(path));
                 if let Some(path) = dirty.filter(|_| named.is_none() || !has_work) {
+                    let command = format!("git stdd phases commit-task {} {} {}", id.phase, id.plan, id.task);
                     bail!(
-                        "{} is not committed, and only commits are tested; run `git stdd phases commit-task {} {} {}` first",
-                        path.display(),
-                        id.phase,
-                        id.plan,
-                        id.task
+                        "{} is not committed, and only commits are tested; run `{command}` first",
+                        path.display()
                     );
                 }
                 let mut verdict = self.judge(repo, config, &range, progress)?;
                 if !has_work {
                     let message = format!("no commit since the last task changes the <files> of {id}");
-                    let finding =
-                        Finding::new(Rule::Plan, message, "name the task's last commit, or correct the plan");
-                    verdict.findings.push(finding.with_severity(Severity::Warning));
+                    let next = "name the task's last commit, or correct the plan";
+                    verdict.findings.push(caution(message, next));
                 }
                 verdict
             }
@@ -198,10 +183,11 @@ impl Folder {
             _ => format!("{id}: logged as {}", result.name()),
         }];
         lines.extend(ran.iter().map(|step| format!("  {:7}{}", step.name, super::one_line(&step.detail))));
-        lines.extend(
-            (cycle != Cycle::NotChecked)
-                .then(|| format!("  cycle  {}", if cycle == Cycle::Kept { "kept" } else { "broken" })),
-        );
+        match cycle {
+            Cycle::Kept => lines.push("  cycle  kept".to_owned()),
+            Cycle::Broken => lines.push("  cycle  broken".to_owned()),
+            Cycle::NotChecked => {}
+        }
         if is_refused {
             facts["status"] = json!(VIOLATION);
         } else {

@@ -5,19 +5,11 @@ use serde_json::json;
 
 use super::folder::TOP;
 use super::plan::Plan;
-use super::{Draft, Folder, Reply, now};
-use crate::finding::{Finding, Rule, Severity};
+use super::{Draft, Folder, Reply, caution, fault, now};
+use crate::finding::{Finding, Severity, and_more};
 use crate::git::Repo;
 
 const MOST_TASKS: usize = 5;
-
-fn fault(message: impl Into<String>, next: impl Into<String>) -> Finding {
-    Finding::new(Rule::Plan, message, next)
-}
-
-fn caution(message: impl Into<String>, next: impl Into<String>) -> Finding {
-    fault(message, next).with_severity(Severity::Warning)
-}
 
 fn no_plans(phase: u32) -> Finding {
     fault(format!("phase {phase} has no plans"), format!("run `git stdd phases create-plan {phase} 1`"))
@@ -55,9 +47,8 @@ impl Folder {
         for plan in &plans {
             findings.extend(faults_of_tasks(plan, &[("verify", Severity::Error), ("done", Severity::Error)]));
             if !plan.is_fix && plan.list("must_haves").is_empty() {
-                findings.push(
-                    fault("the plan has no must_haves", "list them in its front matter").at(&plan.path, None),
-                );
+                let next = "list them in its front matter";
+                findings.push(fault("the plan has no must_haves", next).at(&plan.path, None));
             }
             if let Some(extra) = plan.tasks().unwrap_or_default().get(MOST_TASKS) {
                 let message = format!("the plan has more than {MOST_TASKS} tasks");
@@ -83,15 +74,12 @@ impl Folder {
         for plan in plans.iter().filter(|plan| !plan.has_summary) {
             findings.extend(faults_of_tasks(plan, &needs));
         }
-        match self.domain_files().pop() {
-            Some(path) => {
-                findings.extend(self.missing_domain_sections()?.into_iter().map(|title| {
-                    fault(format!("there is no `## {title}` section"), "add it").at(&path, None)
-                }))
+        if let Some(path) = self.domain_files().pop() {
+            for title in self.missing_domain_sections()? {
+                findings.push(fault(format!("there is no `## {title}` section"), "add it").at(&path, None));
             }
-            None => {
-                findings.push(caution("there is no DOMAIN.md", "run `git stdd phases create-domain-model`"))
-            }
+        } else {
+            findings.push(caution("there is no DOMAIN.md", "run `git stdd phases create-domain-model`"));
         }
         if !self.has(&self.top("TEST-STRATEGY.md")) {
             findings.push(caution("there is no TEST-STRATEGY.md", "write down how this project is tested"));
@@ -102,8 +90,7 @@ impl Folder {
         }
         let dirty: Vec<_> = repo.uncommitted()?.into_iter().filter(|path| !path.starts_with(TOP)).collect();
         if let Some(first) = dirty.first() {
-            let message =
-                format!("{} is not committed{}", first.display(), crate::finding::and_more(dirty.len()));
+            let message = format!("{} is not committed{}", first.display(), and_more(dirty.len()));
             findings.push(caution(message, "commit it, so that no task is credited with it"));
         }
         let verdict = if findings.iter().any(Finding::is_error) { "not ready" } else { "ready" };
@@ -118,11 +105,8 @@ impl Folder {
         };
         let mut findings: Vec<Finding> =
             plans.iter().filter(|plan| !plan.has_summary).map(unfinished).collect();
-        let mut text = format!(
-            "phase {phase}: {} of {} plans have a summary",
-            plans.len() - findings.len(),
-            plans.len()
-        );
+        let finished = plans.len() - findings.len();
+        let mut text = format!("phase {phase}: {finished} of {} plans have a summary", plans.len());
         findings.extend(plans.is_empty().then(|| no_plans(phase)));
         if findings.is_empty() {
             let record = format!("# Phase {phase} Verification\n\nEvery plan had a summary at {}.\n", now());

@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use regex::bytes::Regex;
 
-use super::Folder;
-use crate::finding::{Finding, Rule, Severity};
+use super::{Folder, caution};
+use crate::finding::Finding;
 use crate::workflow::markdown::{self, Role};
 
 #[derive(Clone)]
@@ -49,13 +49,8 @@ fn entries(text: &str) -> Vec<Entry> {
             "completed" | "done" => "complete".to_owned(),
             other => other.replace([' ', '_'], "-"),
         };
-        Some(Entry {
-            number: found[1].parse().ok()?,
-            name: found[2].trim().to_owned(),
-            status,
-            line: line.number,
-            level,
-        })
+        let name = found[2].trim().to_owned();
+        Some(Entry { number: found[1].parse().ok()?, name, status, line: line.number, level })
     };
     let all: Vec<Entry> = markdown::lines(text).into_iter().filter_map(entry).collect();
     // A lesser heading about the same phase is part of its description.
@@ -85,9 +80,7 @@ impl Folder {
         };
         let finding = |line: markdown::Line| {
             let next = "write it as `## Phase N: NAME`, with a whole number";
-            Finding::new(Rule::Plan, "this heading is not read as a phase", next)
-                .at(&path, Some(line.number))
-                .with_severity(Severity::Warning)
+            caution("this heading is not read as a phase", next).at(&path, Some(line.number))
         };
         Ok(markdown::lines(&text).into_iter().filter(is_unread).map(finding).collect())
     }

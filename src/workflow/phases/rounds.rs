@@ -11,14 +11,12 @@ use serde_json::json;
 use super::Reply;
 use crate::change::{Part, PathClassifier};
 use crate::config::Config;
-use crate::cycle::{Held, LockState};
-use crate::cycle::{MANIFEST, Manifest, TestIndex};
+use crate::cycle::{Held, LockState, MANIFEST, Manifest, TestIndex};
 use crate::finding::{Finding, Rule};
 use crate::git::{Oid, Repo};
 use crate::process::{self, Exit};
 use crate::runner::last_lines;
-use crate::secret;
-use crate::store;
+use crate::{secret, store};
 
 pub(crate) struct Rounds<'a> {
     pub(crate) check: &'a str,
@@ -74,10 +72,9 @@ impl Rounds<'_> {
                 break (Ending::Passed, Vec::new());
             } else if round == self.most {
                 let message = format!("`{}` still fails: {said}", self.check);
-                break (
-                    Ending::OutOfRounds,
-                    vec![Finding::new(Rule::TestsFail, message, "read the work so far, and narrow the task")],
-                );
+                let finding =
+                    Finding::new(Rule::TestsFail, message, "read the work so far, and narrow the task");
+                break (Ending::OutOfRounds, vec![finding]);
             }
             round += 1;
             show(format!("round {round} of {}\n", self.most).as_bytes());
@@ -105,7 +102,7 @@ impl Rounds<'_> {
 struct Guard<'a> {
     test_index: TestIndex<'a>,
     held: Vec<Held>,
-    /// Those that `HEAD` had as they are held.
+    /// For each held test, whether `HEAD` had the same version of it.
     committed: Vec<bool>,
     /// The locks of the working manifest, and of the committed one.
     manifests: [Manifest; 2],
@@ -146,9 +143,9 @@ impl<'a> Guard<'a> {
         }
         let manifests = [Manifest::in_checkout(&repo.root), Manifest::in_tree(repo, head)];
         for (before, now) in self.manifests.iter().zip(manifests) {
-            let kept = before.locks.iter().filter(|lock| self.manifests[0].locks.contains(lock));
+            let mut kept = before.locks.iter().filter(|lock| self.manifests[0].locks.contains(lock));
             let message = match now {
-                Ok(now) => kept.into_iter().find(|lock| !now.locks.contains(lock)).map(|lock| {
+                Ok(now) => kept.find(|lock| !now.locks.contains(lock)).map(|lock| {
                     format!("the lock on {} was removed from {}, or made again", lock.test, lock.file())
                 }),
                 Err(error) => Some(format!("{error:#}")),

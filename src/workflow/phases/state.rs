@@ -11,9 +11,8 @@ use serde_json::json;
 
 use super::folder::TOP;
 use super::{Folder, Reply, now};
-use crate::limit;
-use crate::store;
 use crate::workflow::markdown::{self, Line, Role};
+use crate::{limit, store};
 
 pub(super) struct State(Vec<Line>);
 
@@ -97,11 +96,8 @@ impl Position {
     /// Gives the short form for the status line.
     pub(crate) fn label(&self) -> String {
         let phase = self.phase.map(|phase| format!("phase {phase}"));
-        phase
-            .into_iter()
-            .chain(self.handoff.iter().map(|_| "paused".to_owned()))
-            .collect::<Vec<_>>()
-            .join(" ")
+        let paused = self.handoff.as_ref().map(|_| "paused".to_owned());
+        Vec::from_iter(phase.into_iter().chain(paused)).join(" ")
     }
 }
 
@@ -119,7 +115,7 @@ impl Folder {
     }
 
     pub(crate) fn update_state(&self) -> Result<Reply> {
-        // Only a time or a template's hint gives way. A remark is the user's, and stays.
+        // Only a time or a template's hint is replaced. A remark is the user's, and stays.
         static FIELD: LazyLock<regex::bytes::Regex> = crate::pattern!(bytes r"(?-u)^([^:]*:[*_]*)[ \t]*(\d{4}-\d\d-\d\d(?:[ T][\d:.]+Z?)?|\[[^\]]*\]$|$)?");
         let (path, time) = (self.state_file(), now());
         if let Some((line, _)) = self.state()?.line("last activity") {

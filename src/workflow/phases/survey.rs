@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use heck::ToShoutyKebabCase;
+use serde_json::json;
 
 use super::folder::TOP;
 use super::{Draft, Folder, Reply, row};
@@ -18,12 +20,8 @@ const MOST_ROWS: usize = 100;
 fn table(head: [&str; 2], rows: impl IntoIterator<Item = (String, String)>) -> String {
     let mut rows = rows.into_iter().map(|(one, other)| row(&[&one, &other]));
     let shown: String = rows.by_ref().take(MOST_ROWS).collect();
-    let more = if rows.next().is_some() {
-        format!("\nOnly the first {MOST_ROWS} are listed.\n")
-    } else {
-        String::new()
-    };
-    format!("{}|---|---|\n{shown}{more}", row(&head))
+    let more = rows.next().map(|_| format!("\nOnly the first {MOST_ROWS} are listed.\n"));
+    format!("{}|---|---|\n{shown}{}", row(&head), more.unwrap_or_default())
 }
 
 /// Makes a table of how often each key occurs, the commonest first.
@@ -50,10 +48,8 @@ impl Folder {
             all.iter().copied().filter(move |path| is_code(path) && settings.part_of(path) == part)
         };
         let folder = |path: &Path| {
-            format!(
-                "{}/",
-                path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new(".")).display()
-            )
+            let parent = path.parent().filter(|it| *it != Path::new(""));
+            format!("{}/", parent.unwrap_or(Path::new(".")).display())
         };
         let extension = |path: &Path| Some(format!(".{}", path.extension()?.to_string_lossy()));
 
@@ -75,32 +71,23 @@ impl Folder {
         let languages = tally("Kind", code(Part::Production).filter_map(extension))
             + "\n"
             + &table(["Found", "What"], tools);
+        let sources = tally("Folder", code(Part::Production).map(folder));
+        let tests = tally("Tests in", code(Part::Test).map(folder));
+        let types = table(["Type", "Place"], types);
         let documents = [
-            ("STACK", "Stack", languages, "Versions, frameworks, and how to build it"),
-            (
-                "ARCHITECTURE",
-                "Architecture",
-                tally("Folder", code(Part::Production).map(folder)),
-                "Each folder's job, and how data flows",
-            ),
-            (
-                "CONVENTIONS",
-                "Conventions",
-                tally("Tests in", code(Part::Test).map(folder)),
-                "How code, errors and tests are written here",
-            ),
-            ("CONCERNS", "Concerns", String::new(), "What is fragile, unsafe or untested, with its place"),
-            (
-                "DOMAIN-HINTS",
-                "Domain Hints",
-                table(["Type", "Place"], types),
-                "Which types are domain terms, and which folders are bounded contexts",
-            ),
+            ("Stack", languages, "Versions, frameworks, and how to build it"),
+            ("Architecture", sources, "Each folder's job, and how data flows"),
+            ("Conventions", tests, "How code, errors and tests are written here"),
+            ("Concerns", String::new(), "What is fragile, unsafe or untested, with its place"),
+            ("Domain Hints", types, "Which types are domain terms, and which folders are bounded contexts"),
         ];
-        let folder = self.top("codebase");
-        let document = |(name, title, facts, hint)| {
-            (self.document(&folder, &format!("{name}.md")), format!("# {title}\n\n[{hint}]\n\n{facts}"))
-        };
-        self.write_all(&documents.map(document), draft)
+        let (folder, mut lines, mut files) = (self.top("codebase"), Vec::new(), Vec::new());
+        for (title, facts, hint) in documents {
+            let path = self.document(&folder, &format!("{}.md", title.to_shouty_kebab_case()));
+            let mut reply = self.write(&path, &format!("# {title}\n\n[{hint}]\n\n{facts}"), draft)?;
+            lines.append(&mut reply.lines);
+            files.push(reply.facts["files"][0].take());
+        }
+        Ok(Reply::of_lines(lines, json!({"files": files})))
     }
 }

@@ -64,13 +64,8 @@ pub(in crate::workflow) fn in_lines(path: &Path, lines: &[Line]) -> Vec<Criterio
     for (line, found) in prose.filter_map(|line| Some((line.number, START.captures(&line.text)?))) {
         let id = found[1].to_owned();
         if !criteria.iter().any(|known| words(&known.id) == words(&id)) {
-            criteria.push(Criterion {
-                id,
-                text: found[2].trim().to_owned(),
-                path: path.to_owned(),
-                line,
-                feature: None,
-            });
+            let text = found[2].trim().to_owned();
+            criteria.push(Criterion { id, text, path: path.to_owned(), line, feature: None });
         }
     }
     criteria

@@ -9,7 +9,7 @@ use crate::finding::{Finding, Rule};
 use crate::lang::{Language, Source, is_package_marker, test_beside};
 use crate::store;
 
-/// Names a feature that may go ahead without either.
+/// This file names a feature that may go ahead without a spec or a test.
 const IN_PROGRESS: &str = ".tdd-in-progress";
 
 pub(crate) struct NewSource<'n> {
@@ -48,11 +48,13 @@ impl NewSource<'_> {
         let spec = features.iter().find(|feature| specified.contains(feature));
         let feature = spec.or(features.first())?;
         let write_spec = format!("write the spec with `git stdd spec new {feature}`");
+        let failing_test = |path: PathBuf| format!("write a failing test, such as {}", path.display());
         let write_test = match Language::of(self.path) {
             Some(language) if language.facts().keeps_tests_inline => {
                 "put a #[test] in the new file, with a stub that fails it".to_owned()
             }
-            _ => format!("write a failing test, such as {}", self.usual_test(feature).display()),
+            Some(language) => failing_test(language.usual_test(self.path, feature)),
+            None => failing_test(test_beside(self.path, "_test")),
         };
         let (lacks, next) = match (spec.is_some(), self.has_test(root, config, &features)) {
             (true, true) => return None,
@@ -67,18 +69,11 @@ impl NewSource<'_> {
         Some(Finding::new(Rule::NoSpec, message, next).at(self.path, None))
     }
 
-    fn usual_test(&self, feature: &str) -> PathBuf {
-        Language::of(self.path)
-            .map_or_else(|| test_beside(self.path, "_test"), |it| it.usual_test(self.path, feature))
-    }
-
     /// Whether it has a test: in the file itself, beside it, or in a folder of tests above it.
     fn has_test(&self, root: &Path, config: &Config, features: &[String]) -> bool {
-        let source = self.content.filter(|_| Language::says(self.path, |it| it.keeps_tests_inline));
-        if source
-            .and_then(|it| Source::parse(self.path, it.to_vec()))
-            .is_some_and(|it| !it.tests().is_empty())
-        {
+        let inline = self.content.filter(|_| Language::says(self.path, |it| it.keeps_tests_inline));
+        let source = inline.and_then(|it| Source::parse(self.path, it.to_vec()));
+        if source.is_some_and(|it| !it.tests().is_empty()) {
             return true;
         }
         let above = self.path.ancestors().skip(1);

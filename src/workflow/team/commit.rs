@@ -13,7 +13,7 @@ use crate::git::{Delta, Oid, Repo};
 
 pub(crate) const TRAILER: &str = "Hats-Role";
 
-/// The role in which a commit made now is made. One that git replays keeps the role that it had.
+/// Returns the role for a new commit. One that git replays keeps the role that it had.
 pub(crate) fn author(repo: &Repo) -> Result<Option<Role>> {
     match Team::around(&repo.root).filter(|team| team.root == repo.root && !repo.is_replaying()) {
         Some(team) => team.own_role(),
@@ -67,11 +67,8 @@ fn task_gate(repo: &Repo, delta: &Delta, tip: Oid) -> Result<Option<Finding>> {
     let status = match new.status() {
         Ok(status) => status,
         Err(error) => {
-            return Ok(Some(Finding::new(
-                Rule::TaskGate,
-                format!("{error:#}"),
-                "set it with `git stdd task status`",
-            )));
+            let next = "set it with `git stdd task status`";
+            return Ok(Some(Finding::new(Rule::TaskGate, format!("{error:#}"), next)));
         }
     };
     let document = |name: &str| Ok(repo.read_text(tip, delta.path.with_file_name(name))?.unwrap_or_default());

@@ -79,19 +79,19 @@ fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|found| found.modified()).ok()
 }
 
-fn stored(file: &Path) -> Option<Option<Role>> {
+fn read_role(file: &Path) -> Option<Option<Role>> {
     parse(&store::read_text(file).ok()??).ok()
 }
 
-fn keep(file: &Path, role: Option<Role>) -> Result<()> {
+fn write_role(file: &Path, role: Option<Role>) -> Result<()> {
     store::write(file, format!("{}\n", name(role)).as_bytes())
 }
 
 /// The files of a folder that hold a role.
-fn holders(folder: &Path) -> impl Iterator<Item = (PathBuf, Option<Role>)> + use<> {
+fn role_files(folder: &Path) -> impl Iterator<Item = (PathBuf, Option<Role>)> + use<> {
     let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let files = files.filter(|file| file.file_name() != store::DRAFT);
-    files.filter_map(|file| Some((file.path(), stored(&file.path())?)))
+    files.filter_map(|file| Some((file.path(), read_role(&file.path())?)))
 }
 
 impl Team {
@@ -114,16 +114,14 @@ impl Team {
         }
         let latest = self.latest()?;
         let Some(id) = conversation.map(file_name) else { return Ok(latest) };
-        let own = || stored(&self.file(SESSIONS).join(&id));
+        let own = || read_role(&self.file(SESSIONS).join(&id));
         match own() {
             Some(role) if role == latest || !self.is_users_choice(latest) => Ok(role),
             // From here on, another conversation's switch leaves this one where it is.
-            _ => Ok(self
-                .settled(|| match own() {
-                    Some(role) => Ok(role),
-                    None => self.latest().and_then(|role| self.hold(SESSIONS, &id, role).map(|()| role)),
-                })
-                .unwrap_or(latest)),
+            _ => {
+                let begin = || self.latest().and_then(|role| self.hold(SESSIONS, &id, role).map(|()| role));
+                Ok(self.under_lock(|| own().map_or_else(begin, Ok)).unwrap_or(latest))
+            }
         }
     }
 
@@ -150,7 +148,7 @@ impl Team {
 
     /// Records that a conversation is about to write the role file itself.
     pub(crate) fn record_switch(&self, conversation: Option<&str>, to: Option<Role>) -> Result<()> {
-        self.settled(|| self.record(conversation.map(file_name).as_deref(), to))
+        self.under_lock(|| self.record(conversation.map(file_name).as_deref(), to))
     }
 
     /// Notes that a conversation is about to run the command that calls [`Self::switch`].
@@ -163,19 +161,19 @@ impl Team {
         if pinned().is_some() {
             return Ok(());
         }
-        self.settled(|| {
+        self.under_lock(|| {
             let own = self.own_conversation().map(|id| file_name(&id));
             let is_fresh =
                 |file: &Path| modified(file).is_some_and(|at| at + LONGEST_WAIT > SystemTime::now());
             let expected =
-                holders(&self.own_file(ANNOUNCED)?).filter(|(file, role)| *role == to && is_fresh(file));
+                role_files(&self.own_file(ANNOUNCED)?).filter(|(file, role)| *role == to && is_fresh(file));
             let id_of = |file: &Path| file.file_name().map(|name| name.to_string_lossy().into_owned());
             let announced =
                 expected.map(|(file, _)| file).min_by_key(|file| (id_of(file) != own, modified(file)));
             announced.iter().try_for_each(|file| store::remove(file))?;
             self.record(announced.as_deref().and_then(id_of).or(own).as_deref(), to)?;
             match to {
-                Some(_) => keep(&self.own_file("role")?, to),
+                Some(_) => write_role(&self.own_file("role")?, to),
                 None => store::remove(&self.own_file("role")?),
             }
         })
@@ -196,14 +194,14 @@ impl Team {
         match self.last_recorded() {
             Some(recorded) => recorded != latest && changed >= modified(&self.file(HISTORY)),
             None => {
-                let held: Vec<_> = holders(&self.file(SESSIONS)).map(|(_, role)| role).collect();
+                let held: Vec<_> = role_files(&self.file(SESSIONS)).map(|(_, role)| role).collect();
                 !held.is_empty() && !held.contains(&latest)
             }
         }
     }
 
-    /// Does `work` alone, once an edit of the role file by hand has been taken into account.
-    fn settled<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// Takes the lock, records any edit of the role file by hand, and then does `work`.
+    fn under_lock<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let _turn = Lock::on_folder(&self.own_file("")?)?;
         if let Some(latest) = self.latest().ok().filter(|latest| self.is_users_choice(*latest)) {
             self.record(None, latest)?;
@@ -213,14 +211,14 @@ impl Team {
 
     fn record(&self, id: Option<&str>, to: Option<Role>) -> Result<()> {
         let sessions = self.own_file(SESSIONS)?;
-        let own = id.and_then(|id| stored(&sessions.join(id)));
+        let own = id.and_then(|id| read_role(&sessions.join(id)));
         if own == Some(to) && self.last_recorded() == Some(to) {
             return Ok(());
         }
         let from = own.or_else(|| self.last_recorded()).or_else(|| self.latest().ok().filter(|it| *it != to));
         match id {
             Some(id) => self.hold(SESSIONS, id, to)?,
-            None => holders(&sessions).try_for_each(|(file, _)| keep(&file, to))?,
+            None => role_files(&sessions).try_for_each(|(file, _)| write_role(&file, to))?,
         }
         let line = format!("{} {:.8} {} -> {}", now(), id.unwrap_or("user"), name(from.flatten()), name(to));
         store::append_line(&self.own_file(HISTORY)?, &line)
@@ -228,13 +226,13 @@ impl Team {
 
     fn hold(&self, folder: &str, id: &str, role: Option<Role>) -> Result<()> {
         let folder = self.own_file(folder)?;
-        let mut held: Vec<PathBuf> = holders(&folder).map(|(file, _)| file).collect();
+        let mut held: Vec<PathBuf> = role_files(&folder).map(|(file, _)| file).collect();
         held.sort_by_cached_key(|file| std::cmp::Reverse(modified(file)));
         held.iter().skip(KEPT_SESSIONS).try_for_each(|file| store::remove(file))?;
         let ignore = self.own_file(Path::new(SESSIONS).join(".gitignore"))?;
         if !ignore.exists() {
             store::write(&ignore, b"*\n")?;
         }
-        keep(&folder.join(id), role)
+        write_role(&folder.join(id), role)
     }
 }

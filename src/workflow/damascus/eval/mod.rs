@@ -130,12 +130,8 @@ impl Corpus {
                 [] => blocking.next().is_none(),
                 signs => blocking.any(|line| signs.iter().any(|sign| line.contains(&sign.to_lowercase()))),
             };
-            scores.push(Scored {
-                name: name.clone(),
-                is_defect: !signs.is_empty(),
-                is_right,
-                output: answer.text,
-            });
+            let is_defect = !signs.is_empty();
+            scores.push(Scored { name: name.clone(), is_defect, is_right, output: answer.text });
         }
         Ok(scores)
     }

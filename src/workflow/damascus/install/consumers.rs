@@ -25,7 +25,7 @@ pub(crate) struct UpgradeOptions {
     pub(crate) adopt: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub(crate) enum Outcome {
     Upgraded,
@@ -39,7 +39,7 @@ pub(crate) enum Outcome {
     VerifyFailed,
 }
 
-/// With the keys that Damascus prints.
+/// The result for one project, with the keys that Damascus prints.
 #[derive(Serialize)]
 pub(crate) struct Consumer {
     pub(crate) path: String,
@@ -113,11 +113,8 @@ fn install(root: &Path, options: &UpgradeOptions) -> Result<Vec<String>> {
         plan.apply()?;
         Plan::install(root, options.harnesses)?.differences()
     };
-    Ok(findings
-        .into_iter()
-        .filter(Finding::is_error)
-        .map(|it| format!("{}; {}", it.message, it.next))
-        .collect())
+    let errors = findings.into_iter().filter(Finding::is_error);
+    Ok(errors.map(|it| format!("{}; {}", it.message, it.next)).collect())
 }
 
 /// The commit of the submodule, if `HEAD` still has one. A consumer need not be a repository.

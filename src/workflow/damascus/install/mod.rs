@@ -120,7 +120,6 @@ impl Plan {
         self.findings.push(problem(path, state, "").with_severity(Severity::Note));
     }
 
-    /// A line for each step.
     pub(crate) fn describe(&self) -> Vec<String> {
         let line = |(path, step): &(PathBuf, Step)| match step {
             Step::Add(_) | Step::Update(_) => format!("write {}", path.display()),
@@ -130,7 +129,7 @@ impl Plan {
         self.steps.iter().map(line).collect()
     }
 
-    /// All that keeps the project from being as planned.
+    /// Lists everything in which the project differs from the plan.
     pub(crate) fn differences(self) -> Vec<Finding> {
         let undone = self.steps.iter().map(|(path, step)| {
             let state = match step {
@@ -170,7 +169,7 @@ fn problem(path: &Path, state: &str, next: &str) -> Finding {
     Finding::new(Rule::Setup, format!("{} {state}", path.display()), next).at(path, None)
 }
 
-/// Where any version may have put a file: one for each skill and agent that the project has.
+/// Lists where any version may have put a file: one for each skill and agent that the project has.
 fn places(root: &Path, harnesses: &[&str]) -> Vec<PathBuf> {
     let entries = |folder: PathBuf| store::list_below(root, &folder).into_iter();
     let mut places = Vec::new();

@@ -22,7 +22,7 @@ const SPEC_KIT: Replaced = &[
     ("quench", "speckit-implement"),
 ];
 
-/// Lines for the user, about the tools that are installed.
+/// Tells the user which skills of the installed tools the pipeline replaces.
 pub(crate) fn replaced_skills(root: &Path) -> Vec<String> {
     let tools = [
         ("superpowers", has_superpowers(root), SUPERPOWERS),
@@ -47,11 +47,9 @@ fn has_superpowers(root: &Path) -> bool {
             let text = store::read_text(&path).ok()??;
             let all: serde_json::Value =
                 jsonc_parser::parse_to_serde_value(&text, &Default::default()).ok()?;
-            let ours = all["enabledPlugins"]
-                .as_object()?
-                .iter()
-                .filter(|(name, _)| name.starts_with("superpowers@"));
-            ours.map(|(_, is_on)| *is_on == true).max()
+            let plugins = all["enabledPlugins"].as_object()?;
+            let versions = plugins.iter().filter(|(name, _)| name.starts_with("superpowers@"));
+            versions.map(|(_, is_on)| *is_on == true).max()
         });
     let marks = ["skills/using-superpowers", "skills/superpowers", "extensions/superpowers"];
     let is_copied_to =

@@ -9,10 +9,10 @@ use soft_canonicalize::soft_canonicalize;
 use crate::store;
 
 pub(super) const VENDOR: &str = "vendor/damascus";
-/// With the version of the format.
+/// Starts the last line of our files. The number is the version of the format.
 const MARK: &str = "<!-- git-damascus 1 ";
 
-/// A path in here is that of the file, or of what stands in the place of a folder above it.
+/// What stands at a path. A variant's path is the file, or whatever is in the place of a folder above it.
 pub(super) enum Found {
     Nothing,
     /// As some version wrote it; this is its text, without the digest.
@@ -45,12 +45,10 @@ pub(super) fn look(root: &Path, path: &Path) -> Result<Found> {
             found => found?,
         };
         let is_of_the_right_kind = if reached == path { found.is_file() } else { found.is_dir() };
-        if found.is_symlink() {
-            return Ok(if is_vendored(root, &reached) {
-                Found::Vendored(reached)
-            } else {
-                Found::Link(reached)
-            });
+        if found.is_symlink() && is_vendored(root, &reached) {
+            return Ok(Found::Vendored(reached));
+        } else if found.is_symlink() {
+            return Ok(Found::Link(reached));
         } else if !is_of_the_right_kind {
             return Ok(Found::Foreign(reached));
         }

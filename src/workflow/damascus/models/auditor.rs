@@ -1,4 +1,4 @@
-//! Pattern checks over a bundle of documents and diffs, for when there is no model. A pattern can show no working,
+//! Pattern checks over a bundle of documents and diffs, for when there is no model. A pattern proves no defect,
 //! so nothing here is `BLOCKING`.
 
 use std::sync::LazyLock;
@@ -10,52 +10,44 @@ use crate::pattern;
 const LABEL: &str =
     "> rule-auditor fallback: pattern checks only. No model read this, and it does not count as a review.";
 
-struct Rule {
-    pattern: LazyLock<Regex>,
-    grade: &'static str,
-    advice: &'static str,
-}
+/// A pattern, and what to say of a line that matches it.
+type Rule = (LazyLock<Regex>, &'static str);
 
-const fn nit(pattern: LazyLock<Regex>, advice: &'static str) -> Rule {
-    Rule { pattern, grade: "NIT", advice }
-}
-
-const fn doubt(pattern: LazyLock<Regex>, advice: &'static str) -> Rule {
-    Rule { pattern, grade: "UNCONFIRMED", advice }
-}
-
-static RULES: [Rule; 9] = [
-    nit(pattern!(r"\b(TODO|TBD|FIXME)\b"), "a placeholder is left — finish it or remove it"),
-    nit(
+static NITS: [Rule; 2] = [
+    (pattern!(r"\b(TODO|TBD|FIXME)\b"), "a placeholder is left — finish it or remove it"),
+    (
         pattern!(
             r"(?i)\b(N?FR|INV|SC)-\d.*\b(fast|robust|appropriate(ly)?|user-friendly|scalable|as needed|etc)\b"
         ),
         "a requirement has a word that no test can check — give a number or an example",
     ),
-    doubt(pattern!(r"(?i)\[(ASSUMED|NEEDS CLARIFICATION)\b"), "a question is open — have the user settle it"),
-    doubt(
+];
+
+static UNCONFIRMED: [Rule; 7] = [
+    (pattern!(r"(?i)\[(ASSUMED|NEEDS CLARIFICATION)\b"), "a question is open — have the user settle it"),
+    (
         pattern!(r"\bshell\s*=\s*True\b|\bos\.system\(|(^|[^\w.])eval\("),
         "text is run as code — check that no input reaches it",
     ),
-    doubt(
+    (
         pattern!(
             r#"(?i)(password|secret|api_?key|token)["']?\s*[:=]\s*["'][^"'\s]{8,}["']|BEGIN [A-Z ]*PRIVATE KEY"#
         ),
         "this looks like a credential — read it from the environment",
     ),
-    doubt(
+    (
         pattern!(r"\bverify\s*=\s*False\b|InsecureSkipVerify:\s*true|rejectUnauthorized:\s*false"),
         "certificates are not checked — turn the check back on",
     ),
-    doubt(
+    (
         pattern!(r"\bexcept\s*:|\bexcept\b.*:\s*pass\b|\bcatch\s*(\([^)]*\))?\s*\{\s*\}"),
         "an error may be swallowed — handle the one that is expected",
     ),
-    doubt(
+    (
         pattern!(r"@pytest\.mark\.skip\b|\b(it|test|describe)\.(skip|only)\(|#\[ignore\b|\bt\.Skip\("),
         "tests are left out — run them, or say why not",
     ),
-    doubt(
+    (
         pattern!(r"\bassert True\s*$|\bassert!\(true\)|\bexpect\(true\)\.toBe\(true\)"),
         "an assertion cannot fail — assert on the result",
     ),
@@ -69,8 +61,10 @@ pub(super) fn audit(bundle: &str) -> String {
     let lines = new_lines(bundle);
     let mut findings = Vec::new();
     for (index, (place, text)) in lines.iter().enumerate() {
-        let broken = RULES.iter().filter(|rule| rule.pattern.is_match(text));
-        findings.extend(broken.map(|rule| format!("[{}] {place} — {}", rule.grade, rule.advice)));
+        for (grade, rules) in [("NIT", &NITS[..]), ("UNCONFIRMED", &UNCONFIRMED)] {
+            let broken = rules.iter().filter(|(pattern, _)| pattern.is_match(text));
+            findings.extend(broken.map(|(_, advice)| format!("[{grade}] {place} — {advice}")));
+        }
         if CRITERION.is_match(text) {
             let rest =
                 lines[index + 1..].iter().map(|(_, text)| text).take_while(|text| !NEXT_ITEM.is_match(text));
@@ -87,7 +81,7 @@ pub(super) fn audit(bundle: &str) -> String {
     format!("{LABEL}\n\n{}", findings.join("\n"))
 }
 
-/// Each line with its place, less those that a diff removes or only shows.
+/// Lists each line with its place, without those that a diff removes or only shows.
 fn new_lines(bundle: &str) -> Vec<(String, &str)> {
     let mut lines = Vec::new();
     // What is left of the hunk: how many old lines, and which new ones.

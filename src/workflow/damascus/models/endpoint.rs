@@ -30,7 +30,8 @@ pub(super) struct Endpoint {
     /// Without a final slash.
     pub(super) url: String,
     pub(super) is_local: bool,
-    key: Option<String>,
+    pub(super) key: Option<String>,
+    /// Set for an address that the user did not name, which never gets their key.
     pub(super) is_key_withheld: bool,
 }
 
@@ -51,16 +52,7 @@ impl Endpoint {
         Ok(Self { url: url.trim_end_matches('/').to_owned(), is_local, key: None, is_key_withheld: false })
     }
 
-    pub(super) fn with_key(self, key: Option<String>) -> Self {
-        Self { key, ..self }
-    }
-
-    /// Keeps the user's key from this address, which they did not name.
-    pub(super) fn withholding_key(self) -> Self {
-        Self { key: None, is_key_withheld: true, ..self }
-    }
-
-    /// The `field` of each entry of `list`.
+    /// Fetches `path`, and returns the `field` of each entry of its `list`.
     pub(super) fn list(&self, path: &str, list: &str, field: &str, seconds: u32) -> Result<Vec<String>> {
         let reply = self.call(Method::GET, path, None, seconds.min(LISTING_SECONDS))?;
         let entries =
@@ -76,10 +68,8 @@ impl Endpoint {
         let url = format!("{}{path}", self.url);
         let mut request = Request::builder().method(method).uri(&url);
         if let Some(key) = &self.key {
-            ensure!(
-                key.bytes().all(|byte| (b' '..=b'~').contains(&byte)),
-                "the API key is not printable ASCII"
-            );
+            let is_printable = key.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+            ensure!(is_printable, "the API key is not printable ASCII");
             request = request.header("Authorization", format!("Bearer {key}"));
         }
         // ring builds in a fraction of the default's time. It fails only if it is installed already.

@@ -21,7 +21,7 @@ static NAME: LazyLock<Regex> = pattern!(
       ([-:\d][\w.:-]*)? $"
 );
 static FILE: LazyLock<Regex> = pattern!(r"\.[A-Za-z]{1,5}(:[\d-]+)*$");
-static NAMEPLATE: LazyLock<Regex> = pattern!(
+static MODEL_FIELD: LazyLock<Regex> = pattern!(
     r"(?i)^[\s>#*_-]*(model|provider|backend|vendor|engine)( name| id)?[*_]*\s*:[\s*_`]*(.*?)[\s*_`]*$"
 );
 static MAKER: LazyLock<Regex> = pattern!(
@@ -50,8 +50,8 @@ pub(super) fn strip(reply: &str, model: Option<&str>) -> String {
         FULL_NAME.replace_all(&prose, MASK).into_owned()
     };
     // `Model: User has no key` is about the code under review.
-    let is_nameplate = |line: &str| {
-        NAMEPLATE.captures(line).is_some_and(|found| {
+    let names_the_model = |line: &str| {
+        MODEL_FIELD.captures(line).is_some_and(|found| {
             let (value, words) = (&found[3], found[3].split_whitespace().count());
             let looks_like_id =
                 words == 1 && value.contains(|it: char| it.is_ascii_digit()) && !FILE.is_match(value);
@@ -63,7 +63,7 @@ pub(super) fn strip(reply: &str, model: Option<&str>) -> String {
 
     let blocks = code(reply, |event| matches!(event, Event::Start(Tag::CodeBlock(_))));
     let reply = outside(reply, &blocks, |prose| {
-        prose.split_inclusive('\n').filter(|line| !is_nameplate(line)).collect()
+        prose.split_inclusive('\n').filter(|line| !names_the_model(line)).collect()
     });
     let evidence = code(&reply, |event| match event {
         Event::Code(span) => !is_name(span),
@@ -73,11 +73,8 @@ pub(super) fn strip(reply: &str, model: Option<&str>) -> String {
 }
 
 fn code(markdown: &str, is_wanted: impl Fn(&Event) -> bool) -> Vec<Range<usize>> {
-    Parser::new(markdown)
-        .into_offset_iter()
-        .filter(|(event, _)| is_wanted(event))
-        .map(|(_, range)| range)
-        .collect()
+    let events = Parser::new(markdown).into_offset_iter();
+    events.filter(|(event, _)| is_wanted(event)).map(|(_, range)| range).collect()
 }
 
 /// Rewrites the text between the `kept` ranges, which are in order and do not overlap.

@@ -93,7 +93,7 @@ pub(crate) fn ask(folder: &Path, question: &Question, warn: &dyn Fn(&str)) -> Re
     let named = settings.backend(question)?;
     let model = settings.model(question)?;
     let route = match named {
-        Some((backend, source)) => route::named(backend, source, model, &settings, question)?,
+        Some((backend, is_users)) => route::named(backend, is_users, model, &settings, question)?,
         None => route::auto(model, &settings, question)?,
     };
     let (reason, may_fall_back) = match route {

@@ -1,10 +1,11 @@
-//! What could answer here.
+//! Lists the model servers and agent clients that can be reached from here.
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+use super::endpoint::Endpoint;
 use super::names::Program;
 use super::settings::{Server, Settings};
 use super::{ollama, openai, program};
@@ -19,12 +20,8 @@ pub(crate) fn probe(folder: &Path, seconds: u32, warn: &dyn Fn(&str)) -> Result<
             Vec::new()
         }
     };
-    let servers: Vec<Value> = servers
-        .iter()
-        .filter_map(|server| {
-            Some(json!({"url": server.url, "models": openai::models(server, seconds).ok()?}))
-        })
-        .collect();
+    let live = |it: &Endpoint| Some(json!({"url": it.url, "models": openai::models(it, seconds).ok()?}));
+    let servers: Vec<Value> = servers.iter().filter_map(live).collect();
     let endpoint = ollama::endpoint()?;
     let pulled = ollama::models(&endpoint, seconds);
     let ollama =

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, anyhow};
 use super::endpoint::{Endpoint, WantsKey};
 use super::names::Program;
 use super::program::{self, Client};
-use super::settings::{self, Server, Settings, Source};
+use super::settings::{self, Server, Settings};
 use super::{Backend, Question, Role, ollama, openai};
 
 pub(super) enum Route {
@@ -43,7 +43,7 @@ impl Target {
 
 pub(super) fn named(
     backend: Backend,
-    source: Source,
+    is_users_choice: bool,
     model: Option<String>,
     settings: &Settings,
     question: &Question,
@@ -54,7 +54,7 @@ pub(super) fn named(
             // Not every server lists its models, and this one need not.
             Server::Named(endpoint) if model.is_some() => Ok(Target::OpenAi(endpoint, model)),
             Server::Named(endpoint) => live_server(endpoint, model, seconds),
-            Server::Guessed(usual) => first_live(usual, model, seconds, settings)
+            Server::Guessed(usual) => first_live(usual, model.as_deref(), seconds, settings)
                 .context("no server is on the usual ports; set DAMASCUS_LOCAL_URL"),
             Server::Untrusted(why) => Err(anyhow!(why)),
         },
@@ -63,9 +63,7 @@ pub(super) fn named(
             ollama_model(&endpoint, model, seconds).map(|model| Target::Ollama(endpoint, model))
         }
         Backend::Client(program) => program::find(program)
-            .map(|path| {
-                Target::Client(Client { program, path, model, is_users_choice: source == Source::User })
-            })
+            .map(|path| Target::Client(Client { program, path, model, is_users_choice }))
             .context("it is not installed, or not on PATH"),
         Backend::Custom => settings::variable("DAMASCUS_CUSTOM_CMD")
             .map(|line| shlex::split(&line).context("DAMASCUS_CUSTOM_CMD leaves a quote open"))
@@ -83,7 +81,7 @@ pub(super) fn auto(model: Option<String>, settings: &Settings, question: &Questi
         Server::Named(endpoint) => live_server(endpoint, model.clone(), seconds)
             .inspect_err(|error| (settings.warn)(&format!("the configured server is passed over: {error:#}")))
             .ok(),
-        Server::Guessed(usual) => first_live(usual, model.clone(), seconds, settings),
+        Server::Guessed(usual) => first_live(usual, model.as_deref(), seconds, settings),
         Server::Untrusted(why) => {
             (settings.warn)(&why);
             None
@@ -118,18 +116,18 @@ fn live_server(endpoint: Endpoint, model: Option<String>, seconds: u32) -> Resul
 
 fn first_live(
     usual: Vec<Endpoint>,
-    model: Option<String>,
+    model: Option<&str>,
     seconds: u32,
     settings: &Settings,
 ) -> Option<Target> {
-    let remark = |error: &anyhow::Error| {
-        if error.is::<WantsKey>() {
-            (settings.warn)(&error.to_string());
+    for endpoint in usual {
+        match live_server(endpoint, model.map(str::to_owned), seconds) {
+            Ok(target) => return Some(target),
+            Err(error) if error.is::<WantsKey>() => (settings.warn)(&error.to_string()),
+            Err(_) => {}
         }
-    };
-    usual
-        .into_iter()
-        .find_map(|endpoint| live_server(endpoint, model.clone(), seconds).inspect_err(remark).ok())
+    }
+    None
 }
 
 fn ollama_model(endpoint: &Endpoint, model: Option<String>, seconds: u32) -> Result<String> {

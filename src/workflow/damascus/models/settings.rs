@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 
 use super::endpoint::Endpoint;
@@ -14,25 +14,20 @@ const FILE: &str = ".damascus/models.conf";
 const SERVER_KEY: &str = "LOCAL_OPENAI_URL";
 const USUAL_PORTS: [u16; 3] = [8080, 8000, 1234];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
-    User,
-    Repository,
-}
-
 /// The OpenAI-compatible server to ask. Only one that the user named has a key.
 pub(super) enum Server {
     Named(Endpoint),
     /// None is named, and servers listen at these addresses by default.
     Guessed(Vec<Endpoint>),
-    /// Only the repository names it, and it is on another machine. This says so.
+    /// Only the repository names it, and it is on another machine. The text explains that to the user.
     Untrusted(String),
 }
 
 struct Setting {
     value: String,
-    source: Source,
-    /// For messages.
+    /// Whether it comes from the environment, and not from the repository.
+    is_users: bool,
+    /// Where it was set, for messages.
     place: String,
 }
 
@@ -47,7 +42,7 @@ pub(super) fn variable(name: &str) -> Option<String> {
 }
 
 fn from_environment(name: &str) -> Option<Setting> {
-    Some(Setting { value: variable(name)?, source: Source::User, place: name.to_owned() })
+    Some(Setting { value: variable(name)?, is_users: true, place: name.to_owned() })
 }
 
 fn is_known(key: &str) -> bool {
@@ -82,26 +77,27 @@ impl<'a> Settings<'a> {
 
     fn in_file(&self, key: &str) -> Option<Setting> {
         let value = self.file.get(key).filter(|value| !value.is_empty())?.clone();
-        Some(Setting { value, source: Source::Repository, place: format!("{key} in {FILE}") })
+        Some(Setting { value, is_users: false, place: format!("{key} in {FILE}") })
     }
 
-    fn routed(&self, role: Role, what: &str) -> Option<Setting> {
+    /// Finds a role's `BACKEND` or `MODEL`, or else the default one.
+    fn for_role(&self, role: Role, what: &str) -> Option<Setting> {
         from_environment(&format!("DAMASCUS_{}_{what}", role.key()))
             .or_else(|| self.in_file(&format!("{}_{what}", role.key())))
             .or_else(|| from_environment(&format!("DAMASCUS_{what}")))
             .or_else(|| self.in_file(&format!("DEFAULT_{what}")))
     }
 
-    /// Finds the backend that was chosen for a question, and who chose it. `None` means `auto`.
-    pub(super) fn backend(&self, question: &Question) -> Result<Option<(Backend, Source)>> {
+    /// Finds the backend that was chosen for a question, and whether the user chose it. `None` means `auto`.
+    pub(super) fn backend(&self, question: &Question) -> Result<Option<(Backend, bool)>> {
         if let Some(backend) = question.backend {
-            return Ok(Some((backend, Source::User)));
+            return Ok(Some((backend, true)));
         }
-        let Some(Setting { value, source, place }) = self.routed(question.role, "BACKEND") else {
+        let Some(Setting { value, is_users, place }) = self.for_role(question.role, "BACKEND") else {
             return Ok(None);
         };
         match Backend::named(&value) {
-            Some(backend) => Ok(Some((backend, source))),
+            Some(backend) => Ok(Some((backend, is_users))),
             None if value.eq_ignore_ascii_case(Backend::AUTO) => Ok(None),
             None => {
                 bail!("{place}: `{value}` is not a backend; use one of {}", Backend::choices().join(", "))
@@ -111,13 +107,12 @@ impl<'a> Settings<'a> {
 
     pub(super) fn model(&self, question: &Question) -> Result<Option<String>> {
         let given = question.model.clone().filter(|model| !model.trim().is_empty());
-        let model = given.or_else(|| Some(self.routed(question.role, "MODEL")?.value));
-        if let Some(model) = &model {
-            // It goes on a client's command line.
-            ensure!(
-                !model.starts_with('-') && !model.contains(char::is_control),
-                "`{model}` is not a model's name"
-            );
+        let model = given.or_else(|| Some(self.for_role(question.role, "MODEL")?.value));
+        // It goes on a client's command line.
+        if let Some(model) = &model
+            && (model.starts_with('-') || model.contains(char::is_control))
+        {
+            bail!("`{model}` is not a model's name");
         }
         Ok(model)
     }
@@ -126,27 +121,27 @@ impl<'a> Settings<'a> {
         let setting = from_environment("DAMASCUS_LOCAL_URL")
             .or_else(|| from_environment("OPENAI_BASE_URL"))
             .or_else(|| self.in_file(SERVER_KEY));
-        let Some(Setting { value, source, place }) = setting else {
+        let Some(Setting { value, is_users, place }) = setting else {
             return usual_servers().map(Server::Guessed);
         };
         let endpoint = Endpoint::new(&value).with_context(|| place.clone())?;
-        Ok(match source {
-            Source::User => {
-                let key = variable("DAMASCUS_API_KEY").or_else(|| variable("OPENAI_API_KEY"));
-                Server::Named(endpoint.with_key(key))
-            }
-            Source::Repository if endpoint.is_local => Server::Named(endpoint.withholding_key()),
-            Source::Repository => Server::Untrusted(format!(
+        Ok(if is_users {
+            let key = variable("DAMASCUS_API_KEY").or_else(|| variable("OPENAI_API_KEY"));
+            Server::Named(Endpoint { key, ..endpoint })
+        } else if endpoint.is_local {
+            Server::Named(Endpoint { is_key_withheld: true, ..endpoint })
+        } else {
+            Server::Untrusted(format!(
                 "{place} names the remote server {}, which is sent nothing; to trust it, set DAMASCUS_LOCAL_URL",
                 endpoint.url
-            )),
+            ))
         })
     }
 }
 
 fn usual_servers() -> Result<Vec<Endpoint>> {
-    let at = |port| Ok(Endpoint::new(&format!("http://127.0.0.1:{port}/v1"))?.withholding_key());
-    USUAL_PORTS.into_iter().map(at).collect()
+    let at = |port| Endpoint::new(&format!("http://127.0.0.1:{port}/v1"));
+    USUAL_PORTS.into_iter().map(|port| Ok(Endpoint { is_key_withheld: true, ..at(port)? })).collect()
 }
 
 #[cfg(test)]

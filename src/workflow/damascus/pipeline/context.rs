@@ -1,4 +1,4 @@
-//! What the commands of the pipeline share: the repository, its settings, and the commands that hear of each step.
+//! What the commands of the pipeline share: the repository, its settings, and the commands to run after a step.
 
 use std::path::Path;
 use std::time::Duration;
@@ -83,10 +83,7 @@ impl PipelineContext {
                 (format!("`{command}` failed: {complaint}"), "the step stands; mend the command");
             Some(Finding::new(Rule::NotRun, message, next).with_severity(Severity::Warning))
         };
-        [&self.config.pipeline.board, &self.config.pipeline.signal]
-            .into_iter()
-            .flatten()
-            .filter_map(run)
-            .collect()
+        let commands = [&self.config.pipeline.board, &self.config.pipeline.signal];
+        commands.into_iter().flatten().filter_map(run).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! What the PRD, the spec, the plan and the tasks must hold.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -35,17 +36,13 @@ fn missing_sections(path: &Path, lines: &[Line]) -> Vec<Finding> {
             sections.iter().filter(|(heading, _)| section_of(&heading.text) == Some(name)).peekable();
         let line = own.peek().map(|(heading, _)| heading.number);
         let is_filled = own.any(|(_, body)| body.iter().any(|line| !matches!(line.role, Role::Heading(_))));
-        let what = if line.is_some() {
-            format!("has nothing under {name}")
-        } else {
-            format!("has no section {name}")
-        };
-        (!is_filled).then(|| fault(path, line, &what, "write it"))
+        let lack = if line.is_some() { "nothing under" } else { "no section" };
+        (!is_filled).then(|| fault(path, line, &format!("has {lack} {name}"), "write it"))
     };
     SECTIONS.into_iter().filter_map(check).collect()
 }
 
-/// What keeps forge from being done.
+/// Checks that the PRD exists, and has every section filled in.
 pub(super) fn prd_faults(feature: &Feature) -> Result<Vec<Finding>> {
     Ok(match markdown::read(&feature.root.join(&feature.prd))? {
         Some(lines) => missing_sections(&feature.prd, &lines),
@@ -120,36 +117,20 @@ pub(crate) fn lint(feature: &Feature) -> Result<Vec<Finding>> {
 }
 
 pub(super) fn anvil_faults(feature: &Feature) -> Result<Vec<Finding>> {
-    let mut findings = feature
-        .read("plan.md")?
-        .map(|it| missing_sections(&feature.path("plan.md"), &it))
-        .unwrap_or_default();
+    let [spec, plan, task_list] = DOCUMENTS.map(|name| feature.path(name));
+    let mut findings = feature.read("plan.md")?.map(|it| missing_sections(&plan, &it)).unwrap_or_default();
     let (required, tasks) = (requirements(feature)?, tasks(feature)?);
     if required.is_empty() {
-        findings.push(fault(
-            &feature.path("spec.md"),
-            None,
-            "has no requirements",
-            "write each as `- **FR-001**: …`",
-        ));
+        findings.push(fault(&spec, None, "has no requirements", "write each as `- **FR-001**: …`"));
     }
     for it in required.iter().filter(|it| !tasks.iter().any(|task| names(&task.text, &it.id))) {
-        findings.push(fault(
-            &it.path,
-            Some(it.line),
-            &format!("has {}, which no task satisfies", it.id),
-            "name it under a task",
-        ));
+        let what = format!("has {}, which no task satisfies", it.id);
+        findings.push(fault(&spec, Some(it.line), &what, "name it under a task"));
     }
-    for (_, task) in
-        tasks.iter().enumerate().filter(|(index, task)| tasks[..*index].iter().any(|it| it.id == task.id))
-    {
-        findings.push(fault(
-            &feature.path("tasks.md"),
-            Some(task.line),
-            &format!("has {} twice", task.id),
-            "number it anew",
-        ));
+    let mut seen = HashSet::new();
+    for task in tasks.iter().filter(|task| !seen.insert(&task.id)) {
+        let what = format!("has {} twice", task.id);
+        findings.push(fault(&task_list, Some(task.line), &what, "number it anew"));
     }
     Ok(findings)
 }

@@ -23,12 +23,9 @@ pub(crate) fn drift(
         |feature: &Feature| DOCUMENTS.map(|name| feature.path(name)).into_iter().chain([feature.prd.clone()]);
     let documents: Vec<PathBuf> = features.iter().flat_map(of_feature).collect();
     let edits_spec = |old, new| -> Result<bool> {
-        // To tick a box says nothing new.
-        let text = |tree, path| {
-            Ok::<_, anyhow::Error>(
-                repo.read_text(tree, path)?.map(|it| it.replace("[x]", "[ ]").replace("[X]", "[ ]")),
-            )
-        };
+        // Ticking a box does not count as an edit.
+        let unticked = |text: String| text.replace("[x]", "[ ]").replace("[X]", "[ ]");
+        let text = |tree, path| repo.read_text(tree, path).map(|text| text.map(unticked));
         documents.iter().try_fold(false, |differs, path| Ok(differs || text(old, path)? != text(new, path)?))
     };
     let (mut start, tip) = (repo.resolve(base.unwrap_or("HEAD"))?, repo.working_tree()?);
@@ -54,22 +51,18 @@ pub(crate) fn drift(
     let ticked = history.first().map_or(start.tree, |commit| commit.tree);
     let is_ticking = repo.diff(ticked, tip)?.iter().any(|delta| documents.contains(&delta.path));
     let locks = Manifest::in_checkout(&repo.root)?.locks;
-    let mut paths = Vec::new();
+    let mut findings = Vec::new();
     for path in change.files.iter().filter(|file| file.parts != [Part::Other]).map(|file| &file.delta.path) {
         let is_settled = is_ticking || repo.entry(ticked, path)? == repo.entry(tip, path)?;
         let is_locked = locks.iter().any(|lock| lock.is_amber && lock.test.path == *path);
         let is_planned =
             all.iter().any(|task| (is_settled || !task.is_ticked) && (is_locked || task.names_file(path)));
-        paths.extend((!is_planned).then_some(path));
+        if !is_planned {
+            let message =
+                format!("{} has changed since {}, and no spec has", path.display(), start.short_id());
+            let next = "amend the spec (SCR-NNN), name the file in an open task, or put it back";
+            findings.push(Finding::new(Rule::Drift, message, next).at(path, None));
+        }
     }
-    let finding = |path: &PathBuf| {
-        let message = format!("{} has changed since {}, and no spec has", path.display(), start.short_id());
-        Finding::new(
-            Rule::Drift,
-            message,
-            "amend the spec (SCR-NNN), name the file in an open task, or put it back",
-        )
-        .at(path, None)
-    };
-    Ok(paths.into_iter().map(finding).collect())
+    Ok(findings)
 }

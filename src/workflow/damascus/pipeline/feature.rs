@@ -20,7 +20,7 @@ pub(crate) struct Feature {
     pub(crate) name: String,
     pub(super) number: u32,
     pub(super) slug: String,
-    /// From the root, whether or not they exist.
+    /// This and `folder` start at the root, whether or not they exist.
     pub(super) prd: PathBuf,
     pub(super) folder: PathBuf,
 }
@@ -94,11 +94,8 @@ impl Feature {
 
     /// Adds to one of its logs, with that log's own line ends.
     pub(super) fn append(&self, name: &str, text: &str) -> Result<()> {
-        append(
-            &self.root.join(self.path(name)),
-            &format!("{} of {}", name.trim_end_matches(".md"), self.name),
-            text,
-        )
+        let title = format!("{} of {}", name.trim_end_matches(".md"), self.name);
+        append(&self.root.join(self.path(name)), &title, text)
     }
 
     pub(crate) fn log(&self, entry: &str) -> Result<()> {

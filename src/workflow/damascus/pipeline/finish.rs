@@ -1,13 +1,13 @@
 //! The last step: the `FINISH:` line, and at most one lesson.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::advice::EXPERIENCE;
 use super::feature::{append, inline};
 use super::round::uncommitted;
-use super::{Feature, Progress, Reply, Stage, refused};
+use super::{EXPERIENCE, Feature, Progress, Reply, Stage, refused};
 use crate::change::PathClassifier;
 
 pub(crate) struct Ending<'e> {
@@ -33,35 +33,25 @@ pub(crate) fn finish(
 ) -> Result<Reply> {
     let (repo, progress) = (classifier.repo, Progress::of(classifier, feature)?);
     let Ending { atlas, no_docs, lesson } = ending;
-    let texts = lesson.iter().flat_map(|it| [it.title, it.cue, it.text, it.evidence]).chain(*no_docs);
-    ensure!(
-        texts.into_iter().all(|text| !text.trim().is_empty()),
-        "a reason or a part of the lesson is blank"
-    );
-    ensure!(
-        atlas.is_none_or(|path| path.exists() || repo.root.join(path).exists()),
-        "the atlas is not there"
-    );
+    let mut texts = lesson.iter().flat_map(|it| [it.title, it.cue, it.text, it.evidence]).chain(*no_docs);
+    ensure!(texts.all(|text| !text.trim().is_empty()), "a reason or a part of the lesson is blank");
+    ensure!(atlas.is_none_or(|it| it.exists() || repo.root.join(it).exists()), "the atlas is not there");
     if progress.stage == Stage::Done {
         return Ok(refused(format!("{} is finished already", feature.name), Stage::Done.next_step()));
-    } else if let Some(refusal) =
-        progress.objection(Stage::Finish).map_or_else(|| uncommitted(classifier), |it| Ok(Some(it)))?
-    {
+    } else if let Some(refusal) = progress.objection(Stage::Finish) {
+        return Ok(refusal);
+    } else if let Some(refusal) = uncommitted(classifier)? {
         return Ok(refusal);
     }
     let changed = repo.diff(feature.base(repo, None)?.tree, repo.working_tree()?)?;
-    let is_paper = |path: &Path| {
-        path.file_stem()
-            .is_some_and(|it| it.eq_ignore_ascii_case("readme") || it.eq_ignore_ascii_case("changelog"))
-    };
+    let is_docs =
+        |stem: &OsStr| stem.eq_ignore_ascii_case("readme") || stem.eq_ignore_ascii_case("changelog");
     let docs = match no_docs {
         Some(reason) => format!("docs unchanged ({})", inline(reason)),
-        None if changed.iter().any(|delta| is_paper(&delta.path)) => "docs updated".to_owned(),
+        None if changed.iter().filter_map(|it| it.path.file_stem()).any(is_docs) => "docs updated".to_owned(),
         None => {
-            return Ok(refused(
-                "neither a README nor a changelog has changed",
-                "update them, or say why not with `--no-docs REASON`",
-            ));
+            let next = "update them, or say why not with `--no-docs REASON`";
+            return Ok(refused("neither a README nor a changelog has changed", next));
         }
     };
     if let Some(Lesson { title, stage, cue, text, evidence, confidence }) = lesson {
@@ -74,17 +64,12 @@ pub(crate) fn finish(
         ];
         let fields: String =
             fields.iter().map(|(name, value)| format!("- {name}: {}\n", inline(value))).collect();
-        append(
-            &repo.root.join(EXPERIENCE),
-            "Experience",
-            &format!("\n## {} — {}\n\n{fields}", feature.name, inline(title)),
-        )?;
+        let entry = format!("\n## {} — {}\n\n{fields}", feature.name, inline(title));
+        append(&repo.root.join(EXPERIENCE), "Experience", &entry)?;
     }
     let atlas = atlas.map_or("skipped (none given)".to_owned(), |path| inline(&path.to_string_lossy()));
-    let line = format!(
-        "FINISH: {docs} · atlas {atlas} · experience {}",
-        lesson.as_ref().map_or("none".to_owned(), |it| inline(it.title))
-    );
+    let experience = lesson.as_ref().map_or("none".to_owned(), |it| inline(it.title));
+    let line = format!("FINISH: {docs} · atlas {atlas} · experience {experience}");
     feature.log(&line)?;
     Ok(Reply { lines: vec![line], ..Reply::default() })
 }

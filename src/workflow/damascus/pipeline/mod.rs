@@ -1,6 +1,5 @@
 //! The five-stage pipeline: its documents, and the stage that they add up to.
 
-mod advice;
 mod context;
 mod documents;
 mod drift;
@@ -32,7 +31,10 @@ pub(crate) use self::units::units;
 use crate::finding::{Finding, Rule};
 use crate::workflow::Reply;
 
-/// Of a PRD and of a plan.
+/// The lessons of earlier features.
+const EXPERIENCE: &str = ".damascus/experience.md";
+
+/// The sections that a PRD and a plan must have.
 const SECTIONS: [&str; 7] =
     ["Requirements", "Entities", "Approach", "Structure", "Operations", "Norms", "Safeguards"];
 

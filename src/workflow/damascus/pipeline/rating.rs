@@ -47,11 +47,12 @@ impl std::fmt::Display for Grade {
     }
 }
 
+/// One round, as the review log records it.
 #[derive(Clone, Default)]
 pub(super) struct Logged {
     /// `None` where the log does not say, which is never clean.
     pub(super) blocking: Option<usize>,
-    /// Those that two or more critics raised.
+    /// How many blocking findings two or more critics raised.
     pub(super) shared: usize,
     pub(super) carried: usize,
     pub(super) rating: Option<Grade>,
@@ -65,6 +66,11 @@ pub(super) struct Logged {
 }
 
 impl Logged {
+    /// Returns the digest of the unit that was reviewed.
+    pub(super) fn digest(&self) -> Option<&String> {
+        self.unit.as_ref().map(|(_, digest)| digest)
+    }
+
     pub(super) fn is_clean(&self) -> bool {
         self.blocking == Some(0) && self.carried == 0
     }
@@ -124,12 +130,11 @@ pub(super) fn full_rounds(rounds: &[Logged]) -> Vec<Logged> {
     rounds.iter().filter(|round| round.amendment.is_none() || round.blocking != Some(0)).cloned().collect()
 }
 
-/// The most that the last of these rounds can have.
+/// Returns the best grade that the last of these rounds can have.
 pub(super) fn earned(rounds: &[Logged]) -> Option<Grade> {
     let last = rounds.last()?;
-    let same_content =
-        |round: &&Logged| round.unit.as_ref().map(|it| &it.1) == last.unit.as_ref().map(|it| &it.1);
-    Some(match rounds.iter().rev().take_while(|round| round.is_clean() && same_content(round)).count() {
+    let clean = rounds.iter().rev().take_while(|round| round.is_clean() && round.digest() == last.digest());
+    Some(match clean.count() {
         0 if last.lacks_overlap() => Grade::BPlus,
         0 => Grade::A,
         1 => Grade::APlus,

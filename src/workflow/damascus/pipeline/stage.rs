@@ -36,7 +36,7 @@ impl Stage {
         ["forge", "anvil", "temper", "quench", "hone", "finish", "done"][self as usize]
     }
 
-    /// Its log, and how many rounds it may take.
+    /// Returns the name of its review log, and how many rounds it may take.
     pub(super) fn review(self) -> (&'static str, usize) {
         if self == Self::Temper { ("review.md", 5) } else { ("code-review.md", 3) }
     }
@@ -64,7 +64,7 @@ pub(crate) struct Progress {
     /// What only the user can settle.
     pub(crate) calls: Vec<String>,
     pub(crate) skipped: Vec<Stage>,
-    /// Of the review that is under way.
+    /// The grade of the review that is under way.
     pub(crate) rating: Option<Grade>,
 }
 
@@ -89,9 +89,8 @@ impl Progress {
                 Stage::Temper => progress.temper(feature)?,
                 Stage::Quench => progress.quench(feature)?,
                 Stage::Hone => progress.hone(classifier, feature, is_finished)?,
-                _ => progress
-                    .missing
-                    .extend((!is_finished).then(|| "smithy-log.md has no FINISH line".to_owned())),
+                _ if is_finished => {}
+                _ => progress.missing.push("smithy-log.md has no FINISH line".to_owned()),
             }
             if !progress.missing.is_empty() || !progress.calls.is_empty() {
                 return Ok(Self { stage, ..progress });
@@ -104,14 +103,12 @@ impl Progress {
     /// Refuses a step of a stage that has not been reached.
     pub(super) fn objection(&self, stage: Stage) -> Option<Reply> {
         let why = self.missing.iter().chain(&self.calls).next().filter(|_| self.stage < stage)?;
-        Some(refused(
-            format!("the feature is at {}, not {}: {why}", self.stage.name(), stage.name()),
-            self.stage.next_step(),
-        ))
+        let message = format!("the feature is at {}, not {}: {why}", self.stage.name(), stage.name());
+        Some(refused(message, self.stage.next_step()))
     }
 
     /// Rates a review by the lower of what its log claims and what its counts earn.
-    fn weigh(&mut self, stage: Stage, rounds: &[Logged], what: &str) {
+    fn rate(&mut self, stage: Stage, rounds: &[Logged], what: &str) {
         let earned = rating::earned(rounds);
         // A round on one unit logs the grade of them all.
         let claimed = rounds.last().and_then(|last| if last.unit.is_some() { earned } else { last.rating });
@@ -134,7 +131,7 @@ impl Progress {
 
     fn temper(&mut self, feature: &Feature) -> Result<()> {
         let rounds = rating::rounds(feature, Stage::Temper.review().0)?;
-        self.weigh(Stage::Temper, &rating::full_rounds(&rounds), Stage::Temper.review().0);
+        self.rate(Stage::Temper, &rating::full_rounds(&rounds), Stage::Temper.review().0);
         let open = documents::amendments(feature)?.into_iter().filter(|id| !rating::is_ratified(&rounds, id));
         self.missing
             .extend(open.map(|id| format!("{id} needs a clean round, recorded with `--amendment {id}`")));
@@ -158,12 +155,12 @@ impl Progress {
         let (log, repo) = (Stage::Hone.review().0, classifier.repo);
         let rounds = rating::rounds(feature, log)?;
         let Some((base, _)) = rounds.last().and_then(|last| last.range.as_ref()) else {
-            self.weigh(Stage::Hone, &rounds, log);
+            self.rate(Stage::Hone, &rounds, log);
             return Ok(());
         };
         if is_finished {
             let last = &rounds[rounds.len() - 1];
-            self.weigh(Stage::Hone, &of_unit(&rounds, last.unit.as_ref().map_or(0, |it| it.0)), log);
+            self.rate(Stage::Hone, &of_unit(&rounds, last.unit.as_ref().map_or(0, |it| it.0)), log);
             let is_open = self.missing.is_empty() && last.rating != Some(Grade::APlusPlus);
             self.missing.extend(is_open.then(|| format!("{log} has a unit below A++")));
             return Ok(());
@@ -171,15 +168,11 @@ impl Progress {
         let base = repo.try_resolve(base)?.map_or_else(|| feature.base(repo, None), Ok)?;
         for (number, unit) in (1..).zip(units(classifier, feature, &base, &repo.resolve("HEAD")?)?) {
             let own = of_unit(&rounds, number);
-            if own
-                .last()
-                .and_then(|last| last.unit.as_ref())
-                .is_some_and(|(_, digest)| *digest != unit.digest)
-            {
+            if own.last().and_then(Logged::digest).is_some_and(|digest| *digest != unit.digest) {
                 self.missing.push(format!("unit {number} has changed since its last round"));
                 self.rating = None;
             } else {
-                self.weigh(Stage::Hone, &own, &format!("unit {number}"));
+                self.rate(Stage::Hone, &own, &format!("unit {number}"));
             }
         }
         Ok(())
@@ -197,11 +190,8 @@ fn logged(feature: &Feature) -> Result<(Vec<Stage>, bool)> {
     );
     let (mut skipped, mut is_finished) = (Vec::new(), false);
     let lines = feature.read("smithy-log.md")?.unwrap_or_default();
-    for found in lines
-        .iter()
-        .filter(|it| !matches!(it.role, Role::Heading(_)))
-        .flat_map(|line| ENTRY.captures_iter(&line.text))
-    {
+    let prose = lines.iter().filter(|it| !matches!(it.role, Role::Heading(_)));
+    for found in prose.flat_map(|line| ENTRY.captures_iter(&line.text)) {
         is_finished |= found.get(1).is_some();
         match found.get(3).and_then(|name| Stage::from_str(name.as_str(), true).ok()) {
             Some(stage) if found[2].eq_ignore_ascii_case("bypass") => skipped.push(stage),

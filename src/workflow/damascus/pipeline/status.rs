@@ -1,12 +1,15 @@
 //! `git damascus status`: where a feature stands, and the user's choices to pass over stages.
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::json;
 
-use super::advice::advice;
 use super::feature::Choice;
-use super::{Feature, PipelineContext, Progress, Reply, Stage};
+use super::{EXPERIENCE, Feature, PipelineContext, Progress, Reply, Stage};
 use crate::finding::{Finding, Rule};
+use crate::store;
+use crate::workflow::markdown::{self, Role};
 
 /// What the user asks to have logged.
 pub(crate) struct Overrides<'o> {
@@ -70,4 +73,23 @@ pub(crate) fn status(
         "rating": rating, "addendum": addendum, "experience": lessons, "next": stage.next_step(),
     });
     Ok(Reply { lines, findings, facts: own })
+}
+
+/// Reads a stage's addendum, and a line for each lesson about it. Critics see these, so evidence is left out.
+fn advice(root: &Path, stage: Stage) -> Result<(Option<String>, Vec<String>)> {
+    let addendum = store::read_text(&root.join(format!(".damascus/addenda/{}.md", stage.name())))?;
+    let lines = markdown::read(&root.join(EXPERIENCE))?.unwrap_or_default();
+    let lesson = |entry: &[markdown::Line]| {
+        let fields: Vec<(&str, &str)> = entry.iter().filter_map(|line| line.text.split_once(':')).collect();
+        let field =
+            |name: &str| Some(fields.iter().find(|(key, _)| key.trim().eq_ignore_ascii_case(name))?.1.trim());
+        field("stage").filter(|own| {
+            own.split(|it: char| !it.is_alphabetic()).any(|word| word.eq_ignore_ascii_case(stage.name()))
+        })?;
+        let (cue, confidence) = (field("cue").unwrap_or("always"), field("confidence").unwrap_or("unknown"));
+        Some(format!("when {cue}: {} (confidence {confidence})", field("lesson")?))
+    };
+    let lessons =
+        lines.chunk_by(|_, next| !matches!(next.role, Role::Heading(_))).filter_map(lesson).collect();
+    Ok((addendum.filter(|text| !text.trim().is_empty()), lessons))
 }

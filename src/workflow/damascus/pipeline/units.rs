@@ -15,21 +15,21 @@ const MOST_LINES: usize = 400;
 
 #[derive(Default, Serialize)]
 pub(crate) struct Unit {
-    pub(crate) tasks: Vec<String>,
-    /// Added and removed.
-    pub(crate) lines: usize,
-    pub(crate) pieces: Vec<Piece>,
-    /// Changes with any of its files.
+    tasks: Vec<String>,
+    /// How many lines it adds and removes.
+    lines: usize,
+    pieces: Vec<Piece>,
+    /// It changes whenever one of the unit's files does.
     #[serde(skip)]
     pub(super) digest: String,
 }
 
 #[derive(Clone, Serialize)]
-pub(crate) struct Piece {
-    pub(crate) path: PathBuf,
+struct Piece {
+    path: PathBuf,
     /// The first and last changed line, at the tip.
-    pub(crate) from: usize,
-    pub(crate) to: usize,
+    from: usize,
+    to: usize,
     lines: usize,
     #[serde(skip)]
     version: String,
@@ -54,13 +54,11 @@ pub(crate) fn units(
     let (change, tasks) = (Change::new(classifier, base.tree, tip.tree)?, tasks(feature)?);
     let mut by_task: Vec<Vec<Piece>> = vec![Vec::new(); tasks.len() + 1];
     for file in change.files.iter().filter(|file| file.kind != Part::Other || file.parts != [Part::Other]) {
-        let hunks = file.line_hunks(classifier.repo)?;
-        let mut changed: Vec<usize> = hunks
-            .iter()
-            .flat_map(|it| {
-                it.old.clone().map(|_| it.new.start + 1).chain(it.new.clone().map(|line| line + 1))
-            })
-            .collect();
+        let mut changed = Vec::new();
+        for hunk in file.line_hunks(classifier.repo)? {
+            changed.extend(std::iter::repeat_n(hunk.new.start + 1, hunk.old.len()));
+            changed.extend(hunk.new.map(|line| line + 1));
+        }
         changed.extend(changed.is_empty().then_some(1));
         let (path, version) = (&file.delta.path, format!("{:?}", file.delta.new));
         let piece = |lines: &[usize]| Piece {
@@ -86,10 +84,8 @@ pub(crate) fn units(
             unit.tasks
                 .extend(tasks.get(owner).map(|task| task.id.clone()).filter(|id| !unit.tasks.contains(id)));
             unit.lines += piece.lines;
-            unit.digest =
-                store::sha256(format!("{} {:?} {} {}", unit.digest, piece.path, piece.from, piece.version))
-                    [..12]
-                    .to_owned();
+            let content = format!("{} {:?} {} {}", unit.digest, piece.path, piece.from, piece.version);
+            unit.digest = store::sha256(content)[..12].to_owned();
             unit.pieces.push(piece);
         }
     }

@@ -15,7 +15,7 @@ use crate::workflow::wording::counted;
 #[serde(rename_all = "kebab-case", tag = "state", content = "reason")]
 pub(crate) enum Cover {
     Red,
-    /// By a report that does not say what content it proved.
+    /// Covered by a report that does not say what content it proved.
     RedUndated,
     Exempt(String),
     Uncovered(String),

@@ -28,15 +28,16 @@ pub(crate) struct Case {
     pub(crate) expected_regex: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub(crate) enum State {
     Red,
     Green,
+    #[default]
     Inconclusive,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct CaseResult {
     pub(crate) id: String,
     pub(crate) state: State,

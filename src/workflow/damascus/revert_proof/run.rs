@@ -1,6 +1,5 @@
 //! One case: its command at the fix, and again with its files as they were at the base.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
@@ -17,18 +16,9 @@ use crate::redact::Output;
 use crate::runner;
 use crate::test_id::Selection;
 
-/// Whatever keeps a case from being judged makes it inconclusive.
+/// Runs one case. Whatever keeps it from being judged makes it inconclusive.
 pub(crate) fn run(engine: &mut Engine<'_>, case: &Case, timeout: NonZeroU64) -> Result<CaseResult> {
-    let mut result = CaseResult {
-        id: case.id.clone().unwrap_or("case".to_owned()),
-        state: State::Inconclusive,
-        passed: false,
-        reason: String::new(),
-        production_files: None,
-        test_cmd: None,
-        forward_output: None,
-        proved: BTreeMap::new(),
-    };
+    let mut result = CaseResult { id: case.id.clone().unwrap_or("case".to_owned()), ..CaseResult::default() };
     match judge(engine, case, timeout, &mut result) {
         Ok(verdict) => (result.state, result.reason) = verdict,
         Err(error) if process::interrupted() => return Err(error),
@@ -59,19 +49,14 @@ fn judge(
     };
     for place in &listed {
         let is_known = repo.files(fix.tree)?.paths().any(|path| path.starts_with(place));
-        ensure!(
-            is_known || change.files.iter().any(|it| is_under(it, place)),
-            "{} is in neither commit",
-            place.display()
-        );
+        let is_changed = change.files.iter().any(|it| is_under(it, place));
+        ensure!(is_known || is_changed, "{} is in neither commit", place.display());
         let is_test = change.files.iter().any(|it| it.delta.path == *place && it.kind == Part::Test);
         ensure!(!is_test, "{} is test code, and an old test that fails proves nothing", place.display());
     }
-    let chosen = change
-        .files
-        .iter()
-        .filter(|it| it.kind != Part::Test && listed.iter().any(|place| is_under(it, place)));
-    let chosen: Vec<&Changed> = chosen.collect();
+    let is_listed = |file: &Changed| listed.iter().any(|place| is_under(file, place));
+    let chosen: Vec<&Changed> =
+        change.files.iter().filter(|it| it.kind != Part::Test && is_listed(it)).collect();
     ensure!(!chosen.is_empty(), "none of its files differs between the two commits");
 
     let usual =
@@ -99,38 +84,35 @@ fn judge(
             "it fails, but not with the expected text: {reason}"
         );
     }
-    let mut riders = Vec::new();
+    let mut unneeded = Vec::new();
     for (index, file) in chosen.iter().enumerate() {
         let others = [&chosen[..index], &chosen[index + 1..]].concat();
-        // It rides along if the tests miss it alone, and the others fail them without it.
+        // A file is not needed if the tests pass without it, and do not pass without the others.
         if !others.is_empty() && without(&[file])?.0 == State::Green && without(&others)?.0 != State::Green {
-            riders.push(file.delta.path.display().to_string());
+            unneeded.push(file.delta.path.display().to_string());
         } else {
-            result
-                .proved
-                .insert(file.delta.path.clone(), content_digest(&classifier, fix.tree, &file.delta.path)?);
+            let digest = content_digest(&classifier, fix.tree, &file.delta.path)?;
+            result.proved.insert(file.delta.path.clone(), digest);
         }
     }
     let remark =
-        if riders.is_empty() { String::new() } else { format!("; no test needs {}", riders.join(", ")) };
+        if unneeded.is_empty() { String::new() } else { format!("; no test needs {}", unneeded.join(", ")) };
     Ok((State::Red, reason + &remark))
 }
 
-/// Inline tests stay. Settings and manifests go back too, where a case names them.
+/// Makes the tree with `files` put back, settings and manifests included. Inline tests stay.
 fn reverted(change: &Change, repo: &Repo, files: &[&Changed]) -> Result<Oid> {
     let tree = change.reverted_where(repo, |file| files.iter().any(|it| std::ptr::eq(*it, file)))?;
     let others = files.iter().filter(|file| file.kind != Part::Production).map(|file| &file.delta);
-    repo.edit_tree(
-        tree,
-        &others.flat_map(|it| [(it.path.clone(), None), (it.old_path.clone(), it.old)]).collect(),
-    )
+    let edits = others.flat_map(|it| [(it.path.clone(), None), (it.old_path.clone(), it.old)]);
+    repo.edit_tree(tree, &edits.collect())
 }
 
 fn output(run: &SuiteRun) -> String {
     run.transcript.iter().map(|(_, output)| output.as_str()).collect()
 }
 
-/// The proof against one reverted tree in Damascus's words: the state, the reason, and what the tests printed.
+/// Runs the proof against one reverted tree. Returns the state, the reason, and what the tests printed.
 fn attempt(
     engine: &mut Engine<'_>,
     change: &Change,
@@ -140,11 +122,12 @@ fn attempt(
     let (proof, without) = prove_against(engine, change, with, tree)?;
     let printed = without.as_ref().map(output).unwrap_or_default();
     // Many programs exit so on bad usage or a missing file. Make does on any failure.
-    let is_mute = without.is_some_and(|it| {
+    let may_be_misuse = without.is_some_and(|it| {
         it.report.from_console && matches!(it.transcript.last(), Some((Exit::Code(2..=5), _)))
-    }) && !["*** [", "assert", "Assert", "FAIL"].iter().any(|word| printed.contains(word));
+    });
+    let names_failure = ["*** [", "assert", "Assert", "FAIL"].iter().any(|word| printed.contains(word));
     let (state, reason) = match (proof.evidence.first(), proof.verdict) {
-        (Some(_), _) if is_mute => {
+        (Some(_), _) if may_be_misuse && !names_failure => {
             (State::Inconclusive, "without the fix it exits with 2 to 5, and names no failure".to_owned())
         }
         (Some(it), _) => {

@@ -8,9 +8,8 @@ use chrono::NaiveDate;
 use regex::Regex;
 
 use super::{is_markdown, name_of};
-use crate::bom;
-use crate::limit;
 use crate::workflow::team::Role;
+use crate::{bom, limit};
 
 static HEADER: LazyLock<Regex> =
     crate::pattern!(r"^##[ \t]+\[?([0-9]+)\]?[ \t]+([0-9]{4}-[0-9]{2}-[0-9]{2})");

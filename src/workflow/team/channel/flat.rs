@@ -9,9 +9,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use super::entry::{self, Entry, entries};
 use super::{CHANNELS, SHARED, name_of, write_index};
-use crate::bom;
-use crate::limit;
-use crate::store;
+use crate::{bom, limit, store};
 
 pub(crate) struct Absorbed {
     pub(crate) entries: usize,
@@ -71,22 +69,22 @@ impl Flat {
 
     /// Places the file's entries. Those that the folder lacks follow its last, so a split that was cut short can go on.
     pub(super) fn pieces(&self, folder: &Path, present: &[Entry]) -> Result<Vec<Piece<'_>>> {
-        let mut twins: HashMap<Vec<u8>, Vec<&Entry>> = HashMap::new();
+        let mut copies: HashMap<Vec<u8>, Vec<&Entry>> = HashMap::new();
         for entry in present.iter().rev().filter(|entry| !entry.header.is_empty()) {
-            twins.entry(fs_err::read(&entry.path)?).or_default().push(entry);
+            copies.entry(fs_err::read(&entry.path)?).or_default().push(entry);
         }
         let ends = self.starts.iter().skip(1).map(|(offset, _)| *offset).chain([self.bytes.len()]);
         let mut position = entry::last_position(present);
         let piece = |(&(start, line), end): (&(usize, usize), usize)| {
             let content = &self.bytes[start..end];
-            let twin = twins.get_mut(content).and_then(Vec::pop);
-            position += u64::from(twin.is_none());
+            let copy = copies.get_mut(content).and_then(Vec::pop);
+            position += u64::from(copy.is_none());
             let mut entry = Entry::new(position, PathBuf::new(), content);
-            entry.path = match twin {
-                Some(twin) => twin.path.clone(),
+            entry.path = match copy {
+                Some(copy) => copy.path.clone(),
                 None => folder.join(entry::file_name(position, &entry.date, &entry.signature())),
             };
-            Piece { entry, line, is_in_folder: twin.is_some(), content }
+            Piece { entry, line, is_in_folder: copy.is_some(), content }
         };
         Ok(self.starts.iter().zip(ends).map(piece).collect())
     }

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use soft_canonicalize::soft_canonicalize;
 
 pub(super) use self::entry::entries;
-pub(super) use self::flat::{absorb, flat_file};
+pub(super) use self::flat::{Absorbed, absorb, flat_file};
 pub(super) use self::index::{INDEX, index_text, is_indexed, write_index};
 use self::status::Status;
 pub(crate) use self::unread::{mark_read, unread};
@@ -106,7 +106,7 @@ pub(crate) fn index(repo: &Repo, folder: &Path) -> Result<usize> {
     Ok(entries.len())
 }
 
-pub(crate) fn split(repo: &Repo, folder: &Path) -> Result<flat::Absorbed> {
+pub(crate) fn split(repo: &Repo, folder: &Path) -> Result<Absorbed> {
     let (_lock, name) = (lock(repo)?, name_of(folder));
     ensure!(flat_file(folder).exists(), "there is no file {SHARED}/{name}.md");
     ensure!(

@@ -8,10 +8,8 @@ use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
 use super::entry::small_number;
-use crate::bom;
-use crate::limit;
-use crate::store;
 use crate::workflow::team::Role;
+use crate::{bom, limit, store};
 
 pub(in crate::workflow::team) const STATUS: &str = ".hats/status.json";
 pub(in crate::workflow::team) const BLANK: &str = "{\n  \"messages\": {}\n}\n";
@@ -45,8 +43,10 @@ impl Status {
         self.object(keys).is_some()
     }
 
-    pub(in crate::workflow::team) fn add_messages(&self) -> Result<()> {
-        made(&self.top, MESSAGES).map(drop)
+    /// Adds the `messages` object if it is missing, and says whether it was.
+    pub(in crate::workflow::team) fn add_messages(&self) -> Result<bool> {
+        let was_missing = !self.has(&[MESSAGES]);
+        object_or_new(&self.top, MESSAGES).map(|_| was_missing)
     }
 
     /// The position up to which `role` has read.
@@ -67,9 +67,9 @@ impl Status {
     }
 
     pub(super) fn set_mark(&self, channel: &str, role: Role, last: u64) -> Result<()> {
-        let channel = made(&made(&self.top, MESSAGES)?, channel)?;
+        let channel = object_or_new(&object_or_new(&self.top, MESSAGES)?, channel)?;
         set(&channel, "count", last);
-        set(&made(&channel, "read_by")?, role.name(), last);
+        set(&object_or_new(&channel, "read_by")?, role.name(), last);
         Ok(())
     }
 
@@ -84,7 +84,7 @@ fn property(object: &CstObject, key: &str) -> Option<CstObjectProp> {
     object.properties().into_iter().rfind(is_named)
 }
 
-fn made(object: &CstObject, key: &str) -> Result<CstObject> {
+fn object_or_new(object: &CstObject, key: &str) -> Result<CstObject> {
     let property =
         property(object, key).unwrap_or_else(|| object.append(key, CstInputValue::Object(Vec::new())));
     property.object_value().with_context(|| format!("{STATUS}: `{key}` is not an object"))

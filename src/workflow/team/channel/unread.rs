@@ -42,12 +42,12 @@ pub(crate) fn mark_read(repo: &Repo, role: Role) -> Result<Vec<Unread>> {
     Ok(unread)
 }
 
-/// Tells `is_behind` the name and the last position of each channel that goes on past the role's mark.
+/// Collects the unread entries. `on_behind` gets the name and last position of each channel that goes past the mark.
 fn survey(
     root: &Path,
     role: Role,
     status: &Status,
-    mut is_behind: impl FnMut(&str, u64) -> Result<()>,
+    mut on_behind: impl FnMut(&str, u64) -> Result<()>,
 ) -> Result<Vec<Unread>> {
     let mut unread = Vec::new();
     for folder in folders(root) {
@@ -62,9 +62,9 @@ fn survey(
             }
         }
         if last_position(&entries) > mark {
-            is_behind(&channel, last_position(&entries))?;
+            on_behind(&channel, last_position(&entries))?;
         }
-        for index in past(&entries, mark).into_iter().filter(|index| !entries[*index].is_by(role)) {
+        for index in unread_indexes(&entries, mark).into_iter().filter(|index| !entries[*index].is_by(role)) {
             let Entry { path, header, opening, .. } = &entries[index];
             unread.push(Unread {
                 channel: channel.clone(),
@@ -78,9 +78,9 @@ fn survey(
     Ok(unread)
 }
 
-/// The entries after the mark, and as many of the latest by date. They are the same ones, unless the
+/// Picks the entries after the mark, and as many of the latest by date. They are the same ones, unless the
 /// channel was once a file to which new entries were added at the top.
-fn past(entries: &[Entry], mark: u64) -> Vec<usize> {
+fn unread_indexes(entries: &[Entry], mark: u64) -> Vec<usize> {
     let read = entries.partition_point(|entry| entry.position <= mark);
     let mut by_date: Vec<usize> = (0..entries.len()).collect();
     // An unread entry with no date counts as the latest.

@@ -18,7 +18,7 @@ const MB: u64 = 1024 * KB;
 const MOST_ENTRIES: usize = 500;
 const LOG_DAYS: u64 = 30;
 
-/// Dependencies or build output.
+/// Whether a folder holds dependencies or build output.
 pub(super) fn is_generated(path: &Path) -> bool {
     let names = ["node_modules", ".venv", "venv", "vendor", "target", "dist", "build", ".build", ".next"];
     names.iter().any(|name| path.ends_with(name)) && path.is_dir()
@@ -59,20 +59,12 @@ pub(super) fn findings(root: &Path) -> Result<Vec<Finding>> {
         warn(channel::entries(folder)?.len() > MOST_ENTRIES, folder, "has over 500 entries", next);
     }
     let status = root.join(STATUS);
-    warn(
-        size(&status) > 4 * KB,
-        &status,
-        "is over 4 KB",
-        "keep only state in it; prose belongs in a channel",
-    );
+    let next = "keep only state in it; prose belongs in a channel";
+    warn(size(&status) > 4 * KB, &status, "is over 4 KB", next);
     for file in files_in(&root.join(SHARED), 1).map(DirEntry::into_path) {
         let is_document = is_markdown(&file) && !channels.iter().any(|folder| flat_file(folder) == file);
-        warn(
-            is_document && size(&file) > 200 * KB,
-            &file,
-            "is over 200 KB",
-            "cut it down to what holds today",
-        );
+        let next = "cut it down to what holds today";
+        warn(is_document && size(&file) > 200 * KB, &file, "is over 200 KB", next);
     }
     for role in Role::ALL {
         let mut walk = WalkDir::new(root.join(home(role))).sort_by_file_name().into_iter();

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::channel::status::{BLANK, STATUS, Status};
-use super::channel::{self, CHANNELS, DOCUMENTS, INDEX, SHARED, flat_file};
+use super::channel::{self, Absorbed, CHANNELS, DOCUMENTS, INDEX, SHARED, flat_file};
 use super::fence::ROLE_FILE;
 use super::task::TASKS;
 use super::{FOLDER, Role};
@@ -53,7 +53,7 @@ fn from_root<'p>(root: &Path, path: &'p Path) -> &'p Path {
     path.strip_prefix(root).unwrap_or(path)
 }
 
-/// A link or a file where a folder belongs. Writing through it could land anywhere.
+/// Finds a link or a file where a folder belongs. Writing through it could land anywhere.
 fn obstacle(root: &Path) -> Option<PathBuf> {
     let channels = CHANNELS.map(|name| Path::new(SHARED).join(name));
     let mut folders = [FOLDER.into(), SHARED.into()]
@@ -109,11 +109,8 @@ pub(crate) fn ignore_lines(repo: &Repo) -> Result<String> {
     let text = store::read_text(&repo.root.join(IGNORE_FILE))?.unwrap_or_default();
     let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let lines: String = not_ignored(repo)?.into_iter().flat_map(|line| [line, end]).collect();
-    Ok(if lines.is_empty() || text.is_empty() || text.ends_with('\n') {
-        lines
-    } else {
-        end.to_owned() + &lines
-    })
+    let ends_a_line = text.is_empty() || text.ends_with('\n');
+    Ok(if lines.is_empty() || ends_a_line { lines } else { end.to_owned() + &lines })
 }
 
 pub(crate) fn examine(repo: &Repo) -> Result<Checkup> {
@@ -137,10 +134,8 @@ pub(crate) fn examine(repo: &Repo) -> Result<Checkup> {
     let working =
         parts.iter().filter(|(_, faults)| faults.is_empty()).map(|(line, _)| (*line).to_owned()).collect();
     let faults = parts.into_iter().flat_map(|(_, faults)| faults);
-    Ok(Checkup {
-        working,
-        findings: faults.chain(owed_by_qa(root)).chain(clutter::findings(root)?).collect(),
-    })
+    let findings = faults.chain(missing_qa_files(root)).chain(clutter::findings(root)?).collect();
+    Ok(Checkup { working, findings })
 }
 
 fn missing(path: &Path, next: &str) -> Finding {
@@ -183,14 +178,10 @@ fn stale_channels(root: &Path) -> Result<Vec<Finding>> {
 
 fn status_fault(root: &Path) -> Option<Finding> {
     let path = Path::new(STATUS);
-    let has_messages = Status::load(root).and_then(|status| {
-        let has_messages = status.has(&["messages"]);
-        status.add_messages().map(|()| has_messages)
-    });
-    match has_messages {
+    match Status::load(root).and_then(|status| status.add_messages()) {
         Ok(_) if !root.join(path).exists() => Some(missing(path, FIX)),
-        Ok(true) => None,
-        Ok(false) => Some(stale(path, "has no `messages`")),
+        Ok(false) => None,
+        Ok(true) => Some(stale(path, "has no `messages`")),
         Err(error) => Some(Finding::new(Rule::Layout, format!("{error:#}"), "mend the file").at(path, None)),
     }
 }
@@ -203,20 +194,14 @@ fn ignore_faults(repo: &Repo) -> Result<Vec<Finding>> {
     let is_tracked = repo.entry(repo.staged_tree()?, Path::new(ROLE_FILE))?.is_some();
     let tracked = is_tracked.then(|| {
         let message = format!("git tracks {ROLE_FILE}, so a stash or a checkout changes the role");
-        lenient(
-            Finding::new(
-                Rule::Layout,
-                message,
-                format!("run `git rm --cached {ROLE_FILE}`, and commit that"),
-            ),
-            true,
-        )
+        let next = format!("run `git rm --cached {ROLE_FILE}`, and commit that");
+        Finding::new(Rule::Layout, message, next).with_severity(Severity::Warning)
     });
     Ok(not_ignored(repo)?.into_iter().map(fault).chain(tracked).collect())
 }
 
 /// Reports a missing test contract or test script. The developer cannot read the tests, so needs both.
-fn owed_by_qa(root: &Path) -> Vec<Finding> {
+fn missing_qa_files(root: &Path) -> Vec<Finding> {
     let folder = root.join(home(Role::Qa));
     let is_test = |path: &Path| {
         let name = from_root(&folder, path).to_string_lossy().to_lowercase();
@@ -229,11 +214,11 @@ fn owed_by_qa(root: &Path) -> Vec<Finding> {
     let own =
         walkdir::WalkDir::new(&folder).into_iter().filter_entry(|found| !clutter::is_generated(found.path()));
     let has_tests = own.flatten().any(|found| found.file_type().is_file() && is_test(found.path()));
-    let owed = [
+    let needed = [
         (".hats/shared/test-contract.md", "have QA write down what the tests expect"),
         (QA_SCRIPT, "have QA write the script that runs the tests"),
     ];
-    let absent = owed.into_iter().filter(|(path, _)| has_tests && !root.join(path).exists());
+    let absent = needed.into_iter().filter(|(path, _)| has_tests && !root.join(path).exists());
     absent.map(|(path, next)| missing(Path::new(path), next)).collect()
 }
 
@@ -245,14 +230,13 @@ pub(crate) fn fix(repo: &Repo, done: &mut Vec<String>) -> Result<()> {
     for folder in channel::folders(root) {
         let name = from_root(root, &folder).display();
         if flat_file(&folder).exists() {
-            let absorbed = channel::absorb(&folder)?;
-            done.push(format!("split {name}.md into {name}/, and kept it there as {}", absorbed.archive));
-            done.extend(absorbed.fenced.iter().map(|line| {
-                format!(
-                    "left line {line} of {name}/{} in its entry, since it is in a code fence",
-                    absorbed.archive
-                )
-            }));
+            let Absorbed { archive, fenced, .. } = channel::absorb(&folder)?;
+            done.push(format!("split {name}.md into {name}/, and kept it there as {archive}"));
+            for line in fenced {
+                done.push(format!(
+                    "left line {line} of {name}/{archive} in its entry, since it is in a code fence"
+                ));
+            }
         } else if has_stale_index(&folder)? {
             channel::write_index(&folder, &channel::entries(&folder)?)?;
             done.push(format!("wrote {name}/{INDEX}"));
@@ -263,8 +247,9 @@ pub(crate) fn fix(repo: &Repo, done: &mut Vec<String>) -> Result<()> {
         done.push(format!("wrote {}", path.display()));
     }
     // One that cannot be read is for its writer to mend, and `examine` says so.
-    let lacking = Status::load(root).ok().filter(|status| !status.has(&["messages"]));
-    if let Some(status) = lacking.filter(|status| status.add_messages().is_ok()) {
+    if let Ok(status) = Status::load(root)
+        && status.add_messages().unwrap_or(false)
+    {
         status.save(root)?;
         done.push(format!("added `messages` to {STATUS}"));
     }

@@ -19,7 +19,7 @@ const ROOT_STATUS: &str = "status.json";
 const ROOT_SHARED: &str = "shared";
 const ROLE_FILE: &str = ".hats-role";
 
-/// Its paths are from the root.
+/// One step of a migration. Its paths start at the root.
 pub(super) enum Step {
     Move(PathBuf, PathBuf),
     Unlink(PathBuf),
@@ -98,14 +98,14 @@ fn place(owner: &str, path: &Path) -> PathBuf {
 
 /// Plans the migration, in an order that keeps the signs of version 3 until what depends on them is done.
 pub(super) fn steps(root: &Path) -> Vec<Step> {
-    let (mut steps, mut old_links) = (Vec::new(), Vec::new());
+    let mut steps = Vec::new();
     let contents = |owner: &str, folder: &Path| -> Vec<Step> {
         let own = children(root, folder).into_iter().filter(|path| !is_old_link(root, path));
         let moves = own.map(|path| (place(owner, &path), path)).filter(|(to, from)| to != from);
         moves.map(|(to, from)| Step::Move(from, to)).collect()
     };
     let manager = home(Role::Manager);
-    old_links.extend(Role::ALL.into_iter().flat_map(|role| links(root, &home(role))));
+    let mut old_links: Vec<_> = Role::ALL.into_iter().flat_map(|role| links(root, &home(role))).collect();
     // Since version 4 the designer's folder is private, so files there prove nothing.
     let has_only_old_specs =
         !root.join(SHARED).join("specs").exists() && !specs(root, &manager, 1).is_empty();

@@ -118,7 +118,7 @@ impl Card<'_> {
         );
         let (mut start, mut closer) = (0, None);
         for (line, text) in (1..).zip(self.bytes.lines_with_terminator()) {
-            closer = awaited(closer, text[bom::of(text).len()..].trim_start());
+            closer = closer_after(closer, text[bom::of(text).len()..].trim_start());
             let found = FIELD
                 .captures(text)
                 .filter(|it| closer.is_none() && it[1].eq_ignore_ascii_case(name.as_bytes()));
@@ -142,24 +142,24 @@ impl Card<'_> {
         let Field { line, value } = self.field("status")?;
         let text = self.bytes[value.clone()].to_str_lossy();
         let word = WORD.captures(&text).and_then(|found| found.get(1));
-        Some(Field {
-            line,
-            value: word.map_or(value.clone(), |it| value.start + it.start()..value.start + it.end()),
-        })
+        let value = word.map_or(value.clone(), |it| value.start + it.start()..value.start + it.end());
+        Some(Field { line, value })
     }
 
-    /// Fails where it may give a status that we would overlook.
+    /// Fails if the file may hold a status in a form that we would overlook.
     pub(super) fn require_plain(&self) -> Result<()> {
         ensure!(!self.bytes.contains(&0), "{} is not UTF-8; save it as that", self.path.display());
         let is_label = |line: &markdown::Line| line.text.trim().eq_ignore_ascii_case("status");
-        match self.status_field().is_none().then(|| self.lines().into_iter().find(is_label)).flatten() {
-            Some(label) => bail!(
+        if self.status_field().is_none()
+            && let Some(label) = self.lines().into_iter().find(is_label)
+        {
+            bail!(
                 "{}:{}: write the status on this line, as `status: open`",
                 self.path.display(),
                 label.number
-            ),
-            None => Ok(()),
+            );
         }
+        Ok(())
     }
 
     /// Reads the status. A task that names none is open.
@@ -203,8 +203,8 @@ impl Card<'_> {
     }
 }
 
-/// What will end the fence or comment that is open after `line`, given the same before it.
-fn awaited<'l>(closer: Option<&'l [u8]>, line: &'l [u8]) -> Option<&'l [u8]> {
+/// Returns the text that closes the fence or comment that is open after `line`. `closer` is that for the line before.
+fn closer_after<'l>(closer: Option<&'l [u8]>, line: &'l [u8]) -> Option<&'l [u8]> {
     let fence = &line[..line.find_not_byteset("`~").unwrap_or(line.len())];
     match closer.or(line.starts_with(b"<!--").then_some(b"-->")) {
         Some(end @ b"-->") => (!line.contains_str(end)).then_some(end),

@@ -21,7 +21,7 @@ use crate::workflow::wording::{inert, one_line};
 pub(super) const TASKS: &str = ".hats/tasks";
 const CARD: &str = "task.md";
 const LONGEST_SLUG: usize = 40;
-/// From here on a task is parked, and never next.
+/// A task with this priority or a higher number is never the next one.
 const PARKED: u32 = 99;
 
 /// Whether a path from the root is a task's own file.
@@ -66,7 +66,7 @@ impl Team {
         let priority = given(draft.priority).map_or(Ok(USUAL_PRIORITY), |text| card::priority(&text))?;
         let (owner, spec) =
             (given(draft.owner).unwrap_or(NO_OWNER.to_owned()), given(draft.spec).unwrap_or_default());
-        let _turn = self.hold_tasks()?;
+        let _lock = self.lock_tasks()?;
         let known = self.task_folders()?;
         // A number is not used twice, even after a folder has been removed.
         let last = known.iter().filter_map(|folder| number_of(folder)).fold(known.len() as u64, u64::max);
@@ -87,7 +87,7 @@ impl Team {
 
     /// Changes a task's status. `named` is its folder, its name or its number.
     pub(crate) fn set_task_status(&self, named: &Path, status: Status) -> Result<PathBuf> {
-        let _turn = self.hold_tasks()?;
+        let _lock = self.lock_tasks()?;
         let folder = self.find_task(named)?;
         let path = folder.join(CARD);
         let file = self.own_file(Path::new("tasks").join(path.strip_prefix(TASKS)?))?;
@@ -109,19 +109,16 @@ impl Team {
                 waiting.push((card.priority()?, folder));
             }
         }
-        let first = waiting
-            .into_iter()
-            .filter(|(priority, _)| *priority < PARKED)
-            .min_by_key(|(priority, _)| *priority);
-        Ok(first.map(|(_, folder)| folder))
+        waiting.retain(|(priority, _)| *priority < PARKED);
+        Ok(waiting.into_iter().min_by_key(|(priority, _)| *priority).map(|(_, folder)| folder))
     }
 
     pub(crate) fn index_tasks(&self) -> Result<PathBuf> {
-        let _turn = self.hold_tasks()?;
+        let _lock = self.lock_tasks()?;
         self.write_task_index()
     }
 
-    fn hold_tasks(&self) -> Result<Lock> {
+    fn lock_tasks(&self) -> Result<Lock> {
         let folder = self.own_file("tasks")?;
         fs_err::create_dir_all(&folder)?;
         Lock::on_folder(&folder)

@@ -9,12 +9,10 @@ use clap::ValueEnum;
 use super::{LOCK_MARK, LOG, Quench, broken_lock, lock_mark};
 use crate::change::{Change, Part};
 use crate::cycle::{Policy, Strictness, TestIndex};
-use crate::engine::Reuse;
-use crate::engine::Shard;
+use crate::engine::{Reuse, Shard};
 use crate::finding::{Finding, Rule, Severity};
-use crate::gates::mutate;
 use crate::gates::quality::{self, StepStatus};
-use crate::gates::{bdd, flaky, trace};
+use crate::gates::{bdd, flaky, mutate, trace};
 use crate::store;
 use crate::workflow::damascus::pipeline::{Reply, documents, refused};
 use crate::workflow::damascus::test_lock::TestLock;
@@ -22,7 +20,7 @@ use crate::workflow::damascus::test_lock::TestLock;
 const RUNS: u64 = 3;
 const MOST_MUTANTS: usize = 30;
 
-/// Those that may be waived. The lock and stable green may not.
+/// The gates that may be waived. The lock and stable green may not.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Gate {
     /// For a task with no test of its own
@@ -34,7 +32,7 @@ pub(crate) enum Gate {
     Trace,
 }
 
-/// What to log if no finding is an error.
+/// The text to log if the gate passes, and its findings.
 type Verdict = (String, Vec<Finding>);
 
 impl Quench<'_, '_> {
@@ -48,12 +46,10 @@ impl Quench<'_, '_> {
         let lock = TestLock::new(test_index.classifier, None)?;
         let amber = lock.read()?;
         if waived(Gate::Amber).is_none() && (self.task.entry("amber").is_none() || amber.is_none()) {
-            return Ok(refused(
-                format!("the tests of {id} are not locked"),
-                format!(
-                    "run `git damascus amber {id}`; or, if its code is written already, ask the user for `--waive amber=REASON`"
-                ),
-            ));
+            let next = format!(
+                "run `git damascus amber {id}`; or, if its code is written already, ask the user for `--waive amber=REASON`"
+            );
+            return Ok(refused(format!("the tests of {id} are not locked"), next));
         }
         let (mark, log) = (lock_mark(amber.as_ref())?, self.feature.read(LOG)?.unwrap_or_default());
         let is_ours = self.task.entry("amber").is_some_and(|entry| entry.contains(LOCK_MARK));
@@ -88,10 +84,8 @@ impl Quench<'_, '_> {
                 (Gate::Static, _) => of_steps(&inspection, &["lint", "types"], &[Rule::Lint, Rule::Types]),
                 (Gate::BddCheck, _) => {
                     let bindings = bdd::check(&self.feature.root, &[])?;
-                    (
-                        if bindings.features.is_empty() { "no features" } else { "ok" }.to_owned(),
-                        bindings.findings,
-                    )
+                    let result = if bindings.features.is_empty() { "no features" } else { "ok" };
+                    (result.to_owned(), bindings.findings)
                 }
                 (Gate::Mutation, _) => self.mutation(&change)?,
                 (Gate::Trace, _) => self.trace()?,
@@ -100,9 +94,9 @@ impl Quench<'_, '_> {
             findings = policy.with_strictness(Strictness::Advisory).finish(findings)?;
             findings.retain(Finding::is_error);
             if !findings.is_empty() {
-                findings.iter_mut().for_each(|it| {
-                    it.next += &format!("; or, with the user's leave, `--waive {name}=REASON`")
-                });
+                for finding in &mut findings {
+                    finding.next += &format!("; or, with the user's leave, `--waive {name}=REASON`");
+                }
                 return Ok(self.log(&[("green", format!("FAILED {name}"))])?.with(findings));
             }
             results.push(format!("{name}: {result}"));
@@ -128,14 +122,9 @@ impl Quench<'_, '_> {
         let mut score = mutate::mutate(self.engine, change, &options)?;
         let (killed, survived) = score.killed_and_survived();
         score.findings.retain(|finding| finding.rule == Rule::Survived);
-        Ok((
-            if killed + survived == 0 {
-                "not run".to_owned()
-            } else {
-                format!("{killed} of {} killed", killed + survived)
-            },
-            score.findings,
-        ))
+        let tried = killed + survived;
+        let result = if tried == 0 { "not run".to_owned() } else { format!("{killed} of {tried} killed") };
+        Ok((result, score.findings))
     }
 
     /// Traces this task's requirements, or all of them if it is the last task.
@@ -160,17 +149,11 @@ impl Quench<'_, '_> {
     fn tick(&self) -> Result<()> {
         let file = fs_err::canonicalize(self.feature.root.join(self.feature.path("tasks.md")))?;
         let bytes = fs_err::read(&file)?;
-        let ticked = |(number, line): (usize, &[u8])| {
+        let tick = |(number, line): (usize, &[u8])| {
             if number == self.task.line { line.replacen("[ ]", "[x]", 1) } else { line.to_vec() }
         };
-        if self.task.is_ticked {
-            Ok(())
-        } else {
-            store::write(
-                &file,
-                &(1..).zip(bytes.lines_with_terminator()).flat_map(ticked).collect::<Vec<_>>(),
-            )
-        }
+        let ticked: Vec<u8> = (1..).zip(bytes.lines_with_terminator()).flat_map(tick).collect();
+        if self.task.is_ticked { Ok(()) } else { store::write(&file, &ticked) }
     }
 }
 

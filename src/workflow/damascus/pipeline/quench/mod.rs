@@ -19,10 +19,9 @@ use crate::engine::Engine;
 use crate::finding::{Finding, Rule};
 use crate::gates::replay::{Conclusion, Replayed, ask_for_stub, replay};
 use crate::git::Oid;
-use crate::secret;
-use crate::store;
 use crate::workflow::damascus::test_lock::{Locking, TestLock, Violation, paths_of};
 use crate::workflow::markdown::Role;
+use crate::{secret, store};
 
 pub(crate) struct Quench<'q, 'a> {
     engine: &'q mut Engine<'a>,
@@ -30,7 +29,7 @@ pub(crate) struct Quench<'q, 'a> {
     task: Task,
     /// Whether every other task is done.
     is_last: bool,
-    /// What the log says of the other tasks' reds and ambers, whose tests are theirs.
+    /// The other tasks' red and amber entries. A test that they name is not this task's.
     taken: Vec<String>,
     tree: Oid,
 }
@@ -54,31 +53,22 @@ impl<'q, 'a> Quench<'q, 'a> {
         let (tree, staged, spec) = (repo.working_tree()?, repo.staged_tree()?, feature.path("spec.md"));
         let is_waited_for = |other: &&Task| !(other.is_green() || other.has_tag("P") && task.has_tag("P"));
         if repo.entry(staged, &spec)? != repo.entry(tree, &spec)? {
-            return Ok(refused(
-                format!("{} is not staged or committed as it stands", spec.display()),
-                "commit it, or `git add` it",
-            ));
+            let message = format!("{} is not staged or committed as it stands", spec.display());
+            return Ok(refused(message, "commit it, or `git add` it"));
         } else if let Some(earlier) = tasks[..index].iter().find(is_waited_for) {
-            return Ok(refused(
-                format!("{} comes before {}, and is not green", earlier.id, task.id),
-                "do that first, or mark both [P]",
-            ));
+            let message = format!("{} comes before {}, and is not green", earlier.id, task.id);
+            return Ok(refused(message, "do that first, or mark both [P]"));
         }
-        let taken = tasks
-            .iter()
-            .flat_map(|other| ["red", "amber"].map(|kind| other.entry(kind)))
-            .flatten()
-            .map(str::to_owned)
-            .collect();
+        let entries = tasks.iter().flat_map(|other| [other.entry("red"), other.entry("amber")]);
+        let taken = entries.flatten().map(str::to_owned).collect();
         work(Self { taken, is_last: tasks.iter().all(Task::is_green), engine, feature, task, tree })
     }
 
     /// Reads the value of `key` from the end of the task's log entry of this kind.
     fn noted(&self, kind: &str, key: &str) -> Option<String> {
         static NOTE: LazyLock<Regex> = crate::pattern!(r" · (from|spec) ([0-9a-f]+)$");
-        NOTE.captures(self.task.entry(kind)?)
-            .filter(|found| &found[1] == key)
-            .map(|found| found[2].to_owned())
+        let found = NOTE.captures(self.task.entry(kind)?)?;
+        (&found[1] == key).then(|| found[2].to_owned())
     }
 
     fn since_feature_began(&self) -> Result<Change> {
@@ -152,26 +142,18 @@ impl<'q, 'a> Quench<'q, 'a> {
         ensure!(amendment.is_none_or(|reason| !reason.trim().is_empty()), "--amend needs a reason");
         let (id, digest) = (self.task.id.clone(), self.documents_digest()?);
         let amend = "change the spec or the task first, then run `git damascus amber TASK --amend REASON`";
-        match (self.task.entry("red"), self.task.entry("amber"), amendment) {
-            (None, ..) => {
-                return Ok(refused(format!("{id} has not been red"), format!("run `git damascus red {id}`")));
-            }
-            (_, None, Some(_)) => {
-                return Ok(refused(
-                    format!("{id} has no locked tests to amend"),
-                    "leave out --amend, or name the task whose test changed",
-                ));
-            }
-            (_, Some(_), None) => {
-                return Ok(refused(format!("the tests of {id} are locked already"), amend));
-            }
-            (_, Some(_), _) if self.noted("amber", "spec") == Some(digest.clone()) => {
-                return Ok(refused("a locked test follows the spec, and that has not changed", amend));
-            }
-            _ => {}
+        let is_again = self.task.entry("amber").is_some();
+        if self.task.entry("red").is_none() {
+            return Ok(refused(format!("{id} has not been red"), format!("run `git damascus red {id}`")));
+        } else if !is_again && amendment.is_some() {
+            let next = "leave out --amend, or name the task whose test changed";
+            return Ok(refused(format!("{id} has no locked tests to amend"), next));
+        } else if is_again && amendment.is_none() {
+            return Ok(refused(format!("the tests of {id} are locked already"), amend));
+        } else if self.noted("amber", "spec").as_ref() == Some(&digest) {
+            return Ok(refused("a locked test follows the spec, and that has not changed", amend));
         }
         // A test that is corrected after its code was written may well pass.
-        let is_again = self.task.entry("amber").is_some();
         let accepted =
             if is_again { &[Conclusion::RealRed, Conclusion::NotAGate][..] } else { &[Conclusion::RealRed] };
         let replayed = match self.replay(accepted)? {
@@ -182,9 +164,8 @@ impl<'q, 'a> Quench<'q, 'a> {
         let lock = TestLock::new(test_index.classifier, None)?;
         let mut places: BTreeSet<PathBuf> = lock.read()?.iter().flat_map(paths_of).collect();
         places.retain(|path| self.feature.root.join(path).exists());
-        places.extend(
-            test_index.changed_tests(&self.since_feature_began()?)?.into_iter().map(|test| test.path),
-        );
+        let changed = test_index.changed_tests(&self.since_feature_began()?)?;
+        places.extend(changed.into_iter().map(|test| test.path));
         if let Some(reason) = amendment {
             lock.unlock(reason, true)?;
         }

@@ -30,7 +30,7 @@ pub(super) fn raised(text: &str) -> Result<Vec<Raised>> {
     );
     static NEARLY: LazyLock<Regex> = crate::pattern!(r"(?i)\[block|^[^#\pL]*block(ing|er)\b\W+(?<rest>\w.*)");
     static ITEM: LazyLock<Regex> = crate::pattern!(r"^(?:[-*+]|\d+[.)])\s(.*)");
-    static LOUD: LazyLock<Regex> =
+    static TAG_WORD: LazyLock<Regex> =
         crate::pattern!(r"(?<denial>(?i)\b(?:no|not|non|0)\W+)?\b(?:BLOCKING|CARRIED)\b(?<rest>.*)");
     static SECTION: LazyLock<Regex> = crate::pattern!(r"(?i)^[\W0-9_]*block(ing|ers?)\b");
     static NONE: LazyLock<Regex> = crate::pattern!(r"(?i)^\W*(no findings|none|0|findings)\W*$");
@@ -62,10 +62,10 @@ pub(super) fn raised(text: &str) -> Result<Vec<Raised>> {
                     .captures(line)
                     .is_some_and(|it| it.name("rest").is_none_or(|rest| !NONE.is_match(rest.as_str())));
                 let is_untagged = ITEM.captures(line).is_some_and(|item| {
-                    let is_loud = LOUD
+                    let has_tag_word = TAG_WORD
                         .captures(&item[1])
                         .is_some_and(|it| it.name("denial").is_none() && !NONE.is_match(&it["rest"]));
-                    !is_rejected && (is_loud || lists_blocking && !NONE.is_match(&item[1]))
+                    !is_rejected && (has_tag_word || lists_blocking && !NONE.is_match(&item[1]))
                 });
                 ensure!(
                     !is_unread && !is_untagged,

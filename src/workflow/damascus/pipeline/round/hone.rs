@@ -46,10 +46,8 @@ pub(super) fn hone(
     let units = units(classifier, feature, &base, &head)?;
     let number = match (round.unit, units.len()) {
         (_, 0) => {
-            return Ok(Err(refused(
-                "the feature has changed no code",
-                "name where it starts with `--base-ref REF`",
-            )));
+            let next = "name where it starts with `--base-ref REF`";
+            return Ok(Err(refused("the feature has changed no code", next)));
         }
         (None, 1) => 1,
         (Some(number), count) if (1..=count).contains(&number) => number,
@@ -71,28 +69,17 @@ pub(super) fn hone(
     }
     let grade = |(other, unit): (usize, &Unit)| {
         let rounds = of_unit(all, other);
-        let is_current =
-            rounds.last().and_then(|last| last.unit.as_ref()).is_some_and(|it| it.1 == unit.digest);
+        let is_current = rounds.last().and_then(Logged::digest) == Some(&unit.digest);
         rating::earned(&rounds).filter(|_| is_current).unwrap_or(Grade::F)
     };
     let lowest_other = (1..).zip(&units).filter(|(other, _)| *other != number).map(grade).min();
     let digest = &units[number - 1].digest;
     new.unit = Some((number, digest.clone()));
-    let listed: String = (1..)
-        .zip(&units)
-        .map(|(number, unit)| format!("- Unit {number}: {}\n", inline(&unit.to_string())))
-        .collect();
-    Ok(Ok(RoundContext {
-        own,
-        preface: if all.is_empty() { format!("\n## Units\n\n{listed}") } else { String::new() },
-        facts: vec![format!(
-            "- Unit: {number} of {}, content {digest}, {}..{}",
-            units.len(),
-            base.id,
-            head.id
-        )],
-        lowest_other,
-    }))
+    let item = |(number, unit): (usize, &Unit)| format!("- Unit {number}: {}\n", inline(&unit.to_string()));
+    let listed: String = (1..).zip(&units).map(item).collect();
+    let preface = if all.is_empty() { format!("\n## Units\n\n{listed}") } else { String::new() };
+    let subject = format!("- Unit: {number} of {}, content {digest}, {}..{}", units.len(), base.id, head.id);
+    Ok(Ok(RoundContext { own, preface, subject: Some(subject), lowest_other }))
 }
 
 /// Refuses if code that changed since the last clean round, or since the first, has no revert-proof.
@@ -102,37 +89,27 @@ fn unproven_fixes(
     all: &[Logged],
     head: &Commit,
 ) -> Result<Option<Reply>> {
+    let repo = classifier.repo;
     let since =
         all.iter().rfind(|round| round.is_clean()).or(all.first()).and_then(|round| round.range.as_ref());
-    let Some(since) = since.map(|(_, tip)| classifier.repo.try_resolve(tip)).transpose()?.flatten() else {
+    let Some(since) = since.map(|(_, tip)| repo.try_resolve(tip)).transpose()?.flatten() else {
         return Ok(None);
     };
     let (fixes, report) =
         (Change::new(classifier, since.tree, head.tree)?, feature.path("revert-proof-report.json"));
     let mut claimed = Vec::new();
-    for commit in classifier
-        .repo
-        .commits_between(Some(&since), head)?
-        .iter()
-        .filter(|it| Message::new(&it.message).needs_proof())
-    {
-        claimed.extend(
-            classifier
-                .repo
-                .diff(classifier.repo.parent_tree(commit)?, commit.tree)?
-                .into_iter()
-                .map(|it| it.path),
-        );
+    for commit in repo.commits_between(Some(&since), head)? {
+        if Message::new(&commit.message).needs_proof() {
+            claimed.extend(repo.diff(repo.parent_tree(&commit)?, commit.tree)?.into_iter().map(|it| it.path));
+        }
     }
     let file = feature.root.join(&report);
     let covers = if file.exists() { coverage(classifier, &fixes, &file, &[])? } else { Vec::new() };
     let is_covered = |path: &&PathBuf| {
         covers.iter().any(|(own, cover)| own == *path && !matches!(cover, Cover::Uncovered(_)))
     };
-    let uncovered = fixes
-        .edits(Part::Production)
-        .map(|it| &it.delta.path)
-        .find(|path| claimed.contains(path) && !is_covered(path));
+    let mut fixed = fixes.edits(Part::Production).map(|it| &it.delta.path);
+    let uncovered = fixed.find(|path| claimed.contains(path) && !is_covered(path));
     let next = format!(
         "run `git damascus revert-proof` from {} with `--report-out {}`; a commit labelled `refactor:` needs no proof",
         since.short_id(),

@@ -41,29 +41,23 @@ pub(crate) fn round(engine: &mut Engine<'_>, feature: &Feature, round: &Round<'_
         return Ok(refusal);
     }
     let count = |tag: Tag| raised.iter().filter(|it| it.tag == tag).count();
+    let (blocking, carried, nits) = (count(Tag::Blocking), count(Tag::Carried), count(Tag::Nit));
     let shared = raised.iter().filter(|it| it.tag == Tag::Blocking && it.critics > 1).count();
-    let mut new = Logged {
-        blocking: Some(count(Tag::Blocking)),
-        shared,
-        carried: count(Tag::Carried),
-        ..Logged::default()
-    };
+    let mut new = Logged { blocking: Some(blocking), shared, carried, ..Logged::default() };
     let all = rating::rounds(feature, log)?;
     let setting = match stage {
         Stage::Temper => temper(feature, round, &progress, &all, &mut new)?,
         _ => hone(engine, feature, round, &all, &mut new)?,
     };
-    let RoundContext { mut own, preface, facts, lowest_other } = match setting {
+    let RoundContext { mut own, preface, subject, lowest_other } = match setting {
         Ok(setting) => setting,
         Err(refusal) => return Ok(refusal),
     };
     let spent = rating::spent(&own);
     if spent >= cap && round.beyond_cap.is_none() {
         let next = "ask the user whether to cut the scope, stop, or go on with `--beyond-cap REASON`";
-        return Ok(refused(
-            format!("{} has had {spent} rounds without A++, and the cap is {cap}", stage.name()),
-            next,
-        ));
+        let message = format!("{} has had {spent} rounds without A++, and the cap is {cap}", stage.name());
+        return Ok(refused(message, next));
     }
     own.push(new.clone());
     let earned = rating::earned(&rating::full_rounds(&own)).unwrap_or(Grade::F);
@@ -81,10 +75,9 @@ pub(crate) fn round(engine: &mut Engine<'_>, feature: &Feature, round: &Round<'_
         Some(other) => format!("{other} (the lowest unit; this one has {grade}, {why})"),
         None => format!("{grade} ({why})"),
     };
-    let critics = if stage == Stage::Temper {
-        "completeness, feasibility, testability"
-    } else {
-        "conformance, security, simplicity"
+    let critics = match stage {
+        Stage::Temper => "completeness, feasibility, testability",
+        _ => "conformance, security, simplicity",
     };
     let (about, now) =
         (round.amendment.map_or(String::new(), |id| format!(" ({})", inline(id))), chrono::Local::now());
@@ -92,15 +85,11 @@ pub(crate) fn round(engine: &mut Engine<'_>, feature: &Feature, round: &Round<'_
         format!("{preface}\n## Round {}{about} — {}\n", all.len() + 1, now.format("%Y-%m-%d %H:%M")),
         format!("- Critics: {critics}"),
     ];
-    lines.extend(facts);
-    lines.push(format!(
-        "- Blocking: {}  Unconfirmed: {}  Nits: {}",
-        count(Tag::Blocking),
-        count(Tag::Unconfirmed) + new.carried,
-        count(Tag::Nit)
-    ));
-    lines.push(format!("- Blocking Overlap (m_B / D_B): {shared}/{}", count(Tag::Blocking)));
-    lines.extend((new.carried > 0).then(|| format!("- Carried: {}", new.carried)));
+    lines.extend(subject);
+    let unconfirmed = count(Tag::Unconfirmed) + carried;
+    lines.push(format!("- Blocking: {blocking}  Unconfirmed: {unconfirmed}  Nits: {nits}"));
+    lines.push(format!("- Blocking Overlap (m_B / D_B): {shared}/{blocking}"));
+    lines.extend((carried > 0).then(|| format!("- Carried: {carried}")));
     lines.extend(round.beyond_cap.map(|reason| format!("- Beyond the cap: {}", inline(reason))));
     lines.push(format!("- Rating: {rating}"));
     for (title, is_rejected) in [("applied", false), ("rejected", true)] {
@@ -118,7 +107,8 @@ struct RoundContext {
     /// The earlier rounds that this one follows.
     own: Vec<Logged>,
     preface: String,
-    facts: Vec<String>,
+    /// The line of the log that says what was reviewed.
+    subject: Option<String>,
     lowest_other: Option<Grade>,
 }
 
@@ -145,7 +135,7 @@ fn temper(
         }
         new.amendment = Some(id.to_owned());
     }
-    let facts = (!amendments.is_empty() && round.amendment.is_none())
+    let subject = (!amendments.is_empty() && round.amendment.is_none())
         .then(|| format!("- Amendments: {}", amendments.join(", ")));
-    Ok(Ok(RoundContext { own, facts: Vec::from_iter(facts), ..RoundContext::default() }))
+    Ok(Ok(RoundContext { own, subject, ..RoundContext::default() }))
 }
