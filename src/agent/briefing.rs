@@ -3,15 +3,13 @@
 use anyhow::Result;
 
 use super::effects::resolve;
-use super::event::Event;
-
+use super::event::{Event, first_few};
 use super::guard::fence::team_of;
 use super::held_tests::HeldTests;
 use super::host::{Answer, Name};
 use super::project::Project;
 use super::session::Session;
 use crate::config::Workflow;
-use crate::finding::and_more;
 use crate::install::plugin;
 use crate::store;
 use crate::workflow::{generated, phases};
@@ -28,7 +26,7 @@ pub(super) fn start(event: &Event, project: &Project) -> Result<Answer> {
     let session = Session::new(project, &event.session);
     session.begin()?;
     session.once(event, |memory| {
-        let mut lines = standing(event, project);
+        let mut lines = current_state(event, project);
         if project.config.workflow == Workflow::Spec {
             lines.push(
                 "A new source file needs a spec (`git stdd spec new NAME`) and a test first.".to_owned(),
@@ -41,7 +39,7 @@ pub(super) fn start(event: &Event, project: &Project) -> Result<Answer> {
         // Feedback for a session that is over goes to the next one here.
         let is_ours = |id: &str| id == event.session || Session::new(project, id).has_ended();
         lines.extend(project.queue().collect(|card| card.root == project.root() && is_ours(&card.session))?);
-        memory.turn.rest(project, &session);
+        memory.turn.mark_start(project, &session);
         Ok(Answer::remark(&lines))
     })
 }
@@ -51,19 +49,15 @@ pub(super) fn prompt(event: &Event, project: &Project) -> Result<Answer> {
     session.once(event, |memory| {
         memory.told.clear();
         memory.turn.begin(project, &session);
-        let mut lines = standing(event, project);
+        let mut lines = current_state(event, project);
         lines.append(&mut memory.owed);
         lines.extend(project.queue().collect(|card| card.session == event.session)?);
         Ok(Answer::remark(&lines))
     })
 }
 
-pub(super) fn end(event: &Event, project: &Project) -> Result<Answer> {
-    Session::new(project, &event.session).end().map(|()| Answer::Pass)
-}
-
 /// Describes the role, the phase and the open tests, unless the host would deliver that late.
-fn standing(event: &Event, project: &Project) -> Vec<String> {
+fn current_state(event: &Event, project: &Project) -> Vec<String> {
     let mut lines = Vec::new();
     if !event.carries_remarks() {
         return lines;
@@ -76,9 +70,9 @@ fn standing(event: &Event, project: &Project) -> Vec<String> {
             let next =
                 if role.is_some() { String::new() } else { format!(" Next: {}.", known.phase().next_step()) };
             lines.push(format!("git stdd phase: {}.{next}", known.phase().name()));
-            let shown = &known.open[..known.open.len().min(SHOWN)];
-            let more = and_more(1 + known.open.len() - shown.len());
-            lines.extend((!shown.is_empty()).then(|| format!("Open: {}{more}", shown.join(", "))));
+            lines.extend(
+                (!known.open.is_empty()).then(|| format!("Open: {}", first_few(&known.open, SHOWN, ", "))),
+            );
         }
         Err(error) => lines.push(format!("git stdd: the phase is not known: {error:#}")),
     }

@@ -10,10 +10,9 @@ use serde_json::Value;
 use super::effects::{ToolEffects, resolve};
 use super::host::{HookEvent, Host, Name};
 use super::tool::Tool;
-use crate::bom;
-use crate::finding::Finding;
+use crate::finding::{Finding, and_more};
 use crate::report::text;
-use crate::store;
+use crate::{bom, store};
 
 pub(super) const LARGEST_INPUT: u64 = 32 << 20;
 
@@ -29,7 +28,7 @@ pub(super) struct Event {
     pub(super) folders: Vec<PathBuf>,
     pub(super) tool: Option<Tool>,
     pub(super) payload: Value,
-    /// Why the payload is only what could be picked out of the input.
+    /// What is wrong with the input. The payload then has only the fields that could be picked out of it.
     pub(super) flaw: Option<String>,
     pub(super) arrived: Instant,
     pub(super) arrived_at: SystemTime,
@@ -39,6 +38,12 @@ pub(super) struct Event {
 pub(super) fn worded(heading: &str, findings: &[Finding]) -> String {
     let listed = anstream::adapter::strip_str(&text::findings(findings)).to_string();
     format!("git stdd: {heading}\n{}", listed.trim_end())
+}
+
+/// Joins the first `most` items, and says how many more there are.
+pub(super) fn first_few(items: &[String], most: usize, separator: &str) -> String {
+    let shown = &items[..items.len().min(most)];
+    shown.join(separator) + &and_more(1 + items.len() - shown.len())
 }
 
 impl Event {

@@ -8,19 +8,18 @@ use serde::{Deserialize, Serialize};
 
 use super::project::Project;
 use crate::config;
-use crate::cycle::LockState;
-use crate::cycle::{AMBER, MANIFEST, Phase, TestIndex};
+use crate::cycle::{AMBER, LockState, MANIFEST, Phase, TestIndex};
 use crate::store::{self, Derived};
 use crate::test_id::SourceTest;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct HeldTests {
-    /// Of everything that it was derived from.
+    /// Changes when anything that this was derived from does.
     stamp: String,
     pub(super) open: Vec<String>,
     /// The frozen and locked tests, by their files.
     pub(super) held: BTreeMap<PathBuf, Vec<HeldTest>>,
-    /// The helpers, fixtures and harness files that they lean on.
+    /// The helpers, fixtures and harness files that they depend on.
     pub(super) support: BTreeSet<PathBuf>,
 }
 
@@ -59,9 +58,8 @@ impl HeldTests {
             test_index.fingerprint(lock_state.tree, &held.test)?;
             known.support.extend(held.fingerprint.files().map(PathBuf::from));
             let SourceTest { path, names } = held.test;
-            let watched =
-                HeldTest { names, how: held.how.to_owned(), own: held.fingerprint.own().to_owned() };
-            known.held.entry(path).or_default().push(watched);
+            let test = HeldTest { names, how: held.how.to_owned(), own: held.fingerprint.own().to_owned() };
+            known.held.entry(path).or_default().push(test);
         }
         known.support.extend(test_index.parsed());
         Ok(known)
@@ -71,8 +69,8 @@ impl HeldTests {
         Phase::with_open(self.open.len())
     }
 
-    /// The files of held tests, and those that they lean on, at or below `path`.
-    pub(super) fn under<'w>(&'w self, path: &'w Path) -> impl Iterator<Item = &'w PathBuf> {
-        self.held.keys().chain(&self.support).filter(move |file| file.starts_with(path))
+    /// Whether a held test, or a file that one depends on, is at or below `path`.
+    pub(super) fn depend_on(&self, path: &Path) -> bool {
+        self.held.keys().chain(&self.support).any(|file| file.starts_with(path))
     }
 }

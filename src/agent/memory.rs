@@ -52,7 +52,7 @@ impl Session<'_> {
 
     /// Lets `work` edit an agent's memory under its lock. The edits are saved even if `work` fails.
     pub(super) fn change<T>(&self, agent: &str, work: impl FnOnce(&mut Memory) -> Result<T>) -> Result<T> {
-        let _turn = Lock::take(&self.file(agent).with_extension("lock"))?;
+        let _lock = Lock::take(&self.file(agent).with_extension("lock"))?;
         let mut memory = self.peek(agent);
         let result = work(&mut memory);
         memory.save(&self.file(agent))?;
@@ -89,11 +89,8 @@ impl Session<'_> {
                 }
                 answer => answer,
             };
-            memory.answers.push(Given {
-                key: self.key(event),
-                answer: answer.clone(),
-                at: SystemTime::now(),
-            });
+            let given = Given { key: self.key(event), answer: answer.clone(), at: SystemTime::now() };
+            memory.answers.push(given);
             memory.answers.drain(..memory.answers.len().saturating_sub(KEPT_ANSWERS));
             Ok(answer)
         })

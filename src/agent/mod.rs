@@ -29,6 +29,7 @@ use self::event::{Event, LARGEST_INPUT};
 use self::host::{Answer, HookEvent};
 pub(crate) use self::host::{Name, Reply};
 use self::project::Project;
+use self::session::Session;
 use crate::process;
 
 pub(crate) fn answer(name: Name, mut input: impl Read) -> Reply {
@@ -84,7 +85,7 @@ fn respond(event: &Event) -> Result<Answer> {
         (HookEvent::Permission, Some(home)) => permission::ask(event, &home),
         (HookEvent::Stop, Some(home)) => stop::stop(event, &home),
         (HookEvent::HandBack, Some(home)) => guard::hand_back(event, &home),
-        (HookEvent::End, Some(home)) => briefing::end(event, &home),
+        (HookEvent::End, Some(home)) => Session::new(&home, &event.session).end().map(|()| Answer::Pass),
         _ => Ok(Answer::Pass),
     }
 }

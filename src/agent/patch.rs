@@ -84,10 +84,8 @@ fn seek(lines: &[&str], wanted: &[&str], from: usize) -> Option<usize> {
     ];
     likenesses.iter().find_map(|is_like| {
         let mut windows = lines.get(from..)?.windows(wanted.len());
-        Some(
-            from + windows
-                .position(|window| window.iter().zip(wanted).all(|(one, other)| is_like(one, other)))?,
-        )
+        let is_match = |window: &[&str]| window.iter().zip(wanted).all(|(one, other)| is_like(one, other));
+        Some(from + windows.position(is_match)?)
     })
 }
 

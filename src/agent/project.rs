@@ -16,7 +16,7 @@ pub(super) struct Project {
     pub(super) checkout: Checkout,
     /// The defaults, where the settings cannot be read.
     pub(super) config: Config,
-    /// Why they cannot.
+    /// Why the settings cannot be read.
     pub(super) problem: Option<String>,
 }
 
@@ -37,11 +37,8 @@ impl Project {
             Ok(config)
         });
         let problem = settings.as_ref().err().map(|error| format!("{error:#}"));
-        Some(Self {
-            config: settings.or_else(|_| Config::load(&checkout.root)).unwrap_or_default(),
-            checkout,
-            problem,
-        })
+        let config = settings.or_else(|_| Config::load(&checkout.root)).unwrap_or_default();
+        Some(Self { checkout, config, problem })
     }
 
     pub(super) fn root(&self) -> &Path {
@@ -84,7 +81,7 @@ impl Project {
         self.checkout.state_dir().join("agents").join(&worktree[..16])
     }
 
-    /// Starts git, which the quick paths must not.
+    /// Runs `work` with an engine. This starts git, so the quick paths must not use it.
     pub(super) fn with_engine<T>(&self, work: impl FnOnce(&mut Engine<'_>) -> Result<T>) -> Result<T> {
         let repo = Repo::open(self.root())?;
         repo.require_writable()?;

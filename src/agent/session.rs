@@ -44,11 +44,8 @@ impl<'s> Session<'s> {
 
     /// The uses of tools since the last turn ended.
     pub(super) fn calls(&self) -> Result<BTreeSet<String>> {
-        Ok(store::read_text(&self.folder.join("calls"))?
-            .unwrap_or_default()
-            .lines()
-            .map(str::to_owned)
-            .collect())
+        let text = store::read_text(&self.folder.join("calls"))?.unwrap_or_default();
+        Ok(text.lines().map(str::to_owned).collect())
     }
 
     pub(super) fn forget_calls(&self) -> Result<()> {

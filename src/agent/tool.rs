@@ -42,11 +42,8 @@ impl Tool {
 
     /// What a tool that only reads would be shown.
     pub(super) fn readings(self, input: &Value, folder: &Path) -> Vec<Reading> {
-        let named = texts(
-            input,
-            &["file_path", "path", "dir_path", "notebook_path", "absolute_path", "target_directory"],
-        );
-        let mut places: Vec<_> = named.iter().map(|name| path_from(folder, name)).collect();
+        let keys = ["file_path", "path", "dir_path", "notebook_path", "absolute_path", "target_directory"];
+        let mut places: Vec<_> = texts(input, &keys).iter().map(|name| path_from(folder, name)).collect();
         places.extend(places.is_empty().then(|| folder.to_owned()));
         let read = |place: &Path| match self {
             Self::Read => vec![Reading::of(place)],
@@ -57,11 +54,8 @@ impl Tool {
                     true => vec![word.to_owned()],
                     false => word.split(',').map(str::to_owned).collect(),
                 };
-                vec![
-                    Reading::of(place)
-                        .filtered(filters.split_whitespace().flat_map(apart))
-                        .of_types(texts(input, &["type"])),
-                ]
+                let patterns = filters.split_whitespace().flat_map(apart);
+                vec![Reading::of(place).filtered(patterns).of_types(texts(input, &["type"]))]
             }
             Self::Glob => match &texts(input, &["pattern", "glob_pattern", "include", "paths"])[..] {
                 [] => vec![Reading::of(place)],

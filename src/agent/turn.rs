@@ -13,7 +13,7 @@ const MOST_COMMITS: usize = 100;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Turn {
-    /// The files before the work that is still to be proven.
+    /// The state of the files before the work that is still to be proven.
     start: Option<Mark>,
     /// The tree that needs no second look.
     settled: Option<String>,
@@ -39,7 +39,7 @@ impl Mark {
 
 impl Turn {
     /// Marks the files as they are now, since what changed between turns is the user's doing.
-    pub(super) fn rest(&mut self, project: &Project, session: &Session<'_>) {
+    pub(super) fn mark_start(&mut self, project: &Project, session: &Session<'_>) {
         // A turn that was cut short goes on, if it has written anything.
         let is_under_way = self.began.is_some_and(|began| session.writers_since(began.into()).0);
         if is_under_way || self.blocks > 0 || !project.may_run() {
@@ -55,7 +55,7 @@ impl Turn {
     }
 
     pub(super) fn begin(&mut self, project: &Project, session: &Session<'_>) {
-        self.rest(project, session);
+        self.mark_start(project, session);
         // The clock that stamps files lags a little.
         self.began.get_or_insert(Utc::now() - TimeDelta::milliseconds(10));
     }
@@ -67,11 +67,9 @@ impl Turn {
         // A tool that we do not hear of may have written, so silence alone excuses nobody.
         let (has_written, have_others) =
             self.began.map_or((true, false), |began| session.writers_since(began.into()));
-        let span = match self
-            .start
-            .as_ref()
-            .and_then(|start| Some((start, own_commits(repo, head.as_ref(), start)?)))
-        {
+        let since =
+            self.start.as_ref().and_then(|start| Some((start, own_commits(repo, head.as_ref(), start)?)));
+        let span = match since {
             _ if !has_written && have_others => return Ok(None),
             // To put the user's edits away is no work.
             Some((_, (_, 0))) if tip == committed => return Ok(None),
@@ -100,7 +98,8 @@ impl Turn {
     }
 }
 
-/// The last commit from before the mark, and how many were made or amended since; `None` after a checkout, a pull or a merge.
+/// Finds the last commit from before the mark, and counts those made or amended since.
+/// Returns `None` after a checkout, a pull or a merge.
 fn own_commits(repo: &Repo, head: Option<&Commit>, mark: &Mark) -> Option<(Option<Commit>, usize)> {
     let then = mark.head.as_ref().and_then(|id| repo.commit(repo.oid(id.as_bytes()).ok()?).ok());
     let known: Vec<Oid> =

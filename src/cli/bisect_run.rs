@@ -1,12 +1,12 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Format, Status};
+use super::{Format, Status, print_json};
 use crate::config::Config;
 use crate::engine::Engine;
 use crate::gates::bisect::{self, Verdict};
 use crate::git::Repo;
-use crate::report::{json, progress, text};
+use crate::report::{progress, text};
 
 /// For `git bisect run`: test this commit, apart from the tests that a `red:` left open
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         Format::Text => {
             text::print(&format!("{word}: {}: {}\n", commit.short_id(), text::shortened(&reason, 300)))
         }
-        _ => json::print("bisect-run", code == 0, &[], json!({"verdict": verdict, "reason": reason})),
+        _ => print_json("bisect-run", code == 0, &[], json!({"verdict": verdict, "reason": reason})),
     }
     Ok(Status::Own(code.into()))
 }

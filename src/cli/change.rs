@@ -46,8 +46,8 @@ impl ChangeContext {
         Ok(Self { config: Config::load(&repo.root)?, span: Span::resolve(&repo, request)?, repo })
     }
 
-    /// Shows progress for as long as `gate` runs.
-    pub(super) fn study<T>(&self, gate: impl FnOnce(&mut Engine<'_>, &Change) -> Result<T>) -> Result<T> {
+    /// Runs a gate on the change, and shows progress meanwhile.
+    pub(super) fn run_gate<T>(&self, gate: impl FnOnce(&mut Engine<'_>, &Change) -> Result<T>) -> Result<T> {
         let progress = progress::start();
         let mut engine = Engine::new(&self.repo, &self.config, &progress);
         let change = Change::new(&engine.classifier(), self.span.base, self.span.tip)?;

@@ -5,8 +5,7 @@ use serde_json::json;
 
 use super::{Format, Status};
 use crate::config::Mode;
-use crate::engine::Engine;
-use crate::engine::Shard;
+use crate::engine::{Engine, Shard};
 use crate::finding::Finding;
 use crate::gates::history::{self, Options, Range};
 use crate::git::Repo;

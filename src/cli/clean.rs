@@ -1,9 +1,8 @@
 use anyhow::Result;
 
-use super::{Format, Status};
 use crate::engine::{self, Freed};
 use crate::git::Repo;
-use crate::report::{json, text};
+use crate::workflow::Reply;
 
 /// Free the disk space of sandboxes and stored results
 #[derive(clap::Args)]
@@ -14,21 +13,13 @@ pub(super) struct Arguments {
     all: bool,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let repo = if arguments.all { Repo::discover().ok() } else { Some(Repo::discover()?) };
     repo.as_ref().map(Repo::require_writable).transpose()?;
     let freed = engine::clean(repo.as_ref(), arguments.all)?;
     let Freed { removed, in_use, bytes } = freed;
-    match format {
-        Format::Text => {
-            let plural = if removed == 1 { "" } else { "es" };
-            let kept = if in_use > 0 { format!("; {in_use} in use and kept") } else { String::new() };
-            text::print(&format!(
-                "removed {removed} sandbox{plural} and freed {}{kept}\n",
-                indicatif::HumanBytes(bytes)
-            ));
-        }
-        _ => json::print("clean", true, &[], serde_json::to_value(freed)?),
-    }
-    Ok(Status::Holds)
+    let plural = if removed == 1 { "" } else { "es" };
+    let kept = if in_use > 0 { format!("; {in_use} in use and kept") } else { String::new() };
+    let line = format!("removed {removed} sandbox{plural} and freed {}{kept}", indicatif::HumanBytes(bytes));
+    Ok(Reply::of_lines([line], serde_json::to_value(freed)?))
 }

@@ -5,12 +5,10 @@ use anyhow::{Result, ensure};
 
 use super::{Format, Status, gate};
 use crate::cycle::Message;
-use crate::git::noted_tree;
-use crate::git::{Caller, Repo, in_hook};
-use crate::limit;
+use crate::git::{Caller, Repo, in_hook, noted_tree};
 use crate::report::text;
-use crate::store;
 use crate::workflow::team;
+use crate::{limit, store};
 
 /// The commit-msg hook: check that the message's label is true
 #[derive(clap::Args)]
@@ -48,8 +46,8 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         pending.commit_msg(engine, message, team::commit::audit)
     });
     // The next `git commit` overwrites git's own copy.
-    let copy = repo.git_path("STDD_REFUSED_MSG");
-    if let (false, Ok(copy)) = (matches!(status, Ok(Status::Holds)), copy)
+    if !matches!(status, Ok(Status::Holds))
+        && let Ok(copy) = repo.git_path("STDD_REFUSED_MSG")
         && store::write(&copy, kept.as_bytes()).is_ok()
     {
         let amend = if Caller::find() == Caller::Amend { " --amend" } else { "" };

@@ -1,15 +1,16 @@
 use anyhow::Result;
 
-use super::{Format, Status, conclude};
+use super::Format;
 use crate::install::demo;
 use crate::report::text;
+use crate::workflow::Reply;
 
 /// Try it on a small Rust repository in a temporary folder
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  git stdd demo")]
 pub(super) struct Arguments;
 
-pub(super) fn run(format: Format) -> Result<Status> {
+pub(super) fn run(format: Format) -> Result<Reply> {
     let mut steps = Vec::new();
     demo::play(&mut |scene| match format {
         Format::Text => {
@@ -18,5 +19,5 @@ pub(super) fn run(format: Format) -> Result<Status> {
         }
         _ => steps.push(scene),
     })?;
-    Ok(conclude("demo", format, &[], &[], serde_json::json!({"steps": steps})))
+    Ok(Reply::new("", serde_json::json!({"steps": steps})))
 }

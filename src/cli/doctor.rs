@@ -1,14 +1,13 @@
 use anyhow::Result;
 
-use super::{Format, Status, conclude};
+use super::Format;
 use crate::config::{Config, Workflow};
 use crate::engine::Engine;
 use crate::git::Repo;
-use crate::install;
-use crate::install::check_suites;
+use crate::install::{self, check_suites};
 use crate::report::{progress, text};
-use crate::workflow::Checkup;
 use crate::workflow::team::layout;
+use crate::workflow::{Checkup, Reply};
 
 /// Check that the hooks fire, that the suite tests a sandbox's own code, and the team's folders
 #[derive(clap::Args)]
@@ -19,7 +18,7 @@ pub(super) struct Arguments {
     fix: bool,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Reply> {
     let repo = Repo::discover_writable()?;
     let config = Config::load(&repo.root)?;
     let is_team = config.workflow == Workflow::Team || layout::is_present(&repo.root);
@@ -36,6 +35,6 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let team = if is_team { layout::examine(&repo)? } else { Default::default() };
     let suites = check_suites(&mut Engine::new(&repo, &config, &progress::start()), repo.working_tree()?)?;
     let Checkup { working, findings } = hooks.and(team).and(suites);
-    let lines: Vec<String> = working.iter().map(|line| format!("ok: {line}")).collect();
-    Ok(conclude("doctor", format, &lines, &findings, serde_json::json!({"working": working, "fixed": fixed})))
+    let lines = working.iter().map(|line| format!("ok: {line}"));
+    Ok(Reply::of_lines(lines, serde_json::json!({"working": working, "fixed": fixed})).with(findings))
 }

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use crate::finding::Finding;
 use crate::process;
 use crate::report::run::Run;
-use crate::report::{json, text};
+use crate::report::text;
 use crate::workflow::Reply;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -36,44 +36,19 @@ impl Status {
     }
 }
 
-/// As [`conclude`], for a command that has every format.
-pub(super) fn conclude_gate(
-    command: &str,
-    format: Format,
-    lines: &[String],
-    findings: &[Finding],
-    own: serde_json::Value,
-) -> Result<Status> {
-    match format {
-        Format::Text => Ok(conclude(command, format, lines, findings, own)),
-        _ => super::report::print(
-            &[Run::new(command, !findings.iter().any(Finding::is_error), findings, own)],
-            format,
-        ),
+/// Prints a command's reply. It holds unless a finding is an error.
+pub(super) fn print(command: &str, format: Format, reply: Reply) -> Result<Status> {
+    let holds = !reply.findings.iter().any(Finding::is_error);
+    if format != Format::Text {
+        return super::report::print(&[Run::new(command, holds, &reply.findings, reply.facts)], format);
     }
+    text::print(&(text::plain_lines(&reply.lines) + &text::findings(&reply.findings)));
+    Ok(Status::of(holds))
 }
 
-/// Prints plain lines and findings, or the JSON object with the command's `own` keys.
-pub(super) fn conclude(
-    command: &str,
-    format: Format,
-    lines: &[String],
-    findings: &[Finding],
-    own: serde_json::Value,
-) -> Status {
-    let holds = !findings.iter().any(Finding::is_error);
-    match format {
-        Format::Text => {
-            let lines: String = lines.iter().map(|line| text::plain(line) + "\n").collect();
-            text::print(&(lines + &text::findings(findings)));
-        }
-        _ => json::print(command, holds, findings, own),
-    }
-    Status::of(holds)
-}
-
-pub(super) fn print(command: &str, format: Format, reply: Reply) -> Status {
-    conclude(command, format, &reply.lines, &reply.findings, reply.facts)
+/// Prints the one object of `--json`. `own` holds the command's own keys.
+pub(super) fn print_json(command: &str, ok: bool, findings: &[Finding], own: serde_json::Value) {
+    text::print(&format!("{}\n", Run::new(command, ok, findings, own).as_json()));
 }
 
 /// Prints an error as usual, but ends with 1, for the commands whose originals do.
@@ -87,10 +62,10 @@ pub(super) fn failing_with_1(command: &str, format: Format, result: Result<Statu
     }
 }
 
-fn print_error(command: &str, format: Format, error: &anyhow::Error) {
+pub(super) fn print_error(command: &str, format: Format, error: &anyhow::Error) {
     let message = format!("{error:#}");
     if format == Format::Json {
-        json::print(command, false, &[], serde_json::json!({"error": message}));
+        print_json(command, false, &[], serde_json::json!({"error": message}));
     }
     text::error(&message);
 }

@@ -2,10 +2,11 @@ use std::hash::{BuildHasher, RandomState};
 
 use anyhow::Result;
 
-use super::{ChangeArguments, ChangeContext, Format, Status};
+use super::{ChangeArguments, ChangeContext};
 use crate::finding::Finding;
 use crate::gates::flaky::stability;
 use crate::report::text;
+use crate::workflow::Reply;
 
 /// Run the new and changed tests several times, in shuffled order
 #[derive(clap::Args)]
@@ -21,11 +22,11 @@ pub(super) struct Arguments {
     seed: Option<u64>,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let context = ChangeContext::new(&arguments.change.request())?;
     let (runs, title) = (arguments.runs, &context.span.title);
     let seed = arguments.seed.unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000);
-    let mut stability = context.study(|engine, change| stability(engine, change, runs, seed))?;
+    let mut stability = context.run_gate(|engine, change| stability(engine, change, runs, seed))?;
     stability.findings = context.finish(stability.findings, None)?;
     let steady =
         format!("  {} passed all {runs} runs; seed {seed}", text::counted(stability.steady.len(), "test"));
@@ -35,5 +36,5 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         (false, _) => vec![format!("stable: {title}"), steady],
     };
     let own = serde_json::json!({"change": title, "seed": seed, "runs": runs, "tests": stability.steady});
-    super::conclude_gate("flaky", format, &lines, &stability.findings, own)
+    Ok(Reply::of_lines(lines, own).with(stability.findings))
 }

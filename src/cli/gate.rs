@@ -6,11 +6,10 @@ use crate::cycle::Policy;
 use crate::engine::Engine;
 use crate::finding::Finding;
 use crate::gates::hook::{self, Blocks, OFF_SWITCH, Pending, Verdict};
-use crate::git::Repo;
-use crate::git::noted_tree;
+use crate::git::{Repo, noted_tree};
 use crate::install;
 use crate::report::{progress, text};
-use crate::workflow::team;
+use crate::workflow::{Reply, team};
 
 /// The pre-commit hook: test the tree being committed
 #[derive(clap::Args)]
@@ -58,7 +57,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     })
 }
 
-/// What the two hooks share: the off switch, the settings and the output.
+/// Runs `judge` as a git hook, unless the off switch is set, and prints its verdict.
 pub(super) fn as_hook(
     name: &str,
     repo: &Repo,
@@ -75,7 +74,11 @@ pub(super) fn as_hook(
         judge(&Pending::read(&engine, super::reuse(fresh))?, &mut engine)?
     };
     if format != Format::Text {
-        return super::conclude_gate(name, format, &[], &findings, serde_json::json!({"summary": summary}));
+        return super::print(
+            name,
+            format,
+            Reply::new("", serde_json::json!({"summary": summary})).with(findings),
+        );
     }
     let holds = !findings.iter().any(Finding::is_error);
     let word = if holds { text::paint(text::GOOD, "ok") } else { text::paint(text::BAD, "refused") };

@@ -81,13 +81,18 @@ fn carry_out(command: &str, mut edits: Edits<'_>, dry_run: bool) -> Result<Reply
     if !dry_run {
         edits.apply(command == "init")?;
     }
-    let mut lines: Vec<String> =
-        actions.iter().map(|action| format!("{}{action}", if dry_run { "would " } else { "" })).collect();
+    let mut reply = describe(&actions, &edits.advice, dry_run);
+    if command == "init" && !dry_run {
+        reply.lines.push("next: `git stdd doctor` checks the hooks and warms a sandbox".to_owned());
+    }
+    Ok(reply)
+}
+
+/// Lists what an installer did or would do, and then its advice.
+pub(super) fn describe(actions: &[String], advice: &[String], dry_run: bool) -> Reply {
+    let would = if dry_run { "would " } else { "" };
+    let mut lines: Vec<String> = actions.iter().map(|action| format!("{would}{action}")).collect();
     lines.extend(actions.is_empty().then(|| "nothing to change".to_owned()));
-    lines.extend(edits.advice.iter().cloned());
-    lines.extend(
-        (command == "init" && !dry_run)
-            .then(|| "next: `git stdd doctor` checks the hooks and warms a sandbox".to_owned()),
-    );
-    Ok(Reply::of_lines(lines, serde_json::json!({"actions": actions, "advice": edits.advice})))
+    lines.extend_from_slice(advice);
+    Reply::of_lines(lines, serde_json::json!({"actions": actions, "advice": advice}))
 }

@@ -1,15 +1,13 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Format, Status, conclude};
 use crate::change::PathClassifier;
 use crate::config::Config;
-use crate::cycle::MANIFEST;
-use crate::cycle::Policy;
-use crate::cycle::{LockState, take_turn};
+use crate::cycle::{LockState, MANIFEST, Policy, take_turn};
 use crate::git::Repo;
 use crate::report::text::counted;
 use crate::test_id::SourceTest;
+use crate::workflow::Reply;
 
 /// Freeze tests in a tracked SHA-256 manifest
 #[derive(clap::Args)]
@@ -35,43 +33,40 @@ pub(super) struct Unlock {
 #[command(after_help = "Example:\n  git stdd verify")]
 pub(super) struct Verify;
 
-pub(super) fn with_lock_state(
-    act: impl FnOnce(LockState<'_>, &Repo, &Config) -> Result<Status>,
-) -> Result<Status> {
+pub(super) fn with_lock_state(act: impl FnOnce(LockState<'_>, &Config) -> Result<Reply>) -> Result<Reply> {
     let repo = Repo::discover_writable()?;
     let config = Config::load(&repo.root)?;
     let classifier = PathClassifier { repo: &repo, paths: &config.paths };
     let _turn = take_turn(&classifier)?;
-    act(LockState::read(classifier)?, &repo, &config)
+    act(LockState::read(classifier)?, &config)
 }
 
 fn names(tests: &[SourceTest]) -> Vec<String> {
     tests.iter().map(ToString::to_string).collect()
 }
 
-pub(super) fn lock(arguments: &Lock, format: Format) -> Result<Status> {
-    with_lock_state(|lock_state, _, _| {
+pub(super) fn lock(arguments: &Lock) -> Result<Reply> {
+    with_lock_state(|lock_state, _| {
         let (tests, findings) = lock_state.lock(&arguments.paths)?;
         let (tests, line) = match findings.is_empty() {
             true => (names(&tests), format!("locked {}; commit {MANIFEST}", counted(tests.len(), "test"))),
             false => (Vec::new(), "nothing was locked, since locking again would hide an edit".to_owned()),
         };
-        Ok(conclude("lock", format, &[line], &findings, json!({"tests": tests})))
+        Ok(Reply::of_lines([line], json!({"tests": tests})).with(findings))
     })
 }
 
-pub(super) fn unlock(arguments: &Unlock, format: Format) -> Result<Status> {
-    with_lock_state(|lock_state, _, _| {
+pub(super) fn unlock(arguments: &Unlock) -> Result<Reply> {
+    with_lock_state(|lock_state, _| {
         let tests = lock_state.unlock(&arguments.paths, &arguments.reason)?;
         let line = format!("unlocked {}; commit {MANIFEST} with the edit", counted(tests.len(), "test"));
-        Ok(conclude("unlock", format, &[line], &[], json!({"tests": names(&tests)})))
+        Ok(Reply::of_lines([line], json!({"tests": names(&tests)})))
     })
 }
 
-pub(super) fn verify(format: Format) -> Result<Status> {
-    with_lock_state(|lock_state, _, config| {
-        let mut findings = lock_state.verify()?;
-        findings = Policy::new(config).finish(findings)?;
+pub(super) fn verify() -> Result<Reply> {
+    with_lock_state(|lock_state, config| {
+        let findings = Policy::new(config).finish(lock_state.verify()?)?;
         let (locked, frozen) = (lock_state.locks.locks.len(), lock_state.frozen().count());
         let line = match (locked + frozen, findings.len()) {
             (0, _) => "no test is locked or frozen, so there is nothing to verify".to_owned(),
@@ -80,12 +75,6 @@ pub(super) fn verify(format: Format) -> Result<Status> {
                 format!("{} changed, of {locked} locked and {frozen} frozen", counted(changed, "test"))
             }
         };
-        super::conclude_gate(
-            "verify",
-            format,
-            &[line],
-            &findings,
-            json!({"locked": locked, "frozen": frozen}),
-        )
+        Ok(Reply::of_lines([line], json!({"locked": locked, "frozen": frozen})).with(findings))
     })
 }

@@ -41,7 +41,7 @@ use anyhow::{Result, anyhow};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::change::{ChangeArguments, ChangeContext};
-use self::ending::{Format, Status, conclude, conclude_gate, exit_code, failing_with_1, failure_code, print};
+use self::ending::{Format, Status, exit_code, failing_with_1, failure_code, print, print_json};
 use crate::engine::Reuse;
 use crate::process;
 use crate::workflow::team::Team;
@@ -158,37 +158,37 @@ fn prepare() -> Result<()> {
 
 fn dispatch(command: Command, name: &str, format: Format) -> Result<Status> {
     prepare()?;
-    let show = |reply| print(name, format, reply);
-    match command {
-        Command::Prove(arguments) => prove::run(&arguments, format),
-        Command::Check(arguments) => check::run(&arguments, format),
-        Command::Gate(arguments) => gate::run(&arguments, format),
-        Command::CommitMsg(arguments) => commit_msg::run(&arguments, format),
-        Command::Lock(arguments) => locks::lock(&arguments, format),
-        Command::Verify(locks::Verify) => locks::verify(format),
-        Command::Unlock(arguments) => locks::unlock(&arguments, format),
-        Command::Mutate(arguments) => mutate::run(&arguments, format),
-        Command::Smells(arguments) => smells::run(&arguments, format),
-        Command::Flaky(arguments) => flaky::run(&arguments, format),
-        Command::Quality(arguments) => quality::run(&arguments, format),
-        Command::Split(arguments) => split::run(&arguments, format),
-        Command::Channel(arguments) => channel::run(&arguments).map(show),
-        Command::Report(arguments) => report::run(&arguments, format),
-        Command::BisectRun(arguments) => bisect_run::run(&arguments, format),
-        Command::Spec(arguments) => spec::run(&arguments).map(show),
-        Command::Trace(arguments) => trace::run(&arguments, format),
-        Command::Role(arguments) => role::run(&arguments).map(show),
-        Command::Task(arguments) => task::run(&arguments).map(show),
-        Command::Phases(arguments) => phases::run(&arguments, format),
-        Command::AgentHook(arguments) => Ok(Status::Own(agent_hook::run(arguments.host))),
-        Command::Judge(arguments) => judge::run(&arguments).map(show),
-        Command::Statusline(arguments) => statusline::run(&arguments).map(show),
-        Command::Status(status::Arguments) => status::run(format),
-        Command::Init(arguments) => init::init(&arguments).map(show),
-        Command::Doctor(arguments) => doctor::run(&arguments, format),
-        Command::Uninstall(arguments) => init::uninstall(&arguments).map(show),
-        Command::Clean(arguments) => clean::run(&arguments, format),
-        Command::InstallHelp(arguments) => install_help::run(&arguments).map(show),
-        Command::Demo(demo::Arguments) => demo::run(format),
-    }
+    let reply = match command {
+        Command::Prove(arguments) => return prove::run(&arguments, format),
+        Command::Check(arguments) => return check::run(&arguments, format),
+        Command::Gate(arguments) => return gate::run(&arguments, format),
+        Command::CommitMsg(arguments) => return commit_msg::run(&arguments, format),
+        Command::Lock(arguments) => locks::lock(&arguments)?,
+        Command::Verify(locks::Verify) => locks::verify()?,
+        Command::Unlock(arguments) => locks::unlock(&arguments)?,
+        Command::Mutate(arguments) => return mutate::run(&arguments, format),
+        Command::Smells(arguments) => return smells::run(&arguments, format),
+        Command::Flaky(arguments) => flaky::run(&arguments)?,
+        Command::Quality(arguments) => quality::run(&arguments)?,
+        Command::Split(arguments) => return split::run(&arguments, format),
+        Command::Channel(arguments) => channel::run(&arguments)?,
+        Command::Report(arguments) => return report::run(&arguments, format),
+        Command::BisectRun(arguments) => return bisect_run::run(&arguments, format),
+        Command::Spec(arguments) => spec::run(&arguments)?,
+        Command::Trace(arguments) => trace::run(&arguments)?,
+        Command::Role(arguments) => role::run(&arguments)?,
+        Command::Task(arguments) => task::run(&arguments)?,
+        Command::Phases(arguments) => return phases::run(&arguments, format),
+        Command::AgentHook(arguments) => return Ok(Status::Own(agent_hook::run(arguments.host))),
+        Command::Judge(arguments) => judge::run(&arguments)?,
+        Command::Statusline(arguments) => statusline::run(&arguments)?,
+        Command::Status(status::Arguments) => status::run()?,
+        Command::Init(arguments) => init::init(&arguments)?,
+        Command::Doctor(arguments) => doctor::run(&arguments, format)?,
+        Command::Uninstall(arguments) => init::uninstall(&arguments)?,
+        Command::Clean(arguments) => clean::run(&arguments)?,
+        Command::InstallHelp(arguments) => install_help::run(&arguments)?,
+        Command::Demo(demo::Arguments) => demo::run(format)?,
+    };
+    print(name, format, reply)
 }

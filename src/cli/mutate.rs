@@ -43,7 +43,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         budget: arguments.budget.map(|seconds| Duration::from_secs(seconds.get())),
         shard: arguments.shard.unwrap_or(Shard::WHOLE),
     };
-    let mut score = context.study(|engine, change| mutate::mutate(engine, change, &options))?;
+    let mut score = context.run_gate(|engine, change| mutate::mutate(engine, change, &options))?;
     score.findings = context.finish(score.findings, None)?;
     mutate::sort(&mut score.findings);
     let ChangeContext { span, config, .. } = &context;

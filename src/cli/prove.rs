@@ -26,7 +26,7 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let context = ChangeContext::new(&arguments.change.request())?;
     let options = Options { reuse: super::reuse(arguments.fresh), may_hollow: !arguments.no_hollow };
-    let (mut proof, pieces) = context.study(|engine, change| match arguments.by {
+    let (mut proof, pieces) = context.run_gate(|engine, change| match arguments.by {
         Some(grain) => by_pieces(engine, change, grain, options),
         None => Ok((prove(engine, change, options)?, Vec::new())),
     })?;

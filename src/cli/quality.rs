@@ -1,9 +1,10 @@
 use anyhow::Result;
 
-use super::{ChangeArguments, ChangeContext, Format, Status};
+use super::{ChangeArguments, ChangeContext};
 use crate::cycle::Strictness;
 use crate::gates::quality::{Step, StepStatus, inspect};
 use crate::report::text;
+use crate::workflow::Reply;
 use crate::workflow::phases::{Folder, domain_drift};
 
 /// Run the project's linter, type checker and tests in a sandbox, and read their coverage
@@ -17,10 +18,10 @@ pub(super) struct Arguments {
     strict: bool,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let context = ChangeContext::new(&arguments.change.request())?;
     let model = Folder::at(&context.repo.root).domain()?;
-    let mut inspection = context.study(|engine, change| {
+    let mut inspection = context.run_gate(|engine, change| {
         let mut inspection = inspect(engine, change, arguments.strict)?;
         if let Some(model) = &model {
             inspection.findings.extend(domain_drift::drift(engine.repo, change, model)?);
@@ -37,9 +38,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         };
         format!("  {:9}{status:9}{}", step.name, text::shortened(&step.detail, 200))
     };
-    let lines: Vec<String> = [format!("quality: {}", context.span.title)]
-        .into_iter()
-        .chain(inspection.steps.iter().map(line))
-        .collect();
-    super::conclude_gate("quality", format, &lines, &inspection.findings, serde_json::to_value(&inspection)?)
+    let lines =
+        [format!("quality: {}", context.span.title)].into_iter().chain(inspection.steps.iter().map(line));
+    Ok(Reply::of_lines(lines, serde_json::to_value(&inspection)?).with(inspection.findings))
 }

@@ -6,6 +6,7 @@ use crate::cycle::{Strictness, TestIndex};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::smells::smells;
 use crate::report::text;
+use crate::workflow::Reply;
 
 /// Read the new and changed tests for signs that they cannot fail; runs nothing
 #[derive(clap::Args)]
@@ -21,20 +22,17 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let context =
         ChangeContext::new(&if arguments.all { Request::Everything } else { arguments.change.request() })?;
-    let mut sniffed = context.study(|engine, change| smells(&TestIndex::new(engine.classifier()), change))?;
+    let found = context.run_gate(|engine, change| smells(&TestIndex::new(engine.classifier()), change))?;
     // Here smells are what was asked for, so each one fails unless `[rules]` says otherwise.
-    sniffed.findings = context.finish(sniffed.findings, Some(Strictness::Everything))?;
-    let (findings, title) = (&sniffed.findings, &context.span.title);
+    let findings = context.finish(found.findings, Some(Strictness::Everything))?;
+    let title = &context.span.title;
     if format != Format::Text {
-        let own = serde_json::json!({"change": title, "read": sniffed.tests});
-        return super::conclude_gate("smells", format, &[], findings, own);
+        let own = serde_json::json!({"change": title, "read": found.tests});
+        return super::print("smells", format, Reply::new("", own).with(findings));
     }
     let count = findings.iter().filter(|it| it.severity != Severity::Note && it.rule != Rule::Waiver).count();
-    let (smells, tests) = (text::counted(count, "smell"), text::counted(sniffed.tests, "test"));
-    text::print(&format!(
-        "{smells} in {tests}: {}\n{}",
-        text::shortened(title, 100),
-        text::all_findings(findings)
-    ));
+    let (smells, tests) = (text::counted(count, "smell"), text::counted(found.tests, "test"));
+    let (title, listed) = (text::shortened(title, 100), text::all_findings(&findings));
+    text::print(&format!("{smells} in {tests}: {title}\n{listed}"));
     Ok(Status::of(!findings.iter().any(Finding::is_error)))
 }

@@ -2,8 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::git::Repo;
-use crate::workflow::Reply;
-use crate::workflow::spec;
+use crate::workflow::{Reply, spec};
 
 /// Write a feature's spec, with numbered criteria
 #[derive(clap::Args)]

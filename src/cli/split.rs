@@ -4,18 +4,17 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Format, Status};
+use super::{Format, Status, print, print_json};
 use crate::config::Config;
 use crate::cycle::Policy;
 use crate::engine::Engine;
 use crate::finding::Finding;
 use crate::gates::hook;
 use crate::git::Repo;
-use crate::limit;
-use crate::report::{self, json, progress, text};
+use crate::report::{self, progress, text};
 use crate::split::{self, Options, Split};
-use crate::store;
-use crate::workflow::team;
+use crate::workflow::{Reply, team};
+use crate::{limit, store};
 
 /// Split the uncommitted work into atomic commits that each pass the tests
 #[derive(clap::Args)]
@@ -55,16 +54,15 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let repo = Repo::discover_writable()?;
     if arguments.undo {
-        return undo(&repo, format);
+        return print("split", format, undo(&repo)?);
     }
     let config = Config::load(&repo.root)?;
     let mut split = Split::plan(&repo, &config, arguments.staged, arguments.plan.as_deref())?;
     let (role, (base, tip)) = (team::commit::author(&repo)?, split.trees());
-    let mut breaches = team::commit::breaches(&repo, role.as_slice(), base, tip)?;
-    breaches = Policy::new(&config).finish(breaches)?;
+    let breaches = Policy::new(&config).finish(team::commit::breaches(&repo, role.as_slice(), base, tip)?)?;
     if breaches.iter().any(Finding::is_error) {
-        let line = "refused: stage this role's own work, and add --staged".to_owned();
-        return Ok(super::conclude("split", format, &[line], &breaches, json!({})));
+        let line = "refused: stage this role's own work, and add --staged";
+        return print("split", format, Reply::new(line, json!({})).with(breaches));
     }
     if let Some(path) = &arguments.plan {
         let written = if path == "-" { super::piped()? } else { limit::DOCUMENT.read(path)? };
@@ -103,15 +101,15 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         Format::Text => text::print(&report::split::as_text(&hunks, &outcome)),
         _ => {
             let own = json!({"hunks": hunks, "commits": outcome.commits, "verified": outcome.is_verified, "applied": outcome.is_applied});
-            json::print("split", holds, &outcome.findings, own);
+            print_json("split", holds, &outcome.findings, own);
         }
     }
     Ok(Status::of(holds))
 }
 
-fn undo(repo: &Repo, format: Format) -> Result<Status> {
+fn undo(repo: &Repo) -> Result<Reply> {
     let (undone, notes) = split::undo(repo)?;
     let undone: Vec<String> = undone.iter().map(|commit| commit.id.to_string()).collect();
     let line = format!("undone: {}; the work is uncommitted again", text::counted(undone.len(), "commit"));
-    Ok(super::conclude("split", format, &[line], &notes, json!({"undone": undone})))
+    Ok(Reply::of_lines([line], json!({"undone": undone})).with(notes))
 }

@@ -1,10 +1,11 @@
 use anyhow::Result;
 
-use super::{Format, Status, conclude, locks};
+use super::locks;
 use crate::cycle::Phase;
 use crate::finding::Severity;
 use crate::gates::hook::{OFF_SWITCH, is_suspended};
 use crate::report::text::left_out;
+use crate::workflow::Reply;
 
 /// Show the phase, the open and locked tests and the next step, without running tests
 #[derive(clap::Args)]
@@ -13,8 +14,9 @@ pub(super) struct Arguments;
 
 const SHOWN: usize = 10;
 
-pub(super) fn run(format: Format) -> Result<Status> {
-    locks::with_lock_state(|state, repo, _| {
+pub(super) fn run() -> Result<Reply> {
+    locks::with_lock_state(|state, _| {
+        let is_off = is_suspended(state.test_index.classifier.repo);
         let findings: Vec<_> =
             state.verify()?.into_iter().map(|it| it.with_severity(Severity::Warning)).collect();
         let open: Vec<String> = state.open.iter().map(|open| open.test.to_string()).collect();
@@ -26,9 +28,9 @@ pub(super) fn run(format: Format) -> Result<Status> {
             lines.extend(tests.iter().take(SHOWN).map(|test| format!("{kind}: {test}")));
             lines.extend(left_out(tests.len(), SHOWN).map(|more| format!("{kind}: {more}")));
         }
-        lines.extend(is_suspended(repo).then(|| format!("hooks: suspended by {OFF_SWITCH}")));
+        lines.extend(is_off.then(|| format!("hooks: suspended by {OFF_SWITCH}")));
         lines.push(format!("next: {next}"));
-        let own = serde_json::json!({"phase": phase, "open": open, "locked": locked, "suspended": is_suspended(repo), "next": next});
-        Ok(conclude("status", format, &lines, &findings, own))
+        let own = serde_json::json!({"phase": phase, "open": open, "locked": locked, "suspended": is_off, "next": next});
+        Ok(Reply::of_lines(lines, own).with(findings))
     })
 }

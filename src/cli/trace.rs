@@ -1,11 +1,11 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{ChangeContext, Format, Status, conclude_gate};
+use super::ChangeContext;
 use crate::change::Request;
 use crate::gates::trace::trace;
 use crate::report::text::shortened;
-use crate::workflow::spec;
+use crate::workflow::{Reply, spec};
 
 /// Map each criterion of the specs to the tests that name it and ran
 #[derive(clap::Args)]
@@ -18,11 +18,11 @@ pub(super) struct Arguments {
     fresh: bool,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let context = ChangeContext::new(&Request::Worktree)?;
     let criteria = spec::criteria(&context.repo.root, &arguments.specs)?;
     let reuse = super::reuse(arguments.fresh);
-    let (traced, findings) = context.study(|engine, change| trace(engine, change.tip, criteria, reuse))?;
+    let (traced, findings) = context.run_gate(|engine, change| trace(engine, change.tip, criteria, reuse))?;
     let findings = context.finish(findings, None)?;
     let mut lines = Vec::new();
     for spec in traced.chunk_by(|one, next| one.criterion.path == next.criterion.path) {
@@ -33,5 +33,5 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
             lines.extend(traced.tests.is_empty().then(|| "    no test".to_owned()));
         }
     }
-    conclude_gate("trace", format, &lines, &findings, json!({"criteria": traced}))
+    Ok(Reply::of_lines(lines, json!({"criteria": traced})).with(findings))
 }

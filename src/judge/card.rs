@@ -139,11 +139,8 @@ impl Card {
         let evidence = self.sections.iter().filter(|section| section.is_evidence);
         let evidence: String =
             evidence.map(|it| format!("\n{}:\n{}", it.heading, it.text.trim_end())).collect();
-        Some(format!(
-            "[judge] The reviewer rejected \"{}\".{}{evidence}",
-            self.title,
-            comment.unwrap_or_default()
-        ))
+        let comment = comment.unwrap_or_default();
+        Some(format!("[judge] The reviewer rejected \"{}\".{comment}{evidence}", self.title))
     }
 
     /// The feedback that the agent has yet to hear, or the withdrawal of what it did hear.

@@ -8,7 +8,6 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{Card, Verdict};
-use crate::finding::Rule;
 use crate::report::text::counted;
 use crate::store;
 
@@ -38,10 +37,6 @@ pub(crate) struct Entry {
 impl Entry {
     pub(crate) fn new(stage: Stage, conclusion: &str, claims: Vec<String>) -> Self {
         Self { stage, conclusion: conclusion.to_owned(), claims, killed: 0, scored: 0, smells: Vec::new() }
-    }
-
-    pub(crate) fn smelling(self, rules: impl Iterator<Item = Rule>) -> Self {
-        Self { smells: rules.map(|rule| rule.name().to_owned()).collect(), ..self }
     }
 }
 

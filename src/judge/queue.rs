@@ -34,7 +34,7 @@ impl Queue {
         self.folder.join("gates.jsonl")
     }
 
-    fn take_turn(&self) -> Result<Lock> {
+    fn lock(&self) -> Result<Lock> {
         Lock::take(&self.folder.join("turn.lock"))
     }
 
@@ -77,9 +77,9 @@ impl Queue {
         self.load(&self.file_of(&card.id)).is_some_and(|known| known.status != Status::Open)
     }
 
-    /// Returns the card as it stands, if it has been filed before.
+    /// Files a card. If it has been filed before, returns the stored one instead.
     pub(crate) fn file(&self, card: Card) -> Result<Card> {
-        let (card, _turn) = (card.masked(), self.take_turn()?);
+        let (card, _lock) = (card.masked(), self.lock()?);
         if let Some(known) = self.load(&self.file_of(&card.id)) {
             return Ok(known);
         }
@@ -112,7 +112,7 @@ impl Queue {
 
     /// Edits a card under the queue's lock. Returns `None` if the card is gone.
     pub(super) fn change(&self, id: &str, edit: impl FnOnce(&mut Card)) -> Result<Option<Card>> {
-        let _turn = self.take_turn()?;
+        let _lock = self.lock()?;
         let Some(mut card) = self.load(&self.file_of(id)) else { return Ok(None) };
         let before = (card.verdict, card.comment.clone());
         edit(&mut card);
@@ -141,8 +141,9 @@ impl Queue {
     /// Closes the open cards, and says how many. Feedback on its way and the ledger stay.
     pub(crate) fn clear(&self) -> Result<usize> {
         let open = self.open_cards();
-        open.iter()
-            .try_for_each(|card| self.change(&card.id, |card| card.status = Status::Expired).map(drop))?;
+        for card in &open {
+            self.change(&card.id, |card| card.status = Status::Expired)?;
+        }
         Ok(open.len())
     }
 

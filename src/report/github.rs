@@ -30,10 +30,6 @@ fn annotation(finding: &Finding) -> String {
     ];
     let properties: Vec<String> = properties.into_iter().flatten().map(property).collect();
     let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.name() };
-    format!(
-        "::{level} {}::{}%0ANext: {}\n",
-        properties.join(","),
-        data(&finding.message),
-        data(&finding.next)
-    )
+    let (message, next) = (data(&finding.message), data(&finding.next));
+    format!("::{level} {}::{message}%0ANext: {next}\n", properties.join(","))
 }

@@ -6,12 +6,10 @@ use crate::gates::history::Entry;
 use crate::gates::prove::Verdict;
 
 pub(crate) fn counts(findings: &[Finding]) -> String {
-    let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
-    format!(
-        "{}, {}",
-        text::counted(count(Severity::Error), "error"),
-        text::counted(count(Severity::Warning), "warning")
-    )
+    let count = |severity: Severity| {
+        text::counted(findings.iter().filter(|finding| finding.severity == severity).count(), severity.name())
+    };
+    format!("{}, {}", count(Severity::Error), count(Severity::Warning))
 }
 
 /// The outcome of a commit's trials, and the rules that it broke.
@@ -22,11 +20,8 @@ pub(super) fn outcome(entry: &Entry) -> String {
     rules.dedup();
     let proven = (entry.verdict == Some(Verdict::Proven)).then_some("proven");
     let split = entry.split.then_some("split afterwards");
-    let parts = [entry.summary.as_str()]
-        .into_iter()
-        .chain(proven)
-        .chain(split)
-        .chain(rules.iter().map(|rule| rule.name()));
+    let names = rules.iter().map(|rule| rule.name());
+    let parts = [entry.summary.as_str()].into_iter().chain(proven).chain(split).chain(names);
     parts.collect::<Vec<_>>().join(", ")
 }
 
@@ -44,12 +39,8 @@ pub(crate) fn as_text(title: &str, entries: &[Entry], findings: &[Finding]) -> S
     let mut out =
         format!("{}: {commits}, {}: {}\n", paint(style, word), shortened(title, 100), counts(findings));
     let placed = |finding: &Finding| {
-        let message = format!(
-            "{:.8} {}{}",
-            finding.commit.as_deref().unwrap_or_default(),
-            text::plain(&finding.place()),
-            finding.message
-        );
+        let commit = finding.commit.as_deref().unwrap_or_default();
+        let message = format!("{commit:.8} {}{}", text::plain(&finding.place()), finding.message);
         Finding { message, path: None, ..finding.clone() }
     };
     let (notes, pressing): (Vec<Finding>, Vec<Finding>) =
@@ -57,12 +48,8 @@ pub(crate) fn as_text(title: &str, entries: &[Entry], findings: &[Finding]) -> S
     let line = |entry: &Entry| {
         let (style, word) = mark(&entry.findings);
         let subject = shortened(&entry.subject, 50);
-        format!(
-            "{} {:.8} {subject:51} {}\n",
-            paint(style, &format!("{word:4}")),
-            entry.commit,
-            paint(QUIET, &outcome(entry))
-        )
+        let (word, outcome) = (paint(style, &format!("{word:4}")), paint(QUIET, &outcome(entry)));
+        format!("{word} {:.8} {subject:51} {outcome}\n", entry.commit)
     };
     for section in [text::findings(&pressing), entries.iter().map(line).collect(), text::findings(&notes)] {
         if !section.is_empty() {

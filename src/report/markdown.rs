@@ -34,11 +34,8 @@ fn section(run: &Run) -> Result<String> {
     let commits = run.commits()?;
     let proving: Vec<String> = if run.command == "prove" { run.key("tests")? } else { Vec::new() };
     parts.extend(list("Findings", pressing.into_iter().map(finding), MOST_FINDINGS));
-    parts.extend(list(
-        "Tests that fail without the change",
-        proving.iter().map(|test| code(test)),
-        MOST_FINDINGS,
-    ));
+    let proving = proving.iter().map(|test| code(test));
+    parts.extend(list("Tests that fail without the change", proving, MOST_FINDINGS));
     parts.extend(list("Waivers", waivers.into_iter().map(finding), usize::MAX));
     parts.extend(trailers(&commits));
     parts.extend(list("Commits", commits.iter().map(commit), MOST_COMMITS));

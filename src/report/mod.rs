@@ -3,7 +3,6 @@
 pub(crate) mod github;
 pub(crate) mod history;
 pub(crate) mod html;
-pub(crate) mod json;
 pub(crate) mod markdown;
 pub(crate) mod merge;
 pub(crate) mod progress;

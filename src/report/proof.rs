@@ -16,11 +16,8 @@ pub(crate) fn as_text(title: &str, proof: &Proof, pieces: &[Piece]) -> String {
     if !pieces.is_empty() {
         let proven = pieces.iter().filter(|piece| piece.verdict == Verdict::Proven).count();
         let count = text::counted(pieces.len(), "piece");
-        return format!(
-            "{}\n  tests notice {proven} of {count}\n{}",
-            lines[0],
-            text::all_findings(&proof.findings)
-        );
+        let findings = text::all_findings(&proof.findings);
+        return format!("{}\n  tests notice {proven} of {count}\n{findings}", lines[0]);
     }
     let reason = proof.findings.first().filter(|_| !proof.verdict.holds());
     let without = match proof.method {

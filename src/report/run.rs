@@ -66,7 +66,7 @@ impl Run {
         }
     }
 
-    pub(super) fn as_json(&self) -> Value {
+    pub(crate) fn as_json(&self) -> Value {
         secret::mask_json(json!(self))
     }
 
@@ -87,12 +87,8 @@ impl Run {
     pub(super) fn commits(&self) -> Result<Vec<Entry>> {
         let mut entries: Vec<Entry> = if self.command == "check" { self.key("commits")? } else { Vec::new() };
         for entry in &mut entries {
-            entry.findings = self
-                .findings
-                .iter()
-                .filter(|it| it.commit.as_ref() == Some(&entry.commit))
-                .cloned()
-                .collect();
+            let own = self.findings.iter().filter(|it| it.commit.as_ref() == Some(&entry.commit));
+            entry.findings = own.cloned().collect();
         }
         Ok(entries)
     }

@@ -47,10 +47,8 @@ pub(crate) fn as_text(title: &str, score: &Score) -> String {
         {
             for line in lines.lines().take(SHOWN_LINES).filter(|line| !line.trim().is_empty()) {
                 let line = line.get(margin..).filter(|_| line[..margin].trim().is_empty()).unwrap_or(line);
-                out += &format!(
-                    "  {}\n",
-                    paint(colour.on_default(), &format!("{sign} {}", shortened(line, 200)))
-                );
+                let line = format!("{sign} {}", shortened(line, 200));
+                out += &format!("  {}\n", paint(colour.on_default(), &line));
             }
         }
     }

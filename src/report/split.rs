@@ -13,11 +13,8 @@ pub(crate) fn as_text(hunks: &[HunkView], outcome: &Outcome) -> String {
     if hunks.is_empty() {
         return format!("nothing to split\n{findings}");
     } else if outcome.findings.iter().any(Finding::is_error) {
-        return format!(
-            "{}: nothing was changed\n{}",
-            paint(BAD, "refused"),
-            text::findings(&outcome.findings)
-        );
+        let findings = text::findings(&outcome.findings);
+        return format!("{}: nothing was changed\n{findings}", paint(BAD, "refused"));
     }
     let (word, last) = match (outcome.is_applied, outcome.is_verified) {
         (true, _) => ("made", "`git stdd split --undo` takes them back."),

@@ -27,7 +27,12 @@ pub(crate) fn plain(text: &str) -> String {
     inactive(&secret::mask(text))
 }
 
-/// One line, with control characters spelled out.
+/// Makes each line [`plain`], and ends it.
+pub(crate) fn plain_lines(lines: &[String]) -> String {
+    lines.iter().map(|line| plain(line) + "\n").collect()
+}
+
+/// Spells out control characters, so that the text is one line.
 pub(crate) fn inactive(text: &str) -> String {
     let is_active = |character: char| {
         character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

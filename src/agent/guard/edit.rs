@@ -21,7 +21,7 @@ pub(crate) struct Edit<'d> {
     sources: OnceCell<Option<[Source; 2]>>,
 }
 
-/// Leaves out the projects that have not opted in, or are suspended.
+/// Groups the writes by project, leaving out the projects that have not opted in or are suspended.
 pub(crate) fn by_project(effects: &ToolEffects, mut home: Option<Project>) -> Vec<(Project, Vec<Edit<'_>>)> {
     let (mut groups, mut done): (Vec<(Project, Vec<Edit<'_>>)>, _) = (Vec::new(), HashSet::new());
     for write in effects.writes.iter().rev().filter(|write| !write.is_folder && done.insert(&write.path)) {
@@ -30,9 +30,7 @@ pub(crate) fn by_project(effects: &ToolEffects, mut home: Option<Project>) -> Ve
         if !groups.iter().any(|(project, _)| project.root() == checkout.root) {
             let project =
                 home.take_if(|home| home.root() == checkout.root).or_else(|| Project::of(checkout.clone()));
-            groups.extend(
-                project.filter(|project| !project.is_suspended()).map(|project| (project, Vec::new())),
-            );
+            groups.extend(project.filter(|it| !it.is_suspended()).map(|it| (it, Vec::new())));
         }
         if let Some((project, edits)) = groups.iter_mut().find(|(project, _)| project.root() == checkout.root)
             && let Ok(path) = write.path.strip_prefix(&checkout.root)

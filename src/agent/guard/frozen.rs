@@ -10,8 +10,7 @@ use crate::agent::effects::Content;
 use crate::agent::held_tests::{HeldTest, HeldTests};
 use crate::agent::project::Project;
 use crate::change::{Part, is_manifest, is_named_as_test};
-use crate::cycle::LockState;
-use crate::cycle::{BYTES, Fingerprint};
+use crate::cycle::{BYTES, Fingerprint, LockState};
 use crate::finding::{Finding, Rule};
 use crate::lang::{Definition, Language, Mentions, Unit};
 use crate::runner::quote;
@@ -24,21 +23,20 @@ enum QuickVerdict {
 }
 
 pub(super) fn harm(project: &Project, edits: &[Edit<'_>]) -> Result<Vec<Finding>> {
-    let may_bear = |edit: &&Edit<'_>| match edit.part {
+    let may_matter = |edit: &&Edit<'_>| match edit.part {
         _ if *edit.content() == Content::Extended => false,
-        _ if *edit.content() == Content::Gone || Language::says(edit.path, |it| it.keeps_tests_inline) => {
-            true
-        }
+        _ if *edit.content() == Content::Gone => true,
+        _ if Language::says(edit.path, |it| it.keeps_tests_inline) => true,
         Part::Test | Part::Harness => true,
         Part::Production => *edit.content() == Content::Unknown,
         Part::Other => is_manifest(edit.path),
     };
-    if !edits.iter().any(|edit| may_bear(&edit)) {
+    if !edits.iter().any(|edit| may_matter(&edit)) {
         return Ok(Vec::new());
     }
     let known = HeldTests::of(project)?;
     let (mut findings, mut is_clear) = (Vec::new(), true);
-    for edit in edits.iter().filter(may_bear).filter(|_| !known.held.is_empty()) {
+    for edit in edits.iter().filter(may_matter).filter(|_| !known.held.is_empty()) {
         match judge_by_file(&known, edit) {
             QuickVerdict::Harmless => {}
             QuickVerdict::Harmful(finding) => findings.push(finding),
@@ -65,9 +63,9 @@ fn way_forward(path: &str) -> String {
 }
 
 fn judge_by_file(known: &HeldTests, edit: &Edit<'_>) -> QuickVerdict {
-    let is_leaned_on = known.under(edit.path).next().is_some();
+    let is_needed = known.depend_on(edit.path);
     match (edit.content(), known.held.get(edit.path)) {
-        (Content::Unknown, _) if is_leaned_on => {
+        (Content::Unknown, _) if is_needed => {
             let message = format!(
                 "{} bears on a frozen or locked test, and what this would leave there cannot be seen",
                 edit.path.display()
@@ -76,7 +74,7 @@ fn judge_by_file(known: &HeldTests, edit: &Edit<'_>) -> QuickVerdict {
             QuickVerdict::Harmful(Finding::new(Rule::TestChanged, message, next).at(edit.path, None))
         }
         (Content::Known(_), Some(held)) => judge_held_file(edit, held),
-        _ if is_leaned_on => QuickVerdict::Unclear,
+        _ if is_needed => QuickVerdict::Unclear,
         // Go's test files see each other, and a new helper or harness file may shadow or steer something.
         (Content::Known(_), None) => match edit.part {
             Part::Production => QuickVerdict::Harmless,
@@ -107,21 +105,21 @@ fn judge_held_file(edit: &Edit<'_>, held: &[HeldTest]) -> QuickVerdict {
     else {
         return QuickVerdict::Unclear;
     };
-    let names: HashSet<&[String]> = held.iter().map(|watched| &watched.names[..]).collect();
+    let names: HashSet<&[String]> = held.iter().map(|kept| &kept.names[..]).collect();
     let [before, after] = [old, new].map(|source| source.tests_named(|it| names.contains(it)));
     let mut is_clear = true;
-    for watched in held {
+    for kept in held {
         let (was, is) =
-            (Fingerprint::own_among(&before, &watched.names), Fingerprint::own_among(&after, &watched.names));
+            (Fingerprint::own_among(&before, &kept.names), Fingerprint::own_among(&after, &kept.names));
         is_clear &= was == is;
         // A comment may waive the rule.
         if was != is
-            && was.as_ref() == Some(&watched.own)
+            && was.as_ref() == Some(&kept.own)
             && !new.bytes().to_ascii_lowercase().contains_str("stdd-allow")
         {
-            let test = SourceTest { path: edit.path.to_owned(), names: watched.names.clone() };
+            let test = SourceTest { path: edit.path.to_owned(), names: kept.names.clone() };
             let what = if is.is_some() { "changed in its own text" } else { "was deleted, renamed or moved" };
-            let message = format!("the {} test {test} {what}", watched.how);
+            let message = format!("the {} test {test} {what}", kept.how);
             let finding = Finding::new(Rule::TestChanged, message, way_forward(&edit.path.to_string_lossy()));
             return QuickVerdict::Harmful(finding.at(edit.path, None).about(&test));
         }

@@ -77,11 +77,11 @@ fn judge(event: &Event, project: &Project, edits: &[Edit<'_>]) -> Result<Answer>
     if edits.is_empty() || project.checkout.is_merging() {
         return Ok(Answer::Pass);
     }
-    let mut findings = unspecified(project, edits);
-    findings = Policy::new(&project.config).finish(findings)?;
+    let policy = Policy::new(&project.config);
+    let mut findings = policy.finish(unspecified(project, edits))?;
     if !findings.iter().any(Finding::is_error) {
         findings.extend(frozen::harm(project, edits)?);
-        findings = Policy::new(&project.config).finish(findings)?;
+        findings = policy.finish(findings)?;
     }
     if findings.iter().any(Finding::is_error) {
         return Ok(Answer::Refuse(worded("this edit is refused", &findings)));

@@ -27,7 +27,7 @@ pub(super) fn objection(project: &Project, writes: &[Write], is_home: bool) -> O
             paths.extend(inside(project, &write.path));
         }
         paths.iter().find_map(|path| {
-            let what = role(project, path, &write.content, is_home)?;
+            let what = why_protected(project, path, &write.content, is_home)?;
             Some(format!("{} {what}", path.strip_prefix(project.root()).unwrap_or(path).display()))
         })
     })
@@ -44,7 +44,7 @@ fn inside(project: &Project, folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Completes "the file …", for a write that must not happen.
-fn role(project: &Project, path: &Path, content: &Content, is_home: bool) -> Option<String> {
+fn why_protected(project: &Project, path: &Path, content: &Content, is_home: bool) -> Option<String> {
     let (whole, checkout) = (lowered(path), &project.checkout);
     let is_hook = whole.file_name().is_some_and(|name| HOOKS.iter().any(|hook| name == hook.name));
     if let Ok(name) = whole.strip_prefix(lowered(&checkout.common_dir)) {
@@ -58,11 +58,11 @@ fn role(project: &Project, path: &Path, content: &Content, is_home: bool) -> Opt
         };
     }
     let name = whole.strip_prefix(lowered(&checkout.root)).ok();
-    // What the file says of us must stay as it is.
-    let alters = |bearing: fn(&str) -> Option<Value>| {
-        let old = on_disk(path).decoded().and_then(|text| bearing(&text));
+    // Whether the write changes the part of the file that concerns us.
+    let alters = |relevant: fn(&str) -> Option<Value>| {
+        let old = on_disk(path).decoded().and_then(|text| relevant(&text));
         match content.decoded() {
-            Some(new) => bearing(&new) != old,
+            Some(new) => relevant(&new) != old,
             None => old.is_some(),
         }
     };
@@ -107,30 +107,30 @@ fn in_host_settings(text: &str) -> Option<Value> {
     let entries = |key: &str| settings[key].as_object().into_iter().flatten();
     let groups = entries("hooks")
         .flat_map(|(event, groups)| groups.as_array().into_iter().flatten().map(move |it| (event, it)));
-    let mut bearing: Vec<Value> = Vec::new();
+    let mut relevant: Vec<Value> = Vec::new();
     for (event, group) in groups {
         let hooks = group["hooks"].as_array().map_or(std::slice::from_ref(group), Vec::as_slice);
         let ours = hooks.iter().filter(|hook| install::is_agent_hook(&hook.to_string()));
-        bearing.extend(ours.map(|hook| json!([event, group["matcher"], hook])));
+        relevant.extend(ours.map(|hook| json!([event, group["matcher"], hook])));
     }
-    bearing
+    relevant
         .extend(entries("enabledPlugins").filter(|(name, _)| name.starts_with("stdd@")).map(|it| json!(it)));
-    bearing.extend(entries("env").filter(|(name, _)| *name == "JUDGE_GATES").map(|it| json!(it)));
+    relevant.extend(entries("env").filter(|(name, _)| *name == "JUDGE_GATES").map(|it| json!(it)));
     let is_off = install::turns_hooks_off(|key| settings.get(key).cloned());
-    bearing.extend(is_off.then(|| json!("off")));
-    (!bearing.is_empty()).then_some(bearing.into())
+    relevant.extend(is_off.then(|| json!("off")));
+    (!relevant.is_empty()).then_some(relevant.into())
 }
 
 fn in_planning(text: &str) -> Option<Value> {
     let settings: Value = serde_json::from_str(text).ok()?;
     let switches = [&settings["gates"]["enabled"], &settings["hooks"]["stopGate"]].map(|it| *it == false);
-    let bearing = json!([switches, settings["gates"]["mutants"] == 0]);
-    (bearing != json!([[false, false], false])).then_some(bearing)
+    let relevant = json!([switches, settings["gates"]["mutants"] == 0]);
+    (relevant != json!([[false, false], false])).then_some(relevant)
 }
 
-/// Our marked lines, any other that names us, and whatever skips a hook.
+/// Picks out our marked lines, any other that names us, and whatever skips a hook.
 fn in_manager_settings(text: &str) -> Option<Value> {
-    let bears = |line: &&str| line.contains("stdd") || line.trim_start().starts_with("skip");
-    let lines: Vec<&str> = text.lines().filter(bears).map(str::trim).collect();
+    let matters = |line: &&str| line.contains("stdd") || line.trim_start().starts_with("skip");
+    let lines: Vec<&str> = text.lines().filter(matters).map(str::trim).collect();
     text.contains("stdd").then(|| json!([install::marked_lines(text), lines]))
 }

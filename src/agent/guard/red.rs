@@ -15,8 +15,7 @@ use crate::agent::session::Session;
 use crate::change::{Change, Changed, Part, is_code};
 use crate::cycle::{Policy, TestIndex};
 use crate::engine::Engine;
-use crate::finding::and_more;
-use crate::finding::{Finding, Rule, Severity};
+use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::gates::replay::{Conclusion, Replayed, ask_for_stub, replay};
 use crate::gates::smells;
 use crate::git::Oid;
@@ -25,7 +24,7 @@ use crate::lang::Source;
 use crate::process;
 use crate::test_id::SourceTest;
 
-/// With its builds. The rest of the host's timeout is a person's, if one is judging.
+/// This includes builds. It leaves the rest of the host's timeout for a person at the judge.
 const LONGEST_REPLAY: Duration = Duration::from_secs(240);
 
 /// Replays the edited tests if these edits touch production code. `warnings` come from the other rules.
@@ -50,13 +49,12 @@ pub(super) fn gate(
         for edit in &tests {
             memory.edited.entry(edit.path.to_owned()).or_insert_with(|| edit.old().text());
         }
-        if is_due
-            && let Some(found) =
-                project.with_engine(|engine| Gate { event, project, engine }.hold(memory, edits))?
-        {
-            match found {
-                Held::Rejected(feedback) => return Ok(Answer::Refuse(feedback)),
-                Held::Found(findings) => warnings.extend(findings),
+        if is_due {
+            let replay = |engine: &mut Engine<'_>| {
+                Gate { event, project, engine }.replay(memory, edits, &mut warnings)
+            };
+            if let Some(rejection) = project.with_engine(replay)? {
+                return Ok(Answer::Refuse(rejection));
             }
         }
         Ok(match warnings.iter().any(Finding::is_error) {
@@ -99,15 +97,13 @@ pub(crate) fn awaiting(
     let head = repo.head_tree()?;
     let mut before = Vec::new();
     for (path, text) in &memory.edited {
-        before.push((
-            path.as_path(),
-            text.clone().map_or_else(|| repo.read(head, path), |it| Ok(Some(it.into())))?,
-        ));
+        let bytes = text.clone().map_or_else(|| repo.read(head, path), |it| Ok(Some(it.into())))?;
+        before.push((path.as_path(), bytes));
     }
     let before: Vec<_> = before.iter().map(|(path, bytes)| (*path, bytes.as_deref())).collect();
     let own = Change::new(&test_index.classifier, repo.with_files(tree, &before)?, tree)?;
     let uncommitted = Change::new(&test_index.classifier, head, tree)?;
-    // A test that only leans on an edited helper, or that only moved, is no new claim.
+    // A test that only uses an edited helper, or that only moved, is no new claim.
     let claims = |change: &Change| -> Result<Vec<SourceTest>> {
         let is_claim =
             |test: &SourceTest| test.names.is_empty() || change.touched().any(|it| it.test == *test);
@@ -118,11 +114,6 @@ pub(crate) fn awaiting(
     Ok((tests, own))
 }
 
-enum Held {
-    Found(Vec<Finding>),
-    Rejected(String),
-}
-
 struct Gate<'g, 'a> {
     event: &'g Event,
     project: &'g Project,
@@ -130,8 +121,14 @@ struct Gate<'g, 'a> {
 }
 
 impl Gate<'_, '_> {
-    /// Replays the tests that are waiting, and files their card. Returns `None` if no replay is due after all.
-    fn hold(&mut self, memory: &mut Memory, edits: &[Edit<'_>]) -> Result<Option<Held>> {
+    /// Replays the tests that are waiting, adds what it finds to `warnings`, and files their card.
+    /// Returns the reviewer's feedback if the card is rejected.
+    fn replay(
+        &mut self,
+        memory: &mut Memory,
+        edits: &[Edit<'_>],
+        warnings: &mut Vec<Finding>,
+    ) -> Result<Option<String>> {
         let (repo, test_index) = (self.engine.repo, TestIndex::new(self.engine.classifier()));
         let now = repo.working_tree()?;
         let edit = Change::new(&test_index.classifier, now, applied(repo, now, edits)?)?;
@@ -181,15 +178,14 @@ impl Gate<'_, '_> {
         }
         let card = queue.ask(card)?;
         if let Some(feedback) = card.feedback().filter(|_| card.verdict == Some(Verdict::Reject)) {
-            return Ok(Some(Held::Rejected(format!(
-                "{feedback}\nChange the test, then edit the code again."
-            ))));
+            return Ok(Some(format!("{feedback}\nChange the test, then edit the code again.")));
         } else if conclusion == Conclusion::WeakRed {
             memory.stubbed.extend(replayed.iter().map(|it| it.test.clone()));
         } else if !is_refused {
             forget(memory, &edit, edits);
         }
-        Ok(Some(Held::Found(findings)))
+        warnings.extend(findings);
+        Ok(None)
     }
 
     /// Whether the tests were only renamed or tidied after their green, and still need the uncommitted code.
@@ -203,10 +199,8 @@ impl Gate<'_, '_> {
         }
         let without =
             process::until(Instant::now() + LONGEST_REPLAY, || replay(self.engine, committed, tests))?;
-        Ok(without
-            .iter()
-            .flatten()
-            .any(|it| [Conclusion::RealRed, Conclusion::WeakRed].contains(&it.conclusion)))
+        let is_red = |it: &Replayed| matches!(it.conclusion, Conclusion::RealRed | Conclusion::WeakRed);
+        Ok(without.iter().flatten().any(is_red))
     }
 
     fn card(&self, test_index: &TestIndex<'_>, change: &Change, replayed: &[Replayed]) -> Result<Card> {
@@ -222,18 +216,14 @@ impl Gate<'_, '_> {
             replayed.iter().map(|it| test_index.fingerprint(change.tip, &it.test)).collect::<Result<_>>()?;
         let identity = format!("{:?} {claims:?} {fingerprints:?}", first.conclusion);
         let title = format!("{}: {}{}", first.conclusion.name(), first.test, and_more(replayed.len()));
-        let lines = |lines: Vec<String>| lines.join("\n");
-        let card =
-            Card::new(CardKind::Gate, &self.event.session, self.project.root().to_owned(), &identity, title)
-                .with_evidence(
-                    "Against the code as it stands",
-                    lines(replayed.iter().map(|it| it.headline.clone()).collect()),
-                )
-                .with_evidence("Smells", lines(smells.iter().map(|it| it.message.clone()).collect()))
-                .showing("The test", written.join("\n\n"));
-        let entry =
-            Entry::new(Stage::Red, first.conclusion.name(), claims).smelling(smells.iter().map(|it| it.rule));
-        Ok(card.recording(entry))
+        let headlines: Vec<&str> = replayed.iter().map(|it| it.headline.as_str()).collect();
+        let messages: Vec<&str> = smells.iter().map(|it| it.message.as_str()).collect();
+        let smells = smells.iter().map(|it| it.rule.name().to_owned()).collect();
+        Ok(Card::new(CardKind::Gate, &self.event.session, self.project.root().to_owned(), &identity, title)
+            .with_evidence("Against the code as it stands", headlines.join("\n"))
+            .with_evidence("Smells", messages.join("\n"))
+            .showing("The test", written.join("\n\n"))
+            .recording(Entry { smells, ..Entry::new(Stage::Red, first.conclusion.name(), claims) }))
     }
 }
 

@@ -1,7 +1,6 @@
 //! The agent hosts, a file each: their names for events and tools, and the answers that they take.
 
 mod claude;
-
 mod cursor;
 mod gemini;
 

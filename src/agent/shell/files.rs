@@ -21,7 +21,7 @@ impl Shell<'_> {
     ) -> Option<String> {
         let plain = || Grammar::default().read(arguments);
         match program {
-            "rm" | "unlink" => self.each(&plain().operands, Content::Gone),
+            "rm" | "unlink" => self.write_each(&plain().operands, Content::Gone),
             "touch" => self.extend(&Grammar::new("rdt", "reference date").read(arguments).operands),
             "mkdir" => {
                 for path in self.paths(&Grammar::new("m", "mode").read(arguments).operands) {
@@ -30,13 +30,12 @@ impl Shell<'_> {
             }
             "chmod" if arguments.first()?.ends_with("+x") => {}
             "chmod" => self.extend(&self.existing(arguments)),
-            "truncate" => {
-                self.each(&Grammar::new("sr", "size reference").read(arguments).operands, Content::Unknown)
-            }
+            "truncate" => self
+                .write_each(&Grammar::new("sr", "size reference").read(arguments).operands, Content::Unknown),
             "dd" => {
                 let targets: Vec<String> =
                     arguments.iter().filter_map(|it| Some(it.strip_prefix("of=")?.to_owned())).collect();
-                self.each(&targets, Content::Unknown);
+                self.write_each(&targets, Content::Unknown);
             }
             "sed" | "gsed" | "perl" => {
                 let grammar = match program {
@@ -47,10 +46,8 @@ impl Shell<'_> {
                 let has_script =
                     options.has("-e -f --expression --file") || program == "perl" && options.has("-E");
                 if options.has("-i --in-place") {
-                    self.each(
-                        &self.existing(options.operands.get(usize::from(!has_script)..)?),
-                        Content::Unknown,
-                    );
+                    let files = self.existing(options.operands.get(usize::from(!has_script)..)?);
+                    self.write_each(&files, Content::Unknown);
                 }
             }
             "tee" | "sponge" => {
@@ -79,11 +76,11 @@ impl Shell<'_> {
         let is_other_commit = |name: &str| name != "HEAD" && name != "@";
         match name.as_str() {
             _ if options.has("-n --dry-run --cached") => {}
-            "rm" => self.each(&options.operands, Content::Gone),
+            "rm" => self.write_each(&options.operands, Content::Gone),
             "mv" => self.copy("mv", &options)?,
             // Without a commit, these only put a file back.
             "restore" if options.values("-s --source").any(is_other_commit) => {
-                self.each(&options.operands, Content::Unknown)
+                self.write_each(&options.operands, Content::Unknown)
             }
             "checkout" => {
                 let (commit, paths) = options.operands.split_first()?;
@@ -91,7 +88,7 @@ impl Shell<'_> {
                     && self.existing(std::slice::from_ref(commit)).is_empty()
                     && arguments[0] != "--"
                 {
-                    self.each(&self.existing(paths), Content::Unknown);
+                    self.write_each(&self.existing(paths), Content::Unknown);
                 }
             }
             _ => {}
@@ -110,7 +107,7 @@ impl Shell<'_> {
         words.iter().filter(exists).cloned().collect()
     }
 
-    fn each(&mut self, words: &[String], content: Content) {
+    fn write_each(&mut self, words: &[String], content: Content) {
         for path in self.paths(words) {
             self.effects.write(&path, content.clone());
         }
@@ -178,11 +175,10 @@ impl Shell<'_> {
             pairs = files.take(MOST_COPIED).filter_map(pair).collect();
         }
         for (from, to) in pairs {
-            let content = self
-                .effects
-                .content(&from)
-                .bytes()
-                .map_or(Content::Unknown, |it| Content::Known(it.to_vec()));
+            let content = match self.effects.content(&from) {
+                known @ Content::Known(_) => known,
+                _ => Content::Unknown,
+            };
             self.effects.write(&to, content).moved_from = is_move.then(|| resolve(&from));
         }
     }

@@ -16,9 +16,9 @@ use regex::Regex;
 use tree_sitter::{Node, Parser, Tree};
 
 pub(super) use self::options::Grammar;
-pub(super) use self::programs::GIT;
+pub(super) use self::programs::{GIT, SH};
 pub(super) use self::reads::{Looking, looking};
-use super::effects::{Content, ToolEffects};
+use super::effects::ToolEffects;
 
 /// Stands in a word for text that is only known when the command runs.
 const UNSEEN: char = '\0';
@@ -173,13 +173,9 @@ impl Shell<'_> {
                 parts(node).into_iter().for_each(|name| drop(self.scope.variables.remove(text(name, script))))
             }
             "for_statement" => {
-                let values = fields(node, "value")
-                    .into_iter()
-                    .flat_map(|value| self.words(&[value], script))
-                    .collect();
-                self.scope
-                    .variables
-                    .insert(text(node.child_by_field_name("variable")?, script).to_owned(), values);
+                let values = self.words_in(node, "value", script);
+                let name = text(node.child_by_field_name("variable")?, script);
+                self.scope.variables.insert(name.to_owned(), values);
                 self.run(node.child_by_field_name("body")?, script, Streams::default());
             }
             _ => each(self),
@@ -239,10 +235,8 @@ impl Shell<'_> {
                         fields(redirect, "destination").into_iter().map(|it| self.words(&[it], script));
                     let names = targets.next().unwrap_or_default();
                     more.extend(targets.flatten());
-                    let signs = redirect
-                        .children(&mut redirect.walk())
-                        .find(|it| !it.is_named())
-                        .map_or("", |it| it.kind());
+                    let operator = redirect.children(&mut redirect.walk()).find(|it| !it.is_named());
+                    let signs = operator.map_or("", |it| it.kind());
                     let is_output =
                         redirect.child_by_field_name("descriptor").is_none_or(|it| text(it, script) == "1");
                     let is_descriptor =
@@ -267,9 +261,7 @@ impl Shell<'_> {
                 "heredoc_redirect" => {
                     input = seen(self.heredoc(redirect, script));
                     redirects.extend(fields(redirect, "redirect").into_iter().rev());
-                    more.extend(
-                        fields(redirect, "argument").into_iter().flat_map(|it| self.words(&[it], script)),
-                    );
+                    more.extend(self.words_in(redirect, "argument", script));
                     let pipes = parts(redirect)
                         .into_iter()
                         .filter(|part| part.kind() == "pipeline" || part.is_error());
@@ -283,11 +275,11 @@ impl Shell<'_> {
             }
         }
         let output = work(self, more, input);
-        for (path, is_append, is_output) in &files {
-            let printed = output.clone().filter(|_| *is_output);
+        for (path, is_append, is_output) in files {
+            let printed = output.clone().filter(|_| is_output);
             match is_append {
-                true => self.effects.append(path, printed.as_deref()),
-                false => drop(self.effects.write(path, Content::from(printed))),
+                true => self.effects.append(&path, printed.as_deref()),
+                false => drop(self.effects.write(&path, printed.into())),
             }
         }
         let output = output.filter(|_| !is_diverted);

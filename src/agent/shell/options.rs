@@ -1,4 +1,4 @@
-//! Another program's options, as far as telling them from their values and from operands needs.
+//! Telling another program's options from their values and from its operands.
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Grammar {
@@ -67,11 +67,15 @@ pub(crate) struct Options {
 impl Options {
     /// Whether any of `names`, which are separated by spaces, was given.
     pub(crate) fn has(&self, names: &str) -> bool {
-        self.named.iter().any(|(name, _)| names.split(' ').any(|wanted| wanted == name))
+        self.named.iter().any(|(name, _)| among(name, names))
     }
 
     pub(crate) fn values(&self, names: &str) -> impl Iterator<Item = &str> {
-        let wanted = self.named.iter().filter(|(name, _)| names.split(' ').any(|wanted| wanted == name));
-        wanted.filter_map(|(_, value)| value.as_deref())
+        self.named.iter().filter(|(name, _)| among(name, names)).filter_map(|(_, value)| value.as_deref())
     }
+}
+
+/// Whether `word` is one of the words in `list`.
+pub(crate) fn among(word: &str, list: &str) -> bool {
+    list.split_whitespace().any(|known| known == word)
 }

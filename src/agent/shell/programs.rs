@@ -1,5 +1,6 @@
 //! What a program does to the shell: changing folder, starting another, or printing known text.
 
+use super::options::among;
 use super::{Grammar, Shell, UNSEEN, seen};
 use crate::agent::effects::{Call, resolve};
 
@@ -17,6 +18,9 @@ const WRAPPERS: [(&str, Grammar, usize); 7] = [
 /// Git's own options, before its subcommand.
 pub(crate) const GIT: Grammar = Grammar::before_command("Cc", "git-dir work-tree namespace config-env");
 
+/// The options of `sh` and of the shells like it.
+pub(crate) const SH: Grammar = Grammar::before_command("oO", "");
+
 impl Shell<'_> {
     /// Returns what it prints, where that is plain to see.
     pub(super) fn call(&mut self, mut words: Vec<String>, input: Option<String>) -> Option<String> {
@@ -27,7 +31,7 @@ impl Shell<'_> {
         words[0].clone_from(&program);
         let arguments = &words[1..];
         self.depth += 1;
-        let output = match WRAPPERS.iter().find(|(names, ..)| names.split(' ').any(|name| name == program)) {
+        let output = match WRAPPERS.iter().find(|(names, ..)| among(&program, names)) {
             Some(wrapper) => self.in_subshell(|shell| shell.wrapped(&program, arguments, wrapper, input)),
             None => self.unwrapped(&words, input),
         };
@@ -79,12 +83,9 @@ impl Shell<'_> {
             "cd" | "pushd" | "popd" => self.change_folder(program, arguments),
             "eval" => self.script(&arguments.join(" ").replace(UNSEEN, "$UNSEEN")),
             "sh" | "bash" | "dash" | "zsh" | "ksh" => {
-                let options = Grammar::before_command("oO", "").read(arguments);
-                let script = if options.has("-c") {
-                    options.operands.first()
-                } else {
-                    input.as_ref().filter(|_| options.operands.is_empty())
-                };
+                let options = SH.read(arguments);
+                let piped = input.as_ref().filter(|_| options.operands.is_empty());
+                let script = if options.has("-c") { options.operands.first() } else { piped };
                 let script = script?.replace(UNSEEN, "$UNSEEN");
                 self.in_subshell(|shell| shell.script(&script));
             }

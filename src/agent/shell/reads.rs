@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::options::Options;
-use super::{GIT, Grammar, UNSEEN};
+use super::options::{Options, among};
+use super::{GIT, Grammar, SH, UNSEEN};
 use crate::agent::effects::Call;
 use crate::agent::reading::Reading;
 use crate::git::Checkout;
 
-/// They show nothing of a file's text. What they write is seen elsewhere.
+/// These programs show nothing of a file's text. What they write is seen elsewhere.
 const INERT: &str = ": [ basename cd chmod date dirname echo eval exit export false git-damascus git-stdd mkdir popd \
     printf pushd pwd readlink realpath rm rmdir seq set sleep stat tee test touch tr true type unlink which \
     apply_patch applypatch";
@@ -50,14 +50,15 @@ pub(crate) fn looking(call: &Call) -> Looking {
     found.unwrap_or(Looking::Unknown)
 }
 
-fn among(word: &str, list: &str) -> bool {
-    list.split_whitespace().any(|known| known == word)
-}
-
 /// The operands that are files.
 fn after_pattern(options: &Options) -> &[String] {
     let is_given = options.has("-e -f --regexp --expression --file --from-file --files");
     options.operands.get(usize::from(!is_given)..).unwrap_or_default()
+}
+
+fn filtered(readings: Vec<Reading>, patterns: impl IntoIterator<Item = String>) -> Vec<Reading> {
+    let patterns = Vec::from_iter(patterns);
+    readings.into_iter().map(|it| it.filtered(patterns.clone())).collect()
 }
 
 struct Looker<'l> {
@@ -70,13 +71,11 @@ impl Looker<'_> {
             let options = grammar.read(arguments);
             let files = if *has_pattern { after_pattern(&options) } else { &options.operands };
             let is_variable = |word: &&String| program.ends_with("awk") && word.contains('=');
-            return self.files(files.iter().filter(|word| !is_variable(word)));
+            return self.named(files.iter().filter(|word| !is_variable(word))).map(Looking::At);
         }
         match program {
             _ if among(program, INERT) => Some(Looking::At(Vec::new())),
-            "sh" | "bash" | "dash" | "zsh" | "ksh"
-                if Grammar::before_command("oO", "").read(arguments).has("-c") =>
-            {
+            "sh" | "bash" | "dash" | "zsh" | "ksh" if SH.read(arguments).has("-c") => {
                 Some(Looking::At(Vec::new()))
             }
             "grep" | "egrep" | "fgrep" => self.grep(&GREP.read(arguments)),
@@ -88,9 +87,9 @@ impl Looker<'_> {
                 let sources =
                     options.operands.len().saturating_sub(usize::from(!options.has("-t --target-directory")));
                 let is_symbolic = program == "ln" && options.has("-s --symbolic");
-                let left_out = || options.values("--exclude").map(|it| format!("!{it}"));
+                let left_out = options.values("--exclude").map(|it| format!("!{it}"));
                 let copied = self.named(&options.operands[..if is_symbolic { 0 } else { sources }])?;
-                Some(Looking::At(copied.into_iter().map(|it| it.filtered(left_out())).collect()))
+                Some(Looking::At(filtered(copied, left_out)))
             }
             "ls" => {
                 let options = Grammar::new("I", "").read(arguments);
@@ -106,22 +105,14 @@ impl Looker<'_> {
                     among(&words[1], "-path -name")
                         && (among(&words[0], "! -not") || arguments.iter().any(|it| it == "-prune"))
                 };
-                let left_out = || {
-                    arguments
-                        .windows(3)
-                        .filter(is_left_out)
-                        .map(|words| format!("!{}", words[2].trim_end_matches("/*").trim_start_matches("*/")))
-                };
-                let starts = self.or_here(&starts.cloned().collect::<Vec<_>>())?;
-                Some(Looking::Around(starts.into_iter().map(|it| it.filtered(left_out())).collect()))
+                let patterns = arguments.windows(3).filter(is_left_out).map(|words| &words[2]);
+                let left_out =
+                    patterns.map(|it| format!("!{}", it.trim_end_matches("/*").trim_start_matches("*/")));
+                Some(Looking::Around(filtered(self.or_here(&starts.cloned().collect::<Vec<_>>())?, left_out)))
             }
             "git" => self.git(&GIT.read(arguments).operands),
             _ => None,
         }
-    }
-
-    fn files<'w>(&self, words: impl IntoIterator<Item = &'w String>) -> Option<Looking> {
-        self.named(words).map(Looking::At)
     }
 
     /// Makes a reading of each operand that can be seen. Returns `None` if there are only unknown ones.
@@ -138,15 +129,11 @@ impl Looker<'_> {
 
     fn grep(&self, options: &Options) -> Option<Looking> {
         if !options.has("-r -R --recursive --dereference-recursive") {
-            return self.files(after_pattern(options));
+            return self.named(after_pattern(options)).map(Looking::At);
         }
-        let filters = || {
-            let left_out = options.values("--exclude --exclude-dir").map(|it| format!("!{it}"));
-            options.values("--include").map(str::to_owned).chain(left_out)
-        };
-        Some(Looking::At(
-            self.or_here(after_pattern(options))?.into_iter().map(|it| it.filtered(filters())).collect(),
-        ))
+        let left_out = options.values("--exclude --exclude-dir").map(|it| format!("!{it}"));
+        let filters = options.values("--include").map(str::to_owned).chain(left_out);
+        Some(Looking::At(filtered(self.or_here(after_pattern(options))?, filters)))
     }
 
     fn ripgrep(&self, options: &Options) -> Option<Looking> {
@@ -192,7 +179,7 @@ impl Looker<'_> {
         let is_exact = among(name, "grep blame annotate mv")
             || !paths.is_empty() && paths.iter().all(|it| !it.path.is_dir());
         paths.extend(paths.is_empty().then(|| Reading::of(whole)));
-        let readings = paths.into_iter().map(|it| it.filtered(left_out.clone())).collect();
+        let readings = filtered(paths, left_out);
         let shows_text = options.has("-p -u --patch")
             || name != "log"
                 && !options.has("--stat --name-only --name-status --numstat --shortstat -s --quiet");

@@ -3,7 +3,7 @@
 use glob::Pattern;
 use tree_sitter::Node;
 
-use super::{MOST_WRITES, Shell, Streams, UNSEEN, parts, text};
+use super::{MOST_WRITES, Shell, Streams, UNSEEN, fields, parts, text};
 use crate::git::Checkout;
 
 /// In a pattern, where an unquoted variable has a space.
@@ -22,6 +22,11 @@ impl Shell<'_> {
             }
         }
         words
+    }
+
+    /// Expands each child of `node` in this field.
+    pub(super) fn words_in(&mut self, node: Node<'_>, field: &str, script: &str) -> Vec<String> {
+        fields(node, field).into_iter().flat_map(|child| self.words(&[child], script)).collect()
     }
 
     /// Expands the value of an assignment. It is not split, and its braces and stars are plain letters.

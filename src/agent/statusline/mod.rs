@@ -76,10 +76,8 @@ fn segments(input: &Value) -> Vec<Segment> {
     let mut add =
         |detail, text: Option<String>| segments.push(Vec::from_iter(text.map(|text| (detail, text))));
     add(Model, input["model"]["display_name"].as_str().or(input["model"]["id"].as_str()).map(str::to_owned));
-    add(
-        Essentials,
-        input["context_window"]["used_percentage"].as_f64().map(|used| format!("ctx {used:.0}%")),
-    );
+    let used = input["context_window"]["used_percentage"].as_f64();
+    add(Essentials, used.map(|used| format!("ctx {used:.0}%")));
     segments.extend(
         [("5h", "five_hour"), ("7d", "seven_day")].map(|(name, key)| limit(name, &input["rate_limits"][key])),
     );

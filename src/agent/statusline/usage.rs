@@ -77,14 +77,14 @@ pub(super) fn tokens(transcript: Option<&Path>) -> Result<Tokens> {
         .join("projects");
     let file = store::cache_dir()?
         .join(format!("usage-{:.16}.json", store::sha256(top.as_os_str().as_encoded_bytes())));
-    let turn = Lock::try_take(&file.with_extension("lock"))?;
+    let lock = Lock::try_take(&file.with_extension("lock"))?;
     let (mut tally, today) = (Tally::load(&file).unwrap_or_default(), Local::now().date_naive());
     let (first, deadline) = (today - Days::new(29), Instant::now() + LONGEST_READ);
 
     let found = walkdir::WalkDir::new(&top).into_iter().flatten().map(walkdir::DirEntry::into_path);
     let found = found.chain(transcript.filter(|path| !path.starts_with(&top)).map(Path::to_owned));
     let mut has_news = false;
-    for path in found.filter(|path| turn.is_some() && path.extension().is_some_and(|it| it == "jsonl")) {
+    for path in found.filter(|path| lock.is_some() && path.extension().is_some_and(|it| it == "jsonl")) {
         let Some(size) = recent_size(&path, first) else { continue };
         let name = path.to_string_lossy().into_owned();
         let known = tally.files.get(&name).copied().filter(|it| it.offset <= size).unwrap_or_default();
@@ -122,8 +122,8 @@ impl Tally {
             && bytes.ends_with(b"\n")
         {
             progress.offset += bytes.len() as u64;
-            if let Some(line) =
-                bytes.contains_str("\"usage\"").then(|| serde_json::from_slice(&bytes).ok()).flatten()
+            if bytes.contains_str("\"usage\"")
+                && let Ok(line) = serde_json::from_slice(&bytes)
             {
                 self.count(line, &bytes, &mut progress.last);
             }
@@ -133,13 +133,9 @@ impl Tally {
     }
 
     fn count(&mut self, Line { timestamp, message }: Line, bytes: &[u8], last: &mut (u64, u64)) {
-        let Usage { input_tokens, output_tokens, cache_creation_input_tokens, cache_read_input_tokens } =
-            message.usage;
-        let tokens = [input_tokens, output_tokens, cache_creation_input_tokens]
-            .into_iter()
-            .flatten()
-            .map(u64::from)
-            .sum();
+        let usage = message.usage;
+        let counts = [usage.input_tokens, usage.output_tokens, usage.cache_creation_input_tokens];
+        let tokens = counts.into_iter().flatten().map(u64::from).sum();
         let digest = store::sha256(message.id.as_ref().map_or(bytes, String::as_bytes));
         let id = u64::from_str_radix(&digest[..12], 16).unwrap_or_default();
         let day = self.days.entry(timestamp.date_naive()).or_default();
@@ -147,8 +143,8 @@ impl Tally {
             day.tokens += u64::saturating_sub(tokens, last.1);
             last.1 = last.1.max(tokens);
         } else if day.messages.insert(id) {
-            (day.tokens, day.cached) =
-                (day.tokens + tokens, day.cached + u64::from(cache_read_input_tokens.unwrap_or(0)));
+            day.tokens += tokens;
+            day.cached += u64::from(usage.cache_read_input_tokens.unwrap_or(0));
             *last = (id, tokens);
         }
     }

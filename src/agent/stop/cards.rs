@@ -3,13 +3,12 @@
 use anyhow::Result;
 
 use super::check::StopCheck;
-use crate::agent::event::Event;
+use crate::agent::event::{Event, first_few};
 use crate::agent::project::Project;
 use crate::agent::session::Session;
 use crate::change::Span;
-use crate::engine::Engine;
-use crate::finding::and_more;
 use crate::finding::{Finding, Rule};
+use crate::git::Repo;
 use crate::judge::{Card, CardKind, Entry, Stage, Status};
 use crate::report::text;
 
@@ -18,8 +17,8 @@ const BUSY_CALLS: usize = 4;
 const LONG_REPLY: usize = 700;
 const SHOWN: usize = 30;
 
-pub(super) struct Work<'w, 'a> {
-    pub(super) engine: &'w Engine<'a>,
+pub(super) struct Work<'w> {
+    pub(super) repo: &'w Repo,
     pub(super) span: &'w Span,
     /// `None` where the settings turn the gate off.
     pub(super) stop_check: Option<&'w StopCheck>,
@@ -27,16 +26,14 @@ pub(super) struct Work<'w, 'a> {
 }
 
 fn listed(lines: impl Iterator<Item = String>) -> String {
-    let lines: Vec<String> = lines.collect();
-    let shown = &lines[..lines.len().min(SHOWN)];
-    shown.join("\n") + &and_more(1 + lines.len() - shown.len())
+    first_few(&Vec::from_iter(lines), SHOWN, "\n")
 }
 
 fn messages<'f>(findings: impl Iterator<Item = &'f Finding>) -> String {
     listed(findings.map(|finding| format!("{}{}", text::plain(&finding.place()), finding.message)))
 }
 
-pub(super) fn file_turn(event: &Event, project: &Project, work: Option<Work<'_, '_>>) -> Result<()> {
+pub(super) fn file_turn(event: &Event, project: &Project, work: Option<Work<'_>>) -> Result<()> {
     let reply =
         ["last_assistant_message", "prompt_response"].iter().find_map(|key| event.payload[key].as_str());
     let (reply, calls) = (reply.unwrap_or_default().trim(), Session::new(project, &event.session).calls()?);
@@ -49,7 +46,7 @@ pub(super) fn file_turn(event: &Event, project: &Project, work: Option<Work<'_, 
         Card::new(kind, &event.session, project.root().to_owned(), &format!("{tip:?} {reply}"), title)
     };
     let mut card = new(CardKind::Review, title);
-    if let Some(Work { engine, span, stop_check, findings }) = work {
+    if let Some(Work { repo, span, stop_check, findings }) = work {
         if let Some(stop_check) = stop_check {
             let conclusion = stop_check.conclusion.name();
             card.title = format!("{conclusion}: {}", card.title);
@@ -61,11 +58,10 @@ pub(super) fn file_turn(event: &Event, project: &Project, work: Option<Work<'_, 
                 let gate = gate.with_evidence("Surviving mutants", survivors);
                 project
                     .queue()
-                    .file(gate.showing("The tests", listed(stop_check.proving.iter().cloned())))?;
+                    .file(gate.showing("The tests", first_few(&stop_check.proving, SHOWN, "\n")))?;
             }
         }
-        let changed =
-            engine.repo.diff(span.base, span.tip)?.into_iter().map(|it| it.path.display().to_string());
+        let changed = repo.diff(span.base, span.tip)?.into_iter().map(|it| it.path.display().to_string());
         card = card.with_evidence("Findings", messages(findings.iter())).showing("Changed", listed(changed));
     }
     project.queue().file(card.showing("The agent says", reply.chars().take(20_000).collect())).map(drop)

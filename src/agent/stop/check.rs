@@ -143,7 +143,7 @@ fn is_only_tidying(test_index: &TestIndex<'_>, span: &Span) -> Result<bool> {
     Ok(!edits_code(last.tree, span.tip)?)
 }
 
-/// What the quality gate's tools say, and what became of the tests. Nothing that was wrong before the work is an error.
+/// Returns the findings of the quality gate's tools, and those about the tests. What was wrong before the work is no error.
 fn inspect(
     engine: &mut Engine<'_>,
     test_index: &TestIndex<'_>,

@@ -17,8 +17,7 @@ use super::session::Session;
 use crate::change::Span;
 use crate::cycle::TestIndex;
 use crate::engine::Engine;
-use crate::finding::and_more;
-use crate::finding::{Finding, Rule, Severity};
+use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::gates::replay::{Conclusion, replay};
 
 const MOST_BLOCKS: u8 = 2;
@@ -72,11 +71,9 @@ fn judge(event: &Event, project: &Project, engine: &mut Engine<'_>, memory: &mut
     }
     findings.extend(already_green(engine, memory, &span, stop_check.as_ref())?);
     let is_proven = stop_check.as_ref().is_none_or(|it| it.conclusion != check::Conclusion::Unproven);
-    cards::file_turn(
-        event,
-        project,
-        Some(cards::Work { engine, span: &span, stop_check: stop_check.as_ref(), findings: &findings }),
-    )?;
+    let work =
+        cards::Work { repo: engine.repo, span: &span, stop_check: stop_check.as_ref(), findings: &findings };
+    cards::file_turn(event, project, Some(work))?;
     memory.turn.settle(engine.repo, &span, is_proven)?;
     if is_proven && findings.is_empty() {
         return Ok(Answer::Pass);

@@ -2,16 +2,16 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::value_parser;
 use serde_json::json;
 
-use super::{Format, Status, warn, write_output};
-use crate::bom;
-use crate::limit;
-use crate::report::{json, text};
+use super::{Format, Status, print_json, warn, write_output};
+use crate::cli::ending::print_error;
+use crate::report::text;
 use crate::workflow::damascus::models::{self, Answer, Backend, Outcome, Question, Role, Tuning};
+use crate::{bom, limit};
 
 const COMMAND: &str = "agent-run";
 
@@ -81,7 +81,7 @@ pub(super) fn run(arguments: Arguments, format: Format) -> Result<Status> {
         let found = models::probe(&folder, arguments.timeout, &warn)?;
         match format {
             Format::Text => print(&serde_json::to_string_pretty(&found)?),
-            _ => json::print(COMMAND, true, &[], found),
+            _ => print_json(COMMAND, true, &[], found),
         }
         return Ok(Status::Holds);
     }
@@ -106,10 +106,7 @@ pub(super) fn run(arguments: Arguments, format: Format) -> Result<Status> {
             (format!("{reason}, and --no-fallback was given"), Status::Own(ExitCode::from(3)))
         }
     };
-    if format == Format::Json {
-        json::print(COMMAND, false, &[], json!({"error": reason}));
-    }
-    text::error(&reason);
+    print_error(COMMAND, format, &anyhow!(reason));
     Ok(status)
 }
 
@@ -141,7 +138,7 @@ fn deliver(answer: &Answer, role: Role, file: Option<&Path>, format: Format) -> 
     if format == Format::Json {
         let (backend, fallback) = (answer.backend.name(), answer.is_fallback());
         let own = json!({"role": role, "backend": backend, "model": answer.model, "fallback": fallback, "reply": answer.text});
-        json::print(COMMAND, true, &[], own);
+        print_json(COMMAND, true, &[], own);
     }
     Ok(Status::Holds)
 }

@@ -59,10 +59,6 @@ pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     if !arguments.dry_run {
         plan.apply()?;
     }
-    let (actions, would) = (plan.describe(), if arguments.dry_run { "would " } else { "" });
     let advice = if arguments.uninstall { Vec::new() } else { replaced_skills(&root) };
-    let mut lines: Vec<String> = actions.iter().map(|action| format!("{would}{action}")).collect();
-    lines.extend(actions.is_empty().then(|| "nothing to change".to_owned()));
-    lines.extend(advice.iter().cloned());
-    Ok(Reply::of_lines(lines, json!({"actions": actions, "advice": advice})).with(plan.findings))
+    Ok(crate::cli::init::describe(&plan.describe(), &advice, arguments.dry_run).with(plan.findings))
 }

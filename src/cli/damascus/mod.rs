@@ -2,18 +2,11 @@
 
 mod agent_run;
 mod bdd_check;
-mod checks;
-
 mod eval;
-mod finish;
 mod install;
-mod new;
+mod pipeline;
 mod proof_coverage;
-mod quench;
 mod revert_proof;
-mod round;
-mod status;
-mod tagged;
 mod test_lock;
 mod upgrade_consumers;
 
@@ -23,11 +16,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::{Format, Status, exit_code, failing_with_1, print};
+use super::{Format, Status, exit_code, failing_with_1, print, print_json};
 use crate::engine::Engine;
 use crate::report::{progress, text};
 use crate::store;
-use crate::workflow::damascus::pipeline::{Feature, PipelineContext};
+use crate::workflow::damascus::Tagged;
+use crate::workflow::damascus::pipeline::PipelineContext;
 
 /// Takes a feature through forge, anvil, temper, quench and hone, with a computed gate at each step.
 #[derive(Parser)]
@@ -43,17 +37,8 @@ pub(super) struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Status(status::Arguments),
-    New(new::Arguments),
-    Lint(checks::Lint),
-    Round(round::Arguments),
-    Red(quench::Red),
-    Amber(quench::Amber),
-    Green(quench::Green),
-    Trace(checks::Trace),
-    Drift(checks::Drift),
-    Units(checks::Units),
-    Finish(finish::Arguments),
+    #[command(flatten)]
+    Pipeline(pipeline::Command),
     TestLock(test_lock::Arguments),
     RevertProof(revert_proof::Arguments),
     ProofCoverage(proof_coverage::Arguments),
@@ -62,21 +47,6 @@ enum Command {
     Install(install::Arguments),
     UpgradeConsumers(upgrade_consumers::Arguments),
     Eval(eval::Arguments),
-}
-
-#[derive(clap::Args)]
-struct Which {
-    /// Its number, its slug or both [default: the one that is unfinished]
-    #[arg(long, value_name = "NAME")]
-    feature: Option<String>,
-}
-
-impl Which {
-    fn open(&self) -> Result<(PipelineContext, Feature)> {
-        let context = PipelineContext::open()?;
-        let feature = context.feature(self.feature.as_deref())?;
-        Ok((context, feature))
-    }
 }
 
 /// Shows progress for as long as `work` runs.
@@ -99,28 +69,33 @@ pub(crate) fn run() -> ExitCode {
 fn dispatch(command: Command, name: &str, format: Format) -> Result<Status> {
     super::prepare()?;
     let show = |reply| print(name, format, reply);
-    let tagged = |result| tagged::print(name, format, result);
+    let tagged = |result| print_tagged(name, format, result);
     match command {
-        Command::Status(arguments) => status::run(&arguments).map(show),
-        Command::New(arguments) => new::run(&arguments).map(show),
+        Command::Pipeline(command) => pipeline::run(command).and_then(show),
         Command::BddCheck(arguments) => bdd_check::run(&arguments).map(tagged),
         Command::AgentRun(arguments) => agent_run::run(arguments, format),
-        Command::Install(arguments) => failing_with_1(name, format, install::run(&arguments).map(show)),
+        Command::Install(arguments) => failing_with_1(name, format, install::run(&arguments).and_then(show)),
         Command::UpgradeConsumers(arguments) => upgrade_consumers::run(&arguments, format),
         Command::Eval(arguments) => eval::run(&arguments).map(tagged),
-        Command::Lint(arguments) => checks::lint(&arguments).map(show),
-        Command::Round(arguments) => round::run(&arguments).map(show),
-        Command::Red(arguments) => quench::red(&arguments).map(show),
-        Command::Amber(arguments) => quench::amber(&arguments).map(show),
-        Command::Green(arguments) => quench::green(&arguments).map(show),
-        Command::Trace(arguments) => checks::trace(&arguments).map(show),
-        Command::Drift(arguments) => checks::drift(&arguments).map(show),
-        Command::Units(arguments) => checks::units(&arguments).map(show),
-        Command::Finish(arguments) => finish::run(&arguments).map(show),
         Command::TestLock(arguments) => test_lock::run(&arguments).map(tagged),
         Command::RevertProof(arguments) => revert_proof::run(&arguments, format),
         Command::ProofCoverage(arguments) => proof_coverage::run(&arguments).map(tagged),
     }
+}
+
+/// Prints the result of one of Damascus's gates.
+fn print_tagged(command: &str, format: Format, mut result: Tagged) -> Status {
+    let mut stderr = text::plain_lines(&result.stderr);
+    if format == Format::Json {
+        result.own["failure"] = result.failure.clone().into();
+        print_json(command, result.failure.is_none(), &result.findings, result.own);
+    } else {
+        text::print(&text::plain_lines(&result.stdout));
+        stderr += &text::all_findings(&result.findings);
+    }
+    stderr.extend(result.failure.iter().map(|failure| text::plain_lines(&[format!("FAIL: {failure}")])));
+    text::print_to_stderr(&stderr);
+    Status::of(result.failure.is_none())
 }
 
 /// Writes to a place that the user named. An atomic write would replace a link, a pipe or `/dev/stdout`.

@@ -4,10 +4,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::PipelineContext;
-use super::{Format, Status, write_output};
-use crate::engine::Engine;
-use crate::report::{json, progress, text};
+use super::{Format, PipelineContext, Status, print_json, with_engine, write_output};
+use crate::report::text;
 use crate::secret;
 use crate::workflow::damascus::revert_proof::{self, Case, Report, State};
 
@@ -61,13 +59,9 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     };
     let (all, exemptions) =
         arguments.cases.as_deref().map_or_else(|| Ok((vec![one()], Value::Null)), revert_proof::read)?;
-    let results = {
-        let progress = progress::start();
-        let mut engine = Engine::new(&context.repo, &context.config, &progress);
-        all.iter()
-            .map(|case| revert_proof::run(&mut engine, case, arguments.timeout))
-            .collect::<Result<_>>()?
-    };
+    let results = with_engine(&context, |engine| {
+        all.iter().map(|case| revert_proof::run(engine, case, arguments.timeout)).collect()
+    })?;
     let report = Report::new(results, exemptions);
     if let Some(file) = &arguments.report_out {
         write_output(file, &format!("{:#}\n", secret::mask_json(serde_json::to_value(&report)?)))?;
@@ -81,7 +75,7 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         text::print(&(text::plain(&format!("[{tag}] {}: {}", result.id, result.reason)) + "\n"));
     }
     if format == Format::Json {
-        json::print("revert-proof", report.all_passed, &[], serde_json::to_value(&report)?);
+        print_json("revert-proof", report.all_passed, &[], serde_json::to_value(&report)?);
     }
     Ok(Status::of(report.all_passed))
 }

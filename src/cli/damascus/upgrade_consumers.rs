@@ -52,11 +52,8 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
         let consumer = consumers::upgrade(path, &options);
         if format == Format::Text {
             let status = json!(consumer.status);
-            text::print(&format!(
-                "[{}] {}\n",
-                status.as_str().unwrap_or_default(),
-                text::plain(&consumer.path)
-            ));
+            let word = status.as_str().unwrap_or_default();
+            text::print(&format!("[{word}] {}\n", text::plain(&consumer.path)));
         }
         consumer.problems.iter().for_each(|problem| text::error(&format!("{}: {problem}", consumer.path)));
         all.push(consumer);

@@ -12,12 +12,12 @@ use crate::workflow::phases::{Draft, Folder, TaskId, lenient};
 pub(in crate::cli) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     match &arguments.action {
         Action::Loop(arguments) => return rounds::run(arguments, format),
-        Action::Models(arguments) => return models::run(arguments, format),
+        Action::Models(arguments) => return print("phases", format, models::run(arguments)?),
         _ => {}
     }
     let reply = Repo::discover().and_then(|repo| act(&arguments.action, &repo));
     // draht-tools exits with 1 on any error.
-    failing_with_1("phases", format, reply.map(|reply| print("phases", format, reply)))
+    failing_with_1("phases", format, reply.and_then(|reply| print("phases", format, reply)))
 }
 
 fn act(action: &Action, repo: &Repo) -> Result<Reply> {

@@ -1,8 +1,8 @@
 use anyhow::Result;
 
-use crate::cli::{Format, Status, conclude};
 use crate::git::Repo;
 use crate::install::agent_models;
+use crate::workflow::Reply;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("action").args(["model", "list", "reset"]))]
@@ -21,7 +21,7 @@ pub(super) struct Arguments {
     reset: bool,
 }
 
-pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
+pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let (repo, agent) = (Repo::discover()?, arguments.agent.as_deref());
     if let Some(model) = arguments.model.as_deref().or(arguments.reset.then_some(agent_models::DEFAULT)) {
         agent_models::set(&repo, agent, model)?;
@@ -29,5 +29,5 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let choices = agent_models::list(&repo, agent)?;
     let width = choices.iter().map(|choice| choice.agent.len()).max().unwrap_or(0);
     let lines: Vec<String> = choices.iter().map(|it| format!("{:width$}  {}", it.agent, it.model)).collect();
-    Ok(conclude("phases", format, &lines, &[], serde_json::json!({"agents": choices})))
+    Ok(Reply::of_lines(lines, serde_json::json!({"agents": choices})))
 }

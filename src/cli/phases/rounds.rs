@@ -39,6 +39,6 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
     let ended = rounds.run(&Repo::discover()?, &mut show);
     say(&held);
     let (ending, reply) = ended?;
-    let status = print("phases", format, reply);
+    let status = print("phases", format, reply)?;
     Ok(if ending == Ending::LockBroken { Status::Own(ExitCode::from(3)) } else { status })
 }

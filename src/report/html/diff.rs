@@ -96,16 +96,12 @@ impl<'d> Diff<'d> {
                     [edit.old_index(), edit.new_index()].map(|index| index.map(|it| it + 1));
                 let mark =
                     after.and_then(|line| marks.get(&line)).filter(|_| !edit.value().trim().is_empty());
-                let anchor = format!("f{number}-{}", after.unwrap_or_default());
+                let line = after.unwrap_or_default();
+                let anchor = format!("f{number}-{line}");
                 if let Some(Mark { protection, .. }) = mark {
                     *self.counts.entry(*protection).or_default() += 1;
                     if last.replace(*protection) != Some(*protection) && *protection < Protection::Guarded {
-                        let place = format!(
-                            "{}:{} {}",
-                            file.delta.path.display(),
-                            after.unwrap_or_default(),
-                            protection.name()
-                        );
+                        let place = format!("{}:{line} {}", file.delta.path.display(), protection.name());
                         self.weak.push((anchor.clone(), plain(&place)));
                     }
                 }
@@ -169,11 +165,8 @@ impl<'d> Diff<'d> {
             let mut written = None;
             for id in &ids {
                 let Some(test) = self.test_index.locate(tip, id)? else { continue };
-                written = written.or(self
-                    .test_index
-                    .line_of(tip, &test)?
-                    .zip(self.test_index.text_of(tip, &test)?)
-                    .map(|it| (test, it)));
+                let found = self.test_index.line_of(tip, &test)?.zip(self.test_index.text_of(tip, &test)?);
+                written = written.or(found.map(|it| (test, it)));
             }
             tests.push(html! {
                 article id={ "t" (anchor) } tabindex="-1" {

@@ -10,14 +10,16 @@ use crate::gates::history::Entry;
 use crate::gates::mutate::{MutantOutcome, Tried};
 use crate::gates::prove::{Piece, Verdict};
 use crate::git::Repo;
+use crate::memo::grouped;
 use crate::report::run::{Run, Trees};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Protection {
     Survivor,
     Unguarded,
     Guarded,
     /// It is exempt from proof, or its proof was inconclusive.
+    #[default]
     Unproven,
 }
 
@@ -29,6 +31,7 @@ impl Protection {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Mark<'e> {
     pub(super) protection: Protection,
     /// What was taken away or changed to find that out.
@@ -70,10 +73,8 @@ impl Evidence {
                     evidence.pieces = run.key("pieces")?;
                     let is_whole = evidence.pieces.is_empty()
                         && run.key::<Option<Trees>>("trees")?.as_ref() == Some(shown);
-                    evidence.proof = run
-                        .key::<Option<Verdict>>("verdict")?
-                        .zip(Some(run.key("tests")?))
-                        .filter(|_| is_whole);
+                    let verdict: Option<Verdict> = run.key("verdict")?;
+                    evidence.proof = verdict.zip(Some(run.key("tests")?)).filter(|_| is_whole);
                 }
                 _ => {}
             }
@@ -86,10 +87,8 @@ impl Evidence {
         let path = &file.delta.path;
         let authors = self.authors(repo, path)?;
         let pieces: Vec<&Piece> = self.pieces.iter().filter(|it| Path::new(&it.path) == path).collect();
-        let mut mutants: HashMap<usize, Vec<&Tried>> = HashMap::new();
-        for mutant in self.mutants.iter().filter(|it| Path::new(&it.path) == path) {
-            mutants.entry(mutant.line).or_default().push(mutant);
-        }
+        let mutants =
+            grouped(self.mutants.iter().filter(|it| Path::new(&it.path) == path).map(|it| (it.line, it)));
         let mark = |line: usize| {
             let piece = pieces.iter().find(|piece| piece.lines.iter().any(|lines| lines.contains(&line)));
             let commit =
@@ -102,25 +101,15 @@ impl Evidence {
                     .map(|(verdict, tests)| by_verdict(Some(*verdict), tests, "whole change".to_owned())),
             ];
             let settled = proofs.into_iter().flatten().find(|mark| mark.protection != Protection::Unproven);
-            let mark = settled.unwrap_or(by_verdict(None, &[], String::new()));
+            let mark = settled.unwrap_or_default();
             let tried = |outcomes: &[MutantOutcome]| -> Vec<&Tried> {
-                mutants
-                    .get(&line)
-                    .into_iter()
-                    .flatten()
-                    .filter(|it| outcomes.contains(&it.result))
-                    .copied()
-                    .collect()
+                let on_line = mutants.get(&line).into_iter().flatten();
+                on_line.filter(|it| outcomes.contains(&it.result)).copied().collect()
             };
             let (survivors, killed) =
                 (tried(&[MutantOutcome::Survived]), tried(&[MutantOutcome::Killed, MutantOutcome::Timeout]));
             if !survivors.is_empty() {
-                return Mark {
-                    protection: Protection::Survivor,
-                    grain: String::new(),
-                    tests: Vec::new(),
-                    survivors,
-                };
+                return Mark { protection: Protection::Survivor, survivors, ..Mark::default() };
             } else if killed.is_empty() || mark.protection == Protection::Unguarded {
                 return mark;
             }

@@ -50,9 +50,8 @@ pub(crate) fn refusal(event: &Event, team: &Team) -> Result<Option<Refusal>> {
         (_, _) if matches!(role, Ok(None)) => return Ok(None),
         (flaw, effects) => {
             let flaw = flaw.clone().or(effects.err()).unwrap_or_default();
-            return Ok(Some(Refusal::new(format!(
-                "{flaw}, so it cannot be checked against the role's fence"
-            ))));
+            let reason = format!("{flaw}, so it cannot be checked against the role's fence");
+            return Ok(Some(Refusal::new(reason)));
         }
     };
     let places = Places::new(team);

@@ -100,28 +100,24 @@ impl<'t> Places<'t> {
             let is_entered = |entry: &walkdir::DirEntry| {
                 entry.file_name() != ".git" && !filter.skips(&below(entry.path()))
             };
-            let entries = walkdir::WalkDir::new(&top)
-                .sort_by_file_name()
-                .into_iter()
-                .filter_entry(is_entered)
-                .flatten();
+            let walk = walkdir::WalkDir::new(&top).sort_by_file_name().into_iter();
+            let mut entries = walk.filter_entry(is_entered).flatten().enumerate();
             let is_shown =
                 |entry: &walkdir::DirEntry| entry.file_type().is_file() && filter.takes(&below(entry.path()));
-            let found = entries
-                .enumerate()
-                .find(|(count, it)| *count >= MOST_WALKED || is_shown(it) && is_hidden(it.path()));
-            // It would cross as soon as there is a file.
+            let found =
+                entries.find(|(count, it)| *count >= MOST_WALKED || is_shown(it) && is_hidden(it.path()));
+            // A search of an empty hidden folder counts too, since it would show any file put there.
             let is_open = filter.takes_all() && !filter.skips(&below(&top)) && is_hidden(&top.join("file"));
             found.map(|(_, entry)| entry.into_path()).or(is_open.then_some(top))
         };
-        let path = self.far_sides(side, start).into_iter().find_map(search)?;
-        // The names of QA's files are no more the searcher's business than their text.
+        let path = self.folders_to_search(side, start).into_iter().find_map(search)?;
+        // Only QA's folder is named, since the names of its files are hidden too.
         let folder = path.ancestors().find(|folder| side == Side::Tests && lowered(folder).ends_with(TESTS));
         Some(Reached { path: folder.unwrap_or(&path).to_owned(), is_by_search: true })
     }
 
     /// The folders at or below `start` in which something may be hidden.
-    fn far_sides(&self, side: Side, start: &Path) -> Vec<PathBuf> {
+    fn folders_to_search(&self, side: Side, start: &Path) -> Vec<PathBuf> {
         let mut roots = vec![self.team.root.clone()];
         roots.extend(self.copy_around(start).filter(|root| *root != self.team.root));
         let mut tops: Vec<PathBuf> = match (side, self.place(start)) {

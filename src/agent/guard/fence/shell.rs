@@ -1,4 +1,4 @@
-//! A role's shell commands: a plain crossing is refused, and one that may be is audited.
+//! A role's shell commands. One that plainly crosses the fence is refused, and one that may cross it is audited.
 
 use std::path::Path;
 
@@ -9,10 +9,11 @@ use super::undoing::Undoing;
 use super::{Fence, Refusal};
 use crate::agent::effects::{Call, ToolEffects, resolve};
 use crate::agent::reading::Reading;
-use crate::agent::shell::{GIT, Grammar, Looking, looking};
+use crate::agent::shell::{GIT, Grammar, Looking, SH, looking};
 use crate::config::QA_SCRIPT;
 use crate::workflow::team::fence::Side;
-use crate::workflow::team::{FOLDER, Role, sessions};
+use crate::workflow::team::sessions::{self, PIN};
+use crate::workflow::team::{FOLDER, Role};
 
 /// Where source is usually kept, for commands in which we can only look for names.
 const SOURCE_FOLDERS: [&str; 4] = ["src/", "lib/", "app/", "pkg/"];
@@ -39,16 +40,13 @@ fn ours(call: &Call) -> Option<Vec<String>> {
 
 /// The role that a `git stdd role` in this command would take.
 pub(super) fn switch(effects: &ToolEffects) -> Result<Option<Option<Role>>> {
-    let named = effects.calls.iter().filter_map(ours).filter_map(|operands| match &operands[..] {
+    let wanted = effects.calls.iter().rev().filter_map(ours).find_map(|operands| match &operands[..] {
         [command, name] if command == "role" => sessions::parse(name).ok(),
         _ => None,
     });
-    let wanted = named.into_iter().next_back();
     wanted.iter().try_for_each(|role| sessions::require_free(*role))?;
-    if sessions::pinned().is_some()
-        && effects.calls.iter().any(|call| call.variables.contains_key(sessions::PIN))
-    {
-        bail!("{} pins the role, and only the user sets it", sessions::PIN);
+    if sessions::pinned().is_some() && effects.calls.iter().any(|call| call.variables.contains_key(PIN)) {
+        bail!("{PIN} pins the role, and only the user sets it");
     }
     Ok(wanted)
 }
@@ -64,7 +62,7 @@ fn runs_the_tests(call: &Call) -> bool {
         |word: &String| call.folder.iter().any(|folder| resolve(&folder.join(word)).ends_with(QA_SCRIPT));
     match call.words[0].as_str() {
         "sh" | "bash" | "dash" | "zsh" | "source" | "." => {
-            Grammar::before_command("oO", "").read(&call.words[1..]).operands.first().is_some_and(is_script)
+            SH.read(&call.words[1..]).operands.first().is_some_and(is_script)
         }
         program => Path::new(QA_SCRIPT).ends_with(program),
     }
@@ -74,23 +72,16 @@ impl Fence<'_> {
     pub(super) fn against_command(&self, command: &str, effects: &ToolEffects) -> Option<Refusal> {
         let mut readings: Vec<Reading> = effects.inputs.iter().map(|path| Reading::of(path)).collect();
         // A file that the command writes is no part of what it does, and may be code that the log must not show.
-        let written = effects
-            .writes
-            .iter()
-            .filter_map(|write| write.content.text())
-            .filter(|text| text.trim().contains(' '));
+        let texts = effects.writes.iter().filter_map(|write| write.content.text());
+        let written = texts.filter(|text| text.trim().contains(' '));
         let command = &written.fold(command.to_owned(), |command, text| command.replace(text.trim(), "…"));
         let mut doubt = None;
         for call in effects.calls.iter().filter(|call| !runs_the_tests(call)) {
-            let other_role = call
-                .variables
-                .get(sessions::PIN)
-                .filter(|it| sessions::parse(it).ok() != Some(Some(self.role)));
-            if other_role.is_some() && call.words[0].starts_with("git") {
-                let reason = format!(
-                    "only the user sets {}; to change roles, run `git stdd role NAME`",
-                    sessions::PIN
-                );
+            if call.words[0].starts_with("git")
+                && let Some(pinned) = call.variables.get(PIN)
+                && sessions::parse(pinned).ok() != Some(Some(self.role))
+            {
+                let reason = format!("only the user sets {PIN}; to change roles, run `git stdd role NAME`");
                 return Some(Refusal::new(reason));
             }
             match self.undoing(call) {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::places::{Place, Places};
+use super::shell::is_tooling;
 use super::{Fence, Refusal};
 use crate::agent::effects::{Content, ToolEffects, Write, on_disk};
 use crate::gates::hook::OFF_SWITCH;
@@ -41,11 +42,7 @@ impl Fence<'_> {
                             None => None,
                         }
                     }
-                    Place::Within(name)
-                        if is_shell && super::shell::is_tooling(&name) && !name.ends_with(".env") =>
-                    {
-                        None
-                    }
+                    Place::Within(name) if is_shell && is_tooling(&name) && !name.ends_with(".env") => None,
                     Place::Within(name) => role.against_writing(&name),
                     Place::Ours => Some("it belongs to the gates".to_owned()),
                     // A command's log or scratch file crosses no fence.
