@@ -172,9 +172,10 @@ fn a_revert_restores_every_kind_of_production_edit_and_keeps_the_rest() {
         .write("added", "y")
         .write("tests/data", "y")
         .write("requirements.txt", "b");
-    project.append("test.sh", "[ -e added ] || git write-tree > \"$OUTSIDE/reverted\"\n").proves("unguarded");
-    let differences = project.git(&["diff", "--name-only", "HEAD", project.read("../reverted").trim()]);
-    assert_eq!(differences, "requirements.txt\ntest.sh\ntests/data");
+    let before = project.git(&["rev-parse", "HEAD"]);
+    let list = format!("[ -e added ] || git diff --cached --name-only {before} > \"$OUTSIDE/kept\"\n");
+    project.append("test.sh", &list).proves("unguarded");
+    assert_eq!(project.read("../kept"), "requirements.txt\ntest.sh\ntests/data\n");
 }
 
 #[test]
