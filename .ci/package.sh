@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-cargo build --quiet --locked --bins
+# With --tests the dependencies get the features that `cargo test` gave them, so its build is reused.
+cargo build --quiet --locked --bins --tests
 packed=$(cargo package --quiet --locked --allow-dirty --list)
 for program in git-stdd git-damascus; do
   # shellcheck disable=SC2162 # Cargo writes a space in a path with a backslash.

@@ -19,4 +19,6 @@ if [[ ${1-} == --hosts ]]; then
 fi
 
 tests/tools/install.sh
+# Many tests wait for a lock, a time limit or the disk, so one thread for each core would leave the cores idle.
+export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(getconf _NPROCESSORS_ONLN)))}
 cargo test --locked -- --include-ignored "$@"

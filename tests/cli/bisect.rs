@@ -12,7 +12,7 @@ fn first_bad(project: &Project, start: &str, tests: &str) -> String {
 #[test]
 #[ignore = "needs pytest: tests/run.sh"]
 fn a_bisection_passes_over_open_tests_and_finds_the_regression() {
-    let shop = Shop::python();
+    let shop = Shop::quick();
     // The `fix:` closes the test, though no label says so.
     shop.play(
         "red; for n in 1 2 3 4 5; do add README.md $n; commit 'docs: more'; done; fix; commit 'fix: rate'
@@ -26,7 +26,7 @@ fn a_bisection_passes_over_open_tests_and_finds_the_regression() {
 #[test]
 #[ignore = "needs pytest: tests/run.sh"]
 fn what_says_neither_is_skipped() {
-    let shop = Shop::python();
+    let shop = Shop::quick();
     let step = |script: &str, tests: &[&str]| {
         shop.reset().play(script).project.stdd(&[&["bisect-run"], tests].concat())
     };

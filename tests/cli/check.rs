@@ -189,7 +189,7 @@ fn a_test_of_other_code_does_not_stand_in_for_a_deleted_one() {
 #[test]
 #[ignore = "needs pytest"]
 fn a_production_function_named_test_is_no_test() {
-    let shop = Shop::python();
+    let shop = Shop::quick();
     shop.play(
         "add $CODE 'def test_connection():\\n    assert fee() == 5'; commit 'feat: probe'; git tag -f base",
     );
@@ -201,7 +201,7 @@ fn a_production_function_named_test_is_no_test() {
 #[test]
 #[ignore = "needs pytest"]
 fn sides_that_differ_in_an_operator_are_no_tautology() {
-    let shop = Shop::python();
+    let shop = Shop::quick();
     shop.play("add $TESTS 'def test_even():\\n    x = y = 2\\n    assert abs(x) == abs(y)'; commit 'test: even'; git tag -f base");
     shop.play("edit $TESTS 'abs(y)' 'abs(-x)'; commit 'test: mirror'").check(&[]).never_says("loosened");
     shop.play("edit $TESTS 'abs(-x)' 'abs(x)'; commit 'test: same'").check(&[]).says("loosened");

@@ -50,8 +50,8 @@ impl Agent {
     }
 
     fn in_shop(mode: &str) -> Self {
-        let project = Shop::python().project;
-        project.write(".stdd.toml", format!("mode = \"{mode}\"\n"));
+        let project = Shop::quick().project;
+        project.replace(".stdd.toml", "strict", mode);
         Self::new(project)
     }
 

@@ -82,7 +82,7 @@ fn a_broken_test_names_its_stub_and_is_replayed_after_it() {
 fn only_the_agent_that_edited_a_test_waits_for_it() {
     let agent = Agent::in_shop("strict");
     agent.project.append(TESTS, "\ndef test_of_the_user():\n    assert fee() > 0\n");
-    agent.replaces(TESTS, "import pytest", "import os\nimport pytest");
+    agent.replaces(TESTS, "import shop", "import os\nimport shop");
     agent.asks_to_fix().is_silent();
 
     let helper = Agent { subagent: Some("helper"), ..agent.clone() };

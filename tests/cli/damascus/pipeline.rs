@@ -1,6 +1,6 @@
 //! One feature from idea to done.
 
-use crate::support::{Output, Project};
+use crate::support::{Output, Project, QUICK_SUITE};
 
 pub(super) const SPEC: &str =
     "# Tips\n\n- **FR-001 [DELTA]**: Tips round up.\n- **INV-001**: No tip is negative.\n";
@@ -33,9 +33,12 @@ impl Project {
 #[test]
 #[ignore = "needs pytest"]
 fn a_feature_goes_from_idea_to_done_and_cannot_jump_ahead() {
-    let project = Project::python();
+    let project = Project::python().lean();
     let hooks = "[pipeline]\nboard = 'echo $DAMASCUS_EVENT $DAMASCUS_STAGE >> ../board'\nsignal = 'false'\n";
-    project.write(".stdd.toml", hooks).write("conftest.py", "").write("README.md", "Bills.\n");
+    project
+        .write(".stdd.toml", [QUICK_SUITE, hooks].concat())
+        .write("conftest.py", "")
+        .write("README.md", "Bills.\n");
     project.write("tests/test_old.py", "def test_old():\n    assert len('a') == 1\n").commit("chore: start");
     project.stdd(&["init"]).exits(0);
     let commit = |message: &str| project.sh(&format!("git add -A; git commit -qm '{message}'"));
@@ -145,7 +148,7 @@ fn a_feature_goes_from_idea_to_done_and_cannot_jump_ahead() {
 #[test]
 #[ignore = "needs pytest"]
 fn a_tasks_test_may_share_its_name_with_anothers_in_another_file() {
-    let (project, test) = (Project::python(), "def test_empty():\n    assert len('') == 1\n");
+    let (project, test) = (Project::python().lean(), "def test_empty():\n    assert len('') == 1\n");
     project.write("specs/001-tips/spec.md", SPEC).write("pytest.ini", "");
     project
         .write("specs/001-tips/tasks.md", "- [ ] T001 [P] FR-001\n- [ ] T002 [P] INV-001\n")
@@ -159,7 +162,7 @@ fn a_tasks_test_may_share_its_name_with_anothers_in_another_file() {
 #[test]
 #[ignore = "needs pytest"]
 fn a_task_needs_a_test_of_its_own_and_may_correct_it_after_its_code() {
-    let project = Project::python();
+    let project = Project::python().lean();
     let (tasks, test) = ("specs/001-tips/tasks.md", "test_tip.py");
     project
         .write("specs/001-tips/spec.md", SPEC)
@@ -185,7 +188,7 @@ fn a_task_needs_a_test_of_its_own_and_may_correct_it_after_its_code() {
 #[test]
 #[ignore = "needs pytest"]
 fn a_gate_that_ran_in_part_is_not_logged_as_ok() {
-    let project = Project::python();
+    let project = Project::python().lean();
     project
         .write("specs/001-tips/spec.md", SPEC)
         .write("specs/001-tips/tasks.md", "- [ ] T001 FR-001\n- [ ] T002 INV-001\n");

@@ -63,10 +63,10 @@ impl Project {
     }
 }
 
-/// In advisory mode, as a project with no settings is.
+/// In advisory mode.
 fn shop() -> Shop {
-    let shop = Shop::python();
-    shop.play("git rm -q .stdd.toml; commit 'chore: no settings'");
+    let shop = Shop::quick();
+    shop.play("edit .stdd.toml 'mode = \"strict\"' ''; commit 'chore: no mode'");
     shop
 }
 

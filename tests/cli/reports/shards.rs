@@ -18,7 +18,7 @@ fn merges_to_a_single_run(project: &Project, command: &str, counts: &[usize]) ->
 #[test]
 #[ignore = "needs pytest: tests/run.sh"]
 fn what_one_commit_hands_to_the_next_crosses_the_shards() {
-    let shop = Shop::python();
+    let shop = Shop::quick();
     let docs = "add README.md more; commit 'docs: more'";
     let branches = [
         (format!("red; {docs}; edit $TESTS '== 7' '== 19'; green"), "test-changed"),
@@ -30,7 +30,7 @@ fn what_one_commit_hands_to_the_next_crosses_the_shards() {
         ),
         (
             format!(
-                r"red; edit $TESTS 'def test_rate' '@pytest.mark.skip\ndef test_rate'; commit 'test: later'; {docs}"
+                r#"red; edit $TESTS 'def test_rate' "import unittest\n@unittest.skip('later')\ndef test_rate"; commit 'test: later'; {docs}"#
             ),
             "test-open",
         ),

@@ -14,7 +14,7 @@ fn splits_into(project: &Project, commits: &[&str]) {
 #[test]
 #[ignore = "needs the pinned runners"]
 fn two_fixes_in_one_file_and_their_tests_side_by_side_are_two_commits() {
-    let project = Project::python();
+    let project = Project::python().lean();
     project.write(
         "cart.py",
         "def total(items):\n    return 0\n\n\ndef tax(sum):\n    return 0\n\n\ndef fee( ):\n    return 5\n",
@@ -206,7 +206,7 @@ fn a_scope_that_was_used_once_by_the_way_is_not_taken_up() {
 #[test]
 #[ignore = "needs the pinned runners"]
 fn dead_code_goes_with_its_test_though_a_new_test_takes_that_place() {
-    let project = Project::python();
+    let project = Project::python().lean();
     project.write("calc.py", "def add(a, b):\n    return a - b\n\n\ndef old():\n    return 1\n");
     project.write("test_calc.py", "import calc\n\n\ndef test_old():\n    assert calc.old() == 1\n").start();
     project.write("calc.py", "def add(a, b):\n    return a + b\n");

@@ -221,7 +221,7 @@ const SHIPPING_TEST: &str = "#[test]\nfn ships() { assert_eq!([shipping(10), shi
 
 /// A crate whose build script counts the builds, with `code` uncommitted.
 fn counted_crate(code: &str) -> Project {
-    let project = Project::new();
+    let project = Project::new().lean();
     project.write("Cargo.toml", "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n");
     let count = "use std::io::Write;\nfn main() {\n    let path = concat!(env!(\"OUTSIDE\"), \"/builds\");\n    \
         writeln!(std::fs::File::options().append(true).create(true).open(path).unwrap()).unwrap();\n    \

@@ -17,6 +17,10 @@ pub use shop::Shop;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_git-stdd");
 
+/// A line of `.stdd.toml` that runs plain Python test functions without pytest. It needs [`Project::lean`].
+pub const QUICK_SUITE: &str =
+    "suite = [{ runner = \"unittest\", command = \"python3 -m unittest plain_tests\" }]\n";
+
 /// A file or folder that `tests/run.sh` installed.
 pub fn tool(path: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(".tools").join(path);
@@ -122,6 +126,20 @@ impl Project {
         let project = Self::new().on_path(tool("conda/bin")).with("GOCACHE", cache).with("CGO_ENABLED", "0");
         project.write("go.mod", "module example.invalid/shop\n\ngo 1.22\n");
         project
+    }
+
+    /// Makes each runner start faster, by leaving out work that no verdict depends on.
+    /// The tests in `runners/` do without this, so that they meet each runner as it is installed.
+    pub fn lean(self) -> Self {
+        // This is the toolchain's own folder, which spares starting rustup before each of its programs.
+        self.on_path(Path::new(env!("CARGO")).parent().unwrap().into())
+            .with("CARGO_INCREMENTAL", "0")
+            .with("CARGO_PROFILE_DEV_DEBUG", "false")
+            .with("GOFLAGS", "-vet=off")
+            .with("GOGC", "off")
+            .with("PYTEST_ADDOPTS", "-p no:unraisableexception")
+            .with("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+            .with("PYTHONPATH", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/support/python"))
     }
 
     pub fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {

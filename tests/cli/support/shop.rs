@@ -1,6 +1,6 @@
 //! The same small project in each language. `fee` is right and tested; `rate` should be 7, and is 19.
 
-use super::{Output, Project};
+use super::{Output, Project, QUICK_SUITE};
 
 pub struct Shop {
     pub project: Project,
@@ -21,20 +21,32 @@ break_fee() { edit "$CODE" 5 6; }
 
 impl Shop {
     fn new(project: Project, plain_command: &'static str, [code, tests, red]: [&str; 3]) -> Self {
-        let project = project.with("CODE", code).with("TESTS", tests).with("RED", red);
-        project.write(".stdd.toml", "mode = \"strict\"\n").commit("feat: start").git(&["tag", "base"]);
+        let project = project.lean().with("CODE", code).with("TESTS", tests).with("RED", red);
+        project.append(".stdd.toml", "mode = \"strict\"\n").commit("feat: start").git(&["tag", "base"]);
         Self { project, plain_command }
     }
 
+    /// Python with pytest.
     pub fn python() -> Self {
-        let project = Project::python().with("PYTHONDONTWRITEBYTECODE", "1");
+        Self::in_python(Project::python(), "import pytest\n", "python3 -m pytest -q")
+    }
+
+    /// The same files without pytest, for verdicts that do not depend on the runner. A trial takes a quarter as long.
+    pub fn quick() -> Self {
+        let project = Project::python();
+        project.write(".stdd.toml", QUICK_SUITE);
+        Self::in_python(project, "", "python3 -m unittest plain_tests")
+    }
+
+    fn in_python(project: Project, imports: &str, plain_command: &'static str) -> Self {
+        let tests = "import shop\nfrom shop import fee, rate\n\ndef test_fee():\n    assert fee() == 5\n";
         project
             .append(".gitignore", ".pytest_cache\n")
-            .write("shop.py", "def rate():\n    return 19\n\ndef fee():\n    return 5\n");
-        project.write("tests/test_shop.py", "import pytest\nimport shop\nfrom shop import fee, rate\n\ndef test_fee():\n    assert fee() == 5\n");
+            .write("shop.py", "def rate():\n    return 19\n\ndef fee():\n    return 5\n")
+            .write("tests/test_shop.py", format!("{imports}{tests}"));
         Self::new(
-            project,
-            "python3 -m pytest -q",
+            project.with("PYTHONDONTWRITEBYTECODE", "1"),
+            plain_command,
             ["shop.py", "tests/test_shop.py", "\ndef test_rate():\n    assert rate() == 7"],
         )
     }

@@ -16,7 +16,7 @@ impl Agent {
 #[test]
 #[ignore = "needs pytest"]
 fn a_feature_goes_through_every_role() {
-    let project = Project::python();
+    let project = Project::python().lean();
     project.write("shop.py", "def rate(kind):\n    return 19\n");
     project
         .write("test_own.py", "from shop import rate\n\ndef test_usual():\n    assert rate('toy') == 19\n");

@@ -36,7 +36,7 @@ fn everything_said(project: &Project) -> String {
 #[test]
 #[ignore = "needs pytest"]
 fn no_command_shows_a_role_the_other_sides_code() {
-    let project = Project::python();
+    let project = Project::python().lean();
     project
         .write(".hats/qa/run-tests.sh", "exec python -m pytest .hats/qa \"$@\"\n")
         .write(".hats/qa/test_shop.py", TESTS);
