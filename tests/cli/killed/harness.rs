@@ -28,7 +28,7 @@ fn state(project: &Project) -> State {
     let mut state = State::new();
     for (path, (bytes, mode)) in project.fingerprint() {
         let name = timeless(&path.strip_prefix(&project.root).unwrap().to_string_lossy());
-        if name != ".git/index" && !name.starts_with(".git/logs") && !name.ends_with(".sample") {
+        if name != ".git/index" && !name.starts_with(".git/logs") {
             // The index's lock holds the times of files.
             let text = if name == ".git/index.lock" { "".into() } else { String::from_utf8_lossy(&bytes) };
             state.insert(name, format!("{mode:o} {}", timeless(&text)));
@@ -72,7 +72,7 @@ impl<'o> Ordeal<'o> {
             .with("TMPDIR", project.outside.join("tmp"))
             .with("GIT_AUTHOR_DATE", "2026-01-01T00:00:00Z")
             .with("GIT_COMMITTER_DATE", "2026-01-01T00:00:00Z");
-        project.sh(r#"mkdir -p "$TMPDIR"; cp -a "$OUTSIDE/." "$KEPT""#);
+        project.sh(r#"rm -f .git/hooks/*.sample; mkdir -p "$TMPDIR"; cp -a "$OUTSIDE/." "$KEPT""#);
         let reset = || project.sh(r#"cd /; rm -rf "$OUTSIDE"; cp -a "$KEPT" "$OUTSIDE""#);
         let run = || project.run("sh", &["-c", command]);
         let sequel = || project.run("sh", &["-ec", self.sequel]).to_string();

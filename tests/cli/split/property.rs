@@ -73,6 +73,14 @@ fn any_work_is_committed_exactly_in_our_order_or_in_any_other_and_undone_exactly
             files
         };
         let work = project.sh("export GIT_INDEX_FILE=\"$OUTSIDE/index\"; git add --all; git write-tree");
+        // What is only staged would be lost, so it has to be given up first.
+        let findings = project.split(&[]).exits(0).json()["findings"].take();
+        for staged in findings.as_array().unwrap().iter().filter(|it| it["rule"] == "staged-only") {
+            let before = state();
+            project.split(&["--apply"]).exits(1).says("staged-only");
+            assert!(state() == before, "seed {seed}");
+            project.git(&["add", "--all", "--", staged["path"].as_str().unwrap()]);
+        }
         let (before, plan) = (state(), project.split(&[]).exits(0).json());
         let mut all: Vec<_> =
             plan["hunks"].as_array().unwrap().iter().map(|hunk| hunk["id"].to_string()).collect();

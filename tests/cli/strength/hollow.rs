@@ -87,7 +87,7 @@ fn python() {
 #[test]
 #[ignore = "needs pytest"]
 fn refactorings_that_bring_new_names_are_not_proven() {
-    let shop = Shop::python();
+    let shop = Shop::quick();
     let steps = [
         // An extracted constant, a function moved to a new module, and a rename that keeps an alias.
         "edit $CODE 'return 5' 'return FEE'; add $CODE 'FEE = 5'; edit $TESTS '== 5' '== shop.FEE'",
