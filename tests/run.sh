@@ -19,6 +19,17 @@ if [[ ${1-} == --hosts ]]; then
 fi
 
 tests/tools/install.sh
-# Many tests wait for a lock, a time limit or the disk, so one thread for each core would leave the cores idle.
+# Scratch repositories are much quicker in memory. It needs 2 GiB of room, and must allow programs to run.
+if [[ -z ${TMPDIR-} ]] && scratch=$(mktemp -d /dev/shm/git-stdd-tests.XXXXXX 2>/dev/null); then
+  trap 'rm -rf "$scratch"' EXIT
+  # One test runs as another user.
+  chmod 755 "$scratch"
+  install -m 755 /dev/null "$scratch/probe"
+  room=$(df -Pk "$scratch" | awk 'NR == 2 { print $4 }')
+  if [[ -x $scratch/probe ]] && ((room > 2 << 20)); then
+    export TMPDIR=$scratch
+  fi
+fi
+# Many tests wait for a lock or a time limit, so one thread for each core would leave the cores idle.
 export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(getconf _NPROCESSORS_ONLN)))}
 cargo test --locked -- --include-ignored "$@"

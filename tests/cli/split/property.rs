@@ -100,7 +100,11 @@ fn any_work_is_committed_exactly_in_our_order_or_in_any_other_and_undone_exactly
             assert_eq!(project.git(&["rev-parse", "HEAD^{tree}"]), work, "seed {seed}");
             assert_eq!(project.git(&["--no-optional-locks", "status", "--porcelain"]), "", "seed {seed}");
             project.split(&["--undo"]).exits(0);
-            assert!(state() == before, "seed {seed}");
+            // The undone commits stay among the objects, where the reflog leads to them.
+            let mut after = state();
+            let objects = project.root.join(".git/objects");
+            after.retain(|path, _| before.contains_key(path) || !path.starts_with(&objects));
+            assert!(after == before, "seed {seed}");
         }
     }
 }

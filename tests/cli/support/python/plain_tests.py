@@ -11,19 +11,19 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 
-class Function(unittest.FunctionTestCase):
-    def __init__(self, name: str, function: FunctionType) -> None:
-        super().__init__(function)
-        self.name = name
-
-    def id(self) -> str:
-        return self.name
-
-
 class Loader(unittest.TestLoader):
+    # At the top of the module, unittest would take this for a test.
+    class Function(unittest.FunctionTestCase):
+        def __init__(self, name: str, function: FunctionType) -> None:
+            super().__init__(function)
+            self.name = name
+
+        def id(self) -> str:
+            return self.name
+
     def loadTestsFromModule(self, module: ModuleType, *args: Any, **options: Any) -> unittest.TestSuite:
         return unittest.TestSuite(
-            Function(f"{module.__name__}.{name}", value)
+            self.Function(f"{module.__name__}.{name}", value)
             for name, value in vars(module).items()
             if name.startswith("test_") and isinstance(value, FunctionType)
         )
