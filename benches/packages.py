@@ -9,7 +9,10 @@ from pathlib import Path
 from harness import Entrant, Scratch, Table, compare
 
 TEST = "require('node:test')('rate', async () => {{ {} }})\n"
-BODY = "await require('node:timers/promises').setTimeout(1000); require('node:assert').ok(require('./shop') == 7)"
+BODY = (
+    "await require('node:timers/promises').setTimeout(1000); "
+    "require('node:assert').ok(require('./shop') == 7)"
+)
 
 
 def project(folder: Path, packages: int) -> Scratch:
