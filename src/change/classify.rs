@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::config::{Paths, TEAM_PATHS};
+use crate::config::Paths;
 use crate::git::{Delta, Entry, Oid, Repo};
 use crate::lang::{
     self, Language, ModuleUse, Settings, Source, is_manifest, is_named_as_test, is_test_support,
@@ -117,11 +117,10 @@ fn by_path(path: &Path) -> Part {
         && [".json", ".tsv"].iter().any(|it| text.ends_with(it));
     if lang::is_harness(&text) {
         Part::Harness
-    } else if let Some(below) = text.strip_prefix(TEAM_PATHS.folder) {
-        let is_note =
-            |name: &str| name == TEAM_PATHS.not_a_test || name.ends_with(".md") && !name.contains('/');
-        let is_test =
-            below.strip_prefix(TEAM_PATHS.tests).is_some_and(|name| !is_note(name) && !is_manifest(path));
+    } else if let Some(below) = text.strip_prefix(".hats/") {
+        // All in the team's folder is notes, but for feature files and the tests that QA keeps.
+        let is_note = |name: &str| name == "read-allow" || name.ends_with(".md") && !name.contains('/');
+        let is_test = below.strip_prefix("qa/").is_some_and(|name| !is_note(name) && !is_manifest(path));
         if is_test || below.ends_with(".feature") { Part::Test } else { Part::Other }
     } else if is_document || is_record {
         Part::Other

@@ -22,16 +22,6 @@ use crate::limit;
 pub(crate) const FILE: &str = ".stdd.toml";
 /// If it exists, it is a suite beside the others. Runners pass over hidden folders, where the team's QA role keeps its tests.
 pub(crate) const QA_SCRIPT: &str = ".hats/qa/run-tests.sh";
-/// The team's folder. All in it is notes, but for feature files and what QA keeps.
-pub(crate) const TEAM_PATHS: WorkflowPaths =
-    WorkflowPaths { folder: ".hats/", tests: "qa/", not_a_test: "read-allow" };
-
-pub(crate) struct WorkflowPaths {
-    pub(crate) folder: &'static str,
-    /// The folder of tests in `folder`, and a file in that which is none.
-    pub(crate) tests: &'static str,
-    pub(crate) not_a_test: &'static str,
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(deny_unknown_fields))]

@@ -86,19 +86,15 @@ fn check_keys(table: &toml::Table, known: &[&str], place: &str) -> Result<()> {
     let Some(key) = table.keys().find(|key| !known.contains(&key.as_str())) else {
         return Ok(());
     };
-    if place.is_empty() && SUITE_KEYS.contains(&key.as_str()) {
-        bail!("`{key}` belongs under a [[suite]] heading");
+    match (place, key.as_str()) {
+        ("", key) if SUITE_KEYS.contains(&key) => bail!("`{key}` belongs under a [[suite]] heading"),
+        ("", key) if QUALITY_KEYS.contains(&key) && key != "strict" => {
+            bail!("`{key}` belongs under a [quality] heading")
+        }
+        ("", key) if AGENT_KEYS.contains(&key) => bail!("`{key}` belongs under an [agent] heading"),
+        (_, key) if TOP_KEYS.contains(&key) => bail!("`{key}` is{place}; move it above the first heading"),
+        (_, key) => bail!("unknown key `{key}`{place}; did you mean `{}`?", nearest(key, known)),
     }
-    if place.is_empty() && QUALITY_KEYS.contains(&key.as_str()) && key != "strict" {
-        bail!("`{key}` belongs under a [quality] heading");
-    }
-    if place.is_empty() && AGENT_KEYS.contains(&key.as_str()) {
-        bail!("`{key}` belongs under an [agent] heading");
-    }
-    if !place.is_empty() && TOP_KEYS.contains(&key.as_str()) {
-        bail!("`{key}` is{place}; move it above the first heading");
-    }
-    bail!("unknown key `{key}`{place}; did you mean `{}`?", nearest(key, known))
 }
 
 pub(crate) fn nearest<'a>(word: &str, known: &[&'a str]) -> &'a str {

@@ -21,7 +21,7 @@ pub(crate) struct Agent {
     pub(crate) flag: &'static str,
     title: &'static str,
     pub(crate) settings: &'static str,
-    /// The plugin's own, in the host's shape.
+    /// The plugin's hooks, as JSON in this host's format.
     pub(super) hooks: &'static str,
     prompts: fn(&'static Plugin) -> plugin::Files,
 }
@@ -79,7 +79,7 @@ impl Derived for Replaced {
     const IS_DURABLE: bool = true;
 }
 
-fn replaced_file(repo: &Repo) -> PathBuf {
+pub(super) fn replaced_file(repo: &Repo) -> PathBuf {
     repo.state_dir().join("status-line.json")
 }
 
@@ -87,11 +87,8 @@ fn change(edits: &mut Edits<'_>, name: &str, work: impl FnOnce(&Settings) -> Res
     let path = edits.repo.root.join(name);
     let text = edits.text_of(&path)?;
     let settings = Settings::parse(&text).and_then(|settings| work(&settings).map(|()| settings));
-    edits.write(
-        path,
-        settings.with_context(|| format!("cannot edit {name}, so nothing was changed"))?.text(),
-        false,
-    );
+    let settings = settings.with_context(|| format!("cannot edit {name}, so nothing was changed"))?;
+    edits.write(path, settings.text(), false);
     Ok(())
 }
 
@@ -119,7 +116,7 @@ pub(super) fn wire(edits: &mut Edits<'_>, agent: &Agent, workflow: Workflow) -> 
             vec![repo.common_dir.clone(), repo.git_path(".")?.components().collect(), store::cache_dir()?];
         roots.dedup();
         let flags: String = roots.iter().map(|root| format!(" --add-dir {}", quote(root))).collect();
-        edits.say("Codex runs the hooks once you have approved them in /hooks. For its sandbox to commit and prove:".to_owned());
+        edits.say("Codex runs the hooks once you have approved them in /hooks. For its sandbox to commit and prove:");
         edits.say(format!("  codex{flags}"));
     } else if read(&repo.root.join(agent.settings)).contains("guard.sh") {
         edits.say(format!(
@@ -161,10 +158,6 @@ pub(super) fn places(repo: &Repo) -> (Vec<PathBuf>, Vec<(PathBuf, String)>) {
     (shared.collect(), own.collect())
 }
 
-pub(super) fn forget_status_line(edits: &mut Edits<'_>) {
-    edits.remove(replaced_file(edits.repo));
-}
-
 /// A host's settings without our entries, and empty if nothing else is left; `None` if they have none.
 pub(super) fn without_ours(repo: &Repo, path: &Path, text: &str) -> Option<String> {
     let settings = Settings::parse(text).ok().filter(|_| path.extension().is_some_and(|it| it == "json"))?;
@@ -183,14 +176,14 @@ pub(super) fn examine(repo: &Repo) -> Result<Checkup> {
     let local = Settings::parse(&read(&repo.root.join(LOCAL_SETTINGS))).ok();
     for Agent { flag, title, settings: name, hooks, .. } in &AGENTS {
         let text = read(&repo.root.join(name));
-        let mut fault = |message: String, next: String| {
+        let mut fault = |message: String, next: &str| {
             findings.push(Finding::new(Rule::Setup, message, next).at(Path::new(name), None))
         };
         let settings = match Settings::parse(&text) {
             _ if !super::is_agent_hook(&text) => continue,
             Ok(settings) => settings,
             Err(error) => {
-                fault(format!("{title} cannot read {name}: {error}"), "mend the file".to_owned());
+                fault(format!("{title} cannot read {name}: {error}"), "mend the file");
                 continue;
             }
         };
@@ -198,14 +191,12 @@ pub(super) fn examine(repo: &Repo) -> Result<Checkup> {
         missing.retain(|event| !wired.contains(event));
         let is_off = |it: &Settings| super::turns_hooks_off(|key| it.get(key));
         if is_off(&settings) || *flag == "claude" && local.as_ref().is_some_and(is_off) {
-            fault(format!("the settings of {title} turn our hooks off"), "take that setting out".to_owned());
+            fault(format!("the settings of {title} turn our hooks off"), "take that setting out");
         } else if !missing.is_empty() {
-            fault(
-                format!("{title} does not call us on {}", missing.join(", ")),
-                format!("run `git stdd init --{flag}`"),
-            );
+            let next = format!("run `git stdd init --{flag}`");
+            fault(format!("{title} does not call us on {}", missing.join(", ")), &next);
         } else if which::which("git-stdd").is_err() {
-            fault(format!("the hooks of {title} cannot find git-stdd"), "put it on PATH".to_owned());
+            fault(format!("the hooks of {title} cannot find git-stdd"), "put it on PATH");
         } else {
             working.push(format!("{title} is guarded, through {name}"));
         }

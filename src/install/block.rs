@@ -1,5 +1,7 @@
 //! Our lines in somebody else's file, between marks, so that they can be taken out again.
 
+use std::ops::Range;
+
 use crate::bom;
 
 pub(super) const START: &str = "# >>> git-stdd";
@@ -82,12 +84,7 @@ pub(super) struct Section<'t> {
 
 impl<'t> Section<'t> {
     /// Looks among `lines` for `key` at exactly this indentation.
-    pub(super) fn find(
-        text: &'t str,
-        lines: std::ops::Range<usize>,
-        indent: &str,
-        key: &str,
-    ) -> Option<Self> {
+    pub(super) fn find(text: &'t str, lines: Range<usize>, indent: &str, key: &str) -> Option<Self> {
         let all = bom::strip(text).lines().enumerate().take(lines.end).skip(lines.start);
         let mut content = all.filter(|(_, line)| is_content(line));
         let (line, value) = content.find_map(|(number, line)| {

@@ -42,8 +42,12 @@ mod tests {
 pub(crate) fn play(tell: &mut dyn FnMut(Scene)) -> Result<()> {
     which::which("cargo").context("the demonstration needs cargo; install Rust first")?;
     let folder = tempfile::tempdir()?;
-    let mut stage = Stage { root: folder.path().join("shop"), code: SHOP.to_owned(), tell };
-    stage.open()?;
+    let root = folder.path().join("shop");
+    fs_err::create_dir_all(root.join("src"))?;
+    fs_err::write(root.join("Cargo.toml"), MANIFEST)?;
+    git::in_scratch_repository(&root, &["init", "--quiet", "--template=", "--initial-branch=main"])?;
+    let mut stage = Stage { root, code: SHOP.to_owned(), tell };
+    stage.commit("feat: shipping and discounts")?;
 
     stage.edit("total > 50", "total >= 50");
     stage.add_test("shipping_is_free_from_fifty", "assert_eq!(shipping(50), 0);");
@@ -75,22 +79,13 @@ struct Stage<'s> {
 }
 
 impl Stage<'_> {
-    fn open(&self) -> Result<()> {
-        fs_err::create_dir_all(self.root.join("src"))?;
-        fs_err::write(self.root.join("Cargo.toml"), MANIFEST)?;
-        git::in_scratch_repository(&self.root, &["init", "--quiet", "--template=", "--initial-branch=main"])?;
-        self.commit("feat: shipping and discounts")
-    }
-
     fn edit(&mut self, old: &str, new: &str) {
         self.code = self.code.replacen(old, new, 1);
     }
 
     fn add_test(&mut self, name: &str, body: &str) {
-        self.edit(
-            "super::*;\n",
-            &format!("super::*;\n\n    #[test]\n    fn {name}() {{\n        {body}\n    }}\n"),
-        );
+        let test = format!("    #[test]\n    fn {name}() {{\n        {body}\n    }}\n");
+        self.edit("super::*;\n", &format!("super::*;\n\n{test}"));
     }
 
     fn commit(&self, message: &str) -> Result<()> {

@@ -18,16 +18,11 @@ pub(crate) fn examine(repo: &Repo) -> Result<Checkup> {
     let (mut working, mut findings) = (Vec::new(), Vec::new());
     let folder = repo.git_path("hooks")?;
     let launcher = repo.launcher();
-    let starts = process::capture(
-        process::command("/bin/sh").arg(&launcher).arg("--version").current_dir(&repo.root),
-        b"",
-    )?;
+    let mut shell = process::command("/bin/sh");
+    let starts = process::capture(shell.arg(&launcher).arg("--version").current_dir(&repo.root), b"")?;
     if is_suspended(repo) {
-        findings.push(Finding::new(
-            Rule::Setup,
-            format!("the hooks are suspended by {OFF_SWITCH}"),
-            format!("remove {OFF_SWITCH}"),
-        ));
+        let message = format!("the hooks are suspended by {OFF_SWITCH}");
+        findings.push(Finding::new(Rule::Setup, message, format!("remove {OFF_SWITCH}")));
     } else if !starts.status.success() {
         let cause = if launcher.exists() {
             "cannot start git-stdd"
@@ -65,13 +60,9 @@ pub(crate) fn lost_commit_msg(repo: &Repo) -> Option<Finding> {
     let is_lost = read(&folder.join("commit-msg.old")).contains(block::START)
         && lefthook::is_its_script(&read(&folder.join("commit-msg")))
         && !calls_us(&read(&folder.join("commit-msg")), &HOOKS[1])
-        && !calls_us(&lefthook_part(repo, &HOOKS[1]), &HOOKS[1]);
+        && !calls_us(&lefthook::part(&lefthook::settings_text(&repo.root), &HOOKS[1]), &HOOKS[1]);
     let message = "Lefthook has moved our commit-msg hook aside, so nothing judges this commit";
     is_lost.then(|| Finding::new(Rule::Setup, message, "run `git stdd init` again"))
-}
-
-fn lefthook_part(repo: &Repo, hook: &Hook) -> String {
-    lefthook::part(&lefthook::settings(&repo.root).map(|path| read(&path)).unwrap_or_default(), hook)
 }
 
 /// Whether this variable tells a hook manager to leave us out.
@@ -89,48 +80,32 @@ fn route(repo: &Repo, folder: &Path, hook: &Hook) -> Result<String, String> {
     let name = path.strip_prefix(&repo.root).unwrap_or(&path).display().to_string();
     let text = read(&path);
     if !plain::is_executable(&path) {
-        return Err(format!(
-            "git looks for {name}, which is {}",
-            if path.exists() { "not executable" } else { "not there" }
-        ));
+        let state = if path.exists() { "not executable" } else { "not there" };
+        return Err(format!("git looks for {name}, which is {state}"));
     }
     let is_off = |names: &[&str]| {
         names.iter().any(|name| std::env::var(name).is_ok_and(|value| skips_our_hook(name, &value)))
     };
     let (through, script, is_ready) = if calls_us(&text, hook) {
-        (name, text, true)
+        (name.as_str(), text, true)
     } else if folder.ends_with(".husky/_") {
-        (
-            "husky".to_owned(),
-            read(&folder.with_file_name(hook.name)),
-            folder.join("h").exists() && !is_off(&["HUSKY"]),
-        )
+        ("husky", read(&folder.with_file_name(hook.name)), folder.join("h").exists() && !is_off(&["HUSKY"]))
     } else if text.contains("lefthook") {
-        (
-            "Lefthook".to_owned(),
-            lefthook_part(repo, hook),
-            find_program(repo, "lefthook").is_some() && !is_off(&["LEFTHOOK", "LEFTHOOK_EXCLUDE"]),
-        )
+        let is_ready = find_program(repo, "lefthook").is_some() && !is_off(&["LEFTHOOK", "LEFTHOOK_EXCLUDE"]);
+        ("Lefthook", lefthook::part(&lefthook::settings_text(&repo.root), hook), is_ready)
     } else if pre_commit::is_its_script(&text) {
         let older = read(&folder.join(format!("{}.legacy", hook.name)));
-        (
-            "pre-commit".to_owned(),
-            read(&repo.root.join(pre_commit::SETTINGS)) + &older,
-            !is_off(&["SKIP", "PREK_SKIP"]),
-        )
+        ("pre-commit", read(&repo.root.join(pre_commit::SETTINGS)) + &older, !is_off(&["SKIP", "PREK_SKIP"]))
     } else {
         return Err(format!("{name} does not call git-stdd"));
     };
     let leaves = |line: &&str| line.starts_with("exit") || line.starts_with("exec ");
-    match (
-        is_ready,
-        calls_us(&script, hook),
-        script.lines().take_while(|line| !line.contains("stdd")).find(leaves),
-    ) {
-        (false, ..) => Err(format!("{through} is switched off or not installed")),
-        (_, false, _) => Err(format!("{through} is not set to call git-stdd")),
-        (.., Some(line)) => Err(format!("{through} reaches `{line}` first")),
-        _ => Ok(through),
+    let early_exit = script.lines().take_while(|line| !line.contains("stdd")).find(leaves);
+    match early_exit {
+        _ if !is_ready => Err(format!("{through} is switched off or not installed")),
+        _ if !calls_us(&script, hook) => Err(format!("{through} is not set to call git-stdd")),
+        Some(line) => Err(format!("{through} reaches `{line}` first")),
+        None => Ok(through.to_owned()),
     }
 }
 

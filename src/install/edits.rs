@@ -31,7 +31,7 @@ enum Action {
         to: PathBuf,
     },
     Remove(PathBuf),
-    /// A hook manager, which writes its own hooks.
+    /// Runs a hook manager, which writes its own hooks.
     Run {
         program: PathBuf,
         arguments: Vec<String>,
@@ -78,8 +78,8 @@ impl<'r> Edits<'r> {
         Self { repo, force, calls_entry_point: false, actions: Vec::new(), advice: Vec::new() }
     }
 
-    pub(super) fn say(&mut self, advice: String) {
-        self.advice.push(advice);
+    pub(super) fn say(&mut self, advice: impl Into<String>) {
+        self.advice.push(advice.into());
     }
 
     pub(super) fn write(&mut self, path: PathBuf, text: String, is_program: bool) {
@@ -132,15 +132,13 @@ impl<'r> Edits<'r> {
     }
 
     pub(super) fn is_as_we_left_it(&self, name: &str) -> bool {
-        let journal = Journal::load(&self.journal_file()).unwrap_or_default();
         let text = read(&self.repo.root.join(name));
-        journal.0.get(name).is_some_and(|written| written.is(&text))
+        self.journal().0.get(name).is_some_and(|written| written.is(&text))
     }
 
     /// Whether this file is there only because of `init`, and unchanged since.
     pub(super) fn made(&self, path: &Path) -> bool {
-        let journal = Journal::load(&self.journal_file()).unwrap_or_default();
-        journal.0.get(&self.name(path)).is_some_and(|it| it.before.is_none() && it.is(&read(path)))
+        self.journal().0.get(&self.name(path)).is_some_and(|it| it.before.is_none() && it.is(&read(path)))
     }
 
     /// Plans to write a file that is wholly ours. One that somebody else wrote or edited stays, unless forced.
@@ -174,10 +172,8 @@ impl<'r> Edits<'r> {
         let (ours, new) = (block::within(&text), block::within(&wanted));
         let is_known = |line: &str| known.lines().any(|known| known.trim() == line.trim());
         if !self.force && !ours.lines().all(is_known) {
-            self.say(format!(
-                "kept your edits to our lines in {}; --force writes them again",
-                self.name(path)
-            ));
+            let name = self.name(path);
+            self.say(format!("kept your edits to our lines in {name}; --force writes them again"));
         } else if ours != new || self.force && text != wanted {
             self.write(path.to_owned(), wanted.clone(), false);
             return Ok(wanted);
@@ -213,13 +209,17 @@ impl<'r> Edits<'r> {
         path.strip_prefix(&self.repo.root).unwrap_or(path).to_string_lossy().into_owned()
     }
 
+    fn journal(&self) -> Journal {
+        Journal::load(&self.journal_file()).unwrap_or_default()
+    }
+
     fn journal_file(&self) -> PathBuf {
         self.repo.state_dir().join("installed.json")
     }
 
     /// Plans to undo our writes. A file that is as we left it is restored; from any other, only our lines go.
     pub(super) fn undo(&mut self, mut places: Vec<PathBuf>, own: &[(PathBuf, String)]) -> Result<()> {
-        let journal = Journal::load(&self.journal_file()).unwrap_or_default();
+        let journal = self.journal();
         places.extend(own.iter().map(|(path, _)| path.clone()));
         places.extend(journal.0.keys().map(|name| self.repo.root.join(name)));
         let stays = |path: &PathBuf| self.source_of(path).as_ref() == Some(path);
@@ -280,7 +280,7 @@ impl<'r> Edits<'r> {
     }
 
     pub(crate) fn apply(&mut self, keep_journal: bool) -> Result<()> {
-        let mut journal = Journal::load(&self.journal_file()).unwrap_or_default();
+        let mut journal = self.journal();
         // Managers read the settings that we write.
         self.actions.sort_by_key(|action| matches!(action, Action::Run { .. }));
         for action in std::mem::take(&mut self.actions) {

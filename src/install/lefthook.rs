@@ -21,6 +21,11 @@ pub(super) fn settings(root: &Path) -> Option<PathBuf> {
     names().map(|name| root.join(name)).find(|path| path.exists())
 }
 
+/// The text of its settings, which is empty if there are none.
+pub(super) fn settings_text(root: &Path) -> String {
+    settings(root).map(|path| read(&path)).unwrap_or_default()
+}
+
 pub(super) fn is_its_script(text: &str) -> bool {
     text.contains("call_lefthook")
 }
@@ -83,13 +88,8 @@ pub(super) fn wire(edits: &mut Edits<'_>) -> Result<()> {
         (false, name) => has_key(&theirs, name),
     };
     let with_commands = |text: &str, hooks: Vec<&Hook>| {
-        hooks.into_iter().try_fold(text.to_owned(), |text, hook| match ending == "toml" {
-            true => Ok(block::appended(
-                &text,
-                &format!("[{}.commands.git-stdd]\nrun = '{}'\n", hook.name, hook.one_line("{1}")),
-            )),
-            false => with_command(&text, hook),
-        })
+        let add = if ending == "toml" { with_toml_command } else { with_yaml_command };
+        hooks.into_iter().try_fold(text.to_owned(), |text, hook| add(&text, hook))
     };
     let wanted = with_commands(&theirs, HOOKS.iter().filter(is_wanted).collect())?;
     let after = edits.renew(&path, wanted, &with_commands("", HOOKS.iter().collect())?)?;
@@ -106,7 +106,12 @@ pub(super) fn wire(edits: &mut Edits<'_>) -> Result<()> {
     plain::wire(edits, rest)
 }
 
-fn with_command(text: &str, hook: &Hook) -> Result<String> {
+fn with_toml_command(text: &str, hook: &Hook) -> Result<String> {
+    let table = format!("[{}.commands.git-stdd]\nrun = '{}'\n", hook.name, hook.one_line("{1}"));
+    Ok(block::appended(text, &table))
+}
+
+fn with_yaml_command(text: &str, hook: &Hook) -> Result<String> {
     let command = format!("git-stdd:\n  run: '{}'\n", hook.one_line("{1}"));
     let nested = |key: &str, lines: &str| {
         format!("{key}:\n{}", lines.lines().flat_map(|line| ["  ", line, "\n"]).collect::<String>())
@@ -116,11 +121,8 @@ fn with_command(text: &str, hook: &Hook) -> Result<String> {
     };
     let indent = section.inner.unwrap_or("  ");
     let commands = Section::find(text, section.line + 1..section.end, indent, "commands");
-    if [Some(&section), commands.as_ref()]
-        .into_iter()
-        .flatten()
-        .any(|it| !it.value.is_empty() && !it.value.starts_with('&'))
-    {
+    let is_on_one_line = |it: &Section<'_>| !it.value.is_empty() && !it.value.starts_with('&');
+    if is_on_one_line(&section) || commands.as_ref().is_some_and(is_on_one_line) {
         bail!(
             "cannot edit `{}` in Lefthook's settings, since it is written on one line; write it as a block, or use --hook=git",
             hook.name

@@ -15,7 +15,6 @@ mod plain;
 pub(crate) mod plugin;
 mod pre_commit;
 mod suite_check;
-mod team;
 
 use std::path::{Path, PathBuf};
 
@@ -32,13 +31,14 @@ use crate::config::{self, Config, Workflow};
 use crate::gates::hook::OFF_SWITCH;
 use crate::git::{LAUNCHER, Repo};
 use crate::runner::{self, Suite};
+use crate::workflow::team::layout;
 
 pub(crate) const ENTRY_POINT: &str = "scripts/stdd-precommit.sh";
 
 pub(crate) struct Hook {
     pub(crate) name: &'static str,
     template: &'static str,
-    /// Ours, without the message file that `commit-msg` is given.
+    /// What it gives `git stdd`, apart from the message file of `commit-msg`.
     arguments: &'static str,
 }
 
@@ -104,15 +104,13 @@ impl Manager {
     fn of_project(repo: &Repo) -> Self {
         let in_use =
             |word: &str| repo.git_path("hooks/pre-commit").is_ok_and(|hook| read(&hook).contains(word));
-        match (
-            lefthook::settings(&repo.root),
-            repo.root.join(".husky").is_dir(),
-            repo.root.join(pre_commit::SETTINGS).exists(),
-        ) {
-            (Some(_), ..) if in_use("lefthook") => Self::Lefthook,
+        let has_lefthook = lefthook::settings(&repo.root).is_some();
+        let has_pre_commit = repo.root.join(pre_commit::SETTINGS).exists();
+        match (has_lefthook, repo.root.join(".husky").is_dir(), has_pre_commit) {
+            (true, ..) if in_use("lefthook") => Self::Lefthook,
             (.., true) if in_use("hook-impl") => Self::PreCommit,
             (_, true, _) => Self::Husky,
-            (Some(_), ..) => Self::Lefthook,
+            (true, ..) => Self::Lefthook,
             (.., true) => Self::PreCommit,
             _ => Self::Git,
         }
@@ -130,10 +128,8 @@ fn read(path: &Path) -> String {
 
 /// The folder of hooks that all of the user's repositories share, if git is set to use one.
 fn shared_hooks(repo: &Repo) -> Result<Option<String>> {
-    Ok(repo
-        .setting("core.hooksPath")?
-        .filter(|(scope, _)| scope == "global" || scope == "system")
-        .map(|(_, folder)| folder))
+    let setting = repo.setting("core.hooksPath")?;
+    Ok(setting.filter(|(scope, _)| scope == "global" || scope == "system").map(|(_, folder)| folder))
 }
 
 pub(crate) struct InitOptions<'w> {
@@ -162,30 +158,29 @@ pub(crate) fn init(edits: &mut Edits<'_>, options: &InitOptions<'_>) -> Result<(
         entry_point(edits, manager)?;
     }
     if !repo.root.join(config::FILE).exists() {
-        let suites = runner::suites(repo, repo.working_tree()?, &[])?;
+        let mut suites = runner::suites(repo, repo.working_tree()?, &[])?;
         let names: Vec<String> = suites.iter().map(Suite::to_string).collect();
-        edits.say(match &names[..] {
-            [] => "no test runner was found yet; commits are allowed, with a warning, until there is one"
-                .to_owned(),
-            _ => format!("found {}", names.join(", ")),
-        });
-        edits.write(
-            repo.root.join(config::FILE),
-            settings(&Vec::from_iter(suites.into_iter().filter(|it| !it.is_qas()))),
-            false,
-        );
+        if names.is_empty() {
+            edits
+                .say("no test runner was found yet; commits are allowed, with a warning, until there is one");
+        } else {
+            edits.say(format!("found {}", names.join(", ")));
+        }
+        suites.retain(|suite| !suite.is_qas());
+        edits.write(repo.root.join(config::FILE), settings(&suites), false);
     }
-    if let Some(workflow) = options.workflow.filter(|workflow| *workflow != config.workflow) {
+    let workflow = options.workflow.unwrap_or(config.workflow);
+    if workflow != config.workflow {
         set_workflow(edits, workflow)?;
     }
     for agent in AGENTS.iter().filter(|agent| options.agents.contains(&agent.flag)) {
-        agents::wire(edits, agent, options.workflow.unwrap_or(config.workflow))?;
+        agents::wire(edits, agent, workflow)?;
     }
     if options.status_line {
         agents::wire_status_line(edits)?;
     }
-    if options.workflow.unwrap_or(config.workflow) == Workflow::Team {
-        team::lay_out(edits)?;
+    if workflow == Workflow::Team {
+        lay_out_team(edits)?;
     }
     if !repo.is_ignored(OFF_SWITCH)? {
         let path = repo.root.join(".gitignore");
@@ -214,6 +209,25 @@ fn set_workflow(edits: &mut Edits<'_>, workflow: Workflow) -> Result<()> {
         }
     }
     edits.write(path, text, false);
+    Ok(())
+}
+
+/// Makes the team workflow's folders. They are the team's from the start, so `uninstall` leaves them.
+fn lay_out_team(edits: &mut Edits<'_>) -> Result<()> {
+    let repo = edits.repo;
+    // Blank files would take the places of those that have yet to move.
+    if layout::is_older(&repo.root) {
+        edits.say("this is an older Hats layout; `git stdd doctor --fix` brings it up to date");
+        return Ok(());
+    }
+    for (path, text) in layout::missing_files(&repo.root)? {
+        edits.give(repo.root.join(path), text);
+    }
+    let (path, lines) = (repo.root.join(layout::IGNORE_FILE), layout::ignore_lines(repo)?);
+    if !lines.is_empty() {
+        let text = edits.text_of(&path)? + &lines;
+        edits.give(path, text);
+    }
     Ok(())
 }
 
@@ -268,11 +282,9 @@ pub(crate) fn uninstall(edits: &mut Edits<'_>) -> Result<()> {
     let mut places: Vec<PathBuf> =
         [".gitignore", ENTRY_POINT, pre_commit::SETTINGS].iter().map(|name| repo.root.join(name)).collect();
     places.extend(lefthook::settings(&repo.root));
+    let folders = [repo.root.join(".husky"), repo.common_dir.join("hooks")];
     for hook in &HOOKS {
-        places.extend([
-            repo.root.join(".husky").join(hook.name),
-            repo.common_dir.join("hooks").join(hook.name),
-        ]);
+        places.extend(folders.iter().map(|folder| folder.join(hook.name)));
         if shared_hooks(repo)?.is_none() {
             // Ours may have been deleted, or never written by an `init` that was killed.
             let (path, kept) = (hooks.join(hook.name), plain::displaced(&hooks.join(hook.name)));
@@ -285,7 +297,7 @@ pub(crate) fn uninstall(edits: &mut Edits<'_>) -> Result<()> {
     }
     let (shared, own) = agents::places(repo);
     edits.undo([places, shared].concat(), &own)?;
-    agents::forget_status_line(edits);
+    edits.remove(agents::replaced_file(repo));
     edits.remove(repo.launcher());
     Ok(())
 }

@@ -37,7 +37,7 @@ pub(super) fn give_hooks_back(edits: &mut Edits<'_>) -> Result<()> {
             ));
         }
     }
-    let lefthook = lefthook::settings(&repo.root).map(|path| read(&path)).unwrap_or_default();
+    let lefthook = lefthook::settings_text(&repo.root);
     let pre_commit = read(&repo.root.join(pre_commit::SETTINGS));
     for name in plain::hook_names(&folder) {
         let path = folder.join(&name);

@@ -51,12 +51,8 @@ impl Prompt {
     fn of(file: &'static File<'static>) -> Option<Self> {
         let (head, body) = file.contents_utf8()?.strip_prefix("---")?.split_once("\n---")?;
         let field = |key: &str| head.lines().find_map(|line| line.strip_prefix(key));
-        Some(Self {
-            name: field("name: ")?,
-            description: field("description: ")?,
-            head,
-            body: body.trim_start(),
-        })
+        let (name, description) = (field("name: ")?, field("description: ")?);
+        Some(Self { name, description, head, body: body.trim_start() })
     }
 }
 

@@ -67,11 +67,8 @@ pub(crate) fn check_suites(engine: &mut Engine<'_>, tree: Oid) -> Result<Checkup
             let message = format!(
                 "{suite} does not notice when {broken} is broken in the sandbox, so it is testing your checkout or some other copy"
             );
-            findings.push(Finding::new(
-                Rule::Setup,
-                message,
-                "make `command` in .stdd.toml run the code in its own working folder",
-            ));
+            let next = "make `command` in .stdd.toml run the code in its own working folder";
+            findings.push(Finding::new(Rule::Setup, message, next));
         } else {
             working.push(format!("{suite} notices when {broken} is broken"));
         }
@@ -79,7 +76,7 @@ pub(crate) fn check_suites(engine: &mut Engine<'_>, tree: Oid) -> Result<Checkup
     Ok(Checkup { working, findings })
 }
 
-/// All of the suite's source files at once, since any one of them might be untested.
+/// Lists edits that break all of the suite's source files at once, since any one of them might be untested.
 fn wrecks(engine: &Engine<'_>, tree: Oid, suite: &Suite) -> Result<BTreeMap<PathBuf, Option<Entry>>> {
     let oid = engine.repo.write_blob(WRECK)?;
     let is_code = |path: &Path| match suite.runner.language() {
@@ -91,11 +88,8 @@ fn wrecks(engine: &Engine<'_>, tree: Oid, suite: &Suite) -> Result<BTreeMap<Path
     };
     // Breaking the command's own script would show nothing.
     let is_command = |path: &Path| {
-        suite
-            .settings
-            .command
-            .iter()
-            .any(|command| command.contains(&*path.file_name().unwrap_or_default().to_string_lossy()))
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        suite.settings.command.iter().any(|command| command.contains(&*name))
     };
     let files = engine.repo.files(tree)?;
     let sources = files.iter().filter(|(path, entry)| {

@@ -46,7 +46,7 @@ impl Keeper {
         let start = || {
             let (mut socket, theirs) = UnixStream::pair()?;
             let mut child =
-                around(job)?.stdin(OwnedFd::from(theirs)).stdout(stdout).stderr(stderr).spawn()?;
+                keeper_command(job)?.stdin(OwnedFd::from(theirs)).stdout(stdout).stderr(stderr).spawn()?;
             if let Err(error) = hand_over(&mut socket, input) {
                 drop(socket);
                 child.wait()?;
@@ -84,7 +84,7 @@ impl Drop for Keeper {
 }
 
 /// The command that starts a keeper for `job`.
-fn around(mut job: Command) -> io::Result<Command> {
+fn keeper_command(mut job: Command) -> io::Result<Command> {
     // This link still works after an upgrade has replaced the program's file.
     let running = Some(Path::new("/proc/self/exe")).filter(|link| link.exists());
     let mut keeper = Command::new(running.map(PathBuf::from).map_or_else(std::env::current_exe, Ok)?);

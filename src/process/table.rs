@@ -24,11 +24,9 @@ fn parent_and_arguments(pid: u32) -> Option<(u32, Vec<String>)> {
 
 #[cfg(not(target_os = "linux"))]
 fn parent_and_arguments(pid: u32) -> Option<(u32, Vec<String>)> {
-    let output = super::capture(
-        std::process::Command::new("/bin/ps").args(["-ww", "-o", "ppid=,args=", "-p", &pid.to_string()]),
-        b"",
-    )
-    .ok()?;
+    let mut ps = std::process::Command::new("/bin/ps");
+    ps.args(["-ww", "-o", "ppid=,args=", "-p", &pid.to_string()]);
+    let output = super::capture(&mut ps, b"").ok()?;
     let text = String::from_utf8_lossy(&output.stdout);
     let mut words = text.split_whitespace();
     Some((words.next()?.parse().ok()?, words.map(str::to_owned).collect()))

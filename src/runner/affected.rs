@@ -1,6 +1,6 @@
 //! Which suites a change can reach.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -23,18 +23,14 @@ pub(crate) fn affected(repo: &Repo, tree: Oid, suites: &[Suite], paths: &[PathBu
     let manifests = files.paths().filter(|path| MANIFESTS.iter().any(|name| path.ends_with(name)));
     let folders: BTreeSet<&Path> =
         manifests.filter_map(Path::parent).chain(suites.iter().map(Suite::dir)).collect();
-    let texts: Vec<(&Path, String)> =
+    let texts: BTreeMap<&Path, String> =
         folders.iter().map(|dir| Ok((*dir, manifest_text(repo, tree, dir)?))).collect::<Result<_>>()?;
     let home = |path: &PathBuf| folders.iter().copied().filter(|dir| path.starts_with(dir)).max();
     let mut changed: BTreeSet<&Path> = paths.iter().filter_map(home).collect();
     let mut pending = Vec::from_iter(changed.iter().copied());
     let mut users: Vec<PathBuf> = Vec::new();
     while let Some(used) = pending.pop() {
-        let names = texts
-            .iter()
-            .filter(|(dir, _)| *dir == used)
-            .flat_map(|(dir, text)| names_of(dir, text))
-            .collect::<Vec<_>>();
+        let names = names_of(used, &texts[used]);
         for (dir, text) in &texts {
             if names.iter().any(|name| mentions(text, name)) && changed.insert(dir) {
                 pending.push(dir);
@@ -48,11 +44,8 @@ pub(crate) fn affected(repo: &Repo, tree: Oid, suites: &[Suite], paths: &[PathBu
         nearest.is_none_or(|dir| dir == suite.dir()) || path.starts_with(suite.dir()) && reads_it
     };
     let is_user = |suite: &Suite| users.iter().any(|dir| dir.starts_with(suite.dir()) && reaches(dir, suite));
-    Ok(suites
-        .iter()
-        .filter(|suite| is_user(suite) || paths.iter().any(|path| reaches(path, suite)))
-        .cloned()
-        .collect())
+    let is_affected = |suite: &&Suite| is_user(suite) || paths.iter().any(|path| reaches(path, suite));
+    Ok(suites.iter().filter(is_affected).cloned().collect())
 }
 
 fn manifest_text(repo: &Repo, tree: Oid, dir: &Path) -> Result<String> {

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use regex::Regex;
+use walkdir::{DirEntry, WalkDir};
 
 use super::contract::{Capabilities, Platform, Run, Runner, Runners, Suite};
 use super::failure::{ErrorKind, Failure, Missing};
@@ -116,13 +117,9 @@ fn candidates(run: &Run<'_>) -> Result<Vec<PathBuf>> {
         None => (run.untracked)()?.iter().map(|path| run.root.join(path)).collect(),
     };
     let is_dependency =
-        |entry: &walkdir::DirEntry| entry.file_name() == "node_modules" || entry.file_name() == ".venv";
-    let entries = starts.into_iter().flat_map(|start| {
-        walkdir::WalkDir::new(start)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(|entry| !is_dependency(entry))
-    });
+        |entry: &DirEntry| entry.file_name() == "node_modules" || entry.file_name() == ".venv";
+    let walks = starts.into_iter().map(|start| WalkDir::new(start).sort_by_file_name().into_iter());
+    let entries = walks.flat_map(|walk| walk.filter_entry(|entry| !is_dependency(entry)));
     let is_wanted = |path: &PathBuf| match (&wanted, path.strip_prefix(run.dir())) {
         (Some(globs), Ok(below)) => globs.matches(below),
         // A build copies fixtures that look like reports.
@@ -132,7 +129,7 @@ fn candidates(run: &Run<'_>) -> Result<Vec<PathBuf>> {
         }
     };
     let files = entries.flatten().filter(|entry| entry.file_type().is_file());
-    Ok(files.map(walkdir::DirEntry::into_path).filter(is_wanted).collect())
+    Ok(files.map(DirEntry::into_path).filter(is_wanted).collect())
 }
 
 fn add(run: &Run<'_>, report: &mut Report, case: &Case) {

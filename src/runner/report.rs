@@ -87,13 +87,9 @@ pub(crate) enum RunProblem {
 impl std::fmt::Display for RunProblem {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::NotInstalled(detail) => {
-                write!(out, "the test runner is not installed: {detail}")
-            }
+            Self::NotInstalled(detail) => write!(out, "the test runner is not installed: {detail}"),
             Self::BuildFailed(detail) => write!(out, "the build failed: {detail}"),
-            Self::NoReport(detail) => {
-                write!(out, "the test command wrote no report: {detail}")
-            }
+            Self::NoReport(detail) => write!(out, "the test command wrote no report: {detail}"),
             Self::StatusDisagrees(detail) => write!(out, "the test command {detail}"),
             Self::FailedOutsideTests(detail) => {
                 write!(out, "the test command failed, though no test did: {detail}")

@@ -42,12 +42,12 @@ fn learning() -> RwLockWriteGuard<'static, Known> {
     KNOWN.write().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A password that a command is given may come back in its output.
+/// Learns the passwords that a command is given, since they may come back in its output.
 pub(crate) fn learn_from_command(command: &str) {
     learning().add_variable("", command);
 }
 
-/// Tests may load the `.env` of any package. The search is bounded, since a checkout may hold anything.
+/// Learns each package's `.env`, since tests may load it. The search is bounded, since a checkout may hold anything.
 pub(crate) fn learn_from_checkout(root: &Path) {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
@@ -60,7 +60,7 @@ pub(crate) fn learn_from_checkout(root: &Path) {
     });
 }
 
-/// A secret file that tests are given, in any format that sets a name to a value with `=` or `:`.
+/// Learns a secret file that tests are given, in any format that sets a name to a value with `=` or `:`.
 pub(crate) fn learn_from_file(path: &Path) {
     let text = bom::decode(&limit::DOCUMENT.read(path).unwrap_or_default());
     let mut known = learning();
@@ -114,7 +114,8 @@ struct Spelling {
 }
 
 impl Spelling {
-    /// Its digest is long enough to notice another value, and too short to find this one by.
+    /// Names the value by its variable and a digest, which is long enough to notice another value and
+    /// too short to reveal this one.
     fn tag(&self) -> String {
         format!("{} {}", self.variable.escape_debug(), hex::encode(&Sha256::digest(&self.text)[..2]))
     }
@@ -138,7 +139,7 @@ impl Known {
         }
     }
 
-    /// A variable of any name may hold an address or a command with a password in it.
+    /// Learns a secret variable, or the password in an address or a command that any variable holds.
     fn add_variable(&mut self, name: &str, value: &str) {
         let whole = is_secret_name(name).then(|| value.trim());
         let parts = spelled::find(value, Doubt::Shows).into_iter().map(|part| &value[part]);

@@ -54,7 +54,7 @@ pub(super) fn apply(
     Ok(Applied::Made(made))
 }
 
-/// The hooks find the commit's own files round them, with the dependencies that tests would have.
+/// Commits in a sandbox, where the hooks find the commit's own files and the dependencies that tests would have.
 fn make(
     engine: &mut Engine<'_>,
     branch: Option<&str>,
@@ -66,9 +66,9 @@ fn make(
     if let Some((key, value)) = trailer {
         message = engine.repo.with_trailer(&message, key, value)?;
     }
-    let (repo, suite) = (engine.repo, host(engine, commit)?);
+    let (repo, suite) = (engine.repo, suite_for(engine, commit)?);
     let made = engine.with_sandbox(&suite, commit.tree, "hooks, to commit", |run| {
-        // Our own hooks have had their say, without a budget.
+        // Our own gate has already judged this commit, with no limit on its time.
         if repo.launcher().exists() {
             store::write_derived(&run.root.join(OFF_SWITCH), b"")?;
         }
@@ -77,8 +77,8 @@ fn make(
     made.context("cannot prepare a sandbox to commit in")
 }
 
-/// A suite for whose sake the sandbox is furnished.
-fn host(engine: &Engine<'_>, commit: &Verified) -> Result<Suite> {
+/// Chooses the suite whose dependencies the sandbox gets.
+fn suite_for(engine: &Engine<'_>, commit: &Verified) -> Result<Suite> {
     let files = engine.repo.files(commit.tree)?;
     let mut suites = engine.suites(commit.tree)?;
     suites.retain(|suite| files.paths().any(|path| path.starts_with(suite.dir())));

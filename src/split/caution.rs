@@ -48,9 +48,6 @@ fn is_lost(
     let others = [repo.content(committed)?, repo.content(working)?];
     let kept: HashSet<&[u8]> =
         others.iter().flatten().flat_map(|it| it.lines()).map(|it| it.trim()).collect();
-    Ok(repo
-        .blob(staged.oid)?
-        .lines()
-        .map(|it| it.trim())
-        .any(|line| !line.is_empty() && !kept.contains(line)))
+    let staged = repo.blob(staged.oid)?;
+    Ok(staged.lines().map(|it| it.trim()).any(|line| !line.is_empty() && !kept.contains(line)))
 }

@@ -115,11 +115,8 @@ impl Facts {
         let (mut old_own, mut new_own) = (old.owner(&hunk.old), new.owner(&hunk.new));
         // After a member that only gains a comma, the new one is what matters.
         let is_fresh = |&it: &usize| old.find(&new.blocks[it]).is_none();
-        if let Some(fresh) = new
-            .starting_in(&hunk.new)
-            .into_iter()
-            .find(is_fresh)
-            .filter(|_| new_own.is_some_and(|it| !is_fresh(&it)))
+        if new_own.is_some_and(|it| !is_fresh(&it))
+            && let Some(fresh) = new.starting_in(&hunk.new).into_iter().find(is_fresh)
         {
             (old_own, new_own) = (None, Some(fresh));
         }
@@ -145,10 +142,8 @@ impl Facts {
             self.defines.extend(members(&new_code, is_body).filter(|it| !old.knows(it)));
             self.undefines.extend(members(&old_code, is_body).filter(|it| !new.knows(it)));
         }
-        if let Some((was, is)) = self
-            .old_block
-            .and_then(|it| old.parameters(it))
-            .zip(self.new_block.and_then(|it| new.parameters(it)))
+        if let Some(was) = self.old_block.and_then(|it| old.parameters(it))
+            && let Some(is) = self.new_block.and_then(|it| new.parameters(it))
         {
             self.parameters = &Words::from_iter(was.clone()) ^ &Words::from_iter(is.clone());
         }
@@ -216,11 +211,8 @@ fn declared(side: &Version, lines: &Range<usize>, other: &Version) -> Words {
     let blocks = side.starting_in(lines).into_iter().map(|it| &side.blocks[it]);
     // A new `impl` of an old type, or a method that is named like another's, declares nothing new.
     let is_own = |it: &&Block| it.outer.is_none() && it.shape != Shape::Container || !other.knows(&it.name);
-    blocks
-        .filter(|it| declares(it) && other.find(it).is_none())
-        .filter(is_own)
-        .map(|it| it.name.clone())
-        .collect()
+    let fresh = blocks.filter(|it| declares(it) && other.find(it).is_none());
+    fresh.filter(is_own).map(|it| it.name.clone()).collect()
 }
 
 /// Finds the names that `code` declares outside any block of their own, such as fields and listed constants.

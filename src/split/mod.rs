@@ -9,7 +9,6 @@ mod plan;
 mod scopes;
 mod series;
 mod subject;
-mod tdd;
 mod undo;
 mod verify;
 mod version;
@@ -26,7 +25,6 @@ use self::cut::Cut;
 use self::facts::Facts;
 use self::group::Followers;
 use self::scopes::Scopes;
-use self::subject::Writer;
 pub(crate) use self::undo::undo;
 use self::work::Work;
 use crate::change::PathClassifier;
@@ -63,7 +61,7 @@ pub(crate) struct Split {
 
 #[derive(Clone)]
 struct Planned {
-    /// Ours is written anew whenever the pieces change.
+    /// A message of our own wording is written anew whenever the pieces change.
     message: String,
     wording: Wording,
     pieces: Vec<usize>,
@@ -151,27 +149,15 @@ impl Split {
         let cautions = Policy::new(config).finish(caution::cautions(repo, &work, start.staged)?)?;
         let (groups, followers) = group::group(&work, &facts);
         let unworded = |pieces| Planned { message: String::new(), wording: Wording::Ours, pieces };
+        let planned = groups.into_iter().map(unworded).collect();
         let scopes = Scopes::read(repo, start.head.as_ref())?;
-        Ok(Self {
-            planned: groups.into_iter().map(unworded).collect(),
-            start,
-            work,
-            facts,
-            scopes,
-            followers,
-            cautions,
-            ignored,
-        })
+        Ok(Self { start, work, facts, scopes, planned, followers, cautions, ignored })
     }
 
-    fn writer(&self) -> Writer<'_> {
-        Writer { work: &self.work, facts: &self.facts, scopes: &self.scopes }
-    }
-
-    /// The commit with these pieces, followers included.
+    /// Gives a commit these pieces, and a subject to match unless somebody else wrote its message.
     fn worded(&self, commit: &Planned, pieces: Vec<usize>) -> Planned {
         let message = match commit.wording {
-            Wording::Ours => self.writer().subject(&pieces),
+            Wording::Ours => self.subject(&pieces),
             Wording::Theirs => commit.message.clone(),
         };
         Planned { message, pieces, wording: commit.wording }
@@ -196,15 +182,10 @@ impl Split {
             let line = first.map(|hunk| {
                 hunk.new.clone().find(|&it| !file.new.is_blank(it)).unwrap_or(hunk.new.start) + 1
             });
+            let name = redact::code(&file.delta.path, &facts.name).to_owned();
+            let diff = redact::code(&file.delta.path, &file.diff(&piece.cut)).to_owned();
             let path = file.delta.path.to_string_lossy().into_owned();
-            HunkView {
-                id: piece.id.clone(),
-                path,
-                line,
-                kind,
-                name: redact::code(&file.delta.path, &facts.name).to_owned(),
-                diff: redact::code(&file.delta.path, &file.diff(&piece.cut)).to_owned(),
-            }
+            HunkView { id: piece.id.clone(), path, line, kind, name, diff }
         };
         self.work.pieces.iter().zip(&self.facts).map(view).collect()
     }
@@ -224,10 +205,8 @@ impl Split {
                 && list.lines().any(|line| !line.trim().is_empty() && !line.starts_with('#'))
         };
         if !may_resume || !std::fs::read_to_string(&path).is_ok_and(is_draft) {
-            store::write(
-                &path,
-                format!("{}{stamp}\n", plan::as_list(&self.commits(), &self.hunks())).as_bytes(),
-            )?;
+            let list = plan::as_list(&self.commits(), &self.hunks());
+            store::write(&path, format!("{list}{stamp}\n").as_bytes())?;
         }
         process::edit(&repo.sequence_editor()?, &path)?;
         self.adopt(&limit::DOCUMENT.read(&path)?, &path).map(|()| path)
@@ -235,9 +214,9 @@ impl Split {
 
     /// Takes the plan from `file` in place of ours. A commit that was left as it was is still ours to reword.
     pub(crate) fn adopt(&mut self, written: &[u8], file: &Path) -> Result<()> {
-        let theirs = plan::read(written, &self.hunks(), &self.ignored);
-        let (ours, mut theirs) =
-            (self.commits(), theirs.with_context(|| format!("cannot use the plan in {}", file.display()))?);
+        let mut theirs = plan::read(written, &self.hunks(), &self.ignored)
+            .with_context(|| format!("cannot use the plan in {}", file.display()))?;
+        let ours = self.commits();
         for commit in &mut theirs {
             commit.pieces.sort_unstable();
             let is_same = |it: &Planned| {
@@ -286,12 +265,8 @@ impl Split {
             summary: Some(it.summary.clone()),
             ..self.view(&it.message, &it.pieces)
         };
-        let mut outcome = Outcome {
-            commits: verified.iter().map(tested).collect(),
-            findings,
-            is_verified: true,
-            is_applied: false,
-        };
+        let commits = verified.iter().map(tested).collect();
+        let mut outcome = Outcome { commits, findings, is_verified: true, is_applied: false };
         if options.applies {
             match apply::apply(engine, &self.start, &verified, options.trailer)? {
                 Applied::RefusedByHook(refusal) => outcome.findings.insert(0, refusal),

@@ -23,16 +23,12 @@ impl Scopes {
         static SCOPE: LazyLock<Regex> =
             crate::pattern!(r"^[A-Za-z]+\(([A-Za-z@][A-Za-z0-9@/._ -]{0,29})\)!?:");
         let mut scopes = Self::default();
-        for (subject, paths) in
-            head.map(|head| repo.recent_edits(head, COMMITS_READ)).transpose()?.unwrap_or_default()
-        {
+        let Some(head) = head else { return Ok(scopes) };
+        for (subject, paths) in repo.recent_edits(head, COMMITS_READ)? {
             // These say why a file changed, and not where.
             let is_place = |scope: &&str| !scope.starts_with("deps") && !["release", "ci"].contains(scope);
-            let scope = SCOPE
-                .captures(&subject)
-                .and_then(|found| found.get(1))
-                .map(|it| it.as_str())
-                .filter(is_place);
+            let scope =
+                SCOPE.captures(&subject).and_then(|found| Some(found.get(1)?.as_str())).filter(is_place);
             for place in paths.iter().flat_map(|path| path.ancestors()) {
                 let weights = scopes.used.entry(place.to_owned()).or_default();
                 *weights.entry(scope.map(str::to_owned)).or_default() += 1.0 / paths.len() as f64;

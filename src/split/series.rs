@@ -108,7 +108,7 @@ impl<'s> Series<'s> {
     }
 }
 
-/// Tests can read any file, so even documents count.
+/// Lists the paths that differ. Tests can read any file, so even documents count.
 fn changed(repo: &Repo, old: Oid, new: Oid) -> Result<Vec<PathBuf>> {
     Ok(repo.diff(old, new)?.into_iter().flat_map(|delta| [delta.old_path, delta.path]).collect())
 }

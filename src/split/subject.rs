@@ -3,21 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::Split;
 use super::cut::Cut;
 use super::facts::{Facts, Role};
-use super::scopes::Scopes;
-use super::work::Work;
 use crate::lang::{Block, Shape};
 
 const WIDTH: usize = 72;
 /// Where a single long name is cut off.
 const GREATEST_WIDTH: usize = 100;
-
-pub(super) struct Writer<'w> {
-    pub(super) work: &'w Work,
-    pub(super) facts: &'w [Facts],
-    pub(super) scopes: &'w Scopes,
-}
 
 /// A subject, before it is fitted to the line.
 struct Draft {
@@ -28,7 +21,7 @@ struct Draft {
     main: Option<usize>,
 }
 
-impl Writer<'_> {
+impl Split {
     pub(super) fn subject(&self, pieces: &[usize]) -> String {
         let having =
             |role: Role| Vec::from_iter(pieces.iter().copied().filter(|&it| self.facts[it].role == role));
@@ -94,23 +87,16 @@ impl Writer<'_> {
         let edited = chosen(&|_, facts| !facts.is_new && !facts.is_removal);
         if let Some(&first) = moved.first() {
             let delta = &self.work.file_of(first).delta;
-            let both = if delta.old_path.file_name() == delta.path.file_name() {
-                format!(
-                    "{} to {}",
-                    file_name(&delta.path),
-                    delta.path.parent().unwrap_or(&delta.path).join("").display()
-                )
+            let to = if delta.old_path.file_name() == delta.path.file_name() {
+                delta.path.parent().unwrap_or(&delta.path).join("").display().to_string()
             } else {
-                format!("{} to {}", file_name(&delta.old_path), file_name(&delta.path))
+                file_name(&delta.path)
             };
+            let object =
+                format!("{} to {to}", file_name(&delta.old_path)).trim_end_matches(" to ").to_owned();
             let is_pure =
                 pieces.iter().all(|&it| moved.contains(&it) || self.facts[it].substitution.is_some());
-            draft(
-                if is_pure { "refactor" } else { "fix" },
-                "move",
-                vec![both.trim_end_matches(" to ").to_owned()],
-                &moved,
-            )
+            draft(if is_pure { "refactor" } else { "fix" }, "move", vec![object], &moved)
         } else if let [Some((old, new))] = Vec::from_iter(renames)[..]
             && pieces.iter().any(|&it| self.facts[it].undefines.contains(old))
         {
@@ -123,12 +109,8 @@ impl Writer<'_> {
             let shown = if public.is_empty() { added } else { public };
             let is_whole =
                 |it: &usize| !self.facts[*it].name.is_empty() || self.work.file_of(*it).delta.old.is_none();
-            draft(
-                "feat",
-                if shown.iter().any(is_whole) { "add" } else { "extend" },
-                self.names(&shown),
-                &shown,
-            )
+            let verb = if shown.iter().any(is_whole) { "add" } else { "extend" };
+            draft("feat", verb, self.names(&shown), &shown)
         } else if edited.is_empty() {
             draft("refactor", "remove", self.names(pieces), pieces)
         } else {
@@ -139,12 +121,8 @@ impl Writer<'_> {
     fn of_tests(&self, pieces: &[usize]) -> Draft {
         let (titles, verb) = (self.titles(pieces), self.verb(pieces));
         let quoted = titles.iter().map(|title| format!("\"{title}\"")).collect();
-        Draft {
-            kind: "test",
-            verb,
-            objects: if titles.is_empty() { self.files(pieces) } else { quoted },
-            main: None,
-        }
+        let objects = if titles.is_empty() { self.files(pieces) } else { quoted };
+        Draft { kind: "test", verb, objects, main: None }
     }
 
     fn titles(&self, pieces: &[usize]) -> Vec<String> {

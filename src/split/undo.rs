@@ -1,6 +1,6 @@
 //! What a split replaced, kept so that it can be put back.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use crate::store::{self, Derived, Lock};
 const MOST_KEPT: usize = 25;
 const REASON: &str = "stdd split --undo";
 
-/// It lies in a folder that is named after the split's last commit, beside the old index.
+/// Where the branch stood. It lies in a folder that is named after the split's last commit, beside the old index.
 #[derive(Serialize, Deserialize)]
 struct Record {
     branch: Option<String>,
@@ -28,16 +28,12 @@ fn folder(repo: &Repo) -> PathBuf {
     repo.state_dir().join("splits")
 }
 
-fn load(folder: &Path) -> Option<Record> {
-    Record::load(&folder.join("record.json"))
-}
-
 /// Takes the lock that is needed to write or remove a record.
 pub(super) fn take_turn(repo: &Repo) -> Result<Lock> {
     Lock::take(&folder(repo).with_extension("lock"))
 }
 
-/// Returns where it is kept.
+/// Keeps the branch and the index as they were before a split, and returns the folder that holds them.
 pub(super) fn remember(repo: &Repo, start: &Position, tip: &Commit) -> Result<PathBuf> {
     store::keep_newest(&folder(repo), MOST_KEPT);
     let own = folder(repo).join(tip.id.to_string());
@@ -69,7 +65,8 @@ fn take_back(repo: &Repo) -> Result<Vec<Commit>> {
         store::remove(&kept(&tip))?;
         return repo.commits_between(now.head.as_ref(), &tip);
     }
-    let ours = |commit: Commit| Some((load(&kept(&commit)).filter(|it| it.branch == now.branch)?, commit));
+    let load = |commit: &Commit| Record::load(&kept(commit).join("record.json"));
+    let ours = |commit: Commit| Some((load(&commit).filter(|it| it.branch == now.branch)?, commit));
     let mut found = now.head.iter().flat_map(|head| repo.first_parents(head)).take(1000).enumerate();
     let (record, tip) = match found.find_map(|(later, commit)| Some((later, ours(commit)?))) {
         None => bail!("there is no split to undo on this branch"),

@@ -6,9 +6,11 @@ use anyhow::{Result, ensure};
 
 use super::facts::Role;
 use super::series::{Point, Series};
-use super::{Options, Planned, Split, Verified, Wording, tdd};
+use super::{Options, Planned, Split, Verified, Wording};
+use crate::cycle::{Label, Message, SPLIT_TRAILER};
 use crate::engine::Engine;
 use crate::finding::{Finding, Rule, Severity};
+use crate::git::Oid;
 
 const FALSE_LABELS: [Rule; 6] = [
     Rule::FalseRed,
@@ -19,7 +21,7 @@ const FALSE_LABELS: [Rule; 6] = [
     Rule::NothingOpen,
 ];
 
-/// The commits, or else findings with an error among them.
+/// Tests the planned commits. Returns them, or else findings with an error among them.
 pub(super) fn verify(
     engine: &mut Engine<'_>,
     split: &Split,
@@ -48,11 +50,8 @@ pub(super) fn verify(
         let prefix = |count: usize| {
             split.work.tree(engine.repo, commits[..count].iter().flat_map(|it| it.pieces.clone()))
         };
-        series.run_ahead(
-            engine,
-            &(1..commits.len()).map(prefix).collect::<Result<Vec<_>>>()?,
-            options.jobs,
-        )?;
+        let trees: Vec<Oid> = (1..commits.len()).map(prefix).collect::<Result<_>>()?;
+        series.run_ahead(engine, &trees, options.jobs)?;
     }
     let mut search =
         Search { split, series, tdd: options.tdd, whole, start, done: Vec::new(), notes: Vec::new() };
@@ -75,7 +74,7 @@ struct Done {
     point: Point,
 }
 
-/// A planned commit that has not, and why.
+/// A planned commit that did not pass, and why.
 struct Stuck {
     planned: Planned,
     subject: String,
@@ -93,7 +92,7 @@ struct Search<'s> {
     split: &'s Split,
     series: Series<'s>,
     tdd: bool,
-    /// What the work as a whole brings, however it is split.
+    /// The findings of the work as a whole, which no grouping is to blame for.
     whole: Vec<Finding>,
     start: Point,
     done: Vec<Done>,
@@ -115,11 +114,8 @@ impl Search<'_> {
                     Attempt::Passed(done) => {
                         has_advanced |= !stuck.is_empty();
                         let subject = subject(&done.commits[done.commits.len() - 1].message).to_owned();
-                        self.notes.extend(
-                            earlier.map(|reason| {
-                                note(&format!("moved \"{subject}\" later: before that,"), reason)
-                            }),
-                        );
+                        let moved = format!("moved \"{subject}\" later: before that,");
+                        self.notes.extend(earlier.map(|reason| note(&moved, reason)));
                         self.done.push(*done);
                     }
                 }
@@ -183,7 +179,7 @@ impl Search<'_> {
         let groups = self.done.iter().map(|done| &done.planned.pieces[..]).chain([&planned.pieces[..]]);
         let mut placed = self.split.followers.place(groups);
         let mut commit = self.split.worded(&planned, placed.pop().unwrap_or_default());
-        let (earlier, from) = (placed.concat(), self.done.last().map_or(&self.start, |done| &done.point));
+        let (earlier, from) = (placed.concat(), self.point());
         let tree = self.split.work.tree(engine.repo, earlier.iter().chain(&commit.pieces).copied())?;
         let mut reached = self.series.step(engine, from, tree, &commit.message)?;
         if commit.wording == Wording::Ours && reached.findings.iter().any(|it| it.rule == Rule::FalseRefactor)
@@ -205,20 +201,50 @@ impl Search<'_> {
             let message = format!("\"{subject}\" is {}", finding.message);
             return Ok(Attempt::Mislabelled(Box::new(Finding { message, ..finding.clone() })));
         }
-        let is_flawless = |findings: &[Finding]| !findings.iter().any(|it| is_label(&it) || self.is_flaw(it));
-        let cycle = tdd::Cycle {
-            split: self.split,
-            series: &self.series,
-            from,
-            earlier: &earlier,
-            is_flawless: &is_flawless,
-        };
-        let pair = if self.tdd { cycle.pair(engine, &commit, tree)? } else { None };
+        let pair = if self.tdd { self.red_and_green(engine, &earlier, &commit, tree)? } else { None };
         let (commits, point) = pair.unwrap_or_else(|| {
-            let message = tdd::marked(&commit.message);
+            let message = marked(&commit.message);
             (vec![Verified { message, pieces: commit.pieces, tree, summary: reached.summary }], reached.point)
         });
         Ok(Attempt::Passed(Box::new(Done { planned, commits, point })))
+    }
+
+    /// Where the commits that have passed so far end.
+    fn point(&self) -> &Point {
+        self.done.last().map_or(&self.start, |done| &done.point)
+    }
+
+    /// Makes a red and a green that end at `tree`, if the commit's tests fail on behaviour without its code.
+    fn red_and_green(
+        &self,
+        engine: &mut Engine<'_>,
+        earlier: &[usize],
+        commit: &Planned,
+        tree: Oid,
+    ) -> Result<Option<(Vec<Verified>, Point)>> {
+        let facts = &self.split.facts;
+        let (tests, code): (Vec<usize>, Vec<usize>) =
+            commit.pieces.iter().partition(|&&it| facts[it].in_tests);
+        let has_code = code.iter().any(|&piece| matches!(facts[piece].role, Role::Code | Role::Import));
+        let message = Message::new(&commit.message);
+        if tests.is_empty() || !has_code || matches!(message.label, Label::Red | Label::Green) {
+            return Ok(None);
+        }
+        let red_tree = self.split.work.tree(engine.repo, earlier.iter().chain(&tests).copied())?;
+        let steps = [
+            (self.split.expectation(&tests), tests, red_tree),
+            (format!("green: {}", message.without_type()), code, tree),
+        ];
+        let (mut commits, mut point) = (Vec::new(), self.point().clone());
+        for (message, pieces, tree) in steps {
+            let reached = self.series.step(engine, &point, tree, &message)?;
+            if reached.findings.iter().any(|it| FALSE_LABELS.contains(&it.rule) || self.is_flaw(it)) {
+                return Ok(None);
+            }
+            commits.push(Verified { message: marked(&message), pieces, tree, summary: reached.summary });
+            point = reached.point;
+        }
+        Ok(Some((commits, point)))
     }
 
     /// Whether a finding is the fault of this grouping. A test that is missing for a while counts too.
@@ -251,4 +277,16 @@ fn merged(stuck: &[Stuck], members: &[usize]) -> Planned {
         wording: if written.is_empty() { Wording::Ours } else { Wording::Theirs },
         pieces: all().flat_map(|planned| planned.pieces.clone()).collect(),
     }
+}
+
+/// Adds to a red's or a green's message the trailer that says that it was split afterwards.
+fn marked(text: &str) -> String {
+    let message = Message::new(text);
+    if !matches!(message.label, Label::Red | Label::Green) || message.was_split() {
+        return text.to_owned();
+    }
+    let is_trailer = |line: &str| line.split_once(": ").is_some_and(|(key, _)| !key.contains(' '));
+    let ends_in_trailers = text.rsplit_once("\n\n").is_some_and(|(_, last)| last.lines().all(is_trailer));
+    let gap = if ends_in_trailers { "\n" } else { "\n\n" };
+    format!("{text}{gap}{SPLIT_TRAILER}: split afterwards; the test need not have come first")
 }

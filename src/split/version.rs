@@ -56,11 +56,9 @@ impl Version {
         let (mut owners, mut by_name) = (vec![None; starts.len() - 1], HashMap::<_, ByOuter>::new());
         for (index, block) in blocks.iter().enumerate() {
             by_name.entry(block.name.clone()).or_default().entry(block.outer).or_default().push(index);
-            owners
-                .iter_mut()
-                .skip(block.lines.start)
-                .take(block.lines.len())
-                .for_each(|it| *it = Some(index));
+            for owner in owners.iter_mut().take(block.lines.end).skip(block.lines.start) {
+                *owner = Some(index);
+            }
         }
         Self {
             code: source.as_ref().map_or_else(|| bytes.clone(), |it| it.without(&it.prose())),
@@ -105,7 +103,7 @@ impl Version {
         self.block_words[block].get_or_init(|| self.words(&self.blocks[block].lines))
     }
 
-    /// Those of one entry of a listing, given as bytes.
+    /// The words of one entry of a listing, which is given as a range of bytes.
     pub(super) fn words_of_entry(&self, entry: &Range<usize>) -> Words {
         words_of(&String::from_utf8_lossy(&self.bytes[entry.clone()])).map(str::to_owned).collect()
     }
@@ -179,7 +177,7 @@ impl Version {
         self.inline_tests.iter().any(|code| code.start < last && last <= code.end)
     }
 
-    /// Changes with what the block does. Empty for none, and for one that does nothing.
+    /// Digests what a block does. The result is empty for no block, and for one that does nothing.
     pub(super) fn digest(&self, block: Option<usize>) -> &str {
         let Some((block, source)) = block.zip(self.source.as_ref()) else { return "" };
         self.digests[block].get_or_init(|| source.digest(&self.span(&self.blocks[block].lines), &[]))

@@ -71,7 +71,7 @@ impl Work {
                 study(&file, &cut);
                 work.pieces.push(Piece { id, file: work.files.len(), cut });
             }
-            // A tree takes many times the memory of its text.
+            // A syntax tree takes many times the memory of its text.
             file.old.source.iter_mut().chain(&mut file.new.source).for_each(Source::drop_tree);
             work.files.push(file);
         }
@@ -99,10 +99,8 @@ impl Work {
             let is_whole = cuts.len() == file.pieces.len();
             let entry = if is_whole { *new } else { file.partly(repo, &cuts)? };
             edits.entry(old_path.clone()).or_insert(None);
-            edits.insert(
-                if is_whole || cuts.contains(&&Cut::Rename) { path } else { old_path }.clone(),
-                entry,
-            );
+            let place = if is_whole || cuts.contains(&&Cut::Rename) { path } else { old_path };
+            edits.insert(place.clone(), entry);
         }
         repo.edit_tree(self.base, &edits)
     }
@@ -127,23 +125,13 @@ impl File {
         let (hunks, mut cuts) = cut::cut(&old, &new);
         if let Some((before, after)) = delta.old.zip(delta.new).filter(|_| is_text) {
             cuts.splice(0..0, (before.mode != after.mode).then_some(Cut::Mode));
-            cuts.splice(0..0, (delta.is_rename()).then_some(Cut::Rename));
+            cuts.splice(0..0, delta.is_rename().then_some(Cut::Rename));
         }
         if cuts.is_empty() || delta.new.is_none() {
             cuts = vec![Cut::Whole];
         }
-        Ok((
-            Self {
-                part: classifier.part_by_path(&delta.path),
-                package: PathBuf::new(),
-                delta,
-                old,
-                new,
-                pieces: 0..0,
-                hunks,
-            },
-            cuts,
-        ))
+        let part = classifier.part_by_path(&delta.path);
+        Ok((Self { delta, part, package: PathBuf::new(), old, new, pieces: 0..0, hunks }, cuts))
     }
 
     /// Whether its words may mean something in `other`, which is in its own package or in one that it names.
@@ -178,7 +166,7 @@ impl File {
         }
     }
 
-    /// Leaves out line numbers, so that an edit elsewhere does not change it.
+    /// Digests a piece without its line numbers, so that an edit elsewhere does not change the result.
     fn fingerprint(&self, cut: &Cut) -> String {
         let Delta { old_path, path, old, new } = &self.delta;
         let content = match (cut, self.hunks_of(cut).first()) {
@@ -193,6 +181,7 @@ impl File {
         store::sha256(format!("{path:?} {content}"))
     }
 
+    /// Writes the old file with only these cuts applied.
     fn partly(&self, repo: &Repo, cuts: &[&Cut]) -> Result<Option<Entry>> {
         let Some(new) = self.delta.new else { return Ok(None) };
         let mut chosen: HashMap<usize, Vec<&Range<usize>>> = HashMap::new();

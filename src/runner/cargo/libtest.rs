@@ -113,10 +113,8 @@ impl Section<'_> {
                 report.add(unit.clone(), Failure::new(kind, &message));
                 results.extend(block.crashed(&text).filter(|_| !was_cut_off));
             } else if !block.is_consistent {
-                report.add(
-                    unit.clone(),
-                    Failure::new(ErrorKind::Unrecognised, "test results do not add up to their summary"),
-                );
+                let message = "test results do not add up to their summary";
+                report.add(unit.clone(), Failure::new(ErrorKind::Unrecognised, message));
                 continue;
             }
             results.extend(block.results(run));
@@ -198,11 +196,8 @@ impl<'a> Block<'a> {
             if let Some([passed, failed, ..]) = totals.filter(|totals| totals.iter().sum::<usize>() == count)
             {
                 for (name, outcome) in &mut block.statuses {
-                    outcome.get_or_insert(if listed_failures.contains(name) {
-                        Outcome::Failed
-                    } else {
-                        Outcome::Passed
-                    });
+                    let is_listed = listed_failures.contains(name);
+                    outcome.get_or_insert(if is_listed { Outcome::Failed } else { Outcome::Passed });
                 }
                 let with = |outcome| block.statuses.iter().filter(|(_, it)| *it == Some(outcome)).count();
                 block.is_consistent = with(Outcome::Passed) <= passed && with(Outcome::Failed) <= failed;

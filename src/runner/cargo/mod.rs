@@ -23,6 +23,7 @@ use super::report::{Report, RunProblem};
 use super::shell::{Direct, join};
 use crate::lang::Language;
 use crate::process::Exit;
+use crate::store;
 use crate::test_id::TestId;
 
 pub(super) static CARGO: Runner = Runner {
@@ -44,16 +45,13 @@ static RUST: Platform = Platform {
 
 fn installed(_checkout: &Path, _dir: &Path) -> Vec<PathBuf> {
     let home = |name: &str, default: &str| {
-        std::env::var_os(name)
-            .map(PathBuf::from)
-            .or(dirs::home_dir().map(|home| home.join(default)))
-            .unwrap_or_default()
+        let usual = dirs::home_dir().map(|home| home.join(default)).unwrap_or_default();
+        std::env::var_os(name).map_or(usual, PathBuf::from)
     };
     // rustup's `cargo` stays the same file when the toolchain behind it changes.
     let rustup = home("RUSTUP_HOME", ".rustup");
-    let installed = std::fs::read_dir(rustup.join("toolchains")).into_iter().flatten().flatten();
-    let mut files: Vec<PathBuf> = installed.map(|entry| entry.path().join("bin/rustc")).collect();
-    files.sort();
+    let toolchains = store::list(&rustup.join("toolchains"));
+    let mut files: Vec<PathBuf> = toolchains.iter().map(|folder| folder.join("bin/rustc")).collect();
     files.extend([rustup.join("settings.toml"), home("CARGO_HOME", ".cargo").join("config.toml")]);
     files
 }

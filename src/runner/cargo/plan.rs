@@ -73,9 +73,8 @@ impl<'t> Plan<'t> {
             };
             for test in selected.iter().filter(holds) {
                 if target.has_doctests && (test.is_doctest() || test.names.is_empty()) {
-                    filters
-                        .doctests
-                        .insert(test.path.file_name().unwrap_or_default().to_string_lossy().into());
+                    let file = test.path.file_name().unwrap_or_default();
+                    filters.doctests.insert(file.to_string_lossy().into());
                 }
                 if target.has_tests && !test.is_doctest() {
                     filters.tests.insert(test.names.join("::").split(ANY_TEXT).next().unwrap_or("").into());
@@ -85,7 +84,7 @@ impl<'t> Plan<'t> {
         }
         // Asking for a target by name is an error where `cargo test` would skip it.
         if targets.iter().any(|target| target.needs_features) {
-            return Self { filters: None, ..everything() };
+            return everything();
         }
         Self { targets, filters: Some(filters) }
     }

@@ -71,10 +71,8 @@ pub(super) fn list(run: &Run<'_>, cargo: &str) -> Result<Listing> {
     thread_local! {
         static LAST: RefCell<Option<(String, Vec<Target>)>> = const { RefCell::new(None) };
     }
-    let files = run
-        .files
-        .iter()
-        .map(|(path, entry)| (path, (Language::of(path) != Some(Language::RUST)).then_some(entry)));
+    let is_rust = |path| Language::of(path) == Some(Language::RUST);
+    let files = run.files.iter().map(|(path, entry)| (path, (!is_rust(path)).then_some(entry)));
     let key = store::sha256(format!("{cargo} {:?} {:?}", run.dir(), Vec::from_iter(files)));
     // A build command may write sources of its own.
     if let Some((_, targets)) =

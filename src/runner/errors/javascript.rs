@@ -36,7 +36,6 @@ static NOT_CALLABLE: LazyLock<Regex> = crate::pattern!(
 struct Place {
     path: PathBuf,
     line: usize,
-    in_production: bool,
 }
 
 /// Reads an error as Node prints it: a name, a message, then frames.
@@ -47,9 +46,9 @@ pub(in crate::runner) fn facts(run: &Run<'_>, text: &str) -> Failure {
     let headline = message.lines().next().unwrap_or_default();
     let place = FRAME.captures_iter(text).find_map(|frame| {
         let path = run.in_tree(&frame[1].replace("%20", " ")).filter(|path| run.root.join(path).is_file())?;
-        Some(Place { in_production: (run.is_production)(&path), line: frame[2].parse().ok()?, path })
+        Some(Place { line: frame[2].parse().ok()?, path })
     });
-    let in_production = place.as_ref().is_some_and(|place| place.in_production);
+    let in_production = place.as_ref().is_some_and(|place| (run.is_production)(&place.path));
     let kind = if text.is_empty() {
         ErrorKind::Unrecognised
     } else if TOO_SLOW.is_match(headline) {

@@ -123,16 +123,11 @@ pub(super) fn printed(run: &Run<'_>, output: &str) -> Vec<Failure> {
             let function = if found.name("file").is_some() && found.name("function").is_none() {
                 "<module>"
             } else {
-                shown
-                    .take()
-                    .filter(|_| found.name("short").is_some())
-                    .map_or(text(["function", "name"]), |it| it.as_str())
+                let shown = shown.take().filter(|_| found.name("short").is_some());
+                shown.map_or(text(["function", "name"]), |it| it.as_str())
             };
-            raised.frames.push(Frame {
-                file: text(["file", "short"]).into(),
-                function: function.into(),
-                forwards: false,
-            });
+            let file = text(["file", "short"]).to_owned();
+            raised.frames.push(Frame { file, function: function.to_owned(), forwards: false });
             // pytest's long form gives the error first, and its place afterwards.
             if found.name("last").is_some() && !raised.types.is_empty() {
                 finish(&mut raised);

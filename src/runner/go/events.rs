@@ -117,8 +117,8 @@ impl Events {
             }
             if let Some(own) = own.filter(|_| !explained || stopped) {
                 let is_build = own.output.contains(" failed]");
-                let errors = self.build_output.lines().filter(|line| is_build && !line.starts_with('#'));
-                let message = crash.or(errors.into_iter().next()).unwrap_or(&own.output);
+                let error = self.build_output.lines().find(|line| is_build && !line.starts_with('#'));
+                let message = crash.or(error).unwrap_or(&own.output);
                 report.add(TestId::of_unit(&unit), Failure::to_load(message));
             }
         }

@@ -74,20 +74,14 @@ impl Results {
         for file in &self.test_results {
             let unit = run.unit(&file.name);
             for test in &file.assertion_results {
+                let error = test.failure_messages.iter().flatten().next().map_or("", String::as_str);
                 let result = match test.status.as_str() {
                     "passed" => TestResult::passed(),
-                    "failed" => {
-                        facts(run, test.failure_messages.iter().flatten().next().map_or("", String::as_str))
-                            .into()
-                    }
+                    "failed" => facts(run, error).into(),
                     _ => TestResult::skipped(),
                 };
-                add(
-                    run,
-                    &mut report,
-                    TestId::new(&unit, test.ancestor_titles.iter().chain([&test.title])),
-                    result,
-                );
+                let id = TestId::new(&unit, test.ancestor_titles.iter().chain([&test.title]));
+                add(run, &mut report, id, result);
             }
             if file.status == "failed" && file.assertion_results.iter().all(|test| test.status != "failed") {
                 let message = anstream::adapter::strip_str(&file.message).to_string();

@@ -60,12 +60,10 @@ fn steps(manifest: &Value, script: &str, depth: usize) -> Vec<String> {
                 let is_named = |name: &str| {
                     name == pattern || pattern.strip_suffix('*').is_some_and(|start| name.starts_with(start))
                 };
-                let scripts =
-                    manifest["scripts"].as_object().into_iter().flatten().filter(|(name, _)| is_named(name));
-                all.extend(
-                    scripts
-                        .flat_map(|(_, text)| steps(manifest, text.as_str().unwrap_or_default(), depth + 1)),
-                );
+                let scripts = manifest["scripts"].as_object().into_iter().flatten();
+                for (_, text) in scripts.filter(|(name, _)| is_named(name)) {
+                    all.extend(steps(manifest, text.as_str().unwrap_or_default(), depth + 1));
+                }
             }
             continue;
         }
@@ -97,11 +95,8 @@ fn from_script(manifest: &Value, dir: &Path, runners: Runners) -> Vec<Suite> {
     // The build and the runner each get a shell of their own, so both need the steps that set one up.
     let mut preparations: Vec<String> = Vec::new();
     for step in steps(manifest, &format!("{} && {}", script("pretest"), script("test")), 0) {
-        match runners
-            .started_by(&step)
-            .into_iter()
-            .find(|runner| runner.language() == Some(Language::JAVASCRIPT))
-        {
+        let started = runners.started_by(&step);
+        match started.into_iter().find(|runner| runner.language() == Some(Language::JAVASCRIPT)) {
             Some(runner) => {
                 let call = COVERAGE.replace(&step, "$2 ").trim().to_owned();
                 let mut suite =
@@ -149,11 +144,8 @@ fn from_files(
     }
     let scripts = ["js", "ts", "tsx"].into_iter().flat_map(|end| ending(&project.files, end));
     let is_own = |path: &&Path| {
-        path.starts_with(dir)
-            && path
-                .ancestors()
-                .find(|outer| project.files.contains(outer.join("package.json")))
-                .is_none_or(|it| it == dir)
+        let package = path.ancestors().find(|outer| project.files.contains(outer.join("package.json")));
+        path.starts_with(dir) && package.is_none_or(|it| it == dir)
     };
     for path in scripts.filter(|path| TEST_FILE.is_match(&path.to_string_lossy())).filter(is_own).take(10) {
         let text = project.read(path)?;

@@ -39,19 +39,14 @@ pub(super) fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suit
     };
     for file in ending(&project.files, ".py").filter(is_test) {
         let nearest = |dirs: &[PathBuf]| file.ancestors().find(|dir| dirs.iter().any(|known| known == dir));
-        homes
-            .entry(nearest(&configured).or(nearest(&projects)).unwrap_or(Path::new("")))
-            .or_default()
-            .push(file);
+        let home = nearest(&configured).or(nearest(&projects)).unwrap_or(Path::new(""));
+        homes.entry(home).or_default().push(file);
     }
     let mut suites = Vec::new();
     for (dir, tests) in homes {
         let is_configured = configured.iter().any(|known| known == dir);
-        let texts: Vec<String> = tests
-            .iter()
-            .take(if is_configured { 0 } else { 40 })
-            .map(|it| project.read(it))
-            .collect::<Result<_>>()?;
+        let sample = tests.iter().take(if is_configured { 0 } else { 40 });
+        let texts: Vec<String> = sample.map(|it| project.read(it)).collect::<Result<_>>()?;
         let holding: Vec<&String> =
             texts.iter().filter(|text| text.contains("def test") || text.contains("load_tests")).collect();
         // A script that happens to be called `test_something.py` makes no suite.

@@ -77,10 +77,8 @@ fn run_recorded(run: &mut Run<'_>, command: &str) -> Result<(Finished, Report)> 
     let by_file = |tests: &[SourceTest]| {
         let mut files: BTreeMap<String, Vec<Vec<String>>> = BTreeMap::new();
         for test in tests {
-            files
-                .entry(run.root.join(&test.path).to_string_lossy().into())
-                .or_default()
-                .push(test.names.clone());
+            let file = run.root.join(&test.path).to_string_lossy().into_owned();
+            files.entry(file).or_default().push(test.names.clone());
         }
         files
     };
@@ -133,12 +131,9 @@ fn results(run: &Run<'_>, records: &[Record], exit: Exit) -> BTreeMap<TestId, Te
             *known = result;
         }
     }
-    let unfinished = match exit {
+    let unfinished = TestResult::from(match exit {
         Exit::TimedOut => Failure::new(ErrorKind::Timeout, "it was still running at the time limit"),
         _ => Failure::new(ErrorKind::ProcessEnded, "the process ended during this test"),
-    };
-    results
-        .into_iter()
-        .map(|(id, result)| (id, result.unwrap_or_else(|| unfinished.clone().into())))
-        .collect()
+    });
+    results.into_iter().map(|(id, result)| (id, result.unwrap_or_else(|| unfinished.clone()))).collect()
 }

@@ -35,23 +35,14 @@ fn arguments(run: &Run<'_>) -> String {
         Language::of(path) == Some(Language::PYTHON)
             && path.file_name().is_some_and(|it| it.to_string_lossy().starts_with("test_"))
     };
-    let folders: Vec<&Path> = run
-        .files
-        .paths()
-        .filter(is_test)
-        .filter_map(|path| path.strip_prefix(run.suite.dir()).ok()?.parent())
-        .collect();
-    let shared = folders
-        .first()
-        .and_then(|first| first.ancestors().find(|outer| folders.iter().all(|it| it.starts_with(outer))));
-    let plain = shared
-        .into_iter()
-        .flat_map(Path::ancestors)
-        .find(|folder| !dir.join(folder).join("__init__.py").exists());
+    let tests = run.files.paths().filter(is_test);
+    let folders: Vec<&Path> =
+        tests.filter_map(|path| path.strip_prefix(run.suite.dir()).ok()?.parent()).collect();
+    let holds_all = |outer: &&Path| folders.iter().all(|it| it.starts_with(outer));
+    let mut shared = folders.first().into_iter().flat_map(|first| first.ancestors()).filter(holds_all);
+    let plain = shared.find(|folder| !dir.join(folder).join("__init__.py").exists());
     let start = quote(Path::new(".").join(plain.unwrap_or(Path::new(""))));
     let ends_in_test = run.files.paths().any(|path| path.to_string_lossy().ends_with("_test.py"));
-    format!(
-        "-m unittest discover -s {start} -p {}",
-        quote(if ends_in_test { "*test*.py" } else { "test*.py" })
-    )
+    let pattern = quote(if ends_in_test { "*test*.py" } else { "test*.py" });
+    format!("-m unittest discover -s {start} -p {pattern}")
 }

@@ -11,7 +11,7 @@ use crate::split::work::{File, Work};
 
 /// Shorter code is the same in two places by chance.
 const SHORTEST_MOVE: usize = 20;
-/// As many like replacements of one word are a rename.
+/// The same replacement of one word, made this often, is a rename.
 const FEWEST_REPLACEMENTS: usize = 3;
 
 type Index = HashMap<String, Vec<usize>>;
@@ -35,10 +35,9 @@ impl<'w> Names<'w> {
                 defined.entry(name).or_default().push(piece);
             }
             own.undefines.iter().for_each(|name| undefined.entry(name.clone()).or_default().push(piece));
-            edited
-                .entry(own.name.clone())
-                .or_default()
-                .extend((!own.is_new && !own.is_removal).then_some(piece));
+            if !own.is_new && !own.is_removal {
+                edited.entry(own.name.clone()).or_default().push(piece);
+            }
         }
         Self { work, facts, defined, undefined, edited }
     }
@@ -134,11 +133,11 @@ fn bind_files(bonds: &mut Bonds<'_>) {
 
 fn bind_blocks(bonds: &mut Bonds<'_>) {
     let work = bonds.work;
-    let is_live = |facts: &Facts| matches!(facts.role, Role::Code | Role::Test);
-    bonds
-        .join_by(|piece, facts| Some((work.pieces[piece].file, facts.new_block.filter(|_| is_live(facts))?)));
-    bonds
-        .join_by(|piece, facts| Some((work.pieces[piece].file, facts.old_block.filter(|_| is_live(facts))?)));
+    let in_block = |piece: usize, facts: &Facts, block: Option<usize>| {
+        matches!(facts.role, Role::Code | Role::Test).then_some((work.pieces[piece].file, block?))
+    };
+    bonds.join_by(|piece, facts| in_block(piece, facts, facts.new_block));
+    bonds.join_by(|piece, facts| in_block(piece, facts, facts.old_block));
     // Overloads, and a declaration with its branches for each platform.
     bonds.join_by(|piece, facts| {
         let block = &work.file_of(piece).new.blocks[facts.new_block.filter(|_| facts.role == Role::Code)?];

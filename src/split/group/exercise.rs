@@ -143,13 +143,8 @@ fn signs(bonds: &Bonds<'_>) -> Signs {
         for _ in 0..2 {
             let outwards = |&block: &usize| {
                 let block = &file.new.blocks[block];
-                callers
-                    .get(&block.name)
-                    .filter(|it| it.len() <= MOST_GROUPS)
-                    .into_iter()
-                    .flatten()
-                    .copied()
-                    .chain(block.outer)
+                let few = callers.get(&block.name).filter(|it| it.len() <= MOST_GROUPS);
+                few.into_iter().flatten().copied().chain(block.outer)
             };
             reached = reached.iter().flat_map(outwards).collect();
             for name in reached.iter().map(|&block| &file.new.blocks[block].name) {
@@ -164,12 +159,11 @@ fn signs(bonds: &Bonds<'_>) -> Signs {
 /// For each word, the functions of production code that have it.
 fn callers_in(side: &Version) -> HashMap<String, Vec<usize>> {
     let mut callers: HashMap<String, Vec<usize>> = HashMap::new();
-    for block in (0..side.blocks.len())
-        .filter(|&it| side.blocks[it].shape == Shape::Function && !side.is_inline_test(it))
-    {
-        side.words_of_block(block)
-            .iter()
-            .for_each(|word| callers.entry(word.clone()).or_default().push(block));
+    let is_function = |&it: &usize| side.blocks[it].shape == Shape::Function && !side.is_inline_test(it);
+    for block in (0..side.blocks.len()).filter(is_function) {
+        for word in side.words_of_block(block) {
+            callers.entry(word.clone()).or_default().push(block);
+        }
     }
     callers
 }

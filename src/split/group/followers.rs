@@ -41,11 +41,8 @@ impl Followers {
             for (&piece, follower) in &self.0 {
                 let place = match follower {
                     Follower::Brought(leaders) => leaders.iter().filter_map(|it| places.get(it)).min(),
-                    Follower::Released(leaders) => leaders
-                        .iter()
-                        .map(|it| places.get(it))
-                        .collect::<Option<Vec<_>>>()
-                        .and_then(|all| all.into_iter().max()),
+                    Follower::Released(leaders) if leaders.iter().any(|it| !places.contains_key(it)) => None,
+                    Follower::Released(leaders) => leaders.iter().filter_map(|it| places.get(it)).max(),
                 };
                 if let Some(&place) = place {
                     has_moved |= places.insert(piece, place) != Some(place);
@@ -112,11 +109,10 @@ impl Followers {
         for pieces in sets.into_values() {
             let mut brought: Vec<usize> =
                 pieces.iter().flat_map(|&it| users.of_dependency(bonds, it, true)).collect();
-            let created = pieces
-                .iter()
-                .map(|&it| work.file_of(it))
-                .filter(|it| it.delta.old.is_none() && !is_lock_file(&it.delta.path));
-            created.take(1).for_each(|file| brought.extend(new_below(bonds, &file.delta.path)));
+            let mut files = pieces.iter().map(|&it| work.file_of(it));
+            if let Some(created) = files.find(|it| it.delta.old.is_none() && !is_lock_file(&it.delta.path)) {
+                brought.extend(new_below(bonds, &created.delta.path));
+            }
             let released: Vec<usize> =
                 pieces.iter().flat_map(|&it| users.of_dependency(bonds, it, false)).collect();
             let follower = match (brought.is_empty(), released.is_empty()) {

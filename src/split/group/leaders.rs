@@ -31,18 +31,15 @@ impl<'w> Users<'w> {
         if is_starting { &self.starting } else { &self.stopping }.get(word).map_or(&[], Vec::as_slice)
     }
 
-    /// Those in the same file as `piece`, apart from imports.
+    /// Finds the users of these words in the same file as `piece`, apart from imports.
     fn beside(&self, bonds: &Bonds<'_>, piece: usize, words: &Words, is_starting: bool) -> Vec<usize> {
         let file = &bonds.work.file_of(piece).pieces;
         let in_file = |word: &String| {
             let all = self.of(word, is_starting);
             all[all.partition_point(|it| *it < file.start)..].iter().copied().take_while(|it| *it < file.end)
         };
-        words
-            .iter()
-            .flat_map(in_file)
-            .filter(|&it| it != piece && bonds.facts[it].role != Role::Import)
-            .collect()
+        let is_user = |&it: &usize| it != piece && bonds.facts[it].role != Role::Import;
+        words.iter().flat_map(in_file).filter(is_user).collect()
     }
 
     /// The tests that name a new fixture, or that it is the snapshot of.
@@ -50,11 +47,8 @@ impl<'w> Users<'w> {
         let name = module_name(bonds.work.path_of(piece));
         let words: Vec<&str> = words_of(&name).collect();
         let first = words.first().map_or(&[][..], |word| self.of(word, true));
-        first
-            .iter()
-            .copied()
-            .filter(|&it| words.iter().all(|word| bonds.facts[it].after.contains(*word)))
-            .collect()
+        let names_it = |&it: &usize| words.iter().all(|word| bonds.facts[it].after.contains(*word));
+        first.iter().copied().filter(names_it).collect()
     }
 
     /// Code that imports a package which this piece of a manifest adds, or drops.
@@ -81,10 +75,8 @@ impl<'w> Users<'w> {
 pub(super) fn new_below(bonds: &Bonds<'_>, path: &Path) -> Vec<usize> {
     let is_below = |it: &Path| it != path && path.parent().is_some_and(|folder| it.starts_with(folder));
     let files = bonds.work.files.iter().filter(|it| it.delta.old.is_none() && is_below(&it.delta.path));
-    files
-        .flat_map(|it| it.pieces.clone())
-        .filter(|&it| matches!(bonds.facts[it].role, Role::Code | Role::Test))
-        .collect()
+    let is_code = |&it: &usize| matches!(bonds.facts[it].role, Role::Code | Role::Test);
+    files.flat_map(|it| it.pieces.clone()).filter(is_code).collect()
 }
 
 /// The pieces in the same file that could use this one without naming it.
@@ -103,6 +95,7 @@ fn neighbours(bonds: &Bonds<'_>, piece: usize) -> Vec<usize> {
         .collect()
 }
 
+/// Finds the pieces that use a new test helper.
 pub(super) fn helped(bonds: &Bonds<'_>, users: &Users<'_>, piece: usize) -> Vec<usize> {
     let defined = &bonds.facts[piece].defines;
     let mut found = users.beside(bonds, piece, defined, true);

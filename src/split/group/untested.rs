@@ -8,7 +8,7 @@ use crate::split::facts::{Facts, Role};
 
 /// An edit that gains and loses at most this many words may be mechanical.
 const MOST_WORDS: usize = 6;
-/// It is, if it is made in this many places.
+/// Such an edit counts as mechanical if it is made in this many places.
 const FEWEST_PLACES: usize = 3;
 /// Unrelated fixes share these by chance.
 const COMMON: &str = "None True False and else false if in is len let nil not null or return self this true";
