@@ -28,18 +28,16 @@ pub(super) fn start(event: &Event, project: &Project) -> Result<Answer> {
     session.once(event, |memory| {
         let mut lines = current_state(event, project);
         if project.config.workflow == Workflow::Spec {
-            lines.push(
-                "A new source file needs a spec (`git stdd spec new NAME`) and a test first.".to_owned(),
-            );
+            lines.push("A new source file needs a spec (`git stdd spec new NAME`) and a test first.".into());
         }
         // The other hosts read the rules from files.
-        lines.extend(
-            matches!(event.host.name, Name::Codex | Name::Gemini).then(|| plugin::rules().to_owned()),
-        );
+        if matches!(event.host.name, Name::Codex | Name::Gemini) {
+            lines.push(plugin::rules().to_owned());
+        }
         // Feedback for a session that is over goes to the next one here.
         let is_ours = |id: &str| id == event.session || Session::new(project, id).has_ended();
         lines.extend(project.queue().collect(|card| card.root == project.root() && is_ours(&card.session))?);
-        memory.turn.mark_start(project, &session);
+        memory.turn.mark_start(&session);
         Ok(Answer::remark(&lines))
     })
 }
@@ -48,7 +46,7 @@ pub(super) fn prompt(event: &Event, project: &Project) -> Result<Answer> {
     let session = Session::new(project, &event.session);
     session.once(event, |memory| {
         memory.told.clear();
-        memory.turn.begin(project, &session);
+        memory.turn.begin(&session);
         let mut lines = current_state(event, project);
         lines.append(&mut memory.owed);
         lines.extend(project.queue().collect(|card| card.session == event.session)?);

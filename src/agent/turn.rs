@@ -4,7 +4,6 @@ use anyhow::Result;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::project::Project;
 use super::session::Session;
 use crate::change::Span;
 use crate::git::{Commit, Oid, Repo};
@@ -39,13 +38,14 @@ impl Mark {
 
 impl Turn {
     /// Marks the files as they are now, since what changed between turns is the user's doing.
-    pub(super) fn mark_start(&mut self, project: &Project, session: &Session<'_>) {
+    pub(super) fn mark_start(&mut self, session: &Session<'_>) {
         // A turn that was cut short goes on, if it has written anything.
         let is_under_way = self.began.is_some_and(|began| session.writers_since(began.into()).0);
-        if is_under_way || self.blocks > 0 || !project.may_run() {
+        if is_under_way || self.blocks > 0 || !session.project.may_run() {
             return;
         }
-        let now = project.with_engine(|engine| Mark::new(engine.repo, engine.repo.working_tree()?)).ok();
+        let now =
+            session.project.with_engine(|engine| Mark::new(engine.repo, engine.repo.working_tree()?)).ok();
         self.settled = now.as_ref().map(|now| now.tree.clone());
         self.is_unproven &=
             self.start.as_ref().zip(now.as_ref()).is_some_and(|(start, now)| start.head == now.head);
@@ -54,8 +54,8 @@ impl Turn {
         }
     }
 
-    pub(super) fn begin(&mut self, project: &Project, session: &Session<'_>) {
-        self.mark_start(project, session);
+    pub(super) fn begin(&mut self, session: &Session<'_>) {
+        self.mark_start(session);
         // The clock that stamps files lags a little.
         self.began.get_or_insert(Utc::now() - TimeDelta::milliseconds(10));
     }

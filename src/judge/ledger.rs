@@ -54,16 +54,16 @@ struct Line {
 
 #[derive(Default, Serialize)]
 pub(crate) struct Summary {
-    pub(crate) red: BTreeMap<String, usize>,
-    pub(crate) green: BTreeMap<String, usize>,
-    pub(crate) stops: BTreeMap<String, usize>,
-    pub(crate) killed: usize,
-    pub(crate) scored: usize,
-    pub(crate) smells: BTreeMap<String, usize>,
-    pub(crate) approved: usize,
-    pub(crate) rejected: usize,
+    red: BTreeMap<String, usize>,
+    green: BTreeMap<String, usize>,
+    stops: BTreeMap<String, usize>,
+    killed: usize,
+    scored: usize,
+    smells: BTreeMap<String, usize>,
+    approved: usize,
+    rejected: usize,
     /// Lines that could not be read, such as one cut short by a full disk.
-    pub(crate) unread: usize,
+    unread: usize,
 }
 
 impl Summary {

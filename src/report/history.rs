@@ -5,7 +5,7 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::gates::history::Entry;
 use crate::gates::prove::Verdict;
 
-pub(crate) fn counts(findings: &[Finding]) -> String {
+pub(super) fn counts(findings: &[Finding]) -> String {
     let count = |severity: Severity| {
         text::counted(findings.iter().filter(|finding| finding.severity == severity).count(), severity.name())
     };
@@ -33,7 +33,7 @@ pub(super) fn mark(findings: &[Finding]) -> (anstyle::Style, &'static str) {
     }
 }
 
-pub(crate) fn as_text(title: &str, entries: &[Entry], findings: &[Finding]) -> String {
+pub(super) fn as_text(title: &str, entries: &[Entry], findings: &[Finding]) -> String {
     let (style, word) = mark(findings);
     let commits = text::counted(entries.len(), "commit");
     let mut out =

@@ -9,6 +9,6 @@ pub(crate) mod progress;
 pub(crate) mod proof;
 pub(crate) mod run;
 pub(crate) mod sarif;
-pub(crate) mod score;
+mod score;
 pub(crate) mod split;
 pub(crate) mod text;

@@ -20,7 +20,7 @@ pub(super) fn counts(score: &Score) -> String {
     )
 }
 
-pub(crate) fn as_text(title: &str, score: &Score) -> String {
+pub(super) fn as_text(title: &str, score: &Score) -> String {
     let (style, word) = match score.findings.iter().find(|finding| finding.is_error()) {
         Some(finding) if finding.rule == Rule::Inconclusive => (UNSURE, "inconclusive"),
         Some(_) => (BAD, "survivors"),

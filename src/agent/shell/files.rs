@@ -30,8 +30,10 @@ impl Shell<'_> {
             }
             "chmod" if arguments.first()?.ends_with("+x") => {}
             "chmod" => self.extend(&self.existing(arguments)),
-            "truncate" => self
-                .write_each(&Grammar::new("sr", "size reference").read(arguments).operands, Content::Unknown),
+            "truncate" => {
+                let files = Grammar::new("sr", "size reference").read(arguments).operands;
+                self.write_each(&files, Content::Unknown);
+            }
             "dd" => {
                 let targets: Vec<String> =
                     arguments.iter().filter_map(|it| Some(it.strip_prefix("of=")?.to_owned())).collect();

@@ -94,11 +94,16 @@ impl Shell<'_> {
         }
     }
 
-    fn is_too_deep(&mut self) -> bool {
+    /// Runs `work` one level deeper, unless that would pass the limit.
+    fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         if self.depth >= DEEPEST {
             self.effects.passed_limit = Some(format!("nests more than {DEEPEST} deep"));
+            return None;
         }
-        self.depth >= DEEPEST
+        self.depth += 1;
+        let result = work(self);
+        self.depth -= 1;
+        result
     }
 
     fn in_subshell<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -117,27 +122,21 @@ impl Shell<'_> {
 
     /// Returns what it prints, where that is plain to see.
     fn run<'t>(&mut self, node: Node<'t>, script: &str, streams: Streams<'t>) -> Option<String> {
-        if self.is_too_deep() {
-            return None;
-        }
-        self.depth += 1;
-        let output = match node.kind() {
+        self.nested(|shell| match node.kind() {
             "redirected_statement" => {
                 let body = node.child_by_field_name("body");
                 let own = parts(node).into_iter().filter(|part| Some(*part) != body);
                 let streams = Streams { redirects: own.chain(streams.redirects).collect(), ..streams };
                 match body {
-                    Some(body) => self.run(body, script, streams),
-                    None => self.redirected(script, streams, |_, _, _| Some(String::new())),
+                    Some(body) => shell.run(body, script, streams),
+                    None => shell.redirected(script, streams, |_, _, _| Some(String::new())),
                 }
             }
             // The grammar gives a whole list the redirections of its last command.
-            "list" | "pipeline" | "negated_command" => self.chain(node, script, streams),
-            "command" => self.command(node, script, streams),
-            _ => self.redirected(script, streams, |shell, _, _| shell.block(node, script)),
-        };
-        self.depth -= 1;
-        output
+            "list" | "pipeline" | "negated_command" => shell.chain(node, script, streams),
+            "command" => shell.command(node, script, streams),
+            _ => shell.redirected(script, streams, |inner, _, _| inner.block(node, script)),
+        })
     }
 
     fn chain<'t>(&mut self, node: Node<'t>, script: &str, streams: Streams<'t>) -> Option<String> {

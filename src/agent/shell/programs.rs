@@ -24,19 +24,17 @@ pub(crate) const SH: Grammar = Grammar::before_command("oO", "");
 impl Shell<'_> {
     /// Returns what it prints, where that is plain to see.
     pub(super) fn call(&mut self, mut words: Vec<String>, input: Option<String>) -> Option<String> {
-        if self.is_too_deep() {
-            return None;
-        }
-        let program = words.first()?.rsplit('/').next()?.to_owned();
-        words[0].clone_from(&program);
-        let arguments = &words[1..];
-        self.depth += 1;
-        let output = match WRAPPERS.iter().find(|(names, ..)| among(&program, names)) {
-            Some(wrapper) => self.in_subshell(|shell| shell.wrapped(&program, arguments, wrapper, input)),
-            None => self.unwrapped(&words, input),
-        };
-        self.depth -= 1;
-        output
+        self.nested(|shell| {
+            let program = words.first()?.rsplit('/').next()?.to_owned();
+            words[0].clone_from(&program);
+            let arguments = &words[1..];
+            match WRAPPERS.iter().find(|(names, ..)| among(&program, names)) {
+                Some(wrapper) => {
+                    shell.in_subshell(|inner| inner.wrapped(&program, arguments, wrapper, input))
+                }
+                None => shell.unwrapped(&words, input),
+            }
+        })
     }
 
     fn wrapped(

@@ -57,16 +57,16 @@ impl Shell<'_> {
 
     /// Lists the values that a node can have, with a backslash before whatever is not to be expanded.
     fn patterns(&mut self, node: Node<'_>, script: &str) -> Vec<String> {
-        let (written, unseen) = (text(node, script), || vec![UNSEEN.to_string()]);
-        if self.is_too_deep() {
-            return unseen();
-        }
-        self.depth += 1;
-        let patterns = match node.kind() {
+        self.nested(|shell| Some(shell.patterns_of_kind(node, script))).unwrap_or_else(|| vec![UNSEEN.into()])
+    }
+
+    fn patterns_of_kind(&mut self, node: Node<'_>, script: &str) -> Vec<String> {
+        let written = text(node, script);
+        match node.kind() {
             "word" if written == "~" || written.starts_with("~/") => {
                 self.variable("HOME").iter().map(|home| quoted(home) + &written[1..]).collect()
             }
-            "ansi_c_string" if written.contains('\\') => unseen(),
+            "ansi_c_string" if written.contains('\\') => vec![UNSEEN.into()],
             "raw_string" | "ansi_c_string" => {
                 vec![quoted(written.trim_start_matches('$').trim_matches('\''))]
             }
@@ -82,9 +82,7 @@ impl Shell<'_> {
             }
             _ if node.named_child_count() == 0 => vec![written.to_owned()],
             _ => self.expanded(node, script).iter().map(|value| quoted(value)).collect(),
-        };
-        self.depth -= 1;
-        patterns
+        }
     }
 
     pub(super) fn variable(&self, name: &str) -> Vec<String> {

@@ -17,16 +17,16 @@ use crate::process;
 use crate::test_id::SourceTest;
 
 #[derive(Default)]
-pub(crate) struct StopCheck {
-    pub(crate) findings: Vec<Finding>,
+pub(super) struct StopCheck {
+    pub(super) findings: Vec<Finding>,
     /// The tests that fail without the work.
-    pub(crate) proving: Vec<String>,
-    pub(crate) score: Score,
-    pub(crate) conclusion: Conclusion,
+    pub(super) proving: Vec<String>,
+    pub(super) score: Score,
+    pub(super) conclusion: Conclusion,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Conclusion {
+pub(super) enum Conclusion {
     Proven,
     /// Nothing is wrong, and no behaviour is claimed.
     NothingToProve,
@@ -35,7 +35,7 @@ pub(crate) enum Conclusion {
 }
 
 impl Conclusion {
-    pub(crate) fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Proven => "proven",
             Self::NothingToProve => "nothing-to-prove",
@@ -45,7 +45,7 @@ impl Conclusion {
 }
 
 /// Each of the three stages gets `share` of time, and what those before it left over.
-pub(crate) fn examine(
+pub(super) fn examine(
     engine: &mut Engine<'_>,
     span: &Span,
     mutants: usize,
