@@ -111,9 +111,9 @@ impl BorrowedFiles {
         };
         let is_manifest =
             |path: &Path| ["package.json", "pyproject.toml"].iter().any(|it| path.ends_with(it));
-        let folders: Vec<&Path> = suite.dir().ancestors().collect();
-        let beside =
-            files.paths().filter(|path| path.parent().is_some_and(|folder| folders.contains(&folder)));
+        let folders =
+            Vec::from_iter(suite.dir().ancestors().flat_map(|it| [it.into(), it.join("requirements")]));
+        let beside = files.paths().filter(|path| folders.iter().any(|folder| path.parent() == Some(folder)));
         let (locks, manifests): (Vec<_>, Vec<_>) = beside
             .filter(|path| is_lock_file(path) || is_manifest(path))
             .filter(|path| is_borrowed(&path.file_name().unwrap_or_default().to_string_lossy()))

@@ -11,6 +11,7 @@ use crate::change::Change;
 use crate::cycle::TestIndex;
 use crate::finding::{Finding, Rule};
 use crate::git::Oid;
+use crate::lang::Language;
 use crate::runner::{Outcome, TestResult};
 use crate::test_id::{Selection, SourceTest, TestId};
 
@@ -279,12 +280,20 @@ impl Baseline<'_> {
 
 /// The least that runs the failures which are still blamed; `None` if there are none.
 fn still_blamed(run: &SuiteRun, failures: &[Failure]) -> Option<Selection> {
-    let blamed = Vec::from_iter(failures.iter().filter(|it| it.blame == Blame::New).map(|it| &it.id));
+    let blamed = Vec::from_iter(failures.iter().filter(|it| it.blame == Blame::New));
     let is_broad = blamed.len() > 100
-        || blamed.contains(&&run.own_id())
-        || run.suite.runner.capabilities().builds_crates && blamed.iter().any(|id| id.names.is_empty());
+        || blamed.iter().any(|it| it.id == run.own_id())
+        || run.suite.runner.capabilities().builds_crates && blamed.iter().any(|it| it.id.names.is_empty());
+    // A broken title may be that of a group whose hook failed, which no filter on tests' names selects.
+    let covering = |it: &Failure| {
+        let has_title = Language::says(it.id.unit.as_ref(), |facts| facts.tests_have_titles);
+        match has_title && it.result.outcome == Outcome::Broken {
+            true => SourceTest::whole_file(&it.id.unit),
+            false => SourceTest::covering(&it.id),
+        }
+    };
     (!blamed.is_empty()).then(|| match is_broad {
         true => run.to_repeat.clone(),
-        false => Selection::only(blamed.into_iter().map(SourceTest::covering)),
+        false => Selection::only(blamed.into_iter().map(covering)),
     })
 }

@@ -14,6 +14,7 @@ mod sandbox;
 mod select;
 mod setup;
 mod shard;
+mod upgrade;
 mod venv;
 
 use std::collections::HashMap;

@@ -302,7 +302,9 @@ impl TreeResults {
         for run in &self.runs {
             if let Some(problem) = run.report.problem.as_ref().filter(|_| run.is_silent()) {
                 let next = match problem {
-                    RunProblem::Machine(_) => "make room or wait, and run this again",
+                    RunProblem::Machine(_) => {
+                        "free some disk space or memory, or find what sent the signal, and run this again"
+                    }
                     _ => "make the test command run and report in a fresh clone; `git stdd doctor` tries it",
                 };
                 findings.push(Finding::new(Rule::NoReport, format!("{}: {problem}", run.suite), next));

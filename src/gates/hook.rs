@@ -77,11 +77,12 @@ impl<'p> Pending<'p> {
         let parents = if blocks == Blocks::AnyFailure { Vec::new() } else { self.parent_trees() };
         let earlier = recent.open.first().map(|open| open.before);
         let baseline = Baseline { earlier, ..Baseline::new(Some(&self.change), &parents, self.reuse) };
-        for mut failure in engine.compare(&after, &baseline, &|_| false)? {
-            let is_open = recent.open.iter().any(|open| open.covers(&failure.id));
-            if blocks == Blocks::NewFailures && is_open && !matches!(failure.blame, Blame::Untested(_)) {
-                failure.blame = Blame::Inherited;
-            }
+        let is_open = |id: &TestId| blocks == Blocks::NewFailures && recent.open.iter().any(|open| open.covers(id));
+        let mut failures = engine.compare(&after, &baseline, &is_open)?;
+        let open = after.failures().filter(|(id, _)| is_open(id) && failures.iter().all(|it| it.id != **id));
+        let open = open.map(|(id, it)| Failure { id: id.clone(), result: it.clone(), blame: Blame::Inherited });
+        failures.extend(open.collect::<Vec<_>>());
+        for failure in failures {
             let mut finding = failure.finding(&self.test_index, self.change.tip)?;
             if failure.blame == Blame::New {
                 finding.next = "make it pass, or leave it out of this commit".to_owned();

@@ -64,9 +64,16 @@ impl<'p> ImportGraph<'p> {
     fn imported_by(&self, file: &Path) -> Result<Vec<PathBuf>> {
         self.imported.get(file.to_owned(), || {
             let Some(source) = (self.parse)(file)? else { return Ok(Vec::new()) };
-            let imports = source.wiring().imports.into_iter();
-            let targets = imports.filter_map(|it| self.resolver.targets(file, &it.module, "").resolved);
-            Ok(targets.flat_map(|target| self.resolver.files_loaded(source.language, target)).collect())
+            let wiring = source.wiring();
+            let targets =
+                wiring.imports.iter().filter_map(|it| self.resolver.targets(file, &it.module, "").resolved);
+            let imported = targets.flat_map(|target| self.resolver.files_loaded(source.language, target));
+            // A test may start a program, or read a file, by its path.
+            let words = wiring.strings.iter().flat_map(|text| text.split_whitespace());
+            let named = words
+                .flat_map(|word| [word.into(), file.with_file_name("").join(word)])
+                .map(path_clean::clean::<PathBuf>);
+            Ok(imported.chain(named.filter(|path| self.resolver.is_file(path))).collect())
         })
     }
 }

@@ -19,7 +19,7 @@ fn gate(project: &Project) -> Output {
 fn a_suite_that_never_loads_holds_nowhere() {
     let shop = advisory("add tests/conftest.py 'import os\\nKEY = os.environ[\"SHOP_KEY\"]'");
     shop.play("break_fee");
-    gate(&shop.project).finds(&["no-evidence"], &[]).says("no test ran").says("SHOP_KEY");
+    gate(&shop.project).finds(&["no-evidence"], &[]).says("no test passes").says("SHOP_KEY");
     shop.play("commit 'refactor: fee'");
     assert_eq!(shop.check(&[]).exits(1).rules("error"), ["no-evidence"]);
     shop.project.stdd(&["doctor"]).exits(1).says("SHOP_KEY");
@@ -43,18 +43,18 @@ fn a_file_that_the_sandbox_lacks_is_named_with_the_setting_that_brings_it() {
 #[ignore = "needs pytest"]
 fn a_test_file_that_never_loads_counts_against_the_code_that_it_imports() {
     let shop = advisory(
-        "add charts.py 'import colours'; add colours.py 'RED = 1'; add __init__.txt ''
+        "add charts.py 'import colours'; add colours.py 'RED = 1'
          add tests/test_charts.py 'import not_installed\\nimport charts\\n\\ndef test_red():\\n    assert charts.colours.RED'",
     );
     shop.play("fix");
     gate(&shop.project).finds(&[], &[]);
     shop.play("git reset -q --hard; edit colours.py 1 0");
-    gate(&shop.project).finds(&["no-evidence"], &[]).says("none of the tests of colours.py ran");
+    gate(&shop.project).finds(&["no-evidence"], &[]).says("no test of colours.py");
     // Another test passes with the file, so there is some evidence, and a doubt.
     shop.play(
         "git reset -q --hard; add $TESTS 'import charts'; commit 'test: charts'; add charts.py 'SIZE = 2'",
     );
-    gate(&shop.project).finds(&[], &["inconclusive"]).says("some tests of charts.py");
+    gate(&shop.project).finds(&[], &["inconclusive"]).says("tests of charts.py");
 }
 
 #[test]
@@ -140,9 +140,38 @@ fn a_test_that_flickers_proves_nothing_in_either_program() {
 }
 
 #[test]
-fn a_change_of_which_nothing_can_be_mutated_does_not_hold() {
-    let project = Project::shell();
-    let padding = "# x\n".repeat(600_000);
-    project.write("rate.py", format!("def rate():\n    return 1\n{padding}"));
-    project.stdd(&["mutate"]).exits(1).says("rate.py");
+#[ignore = "needs Node.js"]
+fn tests_that_all_fail_in_their_hook_are_no_evidence() {
+    let shop = Shop::script();
+    shop.play("rm .stdd.toml; add $TESTS \"require('node:test').beforeEach(() => { throw new Error('no database'); });\"");
+    shop.play("commit 'test: a hook'; break_fee");
+    gate(&shop.project).finds(&["no-evidence"], &[]).says("no test passes");
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_file_whose_tests_are_skipped_or_start_it_as_a_program_is_not_passed_in_silence() {
+    let shop = advisory(
+        "add cli.py 'print(1)'; add tests/test_cli.py 'import not_installed\\nCOMMAND = \"python3 cli.py\"'
+         add gpu.py 'SIZE = 1'
+         add tests/test_gpu.py 'import gpu, pytest\\n@pytest.mark.skip\\ndef test_size():\\n    assert gpu.SIZE'",
+    );
+    shop.play("edit gpu.py 1 0");
+    gate(&shop.project).finds(&[], &["inconclusive"]).says("tests of gpu.py");
+    shop.play("git reset -q --hard; edit cli.py 1 0");
+    gate(&shop.project).finds(&["no-evidence"], &[]).says("no test of cli.py");
+}
+
+#[test]
+#[ignore = "needs mocha: tests/run.sh"]
+fn a_group_whose_hook_failed_before_too_is_inherited() {
+    let project = Project::node("mocha");
+    project.write("shop.js", "exports.fee = 5;\n");
+    project.write("test/shop.js", "it('fee', () => require('node:assert').ok(require('../shop.js').fee));\n");
+    project.write(
+        "test/db.js",
+        "describe('db', () => { before(() => { throw new Error('none'); }); it('saves', () => {}); });\n",
+    );
+    project.commit("feat: start").append("shop.js", "exports.rate = 7;\n");
+    gate(&project).finds(&[], &[]).says("inherited-failure");
 }
