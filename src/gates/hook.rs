@@ -6,10 +6,10 @@ use super::Audit;
 use super::commit::{CommitGate, State};
 use crate::change::Change;
 use crate::cycle::{Label, Lookback, Manifest, Message, Open, Recent, TestIndex};
-use crate::engine::{Baseline, Blame, Conditions, Engine, KnownTests, Plan, Reuse, TreeResults};
+use crate::engine::{Baseline, Blame, Conditions, Engine, Failure, KnownTests, Plan, Reuse, TreeResults};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Caller, Commit, Oid, Repo, noted_tree};
-use crate::test_id::SourceTest;
+use crate::test_id::{SourceTest, TestId};
 
 pub(crate) const OFF_SWITCH: &str = ".stdd-off";
 
@@ -77,10 +77,12 @@ impl<'p> Pending<'p> {
         let parents = if blocks == Blocks::AnyFailure { Vec::new() } else { self.parent_trees() };
         let earlier = recent.open.first().map(|open| open.before);
         let baseline = Baseline { earlier, ..Baseline::new(Some(&self.change), &parents, self.reuse) };
-        let is_open = |id: &TestId| blocks == Blocks::NewFailures && recent.open.iter().any(|open| open.covers(id));
+        let is_open =
+            |id: &TestId| blocks == Blocks::NewFailures && recent.open.iter().any(|open| open.covers(id));
         let mut failures = engine.compare(&after, &baseline, &is_open)?;
         let open = after.failures().filter(|(id, _)| is_open(id) && failures.iter().all(|it| it.id != **id));
-        let open = open.map(|(id, it)| Failure { id: id.clone(), result: it.clone(), blame: Blame::Inherited });
+        let open =
+            open.map(|(id, it)| Failure { id: id.clone(), result: it.clone(), blame: Blame::Inherited });
         failures.extend(open.collect::<Vec<_>>());
         for failure in failures {
             let mut finding = failure.finding(&self.test_index, self.change.tip)?;

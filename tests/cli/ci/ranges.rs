@@ -8,11 +8,11 @@ const MERGE: &str = "refs/pull/1/merge";
 
 /// Compares the range, its commits, and the 50 below it with those of the full clone.
 #[track_caller]
-fn judges(host: &Host, job: &Project, base: &str, tip: &str) {
-    let base = host.0.git(&["merge-base", base, tip]);
-    let range = format!("{base}..{}", host.id(tip));
+fn judges(host: &Host, job: &Project, target: &str, tip: &str) {
+    let fork = host.0.git(&["merge-base", target, tip]);
+    let range = format!("{}..{}", host.id(target), host.id(tip));
     assert_eq!(script(job, "range").exits(0).stdout.trim(), range);
-    let listing = format!("git rev-list {range} | sort; git rev-list --first-parent -n 51 {base}");
+    let listing = format!("git rev-list {range} | sort; git rev-list --first-parent -n 51 {fork}");
     assert_eq!(job.sh(&listing), host.0.sh(&listing));
 }
 

@@ -20,15 +20,22 @@ fn planning_runs_nothing_and_applying_runs_the_suite_once_for_each_commit_and_th
 }
 
 #[test]
-fn work_that_breaks_a_test_is_refused_and_a_failure_that_it_inherits_is_not() {
+fn work_that_breaks_a_test_is_refused_and_so_is_work_that_no_test_can_check() {
     let project = two_fixes();
     project.write("half.sh", "echo 2\n");
     let before = project.fingerprint();
     assert_eq!(project.split(&["--apply"]).exits(1).rules("error"), ["new-failure"]);
     assert_eq!(project.fingerprint(), before);
     project.start().write("a.sh", "true\n").write("b.sh", "true\n");
-    project.split(&["--apply"]).exits(0).says("inherited-failure");
-    assert_eq!(project.subjects().len(), 2);
+    assert_eq!(project.split(&["--apply"]).exits(1).rules("error"), ["no-evidence"]);
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_failure_that_the_work_inherits_does_not_stop_it() {
+    let shop = Shop::python();
+    shop.play("rm .stdd.toml; add $TESTS \"$RED\"; commit 'test: rate'; add a.py 'A = 1'");
+    shop.project.split(&["--apply"]).exits(0).says("inherited-failure");
 }
 
 /// `a.sh` to `e.sh` hold 0 and become 1, under a test that syntax says nothing about.
@@ -70,6 +77,10 @@ fn commits_that_need_each_other_are_merged_with_no_others() {
 #[test]
 fn a_test_that_one_commit_mends_and_another_breaks_again_keeps_them_together() {
     let project = numbers("a == 1 && e == 0");
+    // The one test fails at both ends, which is no evidence for the work as a whole.
+    project
+        .append(".stdd.toml", "[rules]\nno-evidence = \"off\"\n")
+        .sh("git commit -qm rules .stdd.toml; git tag -f base");
     project.split(&["--apply"]).exits(0);
     assert!(
         letters(&project).iter().any(|files| files.starts_with('a') && files.ends_with('e')),
