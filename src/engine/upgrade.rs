@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::SuiteRun;
+use crate::change::is_lock_file;
 use crate::git::{Oid, Repo};
 
 /// A file in which the change upgrades or drops a borrowed package. Adding one changes no old entry.
@@ -34,31 +35,33 @@ fn wanted(file: &str, text: &str) -> BTreeSet<String> {
             lines.filter(|it| is_list && !it.is_empty() || it.contains(|it: char| it.is_ascii_digit()));
         return entries.map(|line| line.trim_end_matches(',').to_owned()).collect();
     };
-    add_entries(&document, "", &mut found);
+    add_entries(&document, "", is_lock_file(Path::new(file)), &mut found);
     found
 }
 
-fn add_entries(value: &Value, place: &str, found: &mut BTreeSet<String>) {
-    let is_own =
-        |package: &Value| ["editable", "virtual"].iter().any(|it| package["source"].get(it).is_some());
+/// `place` is the path of keys that leads to `value`.
+fn add_entries(value: &Value, place: &str, is_lock: bool, found: &mut BTreeSet<String>) {
+    const ABOUT_ITSELF: [&str; 6] = ["/version", "/name", "/packages//", "/_meta", "/metadata", "/revision"];
+    let is_own = ["editable", "virtual"].iter().any(|it| value["source"].get(it).is_some());
     match value {
-        Value::Array(items) => items.iter().for_each(|item| add_entries(item, place, found)),
-        // Lock files have a table with a version for each package.
-        Value::Object(table) if table.contains_key("version") && is_locked(place) => {
-            found.extend((!is_own(value)).then(|| format!("{place} {} {}", value["name"], value["version"])));
+        _ if is_own || ABOUT_ITSELF.iter().any(|it| place.starts_with(it)) => {}
+        Value::Array(items) => items.iter().for_each(|item| add_entries(item, place, is_lock, found)),
+        Value::Object(table) if is_lock && table.contains_key("version") && is_package(place) => {
+            found.insert(format!("{place} {} {}", value["name"], value["version"]));
         }
         Value::Object(table) => {
-            table.iter().for_each(|(key, it)| add_entries(it, &format!("{place}/{key}"), found))
+            table.iter().for_each(|(key, it)| add_entries(it, &format!("{place}/{key}"), is_lock, found));
         }
-        _ if place.to_lowercase().contains("dependenc") => drop(found.insert(format!("{place} {value}"))),
+        _ if is_lock || place.to_lowercase().contains("dependenc") => {
+            found.insert(format!("{place} {value}"));
+        }
         _ => {}
     }
 }
 
-fn is_locked(place: &str) -> bool {
-    ["/package", "/packages"].contains(&place)
-        || ["/default/", "/develop/"].iter().any(|it| place.starts_with(it))
-        || place.contains("node_modules/")
+/// The top of a lock file, and npm's entry with no name, are the project's own.
+fn is_package(place: &str) -> bool {
+    !place.is_empty() && !place.ends_with('/')
 }
 
 #[cfg(test)]

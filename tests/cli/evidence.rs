@@ -105,10 +105,11 @@ fn a_stored_failure_of_the_parent_excuses_nothing() {
 
 #[test]
 fn a_failure_of_the_machine_proves_nothing_and_is_not_stored() {
-    for fault in ["kill -KILL $$", "echo 'write: No space left on device'; exit 1"] {
+    for fault in ["kill -KILL $$", "cat \"$OUTSIDE/fault\"; exit 1"] {
         let project = Project::shell();
         let test = format!("if [ -e \"$OUTSIDE/fault\" ] && grep -q + double.sh; then {fault}; fi\n");
-        project.append("test.sh", &test).write("double.sh", "echo $(($1 * 2))\n").write("../fault", "");
+        project.append("test.sh", &test).write("double.sh", "echo $(($1 * 2))\n");
+        project.write("../fault", "write: No space left on device\n");
         let output = project.stdd(&["prove"]).never_says("\nproven");
         assert_ne!(output.code, Some(0), "{output}");
         project.sh("rm ../fault");

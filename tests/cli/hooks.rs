@@ -185,9 +185,11 @@ fn a_merge_is_judged_as_git_made_it() {
 }
 
 #[test]
+#[ignore = "needs pytest"]
 fn an_inherited_failure_is_listed_and_blocks_only_with_all() {
-    let project = gated();
-    project.write("double.sh", "echo 0\n").commit("oops").write("other.sh", "true\n").git(&["add", "."]);
+    let shop = Shop::quick();
+    shop.play("rm .stdd.toml; git stdd init; commit 'chore: hooks'; add $TESTS \"$RED\"; commit oops; add a.sh true; git add .");
+    let project = shop.project;
     project.stdd(&["gate"]).exits(0).says("as before");
     project.stdd(&["gate", "--all"]).exits(1);
     project.run("git", &["commit", "--amend", "-m", "still oops"]).exits(1);

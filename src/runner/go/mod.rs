@@ -18,12 +18,13 @@ use super::contract::{Capabilities, Platform, Run, Runner, Suite};
 use super::failure::Failure;
 use super::output::found_no_tests;
 use super::project::folders_with;
-use super::report::Report;
-use super::shell::{Direct, join};
+use super::report::{Outcome, Report};
+use super::shell::{Direct, join, quote};
 use crate::lang::Language;
+use crate::process::Exit;
 use crate::test_id::{SourceTest, TestId};
 
-/// How often a package is tried again without the tests that do not compile.
+/// How often a package is tried again without the tests that do not compile, or that crash.
 const RETRIES: usize = 10;
 
 pub(super) static GO: Runner =
@@ -67,8 +68,39 @@ fn run(run: &mut Run<'_>) -> Result<Report> {
         return Ok(run.without_report(&finished));
     }
     let mut report = run.reconcile(events.report(run), &finished);
+    if !run.options.stops_early && !command.contains("-skip") {
+        run_past_crashes(run, &command, &mut report)?;
+    }
     report.merge(left_out);
     Ok(report)
+}
+
+/// A panic ends its package's run, so the command is repeated without the tests that crashed.
+fn run_past_crashes(run: &mut Run<'_>, command: &str, report: &mut Report) -> Result<()> {
+    let mut skipped = BTreeSet::new();
+    for _ in 0..RETRIES {
+        let was_ended = |id: &TestId| report.results.contains_key(&TestId::of_unit(&id.unit));
+        let crashed = report.results.iter().filter(|(id, result)| {
+            result.outcome == Outcome::Failed && !result.is_assertion && was_ended(id)
+        });
+        let count = skipped.len();
+        skipped.extend(crashed.filter_map(|(id, _)| id.names.first().cloned()));
+        if skipped.len() == count || report.problem.is_some() {
+            break;
+        }
+        let skip = format!("-skip=^({})$", Vec::from_iter(skipped.iter().cloned()).join("|"));
+        let (finished, events) =
+            watch(run, &command.replacen(" -json", &format!(" -json {}", quote(&skip)), 1))?;
+        // Go before 1.20 cannot skip tests.
+        if events.packages.is_empty() || finished.exit == Exit::TimedOut {
+            break;
+        }
+        report.results.retain(|id, _| !id.names.is_empty());
+        for (id, result) in events.report(run).results {
+            report.results.entry(id).or_insert(result);
+        }
+    }
+    Ok(())
 }
 
 /// Narrows the arguments of `go test` to the selected packages and tests.

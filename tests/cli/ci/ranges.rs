@@ -27,9 +27,10 @@ fn busy() -> Host {
 fn a_pull_request_is_its_own_commits_whichever_is_checked_out() {
     let host = busy();
     for name in [MERGE, HEAD] {
-        let job = host.pull_request(name);
+        let (job, target) = (host.pull_request(name), host.id("main"));
         host.pad(2).checkout("main");
-        judges(&host, &job, "main", HEAD);
+        judges(&host, &job, &target, HEAD);
+        host.sh("git reset -q --hard main~2");
         assert_eq!(job.git(&["rev-parse", "HEAD", "--is-shallow-repository"]), host.id(name) + "\ntrue");
     }
 }
@@ -89,7 +90,9 @@ fn gitlab_gives_the_same_ranges() {
     judges(&host, &host.merged_result(), "main", HEAD);
     let detached = host.gitlab(HEAD).with("CI_MERGE_REQUEST_IID", "1");
     let detached = detached.with("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", "");
-    judges(&host, &detached.with("CI_MERGE_REQUEST_DIFF_BASE_SHA", fork), "main", HEAD);
+    let detached = detached.with("CI_MERGE_REQUEST_DIFF_BASE_SHA", &fork);
+    judges(&host, &detached, &fork, HEAD);
+    judges(&host, &detached.with("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main"), "main", HEAD);
     judges(&host, &host.gitlab(HEAD).with("CI_COMMIT_BRANCH", "topic"), "main", HEAD);
     let push = host.gitlab("main").with("CI_COMMIT_BRANCH", "main");
     judges(&host, &push.with("CI_COMMIT_BEFORE_SHA", host.id("main~2")), "main~2", "main");

@@ -32,7 +32,7 @@ fn any_command_and_any_spelling_of_a_path_will_do() {
         ("double.sh", "sh test.sh", &["--expect-regex", "("], "not valid"),
         ("double.sh", "sh test.sh || sleep 600", &["--timeout", "1"], "timed out"),
         ("double.sh", "sh test.sh || { echo failed to open; exit 4; }", &[], "names no failure"),
-        ("double.sh", "sh test.sh || kill -9 $$", &[], "was killed"),
+        ("double.sh", "sh test.sh || kill -9 $$", &[], "a signal from outside"),
         ("double.sh", "sh test.sh", &["--fix-ref", "nope"], "unknown commit"),
         ("double.sh", "no-such-runner", &[], "not installed"),
         ("doubel.sh", "sh test.sh", &[], "in neither commit"),

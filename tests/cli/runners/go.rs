@@ -71,3 +71,18 @@ fn a_suites_method_runs_through_the_function_that_starts_it() {
     project.append("tax/old_test.go", "func (Tax) TestOne(t *testing.T) { First(nil) }\n");
     project.stdd(&["flaky"]).exits(0).says("passed all 3 runs");
 }
+
+#[test]
+#[ignore = "needs Go: tests/run.sh"]
+fn an_old_panic_hides_no_new_failure_in_a_later_test() {
+    let project = fixed();
+    let tests = "func TestCrash(t *testing.T) { panic(1) }\n\
+        func TestValue(t *testing.T) { if First([]int{1}) != 1 { t.Error(\"wrong\") } }\n";
+    project.append("tax/old_test.go", tests).commit("test: a crash");
+    let gate = |old, new| {
+        project.replace("tax/tax.go", old, new).git(&["add", "--all"]);
+        project.stdd(&["gate", "--json"])
+    };
+    gate("New", "Newer").finds(&[], &[]).says("TestCrash");
+    gate("[0]", "[1]").finds(&["new-failure"], &[]).says("TestValue");
+}

@@ -275,8 +275,12 @@ fn a_test_outside_the_folder_that_the_command_names_is_not_run() {
 fn a_title_that_ends_in_a_number_sign_can_be_run_alone() {
     for (script, head) in [("jest", ""), ("node --test", "const { it } = require('node:test');\n")] {
         let project = Project::node(script);
-        project
-            .write("a.test.js", format!("{head}it('rounds, fixes #12', () => {{ throw Error('no') }});\n"));
+        project.write(
+            "a.test.js",
+            format!(
+                "{head}it('rounds, fixes #12', () => {{ throw Error('no') }});\nit('adds', () => {{}});\n"
+            ),
+        );
         project.write("a.js", "exports.a = 1;\n").commit("start").write("a.js", "exports.a = 2;\n");
         project.sh("git add -A");
         project.stdd(&["gate", "--json"]).says("inherited").never_says("flaky");
