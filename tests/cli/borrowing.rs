@@ -27,7 +27,7 @@ fn overwrites(project: &Project, files: &str) {
 fn no_link_lets_a_test_write_to_the_users_files() {
     let project = borrowing("'data'");
     let files = "node_modules/a/a.txt node_modules/.pnpm/b/node_modules/b/b.txt data/c.txt ../store/node_modules/d/d.txt \
-        ../store/node_modules/e/e.txt ../library/f.txt ../shared/g.txt";
+        ../store/node_modules/e/e.txt ../library/f.txt ../common/g.txt";
     for file in files.split_whitespace() {
         project.write(file, "mine\n");
     }
@@ -37,8 +37,8 @@ fn no_link_lets_a_test_write_to_the_users_files() {
         .link("data/package", project.root.join("node_modules/a"))
         .link("node_modules/d", project.outside.join("store/node_modules/d"))
         .link("node_modules/@own/f", "../../../library")
-        .link("data/g", project.outside.join("shared/g.txt"))
-        .link("data/unborn", project.outside.join("shared/unborn.txt"))
+        .link("data/g", project.outside.join("common/g.txt"))
+        .link("data/unborn", project.outside.join("common/unborn.txt"))
         .link("data/everything", &project.outside)
         .link("data/loop", project.root.join("data/loop"));
     project.append("test.sh", "echo test > data/unborn\n");
@@ -113,8 +113,8 @@ fn a_virtual_environment_is_copied_whether_it_is_in_the_checkout_or_activated() 
 #[test]
 fn no_link_or_variable_that_names_the_checkout_leads_there() {
     let project = borrowing("'data'");
-    project.write("data/a.txt", "mine\n").write("../shared/b.txt", "mine\n").sh("chmod +x ../shared/b.txt");
-    project.link("latest", project.root.join("data")).link("data/b", project.outside.join("shared/b.txt"));
+    project.write("data/a.txt", "mine\n").write("../common/b.txt", "mine\n").sh("chmod +x ../common/b.txt");
+    project.link("latest", project.root.join("data")).link("data/b", project.outside.join("common/b.txt"));
     project.write("dev.txt", "mine\n").write("cache/tool", "tool\n").append(".gitignore", "dev.txt\ncache\n");
     let project =
         project.at(".").with("DATABASE_URL", format!("sqlite:///{}/dev.txt", project.root.display()));
