@@ -7,9 +7,10 @@ use anyhow::{Result, bail};
 use super::contract::{Runner, Start, Suite};
 use super::project::Project;
 use super::registry::{PLAIN, RUNNERS, recipe, runners};
-use super::{javascript, junit};
+use super::{javascript, junit, stated};
 use crate::config::{self, QA_SCRIPT, SuiteSettings};
 use crate::git::{Oid, Repo};
+use crate::lang::Language;
 
 const ENTRY_POINT: &str = "scripts/run-tests.sh";
 
@@ -37,7 +38,11 @@ fn detect(project: &Project<'_>) -> Result<Vec<Suite>> {
 fn detect_runners(project: &Project<'_>) -> Result<Vec<Suite>> {
     let mut suites = Vec::new();
     for siblings in runners().all.chunk_by(|one, next| std::ptr::eq(one.platform, next.platform)) {
-        suites.extend((siblings[0].platform.detect)(project, runners())?);
+        let platform = siblings[0].platform;
+        let found = (platform.detect)(project, runners())?;
+        // The other platforms ask for themselves, since the answer may choose among their runners.
+        let is_asked_here = [Some(Language::RUST), Some(Language::GO)].contains(&platform.language);
+        suites.extend(if is_asked_here { stated::or_default(project, runners(), found)? } else { found });
     }
     if suites.is_empty() { (PLAIN.platform.detect)(project, runners()) } else { Ok(suites) }
 }

@@ -21,6 +21,7 @@ mod registry;
 mod report;
 mod run;
 mod shell;
+mod stated;
 pub(crate) mod tools;
 
 pub(crate) use self::affected::affected;
