@@ -88,10 +88,25 @@ fn open_creating(path: &Path) -> Result<File> {
     Ok(open()?.into_file())
 }
 
+fn chosen_cache() -> Option<PathBuf> {
+    std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+/// The folders that may hold sandboxes, best first. Web servers and file searches pass over a path with a dot
+/// folder in it, such as `~/.cache`, so there we prefer a folder in plain sight.
+pub(crate) fn sandbox_dirs() -> Result<Vec<PathBuf>> {
+    let is_hidden = |path: &Path| path.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+    let cache = cache_dir()?;
+    let home = dirs::home_dir().and_then(|home| home.canonicalize().ok());
+    let open = home.filter(|home| chosen_cache().is_none() && is_hidden(&cache) && !is_hidden(home));
+    let open =
+        open.and_then(|home| soft_canonicalize::soft_canonicalize(home.join("git-stdd-sandboxes")).ok());
+    Ok(open.into_iter().chain([cache]).collect())
+}
+
 /// Our folder in the user's cache directory.
 pub(crate) fn cache_dir() -> Result<PathBuf> {
-    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let top = chosen
+    let top = chosen_cache()
         .or_else(dirs::cache_dir)
         .context("no cache folder is known; set XDG_CACHE_HOME")?
         .join("git-stdd");
@@ -101,6 +116,12 @@ pub(crate) fn cache_dir() -> Result<PathBuf> {
             .context("cannot make the folder for sandboxes; set XDG_CACHE_HOME to a writable folder")?;
     }
     Ok(fs_err::canonicalize(top)?)
+}
+
+/// Makes a folder for copies of the user's code, which others on this machine may have no right to read.
+pub(crate) fn make_private_folder(folder: &Path) -> Result<()> {
+    fs_err::create_dir_all(folder)?;
+    Ok(fs_err::set_permissions(folder, std::fs::Permissions::from_mode(0o700))?)
 }
 
 /// Replaces a file so that readers see the old content or the new, even after a loss of power.

@@ -9,6 +9,7 @@ use super::held_tests::HeldTests;
 use super::host::{Answer, Name};
 use super::project::Project;
 use super::session::Session;
+use super::visits::Visits;
 use crate::config::Workflow;
 use crate::install::plugin;
 use crate::store;
@@ -47,6 +48,7 @@ pub(super) fn prompt(event: &Event, project: &Project) -> Result<Answer> {
     session.once(event, |memory| {
         memory.told.clear();
         memory.turn.begin(&session);
+        Visits::of(event, project).note(project.root())?;
         let mut lines = current_state(event, project);
         lines.append(&mut memory.owed);
         lines.extend(project.queue().collect(|card| card.session == event.session)?);

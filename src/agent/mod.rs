@@ -19,6 +19,7 @@ pub(crate) mod statusline;
 mod stop;
 mod tool;
 mod turn;
+mod visits;
 
 use std::io::Read;
 use std::time::Duration;

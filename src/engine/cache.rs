@@ -9,8 +9,9 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::borrow::BorrowedFiles;
-use super::{Engine, Reuse, SuiteRun, Trial, TrialRequest, environment};
+use super::borrow::Supplies;
+use super::needs::Needs;
+use super::{Engine, Reuse, SuiteRun, Trial, TrialRequest, clues, environment};
 use crate::config::{Globs, Paths, SuiteSettings};
 use crate::git::{Oid, Repo};
 use crate::runner::{Outcome, RunOptions, Suite};
@@ -29,8 +30,9 @@ struct Key<'a> {
     runner: &'a str,
     settings: (&'a SuiteSettings, &'a Paths, &'a Globs),
     variables: BTreeMap<OsString, OsString>,
-    /// The files that the `borrow` setting finds.
+    /// The files that the `borrow` setting and `.worktreeinclude` find.
     borrowed: Vec<PathBuf>,
+    needs: &'a Needs,
     /// The stamps of the toolchain and of this program, another build of which may judge differently.
     programs: Vec<String>,
 }
@@ -43,7 +45,7 @@ struct Stored {
 }
 
 impl Derived for Stored {
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
 }
 
 impl Derived for Duration {
@@ -89,12 +91,8 @@ impl Engine<'_> {
         let Self { repo, config, .. } = self;
         let mut programs = suite.runner.toolchain(&repo.root, suite.dir());
         programs.extend(std::env::current_exe());
-        let mut borrowed = Vec::new();
-        if !config.borrow.patterns().is_empty() {
-            let ignored = self.originals.ignored(repo, config)?;
-            borrowed =
-                BorrowedFiles::choose(&self.classifier(), config, suite, &*repo.files(tree)?, ignored).files;
-        }
+        let needs = &self.needs(suite);
+        let borrowed = Supplies { classifier: &self.classifier(), config, needs }.listed(&self.originals)?;
         let key = Key {
             tree,
             checkout: &repo.root,
@@ -102,6 +100,7 @@ impl Engine<'_> {
             settings: (&suite.settings, &config.paths, &config.borrow),
             variables: environment::significant_variables(&suite.settings.env),
             borrowed,
+            needs,
             programs: programs.iter().map(|path| store::stamp(path)).collect(),
         };
         Ok(folder(repo).join(store::sha256(format!("{key:?}"))))
@@ -116,7 +115,16 @@ impl Engine<'_> {
         let stored = |file: &Path| {
             let Stored { trial, stamps: then } = Stored::load(file)?;
             let is_wanted = conditions.reuse == Reuse::Any || trial.report.failures().next().is_none();
-            let is_current = || stamps(&trial) == then && self.originals.are_unchanged(&trial.originals);
+            // The checkout may since have gained the file that a failure wanted.
+            let has_no_new_clue = |then: &String| {
+                clues::untracked(&self.classifier(), &self.originals)
+                    .is_ok_and(|now| clues::digest(&now) == *then)
+            };
+            let is_current = || {
+                stamps(&trial) == then
+                    && self.originals.are_unchanged(&trial.originals)
+                    && trial.searched.iter().all(has_no_new_clue)
+            };
             (is_wanted && is_current()).then_some(Trial { is_cached: true, ..trial })
         };
         // A usual run of the whole suite answers for any selection. One that measures something does not.
@@ -124,16 +132,20 @@ impl Engine<'_> {
         let folder = self.folder_of(suite, tree)?;
         Ok([selection].into_iter().chain(whole).find_map(|selection| {
             let file = file_in(&folder, selection, conditions.options);
-            let seen = self.seen().get(&file).cloned();
+            let seen = self.shared().trials.get(&file).cloned();
             seen.or_else(|| (conditions.reuse > Reuse::ThisRun).then(|| stored(&file))?)
         }))
     }
 
     /// Keeps a trial, but only in memory if it timed out or went wrong, which says nothing about the tree.
     pub(super) fn store(&self, request: TrialRequest<'_>, trial: &Trial) -> Result<()> {
+        // Another thread has meanwhile found that the suite needs more.
+        if trial.needs != self.needs(request.suite) {
+            return Ok(());
+        }
         let own = self.folder_of(request.suite, request.tree)?;
         let (file, report) = (file_in(&own, request.selection, request.conditions.options), &trial.report);
-        self.seen().entry(file.clone()).or_insert_with(|| trial.clone());
+        self.shared().trials.entry(file.clone()).or_insert_with(|| trial.clone());
         if report.problem.is_some() || report.with(Outcome::TimedOut).next().is_some() {
             return store::remove(&file);
         } else if !own.exists() {

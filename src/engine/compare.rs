@@ -139,7 +139,8 @@ impl Engine<'_> {
         selection: &Selection,
         conditions: Conditions<'_>,
     ) -> Result<SuiteRun> {
-        let mut without = self.run_suite(&with.suite, tree, selection, conditions)?;
+        let mut without =
+            self.run_suite(&with.suite, tree, selection, Conditions { seeks_clues: false, ..conditions })?;
         without.name_cases_as_in(with);
         Ok(without)
     }
@@ -189,7 +190,8 @@ struct Repeated {
 /// A fresh run of the suite of `first`, with the same names for its cases.
 fn repeat(trials: &mut dyn Trials, first: &SuiteRun, tree: Oid, selection: &Selection) -> Result<Repeated> {
     let purpose = if tree == first.tree { "again, to confirm" } else { "again before the commit" };
-    let conditions = Conditions { timeout: first.timeout, ..Conditions::new(purpose, Reuse::Never) };
+    let conditions =
+        Conditions { timeout: first.timeout, seeks_clues: false, ..Conditions::new(purpose, Reuse::Never) };
     let mut run = trials.run(first, tree, selection, conditions)?;
     Ok(Repeated { has_random_names: tree == first.tree && run.name_cases_as_in(first), run })
 }

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::git::{Repo, Worktree};
 use crate::process;
 use crate::runner::{Environment, Suite};
 
@@ -49,16 +50,17 @@ pub(super) fn significant_variables(named: &[String]) -> BTreeMap<OsString, OsSt
 }
 
 pub(super) fn for_sandbox(
-    checkout: &Path,
-    root: &Path,
+    repo: &Repo,
+    worktree: &Worktree,
     suite: &Suite,
     build_output: &Path,
     python: Option<PathBuf>,
 ) -> Environment {
+    let root = &worktree.root;
     let moved = inherited().map(|(name, value)| {
         let name_text = name.to_string_lossy();
         let stays = TOOL_HOMES.iter().any(|home| name_text.starts_with(home));
-        let value = if stays { value } else { moved(&name_text, value, checkout, root) };
+        let value = if stays { value } else { moved(&name_text, value, repo, root) };
         (name, value)
     });
     let mut environment = Environment(moved.collect());
@@ -77,7 +79,8 @@ pub(super) fn for_sandbox(
         }
         environment.set("VIRTUAL_ENV", python);
     }
-    let folders: Vec<&Path> = dir.ancestors().take_while(|folder| folder.starts_with(root)).collect();
+    let folders: Vec<&Path> =
+        dir.ancestors().take_while(|folder| folder.starts_with(&worktree.top)).collect();
     for programs in
         folders.iter().rev().map(|folder| folder.join("node_modules/.bin")).filter(|it| it.is_dir())
     {
@@ -86,14 +89,14 @@ pub(super) fn for_sandbox(
     environment
 }
 
-/// The value, with each path in the checkout replaced by its counterpart in the sandbox. A path to a tool that
+/// The value, with each path in a checkout replaced by its counterpart in the sandbox. A path to a tool that
 /// the sandbox lacks stays.
-fn moved(name: &str, value: OsString, checkout: &Path, root: &Path) -> OsString {
+fn moved(name: &str, value: OsString, repo: &Repo, root: &Path) -> OsString {
     let is_for_tools = TOOL_WORDS.iter().any(|word| name.contains(word))
-        || std::env::home_dir().is_some_and(|home| home.starts_with(checkout));
+        || std::env::home_dir().is_some_and(|home| repo.in_a_checkout(&home).is_some());
     let counterpart = |entry: &Path| {
         let real = entry.is_absolute().then(|| entry.canonicalize().unwrap_or(entry.to_owned()))?;
-        let own = root.join(real.strip_prefix(checkout).ok().filter(|_| !real.starts_with(root))?);
+        let own = root.join(repo.in_a_checkout(&real).filter(|_| !real.starts_with(root))?);
         let is_program = real.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0);
         let is_tool = is_for_tools || is_program || name.ends_with("PATH") && real.is_dir();
         (own.exists() || !is_tool || CODE_PATHS.contains(&name))

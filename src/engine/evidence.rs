@@ -17,9 +17,9 @@ use crate::test_id::TestId;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Gap {
     /// No test passes at all, or those of this changed file do not get to their checks.
-    NotRun { of: Option<PathBuf>, lacking: Option<String> },
+    NotRun { of: Option<PathBuf>, cure: Option<String> },
     /// Some tests of this changed file cannot load, or all of them are skipped or fail their checks.
-    InDoubt { of: PathBuf, lacking: Option<String> },
+    InDoubt { of: PathBuf, cure: Option<String> },
     /// The command counts as one test, so its old failure hides any new one.
     OneTest,
     /// The change upgrades packages in this file, and the parent was run with the new ones too.
@@ -29,26 +29,21 @@ pub(crate) enum Gap {
 impl Gap {
     /// `example` says what became of one of the tests.
     pub(super) fn finding(&self, example: &str) -> Finding {
-        let make_them_pass = |lacking: &Option<String>| {
-            match lacking {
-            Some(path) => format!("the sandbox lacks {path}, so add `borrow = [\"{path}\"]` to .stdd.toml"),
-            None => {
-                "make them pass; if they do in your checkout, set `borrow`, `setup` or `build` in .stdd.toml, \
-                     and try it with `git stdd doctor`"
-                    .to_owned()
-            }
-        }
+        let make_them_pass = |cure: &Option<String>| {
+            let otherwise = "make them pass; if they do in your checkout, set `borrow`, `setup` or `build` in .stdd.toml, \
+                and try it with `git stdd doctor`";
+            cure.as_deref().unwrap_or(otherwise).to_owned()
         };
         let (rule, what, next) = match self {
-            Self::NotRun { of: None, lacking } => {
-                (Rule::NoEvidence, "no test passes, so nothing checks this change".to_owned(), make_them_pass(lacking))
+            Self::NotRun { of: None, cure } => {
+                (Rule::NoEvidence, "no test passes, so nothing checks this change".to_owned(), make_them_pass(cure))
             }
-            Self::NotRun { of: Some(path), lacking } => {
-                (Rule::NoEvidence, format!("no test of {} gets to its checks", path.display()), make_them_pass(lacking))
+            Self::NotRun { of: Some(path), cure } => {
+                (Rule::NoEvidence, format!("no test of {} gets to its checks", path.display()), make_them_pass(cure))
             }
-            Self::InDoubt { of, lacking } => {
+            Self::InDoubt { of, cure } => {
                 let what = format!("tests of {} that do not pass could hide a new fault", of.display());
-                (Rule::Inconclusive, what, make_them_pass(lacking))
+                (Rule::Inconclusive, what, make_them_pass(cure))
             }
             Self::OneTest => (
                 Rule::NoEvidence,
@@ -75,7 +70,7 @@ pub(super) fn mark_gaps(
     run: &SuiteRun,
     failures: &mut Vec<Failure>,
 ) -> Result<()> {
-    let lacking = run.lacking.first().cloned();
+    let cure = run.cure.clone();
     let is_inherited = |failure: &Failure| failure.blame == Blame::Inherited;
     let inherited = BTreeSet::from_iter(failures.iter().filter(|it| is_inherited(it)).map(|it| &it.id));
     // An open test that fails on behaviour has run, as its `red:` said that it would.
@@ -102,7 +97,7 @@ pub(super) fn mark_gaps(
         Some(_) => upgrade::find(engine.repo, run, parents)?.map(Gap::Upgrade),
         None => None,
     };
-    let whole = whole.or(has_none.then_some(Gap::NotRun { of: None, lacking }));
+    let whole = whole.or(has_none.then_some(Gap::NotRun { of: None, cure }));
     match (whole.map(Blame::Untested), first) {
         (Some(blame), Some(first)) => {
             failures[first].blame = blame;
@@ -177,10 +172,10 @@ fn mark_files(
         };
         let own = Vec::from_iter(unjudged.extract_if(.., |path| is_its_own(path)));
         let Some(&path) = own.iter().min_by_key(|path| tested.has(path)) else { continue };
-        let (of, lacking) = (path.clone(), run.lacking.first().cloned());
+        let (of, cure) = (path.clone(), run.cure.clone());
         failure.blame = Blame::Untested(match stops_early(&failure.result) && !tested.has(path) {
-            true => Gap::NotRun { of: Some(of), lacking },
-            false => Gap::InDoubt { of, lacking },
+            true => Gap::NotRun { of: Some(of), cure },
+            false => Gap::InDoubt { of, cure },
         });
     }
     Ok(())

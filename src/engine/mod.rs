@@ -3,11 +3,15 @@
 mod borrow;
 mod budget;
 mod cache;
+mod clues;
 mod compare;
 mod copies;
 mod environment;
 mod evidence;
 mod machine;
+mod mend;
+mod needs;
+mod neighbours;
 mod pool;
 mod results;
 mod sandbox;
@@ -24,9 +28,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use self::borrow::Supplies;
 pub(crate) use self::cache::Conclusions;
 pub(crate) use self::compare::{Baseline, Blame, Failure};
 use self::copies::{Compare, Originals};
+use self::needs::Needs;
 pub(crate) use self::pool::{Freed, clean};
 use self::results::Trial;
 pub(crate) use self::results::{KnownTests, SuiteRun, TreeResults, describe};
@@ -61,11 +67,13 @@ pub(crate) struct Conditions<'a> {
     /// A limit below the suite's own.
     pub(crate) timeout: Option<Duration>,
     pub(crate) options: RunOptions,
+    /// The tree is meant to work, so a failure may mean that the sandbox lacks something.
+    pub(crate) seeks_clues: bool,
 }
 
 impl<'a> Conditions<'a> {
     pub(crate) fn new(purpose: &'a str, reuse: Reuse) -> Self {
-        Self { purpose, reuse, timeout: None, options: RunOptions::default() }
+        Self { purpose, reuse, timeout: None, options: RunOptions::default(), seeks_clues: true }
     }
 
     pub(crate) fn within(self, timeout: Duration) -> Self {
@@ -73,7 +81,8 @@ impl<'a> Conditions<'a> {
     }
 
     pub(crate) fn with(self, options: RunOptions) -> Self {
-        Self { options, ..self }
+        // Only a mutant stops early, and it is meant to fail.
+        Self { options, seeks_clues: self.seeks_clues && !options.stops_early, ..self }
     }
 }
 
@@ -98,14 +107,20 @@ pub(crate) struct Engine<'a> {
     pub(crate) config: &'a Config,
     progress: &'a (dyn Fn(&str) + Sync),
     sandbox: Option<Sandbox>,
-    /// The trials of this process, by their files in the cache.
-    seen: Arc<Mutex<HashMap<PathBuf, Trial>>>,
+    shared: Arc<Mutex<Shared>>,
     originals: Arc<Originals>,
+}
+
+/// What the engines of one process know, by the files in which it is stored.
+#[derive(Default)]
+struct Shared {
+    trials: HashMap<PathBuf, Trial>,
+    needs: HashMap<PathBuf, Needs>,
 }
 
 impl<'a> Engine<'a> {
     pub(crate) fn new(repo: &'a Repo, config: &'a Config, progress: &'a (dyn Fn(&str) + Sync)) -> Self {
-        Self { repo, config, progress, sandbox: None, seen: Arc::default(), originals: Arc::default() }
+        Self { repo, config, progress, sandbox: None, shared: Arc::default(), originals: Arc::default() }
     }
 
     pub(crate) fn classifier(&self) -> PathClassifier<'a> {
@@ -130,11 +145,8 @@ impl<'a> Engine<'a> {
             tracing::debug!("reusing the results of {suite} {} on tree {tree}", conditions.purpose);
             return Ok(SuiteRun::new(request, trial));
         }
-        let work = &mut |run: &mut Run<'_>| suite.runner.run(run);
-        let mut trial = match self.attempt(request, Compare::Meanwhile, work)? {
-            Some(trial) => trial,
-            None => self.work(request, work)?,
-        };
+        let first = self.trial(request, &self.needs(suite))?;
+        let mut trial = self.mend(request, first)?;
         let transcript = std::mem::take(&mut trial.transcript);
         let is_usual = conditions.options == RunOptions::default();
         let ran = if trial.report.is_whole { &Selection::All } else { selection };
@@ -162,11 +174,16 @@ impl<'a> Engine<'a> {
         observe: &mut dyn FnMut(&mut Run<'_>, Stage) -> Result<()>,
     ) -> Result<SuiteRun> {
         let request = TrialRequest { suite, tree, selection, conditions };
-        let trial = self.work(request, &mut |run| {
+        let work = &mut |run: &mut Run<'_>| {
             observe(run, Stage::BeforeTests)?;
             let report = suite.runner.run(run)?;
             observe(run, Stage::AfterTests).map(|()| report)
-        })?;
+        };
+        let mut trial = self.work(request, &self.needs(suite), work)?;
+        let mended = self.mend(request, trial.clone())?;
+        if mended.needs != trial.needs {
+            trial = self.work(request, &mended.needs, work)?;
+        }
         Ok(SuiteRun::new(request, trial))
     }
 
@@ -180,20 +197,32 @@ impl<'a> Engine<'a> {
         mut job: impl FnMut(&mut Run<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
         let (conditions, mut result) = (Conditions::new(purpose, Reuse::Never), None);
-        self.work(TrialRequest { suite, tree, selection: &Selection::All, conditions }, &mut |run| {
+        let request = TrialRequest { suite, tree, selection: &Selection::All, conditions };
+        self.work(request, &self.needs(suite), &mut |run| {
             result = Some(job(run)?);
             Ok(Report::default())
         })?;
         Ok(result)
     }
 
-    fn work(&mut self, request: TrialRequest<'_>, work: Work<'_>) -> Result<Trial> {
-        self.attempt(request, Compare::First, work)?.context("cannot bring the borrowed files up to date")
+    /// Runs the tests once.
+    fn trial(&mut self, request: TrialRequest<'_>, needs: &Needs) -> Result<Trial> {
+        let work = &mut |run: &mut Run<'_>| request.suite.runner.run(run);
+        match self.attempt(request, needs, Compare::Meanwhile, work)? {
+            Some(trial) => Ok(trial),
+            None => self.work(request, needs, work),
+        }
+    }
+
+    fn work(&mut self, request: TrialRequest<'_>, needs: &Needs, work: Work<'_>) -> Result<Trial> {
+        self.attempt(request, needs, Compare::First, work)?
+            .context("cannot bring the borrowed files up to date")
     }
 
     fn attempt(
         &mut self,
         request: TrialRequest<'_>,
+        needs: &Needs,
         compare: Compare,
         work: Work<'_>,
     ) -> Result<Option<Trial>> {
@@ -204,13 +233,19 @@ impl<'a> Engine<'a> {
             Some(sandbox) => sandbox,
             empty => empty.insert(Sandbox::new(self.repo, pool::take(self.repo, self.progress)?, originals)),
         };
-        sandbox.run(&classifier, self.config, request, compare, self.progress, work)
+        let supplies = Supplies { classifier: &classifier, config: self.config, needs };
+        sandbox.run(supplies, request, compare, self.progress, work)
     }
 
     /// An engine for another thread, if a sandbox is free for it now. The two share what they have seen.
     fn for_another_thread(&self) -> Option<Self> {
         let sandbox = Some(Sandbox::new(self.repo, pool::try_take(self.repo).ok()??, &self.originals));
-        Some(Self { sandbox, seen: Arc::clone(&self.seen), originals: Arc::clone(&self.originals), ..*self })
+        Some(Self {
+            sandbox,
+            shared: Arc::clone(&self.shared),
+            originals: Arc::clone(&self.originals),
+            ..*self
+        })
     }
 
     /// Does `work` on each item, on up to `jobs` threads with a sandbox each. Results keep the items' order.
@@ -248,7 +283,7 @@ impl<'a> Engine<'a> {
         Ok(done.into_iter().map(|(_, result)| result).collect())
     }
 
-    fn seen(&self) -> MutexGuard<'_, HashMap<PathBuf, Trial>> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,7 +1,7 @@
 //! Where sandboxes are kept, who holds each, and when they are thrown away.
 //!
-//! `<cache>/git-stdd/<repository>/<n>/` is a slot, and `<n>.lock` beside it says that it is in use. The
-//! repository's mirror lies beside its slots, and is locked and thrown away as they are.
+//! `<repository>/<n>/` is a slot, and `<n>.lock` beside it says that it is in use. The repository's mirror is
+//! locked and thrown away as its slots are.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::git::{MIRROR, OWNER, Repo, cache_folder};
+use crate::git::{MIRROR, OWNER, Repo, Worktree, cache_folder, sandbox_folders};
 use crate::process;
 use crate::store::{self, Lock, age};
 
@@ -17,6 +17,8 @@ const MOST_SLOTS: usize = 8;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const UNUSED_DAYS: u32 = 30;
 const MOST_BYTES: u64 = 20 << 30;
+const CACHE_TAG: &str =
+    "Signature: 8a477f597d28d172789f06886806bc55\n# Sandboxes of git-stdd. They are safe to delete.\n";
 
 pub(super) struct Slot {
     pub(super) path: PathBuf,
@@ -27,14 +29,31 @@ fn lock_of(slot: &Path) -> PathBuf {
     slot.with_extension("lock")
 }
 
-/// Takes the first free slot, which has the most built already; `None` if all are in use.
+/// Takes a free slot in the best folder that can be written to; `None` if all are in use.
 pub(super) fn try_take(repo: &Repo) -> Result<Option<Slot>> {
-    let pool = cache_folder(&repo.common_dir)?;
-    for number in 0..MOST_SLOTS {
-        let path = pool.join(number.to_string());
-        let lock = Lock::try_take(&lock_of(&path))
-            .context("cannot use the folder for sandboxes; allow writing to it, or set XDG_CACHE_HOME")?;
-        if let Some(lock) = lock {
+    let mut taken = Ok(None);
+    for pool in sandbox_folders(&repo.common_dir)? {
+        taken = try_take_in(&pool, &repo.root);
+        if taken.is_ok() {
+            break;
+        }
+    }
+    taken.context("cannot use the folder for sandboxes; allow writing to it, or set XDG_CACHE_HOME")
+}
+
+fn try_take_in(pool: &Path, checkout: &Path) -> Result<Option<Slot>> {
+    store::make_private_folder(pool)?;
+    // These keep the folder out of backups, and out of a repository around it.
+    for (name, text) in [("CACHEDIR.TAG", CACHE_TAG), (".gitignore", "*\n")] {
+        if !pool.with_file_name(name).exists() {
+            store::write_derived(&pool.with_file_name(name), text.as_bytes())?;
+        }
+    }
+    // The first has the most built already, but one that last served this worktree has its files too.
+    let mut slots = Vec::from_iter((0..MOST_SLOTS).map(|number| pool.join(number.to_string())));
+    slots.sort_by_cached_key(|slot| !Worktree::in_slot(slot, checkout).root.is_dir());
+    for path in slots {
+        if let Some(lock) = Lock::try_take(&lock_of(&path))? {
             return Ok(Some(Slot { path, _lock: lock }));
         }
     }
@@ -66,7 +85,11 @@ fn folders_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn all_slots() -> Result<Vec<PathBuf>> {
-    Ok(folders_in(&store::cache_dir()?).iter().flat_map(|pool| folders_in(pool)).collect())
+    Ok(store::sandbox_dirs()?
+        .iter()
+        .flat_map(|top| folders_in(top))
+        .flat_map(|pool| folders_in(&pool))
+        .collect())
 }
 
 fn size(folder: &Path) -> u64 {
@@ -113,7 +136,9 @@ pub(crate) struct Freed {
 /// Removes the stored results of `repo`, and its mirror and sandboxes or everybody's.
 pub(crate) fn clean(repo: Option<&Repo>, everywhere: bool) -> Result<Freed> {
     let slots = match repo {
-        Some(repo) if !everywhere => folders_in(&cache_folder(&repo.common_dir)?),
+        Some(repo) if !everywhere => {
+            sandbox_folders(&repo.common_dir)?.iter().flat_map(|it| folders_in(it)).collect()
+        }
         _ => all_slots()?,
     };
     let mut freed = Freed::default();
@@ -121,6 +146,7 @@ pub(crate) fn clean(repo: Option<&Repo>, everywhere: bool) -> Result<Freed> {
         let (results, mirror) = (super::cache::folder(repo), cache_folder(&repo.common_dir)?.join(MIRROR));
         let before = size(&results) + size(&mirror);
         store::remove(&results)?;
+        store::remove(&super::needs::folder(repo))?;
         repo.empty_mirror()?;
         freed.bytes = before.saturating_sub(size(&mirror));
     }

@@ -10,7 +10,9 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::TrialRequest;
+use super::clues::Clues;
 use super::copies::Original;
+use super::needs::Needs;
 use crate::finding::{Finding, Rule, and_more};
 use crate::git::Oid;
 use crate::memo::grouped;
@@ -30,8 +32,18 @@ pub(crate) struct Trial {
     pub(crate) notes: Vec<String>,
     /// Ignored files that were copied from the checkout, apart from installed packages.
     pub(crate) borrowed: Vec<String>,
-    /// Ignored files that a failure names, and that the checkout has and the sandbox did not.
+    /// What it was given besides the tree and the usual loans.
+    pub(super) needs: Needs,
+    /// Which of the builds among those failed, or did not make its output.
+    pub(super) failed_build: Option<usize>,
+    #[serde(skip)]
+    pub(super) clues: Clues,
+    /// A digest of the names of the files in which clues were sought.
+    pub(super) searched: Option<String>,
+    /// Ignored files that a failure names, and that we could neither borrow nor build.
     pub(super) lacking: Vec<String>,
+    /// The setting that would give the sandbox what it lacked, as a next step.
+    pub(crate) cure: Option<String>,
     /// The files that say which packages the tree wants, where it got the checkout's instead.
     pub(super) dependency_files: Vec<String>,
     /// All that was copied, as it was then.
@@ -143,14 +155,19 @@ impl SuiteRun {
         self.report.stale.first().filter(|_| self.suite.settings.build.is_none()).map(String::as_str)
     }
 
+    /// The next step for a run that failed.
+    pub(crate) fn cure_or<'r>(&'r self, otherwise: &'r str) -> &'r str {
+        self.cure.as_deref().unwrap_or(otherwise)
+    }
+
     /// Fails if the runner is not installed, which is an error and never a verdict.
     pub(crate) fn require_runner(&self) -> Result<()> {
         if let Some(RunProblem::NotInstalled(detail)) = &self.report.problem {
             let suite = &self.suite;
-            bail!(
-                "cannot run {suite}: it is not installed ({detail}); install the project's test dependencies, \
-                 or set `setup` or `command` in .stdd.toml"
+            let next = self.cure_or(
+                "install the project's test dependencies, or set `setup` or `command` in .stdd.toml",
             );
+            bail!("cannot run {suite}: it is not installed ({detail}); {next}");
         }
         Ok(())
     }
@@ -305,7 +322,9 @@ impl TreeResults {
                     RunProblem::Machine(_) => {
                         "free some disk space or memory, or find what sent the signal, and run this again"
                     }
-                    _ => "make the test command run and report in a fresh clone; `git stdd doctor` tries it",
+                    _ => run.cure_or(
+                        "make the test command run and report in a fresh clone; `git stdd doctor` tries it",
+                    ),
                 };
                 findings.push(Finding::new(Rule::NoReport, format!("{}: {problem}", run.suite), next));
             }

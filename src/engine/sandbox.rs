@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::borrow::BorrowedFiles;
-use super::copies::{Compare, Content, Copies, Loan, Originals};
-use super::setup::Setups;
-use super::{Trial, TrialRequest, environment, machine, pool, venv};
+use super::borrow::Supplies;
+use super::copies::{Compare, Content, Copies, LentSecrets, Loan, Originals};
+use super::needs::Build;
+use super::setup::{Setups, usual_setup};
+use super::{Trial, TrialRequest, clues, environment, machine, pool, venv};
 use crate::change::{Part, PathClassifier, is_lock_file};
-use crate::config::Config;
-use crate::git::{Files, Repo, SandboxRepository, Worktree, has_secret_name, looks_secret};
+use crate::git::{Files, Repo, SandboxRepository, Worktree};
+use crate::process;
 use crate::runner::{self, Environment, Report, Run, RunProblem, Suite, last_lines};
 use crate::store::{self, Derived};
-use crate::{process, secret};
 
 /// What to do in a sandbox once it is prepared and built.
 pub(super) type Work<'w> = &'w mut dyn FnMut(&mut Run<'_>) -> Result<Report>;
@@ -31,32 +31,32 @@ pub(super) struct Sandbox {
 
 impl Sandbox {
     pub(super) fn new(repo: &Repo, slot: pool::Slot, originals: &Arc<Originals>) -> Self {
-        let worktree = Worktree::in_slot(&slot.path);
-        let copies = Copies::new(&repo.root, &worktree.root, &slot.path, Arc::clone(originals));
+        let worktree = Worktree::in_slot(&slot.path, &repo.root);
+        let copies = Copies::new(repo, &worktree, &slot.path, Arc::clone(originals));
         Self { slot, worktree, copies, originals: Arc::clone(originals), repository: None }
     }
 
     /// `None` if a copy that was compared meanwhile turned out to differ, so that the work was called off.
     pub(super) fn run(
         &mut self,
-        classifier: &PathClassifier<'_>,
-        config: &Config,
+        supplies: Supplies<'_>,
         request: TrialRequest<'_>,
         compare: Compare,
         progress: &dyn Fn(&str),
         work: Work<'_>,
     ) -> Result<Option<Trial>> {
+        let Supplies { classifier, needs, .. } = supplies;
         let (repo, TrialRequest { suite, tree, selection, conditions }) = (classifier.repo, request);
         progress("preparing the sandbox");
         let (files, root, originals) =
             (repo.files(tree)?, self.worktree.root.clone(), Arc::clone(&self.originals));
-        let mut trial = Trial { notes: self.check_out(repo, request, &files, progress)?, ..Trial::default() };
+        let notes = self.check_out(repo, request, &files, progress)?;
+        let mut trial = Trial { notes, needs: needs.clone(), ..Trial::default() };
         if !root.join(suite.dir()).is_dir() {
             return Ok(Some(trial));
         }
-        let ignored = originals.ignored(repo, config)?;
-        let borrowed = BorrowedFiles::choose(classifier, config, suite, &files, ignored);
-        let mut loans = borrowed.for_tree(&repo.root, &root);
+        let borrowed = supplies.choose(&originals, suite, &files)?;
+        let mut loans = borrowed.for_tree(repo, &files, &self.worktree)?;
         loans.extend(borrowed.active_python.clone().map(|original| self.python_loan(original, suite)));
         let _secrets = LentSecrets::among(&loans);
         let lent = self.copies.lend(&loans, compare, progress)?;
@@ -83,28 +83,49 @@ impl Sandbox {
         };
         progress(&format!("running {suite} {}", conditions.purpose));
         let is_outdated = || !lent.unchecked.iter().all(|loan| self.copies.is_current(loan));
-        let build_and_work = || match suite.settings.build.as_deref().map(|it| run.build(it)).transpose()? {
-            Some(built) if !built.exit.succeeded() => {
-                let said = last_lines(&built.output);
-                run.transcript = Some(vec![(built.exit, built.output)]);
-                Ok(Report::with_problem(RunProblem::BuildFailed(said)))
+        let build_and_work = || {
+            for (index, needed) in needs.builds.iter().enumerate() {
+                // An older tree may have no such command, and no use for it.
+                if runner::builders(repo, tree, &needed.output)?.contains(&needed.command)
+                    && let Some(problem) = make(&mut run, needed)?
+                {
+                    trial.failed_build = Some(index);
+                    return Ok(Report::with_problem(problem));
+                }
             }
-            _ => work(&mut run),
+            match suite
+                .settings
+                .build
+                .as_deref()
+                .map(|command| build(&mut run, command))
+                .transpose()?
+                .flatten()
+            {
+                Some(problem) => Ok(Report::with_problem(problem)),
+                None => work(&mut run),
+            }
         };
         let Some(report) = process::unless(is_outdated, build_and_work)? else { return Ok(None) };
         (trial.report, trial.duration, trial.peak_memory) = (report, run.spent, run.peak_memory);
         trial.transcript = run.transcript.unwrap_or_default();
-        // A message is about the user's files, whichever sandbox it came from.
-        for result in trial.report.results.values_mut() {
-            result.message = result.message.unredacted().replace(&format!("{}/", root.display()), "").into();
+        trial.report.reword(|text| self.worktree.relative(text));
+        trial.borrowed = borrowed.files.iter().map(|path| path.to_string_lossy().into()).collect();
+        let dependency_files = borrowed.dependency_files(suite, &files);
+        trial.dependency_files = dependency_files.iter().map(|path| path.to_string_lossy().into()).collect();
+        if let Some(lock_file) = differing_lock_file(repo, &files, &dependency_files)? {
+            let cure =
+                format!("add `setup = \"{}\"` under `[[suite]]` in .stdd.toml", usual_setup(lock_file));
+            trial.notes.push(format!(
+                "the tested {} differs from the checkout's, whose installed dependencies were used; to install \
+                 the right ones, {cure}",
+                lock_file.display()
+            ));
+            trial.cure = (!trial.report.has_verdicts())
+                .then(|| format!("if this tree needs other packages than you have, {cure}"));
         }
         if trial.report.problem.is_some() || trial.report.failures().next().is_some() {
-            self.explain_failure(repo, request, ignored, &mut trial)?;
+            self.explain_failure(classifier, request, &mut trial)?;
         }
-        let dependency_files = borrowed.dependency_files(suite, &files);
-        trial.notes.extend(differing_lock_file(repo, &files, &dependency_files)?);
-        trial.dependency_files = dependency_files.iter().map(|path| path.to_string_lossy().into()).collect();
-        trial.borrowed = borrowed.files.iter().map(|path| path.to_string_lossy().into()).collect();
         trial.originals = lent.all.iter().map(|loan| originals.of(loan)).collect();
         Ok(Some(trial))
     }
@@ -129,7 +150,7 @@ impl Sandbox {
         let (scratch, record) = (slot.path.join("scratch"), slot.path.join("setups.json"));
         store::remove(&scratch)?;
         fs_err::create_dir_all(&scratch)?;
-        runner::install_support(&scratch, &repo.root, &worktree.root, suite.dir())?;
+        runner::install_support(&scratch, repo.checkouts(), &worktree.root, suite.dir())?;
 
         let mut setups = Setups::load(&record).unwrap_or_default();
         setups.drop_outdated(suite, files, &worktree.root);
@@ -149,7 +170,7 @@ impl Sandbox {
             setups.save(&record)?;
             // An installer that found the user's environment would point it at the sandbox.
             let own = runner::project_environment(&repo.root, suite.dir()).map(|place| repo.root.join(place));
-            if let Some(theirs) = own.or(venv::active(&repo.root)) {
+            if let Some(theirs) = own.or(venv::elsewhere(repo, suite.dir())) {
                 self.copies.lend(&[self.python_loan(theirs, suite)], Compare::First, progress)?;
             }
             setups.run(repo, &self.worktree, suite, files, &self.environment(repo, suite, false))?;
@@ -164,38 +185,21 @@ impl Sandbox {
     /// Adds what the sandbox can tell of why a trial failed: a fault of the machine, or a file that it lacked.
     fn explain_failure(
         &self,
-        repo: &Repo,
+        classifier: &PathClassifier<'_>,
         request: TrialRequest<'_>,
-        ignored: &[PathBuf],
         trial: &mut Trial,
     ) -> Result<()> {
-        let root = &self.worktree.root;
+        let (repo, root) = (classifier.repo, &self.worktree.root);
+        let is_explained =
+            matches!(trial.report.problem, Some(RunProblem::TimedOut(_) | RunProblem::ForeignCode(_)));
         if let Some(fault) = machine::failure(&trial.report, &trial.transcript, root, repo, request.tree)? {
             trial.report = Report::with_problem(RunProblem::Machine(fault));
-            return Ok(());
+        } else if !is_explained && !request.conditions.options.stops_early {
+            trial.searched = Some(clues::digest(&clues::untracked(classifier, &self.originals)?));
+            if request.conditions.seeks_clues {
+                trial.clues = clues::find(classifier, &self.originals, &self.worktree, request, trial)?;
+            }
         }
-        let secrets = repo.untracked_secrets()?;
-        let messages = trial.report.failures().map(|(_, result)| result.message.unredacted());
-        let words =
-            messages.flat_map(|it| it.split(|it: char| it.is_whitespace() || "'\"`():,".contains(it)));
-        let named = Vec::from_iter(words.map(|it| Path::new(it.trim_start_matches("./"))));
-        let is_named = |path: &Path| {
-            let own = path.strip_prefix(request.suite.dir()).unwrap_or(path);
-            // A bare word is no sign that a folder of that name is meant.
-            let is_like_a_path =
-                |word: &Path| word.as_os_str().as_encoded_bytes().iter().any(|it| b"./".contains(it));
-            named.iter().any(|word| is_like_a_path(word) && (word.starts_with(path) || word.starts_with(own)))
-        };
-        let is_absent = |path: &&PathBuf| !root.join(path).exists();
-        let lacking = ignored.iter().chain(&secrets).filter(|path| is_named(path)).filter(is_absent);
-        trial.lacking = lacking.map(|path| path.to_string_lossy().into()).collect();
-        trial.notes.extend(secrets.iter().filter(is_absent).map(|path| {
-            format!(
-                "{} looks like a secret, so the tests ran without it; if they need it, \
-                 `git add` it or name it under `borrow` in .stdd.toml",
-                path.display()
-            )
-        }));
         Ok(())
     }
 
@@ -214,13 +218,20 @@ impl Sandbox {
         let in_tree = runner::project_environment(root, suite.dir()).map(|place| root.join(place));
         let outer = Some(self.outer_python(suite))
             .filter(|path| (has_active_python || suite.settings.setup.is_some()) && path.exists());
-        environment::for_sandbox(&repo.root, root, suite, &self.slot.path.join("target"), in_tree.or(outer))
+        environment::for_sandbox(
+            repo,
+            &self.worktree,
+            suite,
+            &self.slot.path.join("target"),
+            in_tree.or(outer),
+        )
     }
 
     /// Links `target/`, where scripts look for Cargo's output, to where that is kept outside the tree.
     fn link_build_output(&self, suite: &Suite, files: &Files) -> Result<()> {
         let link = self.worktree.root.join(suite.dir()).join("target");
         if files.contains(suite.dir().join("Cargo.toml")) && link.symlink_metadata().is_err() {
+            fs_err::create_dir_all(self.slot.path.join("target"))?;
             fs_err::os::unix::fs::symlink(self.slot.path.join("target"), link)?;
         }
         Ok(())
@@ -237,44 +248,38 @@ impl Sandbox {
     }
 }
 
-/// Copies of secret files, which are removed when the trial ends, however it ends.
-struct LentSecrets(Vec<PathBuf>);
-
-impl LentSecrets {
-    fn among(lent: &[Loan]) -> Self {
-        let mut copies = Vec::new();
-        // Packages bring keys that were made for their own tests.
-        for loan in lent.iter().filter(|it| it.content == Content::Other && !it.original.ends_with("vendor"))
-        {
-            for entry in walkdir::WalkDir::new(&loan.original).into_iter().flatten() {
-                let path = entry.path();
-                if (has_secret_name(path) || entry.depth() == 0 && looks_secret(path)) && path.is_file() {
-                    secret::learn_from_file(path);
-                    let inside = path.strip_prefix(&loan.original).unwrap_or(Path::new(""));
-                    copies.push(loan.copy.join(inside).components().collect());
-                }
-            }
-        }
-        Self(copies)
-    }
+/// Runs a build in the suite's folder, and says what went wrong with it.
+fn build(run: &mut Run<'_>, command: &str) -> Result<Option<RunProblem>> {
+    let built = run.build(command)?;
+    let problem = (!built.exit.succeeded()).then(|| RunProblem::BuildFailed(last_lines(&built.output)));
+    run.transcript
+        .iter_mut()
+        .filter(|_| problem.is_some())
+        .for_each(|all| all.push((built.exit, built.output.clone())));
+    Ok(problem)
 }
 
-impl Drop for LentSecrets {
-    fn drop(&mut self) {
-        // What cannot be removed now goes when the sandbox is next cleaned.
-        self.0.iter().for_each(|copy| drop(store::remove(copy)));
+/// Runs a build that we found, which must also make its output.
+fn make(run: &mut Run<'_>, Build { output, command }: &Build) -> Result<Option<RunProblem>> {
+    let is_made = |run: &Run<'_>| run.root.join(output).exists();
+    if is_made(run) {
+        return Ok(None);
     }
+    let problem = build(run, &format!("cd {} && {command}", runner::quote(run.root)))?;
+    Ok(problem
+        .or((!is_made(run))
+            .then(|| RunProblem::BuildFailed(format!("it made no {}", output.display()).into()))))
 }
 
-/// Says so if the borrowed packages were installed from another lock file than the tree's.
-fn differing_lock_file(repo: &Repo, files: &Files, dependency_files: &[&Path]) -> Result<Option<String>> {
+/// Finds a lock file of the tree's that is not the one from which the borrowed packages were installed.
+fn differing_lock_file<'p>(
+    repo: &Repo,
+    files: &Files,
+    dependency_files: &[&'p Path],
+) -> Result<Option<&'p Path>> {
     for path in dependency_files.iter().filter(|path| is_lock_file(path)) {
         if repo.hash_working_file(path)? != files.get(path).map(|entry| entry.oid) {
-            return Ok(Some(format!(
-                "the tested {} differs from the checkout's, whose installed dependencies were used; \
-                 set `setup` in .stdd.toml to install the right ones",
-                path.display()
-            )));
+            return Ok(Some(path));
         }
     }
     Ok(None)

@@ -74,3 +74,15 @@ fn digest(suite: &Suite, files: &Files) -> String {
     let locks: Vec<_> = files.iter().filter(|(path, _)| is_lock_file(path) || is_manifest(path)).collect();
     store::sha256(format!("{:?} {locks:?}", suite.settings.setup))
 }
+
+/// The command that installs what a lock file lists.
+pub(super) fn usual_setup(lock_file: &Path) -> String {
+    let name = lock_file.file_name().unwrap_or_default().to_string_lossy();
+    match name.split(['.', '-']).next().unwrap_or_default() {
+        "package" | "npm" => "npm ci".to_owned(),
+        "uv" => "uv sync".to_owned(),
+        "Pipfile" => "pipenv sync --dev".to_owned(),
+        tool @ ("pnpm" | "yarn" | "bun" | "poetry" | "pdm") => format!("{tool} install"),
+        _ => format!("pip install -r {}", lock_file.display()),
+    }
+}

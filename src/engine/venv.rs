@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use crate::runner::SUPPORT_MODULE;
+use crate::git::Repo;
+use crate::runner::{self, SUPPORT_MODULE};
 use crate::store;
 
 /// Larger programs are binaries, which name no interpreter.
@@ -20,6 +21,13 @@ pub(super) fn active(checkout: &Path) -> Option<PathBuf> {
         on_path.and_then(|folder| Some(folder.parent()?.to_owned())).filter(|it| it.starts_with(checkout));
     let named = std::env::var_os("VIRTUAL_ENV").map(PathBuf::from);
     named.into_iter().chain(own).find(|it| it.join("pyvenv.cfg").is_file())
+}
+
+/// For a checkout with none of its own: the active one, or else that of the repository's main worktree.
+pub(super) fn elsewhere(repo: &Repo, dir: &Path) -> Option<PathBuf> {
+    let of_worktree = |root: &PathBuf| Some(root.join(runner::project_environment(root, dir)?));
+    let main = repo.checkouts().iter().filter(|root| repo.common_dir.starts_with(root));
+    active(&repo.root).or_else(|| main.filter_map(of_worktree).next())
 }
 
 pub(super) fn relocate(original: &Path, copy: &Path, helpers: &Path) -> Result<()> {
@@ -38,7 +46,7 @@ pub(super) fn relocate(original: &Path, copy: &Path, helpers: &Path) -> Result<(
             let text = fs_err::read(theirs)?;
             let named = if text.contains_str(real.as_os_str().as_bytes()) { &real } else { original };
             let text = text.replace(named.as_os_str().as_bytes(), copy.as_os_str().as_bytes());
-            store::write_derived(&path, &text)?;
+            store::write_derived(&path, &startable(text, copy))?;
         }
     }
     let line = format!(
@@ -49,4 +57,15 @@ pub(super) fn relocate(original: &Path, copy: &Path, helpers: &Path) -> Result<(
     let versions = store::entries(&copy.join("lib"));
     let mut folders = versions.map(|entry| entry.path().join("site-packages")).filter(|it| it.is_dir());
     folders.try_for_each(|folder| Ok(fs_err::write(folder.join("zzz-git-stdd.pth"), &line)?))
+}
+
+/// A script's first line cannot name an interpreter with a space in its path, so `env` is asked to.
+fn startable(script: Vec<u8>, environment: &Path) -> Vec<u8> {
+    let place = environment.as_os_str().as_bytes();
+    match script.strip_prefix(b"#!").and_then(|rest| rest.strip_prefix(place)) {
+        Some(rest) if place.contains(&b' ') => {
+            [b"#!/usr/bin/env -S ", runner::quote(environment).as_bytes(), rest].concat()
+        }
+        _ => script,
+    }
 }

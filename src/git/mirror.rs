@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -17,7 +16,7 @@ use tempfile::TempDir;
 use super::{Commit, Repo, Run, fields};
 use crate::store;
 
-/// Its folder, beside the repository's sandboxes.
+/// Its folder, in the repository's cache folder.
 pub(crate) const MIRROR: &str = "mirror";
 /// A file in the mirror's folder and in each sandbox's. It names the user's git folder, and its time says
 /// when the folder was last used.
@@ -35,9 +34,18 @@ pub(super) struct Mirror {
     _temporary: Option<TempDir>,
 }
 
-/// Where a repository's mirror and sandboxes are kept.
+fn own_name(common_dir: &Path) -> String {
+    store::sha256(common_dir.as_os_str().as_bytes())[..16].to_owned()
+}
+
+/// Where a repository's mirror is kept.
 pub(crate) fn cache_folder(common_dir: &Path) -> Result<PathBuf> {
-    Ok(store::cache_dir()?.join(&store::sha256(common_dir.as_os_str().as_bytes())[..16]))
+    Ok(store::cache_dir()?.join(own_name(common_dir)))
+}
+
+/// The folders that may hold a repository's sandboxes, best first. The last is its [`cache_folder`].
+pub(crate) fn sandbox_folders(common_dir: &Path) -> Result<Vec<PathBuf>> {
+    Ok(store::sandbox_dirs()?.iter().map(|top| top.join(own_name(common_dir))).collect())
 }
 
 /// The start of a git folder's `config`.
@@ -49,9 +57,7 @@ pub(super) fn format_settings(format: ObjectFormat) -> String {
 impl Mirror {
     pub(super) fn kept(common_dir: &Path, format: ObjectFormat) -> Result<Self> {
         let folder = cache_folder(common_dir)?;
-        fs_err::create_dir_all(&folder)?;
-        // It holds the user's code, which others on this machine may have no right to read.
-        fs_err::set_permissions(&folder, std::fs::Permissions::from_mode(0o700))?;
+        store::make_private_folder(&folder)?;
         let git_dir = folder.join(MIRROR);
         let lock =
             File::options().create(true).append(true).read(true).open(git_dir.with_extension("lock"))?;

@@ -33,15 +33,15 @@ pub(crate) use branch::Position;
 pub(crate) use caller::{Caller, in_hook};
 pub(crate) use checkout::{Checkout, LAUNCHER};
 pub(crate) use git2::Oid;
-pub(crate) use mirror::{MIRROR, OWNER, cache_folder};
+pub(crate) use mirror::{MIRROR, OWNER, cache_folder, sandbox_folders};
 pub(crate) use objects::{Delta, Entry, Files};
 pub(crate) use revision::Commit;
 pub(crate) use sandbox_repository::SandboxRepository;
-pub(crate) use untracked::{has_secret_name, looks_secret};
+pub(crate) use untracked::{LITTER, has_secret_name, looks_secret};
 pub(crate) use worktree::{Worktree, repository_of_sandbox};
 
 use self::mirror::Mirror;
-use crate::process;
+use crate::{process, store};
 
 pub(crate) struct Repo {
     /// The top of the user's checkout.
@@ -56,6 +56,7 @@ pub(crate) struct Repo {
     mirror: Mirror,
     listings: Mutex<HashMap<Oid, Arc<Files>>>,
     settings: OnceLock<Vec<u8>>,
+    checkouts: OnceLock<Vec<PathBuf>>,
 }
 
 impl Repo {
@@ -112,6 +113,7 @@ impl Repo {
             mirror,
             listings: Mutex::default(),
             settings: OnceLock::new(),
+            checkouts: OnceLock::new(),
         })
     }
 
@@ -125,6 +127,31 @@ impl Repo {
         };
         let below = real.strip_prefix(&self.root).ok().map(Path::to_owned);
         below.with_context(|| format!("{} is outside the repository", name.display()))
+    }
+
+    /// The roots of all the repository's worktrees, this one included. One that lies in another comes before it.
+    pub(crate) fn checkouts(&self) -> &[PathBuf] {
+        self.checkouts.get_or_init(|| {
+            let named = |entry: std::fs::DirEntry| {
+                let link = path(std::fs::read(entry.path().join("gitdir")).ok()?.trim_end());
+                entry.path().join(link).parent()?.canonicalize().ok()
+            };
+            let mut roots =
+                Vec::from_iter(store::entries(&self.common_dir.join("worktrees")).filter_map(named));
+            let is_bare = || self.settings().any(|setting| setting == ("core.bare", b"true"));
+            if self.common_dir.ends_with(".git") && self.common_dir != self.root.join(".git") && !is_bare() {
+                roots.extend(self.common_dir.parent().map(Path::to_owned));
+            }
+            roots.push(self.root.clone());
+            roots.sort_by(|one, other| other.cmp(one));
+            roots.dedup();
+            roots
+        })
+    }
+
+    /// A path without links as one from the root of the worktree that holds it.
+    pub(crate) fn in_a_checkout<'p>(&self, real: &'p Path) -> Option<&'p Path> {
+        self.checkouts().iter().find_map(|root| real.strip_prefix(root).ok())
     }
 
     /// Where our local state lives.
@@ -198,6 +225,23 @@ impl Repo {
             git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", theirs).arg("-c").arg(storage);
         }
         git
+    }
+
+    /// Where the user has Git LFS skip smudging, has it write the content that the clone holds and fetch no more.
+    fn smudge_from_the_clone(&self, git: &mut Command) {
+        let is_skipped =
+            |(name, value): (&str, &[u8])| name.starts_with("filter.lfs.") && value.contains_str("--skip");
+        if std::env::var_os("GIT_LFS_SKIP_SMUDGE").is_some() || self.settings().any(is_skipped) {
+            let settings = [
+                "filter.lfs.process=git-lfs filter-process",
+                "lfs.url=file:///dev/null",
+                "lfs.skipDownloadErrors=true",
+            ];
+            git.env_remove("GIT_LFS_SKIP_SMUDGE");
+            if self.has_setting("filter.lfs.smudge") {
+                git.args(settings.iter().flat_map(|setting| ["-c", setting]));
+            }
+        }
     }
 
     /// Git without the mirror and without hooks, for the few commands whose job is to write to the repository.

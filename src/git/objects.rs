@@ -36,7 +36,7 @@ impl Entry {
         ![FOLDER, SYMLINK, SUBMODULE].contains(&self.mode)
     }
 
-    pub(super) fn is_symlink(self) -> bool {
+    pub(crate) fn is_symlink(self) -> bool {
         self.mode == SYMLINK
     }
 
@@ -229,6 +229,17 @@ impl Repo {
             deltas.push(Delta { old_path, path, old, new });
         }
         Ok(deltas)
+    }
+
+    /// Those of `words` that a file of `tree` has, apart from documents and lists of what to ignore.
+    pub(crate) fn mentioned(&self, tree: Oid, words: &[&str]) -> Result<Vec<String>> {
+        let mut git = self.git();
+        git.args(["grep", "-ohIwF", "--no-textconv", "--no-color", "--no-line-number", "--no-column"]);
+        git.args(words.iter().flat_map(|word| ["-e", word]));
+        git.args([&tree.to_string(), "--", ":!*.md", ":!*.rst", ":!*ignore"]);
+        let found = if words.is_empty() { None } else { git.answer()? }.unwrap_or_default();
+        let is_found = |word: &&&str| found.split(|byte| *byte == b'\n').any(|line| line == word.as_bytes());
+        Ok(words.iter().filter(is_found).map(ToString::to_string).collect())
     }
 
     /// Whether any file of `tree` but a document matches an extended regular expression, in any case.

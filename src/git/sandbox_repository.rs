@@ -113,6 +113,19 @@ fn settings(repo: &Repo, root: &Path) -> Vec<u8> {
             set(section, None, key, root.join(place).as_os_str());
         }
     }
+    // These filters look for their keys in the git folder, and a key is never copied.
+    for key in ["clean", "smudge"] {
+        for (name, command) in repo.subsections("filter", key).into_iter().filter(|it| it.0.contains("crypt"))
+        {
+            let git_dir = shlex::bytes::try_quote(repo.git_dir.as_os_str().as_bytes()).unwrap_or_default();
+            set(
+                "filter",
+                Some(name),
+                key,
+                OsStr::from_bytes(&[b"export GIT_DIR=", &git_dir[..], b"; ", command].concat()),
+            );
+        }
+    }
     for (hook, _) in repo.configured_hooks() {
         set("hook", Some(hook), "event", "".as_ref());
     }

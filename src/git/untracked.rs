@@ -12,7 +12,7 @@ use super::{Repo, Run, fields, path};
 use crate::store;
 
 /// What tools, editors and the system leave behind, even where `.gitignore` forgets it.
-const LITTER: &str = "__pycache__ node_modules *.egg-info .pytest_cache .DS_Store ._* .AppleDouble __MACOSX \
+pub(crate) const LITTER: &str = "__pycache__ node_modules *.egg-info .pytest_cache .DS_Store ._* .AppleDouble __MACOSX \
     .Spotlight-V100 .Trashes .fseventsd [Tt]humbs.db ehthumbs.db [Dd]esktop.ini *:Zone.Identifier .directory \
     .fuse_hidden* .nfs[0-9a-f][0-9a-f]* .*.sw[nop] *~ .#* [#]*# nohup.out";
 const TOOL_FOLDER_MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
@@ -90,6 +90,20 @@ impl Repo {
     /// Untracked files that git does not ignore, and that are left out of the work since they look secret.
     pub(crate) fn untracked_secrets(&self) -> Result<Vec<PathBuf>> {
         Ok(Untracked::list(self.git(), &self.root)?.secrets)
+    }
+
+    /// Those of the checkout's folders that hold no file, and so are in no tree.
+    pub(crate) fn empty_folders(&self) -> Result<Vec<PathBuf>> {
+        let mut found =
+            self.git().args(["ls-files", "-z", "--others", "--exclude-standard", "--directory"]).paths()?;
+        let holds_no_file = |path: &PathBuf| {
+            walkdir::WalkDir::new(self.root.join(path))
+                .into_iter()
+                .flatten()
+                .all(|it| it.file_type().is_dir())
+        };
+        found.retain(holds_no_file);
+        Ok(found)
     }
 
     /// What the checkout has and git ignores, and tools' folders that it forgot to ignore.

@@ -11,8 +11,8 @@ use git2::Oid;
 use super::{OWNER, Repo, Run, path};
 use crate::store;
 
-/// The folder that holds a sandbox's files.
-const SANDBOX: &str = "stdd-sandbox";
+/// The folders above a sandbox's files, which make room for what lies beside and above the checkout.
+const SURROUNDINGS: &str = "in/a/sandbox";
 
 /// The user's settings must not thin out the files, or hide that a test changed one.
 pub(super) const PLAIN_CHECKOUT: [&str; 9] = [
@@ -29,19 +29,36 @@ pub(super) const PLAIN_CHECKOUT: [&str; 9] = [
 
 pub(crate) struct Worktree {
     pub(crate) root: PathBuf,
-    /// It lies outside `root`, where no test's git can change it.
+    /// The outermost folder that a relative path from `root` may reach.
+    pub(crate) top: PathBuf,
+    /// It lies outside `top`, where no test's git can change it.
     pub(super) index: PathBuf,
 }
 
 impl Worktree {
-    pub(crate) fn in_slot(slot: &Path) -> Self {
-        Self { root: slot.join(SANDBOX), index: slot.join("index") }
+    /// Its folder has the checkout's name.
+    pub(crate) fn in_slot(slot: &Path, checkout: &Path) -> Self {
+        let root = slot.join(SURROUNDINGS).join(checkout.file_name().unwrap_or("root".as_ref()));
+        let top = slot.join(Path::new(SURROUNDINGS).iter().next().unwrap_or_default());
+        Self { root, top, index: slot.join("index") }
+    }
+
+    /// The root and the folders above it, as far as the top.
+    pub(crate) fn levels(&self) -> impl Iterator<Item = &Path> {
+        self.root.ancestors().take_while(|folder| folder.starts_with(&self.top))
+    }
+
+    /// The text, with each path in or around the sandbox written from its root.
+    pub(crate) fn relative(&self, text: &str) -> String {
+        self.levels().enumerate().fold(text.to_owned(), |text, (height, folder)| {
+            text.replace(&format!("{}/", folder.display()), &"../".repeat(height))
+        })
     }
 
     /// Throws its files away, so that the next reset writes them all.
     pub(crate) fn discard(&self) -> Result<()> {
         store::remove(&self.index)?;
-        store::remove(&self.root)
+        store::remove(&self.top)
     }
 
     fn git(&self, repo: &Repo) -> Command {
@@ -54,13 +71,18 @@ impl Worktree {
     /// Git writes them, so build tools see fresh times on just the files that changed.
     pub(crate) fn reset(&self, repo: &Repo, tree: Oid, keep: &[PathBuf]) -> Result<()> {
         // Through a link that a test left here, git would clean some other folder.
-        if self.root.is_symlink() {
+        if !self.root.is_dir() || self.levels().any(Path::is_symlink) {
             self.discard()?;
         }
         fs_err::create_dir_all(&self.root)?;
+        for (inner, folder) in self.levels().zip(self.levels().skip(1)) {
+            store::list(folder).iter().filter(|it| *it != inner).try_for_each(|it| store::remove(it))?;
+        }
         // The caller holds the sandbox, so a lock here was left by a git that was killed.
         store::remove(&self.index.with_extension("lock"))?;
-        self.git(repo).args(["read-tree", "-u", "--reset", &tree.to_string()]).stdout_bytes()?;
+        let mut git = self.git(repo);
+        repo.smudge_from_the_clone(&mut git);
+        git.args(["read-tree", "-u", "--reset", &tree.to_string()]).stdout_bytes()?;
         let mut clean = self.git(repo);
         clean.args(["clean", "-ffdxq"]);
         for path in keep {
@@ -77,14 +99,14 @@ impl Worktree {
         self.redirect_links(repo, tree)
     }
 
-    /// Points each link that leads into the checkout at the same place in the sandbox.
+    /// Points each link that leads into a checkout at the same place in the sandbox.
     fn redirect_links(&self, repo: &Repo, tree: Oid) -> Result<()> {
         for (path, _) in repo.files(tree)?.iter().filter(|(_, entry)| entry.is_symlink()) {
             let link = self.root.join(path);
             if let Ok(text) = std::fs::read_link(&link)
                 && let Ok(target) = soft_canonicalize::soft_canonicalize(link.with_file_name(text))
-                && let Ok(inside) = target.strip_prefix(&repo.root)
-                && !target.starts_with(&self.root)
+                && let Some(inside) = repo.in_a_checkout(&target)
+                && !target.starts_with(&self.top)
             {
                 fs_err::remove_file(&link)?;
                 fs_err::os::unix::fs::symlink(self.root.join(inside), &link)?;
@@ -113,7 +135,8 @@ impl Worktree {
                 continue;
             };
             fs_err::create_dir_all(indexes)?;
-            let worktree = Self { index: indexes.join(store::sha256(root.as_os_str().as_bytes())), root };
+            let index = indexes.join(store::sha256(root.as_os_str().as_bytes()));
+            let worktree = Self { index, top: root.clone(), root };
             worktree.reset(&inner, commit.tree, &[])?;
             let nested = worktree.fill_submodules(&inner, commit.tree, indexes)?;
             missing.extend(nested.iter().map(|nested| path.join(nested)));
@@ -124,13 +147,15 @@ impl Worktree {
 
 /// For a path in a sandbox, the common git folder of the repository that the sandbox was made for.
 pub(crate) fn repository_of_sandbox(inside: &Path) -> Option<PathBuf> {
-    let root = inside.ancestors().find(|it| it.ends_with(SANDBOX))?;
-    Some(path(&std::fs::read(root.with_file_name(OWNER)).ok()?))
+    let around = inside.ancestors().skip(1).find(|it| it.ends_with(SURROUNDINGS))?;
+    let slot = around.ancestors().nth(Path::new(SURROUNDINGS).iter().count())?;
+    Some(path(&std::fs::read(slot.join(OWNER)).ok()?))
 }
 
 /// Clears away the sandboxes that version 1 of our formats registered as worktrees of the user's repository.
 /// `git worktree prune` would also drop the user's own, on a disk that is not mounted.
 pub(super) fn clear_registered_sandboxes(common_dir: &Path) -> Result<()> {
+    const SANDBOX: &str = "stdd-sandbox";
     let records = common_dir.join("worktrees");
     let named_in = |file: PathBuf, prefix: &str| {
         Some(path(std::fs::read(file).ok()?.strip_prefix(prefix.as_bytes())?.trim_end()))

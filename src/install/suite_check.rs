@@ -35,7 +35,8 @@ pub(crate) fn check_suites(engine: &mut Engine<'_>, tree: Oid) -> Result<Checkup
         let flaw =
             run.flaw().or((passing.is_empty() && is_skipped).then(|| "every test is skipped".to_owned()));
         if let Some(flaw) = flaw.filter(|_| !run.is_silent()) {
-            let next = "if it passes in your checkout, set `borrow`, `setup` or `build` in .stdd.toml";
+            let next =
+                run.cure_or("if it passes in your checkout, set `borrow`, `setup` or `build` in .stdd.toml");
             // The gates refuse the changes that such a suite should guard.
             let is_fatal = passing.is_empty()
                 && !outcomes.failures().any(|(_, it)| it.is_assertion && run.names_tests())

@@ -1,6 +1,7 @@
 //! Running tests and reading what happened. A file or folder per runner, and a line in `registry`.
 
 mod affected;
+mod builders;
 mod cargo;
 mod console;
 mod contract;
@@ -25,6 +26,7 @@ mod stated;
 pub(crate) mod tools;
 
 pub(crate) use self::affected::affected;
+pub(crate) use self::builders::{builders, is_build_output};
 pub(crate) use self::contract::{CargoScope, Run, RunOptions, Shuffle, Suite};
 pub(crate) use self::detect::suites;
 pub(crate) use self::output::{lacks_program, last_lines};

@@ -8,13 +8,33 @@ use crate::process::{Exit, Finished, KEPT_BYTES};
 use crate::redact::Output;
 use crate::secret;
 
-/// The end of some output, on one line, for saying what went wrong.
+/// What some output says went wrong, on one line: its error if it shows one that we know, or else its end.
 pub(crate) fn last_lines(output: &str) -> Output {
-    let lines = output.lines().map(str::trim).filter(|line| !line.is_empty());
-    let mut last: Vec<String> =
-        lines.rev().take(4).map(|line| secret::mask(line).chars().take(200).collect()).collect();
-    last.reverse();
-    if last.is_empty() { "it printed nothing".into() } else { last.join(" | ").into() }
+    static NOISE: LazyLock<Regex> = crate::pattern!(
+        r"(?x)^( at\ \S.*(:[0-9]+\)?|\))(\ \{)? | [\^~|{}\[\]]+ | Node\.js\ v\d.* | Require\ stack: | npm\ (error|ERR!)
+          | npm\ (error|ERR!)\ (code|path|workspace|location|command|Lifecycle|A\ complete\ log).* | ELIFECYCLE.* )$"
+    );
+    static ERROR: LazyLock<Regex> = crate::pattern!(
+        r"^(E\s+|Uncaught |Caused by: )?([[:word:]]+\.)*([A-Z][[:word:]]*)?(Error|Exception|Configured)( \[[[:word:]]+\])?: "
+    );
+    let plain = anstream::adapter::strip_str(output).to_string();
+    let lines =
+        Vec::from_iter(plain.lines().map(str::trim).filter(|line| !line.is_empty() && !NOISE.is_match(line)));
+    // Python prints the error that ended it last. Compilers and Node print the cause first.
+    let is_python = lines.iter().any(|line| line.starts_with("Traceback (") || line.starts_with("E  "));
+    let raised = match is_python {
+        true => lines.iter().rposition(|line| ERROR.is_match(line)),
+        false => lines.iter().position(|line| ERROR.is_match(line)),
+    };
+    let broken =
+        || broken_line(&plain).and_then(|found| lines.iter().position(|line| found.starts_with(line)));
+    let shown = match raised.or_else(broken) {
+        Some(at) => &lines[at..lines.len().min(at + 3)],
+        None => &lines[lines.len().saturating_sub(4)..],
+    };
+    let shown =
+        Vec::from_iter(shown.iter().map(|line| secret::mask(line).chars().take(300).collect::<String>()));
+    if shown.is_empty() { "it printed nothing".into() } else { shown.join(" | ").into() }
 }
 
 /// Whether a command failed because a program that it calls is not installed.

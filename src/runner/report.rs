@@ -145,8 +145,21 @@ impl Report {
         self.problem = self.problem.take().or(other.problem);
     }
 
+    /// Rewrites each message.
+    pub(crate) fn reword(&mut self, change: impl Fn(&str) -> String) {
+        use RunProblem::{BuildFailed, FailedOutsideTests, NoReport, NotInstalled};
+        let of_run = match &mut self.problem {
+            Some(NotInstalled(it) | BuildFailed(it) | NoReport(it) | FailedOutsideTests(it)) => Some(it),
+            _ => None,
+        };
+        let messages = self.results.values_mut().map(|result| &mut result.message).chain(of_run);
+        messages
+            .filter(|it| it.unredacted().contains('/'))
+            .for_each(|it| *it = change(it.unredacted()).into());
+    }
+
     /// Whether any test got far enough to pass or to fail on behaviour.
-    pub(super) fn has_verdicts(&self) -> bool {
+    pub(crate) fn has_verdicts(&self) -> bool {
         self.results.values().any(|result| matches!(result.outcome, Outcome::Passed | Outcome::Failed))
     }
 

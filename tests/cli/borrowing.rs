@@ -13,8 +13,10 @@ fn borrowing(names: &str) -> Project {
 
 /// Each file must hold `mine` when a trial starts, and is then overwritten.
 fn overwrites(project: &Project, files: &str) {
-    let check = format!("for it in {files}; do grep -qx mine $it || exit 127; done\n");
-    project.append("test.sh", &format!("{check}for it in {files}; do echo test > $it; done\n")).fix_shell();
+    let check = format!("for it in {files}; do grep -qx mine \"$it\" || exit 127; done\n");
+    project
+        .append("test.sh", &format!("{check}for it in {files}; do echo test > \"$it\"; done\n"))
+        .fix_shell();
     let before = project.at("..").sh("find . -name home -prune -o -name '*.txt' -type f -exec cat {} +");
     project.proves("proven");
     assert_eq!(
@@ -54,7 +56,7 @@ fn a_large_copy_is_put_right_though_the_tests_do_not_wait_for_its_comparison() {
     let project = borrowing("");
     project.write("node_modules/a/a.txt", "mine\n").sh("cd node_modules/a; seq 5000 | xargs touch");
     overwrites(&project, "node_modules/a/a.txt");
-    project.replace("test.sh", "echo test > $it", "true").proves("proven");
+    project.replace("test.sh", "echo test > \"$it\"", "true").proves("proven");
     project.write("node_modules/a/a.txt", "ours\n").replace("test.sh", "mine", "ours").proves("proven");
 }
 
@@ -95,7 +97,7 @@ fn a_copy_follows_the_users_installs_and_is_not_made_twice() {
 #[test]
 #[ignore = "needs Python: tests/run.sh"]
 fn a_virtual_environment_is_copied_whether_it_is_in_the_checkout_or_activated() {
-    for place in [".venv", "../active"] {
+    for place in [".venv", "../active", "../linked"] {
         let project = borrowing("");
         project.clone().on_path(tool("python/bin")).sh(&format!(
             "python3 -m venv --without-pip {place}; cd {place}; echo mine > \"$(echo lib/*/site-packages)/rates.txt\"
@@ -104,9 +106,14 @@ fn a_virtual_environment_is_copied_whether_it_is_in_the_checkout_or_activated() 
         let environment = project.root.join(place).canonicalize().unwrap();
         let project = match place {
             ".venv" => project,
+            // Its scripts name it in their first lines, and the copy has a space in its path.
+            "../linked" => {
+                let tool = format!("#!{}/bin/python\nimport sys\nexec(sys.argv[2])\n", environment.display());
+                project.script("../linked/bin/tool", &tool).link(".venv", place).clone()
+            }
             _ => project.on_path(environment.join("bin")).with("VIRTUAL_ENV", environment),
         };
-        overwrites(&project, "$(tool -c 'import site; print(site.getsitepackages()[0])')/rates.txt");
+        overwrites(&project, "\"$(tool -c 'import site; print(site.getsitepackages()[0])')/rates.txt\"");
     }
 }
 

@@ -29,13 +29,11 @@ fn a_suite_that_never_loads_holds_nowhere() {
 
 #[test]
 #[ignore = "needs pytest"]
-fn a_file_that_the_sandbox_lacks_is_named_with_the_setting_that_brings_it() {
+fn a_file_that_the_sandbox_lacks_excuses_no_new_failure() {
     let shop = advisory(
         "add .gitignore .env; add .env 0; edit shop.py 'return 5' 'return 5 + int(open(\".env\").read())'",
     );
     shop.play("break_fee");
-    gate(&shop.project).finds(&["no-evidence"], &[]).says(r#"borrow = [\".env\"]"#);
-    shop.play("git stash -q; add .stdd.toml 'borrow = [\".env\"]'; commit 'chore: borrow'; git stash pop -q");
     gate(&shop.project).finds(&["new-failure"], &[]);
 }
 

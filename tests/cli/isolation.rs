@@ -143,20 +143,10 @@ fn secrets_and_litter_are_not_work() {
 }
 
 #[test]
-fn a_test_that_lacks_a_secret_is_told_how_to_get_it_and_the_copy_does_not_stay() {
-    let project = Project::shell();
-    project.write(".env", "KEY=1\n").append("test.sh", "[ -e .env ] || exit 1\n").fix_shell();
-    project.proves("inconclusive").says(".env looks like a secret");
-    project.write(".stdd.toml", format!("borrow = [\".env\"]\n{}", project.read(".stdd.toml")));
-    project.proves("proven").never_says("looks like a secret");
-    assert!(!project.sandboxes()[0].join(".env").exists());
-}
-
-#[test]
 fn a_run_that_finds_too_few_free_sandboxes_makes_do_with_fewer() {
     let project = Project::shell();
     project.write("rate.py", "def rate(a):\n    return a * 2 + 1\n").stdd(&["prove"]);
-    let pool = project.sandboxes()[0].join("../..");
+    let pool = project.sandboxes()[0].join("../../../../..");
     let held: Vec<_> =
         (1..8).map(|slot| std::fs::File::create(pool.join(format!("{slot}.lock"))).unwrap()).collect();
     held.iter().for_each(|file| file.lock().unwrap());

@@ -22,12 +22,13 @@ fn a_damaged_sandbox_is_repaired() {
         format!("rm -rf '{}'", sandbox.display()),
         format!("cd '{}'; rm -rf .git; echo gitdir: \"$OLDPWD/.git\" > .git", sandbox.display()),
         format!("cd '{}'; rm -rf .git; ln -s \"$OLDPWD/.git\" .git", sandbox.display()),
-        format!("cd '{}/..'; rm -rf stdd-sandbox; ln -s \"$OLDPWD\" stdd-sandbox", sandbox.display()),
+        format!("cd '{}/..'; rm -rf *; ln -s \"$OLDPWD\" .", sandbox.display()),
+        format!("cd '{}/../..'; rm -rf sandbox; ln -s \"$OUTSIDE\" sandbox", sandbox.display()),
         "rm -rf ../home/.cache ../home/Library".to_owned(),
-        format!("echo junk > '{}/../index'", sandbox.display()),
-        format!("touch '{}/../index.lock'", sandbox.display()),
+        format!("echo junk > '{}/../../../../index'", sandbox.display()),
+        format!("touch '{}/../../../../index.lock'", sandbox.display()),
         format!(
-            "cd '{}/../../mirror'; echo junk | tee HEAD config objects/info/alternates",
+            "cd '{}/../../../../../mirror'; echo junk | tee HEAD config objects/info/alternates",
             sandbox.display()
         ),
         "for file in .git/stdd/trials/*/*; do echo junk > \"$file\"; done".to_owned(),

@@ -18,6 +18,7 @@ use super::event::{Event, worded};
 use super::host::Answer;
 use super::project::Project;
 use super::session::Session;
+use super::visits::Visits;
 use crate::config::Workflow;
 use crate::cycle::Policy;
 use crate::finding::Finding;
@@ -51,18 +52,23 @@ pub(super) fn before(event: &Event, home: Option<Project>) -> Result<Answer> {
         if let Some(reason) = protected::objection(home, &effects.writes, true) {
             return refuse(reason);
         }
-        // Only a count is lost if this fails.
-        let _ = Session::new(home, &event.session).log_call(event, effects.may_write());
     }
+    // Where the state cannot be written, the edit is still judged.
+    let visits = home.as_ref().map(|home| Visits::of(event, home));
+    let _ = home.iter().zip(&visits).try_for_each(|(home, visits)| match effects.may_write() {
+        true => visits.enter(event, home),
+        false => Session::new(home, &event.session).log_call(event, false),
+    });
     let mut answer = effects.passed_limit.as_ref().filter(|_| home.is_some()).map_or(Answer::Pass, |limit| {
         Answer::Notice(format!("git stdd: this command {limit}, so only a part of it was checked"))
     });
     let home_root = home.as_ref().map(|home| home.root().to_owned());
     for (project, edits) in by_project(&effects, home) {
-        if Some(project.root()) != home_root.as_deref()
-            && let Some(reason) = protected::objection(&project, &effects.writes, false)
-        {
-            return refuse(reason);
+        if Some(project.root()) != home_root.as_deref() {
+            if let Some(reason) = protected::objection(&project, &effects.writes, false) {
+                return refuse(reason);
+            }
+            let _ = visits.iter().try_for_each(|visits| visits.enter(event, &project));
         }
         match judge(event, &project, &edits)? {
             refusal @ Answer::Refuse(_) => return Ok(refusal),

@@ -14,6 +14,7 @@ use super::host::Answer;
 use super::memory::Memory;
 use super::project::Project;
 use super::session::Session;
+use super::visits::Visits;
 use crate::change::Span;
 use crate::cycle::TestIndex;
 use crate::engine::Engine;
@@ -24,11 +25,29 @@ const MOST_BLOCKS: u8 = 2;
 /// Three of these fit the host's timeout.
 const LONGEST_STAGE: Duration = Duration::from_secs(150);
 
-pub(super) fn stop(event: &Event, project: &Project) -> Result<Answer> {
+/// Examines the work in each checkout that the agent wrote in, ending with the one where it is.
+pub(super) fn stop(event: &Event, home: &Project) -> Result<Answer> {
     // Cursor also reports a turn that the user cut short.
     if event.payload["status"].as_str().is_some_and(|status| status != "completed") {
         return Ok(Answer::Pass);
     }
+    let (visits, mut notices) = (Visits::of(event, home), Vec::new());
+    for project in visits.elsewhere(home).iter().chain([home]) {
+        let placed = |text: String| match project.root() == home.root() {
+            true => text,
+            false => format!("In {}, where files were edited too:\n{text}", project.root().display()),
+        };
+        match stop_in(event, project)? {
+            Answer::Refuse(reason) => return Ok(Answer::Refuse(placed(reason))),
+            Answer::Notice(notice) => notices.push(placed(notice)),
+            _ => {}
+        }
+    }
+    visits.forget()?;
+    Ok(if notices.is_empty() { Answer::Pass } else { Answer::Notice(notices.join("\n\n")) })
+}
+
+fn stop_in(event: &Event, project: &Project) -> Result<Answer> {
     let session = Session::new(project, &event.session);
     session.once(event, |memory| {
         let news = project.queue().collect(|card| card.session == event.session)?;

@@ -14,7 +14,7 @@ use path_clean::PathClean;
 use rayon::prelude::*;
 
 use super::originals::changed;
-use super::{Copies, Loan};
+use super::{Content, Copies, Loan};
 use crate::{process, store};
 
 pub(super) struct Copier<'a> {
@@ -98,7 +98,7 @@ impl<'a> Copier<'a> {
 
     /// Where the copy of a link must lead, so that nothing of the user's can be written through it.
     fn target(&self, link: &Path, copy: &Path) -> Result<PathBuf> {
-        let Copies { checkout, root, slot, .. } = self.copies;
+        let Copies { checkout, checkouts, root, slot, .. } = self.copies;
         let text = fs_err::read_link(link)?;
         let home = if self.loan.copy.starts_with(root) { root } else { &self.loan.copy };
         if text.is_relative() && copy.with_file_name(&text).clean().starts_with(home) {
@@ -109,7 +109,11 @@ impl<'a> Copier<'a> {
         let below = |original: &Path, copy: &Path| Some(copy.join(real.strip_prefix(original).ok()?).clean());
         let packages = real.ancestors().filter(|it| it.ends_with("node_modules")).last();
         let own = self.lent.iter().find_map(|(original, copy)| below(original, copy));
-        if let Some(own) = own.or(below(checkout, root).filter(|_| packages.is_none())) {
+        // Data in another worktree is copied like any other from outside, but its code is the sandbox's.
+        let around = checkouts.iter().find(|it| real.starts_with(it));
+        let around = around
+            .filter(|it| packages.is_none() && (*it == checkout || self.loan.content != Content::Other));
+        if let Some(own) = own.or(around.and_then(|it| below(it, root))) {
             return Ok(own);
         }
         // An interpreter finds its libraries by where it really is, and nobody writes to one by accident.

@@ -5,6 +5,7 @@
 
 mod copier;
 mod originals;
+mod secrets;
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -17,7 +18,9 @@ use serde::{Deserialize, Serialize};
 use self::copier::Copier;
 use self::originals::digest;
 pub(crate) use self::originals::{Original, Originals};
+pub(super) use self::secrets::LentSecrets;
 use super::venv;
+use crate::git::{Repo, Worktree};
 use crate::store::{self, Derived};
 
 /// A folder with more entries takes long enough to compare that the tests should not wait for it.
@@ -35,6 +38,8 @@ pub(super) enum Compare {
 pub(crate) enum Content {
     NodeModules,
     VirtualEnvironment,
+    /// A project beside the checkout that this one depends on.
+    Neighbour,
     Other,
 }
 
@@ -46,7 +51,12 @@ impl Content {
             // Runners' caches may hold the checkout's code.
             Self::NodeModules => is_at_top && [".cache", ".vite", ".tmp"].iter().any(starts),
             Self::VirtualEnvironment => false,
-            Self::Other => name == "__pycache__" || name == ".git",
+            Self::Neighbour
+                if is_at_top && ["target", ".venv", "venv", ".tox"].iter().any(|it| name == *it) =>
+            {
+                true
+            }
+            Self::Neighbour | Self::Other => name == "__pycache__" || name == ".git",
         }
     }
 }
@@ -57,12 +67,6 @@ pub(crate) struct Loan {
     pub(super) original: PathBuf,
     pub(super) copy: PathBuf,
     pub(super) content: Content,
-}
-
-impl Loan {
-    fn key(&self) -> String {
-        store::sha256(self.copy.as_os_str().as_encoded_bytes())
-    }
 }
 
 #[derive(Default)]
@@ -77,6 +81,8 @@ pub(super) struct Lent {
 #[derive(Serialize, Deserialize)]
 struct Record {
     place: OsString,
+    /// The sandbox that its links lead into.
+    root: OsString,
     original: u64,
     copy: u64,
     entries: usize,
@@ -88,30 +94,44 @@ struct Record {
 struct Records(BTreeMap<String, Record>);
 
 impl Derived for Records {
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 }
 
 pub(super) struct Copies {
     checkout: PathBuf,
+    /// All the repository's worktrees. A link into any of them is made to lead into the sandbox.
+    checkouts: Vec<PathBuf>,
     /// The sandbox's files.
     root: PathBuf,
+    top: PathBuf,
     slot: PathBuf,
     records: Records,
     originals: Arc<Originals>,
 }
 
 impl Copies {
-    pub(super) fn new(checkout: &Path, root: &Path, slot: &Path, originals: Arc<Originals>) -> Self {
+    pub(super) fn new(repo: &Repo, worktree: &Worktree, slot: &Path, originals: Arc<Originals>) -> Self {
         let records = Records::load(&slot.join("copies.json")).unwrap_or_default();
-        let [checkout, root, slot] = [checkout, root, slot].map(Path::to_owned);
-        Self { checkout, root, slot, records, originals }
+        let [checkout, root, top, slot] =
+            [&repo.root, &worktree.root, &worktree.top, slot].map(Path::to_owned);
+        Self { checkout, checkouts: repo.checkouts().to_vec(), root, top, slot, records, originals }
+    }
+
+    /// Names a copy by its place in the tree, so that all the repository's worktrees share it.
+    fn key(&self, loan: &Loan) -> String {
+        store::sha256(loan.copy.strip_prefix(&self.root).unwrap_or(&loan.copy).as_os_str().as_encoded_bytes())
+    }
+
+    /// What is known of a copy, unless it was last made for a sandbox of another name.
+    fn record(&self, loan: &Loan) -> Option<&Record> {
+        self.records.0.get(&self.key(loan)).filter(|record| record.root == self.root)
     }
 
     /// Moves the copies out of the sandbox, where they outlast its cleaning and any trial that needs none.
     pub(super) fn put_aside(&self) -> Result<()> {
         for (key, Record { place, .. }) in &self.records.0 {
             let (place, aside) = (Path::new(place), self.aside(key));
-            if place.starts_with(&self.root)
+            if place.starts_with(&self.top)
                 && !aside.exists()
                 && place.canonicalize().is_ok_and(|it| it == place)
             {
@@ -132,14 +152,14 @@ impl Copies {
         let (mut waiting, mut seen, mut lent) = (loans.to_vec(), HashSet::new(), Lent::default());
         while let Some(loan) = waiting.pop() {
             self.put_in_place(&loan)?;
-            let record = self.records.0.get(&loan.key());
+            let record = self.record(&loan);
             let is_large = record.is_some_and(|it| it.entries > LARGE) && loan.copy.is_dir();
             if is_large && when == Compare::Meanwhile {
                 lent.unchecked.push(loan.clone());
             } else if !self.is_current(&loan) {
                 self.update(&loan, loans, progress)?;
             }
-            let linked = self.records.0.get(&loan.key()).into_iter().flat_map(|record| &record.linked);
+            let linked = self.record(&loan).into_iter().flat_map(|record| &record.linked);
             for original in linked.map(PathBuf::from).filter(|it| seen.insert(it.clone())) {
                 let content =
                     if original.ends_with("node_modules") { Content::NodeModules } else { Content::Other };
@@ -158,8 +178,8 @@ impl Copies {
     /// Brings back the copy that was put aside, without the caches that the last trial left in it.
     fn put_in_place(&self, loan: &Loan) -> Result<()> {
         fs_err::create_dir_all(loan.copy.with_file_name(""))?;
-        if self.aside(&loan.key()).exists() {
-            fs_err::rename(self.aside(&loan.key()), &loan.copy)?;
+        if self.aside(&self.key(loan)).exists() {
+            fs_err::rename(self.aside(&self.key(loan)), &loan.copy)?;
         } else if loan.copy.is_symlink() {
             store::remove(&loan.copy)?;
         }
@@ -169,7 +189,7 @@ impl Copies {
 
     /// Whether neither the folder nor its copy has changed since they last matched.
     pub(super) fn is_current(&self, loan: &Loan) -> bool {
-        self.records.0.get(&loan.key()).filter(|_| loan.original.is_dir()).is_some_and(|record| {
+        self.record(loan).filter(|_| loan.original.is_dir()).is_some_and(|record| {
             let now = rayon::join(
                 || self.originals.digest(&loan.original, loan.content),
                 || digest(&loan.copy, loan.content, true),
@@ -190,7 +210,8 @@ impl Copies {
             venv::relocate(&loan.original, &loan.copy, &self.slot.join("scratch"))?;
         }
         let (place, copy) = (loan.copy.clone().into(), digest(&loan.copy, loan.content, true));
-        self.records.0.insert(loan.key(), Record { place, original, copy, entries, linked });
+        let root = self.root.clone().into();
+        self.records.0.insert(self.key(loan), Record { place, root, original, copy, entries, linked });
         self.records.save(&self.slot.join("copies.json"))
     }
 }

@@ -13,7 +13,6 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Content, Loan};
-use crate::config::Config;
 use crate::git::Repo;
 use crate::store;
 
@@ -28,20 +27,26 @@ pub(crate) struct Original {
 #[derive(Default)]
 pub(crate) struct Originals {
     ignored: OnceLock<Vec<PathBuf>>,
+    secrets: OnceLock<Vec<PathBuf>>,
     digests: Mutex<HashMap<PathBuf, u64>>,
 }
 
+fn once(kept: &OnceLock<Vec<PathBuf>>, list: impl FnOnce() -> Result<Vec<PathBuf>>) -> Result<&[PathBuf]> {
+    if let Some(listed) = kept.get() {
+        return Ok(listed);
+    }
+    list().map(|listed| &kept.get_or_init(|| listed)[..])
+}
+
 impl Originals {
-    /// The checkout's files that are in no tree of ours, and may be borrowed.
-    pub(in crate::engine) fn ignored(&self, repo: &Repo, config: &Config) -> Result<&[PathBuf]> {
-        if let Some(ignored) = self.ignored.get() {
-            return Ok(ignored);
-        }
-        let mut ignored = repo.ignored()?;
-        if !config.borrow.patterns().is_empty() {
-            ignored.extend(repo.untracked_secrets()?);
-        }
-        Ok(self.ignored.get_or_init(|| ignored))
+    /// The checkout's files that are in no tree of ours. A wholly ignored folder is listed once.
+    pub(in crate::engine) fn ignored(&self, repo: &Repo) -> Result<&[PathBuf]> {
+        once(&self.ignored, || repo.ignored())
+    }
+
+    /// Those that git does not ignore, and that we leave out of every tree since they look secret.
+    pub(in crate::engine) fn secrets(&self, repo: &Repo) -> Result<&[PathBuf]> {
+        once(&self.secrets, || repo.untracked_secrets())
     }
 
     pub(super) fn digest(&self, path: &Path, content: Content) -> u64 {

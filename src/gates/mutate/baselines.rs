@@ -52,8 +52,9 @@ impl Baselines {
                 .stale_copy()
                 .map(|copy| format!("the tests may use an installed copy of the code: {copy}"));
             if let Some(reason) = whole.flaw().or(stale) {
-                let next =
-                    "make the tests pass first; `git stdd doctor` shows whether they work in a sandbox";
+                let next = whole.cure_or(
+                    "make the tests pass first; `git stdd doctor` shows whether they work in a sandbox",
+                );
                 return Ok(Err(doubt(format!("there is no passing baseline: {reason}"), next)));
             }
             let mut stages = BTreeMap::new();

@@ -128,9 +128,9 @@ fn problem(pair: &Pair) -> Option<Finding> {
         (RunProblem::Machine(_), _) => "make room or wait, and run this again",
         (RunProblem::TimedOut(_), "with") => "find the test that hangs, or raise `timeout` in .stdd.toml",
         (RunProblem::TimedOut(_), _) => "add a test that fails on the old code without waiting for it",
-        (_, "with") => {
-            "run the test command yourself, and set `command`, `build` or `borrow` in .stdd.toml if it differs"
-        }
+        (_, "with") => pair.with.cure_or(
+            "run the test command yourself, and set `command`, `build` or `borrow` in .stdd.toml if it differs",
+        ),
         _ => THROUGH_OLD_NAMES,
     };
     Some(doubt(format!("{side} the change, {problem}"), next))
@@ -181,7 +181,7 @@ fn stale_build(change: &Change, pair: &Pair) -> Option<Finding> {
             is_native && crate::lang::is_native_source(source)
                 || is_namesake && borrowed.extension() != source.extension()
         };
-        borrowed.iter().any(|name| ["dist", "build", "out", "lib", "bin"].iter().any(|it| name == *it))
+        crate::runner::is_build_output(borrowed)
             || change.edits(Part::Production).any(|file| is_made_from(&file.delta.path))
     };
     let built =
@@ -219,7 +219,8 @@ fn own_tests_idle(change: &Change, pairs: &[Pair]) -> Option<Finding> {
     let (id, result) =
         results().next().filter(|_| results().all(|(_, result)| result.outcome != Outcome::Passed))?;
     let message = format!("no test passes with the change: {}", describe(id, result));
-    Some(doubt(message, "make the tests run and pass first"))
+    let cure = pairs.iter().find_map(|pair| pair.with.cure.as_deref());
+    Some(doubt(message, cure.unwrap_or("make the tests run and pass first")))
 }
 
 /// New tests that would pass without the change too.

@@ -295,7 +295,7 @@ impl Prover<'_, '_> {
                 Outcome::Broken => "make it pass; if it needs an ignored file or a build, set `borrow` or `build` in .stdd.toml",
                 _ => "make the change's own tests pass first",
             };
-            Finding::new(Rule::Inconclusive, message, next).about(id)
+            Finding::new(Rule::Inconclusive, message, pair.with.cure_or(next)).about(id)
         }))
     }
 

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 SCRATCH = os.path.dirname(__file__)
 # In a file, since a test may start Python with an empty environment.
 with open(f"{SCRATCH}/places", "rb") as places:
-    CHECKOUT, SANDBOX, SUITE = os.fsdecode(places.read()).split("\0")
+    # An editable install may lead to any of the repository's worktrees. One that lies in another comes first.
+    SANDBOX, SUITE, *CHECKOUTS = os.fsdecode(places.read()).split("\0")
 DOCTEST = "(doctest)"
 TAKES_KEYWORDS = 0x08
 
@@ -90,17 +91,18 @@ def below(path: str, folder: str) -> bool:
 
 
 def in_sandbox(path: str) -> str | None:
-    """The sandbox's counterpart of a path in the checkout's own code."""
+    """The sandbox's counterpart of a path in a checkout's own code."""
     real = os.path.realpath(path)
-    if not below(real, CHECKOUT) or below(real, SANDBOX) or below(real, SCRATCH):
+    checkout = next((it for it in CHECKOUTS if below(real, it)), None)
+    if checkout is None or below(real, SANDBOX) or below(real, SCRATCH):
         return None
-    parts = real[len(CHECKOUT) :].split(os.sep)
+    parts = real[len(checkout) :].split(os.sep)
     prefixes = (os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix))
     if {"site-packages", "dist-packages", ".venv", "venv"} & set(parts) or any(
-        below(real, prefix) and below(prefix, CHECKOUT) for prefix in prefixes
+        below(real, prefix) and below(prefix, checkout) for prefix in prefixes
     ):
         return None
-    return SANDBOX + real[len(CHECKOUT) :]
+    return SANDBOX + real[len(checkout) :]
 
 
 class Redirected:
@@ -135,8 +137,9 @@ def record_provenance() -> None:
         if not isinstance(file, str) or not os.path.isabs(file):
             continue
         if "-packages/" not in file:
-            if not below(file, SANDBOX) and in_sandbox(file):
-                foreign.append(os.path.realpath(file)[len(CHECKOUT) + 1 :])
+            own = None if below(file, SANDBOX) else in_sandbox(file)
+            if own:
+                foreign.append(own[len(SANDBOX) + 1 :])
         elif "." not in name and name not in ("tests", "test", "conftest"):
             homes = (f"{SUITE}/{top}{name}" for top in ("", "src/"))
             if any(os.path.exists(home + end) for home in homes for end in (".py", "/__init__.py")):

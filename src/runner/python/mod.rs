@@ -48,8 +48,9 @@ fn interpreter(run: &Run<'_>) -> &'static str {
     if run.finds("python3") { "python3" } else { "python" }
 }
 
-pub(crate) fn install_support(scratch: &Path, checkout: &Path, root: &Path, dir: &Path) -> Result<()> {
-    let places = [checkout, root, &root.join(dir)].map(|path| path.as_os_str().as_encoded_bytes().to_vec());
+pub(crate) fn install_support(scratch: &Path, checkouts: &[PathBuf], root: &Path, dir: &Path) -> Result<()> {
+    let own = [root.to_owned(), root.join(dir)];
+    let places = Vec::from_iter(own.iter().chain(checkouts).map(|path| path.as_os_str().as_encoded_bytes()));
     fs_err::write(scratch.join("places"), places.join(&0))?;
     fs_err::write(scratch.join("git_stdd_support.py"), include_str!("../assets/git_stdd_support.py"))?;
     Ok(fs_err::write(scratch.join("sitecustomize.py"), include_str!("../assets/sitecustomize.py"))?)

@@ -220,3 +220,17 @@ fn an_agent_that_only_looked_is_not_sent_back_for_what_others_wrote() {
     reader.project.write("double.sh", "exit 2\n");
     turn("ls", &|| {});
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn edits_in_another_worktree_are_examined_and_the_users_there_are_not() {
+    let agent = Agent::in_shop("advisory");
+    agent.project.sh("git worktree add -q ../other");
+    let other = agent.project.at("../other");
+    other.append(TESTS, FAILING);
+    agent.is_prompted();
+    agent.replaces(&other.root.join("shop.py").to_string_lossy(), "5", "6");
+    agent.stops().refuses("/other, where").refuses("test_fee fails");
+    agent.replaces(&other.root.join("shop.py").to_string_lossy(), "6", "5");
+    agent.stops().is_silent();
+}

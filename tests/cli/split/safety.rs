@@ -316,13 +316,15 @@ fn configured_hooks_judge_each_commit_and_hear_only_of_the_real_branch() {
     let project = two_fixes().on_path(tool("new-git/bin"));
     for event in ["pre-commit", "post-commit", "reference-transaction", "post-index-change"] {
         project.git(&["config", &format!("hook.on-{event}.event"), event]);
-        let command = format!("echo {event} \"$(basename \"$PWD\")\" >> \"$OUTSIDE/seen\"; true");
+        let command = format!(
+            "echo {event} $([ \"$PWD\" = \"$OUTSIDE/the project\" ] && echo checkout || echo sandbox) >> \"$OUTSIDE/seen\"; true"
+        );
         project.git(&["config", &format!("hook.on-{event}.command"), &command]);
     }
     project.split(&["--apply"]).exits(0);
     assert_eq!(
         project.sh("uniq ../seen"),
-        "pre-commit stdd-sandbox\nreference-transaction the project\npost-commit the project"
+        "pre-commit sandbox\nreference-transaction checkout\npost-commit checkout"
     );
 }
 

@@ -257,9 +257,9 @@ impl Project {
     }
 
     pub fn sandboxes(&self) -> Vec<PathBuf> {
-        let entries = walkdir::WalkDir::new(self.outside.join("home")).max_depth(6).into_iter().flatten();
+        let entries = walkdir::WalkDir::new(self.outside.join("home")).max_depth(8).into_iter().flatten();
         entries
-            .filter(|entry| entry.file_name() == "stdd-sandbox")
+            .filter(|entry| entry.path().parent().is_some_and(|it| it.ends_with("in/a/sandbox")))
             .map(walkdir::DirEntry::into_path)
             .collect()
     }

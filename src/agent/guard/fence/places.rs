@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::agent::effects::resolve;
 use crate::agent::reading::Reading;
-use crate::git::{Checkout, cache_folder, repository_of_sandbox};
+use crate::git::{Checkout, repository_of_sandbox, sandbox_folders};
 use crate::workflow::team::fence::{ROLE_FILE, ReadAccess, Side, TESTS, lowered};
 use crate::workflow::team::{FOLDER, Role, Team};
 
@@ -49,8 +49,11 @@ impl<'t> Places<'t> {
         lowered(path) == lowered(&resolve(&self.team.root.join(ROLE_FILE)))
     }
 
-    fn pool(&self) -> Option<PathBuf> {
-        cache_folder(&self.checkout.as_ref()?.common_dir).ok()
+    fn pools(&self) -> Vec<PathBuf> {
+        self.checkout
+            .as_ref()
+            .and_then(|checkout| sandbox_folders(&checkout.common_dir).ok())
+            .unwrap_or_default()
     }
 
     /// Where the project's root is in the worktree around `path`.
@@ -72,7 +75,7 @@ impl<'t> Places<'t> {
             Place::Within(Path::new(FOLDER).join(below))
         } else if let Ok(below) = path.strip_prefix(root) {
             Place::Within(below.to_owned())
-        } else if self.pool().is_some_and(|pool| path.starts_with(pool)) {
+        } else if self.pools().iter().any(|pool| path.starts_with(pool)) {
             Place::Ours
         } else {
             Place::Outside
@@ -123,10 +126,12 @@ impl<'t> Places<'t> {
         let mut tops: Vec<PathBuf> = match (side, self.place(start)) {
             (Side::Source, Place::Within(name)) if lowered(&name).starts_with(FOLDER) => return Vec::new(),
             (Side::Source, Place::Within(_)) | (_, Place::Ours) => return vec![start.to_owned()],
-            (Side::Source, Place::Outside) => roots.into_iter().chain(self.pool()).collect(),
+            (Side::Source, Place::Outside) => roots.into_iter().chain(self.pools()).collect(),
             (Side::Tests, place) => {
                 let tests = roots.iter().map(|root| resolve(&root.join(FOLDER)).join("qa"));
-                tests.chain(matches!(place, Place::Outside).then(|| self.pool()).flatten()).collect()
+                tests
+                    .chain(matches!(place, Place::Outside).then(|| self.pools()).into_iter().flatten())
+                    .collect()
             }
         };
         tops.retain(|top| top.starts_with(start));

@@ -1,0 +1,85 @@
+//! When tests cannot work in a sandbox, we find what the checkout has, and bring it in or name the cure.
+
+use crate::support::Project;
+
+/// A fixed project whose tests start with these lines, and which has these ignored files.
+fn needing(lines: &str, files: &[(&str, &str)]) -> Project {
+    let project = Project::shell();
+    for (path, text) in files {
+        project.write(path, text).append(".gitignore", &format!("{}\n", path.split('/').next().unwrap()));
+    }
+    let test = format!("echo run >> \"$OUTSIDE/runs\"\n{lines}\n{}", project.read("test.sh"));
+    project.write("test.sh", test).commit("test: need more").fix_shell();
+    project
+}
+
+#[test]
+fn each_file_that_a_failure_names_is_borrowed_and_remembered() {
+    let lines = "cat 'my data/rates.csv' || exit 1\ncat ../beside/fee || exit 1\necho > logs/out || exit 1";
+    let project = needing(lines, &[("my data/rates.csv", "1"), ("unused.txt", "")]);
+    project.write("../beside/fee", "1").sh("mkdir logs");
+    project.proves("proven").says("the tests need my data").says("../beside/fee").never_says("unused");
+    project.write("../runs", "").proves_with(&["--fresh"], "proven").never_says("the tests need");
+    assert_eq!(project.read("../runs").lines().count(), 4);
+    assert!(!project.exists("logs/out"));
+}
+
+#[test]
+fn a_secret_that_is_read_in_silence_is_lent_only_if_it_helps_and_is_not_kept() {
+    let lines = "[ -e .env ] && . ./.env\n[ -e .env.local ] && touch \"$OUTSIDE/local\"\n[ \"$API_TOKEN\" ] || exit 1";
+    let project = needing(lines, &[(".env.local", ""), (".env.production", "")]);
+    project
+        .write(".env", "API_TOKEN=q8Zr41mmKx0p\n")
+        .proves("proven")
+        .says("the tests need .env,")
+        .never_says(".env.");
+    assert_eq!(project.sh("grep -rl q8Zr41 .git ../home || true"), "");
+    project.sh("rm ../local");
+    project.proves_with(&["--fresh"], "proven");
+    assert!(!project.exists("../local"));
+}
+
+#[test]
+fn a_test_that_fails_for_itself_borrows_nothing() {
+    let project = needing("", &[(".env", "A=1\n")]);
+    project.append("test.sh", "exit 1\n").proves("inconclusive").never_says("the tests need");
+}
+
+#[test]
+fn a_stored_failure_does_not_outlast_the_file_that_mends_it() {
+    let project = needing("cat rates.csv || exit 1", &[]);
+    project.append(".gitignore", "rates.csv\n").sh("git add .");
+    project.stdd(&["gate", "--all"]).exits(1);
+    project.write("rates.csv", "").stdd(&["gate", "--all"]).exits(0);
+}
+
+fn built(scripts: &str) -> Project {
+    let project = Project::node("").with_shell_suite();
+    project.write("package.json", format!(r#"{{"scripts": {{{scripts}}}}}"#));
+    project.write("test.sh", "[ \"$(sh dist/double.sh 2)\" = 4 ] || exit 1\n").commit("test: use the build");
+    project.write("double.sh", "echo $(($1 * 2))\n").write("dist/double.sh", "echo $(($1 * 2))\n");
+    project.append("test.sh", "[ \"$(sh dist/double.sh 3)\" = 6 ]\n");
+    project
+}
+
+#[test]
+#[ignore = "needs npm: tests/run.sh"]
+fn a_missing_build_is_made_for_each_tree_and_never_borrowed() {
+    let project = built(
+        r#""build": "mkdir dist && cp double.sh dist", "build:site": "touch $OUTSIDE/ran; publish dist""#,
+    );
+    project.proves("proven").says("`npm run build` makes it");
+    project.write("double.sh", "echo 0\n").proves("inconclusive");
+    assert!(!project.exists("../ran"));
+}
+
+#[test]
+#[ignore = "needs npm: tests/run.sh"]
+fn a_build_that_we_cannot_make_gets_its_error_and_the_setting() {
+    built("").proves("inconclusive").says("the sandbox lacks dist").says("build = ");
+    let failing = r#""build": "node -e \"require('absent')\"""#;
+    built(failing)
+        .proves("inconclusive")
+        .says("Error: Cannot find module 'absent'")
+        .never_says("node:internal");
+}
