@@ -74,7 +74,12 @@ pub(super) fn for_sandbox(
     environment.remove("UV_PROJECT_ENVIRONMENT");
     if let Some(python) = python {
         environment.prepend("PATH", python.join("bin"), ":");
-        if suite.settings.setup.is_none() && python.starts_with(root) {
+        // The user has told uv to keep the project's environment elsewhere, and this is its copy.
+        let is_uvs = !python.starts_with(root) && std::env::var_os("UV_PROJECT_ENVIRONMENT").is_some();
+        if is_uvs {
+            environment.set("UV_PROJECT_ENVIRONMENT", &python);
+        }
+        if suite.settings.setup.is_none() && (is_uvs || python.starts_with(root)) {
             environment.set("UV_NO_SYNC", "1");
         }
         environment.set("VIRTUAL_ENV", python);

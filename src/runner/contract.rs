@@ -136,6 +136,10 @@ pub(crate) struct Suite {
     pub(crate) runner: &'static Runner,
     pub(crate) settings: SuiteSettings,
     pub(super) start: Start,
+    /// We found the command among the project's files, where it may have been written for another machine.
+    pub(super) is_detected: bool,
+    /// The command starts a runner more than once.
+    pub(super) has_several_steps: bool,
 }
 
 /// How we know that a suite's command starts its runner.
@@ -153,12 +157,12 @@ impl Suite {
     /// For tests that script a suite's results.
     #[cfg(test)]
     pub(crate) fn of(runner: &'static Runner) -> Self {
-        Self { runner, settings: SuiteSettings::default(), start: Start::Stated }
+        Self::new(runner, Path::new(""), None)
     }
 
     pub(super) fn new(runner: &'static Runner, dir: &Path, command: Option<String>) -> Self {
         let settings = SuiteSettings { dir: dir.to_owned(), command, ..SuiteSettings::default() };
-        Self { runner, settings, start: Start::Stated }
+        Self { runner, settings, start: Start::Stated, is_detected: false, has_several_steps: false }
     }
 
     pub(crate) fn dir(&self) -> &Path {

@@ -62,7 +62,10 @@ fn complete(project: &Project<'_>, settings: &SuiteSettings) -> Result<Vec<Suite
         Ok(suites)
     };
     let suites = match (settings.runner.as_deref().map(named).transpose()?, &settings.command) {
-        (Some(runner), Some(_)) => vec![Suite::new(runner, dir, None)],
+        (Some(runner), Some(command)) => {
+            let has_several_steps = for_command(project, dir, command)?.has_several_steps;
+            vec![Suite { has_several_steps, ..Suite::new(runner, dir, None) }]
+        }
         (None, Some(_)) if settings.report.is_some() => vec![Suite::new(&junit::JUNIT, dir, None)],
         (None, Some(command)) => vec![for_command(project, dir, command)?],
         (Some(runner), None) => {
@@ -79,6 +82,7 @@ fn complete(project: &Project<'_>, settings: &SuiteSettings) -> Result<Vec<Suite
             command: settings.command.clone().or(suite.settings.command),
             build: settings.build.clone().or(suite.settings.build),
             dir: suite.settings.dir,
+            serial: settings.serial || suite.settings.serial,
             ..settings.clone()
         },
         ..suite
@@ -118,8 +122,16 @@ fn for_command(project: &Project<'_>, dir: &Path, command: &str) -> Result<Suite
         }
     }
     let command = Some(command.to_owned());
+    let steps = text
+        .split(['\n', ';', '&', '|'])
+        .filter(|it| !it.contains("install") && !it.trim_end().ends_with(':'));
+    let has_several_steps = steps.filter(|step| !runners().started_by(step).is_empty()).count() > 1;
+    // Python's runners report in one form, so a command may start both.
+    let is_python = found.iter().all(|runner| runner.capabilities().uses_python);
     Ok(match found[..] {
-        [only] => Suite { start, ..Suite::new(only, dir, command) },
+        [first, ..] if found.len() == 1 || is_python => {
+            Suite { start, has_several_steps, ..Suite::new(first, dir, command) }
+        }
         _ => Suite::new(&PLAIN, dir, command),
     })
 }
@@ -137,9 +149,18 @@ fn makes_something_else(project: &Project<'_>, dir: &Path, command: &str) -> Res
 
 /// Gathers the text of the scripts and the Makefile that a command names.
 fn expand(project: &Project<'_>, dir: &Path, command: &str) -> Result<String> {
+    let is_script = |word: &str| {
+        word.ends_with(".sh")
+            || word.ends_with("/test") && project.files.contains(dir.join(word.trim_start_matches("./")))
+    };
     let mut text = javascript::scripts_called_by(project, dir, command)?;
-    for word in command.split_whitespace().filter(|word| word.ends_with(".sh") || *word == "make") {
-        let name = if word == "make" { "Makefile" } else { word.trim_start_matches("./") };
+    for word in command.split_whitespace().filter(|word| is_script(word) || ["make", "just"].contains(word)) {
+        let name = match word {
+            "make" => "Makefile",
+            "just" if project.files.contains(dir.join("justfile")) => "justfile",
+            "just" => "Justfile",
+            _ => word.trim_start_matches("./"),
+        };
         text.extend(["\n", &project.read(dir.join(name))?]);
     }
     Ok(text)

@@ -30,7 +30,9 @@ pub(crate) use self::builders::{builders, is_build_output};
 pub(crate) use self::contract::{CargoScope, Run, RunOptions, Shuffle, Suite};
 pub(crate) use self::detect::suites;
 pub(crate) use self::output::{lacks_program, last_lines};
-pub(crate) use self::python::{SUPPORT_MODULE, install_support, isolate, project_environment};
+pub(crate) use self::python::{
+    SUPPORT_MODULE, install_support, isolate, managed_environment, project_environment,
+};
 #[cfg(test)]
 pub(crate) use self::registry::RUNNERS;
 pub(crate) use self::report::{Outcome, Report, RunProblem, TestResult};

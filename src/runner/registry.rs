@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::contract::{Capabilities, Platform, Run, Runner, Runners, Suite};
 use super::project::Project;
 use super::report::Report;
-use super::{cargo, console, go, javascript, junit, python};
+use super::{cargo, console, go, javascript, junit, python, stated};
 
 /// Where several fit a project or a command, the first is chosen. Those of one platform stand together.
 pub(crate) static RUNNERS: &[&Runner] = &[
@@ -42,10 +42,9 @@ static MAKE: Platform = Platform {
     installed,
 };
 
-fn detect(project: &Project<'_>, _: Runners) -> Result<Vec<Suite>> {
-    let makefile = project.read("Makefile")?;
-    let target = ["test", "check"].into_iter().find(|target| recipe(&makefile, target).is_some());
-    Ok(Vec::from_iter(target.map(|name| Suite::new(&PLAIN, Path::new(""), Some(format!("make {name}"))))))
+fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suite>> {
+    let command = stated::plain_command(project, runners)?;
+    Ok(Vec::from_iter(command.map(|command| Suite::new(&PLAIN, Path::new(""), Some(command)))))
 }
 
 /// Finds the commands of a Makefile's rule for `target`.

@@ -11,9 +11,19 @@ import pytest
 
 import git_stdd_support as support
 
-# A pytest that a test starts is part of that test.
-NESTED = "PYTEST_CURRENT_TEST" in os.environ
-if not NESTED:
+# Options that stop at a failure, or that choose and order tests by what an earlier run left behind.
+REMEMBERING = ["stepwise", "stepwise_skip", "stepwise_reset", "lf", "failedfirst", "newfirst", "testmon"]
+# Options of plugins whose value may be the name of a folder.
+TAKING_PATHS = ["--cov", "--cov-config", "--html", "--alluredir"]
+
+
+def is_nested() -> bool:
+    """A pytest that a test starts is part of that test."""
+    return "PYTEST_CURRENT_TEST" in os.environ or os.environ.get("GIT_STDD_UNITTEST") == support.IN_UNITTEST
+
+
+NESTED = is_nested()
+if not NESTED and "PYTEST_XDIST_WORKER" not in os.environ:
     support.record("tests", status="loaded")
 
 
@@ -39,72 +49,133 @@ def describe(error: BaseException) -> dict[str, object]:
     return support.describe(error, error.__traceback__)
 
 
+def note(node: pytest.Item | pytest.Collector, status: str, **facts: object) -> None:
+    support.record("tests", status=status, file=str(node.path), names=names_of(node), **facts)
+
+
 class Recorder:
-    def __init__(self) -> None:
-        self.plan = support.Plan()
-        self.selection = self.plan.selection
+    def __init__(self, plan: support.Plan) -> None:
+        self.plan = plan
+        # What each test that has started comes to, unless it fails.
+        self.outcomes: dict[pytest.Item, str] = {}
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        if self.selection is None or collection_path.name == "__init__.py":
+        if self.plan.selection is None or collection_path.name == "__init__.py":
             return None
-        wanted = any(support.below(file, str(collection_path)) for file in self.selection)
+        wanted = any(support.below(file, str(collection_path)) for file in self.plan.selection)
         return None if wanted else True
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        if self.selection is not None:
-            wanted = self.selection
-            items[:] = [
-                item for item in items if support.is_selected(wanted.get(str(item.path), []), names_of(item))
-            ]
-        self.plan.reorder(items)
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> Generator[None, Any, None]:
+        # The project's own filters and order come first.
+        yield
+        if self.plan.selection is not None or self.plan.tried:
+            items[:] = [item for item in items if self.plan.wants(str(item.path), names_of(item))]
+        self.plan.reorder(items, lambda item: item.nodeid)
+        django: Any = config.pluginmanager.get_plugin("django")
+        if self.plan.shuffle is not None and hasattr(django, "pytest_collection_modifyitems"):
+            # It puts last the tests that empty the tables.
+            django.pytest_collection_modifyitems(items)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
-        report = (yield).get_result()
+        is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
+        if is_file and (str(collector.path),) in self.plan.tried:
+            # Its result is known, and loading it again may end the process again.
+            setattr(collector, "collect", list)  # noqa: B010
+            is_file = False
+        if is_file:
+            note(collector, "started")
+        outcome = yield
+        if outcome.excinfo is not None:
+            return
+        report = outcome.get_result()
         if not report.passed:
             lines = [line[1:] for line in report.longreprtext.splitlines() if line.startswith("E ")]
-            support.record(
-                "tests",
-                status="skipped" if report.skipped else "broken",
-                file=str(collector.path),
-                names=names_of(collector),
-                message="\n".join(lines[-2:]) or report.longreprtext[-500:],
-            )
+            message = "\n".join(lines[-2:]) or report.longreprtext[-500:]
+            note(collector, "skipped" if report.skipped else "broken", message=message)
+        elif is_file:
+            note(collector, "collected")
 
-    def pytest_runtest_protocol(self, item: pytest.Item) -> None:
-        support.record("tests", status="started", file=str(item.path), names=names_of(item))
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, None]:
+        if item in self.outcomes:
+            note(item, "retried")
+        note(item, "started")
+        self.outcomes[item] = "skipped"
+        yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, Any, None]:
         report = (yield).get_result()
-        facts: dict[str, object] = {"file": str(item.path), "names": names_of(item)}
-        if report.skipped:
-            support.record("tests", status="skipped", **facts)
+        if report.skipped or hasattr(report, "wasxfail"):
+            self.outcomes[item] = "skipped"
+        elif report.failed and report.longreprtext.startswith(("[XPASS(strict)]", "Unexpected success")):
+            note(item, "unexpected")
         # The error counts even where a hook has rewritten the report to say "passed".
         elif call.excinfo is not None:
-            error = describe(call.excinfo.value)
-            support.record("tests", status="error", in_fixture=call.when != "call", error=error, **facts)
+            note(item, "error", in_fixture=call.when != "call", error=describe(call.excinfo.value))
         elif report.failed:
-            support.record("tests", status="failed", message=report.longreprtext[:500], **facts)
+            note(item, "failed", message=report.longreprtext[:500])
         elif call.when == "call":
-            support.record("tests", status="passed", **facts)
+            self.outcomes[item] = "passed"
+        # Each subtest has a report too, so only now is the test known to have ended.
+        if call.when == "teardown":
+            note(item, self.outcomes.get(item, "skipped"))
 
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
         if not hasattr(session.config, "workerinput"):
-            support.record("tests", status="finished")
+            support.record("tests", status="began")
+        coverage: Any = session.config.pluginmanager.get_plugin("_cov")
+        if coverage and os.environ.get("GIT_STDD_PARTIAL"):
+            coverage.options.cov_fail_under = 0
 
 
-def pytest_configure(config: pytest.Config) -> None:
-    if NESTED or "PYTEST_CURRENT_TEST" in os.environ:
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None, Any, None]:
+    """Drops the options of plugins that CI or tox would have installed, and that are not here."""
+    outcome = yield
+    if NESTED or is_nested() or outcome.excinfo is not None or not support.Plan().is_detected:
         return
-    recorder = Recorder()
-    config.pluginmanager.register(recorder)
+    for unknown in parser.parse_known_and_unknown_args(args)[1]:
+        if unknown.startswith("-") and unknown in args:
+            at = args.index(unknown)
+            after = args[at + 1] if at + 1 < len(args) and "=" not in unknown else "-"
+            is_value = unknown in TAKING_PATHS or not os.path.exists(after.split("::")[0])
+            del args[at : at + 1 + (is_value and not after.startswith("-"))]
+
+
+def set_options(option: Any, plan: support.Plan) -> None:
     # One file that cannot load, or one failure, must not hide the others.
-    config.option.continue_on_collection_errors = True
-    config.option.maxfail = int(recorder.plan.stops_early)
-    coverage: Any = config.pluginmanager.get_plugin("_cov")
-    if coverage and recorder.selection is not None:
-        coverage.options.cov_fail_under = 0
+    option.continue_on_collection_errors = True
+    option.maxfail = int(plan.stops_early)
+    vars(option).update({name: False for name in REMEMBERING if hasattr(option, name)})
+    # Two trees are compared in one order, so a plugin that shuffles gets a fixed seed.
+    seed = plan.shuffle["seed"] % 2**31 if plan.shuffle else 1
+    if getattr(option, "randomly_seed", None) in ("default", "last"):
+        option.randomly_seed = seed
+    if str(getattr(option, "random_order_seed", "")).startswith("default:"):
+        option.random_order_seed = f"default:{seed}"
+    # One test can spoil another only in the same process.
+    if plan.shuffle is not None and hasattr(option, "numprocesses"):
+        option.numprocesses, option.dist, option.distload, option.tx = 0, "no", False, []
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
+    if NESTED or is_nested():
+        yield
+        return
+    plan = support.Plan()
+    set_options(config.option, plan)
+    config.pluginmanager.register(Recorder(plan))
+    outcome = yield
+    if outcome.excinfo is not None or hasattr(config, "workerinput"):
+        return
+    # A step may hold none of the selected tests, and a file that skips itself has none.
+    code = 0 if outcome.get_result() == pytest.ExitCode.NO_TESTS_COLLECTED else int(outcome.get_result() or 0)
+    support.record("tests", status="finished", code=code)
+    outcome.force_result(0 if code == pytest.ExitCode.TESTS_FAILED and plan.goes_on else code)

@@ -8,7 +8,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType, TracebackType
     from typing import Any
@@ -19,15 +19,18 @@ with open(f"{SCRATCH}/places", "rb") as places:
     # An editable install may lead to any of the repository's worktrees. One that lies in another comes first.
     SANDBOX, SUITE, *CHECKOUTS = os.fsdecode(places.read()).split("\0")
 DOCTEST = "(doctest)"
+# The value of GIT_STDD_UNITTEST while its tests run.
+IN_UNITTEST = "running"
 TAKES_KEYWORDS = 0x08
 
 # Tests replace these with mocks, and may still have them replaced when we write.
-_open, _write, _close = os.open, os.write, os.close
+_open, _write, _close, _getpid = os.open, os.write, os.close, os.getpid
 
 
 def record(name: str, **facts: object) -> None:
     import json
 
+    facts["process"] = _getpid()
     file = _open(f"{SCRATCH}/{name}.jsonl", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
     _write(file, (json.JSONEncoder(ensure_ascii=False).encode(facts) + "\n").encode("utf-8", "replace"))
     _close(file)
@@ -43,13 +46,27 @@ class Plan:
             plan = json.load(file)
         # The names to run in each file, or None for everything.
         self.selection: dict[str, list[list[str]]] | None = plan["selection"]
+        # What ran before a test ended its process. A file with no names failed to load.
+        self.tried = {(file, *names) for file, names in plan["tried"]}
         self.stops_early: bool = plan["stops_early"]
         self.shuffle: dict[str, int] | None = plan["shuffle"]
+        # The command has more test steps, which a failing status would keep from running.
+        self.goes_on: bool = plan["goes_on"]
+        self.is_detected: bool = plan["is_detected"]
 
-    def reorder(self, tests: list[Any]) -> None:
+    def wants(self, file: str, names: Sequence[str]) -> bool:
+        if (file, *names) in self.tried:
+            return False
+        if self.selection is None:
+            return True
+        return file in self.selection and (not names or is_selected(self.selection[file], names))
+
+    def reorder(self, tests: list[Any], name: Callable[[Any], str]) -> None:
         if self.shuffle is not None:
             import random
 
+            # An order is the reverse of another only if both start from the same one.
+            tests.sort(key=name)
             random.Random(self.shuffle["seed"]).shuffle(tests)
             if self.shuffle["is_reversed"]:
                 tests.reverse()
@@ -148,6 +165,25 @@ def record_provenance() -> None:
     record("provenance", foreign=foreign, stale=stale, inputs=[os.path.realpath(sys.executable), *packages])
 
 
+class NoThreshold:
+    """Turns off the threshold of `coverage report`, which a part of the tests cannot meet."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: object = None, target: object = None) -> None:
+        if name == "coverage.cmdline":
+            from importlib import import_module
+
+            setattr(import_module("coverage.results"), "should_fail_under", lambda *_: False)  # noqa: B010
+
+
+def add_sources() -> None:
+    """Puts the project's folders where an install would have put its code."""
+    for folder in os.environ.get("GIT_STDD_SOURCES", "").split(os.pathsep):
+        if folder and folder not in sys.path:
+            packages = (index for index, path in enumerate(sys.path) if path.endswith("-packages"))
+            sys.path.insert(next(packages, len(sys.path)), folder)
+
+
 def isolate() -> None:
     """Points editable installs and search paths at the sandbox. It may be called again."""
     sys.dont_write_bytecode = True
@@ -157,3 +193,10 @@ def isolate() -> None:
             sys.meta_path[index] = Redirected(finder)
     atexit.unregister(record_provenance)
     atexit.register(record_provenance)
+    add_sources()
+    if os.environ.get("GIT_STDD_PARTIAL") and NoThreshold not in sys.meta_path:
+        sys.meta_path.insert(0, NoThreshold)
+    if os.environ.get("GIT_STDD_UNITTEST") == "1" and "git_stdd_unittest" not in sys.modules:
+        import git_stdd_unittest
+
+        git_stdd_unittest.install()

@@ -62,9 +62,19 @@ def note(test: Any, status: str, error: Any = None) -> None:
 
 def recording(base: Any) -> Any:
     class Recording(base):  # type: ignore[misc]
+        has_passing_subtest = has_skipped_subtest = False
+
         def startTest(self, test: Any) -> None:
             note(test, "started")
+            self.has_passing_subtest = self.has_skipped_subtest = False
             super().startTest(test)
+
+        def stopTest(self, test: Any) -> None:
+            # unittest gives no result for a test that has skipped a subtest.
+            if self.has_skipped_subtest:
+                note(test, "passed" if self.has_passing_subtest else "skipped")
+            self.has_skipped_subtest = False
+            super().stopTest(test)
 
         def addSuccess(self, test: Any) -> None:
             note(test, "passed")
@@ -81,21 +91,42 @@ def recording(base: Any) -> Any:
         def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
             if err is not None:
                 note(test, "error", err)
+            self.has_passing_subtest |= err is None
             super().addSubTest(test, subtest, err)
 
         def addSkip(self, test: Any, reason: str) -> None:
-            note(test, "skipped")
+            self.has_skipped_subtest = hasattr(test, "test_case")
+            if not self.has_skipped_subtest:
+                note(test, "skipped")
             super().addSkip(test, reason)
 
         def addExpectedFailure(self, test: Any, err: Any) -> None:
             note(test, "skipped")
+            self.has_skipped_subtest = False
             super().addExpectedFailure(test, err)
 
         def addUnexpectedSuccess(self, test: Any) -> None:
-            note(test, "failed")
+            note(test, "unexpected")
             super().addUnexpectedSuccess(test)
 
     return Recording
+
+
+def needs_tables_kept(test: Any) -> bool:
+    """Django runs these first, since its other tests empty the tables."""
+    return any(kind.__name__ == "TestCase" and kind.__module__ == "django.test.testcases" for kind in type(test).__mro__)
+
+
+def arranged(suite: Any, plan: support.Plan) -> Any:
+    # A worker of Django's `--parallel` cannot send every failure back, and the run hangs if one dies.
+    is_parallel = hasattr(suite, "subsuites")
+    if plan.selection is None and plan.shuffle is None and not plan.tried and not is_parallel:
+        return suite
+    cases = [case for case in flatten(suite) if plan.wants(*place(case))]
+    plan.reorder(cases, lambda case: case.id())
+    if plan.shuffle is not None:
+        cases.sort(key=lambda case: not needs_tables_kept(case))
+    return unittest.TestSuite(cases)
 
 
 def install() -> None:
@@ -103,26 +134,22 @@ def install() -> None:
 
     def run(runner: Any, test: Any) -> Any:
         # A runner that a test starts, here or in a child process, is part of that test.
-        if not os.environ.pop("GIT_STDD_UNITTEST", None):
+        if os.environ.get("GIT_STDD_UNITTEST") != "1" or "PYTEST_CURRENT_TEST" in os.environ:
             return original(runner, test)
+        os.environ["GIT_STDD_UNITTEST"] = support.IN_UNITTEST
+        support.record("tests", status="began")
         plan = support.Plan()
-        wanted = plan.selection
-        if wanted is not None:
-            places = ((case, *place(case)) for case in flatten(test))
-            cases = [
-                case
-                for case, file, names in places
-                if file in wanted and (not names or support.is_selected(wanted[file], names))
-            ]
-            plan.reorder(cases)
-            test = unittest.TestSuite(cases)
         runner.failfast = plan.stops_early
         runner.resultclass = recording(runner.resultclass)
         try:
-            result = original(runner, test)
+            result = original(runner, arranged(test, plan))
         finally:
             os.environ["GIT_STDD_UNITTEST"] = "1"
-        support.record("tests", status="finished")
+        support.record("tests", status="finished", code=int(not result.wasSuccessful()))
+        # Since Python 3.12 a run of no tests has a failing status.
+        result.testsRun = result.testsRun or 1
+        if plan.goes_on:
+            result.failures, result.errors, result.unexpectedSuccesses = [], [], []
         return result
 
     setattr(unittest.TextTestRunner, "run", run)  # noqa: B010

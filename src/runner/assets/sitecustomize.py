@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from importlib.machinery import PathFinder
 
@@ -20,7 +19,3 @@ def run_shadowed_sitecustomize() -> None:
 
 git_stdd_support.isolate()
 run_shadowed_sitecustomize()
-if os.environ.get("GIT_STDD_UNITTEST"):
-    import git_stdd_unittest
-
-    git_stdd_unittest.install()

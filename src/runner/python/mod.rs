@@ -1,24 +1,29 @@
 //! What pytest and unittest share: isolating the interpreter, and reading our helpers' records.
 
 mod detect;
+mod environment;
 pub(super) mod pytest;
+mod records;
 pub(super) mod unittest;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::Deserialize;
 
+pub(super) use self::environment::is_installed;
+pub(crate) use self::environment::{managed_environment, project_environment};
+use self::records::Record;
 use super::console;
-use super::contract::{Capabilities, Platform, Run};
-use super::errors::python::Raised;
-use super::failure::{ErrorKind, Failure, Phase};
-use super::output::last_lines;
-use super::report::{Outcome, Report, RunProblem, TestResult};
+use super::contract::{Capabilities, Platform, Run, Start};
+use super::output::{lacks_program, last_lines};
+use super::report::{Report, RunProblem};
 use crate::lang::Language;
 use crate::process::{Exit, Finished};
-use crate::test_id::{SourceTest, TestId};
+use crate::test_id::SourceTest;
+
+/// How often a command is started again for the tests after one that ended its process.
+const RESTARTS: usize = 20;
 
 pub(crate) const SUPPORT_MODULE: &str = "git_stdd_support";
 
@@ -31,15 +36,10 @@ static PYTHON: Platform = Platform {
     installed,
 };
 
-/// Finds the virtual environment kept in `dir` or a folder above it, as a path below `root`.
-pub(crate) fn project_environment(root: &Path, dir: &Path) -> Option<PathBuf> {
-    let places = dir.ancestors().flat_map(|dir| [".venv", "venv", "env"].map(|name| dir.join(name)));
-    places.into_iter().find(|place| root.join(place).join("pyvenv.cfg").is_file())
-}
-
 /// Lists the files that choose an interpreter. A run adds the one that it really used, and its packages.
 fn installed(checkout: &Path, dir: &Path) -> Vec<PathBuf> {
     let own = project_environment(checkout, dir).map(|place| checkout.join(place).join("pyvenv.cfg"));
+    let own = own.or_else(|| Some(managed_environment(checkout, dir)?.join("pyvenv.cfg")));
     let pyenv = dirs::home_dir().map(|home| home.join(".pyenv/version"));
     own.into_iter().chain(pyenv).collect()
 }
@@ -61,20 +61,31 @@ pub(crate) fn isolate(run: &mut Run<'_>) {
     run.environment.prepend("PYTHONPATH", run.scratch, ":");
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Record {
-    status: String,
-    file: String,
-    names: Vec<String>,
-    message: String,
-    in_fixture: bool,
-    error: Raised,
+/// Has the helper of the suite's runner loaded, or those of both runners for a command that may start both.
+fn load_helpers(run: &mut Run<'_>) -> Result<()> {
+    isolate(run);
+    let (is_pytest, both) = (run.suite.runner.name() == "pytest", run.suite.has_several_steps);
+    if is_pytest || both {
+        run.write_helper("git_stdd_pytest.py", include_str!("../assets/git_stdd_pytest.py"))?;
+        run.environment.remove("PYTEST_CURRENT_TEST");
+        run.environment.prepend("PYTEST_ADDOPTS", "-p git_stdd_pytest", " ");
+    }
+    if !is_pytest || both {
+        run.write_helper("git_stdd_unittest.py", include_str!("../assets/git_stdd_unittest.py"))?;
+        run.environment.set("GIT_STDD_UNITTEST", "1");
+    }
+    if run.suite.is_detected {
+        // The stated command may count on the project having been installed, as tox and nox do for it.
+        let is_built =
+            ["tox.ini", "tox.toml", "noxfile.py"].iter().any(|name| run.dir().join(name).is_file());
+        let folders = [run.dir()].into_iter().chain(is_built.then(|| run.dir().join("src")));
+        run.environment.set("GIT_STDD_SOURCES", std::env::join_paths(folders).unwrap_or_default());
+    }
+    Ok(())
 }
 
-/// Runs a command whose runner has been given one of our helpers.
-fn run_recorded(run: &mut Run<'_>, command: &str) -> Result<(Finished, Report)> {
-    isolate(run);
+/// Tells the helpers what is wanted of the next command, which leaves out what `earlier` records as tried.
+fn write_plan(run: &mut Run<'_>, earlier: &[Record]) -> Result<()> {
     let by_file = |tests: &[SourceTest]| {
         let mut files: BTreeMap<String, Vec<Vec<String>>> = BTreeMap::new();
         for test in tests {
@@ -85,56 +96,62 @@ fn run_recorded(run: &mut Run<'_>, command: &str) -> Result<(Finished, Report)> 
     };
     let plan = serde_json::json!({
         "selection": run.selected().map(by_file),
+        "tried": records::tried(run, earlier),
         "stops_early": run.options.stops_early,
         "shuffle": run.options.shuffle,
+        "goes_on": run.suite.has_several_steps && !run.options.stops_early,
+        "is_detected": run.suite.is_detected,
     });
-    run.write_helper("python-plan.json", &plan.to_string())?;
-    let mut finished = run.test(command)?;
-    let records: Vec<Record> = run.records("tests.jsonl");
-    let reached = |status: &str| records.iter().any(|record| record.status == status);
-    let results = results(run, &records, finished.exit);
-    let report = if !results.is_empty() || reached("finished") {
-        let mut report = Report { results, ..Report::default() };
-        if !reached("finished") && finished.exit != Exit::TimedOut {
-            report.problem = Some(RunProblem::StatusDisagrees("ended in the middle of the tests".to_owned()));
+    if run.selected().is_some() || run.options.stops_early || !earlier.is_empty() {
+        run.environment.set("GIT_STDD_PARTIAL", "1");
+    }
+    run.write_helper("python-plan.json", &plan.to_string()).map(drop)
+}
+
+/// Runs a command with our helpers in it, and again for the tests that a process's sudden end kept from running.
+fn run_recorded(run: &mut Run<'_>, command: &str) -> Result<(Finished, Report)> {
+    load_helpers(run)?;
+    let (mut records, mut restarts) = (Vec::<Record>::new(), 0);
+    let (mut finished, last_start) = loop {
+        write_plan(run, &records)?;
+        let (finished, start) = (run.test(command)?, records.len());
+        records = run.records("tests.jsonl");
+        let was_ended = records::unfinished(run, records.get(start..).unwrap_or_default()) > 0;
+        if !was_ended || restarts == RESTARTS || run.options.stops_early || finished.exit == Exit::TimedOut {
+            break (finished, start);
         }
-        // Exit status 5 means that no test was collected. A file that skips itself as it loads has none.
-        if finished.exit == Exit::Code(5) && report.results.values().all(|it| it.outcome == Outcome::Skipped)
-        {
-            finished.exit = Exit::Code(0);
+        restarts += 1;
+    };
+    // A helper may have kept a runner's status from the command, so that its next step would run.
+    let withheld = records.iter().map(|record| record.code).find(|code| *code != 0);
+    if let Some(code) = withheld.or((restarts > 0).then_some(1)).filter(|_| finished.exit.succeeded()) {
+        finished.exit = Exit::Code(code);
+        run.transcript.iter_mut().flatten().last().into_iter().for_each(|last| last.0 = Exit::Code(code));
+    }
+    let count =
+        |status: &str| records.iter().skip(last_start).filter(|record| record.status == status).count();
+    let results = records::results(run, &records, finished.exit);
+    let has_failed = !matches!(finished.exit, Exit::Code(0) | Exit::TimedOut);
+    let could_not_load = || RunProblem::BuildFailed(last_lines(&finished.output));
+    let report = if !results.is_empty() || count("finished") > 0 {
+        let mut report = Report { results, ..Report::default() };
+        if count("finished") < count("began").max(1) && finished.exit != Exit::TimedOut {
+            report.problem = Some(RunProblem::StatusDisagrees("ended in the middle of the tests".to_owned()));
+        } else if count("finished") < count("loaded") && has_failed {
+            report.problem = Some(could_not_load());
         }
         run.reconcile(report, &finished)
-    } else if reached("loaded") && !matches!(finished.exit, Exit::Code(0) | Exit::TimedOut) {
-        Report::with_problem(RunProblem::BuildFailed(last_lines(&finished.output)))
+    } else if has_failed && (count("loaded") > 0 || raised_before_tests(run, &finished)) {
+        Report::with_problem(could_not_load())
     } else {
         console::unreported(run, &finished)
     };
     Ok((finished, run.with_provenance(report)))
 }
 
-/// Reads each test's result from its records: its start, its phases and its subtests. The first failure stands.
-fn results(run: &Run<'_>, records: &[Record], exit: Exit) -> BTreeMap<TestId, TestResult> {
-    let mut results: BTreeMap<TestId, Option<TestResult>> = BTreeMap::new();
-    for record in records.iter().filter(|record| !record.file.is_empty()) {
-        let result = match record.status.as_str() {
-            "passed" => Some(TestResult::passed()),
-            "skipped" => Some(TestResult::new(Outcome::Skipped, &record.message)),
-            "broken" => Some(Failure::to_load(&record.message).into()),
-            "failed" => Some(Failure::new(ErrorKind::Reported, &record.message).into()),
-            "error" if record.in_fixture => {
-                Some(Failure { phase: Phase::Fixture, ..record.error.facts(run) }.into())
-            }
-            "error" => Some(record.error.facts(run).into()),
-            _ => None,
-        };
-        let known = results.entry(TestId::new(run.unit(&record.file), &record.names)).or_default();
-        if !known.as_ref().is_some_and(|known| known.outcome.is_failure()) {
-            *known = result;
-        }
-    }
-    let unfinished = TestResult::from(match exit {
-        Exit::TimedOut => Failure::new(ErrorKind::Timeout, "it was still running at the time limit"),
-        _ => Failure::new(ErrorKind::ProcessEnded, "the process ended during this test"),
-    });
-    results.into_iter().map(|(id, result)| (id, result.unwrap_or_else(|| unfinished.clone()))).collect()
+/// Whether the project's own code failed on the way to the runner, as a Django application's may when it is set up.
+fn raised_before_tests(run: &Run<'_>, finished: &Finished) -> bool {
+    run.suite.start == Start::Stated
+        && finished.output.contains("Traceback (most recent")
+        && !lacks_program(finished)
 }

@@ -16,7 +16,6 @@ pub(in crate::runner) static PYTEST: Runner = Runner {
 };
 
 fn run(run: &mut Run<'_>) -> Result<Report> {
-    run.write_helper("git_stdd_pytest.py", include_str!("../assets/git_stdd_pytest.py"))?;
     let mut command = run.command_or(&format!("{} -m pytest", interpreter(run)));
     if run.suite.settings.command.is_none()
         && run.environment.get("VIRTUAL_ENV").is_none()
@@ -27,8 +26,6 @@ fn run(run: &mut Run<'_>) -> Result<Report> {
         "pytest".clone_into(&mut command);
     }
     let plain = run.environment.clone();
-    run.environment.remove("PYTEST_CURRENT_TEST");
-    run.environment.prepend("PYTEST_ADDOPTS", "-p git_stdd_pytest", " ");
     let (finished, report) = run_recorded(run, &command)?;
     if (report.results.is_empty() || report.from_console)
         && finished.output.contains("No module named 'git_stdd_pytest'")

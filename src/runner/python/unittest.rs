@@ -13,14 +13,14 @@ use crate::runner::shell::quote;
 pub(in crate::runner) static UNITTEST: Runner = Runner {
     name: "unittest",
     platform: &PYTHON,
-    call: crate::pattern!(r"-m\s*unittest\b|\bmanage\.py\s+test\b"),
+    call: crate::pattern!(
+        r"-m\s*unittest\b|\b(manage\.py|django-admin|-m\s*django)\s+test\b|\bruntests\.py\b"
+    ),
     signs: &[Sign::Import("unittest")],
     run,
 };
 
 fn run(run: &mut Run<'_>) -> Result<Report> {
-    run.write_helper("git_stdd_unittest.py", include_str!("../assets/git_stdd_unittest.py"))?;
-    run.environment.set("GIT_STDD_UNITTEST", "1");
     let command = run.command_or(&format!("{} {}", interpreter(run), arguments(run)));
     Ok(run_recorded(run, &command)?.1)
 }

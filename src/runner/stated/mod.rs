@@ -1,12 +1,30 @@
 //! Finding the test command that a project states: in a Makefile, a justfile, a script, tox, nox, a task or its CI.
+//!
+//! Each of the `sources` gives steps of shell text. The `reader` follows them, and keeps what the tests need.
+
+mod command;
+mod kept;
+mod programs;
+mod reader;
+mod scope;
+mod sources;
+mod task;
+mod test_step;
+#[cfg(test)]
+mod tests;
+mod variables;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use self::kept::{Kept, Role};
+use self::reader::{Goal, Reader};
+use self::task::{Step, TOP, Tree, UNRESOLVED, mentions, way};
+use self::test_step::{MAY_NEED_SERVICES, SPECIAL, TestStep};
 use super::contract::{Runners, Suite};
-use super::project::Project;
-use crate::lang::Language;
+use super::project::{Project, ending};
+use crate::lang::{Language, is_named_as_test};
 
 /// Finds what the project runs to test its code of this language in `dir`. `homes` are the folders of all such suites.
 ///
@@ -14,13 +32,43 @@ use crate::lang::Language;
 /// or step that is unsafe to run unasked. It has no command where the stated one is the runner's default.
 /// `npm test` and its like are not followed. With `None`, the platform's own default stands.
 pub(super) fn suite(
-    _project: &Project<'_>,
-    _runners: Runners,
-    _language: Language,
-    _dir: &Path,
-    _homes: &[PathBuf],
+    project: &Project<'_>,
+    runners: Runners,
+    language: Language,
+    dir: &Path,
+    homes: &[PathBuf],
 ) -> Result<Option<Suite>> {
-    Ok(None)
+    let tree = Tree { project, error: None.into() };
+    let found = find(Goal { tree: &tree, runners, language: Some(language), dir, homes });
+    tree.error.take().map_or(Ok(found.map(|it| it.0)), Err)
+}
+
+/// Finds a command at the top of the tree that runs every test of this language, whichever package it is in.
+pub(super) fn whole_suite(
+    project: &Project<'_>,
+    runners: Runners,
+    language: Language,
+) -> Result<Option<Suite>> {
+    let tree = Tree { project, error: None.into() };
+    let goal = Goal { tree: &tree, runners, language: Some(language), dir: Path::new(""), homes: &[] };
+    let found = find(goal).filter(|(_, tests)| covers(goal, tests, SPECIAL));
+    tree.error.take().map_or(Ok(found.map(|it| it.0)), Err)
+}
+
+fn find(goal: Goal<'_>) -> Option<(Suite, Vec<TestStep>)> {
+    let Goal { tree, dir, .. } = goal;
+    let stated =
+        |steps: Vec<Step>| steps.into_iter().find_map(|step| read(Reader::new(goal, false), &[step]));
+    let found = dir.ancestors().find_map(|folder| stated(sources::entry_points(tree, folder, goal.language)));
+    let found = found.or_else(|| in_ci(goal)).or_else(|| stated(sources::script::python_runners(tree, dir)));
+    found.and_then(|(kept, tests)| {
+        let is_default = matches!(&tests[..], [only] if only.is_default && starts_with_runner(&kept.text));
+        // Cargo's default here is the whole workspace, which a manifest may narrow on purpose.
+        let is_narrowed = tree.text(&dir.join("Cargo.toml")).is_some_and(|it| it.contains("default-members"));
+        let command = (!is_default || is_narrowed).then(|| command(&kept, dir));
+        let suite = Suite::new(tests.first()?.runner, dir, command);
+        Some((Suite { is_detected: true, has_several_steps: tests.len() > 1, ..suite }, tests))
+    })
 }
 
 /// Gives each suite the command that the project states for it, if there is one.
@@ -38,4 +86,71 @@ pub(super) fn or_default(
             None => Ok(default),
         };
     defaults.into_iter().map(stated).collect()
+}
+
+/// Finds the test command of a project in which we know no runner. It runs as written, unless a step must be left out.
+pub(super) fn plain_command(project: &Project<'_>, runners: Runners) -> Result<Option<String>> {
+    let (tree, dir) = (Tree { project, error: None.into() }, Path::new(""));
+    let goal = Goal { tree: &tree, runners, language: None, dir, homes: &[] };
+    let mut steps = sources::entry_points(&tree, dir, None).into_iter();
+    let found = steps.find_map(|step| read(Reader::new(goal, false), &[step]));
+    tree.error.take().map_or(Ok(found.map(|(kept, _)| command(&kept, dir))), Err)
+}
+
+fn starts_with_runner(text: &str) -> bool {
+    kept::is_simple(text) && !text.split(' ').next().unwrap_or_default().contains('=')
+}
+
+fn command(kept: &Kept, dir: &Path) -> String {
+    match kept.text.contains(TOP) {
+        true => {
+            format!("export {TOP}=\"$(cd ./{} && pwd)\" && {}", way(dir, Path::new("")).display(), kept.text)
+        }
+        false => kept.text.clone(),
+    }
+}
+
+fn read(mut reader: Reader<'_>, steps: &[Step]) -> Option<(Kept, Vec<TestStep>)> {
+    let kept = reader.steps(steps)?;
+    let is_usable = kept.role == Role::Test && !reader.is_refused && !kept.text.contains(UNRESOLVED);
+    is_usable.then_some((kept, reader.tests))
+}
+
+/// Takes the first CI job that runs the whole suite, or else the jobs that run its folders between them.
+fn in_ci(goal: Goal<'_>) -> Option<(Kept, Vec<TestStep>)> {
+    let (mut parts, mut all) = (Vec::new(), Vec::<TestStep>::new());
+    for job in sources::ci::jobs(goal.tree).iter() {
+        let mut reader = Reader::new(goal, true);
+        reader.lacks_services = job.has_services;
+        let Some((kept, tests)) = read(reader, &job.steps) else { continue };
+        if covers(goal, &tests, SPECIAL) {
+            return Some((kept, tests));
+        }
+        let is_new = |place: &PathBuf| !all.iter().any(|test| test.places.contains(place));
+        if tests.iter().any(|test| !test.is_filtered && test.places.iter().any(is_new)) {
+            parts.push(kept);
+            all.extend(tests);
+        }
+    }
+    covers(goal, &all, &format!("{SPECIAL} {MAY_NEED_SERVICES}")).then(|| (Kept::sequence(parts, true), all))
+}
+
+/// Whether these steps run every test file of the suite, but for those in folders named with a word of `aside`.
+fn covers(goal: Goal<'_>, tests: &[TestStep], aside: &str) -> bool {
+    let whole = Vec::from_iter(tests.iter().filter(|test| !test.is_filtered));
+    if whole.is_empty() || whole.iter().any(|test| test.places.is_empty()) {
+        return !whole.is_empty();
+    }
+    let is_own = |path: &&Path| {
+        let home = goal.homes.iter().filter(|home| path.starts_with(home)).max();
+        let inner =
+            path.strip_prefix(goal.dir).map(|it| it.with_file_name("").to_string_lossy().into_owned());
+        home.is_none_or(|home| home == goal.dir || !home.starts_with(goal.dir))
+            && inner.is_ok_and(|it| !mentions(&it, aside) && !mentions(&it, "docs scripts tools"))
+    };
+    let files = ending(&goal.tree.project.files, "").filter(|path| Language::of(path) == goal.language);
+    let mut files = files.filter(|path| is_named_as_test(path)).filter(is_own);
+    // Rust's tests may be in any file.
+    goal.language != Some(Language::RUST)
+        && files.all(|path| whole.iter().any(|test| test.places.iter().any(|place| path.starts_with(place))))
 }
