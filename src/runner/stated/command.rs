@@ -220,6 +220,7 @@ impl Reader<'_> {
     }
 
     fn other(&mut self, call: &Call) -> Option<Kept> {
+        self.is_refused |= programs::is_other_runner(self.goal, call);
         self.lacks_services |= programs::starts_services(call);
         match programs::role(self.goal, &self.scope, call) {
             _ if programs::is_linter(call) => self.leave_out(),

@@ -77,13 +77,17 @@ impl Kept {
         Self { text, ..self }.in_own_shell()
     }
 
-    /// Joins parts that run in turn. What follows the last test goes. Among test steps that are known to be
-    /// independent, one that fails stops no other.
+    /// Leaves out what follows the last test, from all that one shell runs.
+    pub(super) fn up_to_last_test(mut parts: Vec<Self>) -> Vec<Self> {
+        parts.truncate(
+            parts.iter().rposition(|part| part.role == Role::Test).map_or(parts.len(), |last| last + 1),
+        );
+        parts
+    }
+
+    /// Joins parts that run in turn. Among test steps that are known to be independent, one that fails stops no other.
     pub(super) fn sequence(mut parts: Vec<Self>, are_independent: bool) -> Self {
         parts.retain(|part| part.role != Role::Neutral);
-        if let Some(last) = parts.iter().rposition(|part| part.role == Role::Test) {
-            parts.truncate(last + 1);
-        }
         let role = match &parts[..] {
             [] => return Self::nothing(),
             [only] => return only.clone(),
@@ -92,12 +96,12 @@ impl Kept {
         let has_several = are_independent && parts.iter().filter(|part| part.role == Role::Test).count() > 1;
         let text = |part: &Self| match part.role {
             Role::Test if has_several => {
-                format!("{{ {} || failed=$?; }}", part.clone().in_own_shell().enclosed())
+                format!("{{ {} || failed=$?; }}", part.enclosed())
             }
             _ if part.has_own_shell => part.enclosed(),
             _ => part.text.clone(),
         };
         let text = Vec::from_iter(parts.iter().map(text)).join(" && ");
-        Self::new(if has_several { format!("failed=0 && {text} && (exit $failed)") } else { text }, role)
+        Self::new(if has_several { format!("{text} && (exit ${{failed-0}})") } else { text }, role)
     }
 }

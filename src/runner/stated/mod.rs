@@ -63,9 +63,13 @@ fn find(goal: Goal<'_>) -> Option<(Suite, Vec<TestStep>)> {
     let found = found.or_else(|| in_ci(goal)).or_else(|| stated(sources::script::python_runners(tree, dir)));
     found.and_then(|(kept, tests)| {
         let is_default = matches!(&tests[..], [only] if only.is_default && starts_with_runner(&kept.text));
-        // Cargo's default here is the whole workspace, which a manifest may narrow on purpose.
-        let is_narrowed = tree.text(&dir.join("Cargo.toml")).is_some_and(|it| it.contains("default-members"));
-        let command = (!is_default || is_narrowed).then(|| command(&kept, dir));
+        let mut command = Some(command(&kept, dir));
+        if goal.language == Some(Language::RUST) && tests.len() == 1 && !tests[0].is_filtered {
+            command = for_workspace(&tree.text(&dir.join("Cargo.toml"))?, command?, is_default);
+        } else if is_default {
+            command = None;
+        }
+        tracing::debug!("the project's own test command for ./{} is {command:?}", dir.display());
         let suite = Suite::new(tests.first()?.runner, dir, command);
         Some((Suite { is_detected: true, has_several_steps: tests.len() > 1, ..suite }, tests))
     })
@@ -95,6 +99,18 @@ pub(super) fn plain_command(project: &Project<'_>, runners: Runners) -> Result<O
     let mut steps = sources::entry_points(&tree, dir, None).into_iter();
     let found = steps.find_map(|step| read(Reader::new(goal, false), &[step]));
     tree.error.take().map_or(Ok(found.map(|(kept, _)| command(&kept, dir))), Err)
+}
+
+/// In a workspace whose top is a package, `cargo test` tests only that one. The others' tests count too, unless the
+/// manifest says which are meant.
+fn for_workspace(manifest: &str, command: String, is_default: bool) -> Option<String> {
+    let is_whole = command.split(' ').any(|word| word == "--workspace" || word == "--all");
+    match ["default-members", "[package]", "[workspace]"].map(|text| manifest.contains(text)) {
+        [true, ..] => Some(command),
+        _ if is_default => None,
+        [_, true, true] if !is_whole => Some(command.replacen("cargo test", "cargo test --workspace", 1)),
+        _ => Some(command),
+    }
 }
 
 fn starts_with_runner(text: &str) -> bool {

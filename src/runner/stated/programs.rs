@@ -6,6 +6,7 @@ use super::kept::Role;
 use super::reader::Goal;
 use super::scope::{LATER, Scope};
 use super::task::{UNRESOLVED, among, mentions, operands, option, word};
+use crate::lang::Language;
 
 /// A command, without the programs that only wrap it.
 #[derive(Default)]
@@ -32,8 +33,10 @@ impl Call {
         let all = Vec::from_iter(written.iter().flat_map(|(_, words)| words).cloned());
         let mut call = Self::default();
         let start = if goal.language.is_some() { call.unwrap(goal, scope, &all) } else { call.take(&all, 0) };
-        call.arguments = all[start..].to_vec();
-        let (mut texts, mut seen) = (vec![word(&call.program)], 0);
+        let mut texts = [std::slice::from_ref(&call.program), &call.arguments].concat();
+        texts.iter_mut().for_each(|text| *text = word(text));
+        call.arguments.extend_from_slice(&all[start..]);
+        let mut seen = 0;
         for (text, words) in written {
             match start.checked_sub(seen).filter(|skipped| *skipped > 0) {
                 Some(skipped) => texts.extend(words.iter().skip(skipped).map(|it| word(it))),
@@ -113,6 +116,14 @@ impl Call {
                 {
                     first + 1
                 }
+                // It only formats what `go test` prints.
+                "gotestsum"
+                    if all.contains(&"--".to_owned())
+                        && option(all, "--packages --raw-command").is_none() =>
+                {
+                    (self.program, self.arguments) = ("go".to_owned(), vec!["test".to_owned()]);
+                    return all.iter().take_while(|it| *it != "--").count() + 1;
+                }
                 "py.test" => {
                     "pytest".clone_into(&mut self.program);
                     return start;
@@ -178,6 +189,16 @@ pub(super) fn looks_unsafe(text: &str) -> bool {
     mentions(text, "sudo install publish deploy docker podman twine")
 }
 
+/// Whether a command runs the suite's tests in a way that we cannot follow.
+pub(super) fn is_other_runner(goal: Goal<'_>, call: &Call) -> bool {
+    match goal.language {
+        Some(Language::RUST) => call.program == "cargo" && call.verbs()[0] == "nextest",
+        Some(Language::GO) => among(&call.program, "gotestsum ginkgo richgo"),
+        Some(Language::PYTHON) => among(&call.program, "nosetests nose2 green trial stestr"),
+        _ => false,
+    }
+}
+
 pub(super) fn is_linter(call: &Call) -> bool {
     const LINTERS: &str = "ruff flake8 pylint mypy pyright black isort eslint prettier shellcheck shfmt golangci-lint \
         staticcheck gofmt clang-format clang-tidy cppcheck rubocop luacheck codespell pre-commit yamllint markdownlint";
@@ -210,7 +231,9 @@ pub(super) fn role(goal: Goal<'_>, scope: &Scope, call: &Call) -> Option<Role> {
     }
     let dir = scope.dir.as_deref()?;
     let prepares = match name {
-        "mkdir" | "touch" | "cp" | "mv" | "ln" | "chmod" | "tee" | "sed" | "tar" | "unzip" | "gunzip" => true,
+        "mkdir" | "touch" | "cp" | "ln" | "chmod" | "tee" | "tar" | "unzip" | "gunzip" => true,
+        // CI does this to test an installed copy, or other versions of the packages.
+        "mv" | "sed" => !scope.is_ci,
         "go" if verb == "generate" => generates_in_tree(goal, scope, dir),
         "go" if verb == "run" => is_own_generator(goal, scope, second),
         // The tests may start the program. A build that only checks is the test step's own first part.
@@ -232,14 +255,17 @@ pub(super) fn role(goal: Goal<'_>, scope: &Scope, call: &Call) -> Option<Role> {
         _ if call.is_python() || name == "node" => is_own_generator(goal, scope, verb),
         _ => among(name, GENERATORS),
     };
-    let values = call.arguments.iter().map(|it| it.rsplit('=').next().unwrap_or(it));
+    let values = match option(&call.arguments, "-o").filter(|_| name == "go") {
+        Some(output) => vec![output],
+        None => call.arguments.iter().map(|it| it.rsplit('=').next().unwrap_or(it)).collect(),
+    };
     let is_inside =
         values.into_iter().all(|it| name == "sed" && it.starts_with('s') || scope.path(it).is_some());
     (prepares && is_inside && tree.is_installed(dir, name)).then_some(Role::Preparation)
 }
 
 fn is_in_suite(goal: Goal<'_>, dir: &Path) -> bool {
-    dir.starts_with(goal.dir) || goal.language == Some(crate::lang::Language::PYTHON)
+    dir.starts_with(goal.dir) || goal.language == Some(Language::PYTHON)
 }
 
 /// Whether source code shows no sign of reaching the network, a database, other programs or the user's files.

@@ -86,7 +86,7 @@ impl<'a> Reader<'a> {
             });
             kept.extend(own.map(|own| own.moved(&here, &step.dir)));
         }
-        Some(Kept::sequence(kept, self.goal.language.is_some()).in_own_shell())
+        Some(Kept::sequence(Kept::up_to_last_test(kept), self.goal.language.is_some()).in_own_shell())
     }
 
     /// Reads text that may need Bash, or its `$0` and arguments.
@@ -126,7 +126,11 @@ impl<'a> Reader<'a> {
     pub(super) fn unknown(&mut self, text: &str) -> Option<Kept> {
         match self.goal.language {
             None if !super::programs::looks_unsafe(text) => Some(Kept::new(text, Role::Test)),
-            _ => self.leave_out_unsafe(),
+            language => {
+                let mut runners = self.goal.runners.all.iter().filter(|runner| runner.language() == language);
+                self.is_refused |= language.is_some() && runners.any(|runner| runner.call.is_match(text));
+                self.leave_out_unsafe()
+            }
         }
     }
 
@@ -157,9 +161,9 @@ impl<'a> Reader<'a> {
         let (inner, written) = (parts(node), text(node, script));
         match node.kind() {
             "program" | "compound_statement" | "do_group" if !written.starts_with("((") => {
-                Some(self.each(&inner, script))
+                Some(self.each(node, script))
             }
-            "subshell" => self.in_own_shell(|reader| Some(reader.each(&inner, script))),
+            "subshell" => self.in_own_shell(|reader| Some(reader.each(node, script))),
             "redirected_statement" => self.statement(node.child_by_field_name("body")?, script, &inner[1..]),
             "command" => self.command(node, script, redirects),
             "list" => self.list(node, script, redirects),
@@ -194,15 +198,16 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn each(&mut self, statements: &[Node<'_>], script: &str) -> Kept {
+    fn each(&mut self, block: Node<'_>, script: &str) -> Kept {
         let mut kept = Vec::new();
-        for node in statements {
+        for node in &parts(block) {
             let is_in_background = node.next_sibling().is_some_and(|next| next.kind() == "&");
             kept.extend(match is_in_background {
                 true => self.unknown(&format!("{{ {} & }}", text(*node, script))),
                 false => self.statement(*node, script, &[]),
             });
         }
+        let kept = if among(block.kind(), "program subshell") { Kept::up_to_last_test(kept) } else { kept };
         Kept::sequence(kept, self.goal.language.is_some())
     }
 

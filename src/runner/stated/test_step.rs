@@ -63,7 +63,7 @@ pub(super) fn find(goal: Goal<'_>, scope: &Scope, call: &Call, lacks_services: b
         _ if goal.language == Some(Language::GO) => go(call, arguments),
         _ => Reading { paths: operands(arguments, ""), ..Reading::default() },
     };
-    let Some(dir) = &scope.dir else { return Finding::Unusable };
+    let Some(dir) = scope.dir.as_ref().filter(|dir| goal.tree.holds(dir)) else { return Finding::Unusable };
     let place = |path: &&str| {
         let fixed = path.split("::").next()?.split(['*', '[', '{']).next()?;
         let fixed =
@@ -118,6 +118,7 @@ pub(super) fn find(goal: Goal<'_>, scope: &Scope, call: &Call, lacks_services: b
 
 fn is_special_variable(name: &str, value: &str) -> bool {
     match name {
+        _ if value.contains(LATER) => false,
         "GOOS" => value != std::env::consts::OS.replace("macos", "darwin"),
         "GOARCH" => value != std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64"),
         "RUSTFLAGS" => value.contains("-Z"),

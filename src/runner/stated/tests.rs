@@ -54,11 +54,11 @@ fn a_makefile_keeps_its_flags_and_loses_what_is_not_testing() {
             ),
             (
                 "export TZ = UTC\nifdef NO_SUCH_SWITCH\nF = -race\nelse\nF = -short\nendif\ntest: F += -p 1\ntest:\n\tgo test $(F) ./... | tee out.txt",
-                "go: TZ=UTC F='-short -p 1' go test -short -p 1 ./...",
+                "go: TZ=UTC go test -short -p 1 ./...",
             ),
             (
                 "test: data.txt\n\tgo test . || true\n\tgo test ./cart\ndata.txt: go.mod\n\tcp $< $@",
-                "go: failed=0 && cp go.mod data.txt && { go test . || failed=$?; } && { go test ./cart || failed=$?; } && (exit $failed)",
+                "go: cp go.mod data.txt && { go test . || failed=$?; } && { go test ./cart || failed=$?; } && (exit ${failed-0})",
             ),
             (
                 "test:\n\tdocker compose up -d\n\tgo test -short ./...\n\tgo test -tags integration ./...",
@@ -70,6 +70,11 @@ fn a_makefile_keeps_its_flags_and_loses_what_is_not_testing() {
             ),
             ("test:\n\tgo test -short $(shell curl example.invalid)", "go: default"),
             ("test:\n\tgo test -short ./gone/...", "go: default"),
+            ("test:\n\tgotestsum --format dots -- -short ./...", "go: go test -short ./..."),
+            (
+                "test:\n\tcd cart && go test . && go test -short .",
+                "go: { { cd cart && go test .; } || failed=$?; } && { go test -short . || failed=$?; } && (exit ${failed-0})",
+            ),
             ("A = $(A) $(A)\ntest: test\n\tgo test $(A)\n\t$(MAKE) test X=$(X)1", "go: default"),
         ],
     );
@@ -179,7 +184,7 @@ fn the_everyday_job_of_ci_is_chosen() {
             (" test: {steps: [{run: cd api && pytest tests/a}]}", "pytest in api: default"),
             (
                 "== .gitlab-ci.yml\n.base: &base\n  variables: {A: b}\ntest:\n  <<: *base\n  script: [pip install ., cd api, pytest -x]",
-                "pytest in api: export A=b && cd api && pytest -x",
+                "pytest in api: cd .. && export A=b && cd api && pytest -x",
             ),
         ],
     );
