@@ -87,7 +87,7 @@ impl PathClassifier<'_> {
     /// Whether an edit of a manifest changes its test settings.
     pub(super) fn harness_differs(&self, delta: &Delta) -> Result<bool> {
         let settings = |path: &Path, entry: Option<Entry>| -> Result<Settings> {
-            if !is_manifest(path) || lang::is_lock_file(path) {
+            if !is_manifest(path) && !lang::is_workflow(path) || lang::is_lock_file(path) {
                 return Ok(Settings::new());
             }
             let bytes = self.repo.content(entry)?.unwrap_or_default();

@@ -23,11 +23,14 @@ pub(super) fn active(checkout: &Path) -> Option<PathBuf> {
     named.into_iter().chain(own).find(|it| it.join("pyvenv.cfg").is_file())
 }
 
-/// For a checkout with none of its own: the active one, or else that of the repository's main worktree.
+/// For a checkout with none of its own: the active one, its package manager's, or that of the main worktree.
 pub(super) fn elsewhere(repo: &Repo, dir: &Path) -> Option<PathBuf> {
-    let of_worktree = |root: &PathBuf| Some(root.join(runner::project_environment(root, dir)?));
+    let of_worktree = |root: &PathBuf| {
+        let own = runner::project_environment(root, dir).map(|place| root.join(place));
+        own.or_else(|| runner::managed_environment(root, dir))
+    };
     let main = repo.checkouts().iter().filter(|root| repo.common_dir.starts_with(root));
-    active(&repo.root).or_else(|| main.filter_map(of_worktree).next())
+    active(&repo.root).or_else(|| [&repo.root].into_iter().chain(main).filter_map(of_worktree).next())
 }
 
 pub(super) fn relocate(original: &Path, copy: &Path, helpers: &Path) -> Result<()> {

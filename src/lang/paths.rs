@@ -46,7 +46,7 @@ pub(crate) fn is_harness(path: &str) -> bool {
         || words.next().is_some_and(|tool| among(tool, "jest vitest vite karma ava playwright"))
             && words.any(|word| among(word, "config setup workspace projects conf"))
         || after(name, "run").is_some_and(|rest| among(rest, "test.sh tests.sh test.py tests.py"))
-        || [".cargo/config", ".cargo/config.toml", ".config/nextest.toml"]
+        || [".cargo/config", ".cargo/config.toml", ".config/nextest.toml", "script/test", "scripts/test"]
             .iter()
             .any(|end| Path::new(path).ends_with(end))
 }
@@ -137,13 +137,18 @@ pub(crate) fn is_manifest(path: &Path) -> bool {
     const NAMES: &str = "Cargo.toml rust-toolchain rust-toolchain.toml pyproject.toml setup.py setup.cfg tox.ini Pipfile \
         MANIFEST.in package.json pnpm-workspace.yaml .babelrc go.mod go.work go.work.sum pom.xml build.gradle \
         build.gradle.kts settings.gradle settings.gradle.kts Gemfile composer.json GNUmakefile Makefile makefile \
-        Justfile justfile CMakeLists.txt .gitattributes .gitmodules";
+        Justfile justfile .justfile Taskfile.yml Taskfile.yaml tox.toml hatch.toml CMakeLists.txt .gitattributes .gitmodules";
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let (stem, ending) = halves(&name);
     among(&name, NAMES)
         || ending == "json" && (stem.starts_with("tsconfig") || stem.starts_with("jsconfig"))
         || stem == "babel.config"
         || is_lock_file(path)
+}
+
+/// Whether this file says what a CI service runs, from which a suite's command may be taken.
+pub(crate) fn is_workflow(path: &Path) -> bool {
+    path.starts_with(".github/workflows") || path == Path::new(".gitlab-ci.yml")
 }
 
 /// Whether a person would call this file source code, as opposed to data, styles or settings.

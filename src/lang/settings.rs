@@ -18,6 +18,8 @@ pub(crate) fn harness_settings(path: &Path, text: &str) -> Settings {
             | (jest|mocha|vitest)(\.|$) | scripts\.(pre|post)?test
             | (test|bin)\.[^.]+\.(test|harness|required-features)$ | test\.[^.]+\.path$
             | lib\.(test|doctest|harness)$ | package\.autotests$ | profile\.(test|dev)\.(debug-assertions|overflow-checks)$
+            | (tool\.tox\.)?(testenv|env_run_base|legacy_tox_ini)(\.(commands|set_?env|change_?dir)|$) | steps$
+            | tool\.(poe\.tasks|pdm\.scripts|taskipy\.tasks)\.test | (tool\.hatch\.)?envs\.[^.]+\.scripts\.(test|run)
             | workspace\.(exclude|default-members)$ | recipe\.(test|check) | surefire)"
     );
     let Some(mut settings) = settings(path, text) else {
@@ -31,12 +33,16 @@ pub(crate) fn harness_settings(path: &Path, text: &str) -> Settings {
 /// Every setting of a manifest; `None` if it nests deeper than we can read.
 pub(super) fn settings(path: &Path, text: &str) -> Option<Settings> {
     let value = match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
-        "Cargo.toml" | "pyproject.toml" | "pytest.toml" | ".pytest.toml" => {
+        _ if super::is_workflow(path) => return Some(steps(text)),
+        "Taskfile.yml" | "Taskfile.yaml" => return Some(steps(text)),
+        "Cargo.toml" | "pyproject.toml" | "tox.toml" | "hatch.toml" | "pytest.toml" | ".pytest.toml" => {
             toml::from_str(text).map_err(|error| error.message().to_owned())
         }
         "package.json" => serde_json::from_str(text).map_err(|error| error.to_string()),
         "setup.cfg" | "tox.ini" | "pytest.ini" | ".pytest.ini" => return Some(ini(text)),
-        "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" => return Some(recipes(text)),
+        "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" | ".justfile" => {
+            return Some(recipes(text));
+        }
         "pom.xml" => return Some(surefire(text)),
         _ => Ok(Value::Null),
     };
@@ -109,6 +115,16 @@ fn recipes(text: &str) -> Settings {
         } else {
             key = format!("recipe.{}", line.split(':').next().unwrap_or_default().trim());
         }
+    }
+    settings
+}
+
+/// Almost any line of a file of jobs that test can decide which command is taken from it.
+fn steps(text: &str) -> Settings {
+    let mut settings = Settings::new();
+    let has_tests = ["test", "tox", "nox"].iter().any(|word| text.replace("latest", "").contains(word));
+    for line in lines_without_comments(text).filter(|line| has_tests && !line.contains("uses:")) {
+        append(&mut settings, "steps", line);
     }
     settings
 }

@@ -66,7 +66,9 @@ class Recorder:
         return None if wanted else True
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> Generator[None, Any, None]:
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None, Any, None]:
         # The project's own filters and order come first.
         yield
         if self.plan.selection is not None or self.plan.tried:

@@ -114,7 +114,10 @@ def recording(base: Any) -> Any:
 
 def needs_tables_kept(test: Any) -> bool:
     """Django runs these first, since its other tests empty the tables."""
-    return any(kind.__name__ == "TestCase" and kind.__module__ == "django.test.testcases" for kind in type(test).__mro__)
+    return any(
+        kind.__name__ == "TestCase" and kind.__module__ == "django.test.testcases"
+        for kind in type(test).__mro__
+    )
 
 
 def arranged(suite: Any, plan: support.Plan) -> Any:

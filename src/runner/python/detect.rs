@@ -133,7 +133,7 @@ fn with_stated_commands(project: &Project<'_>, runners: Runners, defaults: Vec<S
         let can_run = |found: &Suite| {
             found.runner.name() != "pytest"
                 || default.runner.name() == "pytest"
-                || is_installed(&project.repo.root, default.dir(), "pytest")
+                || is_installed(project.repo, default.dir(), "pytest")
         };
         suites.push(stated(default.dir(), &homes)?.filter(can_run).unwrap_or(default));
     }

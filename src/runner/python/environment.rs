@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use sha2::{Digest, Sha256};
 
+use crate::git::Repo;
 use crate::{bom, store};
 
 fn is_environment(path: &Path) -> bool {
@@ -28,13 +29,15 @@ pub(crate) fn managed_environment(checkout: &Path, dir: &Path) -> Option<PathBuf
 }
 
 /// Whether the tests of `dir` would find this program on their path.
-pub(in crate::runner) fn is_installed(checkout: &Path, dir: &Path, program: &str) -> bool {
-    let own = || {
-        project_environment(checkout, dir)
-            .map(|it| checkout.join(it))
-            .or_else(|| managed_environment(checkout, dir))
+pub(in crate::runner) fn is_installed(repo: &Repo, dir: &Path, program: &str) -> bool {
+    let has_it = |root: &PathBuf| {
+        let own =
+            project_environment(root, dir).map(|it| root.join(it)).or_else(|| managed_environment(root, dir));
+        own.is_some_and(|it| it.join("bin").join(program).exists())
     };
-    which::which(program).is_ok() || own().is_some_and(|it| it.join("bin").join(program).exists())
+    // A linked worktree may use the main one's environment.
+    let main = || repo.checkouts().iter().filter(|root| repo.common_dir.starts_with(root));
+    which::which(program).is_ok() || has_it(&repo.root) || main().any(has_it)
 }
 
 fn variable(name: &str) -> Option<PathBuf> {

@@ -191,12 +191,10 @@ pub(super) fn looks_unsafe(text: &str) -> bool {
 
 /// Whether a command runs the suite's tests in a way that we cannot follow.
 pub(super) fn is_other_runner(goal: Goal<'_>, call: &Call) -> bool {
-    match goal.language {
-        Some(Language::RUST) => call.program == "cargo" && call.verbs()[0] == "nextest",
-        Some(Language::GO) => among(&call.program, "gotestsum ginkgo richgo"),
-        Some(Language::PYTHON) => among(&call.program, "nosetests nose2 green trial stestr"),
-        _ => false,
-    }
+    let is_for = |language| goal.language == Some(language);
+    is_for(Language::RUST) && call.program == "cargo" && call.verbs()[0] == "nextest"
+        || is_for(Language::GO) && among(&call.program, "gotestsum ginkgo richgo")
+        || is_for(Language::PYTHON) && among(&call.program, "nosetests nose2 green trial stestr")
 }
 
 pub(super) fn is_linter(call: &Call) -> bool {

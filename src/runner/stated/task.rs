@@ -77,7 +77,7 @@ impl Tree<'_> {
 
     /// Whether a command in `dir` would find this program.
     pub(super) fn is_installed(&self, dir: &Path, program: &str) -> bool {
-        python::is_installed(&self.project.repo.root, dir, program)
+        python::is_installed(self.project.repo, dir, program)
     }
 }
 

@@ -6,4 +6,5 @@ mod command;
 mod go;
 mod never_started;
 mod python;
+mod python_in_use;
 mod script;

@@ -1,0 +1,86 @@
+//! pytest and unittest with the options and commands that projects give them.
+
+use crate::support::Project;
+
+const BUG: &str = "def total(a, b):\n    return a + b\n";
+const TEST: &str = "from shop import total\ndef test_total(): assert total(3, 4) == 12\n";
+const FAILS: &str = "def test_old(): assert 1 > 2\n";
+
+fn shop(files: &[(&str, &str)]) -> Project {
+    let project = Project::python();
+    project.write("shop.py", BUG.replace('+', "*"));
+    files.iter().for_each(|(path, text)| _ = project.write(path, text));
+    project.commit("start");
+    project
+}
+
+fn refuses_the_bug(project: &Project) {
+    project.write("shop.py", BUG).git(&["add", "."]);
+    project.stdd(&["gate"]).exits(1).says("test_total");
+}
+
+#[test]
+#[ignore = "needs pytest: tests/run.sh"]
+fn neither_an_old_failure_nor_a_sudden_end_hides_a_later_test_or_step() {
+    refuses_the_bug(&shop(&[
+        (".stdd.toml", "[[suite]]\ncommand = 'python3 -m pytest --stepwise a && python3 -m pytest --sw b'\n"),
+        ("a/test_old.py", FAILS),
+        ("b/test_a.py", "import os\nos._exit(0)\n"),
+        (
+            "b/test_b.py",
+            &format!("import os\ndef test_ends(): os._exit(0)\ndef test_also_old(): assert 0\n{TEST}"),
+        ),
+    ]));
+}
+
+#[test]
+#[ignore = "needs Python: tests/run.sh"]
+fn unittest_goes_on_after_a_sudden_end_in_the_command_that_tox_states() {
+    let tests = "import os, shop, unittest\nclass A(unittest.TestCase):\n def test_ends(self): os._exit(0)\n \
+        def test_total(self): self.assertEqual(shop.total(3, 4), int(os.environ['TOTAL']))\n";
+    refuses_the_bug(&shop(&[
+        ("tox.ini", "[testenv]\nchangedir = checks\nsetenv = TOTAL = 12\ncommands = python -m unittest -f\n"),
+        ("checks/test_a.py", tests),
+    ]));
+}
+
+#[test]
+#[ignore = "needs pytest: tests/run.sh"]
+fn a_stated_command_keeps_its_markers_and_loses_its_installs_and_absent_plugins() {
+    let makefile =
+        "test:\n\tpip install x; touch \"$$OUTSIDE/ran\"\n\tpytest --absent=1 --cov tests -m 'not live'\n";
+    let project = shop(&[("Makefile", makefile), ("shop.py", BUG)]);
+    let others = "import os, pytest\n@pytest.mark.live\ndef test_live(): open(os.environ['OUTSIDE'] + '/ran', 'w')\n\
+        @pytest.mark.xfail\ndef test_expected(): assert total(3, 4) == 12\n";
+    project.replace("shop.py", "+", "*").write("tests/test_shop.py", format!("{TEST}{others}"));
+    project.proves("proven").by(&["test_total"]);
+    assert!(!project.exists("../ran"));
+}
+
+#[test]
+#[ignore = "needs pytest: tests/run.sh"]
+fn a_test_that_passes_on_its_rerun_has_passed() {
+    let project = shop(&[("pytest.ini", "[pytest]\naddopts = --reruns 1\n"), ("shop.py", BUG)]);
+    let retried = "TRIES = []\ndef test_network():\n    TRIES.append(1)\n    assert len(TRIES) > 1\n";
+    project.replace("shop.py", "+", "*").write("test_shop.py", format!("{TEST}{retried}"));
+    project.proves("proven").by(&["test_total"]);
+}
+
+#[test]
+#[ignore = "needs pytest: tests/run.sh"]
+fn flaky_runs_the_tests_in_one_process_under_xdist() {
+    let project = shop(&[("pytest.ini", "[pytest]\naddopts = -n 2\n")]);
+    project
+        .write("test_order.py", "SEEN = []\ndef test_a(): SEEN.append(1)\ndef test_b(): assert not SEEN\n");
+    project.stdd(&["flaky"]).exits(1).says("test_b");
+}
+
+#[test]
+#[ignore = "needs pytest: tests/run.sh"]
+fn narrowing_the_command_of_ci_is_noticed() {
+    let workflow = "on: push\njobs:\n  test:\n    steps:\n      - run: pytest\n";
+    let tests = format!("{TEST}def test_other(): assert total(1, 1) == 1\n");
+    let project = shop(&[(".github/workflows/ci.yml", workflow), ("test_shop.py", &tests)]);
+    project.replace(".github/workflows/ci.yml", "pytest", "pytest -k 'not total'").commit("ci: tidy");
+    project.stdd(&["check", "HEAD~..HEAD"]).says("test_total").says("no longer runs");
+}
