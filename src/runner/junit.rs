@@ -66,10 +66,10 @@ fn run(run: &mut Run<'_>) -> Result<Report> {
 /// Runs the suite's command, and reads the reports that this run wrote.
 pub(super) fn run_and_collect(run: &mut Run<'_>) -> Result<(Finished, Option<Report>)> {
     python::isolate(run);
-    javascript::preload(run, &javascript::Rewrite::default())?;
+    let command = javascript::as_one_test(run, run.command_or("false"))?;
     let before: HashMap<PathBuf, String> =
         candidates(run)?.into_iter().map(|path| (path.clone(), store::stamp(&path))).collect();
-    let finished = run.test(&run.command_or("false"))?;
+    let finished = run.test(&command)?;
     let mut report = Report { is_whole: true, ..Report::default() };
     let mut any = false;
     for path in candidates(run)?.iter().filter(|path| before.get(*path) != Some(&store::stamp(path))) {

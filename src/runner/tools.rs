@@ -1,6 +1,7 @@
 //! The linter, type checker and coverage command that a project has set up.
 
 use super::contract::Run;
+use super::javascript;
 use crate::lang::{Language, Project};
 
 fn project<'r>(run: &'r Run<'_>) -> Project<'r> {
@@ -22,7 +23,9 @@ pub(crate) fn type_checker(run: &Run<'_>) -> Option<String> {
 /// A command that runs the tests again and leaves a report, where the tools for that are installed.
 pub(crate) fn coverage(run: &Run<'_>) -> Option<String> {
     let works = |probe: &str| run.build(probe).is_ok_and(|finished| finished.exit.succeeded());
-    let own = |default: &str| run.suite.settings.command.clone().unwrap_or(default.to_owned());
+    let own = |default: &str| {
+        javascript::runner_call(run).or(run.suite.settings.command.clone()).unwrap_or(default.to_owned())
+    };
     let python = |module: &str| {
         let source = if run.dir().join("src").is_dir() { "src" } else { "." };
         let measure = format!(

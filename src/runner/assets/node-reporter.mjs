@@ -6,6 +6,7 @@ import support from "./support.cjs";
 /**
  * @typedef {{
  *   name: string, nesting: number, file?: string, message?: string, skip?: unknown, todo?: unknown,
+ *   expectFailure?: unknown,
  *   details?: { type?: string, error?: { failureType?: string, cause?: unknown, message: string } },
  * }} Data
  */
@@ -24,7 +25,7 @@ const stderr = new Map();
  */
 function noteFile(file, failed) {
   const error = stderr.get(file) ?? "";
-  if (support.plan.files && !support.plan.files.includes(file)) return;
+  if (!support.isSelected(file)) return;
   if (existsSync(file) && !readFileSync(file, "utf8").includes("node:test")) {
     support.record("tests", { status: failed ? "crashed" : "passed", file, names: ["(script)"], error });
   } else if (failed) {
@@ -50,10 +51,11 @@ function note(data, failed) {
   const file = data.file?.replace(/^file:\/\//, "") ?? resolve(name);
   if (nesting === 0 && resolve(name) === file) return noteFile(file, failed);
   const place = { file, names: [...names.slice(0, nesting), name] };
-  if (data.skip !== undefined || data.todo !== undefined) {
+  if (data.skip !== undefined || data.todo !== undefined || (data.expectFailure && !failed)) {
     return support.record("tests", { status: "skipped", ...place });
   }
   const result = failed ? failure(data) : { status: "passed", error: "" };
+  if (data.expectFailure) result.status = "unexpected-pass";
   if (failed && nesting > 0) inner[nesting - 1] ??= result;
   if (details?.type !== "suite" || (failed && details.error?.failureType !== "subtestsFailed")) {
     support.record("tests", { ...result, ...place });
@@ -62,6 +64,7 @@ function note(data, failed) {
 
 /** @param {AsyncIterable<{ type: string, data: Data }>} events */
 export default async function* report(events) {
+  support.record("tests", { status: "started" });
   for await (const { type, data } of events) {
     if (type === "test:start") {
       names[data.nesting] = data.name;
@@ -71,8 +74,10 @@ export default async function* report(events) {
       stderr.set(file, ((stderr.get(file) ?? "") + data.message).slice(-8000));
     } else if (type === "test:pass" || type === "test:fail") {
       note(data, type === "test:fail");
+    } else if (type === "test:plan" && data.nesting === 0) {
+      // With `--test-force-exit`, the process may end before the events do.
+      support.record("tests", { status: "finished" });
     }
   }
-  support.record("tests", { status: "finished" });
   yield "";
 }

@@ -1,50 +1,11 @@
-// Loaded into every Node process of a test run. It gives the runner our arguments, however a
-// script starts it, and notes any of the project's code that is read from outside the sandbox.
+// Loaded into every Node process of a test run. It has the runners report to us, however a script
+// starts them, and notes any of the project's code that is read from outside the sandbox.
 "use strict";
 const fs = require("node:fs");
 const path = require("node:path");
 const nodeModule = require("node:module");
 const { fileURLToPath } = require("node:url");
 const { plan, record } = require("./support.cjs");
-
-/**
- * Whether an argument chooses test files. What follows a flag may be its value, and counts only if it is a path.
- * @param {string} word
- * @param {number} index
- * @param {string[]} words
- */
-function isFilter(word, index, words) {
-  if (word.startsWith("-")) return word.startsWith("--testPathPattern");
-  if (!/^-[^=]+$/.test(words[index - 1] ?? "")) return word !== "run";
-  return word.includes("/") ? !words[index - 1]?.match(/^-c$|config/) : fs.existsSync(`${word}/`);
-}
-
-function addArguments() {
-  const script = process.argv[1] ?? "";
-  if (process.env.GIT_STDD_RUNNER_STARTED || !plan.program || !new RegExp(plan.program).test(script)) {
-    return;
-  }
-  // Workers, and runners that a test starts, keep the arguments that they were given.
-  process.env.GIT_STDD_RUNNER_STARTED = "1";
-  record("started", {});
-  const dropped = new RegExp(plan.dropped);
-  const takesValue = new RegExp(plan.droppedWithValue);
-  const given = process.argv.splice(2);
-  const kept = given.filter(
-    (word, index) =>
-      !dropped.test(word) && !takesValue.test(word.split("=")[0] ?? "") && !takesValue.test(given[index - 1] ?? ""),
-  );
-  process.argv.push(...kept, ...plan.arguments, ...(kept.some(isFilter) ? [] : plan.filters));
-}
-
-/** `node --test` starts a process for each file. */
-function leaveIfNotSelected() {
-  const script = process.argv[1];
-  if (process.env.NODE_TEST_CONTEXT && !process.env.GIT_STDD_FILE_STARTED && script) {
-    process.env.GIT_STDD_FILE_STARTED = "1";
-    if (plan.files && !plan.files.includes(path.resolve(script))) process.exit(0);
-  }
-}
 
 /** @type {Set<string>} */
 const noted = new Set();
@@ -89,8 +50,7 @@ function watch(owner, name) {
   });
 }
 
-addArguments();
-leaveIfNotSelected();
+require("./runners.cjs").prepare();
 watch(fs, "readFileSync");
 watch(fs.promises, "readFile");
 nodeModule.syncBuiltinESMExports();

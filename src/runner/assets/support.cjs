@@ -8,11 +8,12 @@ const { openSync, writeSync, closeSync } = fs;
 
 /**
  * @type {{
- *   checkout: string, sandbox: string, packages: string[], files: string[] | null,
- *   program: string, dropped: string, droppedWithValue: string, arguments: string[], filters: string[],
+ *   checkout: string, sandbox: string, packages: string[],
+ *   stopsEarly: boolean, files: string[] | null, names: string | null,
  * }}
  */
 const plan = JSON.parse(fs.readFileSync(path.join(__dirname, "plan.json"), "utf8"));
+const step = Number(process.env.GIT_STDD_STEP ?? 0);
 
 /**
  * @param {string} name
@@ -20,7 +21,7 @@ const plan = JSON.parse(fs.readFileSync(path.join(__dirname, "plan.json"), "utf8
  */
 function record(name, facts) {
   // Half a surrogate pair would make the line unreadable.
-  const line = JSON.stringify(facts, (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value));
+  const line = JSON.stringify({ step, ...facts }, (_, it) => (typeof it === "string" ? Buffer.from(it).toString() : it));
   const file = openSync(path.join(__dirname, `${name}.jsonl`), "a");
   writeSync(file, `${line}\n`);
   closeSync(file);
@@ -41,4 +42,35 @@ function describe(error) {
   return [head, ...frames.slice(0, 30), ...thrown].join("\n");
 }
 
-module.exports = { plan, record, describe };
+/** @param {string} file */
+function isSelected(file) {
+  return !plan.files || plan.files.includes(path.resolve(file));
+}
+
+/**
+ * A pattern for the titles that both the project's own filter and our selection let through.
+ * @param {string | undefined} theirs
+ */
+function narrowed(theirs) {
+  return theirs && plan.names ? `^(?=[^]*?(?:${theirs}))(?=[^]*?(?:${plan.names}))` : (plan.names ?? theirs);
+}
+
+/**
+ * Makes `process.exit` fail the test that calls it, since ending the process would hide the other tests.
+ * @param {(stack: string[]) => boolean} isInTest It is given the frames, from the caller outwards.
+ */
+function guardExit(isInTest) {
+  const exit = process.exit.bind(process);
+  process.exit = function guarded(code) {
+    const limit = Error.stackTraceLimit;
+    Error.stackTraceLimit = 100;
+    const error = new Error(`process.exit(${code ?? ""}) was called during the tests`);
+    Error.captureStackTrace(error, guarded);
+    Error.stackTraceLimit = limit;
+    if (isInTest(String(error.stack).split("\n").slice(1))) throw error;
+    // Node tells a missing code from an undefined one.
+    return code === undefined ? exit() : exit(code);
+  };
+}
+
+module.exports = { plan, record, describe, isSelected, narrowed, guardExit };

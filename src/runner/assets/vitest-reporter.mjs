@@ -1,9 +1,9 @@
-// Records each result of a Vitest run.
+// Narrows a Vitest run, and records each result.
 import support from "./support.cjs";
 
 /**
  * @typedef {{
- *   type: string, name: string, mode: string, filepath?: string, tasks?: Task[],
+ *   type: string, name: string, mode: string, filepath?: string, tasks?: Task[], fails?: boolean,
  *   result?: { state: string, errors?: unknown[] },
  * }} Task
  */
@@ -21,6 +21,8 @@ function visit(task, file, names, setUpFailed) {
   if (task.tasks) {
     if (error) support.record("tests", { status: "broken", file, names, error });
     for (const inner of task.tasks) visit(inner, file, [...names, inner.name], setUpFailed || error !== "");
+  } else if (task.fails) {
+    support.record("tests", { status: state === "fail" ? "unexpected-pass" : "skipped", file, names });
   } else if (state === "pass" || state === "fail") {
     support.record("tests", { status: state === "pass" ? "passed" : "error", file, names, error });
   } else if (!setUpFailed) {
@@ -28,8 +30,39 @@ function visit(task, file, names, setUpFailed) {
   }
 }
 
+/**
+ * Leaves only the selected files among those that one of Vitest's projects finds.
+ * @param {any} project
+ */
+function narrowFiles(project) {
+  const find = project.globTestFiles?.bind(project);
+  if (!find) return;
+  project.globTestFiles = async (/** @type {unknown[]} */ ...filters) => {
+    const found = await find(...filters);
+    if (Array.isArray(found)) return found.filter(support.isSelected);
+    const lists = ["testFiles", "typecheckTestFiles"].map((key) => [key, found[key]?.filter(support.isSelected)]);
+    return { ...found, ...Object.fromEntries(lists) };
+  };
+}
+
 export default class Reporter {
   finished = false;
+
+  /**
+   * By now Vitest has merged its flags and its settings, so the project's own filters are known.
+   * @param {any} vitest
+   */
+  onInit(vitest) {
+    const projects = vitest.projects ?? [];
+    const override = vitest.configOverride?.testNamePattern ? [vitest.configOverride] : [];
+    for (const config of new Set([vitest.config, ...override, ...projects.map((/** @type {any} */ it) => it.config)])) {
+      const theirs = config.testNamePattern ? new RegExp(config.testNamePattern) : undefined;
+      if (support.plan.names) config.testNamePattern = new RegExp(support.narrowed(theirs?.source) ?? "", theirs?.flags);
+      if (config.snapshotOptions?.updateSnapshot === "all") config.snapshotOptions.updateSnapshot = "new";
+    }
+    if (support.plan.files) projects.forEach(narrowFiles);
+    if (vitest.coverageProvider?.options) vitest.coverageProvider.options.thresholds = undefined;
+  }
 
   /**
    * Vitest 3 and earlier.

@@ -1,67 +1,66 @@
-//! `bun test`, read from its JUnit report.
+//! `bun test`, read from the JUnit reports that our stand-in has it write.
+
+use std::path::Path;
 
 use anyhow::Result;
 
-use super::{NODE, add, conclude, name_filter};
-use crate::runner::contract::{Run, Runner, Sign};
+use crate::process::{Exit, Finished};
+use crate::runner::contract::Run;
 use crate::runner::errors::javascript::facts;
 use crate::runner::failure::{ErrorKind, Failure};
-use crate::runner::report::{Report, TestResult};
-use crate::runner::shell::{Direct, join};
-use crate::runner::{console, junit_xml};
+use crate::runner::junit_xml::{self, Case};
+use crate::runner::report::{Outcome, Report, TestResult};
 use crate::test_id::TestId;
-use crate::{bom, limit};
+use crate::{bom, limit, store};
 
-pub(in crate::runner) static BUN: Runner = Runner {
-    name: "bun",
-    platform: &NODE,
-    call: crate::pattern!(r#"\bbun\s+test\b"#),
-    signs: &[Sign::Import("bun:test")],
-    run,
-};
+type Results = Vec<(TestId, TestResult)>;
 
-fn run(run: &mut Run<'_>) -> Result<Report> {
-    let command = run.command_or("bun test");
-    let Some(Direct { start, mut arguments }) = Direct::parse(&command, "bun", "test") else {
-        let finished = run.test(&command)?;
-        return Ok(console::as_one_test(run, &finished));
+/// Reads the results of each `bun test` that a step started. One that left no report has none.
+pub(super) fn runs(run: &Run<'_>, step: usize) -> Result<Vec<Option<Results>>> {
+    let names = store::entries(run.scratch).map(|entry| entry.file_name().to_string_lossy().into_owned());
+    let mut names =
+        Vec::from_iter(names.filter(|it| it.starts_with(&format!("bun-{step}-")) && it.ends_with(".folder")));
+    names.sort_by_key(|name| (name.len(), name.clone()));
+    let read = |name: &String| {
+        let note = run.scratch.join(name);
+        let (folder, report) = (run.read(&note), limit::REPORT.read_if_there(note.with_extension("xml"))?);
+        let cases = report.and_then(|bytes| junit_xml::cases(&bom::decode(&bytes)).ok());
+        Ok(cases.map(|cases| cases.iter().map(|case| result(run, Path::new(&folder), case)).collect()))
     };
-    let file = run.scratch.join("bun.xml");
-    arguments.retain(|word| {
-        !word.starts_with("--bail") && !["--watch", "-u", "--update-snapshots"].contains(&word.as_str())
-    });
-    // Bun adds filters together, so ours would widen a run that the project has narrowed.
-    if let Some(tests) = run.selected().filter(|_| arguments.iter().all(|word| word.starts_with("--"))) {
-        arguments.retain(|word| word != "--coverage");
-        arguments.extend(name_filter(run).map(|pattern| format!("--test-name-pattern={pattern}")));
-        let below = tests.iter().filter_map(|test| test.path.strip_prefix(run.suite.dir()).ok());
-        arguments.extend(below.map(|path| path.to_string_lossy().into_owned()));
-    }
-    arguments.extend(["--reporter=junit".to_owned(), format!("--reporter-outfile={}", file.display())]);
-    let finished = run.test(&format!("{start} {}", join(arguments)))?;
-    let cases =
-        limit::REPORT.read_if_there(file)?.and_then(|bytes| junit_xml::cases(&bom::decode(&bytes)).ok());
-    let report = cases.map(|cases| report(run, &cases));
-    Ok(conclude(run, &finished, report))
+    names.iter().map(read).collect()
 }
 
-fn report(run: &Run<'_>, cases: &[junit_xml::Case]) -> Report {
-    let mut report = Report::default();
-    for case in cases {
-        let mut names: Vec<&String> = case.groups.iter().skip(1).chain([&case.name]).collect();
-        let mut failure = case.problem.as_ref().map(|problem| match problem.kind.as_str() {
-            "TimeoutError" => Failure::new(ErrorKind::Timeout, &problem.message),
-            // Older versions report no details.
-            _ if problem.trace.is_empty() => Failure::new(ErrorKind::Assertion, ""),
-            _ => facts(run, &problem.trace),
-        });
-        // An error outside any test, such as in loading the file or in `beforeAll`.
-        if case.name == "(unhandled error)" || case.name == "(unnamed)" && failure.is_some() {
-            names.pop();
-            failure = Some(failure.map_or_else(|| Failure::to_load(""), Failure::while_loading));
-        }
-        let result = failure.map_or_else(|| case.without_problem(), TestResult::from);
-        add(run, &mut report, TestId::new(run.unit(&case.file), names), result);
+fn result(run: &Run<'_>, folder: &Path, case: &Case) -> (TestId, TestResult) {
+    let unit = run.unit(&folder.join(&case.file).to_string_lossy());
+    let mut names: Vec<&String> = case.groups.iter().skip(1).chain([&case.name]).collect();
+    if case.problem.as_ref().is_some_and(|problem| problem.message.contains("marked with .failing")) {
+        return (TestId::new(unit, names), unexpected_pass());
     }
-    report
+    let mut failure = case.problem.as_ref().map(|problem| match problem.kind.as_str() {
+        "TimeoutError" => Failure::new(ErrorKind::Timeout, &problem.message),
+        // Older versions report no details.
+        _ if problem.trace.is_empty() => Failure::new(ErrorKind::Assertion, ""),
+        _ => facts(run, &problem.trace),
+    });
+    // An error outside any test, such as in loading the file or in `beforeAll`.
+    if case.name == "(unhandled error)" || case.name == "(unnamed)" && failure.is_some() {
+        names.pop();
+        failure = Some(failure.map_or_else(|| Failure::to_load(""), Failure::while_loading));
+    }
+    (TestId::new(unit, names), failure.map_or_else(|| case.without_problem(), TestResult::from))
+}
+
+/// It fails the run, and shows nothing about behaviour that anyone wants.
+pub(super) fn unexpected_pass() -> TestResult {
+    TestResult::new(Outcome::Broken, "it is marked as expected to fail, and did not")
+}
+
+/// Whether Bun failed only on a coverage threshold, which no flag turns off and no message mentions.
+pub(super) fn only_lacks_coverage(report: &Report, finished: &Finished) -> bool {
+    let summary = || finished.output.lines().rev().take(6).map(str::trim);
+    finished.exit == Exit::Code(1)
+        && report.failures().next().is_none()
+        && finished.output.contains("% Funcs")
+        && summary().any(|line| line == "0 fail")
+        && !summary().any(|line| line.ends_with(" error") || line.ends_with(" errors"))
 }

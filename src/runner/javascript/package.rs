@@ -1,163 +1,198 @@
-//! Finding the runner, and its flags, in `package.json`.
+//! Finding the suites of JavaScript packages, each with the command that its project runs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::Regex;
 use serde_json::Value;
 
+use super::BUN;
+use super::manager::Manager;
+use super::role::Role;
+use super::steps::{Steps, script_names_in};
+use super::tree::{Tree, joined};
+use super::workspace::{FanOut, fits};
 use crate::lang::Language;
-use crate::runner::contract::{Run, Runner, Runners, Sign, Start, Suite};
-use crate::runner::project::{Project, ending, folders_with};
+use crate::runner::contract::{Runner, Runners, Sign, Start, Suite};
+use crate::runner::project::{Project, ending};
 
-static CALLS_SCRIPT: LazyLock<Regex> = crate::pattern!(
-    r"\b(?:(?:npm|pnpm|yarn)\s+(?:run(?:-script)?\s+)?|bun\s+run\s+|node\s+--run\s+)(?:-s\s+|--silent\s+)?([\w:.-]+)(?:\s+--(?:\s|$))?"
-);
+/// What people call the script when `test` is missing, or only lints.
+const OTHER_NAMES: &str = "test:unit test:ci test:run test:once test-unit test-ci unit tests spec vitest jest mocha test:coverage coverage";
 
 pub(super) fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suite>> {
-    let mut suites: Vec<Suite> = Vec::new();
-    let mut dirs = folders_with(&project.files, "package.json");
+    let tree = Tree::new(&project.files, |path| project.read(path).unwrap_or_default());
+    let mut dirs = tree.packages();
     if dirs.is_empty() {
-        dirs.push(Path::new("").to_owned());
+        dirs.push(PathBuf::new());
     }
-    for dir in dirs {
-        let text = project.repo.read_text(project.tree, dir.join("package.json"))?;
-        let Ok(manifest) = serde_json::from_str(text.as_deref().unwrap_or("{}")) else {
-            // Its tests must not vanish. This command fails as it would for the user.
-            suites.push(Suite::new(runners.plain, &dir, Some("npm test".to_owned())));
-            continue;
-        };
-        let mut own = from_script(&manifest, &dir, runners);
-        let is_covered = suites.iter().any(|outer| dir.starts_with(outer.dir()));
-        if own.is_empty() && !is_covered && !delegates(&manifest) {
-            own.extend(
-                from_files(project, &manifest, &dir, runners)?.map(|runner| Suite::new(runner, &dir, None)),
-            );
-        }
-        suites.extend(own);
-    }
-    Ok(suites)
-}
-
-/// Whether this is the root of a monorepo, which leaves the tests to its packages, which are suites of their own.
-fn delegates(manifest: &Value) -> bool {
-    static FANS_OUT: LazyLock<Regex> =
-        crate::pattern!(r"\b(turbo|lerna|nx|workspaces)\b|\s(-r|-ws?|--recursive|--filter|--workspace)\b");
-    manifest["scripts"]["test"].as_str().is_some_and(|script| FANS_OUT.is_match(script))
-}
-
-/// The commands of a script, with the scripts that it calls written out.
-fn steps(manifest: &Value, script: &str, depth: usize) -> Vec<String> {
-    let mut all = Vec::new();
-    static SEQUENCE: LazyLock<Regex> = crate::pattern!(r"^(?:run-[sp]|npm-run-all2?)\s+(.*)");
-    // Quotes and loops have semicolons of their own.
-    let is_flat = !script.contains(['"', '\'', '(']) && !script.contains("; do");
-    let parts = script.split("&&").flat_map(|part| part.split(move |letter| letter == ';' && is_flat));
-    for step in parts.map(str::trim).filter(|step| !step.is_empty()) {
-        if let Some(list) = SEQUENCE.captures(step).filter(|_| depth < 5) {
-            for pattern in list[1].split_whitespace().map(|word| word.trim_matches(['"', '\''])) {
-                let is_named = |name: &str| {
-                    name == pattern || pattern.strip_suffix('*').is_some_and(|start| name.starts_with(start))
-                };
-                let scripts = manifest["scripts"].as_object().into_iter().flatten();
-                for (_, text) in scripts.filter(|(name, _)| is_named(name)) {
-                    all.extend(steps(manifest, text.as_str().unwrap_or_default(), depth + 1));
-                }
-            }
-            continue;
-        }
-        let called = CALLS_SCRIPT.captures(step).and_then(|call| {
-            let span = call.get(0)?;
-            Some((&step[..span.start()], manifest["scripts"][&call[1]].as_str()?, &step[span.end()..]))
-        });
-        match called.filter(|_| depth < 5) {
-            Some((before, inner, after)) => {
-                all.extend(steps(manifest, &format!("{before}{inner} {after}"), depth + 1))
-            }
-            None => all.push(step.to_owned()),
+    let mut finder = Finder { project, tree: &tree, runners, suites: Vec::new(), settled: Vec::new() };
+    for dir in &dirs {
+        if !finder.settled.contains(dir) {
+            finder.package(dir)?;
         }
     }
-    all
+    Ok(finder.suites)
 }
 
-/// Makes a suite of each runner that the `test` script starts.
-/// Linters are left out, and so are coverage wrappers, whose thresholds a selection cannot meet.
-fn from_script(manifest: &Value, dir: &Path, runners: Runners) -> Vec<Suite> {
-    static BUILDS: LazyLock<Regex> =
-        crate::pattern!(r"\b(tsc|tsup|tsdown|unbuild|rollup|esbuild|babel|swc|webpack|build|generate)\b");
-    static COVERAGE: LazyLock<Regex> = crate::pattern!(r"\b(nyc|c8)\s.*?\b(mocha|node|jest|vitest)\s*(\s|$)");
-    let script = |name: &str| manifest["scripts"][name].as_str().unwrap_or_default();
-    static LINTS: LazyLock<Regex> =
-        crate::pattern!(r"lint\b|^(npx )?(prettier|standard|xo|biome|tsd)\b|--noEmit");
-    static PREPARES: LazyLock<Regex> = crate::pattern!(r"^(export|unset|cd|source|\.)\s");
-    let (mut suites, mut builds, mut others) = (Vec::new(), Vec::new(), Vec::new());
-    // The build and the runner each get a shell of their own, so both need the steps that set one up.
-    let mut preparations: Vec<String> = Vec::new();
-    for step in steps(manifest, &format!("{} && {}", script("pretest"), script("test")), 0) {
-        let started = runners.started_by(&step);
-        match started.into_iter().find(|runner| runner.language() == Some(Language::JAVASCRIPT)) {
-            Some(runner) => {
-                let call = COVERAGE.replace(&step, "$2 ").trim().to_owned();
-                let mut suite =
-                    Suite::new(runner, dir, Some([&preparations[..], &[call]].concat().join(" && ")));
-                suite.settings.build = (builds != preparations).then(|| builds.join(" && "));
-                suites.push(suite);
-            }
-            None if PREPARES.is_match(&step) => {
-                for list in [&mut preparations, &mut builds, &mut others] {
-                    list.push(step.clone());
-                }
-            }
-            None if LINTS.is_match(&step) => {}
-            None => {
-                builds.extend(BUILDS.is_match(&step).then(|| step.clone()));
-                others.push(step);
-            }
-        }
-    }
-    let is_placeholder = script("test").is_empty() || script("test").starts_with("echo ");
-    if suites.is_empty() && others != preparations && !is_placeholder && !delegates(manifest) {
-        // A script that we cannot read most likely starts the runner that the project depends on.
-        let runner = listed_runner(manifest, runners).unwrap_or(runners.plain);
-        suites.push(Suite { start: Start::Guessed, ..Suite::new(runner, dir, Some(others.join(" && "))) });
-    }
-    suites
+/// Finds the command that runs a package's tests, and its steps.
+pub(super) fn test_script(tree: &Tree<'_>, dir: &Path) -> Option<(String, Steps)> {
+    let mut others = OTHER_NAMES.split(' ').filter_map(|name| script(tree, dir, name, ""));
+    script(tree, dir, "test", "")
+        .or_else(|| others.find(|(_, steps)| steps.tests().any(|it| it.role.reports())))
 }
 
-fn listed_runner(manifest: &Value, runners: Runners) -> Option<&'static Runner> {
-    let is_listed =
-        |name| ["devDependencies", "dependencies"].iter().any(|key| !manifest[key][name].is_null());
-    runners.showing(Language::JAVASCRIPT, |sign| matches!(sign, Sign::Dependency(name) if is_listed(name)))
+/// `None` if the package lacks the script, or if it tests nothing.
+fn script(tree: &Tree<'_>, dir: &Path, name: &str, arguments: &str) -> Option<(String, Steps)> {
+    tree.script(dir, name)?;
+    let command = Manager::of(tree, dir).command(name, arguments);
+    let steps = Steps::of(tree, dir, &command);
+    let has_tests = steps.tests().next().is_some();
+    has_tests.then_some((command, steps))
 }
 
-/// Finds the runner of a package with no test script: among its dependencies, or imported by a test file.
-fn from_files(
-    project: &Project<'_>,
-    manifest: &Value,
-    dir: &Path,
+struct Finder<'f, 't> {
+    project: &'f Project<'f>,
+    tree: &'f Tree<'t>,
     runners: Runners,
-) -> Result<Option<&'static Runner>> {
-    static TEST_FILE: LazyLock<Regex> = crate::pattern!(r"(^|[/._-])(test|spec)s?[/._-].*[jt]sx?$");
-    if let Some(runner) = listed_runner(manifest, runners) {
-        return Ok(Some(runner));
+    suites: Vec<Suite>,
+    /// Packages whose tests the script of an outer one runs, or leaves out.
+    settled: Vec<PathBuf>,
+}
+
+impl Finder<'_, '_> {
+    fn package(&mut self, dir: &Path) -> Result<()> {
+        let text = self.project.repo.read_text(self.project.tree, dir.join("package.json"))?;
+        if serde_json::from_str::<Value>(text.as_deref().unwrap_or("{}")).is_err() {
+            // Its tests must not vanish. This command fails as it would for the user.
+            self.suites.push(Suite::new(self.runners.plain, dir, Some("npm test".to_owned())));
+            return Ok(());
+        }
+        let Some((command, steps)) = test_script(self.tree, dir) else {
+            if !self.suites.iter().any(|outer| dir.starts_with(outer.dir())) {
+                self.suites.extend(self.runner_by_files(dir)?.map(|runner| Suite::new(runner, dir, None)));
+            }
+            return Ok(());
+        };
+        let handed =
+            steps.tests().filter_map(|it| if let Role::Packages(to) = &it.role { Some(to) } else { None });
+        let handed = Vec::from_iter(handed);
+        let inner = self.handed_suites(&handed);
+        if !inner.is_empty() && handed.len() == steps.tests().count() {
+            // Each package is a suite of its own, so that a change runs only those that it can reach.
+            self.settled.extend(super::workspace::members(self.tree, dir));
+            self.settled.extend(inner.iter().map(|suite| suite.dir().to_owned()));
+            self.suites.extend(inner);
+            return Ok(());
+        }
+        let mut suite = self.suite(dir, command, &steps);
+        let inner_runner = inner.iter().map(|it| it.runner).find(|it| it.language().is_some());
+        if let Some(runner) = inner_runner.filter(|_| suite.runner.language().is_none()) {
+            suite.runner = runner;
+        }
+        self.settled.extend(inner.iter().map(|suite| suite.dir().to_owned()));
+        self.settled.extend(self.projects_of(&suite));
+        self.suites.push(suite);
+        Ok(())
     }
-    let scripts = ["js", "ts", "tsx"].into_iter().flat_map(|end| ending(&project.files, end));
-    let is_own = |path: &&Path| {
-        let package = path.ancestors().find(|outer| project.files.contains(outer.join("package.json")));
-        path.starts_with(dir) && package.is_none_or(|it| it == dir)
-    };
-    for path in scripts.filter(|path| TEST_FILE.is_match(&path.to_string_lossy())).filter(is_own).take(10) {
-        let text = project.read(path)?;
-        let is_imported =
-            |module| text.split(['"', '\'']).any(|quoted| quoted.split('/').next() == Some(module));
-        if let Some(runner) = runners
-            .showing(Language::JAVASCRIPT, |sign| matches!(sign, Sign::Import(module) if is_imported(module)))
+
+    fn suite(&self, dir: &Path, command: String, steps: &Steps) -> Suite {
+        match steps.iter().find_map(|it| if let Role::Runner(runner) = it.role { Some(runner) } else { None })
         {
-            return Ok(Some(runner));
+            Some(runner) => Suite::new(runner, dir, Some(command)),
+            // A script that we cannot read most likely starts the runner that the project depends on.
+            None => {
+                let runner = self.listed_runner(dir).unwrap_or(self.runners.plain);
+                Suite { start: Start::Guessed, ..Suite::new(runner, dir, Some(command)) }
+            }
         }
     }
-    Ok(None)
+
+    /// Makes a suite of each package in which these commands run a test script.
+    fn handed_suites(&self, handed: &[&FanOut]) -> Vec<Suite> {
+        let mut dirs = Vec::from_iter(handed.iter().flat_map(|to| &to.packages));
+        dirs.sort();
+        dirs.dedup();
+        let suite = |dir: &PathBuf| {
+            let reaching = handed.iter().filter(|to| to.packages.contains(dir));
+            let scripts = reaching
+                .flat_map(|to| to.test_tasks().filter_map(|it| script(self.tree, dir, it, &to.arguments)));
+            let command = Vec::from_iter(scripts.map(|(command, _)| command)).join(" && ");
+            (!command.is_empty())
+                .then(|| self.suite(dir, command.clone(), &Steps::of(self.tree, dir, &command)))
+        };
+        dirs.into_iter().filter_map(suite).collect()
+    }
+
+    /// Lists the packages that a root's Jest or Vitest runs as its projects, and that have no other tests.
+    fn projects_of(&self, root: &Suite) -> Vec<PathBuf> {
+        static LIST: LazyLock<Regex> = crate::pattern!(
+            r#"(?:\b(?:projects|workspace)["']?\s*:|defineWorkspace\(|\A|export default)\s*\[([^\]]*)"#
+        );
+        static QUOTED: LazyLock<Regex> = crate::pattern!(r#"["'`](!?)(?:<rootDir>/)?([^"'`]+)["'`]"#);
+        let (dir, runner) = (root.dir(), root.runner.name());
+        let is_settings = |path: &&Path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let tool = name.split_once('.').map(|it| it.0);
+            path.parent() == Some(dir)
+                && (tool == Some(runner)
+                    || [(Some("vite"), "vitest"), (Some("package"), "jest")].contains(&(tool, runner)))
+        };
+        let texts =
+            Vec::from_iter(self.tree.files.paths().filter(is_settings).map(|path| self.tree.text(path)));
+        let lists = texts.iter().flat_map(|text| LIST.captures_iter(text)).filter_map(|found| found.get(1));
+        let patterns = Vec::from_iter(lists.flat_map(|list| QUOTED.captures_iter(list.as_str())));
+        let is_listed = |package: &Path, sign: &str| {
+            patterns.iter().filter(|it| &it[1] == sign).map(|it| joined(dir, &it[2])).any(|path| {
+                let is_file = path.file_name().is_some_and(|it| it.to_string_lossy().contains(".config."));
+                fits(&path.parent().filter(|_| is_file).unwrap_or(&path).to_string_lossy(), package)
+            })
+        };
+        let is_same = |role: &Role| matches!(role, Role::Runner(it) if it.name() == runner);
+        let mut packages = if patterns.is_empty() { Vec::new() } else { self.tree.packages() };
+        packages.retain(|package| {
+            is_listed(package, "")
+                && !is_listed(package, "!")
+                && test_script(self.tree, package).is_some_and(|(_, steps)| {
+                    steps.iter().all(|step| is_same(&step.role) || matches!(step.role, Role::LeftOut))
+                })
+        });
+        packages
+    }
+
+    fn listed_runner(&self, dir: &Path) -> Option<&'static Runner> {
+        let manifest = self.tree.manifest(dir);
+        let is_listed =
+            |name| ["devDependencies", "dependencies"].iter().any(|key| !manifest[key][name].is_null());
+        self.runners
+            .showing(Language::JAVASCRIPT, |sign| matches!(sign, Sign::Dependency(name) if is_listed(name)))
+    }
+
+    /// Finds the runner of a package with no test script: among its dependencies, or imported by a test file.
+    fn runner_by_files(&self, dir: &Path) -> Result<Option<&'static Runner>> {
+        static TEST_FILE: LazyLock<Regex> = crate::pattern!(r"(^|[/._-])(test|spec)s?[/._-].*[jt]sx?$");
+        let uses_bun = Manager::of(self.tree, dir) == Manager::Bun;
+        let listed = self.listed_runner(dir);
+        if listed.is_some() && !uses_bun {
+            return Ok(listed);
+        }
+        let scripts = ["js", "ts", "tsx"].into_iter().flat_map(|end| ending(&self.project.files, end));
+        let is_own =
+            |path: &&Path| path.starts_with(dir) && [dir, path].contains(&self.tree.package_around(path));
+        let tests = Vec::from_iter(
+            scripts.filter(|it| TEST_FILE.is_match(&it.to_string_lossy())).filter(is_own).take(10),
+        );
+        for path in &tests {
+            let text = self.project.read(path)?;
+            let is_imported =
+                |module| text.split(['"', '\'']).any(|quoted| quoted.split('/').next() == Some(module));
+            let is_shown = |sign| matches!(sign, Sign::Import(module) if is_imported(module));
+            if let Some(runner) = self.runners.showing(Language::JAVASCRIPT, is_shown) {
+                return Ok(Some(runner));
+            }
+        }
+        Ok(listed.or((uses_bun && !tests.is_empty()).then_some(&BUN)))
+    }
 }
 
 /// The text of the scripts that a command such as `npm test` runs.
@@ -167,20 +202,6 @@ pub(in crate::runner) fn scripts_called_by(
     command: &str,
 ) -> Result<String> {
     let manifest: Value = serde_json::from_str(&project.read(dir.join("package.json"))?).unwrap_or_default();
-    let called =
-        CALLS_SCRIPT.captures_iter(command).filter_map(|call| manifest["scripts"][&call[1]].as_str());
+    let called = script_names_in(command).filter_map(|name| manifest["scripts"][name].as_str());
     Ok(called.collect::<Vec<_>>().join("\n"))
-}
-
-/// The names of the tree's own packages. A copy of one in `node_modules` may be out of date.
-pub(super) fn own_names(run: &Run<'_>) -> Vec<String> {
-    let is_manifest = |path: &&Path| {
-        path.as_os_str().as_encoded_bytes().ends_with(b"package.json")
-            && !path.to_string_lossy().contains("fixture")
-    };
-    let name = |path: &Path| {
-        let manifest: Value = serde_json::from_str(&run.read(path)).ok()?;
-        manifest["name"].as_str().map(str::to_owned)
-    };
-    run.files.paths().filter(is_manifest).filter_map(name).collect()
 }
