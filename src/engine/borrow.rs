@@ -52,6 +52,7 @@ impl Supplies<'_> {
     ) -> Result<BorrowedFiles> {
         static GENERATED: LazyLock<Regex> = crate::pattern!(
             r"(?x)(^|/)(_*(version|build_?info)_*\.(py|go|[jt]s|json) | Cargo\.lock | go\.work(\.sum)? | \.python-version | vendor)$
+              | (^|/)\.yarn(/unplugged)?$
               | (_pb2(_grpc)?\.py | [._](pb|gen|generated)\.(go|[jt]s|py) | \.(mo|so|node))$"
         );
         let (repo, checkout) = (self.classifier.repo, &self.classifier.repo.root);

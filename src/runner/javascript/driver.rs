@@ -124,8 +124,7 @@ fn launched(run: &Run<'_>, manager: Manager, step: &Step) -> String {
             || call.first() == Some(&"run")
             || step.dir.ancestors().any(|outer| run.root.join(outer).join(".pnp.cjs").is_file())
     };
-    let changes_shell = call.first().is_none_or(|it| ["cd", "export", "unset", ".", "source"].contains(it));
-    if manager == Manager::Berry && !changes_shell && needs_berry() && run.finds("yarn") {
+    if manager == Manager::Berry && !words.changes_shell() && needs_berry() && run.finds("yarn") {
         format!("yarn exec {}", quote(format!("PATH=\"$GIT_STDD_SCRATCH/bin:$PATH\"; {text}")))
     } else if words.is_simple
         && call.len() < words.call.len()

@@ -7,6 +7,7 @@ mod driver;
 mod helpers;
 mod manager;
 mod package;
+mod pnp;
 mod results;
 mod role;
 mod steps;
@@ -23,6 +24,7 @@ use self::manager::Manager;
 pub(super) use self::package::scripts_called_by;
 use self::role::Role;
 use self::steps::{Item, Steps};
+use self::syntax::Words;
 use self::tree::Tree;
 use super::contract::{Capabilities, Platform, Run, Runner, Sign};
 use super::report::Report;
@@ -87,6 +89,7 @@ fn installed(checkout: &Path, dir: &Path) -> Vec<PathBuf> {
     let records = ["", ".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
     dir.ancestors()
         .flat_map(|dir| records.map(|name| checkout.join(dir).join("node_modules").join(name)))
+        .chain(dir.ancestors().map(|dir| checkout.join(dir).join(".pnp.cjs")))
         .collect()
 }
 
@@ -125,6 +128,7 @@ fn prepare(run: &mut Run<'_>, tree: &Tree<'_>, own: Steps) -> Result<Steps> {
     let is_usual = settings.build.is_none() && (settings.command.is_none() || own.are_all_scripts());
     let steps = if is_usual { builds::around(tree, run.checkout, dir, own) } else { own };
     manager::restrain(run, tree);
+    pnp::lend_map(run)?;
     if steps.0.iter().any(|item| matches!(item, Item::Enter(_, Some(_)))) {
         Manager::of(tree, dir).prepare(run, tree)?;
     }
@@ -136,7 +140,7 @@ fn prepare(run: &mut Run<'_>, tree: &Tree<'_>, own: Steps) -> Result<Steps> {
 pub(super) fn runner_call(run: &Run<'_>) -> Option<String> {
     let steps = Steps::of(&sandbox_tree(run), run.suite.dir(), run.suite.settings.command.as_ref()?);
     let at = steps.iter().position(|step| matches!(step.role, Role::Runner(_)))?;
-    let sets_up = |text: &&str| ["cd ", "export ", ". "].iter().any(|start| text.starts_with(start));
+    let sets_up = |text: &&str| Words::of(text).changes_shell();
     let texts = Vec::from_iter(steps.iter().map(|step| step.text.as_str()));
     Some(Vec::from_iter(texts[..at].iter().copied().filter(sets_up).chain([texts[at]])).join(" && "))
 }

@@ -17,7 +17,7 @@ use crate::lang::Language;
 use crate::runner::contract::{Runner, Runners, Sign, Start, Suite};
 use crate::runner::project::{Project, ending};
 
-/// What people call the script when `test` is missing, or only lints.
+/// What people call the script when `test` is missing, dead, or only lints.
 const OTHER_NAMES: &str = "test:unit test:ci test:run test:once test-unit test-ci unit tests spec vitest jest mocha test:coverage coverage";
 
 pub(super) fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suite>> {
@@ -38,8 +38,23 @@ pub(super) fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suit
 /// Finds the command that runs a package's tests, and its steps.
 pub(super) fn test_script(tree: &Tree<'_>, dir: &Path) -> Option<(String, Steps)> {
     let mut others = OTHER_NAMES.split(' ').filter_map(|name| script(tree, dir, name, ""));
-    script(tree, dir, "test", "")
-        .or_else(|| others.find(|(_, steps)| steps.tests().any(|it| it.role.reports())))
+    let mut other =
+        || others.find(|(_, steps)| steps.tests().any(|it| it.role.reports()) && !is_dead(tree, steps));
+    match script(tree, dir, "test", "") {
+        Some(usual) if is_dead(tree, &usual.1) => other().or(Some(usual)),
+        usual => usual.or_else(other),
+    }
+}
+
+/// Whether a script begins by giving its runner a settings file that is not there, and so can never pass.
+fn is_dead(tree: &Tree<'_>, steps: &Steps) -> bool {
+    static SETTINGS: LazyLock<Regex> =
+        crate::pattern!(r"\s(?:-c|--config)[= ]+([[:word:]./-]+\.[cm]?[jt]s(?:on)?)(?:\s|$)");
+    let first = steps.iter().find(|step| !matches!(step.role, Role::LeftOut));
+    first.filter(|step| step.role.reports()).is_some_and(|step| {
+        let path = SETTINGS.captures(&step.text).map(|found| joined(&step.dir, &found[1]));
+        path.is_some_and(|path| !tree.files.contains(&path) && !path.iter().any(|it| it == "node_modules"))
+    })
 }
 
 /// `None` if the package lacks the script, or if it tests nothing.

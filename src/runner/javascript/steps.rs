@@ -138,6 +138,9 @@ impl Reader<'_, '_> {
             let role = match (role, context.purpose) {
                 (Role::LeftOut, _) if context.depth == 0 => Role::Chore,
                 (Role::LeftOut, _) => Role::LeftOut,
+                // A script named for a linter may be a test of one.
+                (Role::Check, Role::LeftOut) if part.text.contains("test") => Role::Check,
+                (Role::Chore, Role::LeftOut) if !words.changes_shell() => Role::LeftOut,
                 (Role::Chore, _) => Role::Chore,
                 (_, Role::Build) => Role::Build,
                 (role, _) if role.reports() => role,

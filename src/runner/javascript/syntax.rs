@@ -109,6 +109,11 @@ impl<'t> Words<'t> {
         if rest.first().is_none_or(|word| word.starts_with('-')) { &self.call } else { rest }
     }
 
+    /// Whether it is there to set the folder or the variables of the commands after it.
+    pub(super) fn changes_shell(&self) -> bool {
+        self.call.first().is_none_or(|name| ["cd", "export", "unset", ".", "source"].contains(name))
+    }
+
     /// Shell text that gives later commands the variables that this one would get.
     pub(super) fn exports(&self) -> String {
         let mut text = String::from_iter(self.assignments.iter().map(|it| format!("export {it}\n")));
@@ -128,4 +133,30 @@ pub(super) fn unquoted(word: &str) -> String {
 /// The last part of a program's path, without quotes.
 pub(super) fn program(word: &str) -> &str {
     word.trim_matches(['"', '\'']).rsplit('/').next().unwrap_or(word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_is_parted_only_where_its_commands_cannot_tell() {
+        let parts =
+            |script| Vec::from_iter(sequence(script).iter().map(|part| (part.text, part.is_required)));
+        assert_eq!(
+            parts("a 'x && y' && b > log; c | d"),
+            [("a 'x && y'", true), ("b > log", false), ("c | d", true)]
+        );
+        assert_eq!(parts("a || b && c | d && e"), [("a || b", true), ("c | d", true), ("e", true)]);
+        for whole in [
+            "a && b || c",
+            "a & b && c",
+            "a; code=$?; b",
+            "set -e; a; b",
+            "for x in a; do b && c; done",
+            "a && 'b",
+        ] {
+            assert_eq!(parts(whole), [(whole, true)]);
+        }
+    }
 }

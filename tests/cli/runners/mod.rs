@@ -5,6 +5,7 @@ mod cargo;
 mod command;
 mod go;
 mod never_started;
+mod package_script;
 mod python;
 mod python_in_use;
 mod script;

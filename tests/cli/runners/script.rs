@@ -83,7 +83,7 @@ fn vitest() {
 #[test]
 #[ignore = "needs mocha: tests/run.sh"]
 fn mocha() {
-    tells_failed_from_broken("nyc --check-coverage mocha -R spec --bail 'test/*.test.js'", "", ASSERT);
+    tells_failed_from_broken("mocha -R spec --bail 'test/*.test.js'", "", ASSERT);
 }
 
 #[test]
