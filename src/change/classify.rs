@@ -1,4 +1,4 @@
-//! What a file is, from its path and from how its module is declared.
+//! What a file is, from its path, from how its module is declared, and from what uses it.
 
 use std::path::Path;
 
@@ -44,13 +44,26 @@ impl Paths {
 
 impl PathClassifier<'_> {
     pub(crate) fn part(&self, tree: Oid, path: &Path) -> Result<Part> {
+        let part = self.conventional_part(tree, path)?;
+        let is_used = self.paths.set_by_user(path).is_none() && self.is_used_by_program(tree, path, part)?;
+        Ok(if is_used { Part::Production } else { part })
+    }
+
+    /// Whether a file is production by its path or by its use. It never parses a file that its path settles.
+    pub(crate) fn is_production(&self, tree: Oid, path: &Path) -> bool {
+        self.part_by_path(path) == Part::Production
+            || self.part(tree, path).is_ok_and(|it| it == Part::Production)
+    }
+
+    /// The part of a file, whatever uses it.
+    pub(super) fn conventional_part(&self, tree: Oid, path: &Path) -> Result<Part> {
         if let Some(part) = self.paths.set_by_user(path) {
             return Ok(part);
         }
         Ok(self.declared_part(tree, path)?.unwrap_or_else(|| by_path(path)))
     }
 
-    /// The part of a file, for callers with no tree at hand. It cannot tell a module that only tests use.
+    /// The part of a file, for callers with no tree at hand. It cannot tell what uses the file.
     pub(crate) fn part_by_path(&self, path: &Path) -> Part {
         self.paths.part_of(path)
     }
@@ -96,6 +109,19 @@ impl PathClassifier<'_> {
         Ok(settings(&delta.old_path, delta.old)? != settings(&delta.path, delta.new)?)
     }
 
+    /// A manifest as it is after an edit, with its entry points as before; `None` if those did not change.
+    pub(super) fn with_old_entry_points(&self, delta: &Delta) -> Result<Option<String>> {
+        // An example may be a package of its own.
+        let is_shipped = self.paths.part_of(&delta.path.with_file_name("main.c")) == Part::Production;
+        if !is_manifest(&delta.path) || lang::is_lock_file(&delta.path) || !is_shipped {
+            return Ok(None);
+        }
+        let texts = self.repo.content(delta.new)?.zip(self.repo.content(delta.old)?);
+        Ok(texts.and_then(|(new, old)| {
+            lang::with_entry_points_of(&delta.path, &crate::bom::decode(&new), &crate::bom::decode(&old))
+        }))
+    }
+
     pub(crate) fn parse(&self, tree: Oid, path: &Path) -> Result<Option<Source>> {
         let entry = self.repo.entry(tree, path)?.filter(|_| Language::of(path).is_some());
         Ok(self.repo.content(entry)?.and_then(|bytes| Source::parse_any_layout(path, bytes)))
@@ -124,7 +150,7 @@ fn by_path(path: &Path) -> Part {
         if is_test || below.ends_with(".feature") { Part::Test } else { Part::Other }
     } else if is_document || is_record {
         Part::Other
-    } else if lang::is_main_source_set(&text) {
+    } else if lang::is_main_source_set(&text) || lang::is_found_by_folder(&text) {
         Part::Production
     } else if is_named_as_test(path) || is_test_support(&text) {
         Part::Test
@@ -144,6 +170,10 @@ mod tests {
         let cases = [
             (Part::Production, "src/click/testing.py src/contest.py lib/latest.js column_spec.py"),
             (Part::Production, "src/main/java/test/Fixture.java app/words.txt license.go src/docs/page.ts"),
+            (Part::Production, "app/templates/mail.md templates/tests/list.html db/migrations/2_ab_test.sql"),
+            (Part::Production, "app/migrations/0002_ab_test.py locales/en/speed-test.json"),
+            (Part::Test, "tests/templates/a.html migrations/up_test.go templates/testdata/a.html"),
+            (Part::Other, "docs/templates/a.html app/migrations/README.md"),
             (Part::Test, "tests/data/a.md a_test.go src/a.test.tsx test_a.py src/__snapshots__/a.snap"),
             (Part::Test, "src/test/java/TaxTest.java pkg/testdata/go.mod spec/tax_spec.rb app/tests.py"),
             (Part::Test, ".hats/qa/steps.py .hats/qa/data/a.md .hats/shared/specs/cart.feature"),

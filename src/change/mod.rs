@@ -3,9 +3,13 @@
 mod classify;
 mod hollow;
 mod hunks;
+mod names;
+mod noticed;
 mod readable;
+mod renamed;
 mod revert;
 mod span;
+mod usage;
 
 use std::collections::HashSet;
 use std::ops::{Range, RangeInclusive};
@@ -16,6 +20,7 @@ use anyhow::Result;
 pub(crate) use classify::{Part, PathClassifier};
 pub(crate) use hollow::Misfits;
 pub(crate) use hunks::{Hunk, Hunks};
+pub(crate) use names::{Names, Rename};
 pub(crate) use readable::Reader;
 pub(crate) use span::{Request, Span};
 
@@ -47,6 +52,8 @@ pub(crate) struct Changed {
     pub(crate) support_changed: bool,
     pub(crate) old: Option<Source>,
     pub(crate) new: Option<Source>,
+    /// For a manifest whose entry points changed: its text without that edit.
+    with_old_entry_points: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -75,6 +82,12 @@ impl Change {
                     let added = Delta { old_path: delta.path.clone(), old: None, ..delta };
                     files.push(Changed::new(classifier, removed, before, &mut room)?);
                     files.push(Changed::new(classifier, added, after, &mut room)?);
+                }
+                // Test code is judged as such in the change that has the program start to use it.
+                (Some(Part::Test), Some(Part::Production))
+                    if classifier.conventional_part(tip, &delta.path)? == Part::Test =>
+                {
+                    files.push(Changed::new(classifier, delta, Part::Test, &mut room)?);
                 }
                 _ => {
                     let kind = after.or(before).unwrap_or(Part::Other);
@@ -118,7 +131,7 @@ impl Change {
         self.edits(Part::Harness).next().is_none() && self.edits(Part::Test).all(keeps_all)
     }
 
-    /// The paths whose edits could change the outcome of a test.
+    /// The paths whose edits need evidence: all but documents, comments and types.
     pub(crate) fn paths_that_matter(&self) -> Vec<PathBuf> {
         let matters = |file: &&Changed| file.parts != [Part::Other] || is_manifest(&file.delta.path);
         let paths = |file: &Changed| [file.delta.old_path.clone(), file.delta.path.clone()];
@@ -175,14 +188,26 @@ impl Changed {
         };
         let ((old, before), (new, after)) =
             (read(&delta.old_path, delta.old)?, read(&delta.path, delta.new)?);
-        let mut file =
-            Self { delta, kind, parts: Vec::new(), tests: Vec::new(), support_changed: false, old, new };
+        let mut file = Self {
+            delta,
+            kind,
+            parts: Vec::new(),
+            tests: Vec::new(),
+            support_changed: false,
+            old,
+            new,
+            with_old_entry_points: None,
+        };
         let is_parsed =
             file.old.is_some() == file.delta.old.is_some() && file.new.is_some() == file.delta.new.is_some();
         if kind == Part::Other {
             let is_set_by_user = classifier.paths.set_by_user(&file.delta.path).is_some();
             if !is_set_by_user && classifier.harness_differs(&file.delta)? {
                 file.parts.push(Part::Harness);
+            }
+            if !is_set_by_user {
+                file.with_old_entry_points = classifier.with_old_entry_points(&file.delta)?;
+                file.parts.extend(file.with_old_entry_points.as_ref().map(|_| Part::Production));
             }
         } else if is_parsed {
             file.sort_by_syntax(&before, &after);

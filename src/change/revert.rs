@@ -10,7 +10,8 @@ use crate::lang::Language;
 
 impl Change {
     /// The tip with its production code reverted.
-    /// Tests, harness and manifests stay as they are at the tip. Production files whose edits are
+    /// Tests, harness and manifests stay as they are at the tip, but for entry points.
+    /// Production files whose edits are
     /// only comments or types go back too, since they may name something that is being removed.
     pub(crate) fn reverted(&self, repo: &Repo) -> Result<Oid> {
         self.reverted_where(repo, |_| true)
@@ -29,6 +30,12 @@ impl Change {
                 entry = Entry { oid: repo.write_blob(&old.with_tests_of(new))?, ..entry };
             }
             edits.insert(file.delta.old_path.clone(), Some(entry));
+        }
+        for file in self.files.iter().filter(|file| is_chosen(file)) {
+            if let Some((text, entry)) = file.with_old_entry_points.as_ref().zip(file.delta.new) {
+                let oid = repo.write_blob(text.as_bytes())?;
+                edits.insert(file.delta.path.clone(), Some(Entry { oid, ..entry }));
+            }
         }
         repo.edit_tree(self.tip, &edits)
     }

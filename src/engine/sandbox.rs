@@ -11,7 +11,7 @@ use super::copies::{Compare, Content, Copies, LentSecrets, Loan, Originals};
 use super::needs::Build;
 use super::setup::{Setups, usual_setup};
 use super::{Trial, TrialRequest, clues, environment, machine, pool, venv};
-use crate::change::{Part, PathClassifier, is_lock_file};
+use crate::change::{PathClassifier, is_lock_file};
 use crate::git::{Files, Repo, SandboxRepository, Worktree};
 use crate::process;
 use crate::runner::{self, Environment, Report, Run, RunProblem, Suite, last_lines};
@@ -78,7 +78,7 @@ impl Sandbox {
             build_timeout: suite.build_timeout(),
             spent: Duration::ZERO,
             error_scanner: Default::default(),
-            is_production: &|path| classifier.part_by_path(path) == Part::Production,
+            is_production: &|path| classifier.is_production(tree, path),
             untracked: &|| self.worktree.untracked(repo),
         };
         progress(&format!("running {suite} {}", conditions.purpose));

@@ -140,15 +140,21 @@ impl<'p> Pending<'p> {
         open: &[Open],
         everything: bool,
     ) -> Result<(TreeResults, Vec<Finding>)> {
-        let mut paths = self.change.paths_that_matter();
+        let tip = self.change.tip;
+        let (mut paths, mut documents) = self.change.paths_and_documents();
         // A merge is new code to each of its parents.
         if let [first, _, ..] = &self.parents[..] {
-            paths.extend(Change::new(&engine.classifier(), first.tree, self.change.tip)?.paths_that_matter());
+            let merged = Change::new(&engine.classifier(), first.tree, tip)?.paths_and_documents();
+            paths.extend(merged.0);
+            documents.extend(merged.1);
+        }
+        // A lone suite that runs anyway spares the search for what names the documents.
+        if !documents.is_empty() && !everything && (paths.is_empty() || engine.suites(tip)?.len() > 1) {
+            paths.extend(engine.classifier().named_among(tip, &documents)?);
         }
         if paths.is_empty() && !everything {
             return Ok(Default::default());
         }
-        let tip = self.change.tip;
         let suites = if everything { engine.suites(tip)? } else { engine.suites_affected(tip, &paths)? };
         let first: Vec<SourceTest> =
             self.change.own_tests().into_iter().chain(open.iter().map(|open| open.test.clone())).collect();

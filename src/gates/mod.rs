@@ -6,6 +6,7 @@ pub(crate) mod commit;
 pub(crate) mod flaky;
 pub(crate) mod history;
 pub(crate) mod hook;
+mod lacking;
 pub(crate) mod mutate;
 pub(crate) mod prove;
 pub(crate) mod quality;

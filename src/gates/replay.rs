@@ -6,6 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use regex::Regex;
 
+use super::lacking::{hints_at_absence, lacking_name};
+use crate::cycle::TestIndex;
 use crate::engine::{Conditions, Engine, NO_RUNNER, Plan, Reuse, SuiteRun, TreeResults, describe};
 use crate::finding::Severity;
 use crate::git::Oid;
@@ -67,6 +69,14 @@ pub(crate) fn replay(engine: &mut Engine<'_>, tree: Oid, tests: &[SourceTest]) -
     let unrun = remark.map(|it| it.message).or(suites.is_empty().then(|| NO_RUNNER.to_owned()));
     let mut replayed: Vec<Replayed> =
         tests.iter().map(|test| conclude(&outcomes, test, unrun.as_ref())).collect();
+    let index = TestIndex::new(engine.classifier());
+    for red in replayed.iter_mut().filter(|it| it.conclusion == Conclusion::RealRed) {
+        if hints_at_absence(&red.message)
+            && let Some(name) = lacking_name(&index, tree, &red.test)?
+        {
+            (red.conclusion, red.message) = (Conclusion::WeakRed, format!("nothing is named {name}").into());
+        }
+    }
     replayed.sort_by_key(|it| it.conclusion);
     Ok(replayed)
 }
@@ -103,7 +113,10 @@ fn conclude(outcomes: &TreeResults, test: &SourceTest, unrun: Option<&String>) -
 
 /// The next step for a test that is broken with this message.
 pub(crate) fn ask_for_stub(message: &Output) -> String {
-    let name = missing_name(message.unredacted());
+    stub_for(&missing_name(message.unredacted()))
+}
+
+pub(super) fn stub_for(name: &str) -> String {
     format!("add a stub for {name} that returns a wrong value, so that an assertion fails")
 }
 

@@ -15,6 +15,7 @@ mod objects;
 mod partial;
 mod revision;
 mod sandbox_repository;
+mod search;
 mod settings;
 mod untracked;
 mod worktree;
@@ -37,6 +38,7 @@ pub(crate) use mirror::{MIRROR, OWNER, cache_folder, sandbox_folders};
 pub(crate) use objects::{Delta, Entry, Files};
 pub(crate) use revision::Commit;
 pub(crate) use sandbox_repository::SandboxRepository;
+pub(crate) use search::Line;
 pub(crate) use untracked::{LITTER, has_secret_name, looks_secret};
 pub(crate) use worktree::{Worktree, repository_of_sandbox};
 
@@ -55,6 +57,7 @@ pub(crate) struct Repo {
     objects: Mutex<git2::Repository>,
     mirror: Mirror,
     listings: Mutex<HashMap<Oid, Arc<Files>>>,
+    searches: Mutex<search::Searches>,
     settings: OnceLock<Vec<u8>>,
     checkouts: OnceLock<Vec<PathBuf>>,
 }
@@ -112,6 +115,7 @@ impl Repo {
             objects: Mutex::new(objects::open(&mirror.git_dir)?),
             mirror,
             listings: Mutex::default(),
+            searches: Mutex::default(),
             settings: OnceLock::new(),
             checkouts: OnceLock::new(),
         })

@@ -155,7 +155,7 @@ impl Source {
         first.map_or(body.end_byte(), Node::start_byte)..body.end_byte()
     }
 
-    fn parameters(&self, function: Node<'_>) -> Vec<Parameter> {
+    pub(super) fn parameters(&self, function: Node<'_>) -> Vec<Parameter> {
         let list = function.child_by_field_name("parameters").map(parts);
         let list = list.unwrap_or_else(|| Vec::from_iter(function.child_by_field_name("parameter")));
         let mut found = Vec::new();

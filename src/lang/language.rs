@@ -49,7 +49,7 @@ impl Language {
     pub(crate) const RUST: Self = Self(&super::rust::Rust);
 
     /// A new language joins here. A project with several manifests is taken to be in the first of these.
-    pub(super) const ALL: &[Self] = &[Self::JAVASCRIPT, Self::PYTHON, Self::RUST, Self::GO, Self::JAVA];
+    pub(crate) const ALL: &[Self] = &[Self::JAVASCRIPT, Self::PYTHON, Self::RUST, Self::GO, Self::JAVA];
 
     pub(crate) fn of(path: &Path) -> Option<Self> {
         let extension = path.extension()?.to_str()?;
@@ -98,6 +98,8 @@ pub(crate) struct Facts {
     pub(crate) ignores_empty_files: bool,
     /// An import binds only the last name of its path.
     pub(crate) imports_bind_last_name: bool,
+    /// To use an export that is not there is no error.
+    pub(crate) missing_names_are_undefined: bool,
     pub(crate) can_be_hollowed: bool,
     pub(crate) can_be_minified: bool,
     pub(super) can_negate_for: bool,
@@ -128,6 +130,7 @@ impl Facts {
         message_comes_first: false,
         ignores_empty_files: false,
         imports_bind_last_name: false,
+        missing_names_are_undefined: false,
         can_be_hollowed: true,
         can_be_minified: false,
         can_negate_for: true,

@@ -5,6 +5,7 @@ mod block;
 mod call;
 mod check;
 mod digest;
+mod entry_points;
 mod go;
 mod graft;
 mod import_graph;
@@ -13,6 +14,7 @@ mod java;
 mod javascript;
 mod language;
 mod mutation;
+mod naming;
 mod node;
 mod outline;
 mod paths;
@@ -26,6 +28,7 @@ mod rust;
 mod settings;
 mod shortcut;
 mod smell;
+mod spelling;
 mod surface;
 mod weight;
 
@@ -42,20 +45,25 @@ pub(crate) use assertion::Assertion;
 pub(crate) use block::{Block, Shape};
 pub(crate) use call::{Call, Value, Wiring};
 pub(crate) use check::Demand;
+pub(crate) use entry_points::{
+    MANIFESTS, programs, shipped, takes_effect_when_installed, with_entry_points_of,
+};
 pub(crate) use graft::{Edit, splice};
 pub(crate) use import_graph::ImportGraph;
 pub(crate) use item::{Item, Neutral};
 use language::{Facts, LanguageSupport};
 pub(crate) use language::{Language, ModuleUse, Switch, Unit};
 pub(crate) use mutation::Mutation;
+pub(crate) use naming::{NameKind, Naming, namings_in_text};
 use node::{ancestors, children, children_in, covers, is_trailing_comma, line_of, parts, walk};
 pub(crate) use outline::{Definition, Mentions};
 pub(crate) use paths::*;
 pub(crate) use project::Project;
 pub(crate) use ranges::Ranges;
 pub(crate) use resolver::Resolver;
-pub(crate) use settings::{Settings, harness_settings, ini};
+pub(crate) use settings::{Settings, harness_settings, ini, test_commands};
 pub(crate) use shortcut::Shortcut;
+pub(crate) use spelling::{code_of, handles_files, has_word, paths_in, places_of, words_in};
 pub(crate) use weight::is_minified;
 
 /// Stands in a test's name for text that is only known when it runs.

@@ -92,13 +92,10 @@ pub(crate) fn is_test_support(path: &str) -> bool {
 
 /// Whether `path`, in lower case, is a document or the settings of a tool that runs no test.
 pub(crate) fn is_not_code(path: &str) -> bool {
-    const PAPERS: &str =
-        "readme license licence copying notice authors contributors changes changelog codeowners";
     const TOOL_SETTINGS: &str = "py.typed ruff.toml rustfmt.toml clippy.toml deny.toml typos.toml _typos.toml \
         mypy.ini biome.json biome.jsonc renovate.json renovate.jsonc stdd-precommit.sh";
     let name = name_of(path);
     let (stem, ending) = halves(name);
-    let paper = name.strip_suffix(".txt").unwrap_or(name);
     let by_place = match path.split_once('/') {
         Some(("changes" | "news", below)) => {
             below == name && among(ending, "txt feature bugfix doc misc removal")
@@ -113,11 +110,95 @@ pub(crate) fn is_not_code(path: &str) -> bool {
         || path.split('/').any(|part| part.starts_with('.'))
         || among(ending, "md mdx markdown rst adoc pyi")
         || stem.ends_with(".d") && among(ending, "ts cts mts")
-        || !paper.contains('.') && paper.split(['-', '_']).next().is_some_and(|word| among(word, PAPERS))
+        || is_paper(name.strip_suffix(".txt").unwrap_or(name))
         || among(stem, "eslint.config prettier.config commitlint.config stylelint.config")
             && !ending.is_empty()
         || among(stem, "mkdocs codecov lefthook") && among(ending, "yml yaml")
         || among(name, TOOL_SETTINGS)
+}
+
+/// Whether a name in lower case, with no ending, is one such as `readme` or `license-mit`.
+fn is_paper(name: &str) -> bool {
+    const PAPERS: &str = "readme license licence copying notice authors contributors contributing changes \
+        changelog codeowners";
+    !name.contains('.') && name.split(['-', '_']).next().is_some_and(|word| among(word, PAPERS))
+}
+
+/// Whether `path` is in the folder of a forge, an editor, an agent or a workflow.
+fn is_in_tool_folder(path: &str) -> bool {
+    const FOLDERS: &str = ".github .gitlab .circleci .vscode .idea .devcontainer .husky .changeset .claude \
+        .codex .cursor .gemini .planning .hats .stdd .damascus";
+    path.split_once('/').is_some_and(|(top, _)| among(top, FOLDERS))
+}
+
+/// Whether a file is about the project and never part of its program, as a README or a dotfile is.
+pub(crate) fn is_about_the_project(path: &Path) -> bool {
+    let path = path.to_string_lossy().to_lowercase();
+    let name = name_of(&path);
+    let (stem, ending) = halves(name);
+    is_paper(stem) && among(ending, "md rst txt adoc")
+        || is_paper(name)
+        || name.starts_with('.')
+        || is_in_tool_folder(&path)
+        || ending == "pyi"
+        || stem.ends_with(".d")
+}
+
+/// Whether a file is prose, a picture or a tool's notes, which no runner loads unless it is told to.
+pub(crate) fn is_document(path: &Path) -> bool {
+    let text = path.to_string_lossy().to_lowercase();
+    let (_, ending) = halves(name_of(&text));
+    let is_record = text.starts_with("specs/") && among(ending, "json tsv");
+    !is_manifest(path)
+        && !is_code(path)
+        && (among(ending, "md markdown rst adoc txt png jpg jpeg gif svg pdf cff")
+            || is_paper(name_of(&text))
+            || is_in_tool_folder(&text)
+            || is_record)
+}
+
+/// Whether a file lists paths for git or another tool, and reads none of them.
+pub(crate) fn is_list_of_files(path: &Path) -> bool {
+    let path = path.to_string_lossy();
+    let name = name_of(&path);
+    name.starts_with('.') && name.ends_with("ignore")
+        || among(
+            name,
+            ".gitattributes .editorconfig MANIFEST.in mkdocs.yml .readthedocs.yaml .readthedocs.yml",
+        )
+}
+
+/// Whether a manifest is mostly about other things than tests, such as which file is the README.
+pub(crate) fn describes_a_package(path: &Path) -> bool {
+    const NAMES: &str =
+        "Cargo.toml pyproject.toml setup.cfg package.json GNUmakefile Makefile makefile Justfile justfile";
+    among(name_of(&path.to_string_lossy()), NAMES)
+}
+
+/// Whether code builds, checks or releases the project, and is no part of its program.
+pub(crate) fn is_tooling(path: &Path) -> bool {
+    let path = path.to_string_lossy();
+    let (stem, _) = halves(name_of(&path));
+    path.split_once('/').is_some_and(|(top, _)| among(top, "scripts script tools ci hack xtask"))
+        || stem.ends_with(".config")
+        || among(&path, "gulpfile.js Gruntfile.js tasks.py fabfile.py magefile.go")
+}
+
+/// Whether a file is a template, a migration or a translation, which frameworks find by their folders.
+pub(crate) fn is_found_by_folder(path: &str) -> bool {
+    const FOLDERS: &str = "templates migrations locale locales translations i18n";
+    let is_numbered = name_of(path).starts_with(|first: char| first.is_ascii_digit());
+    let Some(at) = path.rsplit('/').skip(1).position(|folder| among(folder, FOLDERS)) else { return false };
+    let above = path.rsplitn(at + 2, '/').last().unwrap_or_default();
+    let (beside, file) = (format!("{above}/main.c"), Path::new(path));
+    let is_checked = path.rsplit('/').take(at + 1).any(|it| it.starts_with("__") || it == "testdata")
+        || among(halves(path).1, "snap golden");
+    !is_test_support(&beside)
+        && !is_not_code(&beside)
+        && !is_checked
+        && !is_about_the_project(file)
+        && !is_manifest(file)
+        && (!is_code(file) || is_numbered && path.ends_with(".py"))
 }
 
 pub(crate) fn is_lock_file(path: &Path) -> bool {
@@ -157,6 +238,10 @@ pub(crate) fn is_code(path: &Path) -> bool {
         erl hs ml dart zig nim jl r sh bash vue svelte";
     let ending = path.extension().unwrap_or_default();
     Language::of(path).is_some() || among(&ending.to_string_lossy().to_lowercase(), ENDINGS)
+}
+
+pub(crate) fn is_shell_script(path: &Path) -> bool {
+    among(halves(&path.to_string_lossy()).1, "sh bash")
 }
 
 /// Whether this file makes its folder a package, as `__init__.py` does.

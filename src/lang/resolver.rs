@@ -106,6 +106,17 @@ impl Resolver {
         if self.is_folder(&target) { language.package_files(self, &target) } else { vec![target] }
     }
 
+    /// The names, without their patterns, that manifests give to the places for which `is_wanted` holds.
+    pub(crate) fn aliases_of(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<String> {
+        let wanted = self.aliases.iter().filter(|(_, alias)| {
+            // One that holds only inside the place leads no other package there.
+            let is_inner = !alias.scope.as_os_str().is_empty() && is_wanted(&alias.scope);
+            is_wanted(&path_clean::clean(&alias.target)) && !is_inner
+        });
+        let names = wanted.filter_map(|(_, alias)| alias.pattern.split('*').next());
+        names.map(|name| name.trim_end_matches('/').to_owned()).filter(|name| !name.is_empty()).collect()
+    }
+
     pub(crate) fn is_folder(&self, path: &Path) -> bool {
         self.folders.contains_key(path)
     }

@@ -30,6 +30,29 @@ pub(crate) fn harness_settings(path: &Path, text: &str) -> Settings {
     settings
 }
 
+/// A manifest's test settings as lines of text, with the scripts and recipes that those start.
+pub(crate) fn test_commands(path: &Path, text: &str) -> Vec<String> {
+    let as_line = |(key, value): (&String, &Value)| format!("{key} {}", words_of_setting(value).join(" "));
+    let mut lines = Vec::from_iter(harness_settings(path, text).iter().map(as_line));
+    let mut others = settings(path, text).unwrap_or_default();
+    others.retain(|key, _| key.starts_with("scripts.") || key.starts_with("recipe."));
+    // A target starts those that it depends on.
+    lines.extend(
+        text.lines().filter(|it| it.starts_with("test:") || it.starts_with("check:")).map(str::to_owned),
+    );
+    loop {
+        let is_started = |key: &String, _: &mut Value| {
+            let name = key.split_once('.').map_or("", |it| it.1).split(':').next().unwrap_or_default();
+            lines.iter().any(|line| super::has_word(line, name))
+        };
+        let started = Vec::from_iter(others.extract_if(.., is_started));
+        if started.is_empty() {
+            return lines;
+        }
+        lines.extend(started.iter().map(|(key, value)| as_line((key, value))));
+    }
+}
+
 /// Every setting of a manifest; `None` if it nests deeper than we can read.
 pub(super) fn settings(path: &Path, text: &str) -> Option<Settings> {
     let value = match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {

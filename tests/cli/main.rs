@@ -41,3 +41,4 @@ mod strength;
 mod support;
 mod surroundings;
 mod their_hooks;
+mod usage;

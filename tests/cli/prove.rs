@@ -73,12 +73,12 @@ fn results_are_reused_but_a_proof_is_always_repeated() {
     let project = counting();
     project.write("double.sh", "echo $(($1 * 2))\n").proves("unguarded");
     project.proves("unguarded");
-    assert_eq!(runs(&project), 2);
+    assert_eq!(runs(&project), 3);
     project.proves_with(&["--fresh"], "unguarded");
-    assert_eq!(runs(&project), 4);
+    assert_eq!(runs(&project), 6);
     project.fix_shell().proves("proven");
     project.proves("proven");
-    assert_eq!(runs(&project), 4 + 4 + 2);
+    assert_eq!(runs(&project), 6 + 4 + 2);
 }
 
 #[test]

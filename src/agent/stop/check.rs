@@ -52,7 +52,7 @@ pub(super) fn examine(
     share: Duration,
 ) -> Result<StopCheck> {
     let change = Change::new(&engine.classifier(), span.base, span.tip)?;
-    if change.paths_that_matter().is_empty() {
+    if change.is_invisible(&engine.classifier())? {
         return Ok(StopCheck { conclusion: Conclusion::NothingToProve, ..StopCheck::default() });
     }
     let (config, test_index, started) = (engine.config, TestIndex::new(engine.classifier()), Instant::now());

@@ -1,12 +1,15 @@
 //! Whether what a commit's label claims is true.
 
+use anyhow::Result;
+
 use super::progress::Progress;
 use super::{CommitGate, Judged, State};
 use crate::config::Config;
 use crate::cycle::Label;
 use crate::engine::describe;
 use crate::finding::{Finding, Rule, and_more};
-use crate::gates::replay::ask_for_stub;
+use crate::gates::lacking::{hints_at_absence, lacking_name};
+use crate::gates::replay::{ask_for_stub, stub_for};
 use crate::runner::Outcome;
 use crate::test_id::SourceTest;
 
@@ -17,18 +20,22 @@ pub(super) fn check(
     progress: &Progress,
     judged: &Judged,
     changed: &[SourceTest],
-) -> Option<Finding> {
+) -> Result<Option<Finding>> {
     // A missing report has its own finding, and says nothing of the label.
     if gate.message.is_generated || gate.after.has_silent_run() {
-        return None;
+        return Ok(None);
     }
     let finding = match gate.message.label {
-        Label::Red => red(gate, config, state, judged, changed),
+        Label::Red if changed.is_empty() && supplies_a_name(gate, state)? => None,
+        Label::Red => match red(gate, config, state, judged, changed) {
+            None => red_for_want_of_a_name(gate, state, judged, changed)?,
+            finding => finding,
+        },
         Label::Green => green(gate, state, progress),
         Label::Refactor => refactor(gate, state, judged),
         Label::NoBehaviour | Label::Other => None,
     };
-    finding.map(|finding| finding.known_as(gate.change.files.iter().map(|file| &file.delta.path)))
+    Ok(finding.map(|finding| finding.known_as(gate.change.files.iter().map(|file| &file.delta.path))))
 }
 
 fn left_to_check(label: &str) -> Finding {
@@ -96,6 +103,44 @@ fn red(
     };
     let message = format!("labelled `red:`, but {test} {what}{}", and_more(changed.len()));
     Some(Finding::new(Rule::FalseRed, message, next).at(&test.path, None).about(test))
+}
+
+/// Whether a commit brings the stub that an open test lacked, and that test still fails.
+fn supplies_a_name(gate: &CommitGate<'_>, state: &State) -> Result<bool> {
+    let fails = |id| gate.after.outcome(id) == Some(Outcome::Failed);
+    for open in state.open.iter().filter(|open| open.cases.iter().any(fails)) {
+        let lacks = |tree| lacking_name(gate.test_index, tree, &open.test).map(|name| name.is_some());
+        if lacks(gate.change.base)? && !lacks(gate.change.tip)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Reports a red whose failing tests all reach for an export or a program that is not there yet.
+fn red_for_want_of_a_name(
+    gate: &CommitGate<'_>,
+    state: &State,
+    judged: &Judged,
+    changed: &[SourceTest],
+) -> Result<Option<Finding>> {
+    let mut finding = None;
+    for open in state.open.iter().filter(|it| judged.opened.contains(&it.test) || changed.contains(&it.test))
+    {
+        let results = open.cases.iter().filter_map(|id| Some((id, gate.after.result(id)?)));
+        for (id, result) in results.filter(|(_, result)| result.outcome == Outcome::Failed) {
+            if !hints_at_absence(&result.message) {
+                return Ok(None);
+            }
+            let Some(name) = lacking_name(gate.test_index, gate.change.tip, &open.test)? else {
+                return Ok(None);
+            };
+            let message = format!("this red fails before it tests any behaviour: {}", describe(id, result));
+            let weak = Finding::new(Rule::WeakRed, message, stub_for(&format!("`{name}`")));
+            finding.get_or_insert(weak.at(&open.test.path, None).about(&open.test));
+        }
+    }
+    Ok(finding)
 }
 
 fn green(gate: &CommitGate<'_>, state: &State, progress: &Progress) -> Option<Finding> {

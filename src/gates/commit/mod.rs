@@ -204,7 +204,7 @@ impl CommitGate<'_> {
             smell.severity != Severity::Note && smell.test.as_ref().is_none_or(|test| !flagged.contains(test))
         };
         judged.findings.extend(smells.into_iter().filter(is_news).collect::<Vec<_>>());
-        let on_label = label::check(self, engine.config, state, &progress, &judged, &changed);
+        let on_label = label::check(self, engine.config, state, &progress, &judged, &changed)?;
         judged.findings.extend(on_label);
 
         let passes = |test: &&SourceTest| {

@@ -112,6 +112,10 @@ impl Baselines {
         Ok(Some((MutantOutcome::Survived, None)))
     }
 
+    pub(super) fn runs(&self) -> Vec<&SuiteRun> {
+        self.all.iter().map(|baseline| &baseline.whole).collect()
+    }
+
     /// Says so if the machine failed while some mutant was tried.
     pub(super) fn spoilt_run(&self) -> Option<Finding> {
         let message = format!("some mutants could not be tried, since {}", self.fault.get()?);

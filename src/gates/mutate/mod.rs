@@ -13,6 +13,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use self::baselines::Baselines;
+use super::prove::ran_elsewhere;
 use crate::change::{Change, Part, Reader};
 use crate::engine::{Engine, Reuse, Shard};
 use crate::finding::{Finding, Rule, Severity};
@@ -174,6 +175,14 @@ pub(crate) fn mutate(engine: &mut Engine<'_>, change: &Change, options: &Options
     score.mutants.sort_by_key(|mutant| mutant.index);
     score.untried -= score.mutants.len();
     score.findings.extend(baselines.spoilt_run());
+    if !score.mutants.is_empty()
+        && score.mutants.iter().all(|mutant| mutant.result == MutantOutcome::Survived)
+        && let Some(reason) = ran_elsewhere(engine, change, &baselines.runs(), options.reuse)?
+    {
+        score.untried += std::mem::take(&mut score.mutants).len();
+        score.findings.push(reason.with_severity(Severity::Error));
+        return Ok(score);
+    }
     let survivors = score.mutants.iter().filter(|it| it.result == MutantOutcome::Survived);
     score.findings.extend(survivors.map(survivor));
     if score.mutants.iter().all(|mutant| mutant.result == MutantOutcome::Unviable) {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Evidence, Method, NO_TESTS, Pair, Proof, Verdict};
+use super::{Evidence, Method, NO_TESTS, Pair, Proof, Verdict, Weight};
 use crate::change::{Change, Part, PathClassifier};
 use crate::engine::describe;
 use crate::finding::{Finding, Rule, and_more};
@@ -150,6 +150,16 @@ fn regression(pair: &Pair) -> Option<Finding> {
 
 /// Tests that pass with the change, and never reach their assertions without it.
 fn only_broken(change: &Change, pair: &Pair) -> Option<Finding> {
+    if let Some((id, it)) = pair.doubts.iter().next() {
+        let what = match it.weight {
+            Weight::OnlyRenamed => "passes on the old code once that has the new name",
+            Weight::Heavy | Weight::Light => "fails without the change, but may only lack the new name",
+        };
+        let next =
+            "a rename needs no proof, so label it `refactor:`; for new behaviour, add a test that asserts it";
+        let name = crate::redact::code(&change.edits(Part::Production).next()?.delta.path, &it.name);
+        return Some(doubt(format!("{id} {what} `{name}`{}", and_more(pair.doubts.len())), next).about(id));
+    }
     let without = &pair.without.as_ref()?.report;
     let absent = TestResult::new(Outcome::Broken, "it does not exist there");
     let mut unreached: Vec<_> =

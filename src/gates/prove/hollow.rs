@@ -19,7 +19,16 @@ pub(super) enum Hollowed {
 }
 
 impl Prover<'_, '_> {
-    pub(super) fn hollow(&mut self, pairs: &[Pair]) -> Result<Hollowed> {
+    pub(super) fn hollow(&mut self, pairs: &mut [Pair]) -> Result<Hollowed> {
+        Ok(match self.try_neutral_values(pairs)? {
+            Hollowed::Unsettled if self.options.may_hollow => {
+                self.despite_doubts(pairs)?.map_or(Hollowed::Unsettled, Hollowed::Settled)
+            }
+            hollowed => hollowed,
+        })
+    }
+
+    fn try_neutral_values(&mut self, pairs: &[Pair]) -> Result<Hollowed> {
         let hung =
             |pair: &Pair| pair.trials().any(|it| matches!(it.report.problem, Some(RunProblem::TimedOut(_))));
         let stuck: Vec<&Pair> = pairs.iter().filter(|pair| !pair.unreached().is_empty()).collect();
@@ -36,6 +45,8 @@ impl Prover<'_, '_> {
                 };
                 all_pass &= is_complete && hollow.unreached().iter().all(|id| !pair.unreached().contains(id));
                 self.dismiss_old_tests(&mut hollow)?;
+                // An old body that is put back has the old keys and fields in it.
+                self.dismiss_renames(&mut hollow)?;
                 if !hollow.proving().is_empty() {
                     let proof = match self.repeat(&hollow)? {
                         Ok(evidence) => explain::proven(self.change, evidence, &[hollow]),
@@ -62,7 +73,8 @@ impl Prover<'_, '_> {
             if found.is_subset(&misfits) {
                 let is_complete = hollow.is_complete && trial.report.problem.is_none();
                 let witnesses = Some(unreached.into_iter().cloned().collect());
-                let tried = Pair { selection, with: pair.with.clone(), without: Some(trial), witnesses };
+                let (with, doubts) = (pair.with.clone(), pair.doubts.clone());
+                let tried = Pair { selection, with, without: Some(trial), witnesses, doubts };
                 return Ok(Some((tried, is_complete)));
             }
             misfits.extend(found);

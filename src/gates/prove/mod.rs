@@ -1,18 +1,23 @@
 //! The revert-proof: does a test that passes with a change fail on behaviour without it?
 
+mod elsewhere;
 mod explain;
 mod hollow;
+mod names;
 mod pieces;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::elsewhere::ran_elsewhere;
 use self::hollow::Hollowed;
+use self::names::{Doubt, Weight};
 pub(crate) use self::pieces::{Grain, Piece, by_pieces};
-use crate::change::{Change, Part};
+use crate::change::{Change, Names, Part};
 use crate::engine::{Conditions, Engine, Plan, Reuse, SuiteRun, describe};
 use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::git::Oid;
@@ -105,11 +110,19 @@ struct Pair {
     selection: Selection,
     /// On a hollow tree: the tests that may prove something there.
     witnesses: Option<BTreeSet<TestId>>,
+    /// The tests that fail on the reverted tree, but perhaps only for want of a name.
+    doubts: BTreeMap<TestId, Doubt>,
 }
 
 impl Pair {
     fn new(with: SuiteRun) -> Self {
-        Self { selection: with.selection.clone(), with, without: None, witnesses: None }
+        Self {
+            selection: with.selection.clone(),
+            with,
+            without: None,
+            witnesses: None,
+            doubts: BTreeMap::new(),
+        }
     }
 
     fn proving(&self) -> Vec<&TestId> {
@@ -117,11 +130,14 @@ impl Pair {
         let sound = |trial: &&SuiteRun| matches!(trial.report.problem, None | Some(RunProblem::TimedOut(_)));
         let Some(without) = self.without.as_ref().filter(sound) else { return Vec::new() };
         let passed = self.with.report.with(Outcome::Passed);
-        let proves = |id: &&TestId| match (without.report.result(id), &self.witnesses) {
-            (Some(result), None) => result.outcome == Outcome::Failed,
-            // Any test that uses a neutral value may crash on it.
-            (Some(result), Some(witnesses)) => result.is_assertion && witnesses.contains(id),
-            (None, _) => false,
+        let proves = |id: &&TestId| match (without.report.result(id), &self.witnesses, self.doubts.get(id)) {
+            (None, ..) | (_, _, Some(Doubt { weight: Weight::OnlyRenamed, .. })) => false,
+            (Some(result), None, doubt) => result.outcome == Outcome::Failed && doubt.is_none(),
+            // Any test that uses a neutral value may crash on it, but not in the way that the old code did.
+            (Some(result), Some(witnesses), doubt) => {
+                witnesses.contains(id)
+                    && (result.is_assertion || doubt.is_some_and(|it| it.is_shown_by(result)))
+            }
         };
         passed.filter(proves).collect()
     }
@@ -168,7 +184,8 @@ fn prove_with(
     }
     let suites = engine.suites_for(change)?;
     let reverted = change.reverted(engine.repo)?;
-    let mut prover = Prover { engine, change, own, reverted, options, used_stored_failure: false };
+    let mut prover =
+        Prover { engine, change, own, reverted, options, used_stored_failure: false, names: None };
     let proof = prover.prove(&suites)?;
     if proof.verdict == Verdict::Inconclusive && prover.used_stored_failure {
         prover.options.reuse = Reuse::Never;
@@ -186,7 +203,8 @@ pub(crate) fn prove_against(
     reverted: Oid,
 ) -> Result<(Proof, Option<SuiteRun>)> {
     let options = Options { reuse: Reuse::Never, may_hollow: false };
-    let mut prover = Prover { engine, change, own: &[], reverted, options, used_stored_failure: false };
+    let mut prover =
+        Prover { engine, change, own: &[], reverted, options, used_stored_failure: false, names: None };
     let mut pairs = [Pair::new(with.clone())];
     let proof = prover.settle(&mut pairs)?.unwrap_or_else(|| explain::unsettled(change, &pairs));
     Ok((proof, pairs[0].without.take()))
@@ -199,6 +217,8 @@ struct Prover<'p, 'a> {
     reverted: Oid,
     options: Options,
     used_stored_failure: bool,
+    /// They are worked out when a test first fails without the change.
+    names: Option<Rc<Names>>,
 }
 
 impl Prover<'_, '_> {
@@ -207,7 +227,7 @@ impl Prover<'_, '_> {
         let mut pairs = self.start(&Plan::only(suites, self.own))?;
         if let Some(proof) = self.settle(&mut pairs)? {
             return Ok(proof);
-        } else if let Hollowed::Settled(proof) = self.hollow(&pairs)? {
+        } else if let Hollowed::Settled(proof) = self.hollow(&mut pairs)? {
             return Ok(proof);
         }
         pairs.retain(|pair| pair.with.report.is_whole);
@@ -217,12 +237,22 @@ impl Prover<'_, '_> {
         if let Some(proof) = self.settle(&mut pairs)? {
             return Ok(proof);
         }
-        let method = match self.hollow(&pairs)? {
+        let method = match self.hollow(&mut pairs)? {
             Hollowed::Settled(proof) => return Ok(proof),
             Hollowed::Unnoticed => Method::Hollow,
             Hollowed::Unsettled => Method::Revert,
         };
-        explain::unproven(self.change, &pairs, method, &self.engine.classifier())
+        let proof = explain::unproven(self.change, &pairs, method, &self.engine.classifier())?;
+        // Tests that need the new names have seen the sandbox.
+        if proof.verdict != Verdict::Unguarded || method == Method::Hollow {
+            return Ok(proof);
+        }
+        let runs = Vec::from_iter(pairs.iter().map(|pair| &pair.with));
+        let reason = match elsewhere::not_installed(self.engine, self.change, &runs)? {
+            None => ran_elsewhere(self.engine, self.change, &runs, self.options.reuse)?,
+            reason => reason,
+        };
+        Ok(reason.map_or(proof, |reason| explain::inconclusive(reason, &pairs)))
     }
 
     /// Runs tests with the change.
@@ -265,6 +295,7 @@ impl Prover<'_, '_> {
                 continue;
             }
             pair.without = Some(self.run_without(&pair.with, self.reverted, &pair.selection)?);
+            self.raise_doubts(pair)?;
             let outcome = match explain::fatal_problem(pair) {
                 Some(reason) => Err(reason),
                 None if pair.proving().is_empty() => continue,

@@ -37,6 +37,10 @@ pub(crate) fn by_pieces(
 ) -> Result<(Proof, Vec<Piece>)> {
     let mut whole = prove(engine, change, options)?;
     let own = change.own_tests();
+    let mut renames = Vec::new();
+    for rename in change.names(engine.repo)?.renames {
+        renames.extend((!rename.is_a_fix(&engine.classifier(), change)?).then_some(rename));
+    }
     let (mut pieces, mut unguarded, mut doubts) = (Vec::new(), Vec::new(), Vec::new());
     for file in change.edits(Part::Production) {
         for tree in trees(engine.repo, change, file, grain)? {
@@ -44,7 +48,14 @@ pub(crate) fn by_pieces(
             let Some(edited) = piece.edits(Part::Production).next() else { continue };
             let lines = edited.production_lines(engine.repo)?;
             let line = lines.first().map(|lines| *lines.start());
-            let proof = prove_with(engine, &piece, &own, options)?;
+            // Without one end of a rename, the other end fails on a missing name.
+            let only_renames =
+                !renames.is_empty() && piece.renamed(engine.repo, tree, &renames)? == change.tip;
+            let mut proof = prove_with(engine, &piece, &own, options)?;
+            if only_renames && proof.verdict == Verdict::Proven {
+                let reason = Finding::new(Rule::Inconclusive, "it only renames something", "");
+                proof = Proof::new(Verdict::Inconclusive, vec![reason]);
+            }
             let (path, verdict) = (&file.delta.path, proof.verdict);
             let noun = if grain == Grain::File { "the change to this file" } else { "this hunk" };
             match (verdict, proof.findings.first()) {
@@ -93,7 +104,8 @@ fn removed_names(piece: &Changed) -> Option<String> {
 fn trees(repo: &Repo, change: &Change, file: &Changed, grain: Grain) -> Result<Vec<Oid>> {
     let path = &file.delta.path;
     let whole = change.reverted_where(repo, |other| other.delta.path == *path)?;
-    let (Grain::Hunk, Some(new)) = (grain, repo.read(change.tip, path)?) else {
+    // A manifest's entry points are one piece.
+    let (Grain::Hunk, Part::Production, Some(new)) = (grain, file.kind, repo.read(change.tip, path)?) else {
         return Ok(vec![whole]);
     };
     let old = match (&file.new, repo.read(whole, &file.delta.old_path)?) {

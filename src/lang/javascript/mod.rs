@@ -37,6 +37,7 @@ impl LanguageSupport for JavaScript {
             is_interpreted: true,
             tests_have_titles: true,
             ignores_empty_files: true,
+            missing_names_are_undefined: true,
             can_be_minified: true,
             can_negate_for: false,
             empty_statement: ";",

@@ -39,8 +39,8 @@ static WRONG_CALL: LazyLock<Regex> = crate::pattern!(
 
 /// Errors about a type that lacks an attribute or an operator. They quote the type.
 static LACKS: LazyLock<Regex> = crate::pattern!(
-    r"(?x)^(?:argument\ of\ type\ |object\ of\ type\ |unsupported\ operand\ type\(s\)\ for\ \S+:\ |'\S+'\ not\ supported\ between\ instances\ of\ )?
-        '([\w.]+)'\ (?:object\ (?:has\ no|is\ not|does\ not)|is\ not|has\ no|and\ ')"
+    r"(?x)^(?:(?:argument\ of\ |object\ of\ )?type\ |unsupported\ operand\ type\(s\)\ for\ \S+:\ |'\S+'\ not\ supported\ between\ instances\ of\ )?
+        '([\w.]+)'\ (?:object\ (?:has\ no|is\ not|does\ not|cannot\ be)|is\ not|has\ no|and\ ')"
 );
 
 const BUILT_IN: &str = "NoneType str bytes int float bool list tuple dict set frozenset generator coroutine range \
@@ -49,7 +49,11 @@ const BUILT_IN: &str = "NoneType str bytes int float bool list tuple dict set fr
 impl Raised {
     pub(in crate::runner) fn facts(&self, run: &Run<'_>) -> Failure {
         let name = self.types.first().map_or("Error", String::as_str);
-        let child = printed(run, &self.printed).pop();
+        // unittest makes an assertion of whatever a doctest raised.
+        let is_doctest = self.message.starts_with("Failed doctest test for ");
+        let in_examples = is_doctest.then(|| printed(run, &self.message)).unwrap_or_default();
+        let are_broken = in_examples.iter().all(|error| failure::decide(error) == failure::Verdict::Broken);
+        let child = printed(run, &self.printed).pop().or(in_examples.into_iter().find(|_| are_broken));
         Failure {
             frames: self.production_frames(run),
             caught: self.caught.as_ref().map(|caught| caught.facts(run).into()),
@@ -114,7 +118,27 @@ pub(super) fn printed(run: &Run<'_>, output: &str) -> Vec<Failure> {
     let mut shown = None;
     let (mut errors, mut raised) = (Vec::new(), Raised::default());
     let mut finish = |raised: &mut Raised| errors.push(std::mem::take(raised).facts(run));
-    for line in output.lines() {
+    let (mut lines, mut is_in_doctest) = (output.lines().peekable(), false);
+    while let Some(line) = lines.next() {
+        // doctest indents a traceback, and shows a wrong result where there is none.
+        let shows_traceback = lines.peek().is_some_and(|next| next.trim_start().starts_with("Traceback"));
+        if ["Exception raised:", "Got:", "Got nothing"].contains(&line) {
+            is_in_doctest = shows_traceback;
+            raised = Raised::default();
+            if !shows_traceback {
+                let message = format!(
+                    "a doctest got {}",
+                    lines.peek().filter(|_| line == "Got:").unwrap_or(&"nothing").trim()
+                );
+                finish(&mut Raised {
+                    types: vec!["AssertionError".to_owned()],
+                    message,
+                    ..Raised::default()
+                });
+            }
+        }
+        let line = line.strip_prefix("    ").filter(|_| is_in_doctest).unwrap_or(line);
+        is_in_doctest &= !line.starts_with("*****");
         shown = shown.or(DEFINITION.captures(line).and_then(|found| found.get(1)));
         if let Some(found) = FRAME.captures(line) {
             let text = |names: [&str; 2]| {

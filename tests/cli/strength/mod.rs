@@ -3,6 +3,7 @@
 mod flaky;
 mod hollow;
 mod mutate;
+mod names;
 mod pieces;
 mod quality;
 mod smells;
