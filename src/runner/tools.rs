@@ -1,5 +1,9 @@
 //! The linter, type checker and coverage command that a project has set up.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
 use super::contract::Run;
 use super::javascript;
 use crate::lang::{Language, Project};
@@ -26,22 +30,40 @@ pub(crate) fn coverage(run: &Run<'_>) -> Option<String> {
     let own = |default: &str| {
         javascript::runner_call(run).or(run.suite.settings.command.clone()).unwrap_or(default.to_owned())
     };
-    let python = |module: &str| {
+    // The stated command's filters hold here too, or tests that the project leaves out would run.
+    let stated = run.suite.settings.command.as_deref().filter(|_| run.suite.is_detected);
+    let python = |default: &str| {
+        static START: LazyLock<Regex> =
+            crate::pattern!(r"(?<before>^|[ ('])(python3? (?<program>-m \w+ ?|\S+\.py\b)|pytest\b)");
+        let given = run.suite.settings.command.as_deref();
+        let is_usable = |it: &&str| stated.is_some() || it.starts_with("python") && START.is_match(it);
+        let measured =
+            START.replace_all(given.filter(is_usable).unwrap_or(default), |found: &Captures<'_>| {
+                let program = found.name("program").map_or("-m pytest", |it| it.as_str());
+                format!(
+                    "{}python3 -m coverage run --append --source=\"$STDD_SOURCE\" {program}",
+                    &found["before"]
+                )
+            });
         let source = if run.dir().join("src").is_dir() { "src" } else { "." };
-        let measure = format!(
-            "python3 -m coverage run --source={source} -m {module}; python3 -m coverage lcov -o lcov.info"
-        );
+        let places = format!("export STDD_SOURCE=\"$PWD/{source}\" COVERAGE_FILE=\"$PWD/.coverage\"");
+        let measure = format!("{places}; ({measured}); python3 -m coverage lcov -o lcov.info");
         works("python3 -m coverage --version").then_some(measure)
     };
+    let one_step =
+        stated.filter(|it| !run.suite.has_several_steps && !it.contains("cd ") && !it.contains("bash "));
     match run.suite.runner.name() {
         "pytest" => python("pytest"),
-        "unittest" => {
-            python(&own("-m unittest").split_once("-m ").map_or("unittest".to_owned(), |it| it.1.to_owned()))
+        "unittest" if run.dir().join("manage.py").is_file() => python("python3 manage.py test"),
+        "unittest" => python("python3 -m unittest"),
+        "cargo" => run.finds("cargo-llvm-cov").then(|| {
+            let command = one_step.filter(|it| it.contains("cargo test")).unwrap_or("cargo test --workspace");
+            command.replacen("cargo test", "cargo llvm-cov --lcov --output-path lcov.info", 1)
+        }),
+        "go" => {
+            let command = one_step.filter(|it| it.contains("go test")).unwrap_or("go test ./...");
+            Some(format!("{command} -coverpkg=./... -coverprofile=coverage.out"))
         }
-        "cargo" => run
-            .finds("cargo-llvm-cov")
-            .then(|| "cargo llvm-cov --workspace --lcov --output-path lcov.info".to_owned()),
-        "go" => Some("go test -coverpkg=./... -coverprofile=coverage.out ./...".to_owned()),
         "jest" => Some(format!("{} --coverage --coverageReporters=lcovonly", own("jest"))),
         "bun" => Some(format!("{} --coverage --coverage-reporter=lcov", own("bun test"))),
         "vitest" => project(run)

@@ -25,7 +25,7 @@ pub(super) struct Call {
 /// The options of wrappers that take a value.
 const WITH_VALUES: &str = "--python -p --with --with-requirements --with-editable --extra --group --only-group \
     --no-group --package --project --directory -C --env-file --resolution --index --source --rcfile --include \
-    --omit --data-file --concurrency --context -u -s -k";
+    --omit --data-file --concurrency --context -u -s -k -W -X";
 
 impl Call {
     /// `written` has the text of each word of the command, and the words that it comes to.
@@ -124,6 +124,7 @@ impl Call {
                     (self.program, self.arguments) = ("go".to_owned(), vec!["test".to_owned()]);
                     return all.iter().take_while(|it| *it != "--").count() + 1;
                 }
+                _ if is_python && next(0) == "coverage" && all[first - 1] == "-Im" => first,
                 "py.test" => {
                     "pytest".clone_into(&mut self.program);
                     return start;
@@ -268,10 +269,12 @@ fn is_in_suite(goal: Goal<'_>, dir: &Path) -> bool {
 
 /// Whether source code shows no sign of reaching the network, a database, other programs or the user's files.
 fn stays_in_tree(code: &str) -> bool {
-    const SIGNS: &str = "urllib urllib3 requests httpx aiohttp socket http https fetch boto3 subprocess system popen \
+    const SIGNS: &str = "urllib urllib3 requests httpx aiohttp socket fetch boto3 subprocess system popen \
         exec child pip docker home expanduser userhomedir homedir sqlalchemy psycopg psycopg2 django db database";
     let code = code.lines().filter(|line| !line.trim_start().starts_with(['#', '/', '*']));
-    !code.into_iter().any(|line| mentions(line, SIGNS))
+    !code.into_iter().any(|line| {
+        mentions(line, SIGNS) || mentions(&line.replace("http://", "").replace("https://", ""), "http https")
+    })
 }
 
 /// Whether a file or folder of the project holds a program that only makes files.

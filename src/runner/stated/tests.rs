@@ -169,6 +169,10 @@ fn the_everyday_job_of_ci_is_chosen() {
                 "cargo: cargo test -F b",
             ),
             (" test: {steps: [{run: 'cargo test ${{ matrix.flags }}'}]}", "cargo: default"),
+            (
+                " test:\n  strategy: {matrix: {flags: [--no-default-features, '', --all-features]}}\n  steps: [{run: 'cargo test ${{ matrix.flags }}'}]",
+                "cargo: cargo test --all-features",
+            ),
             (" test: {steps: [{run: cargo test -p part}]}", "cargo: default"),
             (" test: {steps: [{run: cargo +nightly test -F a}]}", "cargo: default"),
             (" test: [", "cargo: default"),
@@ -180,6 +184,10 @@ fn the_everyday_job_of_ci_is_chosen() {
             (
                 " test:\n  services: {db: {image: postgres}}\n  defaults: {run: {working-directory: api}}\n  steps:\n  - run: uv run --python ${{ matrix.python }} pytest -m 'not live'\n    env: {DATABASE_URL: 'postgres://db', MODE: test}",
                 "pytest in api: MODE=test pytest -m 'not live'",
+            ),
+            (
+                " test:\n  strategy: {matrix: {part: [web, api]}}\n  steps: [{run: pytest -x, working-directory: '${{ matrix.part }}'}]",
+                "pytest in api: pytest -x",
             ),
             (" test: {steps: [{run: cd api && pytest tests/a}]}", "pytest in api: default"),
             (

@@ -53,9 +53,15 @@ pub(in crate::runner::stated) fn jobs(tree: &Tree<'_>) -> Rc<Vec<Job>> {
     jobs.sort_by_key(|job| {
         let is_variant =
             mentions(&job.name, "coverage cov msrv min minimal minimum lowest oldest beta macos race slow");
+        let says = |text: &str| job.steps.iter().any(|step| step.text.contains(text));
+        // More features run more tests, but may need the system's libraries that such a job installs.
+        let has_all_features =
+            says("test --all-features") || says("--workspace --all-features") || says("--all --all-features");
+        let is_widest = has_all_features && !says("apt install") && !says("apt-get install");
         (
             job.has_services,
             is_variant,
+            !is_widest,
             mentions(&job.name, MAY_NEED_SERVICES),
             !mentions(&job.name, "test tests unit"),
         )

@@ -1,5 +1,6 @@
 //! GitHub's workflows.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
@@ -20,7 +21,11 @@ pub(super) fn jobs(tree: &Tree<'_>) -> Vec<Job> {
             continue;
         };
         let all = workflow["jobs"].as_object().into_iter().flatten();
-        jobs.extend(all.filter_map(|(id, job)| read_job(&workflow, id, job)));
+        jobs.extend(
+            all.flat_map(|(id, job)| {
+                variants(job).into_iter().filter_map(|job| read_job(&workflow, id, &job))
+            }),
+        );
     }
     jobs
 }
@@ -35,13 +40,56 @@ fn runs_on_changes(workflow: &Value) -> bool {
         .any(|name| among(name, "pull_request merge_group workflow_call") || *name == "push" && !is_for_tags)
 }
 
+/// Fills in what a matrix says of folders and features: a job for each folder, each with the widest features.
+/// Anything else that it varies may split the tests or need another machine, and stays unresolved.
+fn variants(job: &Value) -> Vec<Value> {
+    let matrix = &job["strategy"]["matrix"];
+    let mut values: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    let extras = list(&matrix["include"]).into_iter().filter(|it| !is_special_name(&it.to_string()));
+    for (key, given) in [matrix].into_iter().chain(extras).filter_map(Value::as_object).flatten() {
+        values.entry(key).or_default().extend(list(given).into_iter().filter_map(Value::as_str));
+    }
+    let fill = |job: &Value, key: &str, value: &str| {
+        let quoted = Value::from(value).to_string();
+        let text = substitute(&job.to_string(), "${{", "}}", &mut |expression| match expression
+            .trim()
+            .strip_prefix("matrix.")
+        {
+            Some(name) if name == key => quoted[1..quoted.len() - 1].to_owned(),
+            _ => format!("${{{{{expression}}}}}"),
+        });
+        serde_json::from_str::<Value>(&text).unwrap_or_default()
+    };
+    let mut job = job.clone();
+    for (key, choices) in values.iter().filter(|(key, _)| mentions(key, "feature features flag flags tags")) {
+        let usual = choices.iter().filter(|it| !is_special_name(it) && !it.contains("unstable"));
+        let width = |it: &&&str| (mentions(it, "all full"), !it.contains("no-default"), it.len());
+        if let Some(widest) = usual.max_by_key(width) {
+            job = fill(&job, key, widest);
+        }
+    }
+    let text = job.to_string().replace(' ', "");
+    let is_folder = |key: &str| {
+        let starts = ["\"working-directory\":\"", "cd", "--directory"];
+        let after = starts.iter().flat_map(|start| text.split(start).skip(1));
+        after
+            .filter_map(|it| it.split(['"', '&', '\\']).next())
+            .any(|it| it.contains(&format!("matrix.{key}}}")))
+    };
+    match values.iter().find(|(key, _)| is_folder(key)) {
+        Some((key, folders)) => folders.iter().take(100).map(|folder| fill(&job, key, folder)).collect(),
+        None => vec![job],
+    }
+}
+
 fn read_job(workflow: &Value, id: &str, job: &Value) -> Option<Job> {
     let (all, machine) = (list(&job["steps"]), job["runs-on"].to_string());
     let is_nightly = |step: &&Value| {
         step["uses"].as_str().is_some_and(|it| it.ends_with("@nightly"))
             || step["with"]["toolchain"].as_str().is_some_and(|it| it.starts_with("nightly"))
     };
-    if machine.contains("windows") || all.iter().any(is_nightly) || job["if"] == false {
+    let is_rare = job["if"].as_str().is_some_and(|it| it.contains("== 'schedule'") && !it.contains("||"));
+    if machine.contains("windows") || all.iter().any(is_nightly) || job["if"] == false || is_rare {
         return None;
     }
     let title = substitute(job["name"].as_str().unwrap_or_default(), "${{", "}}", &mut |_| String::new());
