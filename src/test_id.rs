@@ -37,7 +37,10 @@ impl TestId {
 
 impl fmt::Display for TestId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let unit = std::iter::once(&self.unit).filter(|unit| *unit != "." || self.names.is_empty());
+        if self.unit == "." && self.names.is_empty() {
+            return formatter.write_str("the root package");
+        }
+        let unit = std::iter::once(&self.unit).filter(|unit| *unit != ".");
         let parts: Vec<&str> = unit.chain(&self.names).map(String::as_str).collect();
         formatter.write_str(&parts.join("::"))
     }
@@ -84,7 +87,8 @@ impl SourceTest {
                 let same_package = self.path.parent() == Some(unit)
                     || id.unit == "." && self.path.parent() == Some(Path::new(""));
                 // A suite's methods are reported as subtests of the function that runs them.
-                let named = |name| id.names.iter().take(2).any(|reported| reported == name);
+                let named =
+                    |name: &String| id.names.iter().take(2).any(|reported| without_ordinal(reported) == name);
                 same_package && (id.names.is_empty() || self.names.first().is_none_or(named))
             }
             Some(Unit::ModuleTree) if !self.is_doctest() => {

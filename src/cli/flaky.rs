@@ -3,7 +3,7 @@ use std::hash::{BuildHasher, RandomState};
 use anyhow::Result;
 
 use super::{ChangeArguments, ChangeContext};
-use crate::finding::Finding;
+use crate::finding::Rule;
 use crate::gates::flaky::stability;
 use crate::report::text;
 use crate::workflow::Reply;
@@ -28,13 +28,19 @@ pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let seed = arguments.seed.unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000);
     let mut stability = context.run_gate(|engine, change| stability(engine, change, runs, seed))?;
     stability.findings = context.finish(stability.findings, None)?;
-    let steady =
-        format!("  {} passed all {runs} runs; seed {seed}", text::counted(stability.steady.len(), "test"));
-    let lines = match (stability.findings.iter().any(Finding::is_error), stability.steady.len()) {
-        (true, _) => vec![format!("not stable: {title}"), steady],
-        (false, 0) => vec![format!("no new or changed test ran: {title}")],
-        (false, _) => vec![format!("stable: {title}"), steady],
+    let errors = Vec::from_iter(stability.findings.iter().filter(|finding| finding.is_error()));
+    let verdict = match (errors.iter().all(|error| error.rule == Rule::Inconclusive), errors.len()) {
+        (_, 0) if stability.steady.is_empty() => "no new or changed test ran",
+        (_, 0) => "stable",
+        (true, _) => "inconclusive",
+        (false, _) => "not stable",
     };
+    let mut lines = vec![format!("{verdict}: {title}")];
+    if !stability.steady.is_empty() {
+        let tests = text::counted(stability.steady.len(), "test");
+        lines.push(format!("  {tests} passed all {runs} runs; seed {seed}"));
+    }
+    lines.extend(stability.unshuffled.iter().map(|suite| format!("  the tests of {suite} kept their order")));
     let own = serde_json::json!({"change": title, "seed": seed, "runs": runs, "tests": stability.steady});
     Ok(Reply::of_lines(lines, own).with(stability.findings))
 }

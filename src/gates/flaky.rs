@@ -1,6 +1,6 @@
 //! Stable green: the change's tests pass every time, in any order.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 
@@ -10,12 +10,17 @@ use crate::engine::{Conditions, Engine, Plan, Reuse, SuiteRun, describe};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::Oid;
 use crate::runner::{Outcome, RunOptions, Shuffle};
-use crate::test_id::{Reported, SourceTest, TestId};
+use crate::test_id::{Reported, Selection, SourceTest, TestId};
+
+/// The chance that two tests keep their order through this many shuffles is too small to matter.
+const MOST_SHUFFLES: u64 = 40;
 
 #[derive(Default)]
 pub(crate) struct Stability {
     /// The tests that passed in every run.
     pub(crate) steady: Vec<String>,
+    /// The suites whose tests we cannot put in another order.
+    pub(crate) unshuffled: Vec<String>,
     pub(crate) findings: Vec<Finding>,
 }
 
@@ -32,13 +37,21 @@ pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, see
     let tests = Vec::from_iter(own.iter().cloned());
     for (suite, selection) in Plan::only(&engine.suites_for(change)?, &tests).iter() {
         let mut reports: Vec<SuiteRun> = Vec::new();
-        for run in 0..runs {
+        for run in 0..runs.max(MOST_SHUFFLES) {
+            let has_failed =
+                reports.iter().flat_map(|run| run.report.failures()).any(|(id, _)| selection.includes(id));
+            if run >= runs && (has_failed || has_swapped_each_pair(&reports, selection)) {
+                break;
+            }
             let shuffle = Shuffle { seed: seed.wrapping_add(run / 2), is_reversed: run % 2 == 1 };
             let tree = match suite.runner.capabilities().follows_source_order {
                 true => shuffled(engine, change.tip, tests.iter().filter(|it| suite.may_hold(it)), shuffle)?,
                 false => change.tip,
             };
-            let purpose = format!("for run {} of {runs}", run + 1);
+            let purpose = match run < runs {
+                true => format!("for run {} of {runs}", run + 1),
+                false => "in one more order".to_owned(),
+            };
             let options = RunOptions { shuffle: Some(shuffle), ..RunOptions::default() };
             let conditions = Conditions::new(&purpose, Reuse::Never).with(options);
             let run = match reports.first() {
@@ -52,9 +65,15 @@ pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, see
             let next = "run `git stdd doctor`";
             stability.findings.push(Finding::new(Rule::Inconclusive, problem.to_string(), next));
         }
+        // A run that the machine or the build spoilt says nothing about any test.
+        let count = reports.len();
+        reports
+            .retain(|run| !run.is_silent() && (run.report.problem.is_none() || run.report.results.len() > 1));
+        let is_sound = reports.len() == count;
         // A command's report may not name its tests as the source does.
         let is_unlinked = !reports.iter().all(SuiteRun::names_tests);
-        has_names &= !is_unlinked;
+        has_names &= !is_unlinked && is_sound;
+        stability.unshuffled.extend(is_unlinked.then(|| suite.to_string()));
         let ids: BTreeSet<&TestId> = reports
             .iter()
             .flat_map(|run| run.report.results.keys().filter(|id| **id != run.own_id()))
@@ -63,7 +82,7 @@ pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, see
         for id in ids.into_iter().filter(|id| selection.includes(id) || is_unlinked && !is_linked) {
             ran.push(id.clone());
             match (finding_for(id, &reports, seed), test_index.locate(change.tip, id)?) {
-                (None, _) => stability.steady.push(id.to_string()),
+                (None, _) => stability.steady.extend(is_sound.then(|| id.to_string())),
                 (Some(finding), None) => stability.findings.push(finding),
                 (Some(finding), Some(test)) => {
                     stability.findings.push(finding.at(&test.path, test_index.line_of(change.tip, &test)?));
@@ -83,6 +102,18 @@ pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, see
     }
     stability.findings.iter_mut().for_each(|finding| finding.severity = Severity::Error);
     Ok(stability)
+}
+
+/// Whether each selected test has run before and after each other one in its process, where the order was random.
+fn has_swapped_each_pair(reports: &[SuiteRun], selection: &Selection) -> bool {
+    let mut pairs = HashSet::new();
+    for order in reports.iter().flat_map(|run| &run.report.shuffles) {
+        let order = Vec::from_iter(order.iter().filter(|id| selection.includes(id)));
+        for (at, earlier) in order.iter().enumerate() {
+            pairs.extend(order[at + 1..].iter().map(|later| (*earlier, *later)));
+        }
+    }
+    pairs.iter().all(|(earlier, later)| pairs.contains(&(later, earlier)))
 }
 
 fn finding_for(id: &TestId, reports: &[SuiteRun], seed: u64) -> Option<Finding> {

@@ -235,6 +235,13 @@ pub(crate) struct Shuffle {
     pub(crate) is_reversed: bool,
 }
 
+impl Shuffle {
+    /// The seed for a runner that makes its own order, and cannot reverse it.
+    pub(super) fn own_seed(self) -> u64 {
+        (self.seed.wrapping_mul(2) + u64::from(self.is_reversed)) % (1 << 63)
+    }
+}
+
 /// What a runner is given: a prepared sandbox, and what to run in it.
 pub(crate) struct Run<'a> {
     pub(crate) options: RunOptions,

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::contract::{Runner, Start, Suite};
 use super::project::Project;
 use super::registry::{PLAIN, RUNNERS, recipe, runners};
-use super::{javascript, junit, stated};
+use super::{cargo, javascript, junit, stated};
 use crate::config::{self, QA_SCRIPT, SuiteSettings};
 use crate::git::{Oid, Repo};
 use crate::lang::Language;
@@ -154,6 +154,7 @@ fn expand(project: &Project<'_>, dir: &Path, command: &str) -> Result<String> {
             || word.ends_with("/test") && project.files.contains(dir.join(word.trim_start_matches("./")))
     };
     let mut text = javascript::scripts_called_by(project, dir, command)?;
+    text += &cargo::aliases_called_by(project, dir, command)?;
     for word in command.split_whitespace().filter(|word| is_script(word) || ["make", "just"].contains(word)) {
         let name = match word {
             "make" => "Makefile",

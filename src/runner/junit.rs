@@ -1,6 +1,6 @@
 //! Any command that writes JUnit XML, such as Maven or Gradle.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -11,14 +11,14 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::contract::{Capabilities, Platform, Run, Runner, Runners, Suite};
 use super::failure::{ErrorKind, Failure, Missing};
-use super::junit_xml::{Case, Problem, cases};
+use super::junit_xml::{Case, Problem, cases, decode};
 use super::project::{Project, folders_with};
 use super::report::{Report, RunProblem};
 use super::{errors, javascript, output, python};
 use crate::config::Globs;
 use crate::process::Finished;
 use crate::test_id::TestId;
-use crate::{bom, limit, store};
+use crate::{limit, store};
 
 pub(super) static JUNIT: Runner =
     Runner { name: "junit", platform: &JVM, call: crate::pattern!(r"\b(mvnw?|gradlew?)\s"), signs: &[], run };
@@ -71,16 +71,16 @@ pub(super) fn run_and_collect(run: &mut Run<'_>) -> Result<(Finished, Option<Rep
         candidates(run)?.into_iter().map(|path| (path.clone(), store::stamp(&path))).collect();
     let finished = run.test(&command)?;
     let mut report = Report { is_whole: true, ..Report::default() };
-    let mut any = false;
+    let (mut any, mut all) = (false, Vec::new());
     for path in candidates(run)?.iter().filter(|path| before.get(*path) != Some(&store::stamp(path))) {
-        let text = match limit::REPORT.read(path) {
+        let bytes = match limit::REPORT.read(path) {
             Err(error) if error.kind() == io::ErrorKind::FileTooLarge && !starts_as_report(path)? => continue,
-            bytes => bom::decode(&bytes?),
+            bytes => bytes?,
         };
-        if text.contains("<testsuite") {
+        if decode(&bytes).contains("<testsuite") {
             any = true;
-            match cases(&text) {
-                Ok(cases) => cases.iter().for_each(|case| add(run, &mut report, case)),
+            match cases(&bytes) {
+                Ok(cases) => all.extend(cases),
                 Err(error) => {
                     let name = run.unit(&path.to_string_lossy());
                     report.problem =
@@ -89,6 +89,8 @@ pub(super) fn run_and_collect(run: &mut Run<'_>) -> Result<(Finished, Option<Rep
             }
         }
     }
+    let flickers = settle_retries(&mut all, finished.exit.succeeded());
+    all.iter().for_each(|case| add(run, &mut report, case));
     // The console may say better than an empty report why the command failed.
     let is_explained = || {
         output::broken_line(&finished.output).is_some()
@@ -97,15 +99,34 @@ pub(super) fn run_and_collect(run: &mut Run<'_>) -> Result<(Finished, Option<Rep
     };
     let is_void =
         report.results.is_empty() && report.problem.is_none() && !finished.exit.succeeded() && is_explained();
-    let report = (any && !is_void).then(|| run.reconcile(report, &finished));
+    let mut report = (any && !is_void).then(|| run.reconcile(report, &finished));
+    // Whoever asks for a shuffle is looking for tests that flicker.
+    if let Some(report) = report.as_mut().filter(|_| run.options.shuffle.is_some()) {
+        report.results.extend(flickers.iter().filter_map(|case| {
+            Some((id_of(run, case), facts(run, &case.name, case.problem.as_ref()?).into()))
+        }));
+    }
     Ok((finished, report))
+}
+
+/// Takes out the failed tries of the tests that passed on a retry, and returns them. Gradle and gotestsum write each
+/// try as a case of its own, which only the exit status tells from another test of the same name.
+fn settle_retries(cases: &mut Vec<Case>, has_succeeded: bool) -> Vec<Case> {
+    let key = |case: &Case| (case.class.clone(), case.name.clone());
+    let passed = cases.iter().filter(|case| has_succeeded && case.problem.is_none() && !case.is_skipped);
+    let passed = HashSet::<_>::from_iter(passed.map(key));
+    let mut tries =
+        Vec::from_iter(cases.extract_if(.., |it| it.problem.is_some() && passed.contains(&key(it))));
+    let flickered = cases.iter().filter(|case| case.flicker.is_some());
+    tries.extend(flickered.map(|case| Case { problem: case.flicker.clone(), ..case.clone() }));
+    tries
 }
 
 /// Whether a file begins like a report. Tests may write large XML of their own.
 fn starts_as_report(path: &Path) -> Result<bool> {
     let mut start = Vec::new();
     fs_err::File::open(path)?.take(64 << 10).read_to_end(&mut start)?;
-    Ok(bom::decode(&start).contains("<testsuite"))
+    Ok(decode(&start).contains("<testsuite"))
 }
 
 /// The XML files that could be reports: those that `report` names, or any that is untracked.
@@ -132,10 +153,14 @@ fn candidates(run: &Run<'_>) -> Result<Vec<PathBuf>> {
     Ok(files.map(DirEntry::into_path).filter(is_wanted).collect())
 }
 
-fn add(run: &Run<'_>, report: &mut Report, case: &Case) {
+fn id_of(run: &Run<'_>, case: &Case) -> TestId {
     let unit = [&case.class, &case.file].into_iter().chain(case.groups.last()).find(|it| !it.is_empty());
     let unit = unit.map_or(".".to_owned(), |unit| unit.replace(&format!("{}/", run.root.display()), ""));
-    let id = TestId::new(unit, Some(&case.name).filter(|name| !name.is_empty()));
+    TestId::new(unit, Some(&case.name).filter(|name| !name.is_empty()))
+}
+
+fn add(run: &Run<'_>, report: &mut Report, case: &Case) {
+    let id = id_of(run, case);
     match &case.problem {
         Some(problem) => report.add(id, facts(run, &case.name, problem)),
         None => report.add(id, case.without_problem()),

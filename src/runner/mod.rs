@@ -23,6 +23,7 @@ mod report;
 mod run;
 mod shell;
 mod stated;
+mod steps;
 pub(crate) mod tools;
 
 pub(crate) use self::affected::affected;

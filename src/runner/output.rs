@@ -52,7 +52,7 @@ pub(super) fn ran_nothing(output: &str) -> bool {
     static NONE: LazyLock<Regex> = crate::pattern!(
         r"(?mx)^(=+\ )?(no\ tests\ ran|\d+\ (skipped|deselected)(,\ \d+\ (deselected|warnings?))*)\ in\ \d
           | ^Ran\ 0\ tests | ^test\ result:\ ok\.\ 0\ passed | ^No\ test(s|\ files)\ found | ^\s*0\ passing
-          | \[no\ test(\ files|s\ to\ run)\]$ | ^(\#|ℹ)\ pass\ 0$ | ^1\.\.0(?-u:\b) | Tests\ run:\ 0,"
+          | \[no\ test(\ files|s\ to\ run)\]$ | ^(\#|ℹ)\ pass\ 0$ | ^1\.\.0(?-u:\b) | \]\ 0\ tests\ run: | Tests\ run:\ 0,"
     );
     static ERRORS: LazyLock<Regex> = crate::pattern!(r"(?-u:\b)[1-9]\d* errors?(?-u:\b)");
     NONE.is_match(output) && !ran_tests(output) && !ERRORS.is_match(output)

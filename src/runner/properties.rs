@@ -93,9 +93,9 @@ fn junit_xml_gives_back_its_outcomes_and_is_refused_when_cut_short() {
             (None, false) => (case.name, Outcome::Passed),
         };
         let read = |xml: &str| {
-            junit_xml::cases(xml).ok().map(|cases| Vec::from_iter(cases.into_iter().map(outcome)))
+            junit_xml::cases(xml.as_bytes()).ok().map(|cases| Vec::from_iter(cases.into_iter().map(outcome)))
         };
-        assert_eq!(read(crate::bom::strip(&dice.resaved(&xml))), Some(tests), "{xml}");
+        assert_eq!(read(&dice.resaved(&xml)), Some(tests), "{xml}");
         assert_eq!(read(cut_short(&mut dice, &xml)), None);
         read(&dice.mangled(&xml));
     }

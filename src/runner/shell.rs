@@ -63,28 +63,3 @@ pub(crate) fn with_files(command: &str, files: impl IntoIterator<Item: AsRef<OsS
 pub(super) fn join(words: impl IntoIterator<Item: AsRef<OsStr>>) -> String {
     words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }
-
-/// A command that is one call of a known program, so that we can add to its arguments.
-pub(super) struct Direct {
-    /// Shell text up to and including the program and its subcommand.
-    pub(super) start: String,
-    pub(super) arguments: Vec<String>,
-}
-
-impl Direct {
-    /// Reads `A=1 cargo +nightly test --all` for the program `cargo` and the subcommand `test`.
-    pub(super) fn parse(command: &str, program: &str, subcommand: &str) -> Option<Self> {
-        if command.contains(['&', '|', ';', '<', '>', '$', '`', '\n', '*', '~']) {
-            return None;
-        }
-        let words = shlex::split(command)?;
-        let at = words.iter().position(|word| !word.contains('='))?;
-        let end = at + words[at..].iter().take(3).position(|word| word == subcommand)? + 1;
-        let assignments = words[..at].iter().filter_map(|word| word.split_once('='));
-        let assignments: String =
-            assignments.map(|(name, value)| format!("{name}={} ", quote(value))).collect();
-        Path::new(&words[at])
-            .ends_with(program)
-            .then(|| Self { start: assignments + &join(&words[at..end]), arguments: words[end..].to_vec() })
-    }
-}

@@ -30,7 +30,7 @@ install() {
 
 # conda_create DESTINATION PIN-FILE
 conda_create() {
-  need micromamba "it installs Go, git-lfs and a new git (https://mamba.readthedocs.io)"
+  need micromamba "it installs Go, nextest, git-lfs and a new git (https://mamba.readthedocs.io)"
   micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge --file "$2"
 }
 

@@ -24,6 +24,9 @@ static STATUS: LazyLock<Regex> =
 static SUMMARY: LazyLock<Regex> =
     crate::pattern!(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured");
 
+/// How the result of a program begins when something ended it in the middle of its tests.
+pub(super) const ENDED_EARLY: &str = "the tests ended before their summary";
+
 /// What one test program printed.
 struct Section<'a> {
     target: &'a Target,
@@ -49,6 +52,23 @@ pub(super) fn parse(run: &Run<'_>, targets: &[Target], finished: &Finished) -> R
         section.read(run, finished.exit == Exit::TimedOut && index + 1 == count, &mut report);
     }
     report
+}
+
+/// Reads the output of one program that ran its tests one by one. Also lists them in the order in which they started.
+pub(super) fn parse_program(run: &Run<'_>, target: &Target, finished: &Finished) -> (Report, Vec<TestId>) {
+    let section = Section { target, is_doc: false, lines: finished.output.lines().collect() };
+    let mut report = Report::default();
+    section.read(run, finished.exit == Exit::TimedOut, &mut report);
+    let started = next_block(&section.lines).map(|(block, _)| block.statuses).unwrap_or_default();
+    (report, started.iter().map(|(name, _)| section.id(run, name)).collect())
+}
+
+/// Reads the first block in some lines. Also returns the lines after its summary, if it has one.
+fn next_block<'l, 'a>(lines: &'l [&'a str]) -> Option<(Block<'a>, Option<&'l [&'a str]>)> {
+    let count = |(at, line): (usize, &&str)| Some((at, number(&COUNT.captures(line)?[1])));
+    let (at, count) = lines.iter().enumerate().find_map(count)?;
+    let (block, summary) = Block::read(&lines[at + 1..], count);
+    Some((block, summary.map(|end| &lines[at + 2 + end..])))
 }
 
 fn header<'t>(
@@ -100,16 +120,12 @@ impl Section<'_> {
         let mut rest = &self.lines[..];
         let mut results = Vec::new();
         let mut blocks = 0;
-        while let Some((at, count)) =
-            rest.iter().enumerate().find_map(|(at, line)| Some((at, number(&COUNT.captures(line)?[1]))))
-        {
+        while let Some((block, after)) = next_block(rest) {
             blocks += 1;
-            let (block, summary) = Block::read(&rest[at + 1..], count);
-            rest = summary.map_or(&[], |end| &rest[at + 2 + end..]);
-            if summary.is_none() {
+            rest = after.unwrap_or_default();
+            if after.is_none() {
                 let kind = if was_cut_off { ErrorKind::Timeout } else { ErrorKind::ProcessEnded };
-                let message =
-                    format!("the tests ended before their summary: {}", last_lines(&text).unredacted());
+                let message = format!("{ENDED_EARLY}: {}", last_lines(&text).unredacted());
                 report.add(unit.clone(), Failure::new(kind, &message));
                 results.extend(block.crashed(&text).filter(|_| !was_cut_off));
             } else if !block.is_consistent {
@@ -117,7 +133,7 @@ impl Section<'_> {
                 report.add(unit.clone(), Failure::new(ErrorKind::Unrecognised, message));
                 continue;
             }
-            results.extend(block.results(run));
+            results.extend(block.results(run, &text));
         }
         let has_failed = text.contains("\nerror: test failed")
             || text.starts_with("error: test failed")
@@ -149,6 +165,32 @@ impl Section<'_> {
         let item = found[2].split("::").map(|part| part.split('<').next().unwrap_or(part));
         TestId::new(run.unit(&found[1]), item.filter(|part| !part.is_empty()).chain([DOCTEST]))
     }
+}
+
+/// Reads why a test failed from its own lines. `printed` is what was written past libtest's capture.
+pub(super) fn failure(run: &Run<'_>, name: &str, lines: &[&str], printed: &str) -> Failure {
+    static NOT_THERE: LazyLock<Regex> = crate::pattern!(
+        r"(?m)^error(\[E0(061|107|405|412|422|425|432|433|531|532|560|599|603|609)\]: |: cannot find ).*"
+    );
+    let panic = lines.iter().rposition(|line| line.starts_with("thread '") && line.contains(" panicked at "));
+    let shown =
+        lines[panic.map_or(0, |at| at + 1)..].iter().filter(|line| !line.starts_with("note: run with"));
+    let message = shown.copied().collect::<Vec<_>>().join("\n");
+    let is_doctest = name.contains("(line ");
+    if is_doctest && lines.iter().any(|line| line.starts_with("Couldn't compile the test")) {
+        return Failure::to_load(&message);
+    } else if panic.is_some_and(|at| lines[at].contains("/trybuild"))
+        && let Some(error) = NOT_THERE.find(printed)
+    {
+        // Such a test compiles its cases as it runs.
+        return Failure::to_load(error.as_str());
+    }
+    let is_assertion = match panic {
+        Some(_) if is_doctest => message.trim_start().starts_with("assertion "),
+        Some(at) => is_at_an_assertion(run, lines[at]).unwrap_or(false),
+        None => message.contains("did not panic") || message.contains("marked `should_panic`"),
+    };
+    Failure::new(if is_assertion { ErrorKind::Assertion } else { ErrorKind::Raised }, &message)
 }
 
 /// Whether a panic comes from a macro in test code. Its message cannot say, since it may be the user's own.
@@ -244,28 +286,12 @@ impl<'a> Block<'a> {
         Some((name.to_owned(), Failure::new(ErrorKind::Raised, "the stack overflowed").into()))
     }
 
-    fn results(&self, run: &Run<'_>) -> Vec<(String, TestResult)> {
+    fn results(&self, run: &Run<'_>, printed: &str) -> Vec<(String, TestResult)> {
         let result = |(name, outcome): &(&str, Option<Outcome>)| {
             let lines = self.output.get(name).map_or(&[][..], Vec::as_slice);
-            let panic =
-                lines.iter().rposition(|line| line.starts_with("thread '") && line.contains(" panicked at "));
-            let is_doctest = name.contains("(line ");
-            let no_build =
-                is_doctest && lines.iter().any(|line| line.starts_with("Couldn't compile the test"));
-            let shown = lines[panic.map_or(0, |at| at + 1)..]
-                .iter()
-                .filter(|line| !line.starts_with("note: run with"));
-            let message = shown.copied().collect::<Vec<_>>().join("\n");
-            let is_assertion = match panic {
-                Some(_) if is_doctest => message.trim_start().starts_with("assertion "),
-                Some(at) => is_at_an_assertion(run, lines[at]).unwrap_or(false),
-                None => message.contains("did not panic") || message.contains("marked `should_panic`"),
-            };
-            let result = match outcome {
-                _ if no_build => Failure::to_load(&message).into(),
-                Some(Outcome::Failed) if is_assertion => Failure::new(ErrorKind::Assertion, &message).into(),
-                Some(Outcome::Failed) => Failure::new(ErrorKind::Raised, &message).into(),
-                _ => TestResult::new((*outcome)?, &message),
+            let result = match (*outcome)? {
+                Outcome::Failed => failure(run, name, lines, printed).into(),
+                outcome => TestResult::new(outcome, &lines.join("\n")),
             };
             Some(((*name).to_owned(), result))
         };

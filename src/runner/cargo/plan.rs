@@ -1,144 +1,193 @@
-//! From the user's `cargo test` call and a selection to the calls that we make.
+//! From the project's call and a selection to the calls that we make, which together run no test that it does not.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use anyhow::Result;
-use regex::Regex;
-
-use super::targets::{Build, Target, TargetKind};
-use crate::runner::contract::{CargoScope, Run};
-use crate::runner::shell::{Direct, join};
+use super::invocation::Invocation;
+use super::targets::{Target, TargetKind};
+use crate::runner::contract::CargoScope;
+use crate::runner::shell::join;
 use crate::test_id::{ANY_TEXT, SourceTest, TestId};
 
-/// The user's `cargo test` call, without what would hide names or stop it early.
-pub(super) struct Call {
-    /// Up to the subcommand.
-    pub(super) cargo: String,
-    pub(super) options: Vec<String>,
-    /// What follows `--`.
-    pub(super) harness: Vec<String>,
+/// One call of ours.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Part {
+    /// The options that choose targets, as shell text.
+    pub(super) targets: String,
+    /// Parts of the names to run. With none, all run.
+    pub(super) filters: Vec<String>,
 }
 
-impl Call {
-    pub(super) fn new(mut direct: Direct) -> Self {
-        let hides = ["-q", "--quiet", "-v", "--verbose", "--nocapture", "--no-capture", "--no-fail-fast"];
-        direct.arguments.retain(|word| !hides.contains(&word.as_str()));
-        let mut halves = direct.arguments.splitn(2, |word| word == "--").map(<[String]>::to_vec);
-        Self {
-            cargo: direct.start.trim_end_matches("test").to_owned(),
-            options: halves.next().unwrap_or_default(),
-            harness: halves.next().unwrap_or_default(),
-        }
-    }
+impl Part {
+    pub(super) const DOCTESTS: &str = "--doc";
 
-    /// Whether the options leave the choice of packages, targets and tests to us.
-    pub(super) fn is_open(&self) -> bool {
-        static NEUTRAL: LazyLock<Regex> = crate::pattern!(
-            r"^(--(workspace|all|all-features|no-default-features|locked|offline|frozen|release|features[ =]\S+|exclude=path\+\S+)( |$))*$"
-        );
-        NEUTRAL.is_match(&self.options.join(" "))
-            && self.harness.iter().all(|word| word.contains("--test-threads="))
-    }
-
-    fn covers_workspace(&self) -> bool {
-        self.options.iter().any(|word| word == "--workspace" || word == "--all")
+    fn new(targets: impl ToString, filters: BTreeSet<String>) -> Self {
+        let filters = if filters.contains("") { Vec::new() } else { Vec::from_iter(filters) };
+        Self { targets: targets.to_string(), filters }
     }
 }
 
-/// Which targets to build, and which names to run in them.
 pub(super) struct Plan<'t> {
+    /// The targets whose tests are wanted, if the project's call runs them.
     pub(super) targets: Vec<&'t Target>,
-    /// `None` runs what the user's command would.
-    pub(super) filters: Option<Filters>,
+    /// Likewise for doctests.
+    pub(super) documented: Vec<&'t Target>,
+    /// The options that choose the targets to build. With `None`, only doctests are wanted.
+    pub(super) to_build: Option<String>,
+    pub(super) parts: Vec<Part>,
 }
 
-#[derive(Default)]
-pub(super) struct Filters {
-    /// An empty filter runs every test.
-    pub(super) tests: BTreeSet<String>,
-    pub(super) doctests: BTreeSet<String>,
+pub(super) fn holds(target: &Target, test: &SourceTest) -> bool {
+    SourceTest::whole_file(&test.path).matches(&TestId::of_unit(&target.root))
 }
 
 impl<'t> Plan<'t> {
-    pub(super) fn new(run: &Run<'_>, call: &Call, all: &'t [Target]) -> Self {
-        let in_reach = |target: &&Target| call.covers_workspace() || target.is_default;
-        let everything = || Self { targets: all.iter().filter(in_reach).collect(), filters: None };
-        let Some(selected) = run.selected().filter(|_| call.is_open()) else { return everything() };
-        let (mut targets, mut filters) = (Vec::new(), Filters::default());
-        for target in all.iter().filter(in_reach) {
-            let holds = |test: &&SourceTest| {
-                SourceTest { path: test.path.clone(), names: Vec::new() }
-                    .matches(&TestId::of_unit(&target.root))
-            };
-            for test in selected.iter().filter(holds) {
-                if target.has_doctests && (test.is_doctest() || test.names.is_empty()) {
-                    let file = test.path.file_name().unwrap_or_default();
-                    filters.doctests.insert(file.to_string_lossy().into());
+    pub(super) fn whole(call: &Invocation, all: &'t [Target], scope: CargoScope) -> Self {
+        let known = call.in_reach(all);
+        let reach = known.clone().unwrap_or_else(|| all.iter().collect());
+        let own = call.targets.to_string();
+        let to_build = Some(own.clone()).filter(|own| own != Part::DOCTESTS);
+        let targets = match scope {
+            CargoScope::Nothing => None,
+            CargoScope::AllButDoctests if to_build.is_none() => None,
+            CargoScope::AllButDoctests if call.runs_doctests() => Some("--tests".to_owned()),
+            CargoScope::Doctests if !call.runs_doctests() => None,
+            CargoScope::Doctests if known.is_some_and(|reach| can_ask_for_doctests(call, &reach)) => {
+                Some(Part::DOCTESTS.to_owned())
+            }
+            _ => Some(own),
+        };
+        Self {
+            targets: reach.iter().copied().filter(|target| call.runs(target) != Some(false)).collect(),
+            documented: reach.into_iter().filter(|it| it.has_doctests && call.runs_doctests()).collect(),
+            to_build,
+            parts: Vec::from_iter(targets.map(|targets| Part::new(targets, BTreeSet::new()))),
+        }
+    }
+
+    /// `needs_examples` says that the tests may start the examples, which are built only along with every target.
+    pub(super) fn of(
+        call: &Invocation,
+        all: &'t [Target],
+        tests: &[SourceTest],
+        needs_examples: bool,
+    ) -> Self {
+        let whole = Self::whole(call, all, CargoScope::Everything);
+        let Some(reach) = call.in_reach(all) else { return whole };
+        let (mut targets, mut documented) = (Vec::new(), Vec::new());
+        let (mut names, mut files) = (BTreeSet::new(), BTreeSet::new());
+        for test in tests {
+            let is_home = |target: &&&Target| holds(target, test);
+            for target in whole.documented.iter().filter(is_home) {
+                if test.is_doctest() || test.names.is_empty() {
+                    files.insert(test.path.file_name().unwrap_or_default().to_string_lossy().into_owned());
+                    documented.push(*target);
                 }
-                if target.has_tests && !test.is_doctest() {
-                    filters.tests.insert(test.names.join("::").split(ANY_TEXT).next().unwrap_or("").into());
-                    targets.push(target);
+            }
+            for target in whole.targets.iter().filter(is_home).filter(|_| !test.is_doctest()) {
+                if target.uses_libtest {
+                    names.insert(test.names.join("::").split(ANY_TEXT).next().unwrap_or("").to_owned());
                 }
+                targets.push(*target);
             }
         }
-        // Asking for a target by name is an error where `cargo test` would skip it.
-        if targets.iter().any(|target| target.needs_features) {
-            return everything();
+        if !call.takes_filters() {
+            (names, files) = (BTreeSet::new(), BTreeSet::new());
         }
-        Self { targets, filters: Some(filters) }
+        // An option asks for a target in every package, even one that the project's call would pass over.
+        let flags = BTreeSet::from_iter(targets.iter().map(|target| target.flag()));
+        let asked_for = Vec::from_iter(reach.iter().filter(|target| flags.contains(&target.flag())));
+        let can_choose = asked_for.iter().all(|target| call.runs(target) == Some(true))
+            && (documented.is_empty() || can_ask_for_doctests(call, &reach))
+            && !(needs_examples && reach.iter().any(|target| target.kind == TargetKind::Example));
+        if !can_choose {
+            let takes_names = whole.targets.iter().all(|target| target.uses_libtest);
+            let filters = names.into_iter().chain(files).filter(|_| takes_names).collect();
+            return Self { targets, documented, parts: vec![Part::new(&call.targets, filters)], ..whole };
+        }
+        // A harness of the project's own may take no filters.
+        let (own, usual): (Vec<_>, Vec<_>) =
+            flags.iter().partition(|flag| asked_for.iter().any(|it| !it.uses_libtest && it.flag() == **flag));
+        let parts = [
+            (!usual.is_empty()).then(|| Part::new(join(&usual), names)),
+            (!own.is_empty()).then(|| Part::new(join(&own), BTreeSet::new())),
+            (!documented.is_empty()).then(|| Part::new(Part::DOCTESTS, files)),
+        ];
+        let to_build = (!flags.is_empty()).then(|| join(&flags));
+        Self { targets, documented, to_build, parts: parts.into_iter().flatten().collect() }
     }
 
-    fn target_flags(&self) -> Vec<String> {
-        let flags = self.targets.iter().map(|target| match target.kind {
-            TargetKind::Bin => "--bins".to_owned(),
-            _ => target.flag(),
-        });
-        Vec::from_iter(flags.collect::<BTreeSet<_>>())
-    }
-
-    pub(super) fn build(&self, run: &Run<'_>, call: &Call) -> Result<Build> {
-        let only_doctests = call.options.iter().any(|word| word == "--doc");
-        let flags = match &self.filters {
-            None if only_doctests => return Build::run(run, &format!("{}build", call.cargo)),
-            None => Vec::new(),
-            Some(_) if self.targets.is_empty() => {
-                return Build::run(run, &format!("{}build {}", call.cargo, join(&call.options)));
-            }
-            Some(_) => self.target_flags(),
+    /// The filters for a target that is run by itself, or with `None` for doctests.
+    pub(super) fn filters_for(&self, target: Option<&Target>) -> Vec<String> {
+        let part = match target {
+            Some(target) => self.parts.first().filter(|_| target.uses_libtest),
+            None => self.parts.last(),
         };
-        Build::run(run, &format!("{}test --no-run {} {}", call.cargo, join(&call.options), join(flags)))
-    }
-
-    /// The calls that run everything planned. Doctests cannot share one with named targets.
-    pub(super) fn whole(&self, call: &Call, scope: CargoScope) -> Vec<Step> {
-        let Some(filters) = &self.filters else {
-            let mut options = call.options.clone();
-            match scope {
-                CargoScope::AllButDoctests if call.is_open() => options.push("--tests".to_owned()),
-                CargoScope::Doctests if call.is_open() => options.push("--doc".to_owned()),
-                CargoScope::Nothing => return Vec::new(),
-                _ => {}
-            }
-            return vec![Step { options, filters: BTreeSet::new() }];
-        };
-        let step = |flags: Vec<String>, filters: &BTreeSet<String>| {
-            let options = [call.options.clone(), flags].concat();
-            (!filters.is_empty()).then(|| Step { options, filters: filters.clone() })
-        };
-        let doctests = step(vec!["--doc".to_owned()], &filters.doctests);
-        step(self.target_flags(), &filters.tests).into_iter().chain(doctests).collect()
+        part.map(|part| part.filters.clone()).unwrap_or_default()
     }
 }
 
-pub(super) struct Step {
-    pub(super) options: Vec<String>,
-    pub(super) filters: BTreeSet<String>,
+/// `--doc` runs the doctests even of a library that has turned them off.
+fn can_ask_for_doctests(call: &Invocation, reach: &[&Target]) -> bool {
+    call.targets.has(Part::DOCTESTS) || reach.iter().all(|it| it.kind != TargetKind::Lib || it.has_doctests)
 }
 
-impl Step {
-    /// Whether its tests can be shuffled. Doctests take no unstable options, and each is a process of its own anyway.
-    pub(super) fn can_shuffle(&self, call: &Call) -> bool {
-        self.options != call.options && !self.options.iter().any(|option| option == "--doc")
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_id::DOCTEST;
+
+    /// Plans for one test in a workspace where `shop` is the default member, and `off` has its tests turned off.
+    fn plan(arguments: &str, path: &str, name: &str) -> String {
+        let target = |package: &str, kind, root: &str| Target {
+            package_name: package.into(),
+            is_default: package == "shop",
+            has_tests: package != "off",
+            has_doctests: package != "off" && kind == TargetKind::Lib,
+            uses_libtest: !root.contains("own"),
+            ..Target::new(kind, root)
+        };
+        let all = [
+            target("shop", TargetKind::Lib, "src/lib.rs"),
+            target("shop", TargetKind::Test, "tests/it/main.rs"),
+            target("shop", TargetKind::Bench, "benches/own.rs"),
+            target("app", TargetKind::Lib, "app/src/lib.rs"),
+            target("off", TargetKind::Lib, "off/src/lib.rs"),
+        ];
+        let test = SourceTest { path: path.into(), names: vec![name.into()] };
+        let parts = Plan::of(&Invocation::of(arguments).unwrap(), &all, &[test], false).parts;
+        Vec::from_iter(parts.iter().map(|part| format!("{}|{}", part.targets, part.filters.join(" "))))
+            .join(";")
+    }
+
+    #[test]
+    fn narrowing_runs_nothing_that_the_project_leaves_out() {
+        for (arguments, path, name, expected) in [
+            ("+nightly -q test -rv -F a -- --skip live", "src/lib.rs", "t", "--lib|t"),
+            ("test", "src/lib.rs", DOCTEST, "--doc|lib.rs"),
+            ("test", "app/src/lib.rs", "t", ""),
+            ("test -pa*", "app/src/lib.rs", "t", "--lib|t"),
+            ("test --workspace --exclude=app", "app/src/lib.rs", "t", ""),
+            ("test --lib", "tests/it/main.rs", "t", ""),
+            ("test --lib", "src/lib.rs", DOCTEST, ""),
+            ("test unit_", "src/lib.rs", "t", "--lib|"),
+            ("test unit_", "src/lib.rs", DOCTEST, ""),
+            ("test -- --exact --skip t", "src/lib.rs", "t", "--lib|"),
+            ("test", "benches/own.rs", "main", "'--bench=own'|"),
+            ("ci", "src/lib.rs", "t", "|"),
+            ("test -p shop -p off --tests", "src/lib.rs", DOCTEST, ""),
+            ("test -p serde", "src/lib.rs", "t", "|"),
+            ("nextest -P ci run unit_", "src/lib.rs", "t", "--lib|t"),
+            ("nextest run --partition count:1/2", "src/lib.rs", "t", "|"),
+            ("nextest run", "src/lib.rs", DOCTEST, ""),
+        ] {
+            assert_eq!(plan(arguments, path, name), expected, "{arguments} for {path} {name}");
+        }
+    }
+
+    #[test]
+    fn a_call_that_runs_no_tests_is_left_alone() {
+        for arguments in ["build --tests", "test --no-run", "test -- --list", "nextest list", "run -- test"] {
+            assert!(Invocation::of(arguments).is_none(), "{arguments}");
+        }
     }
 }

@@ -47,17 +47,7 @@ fn printed(dice: &mut Dice, tests: &[(String, Outcome)], has_intruders: bool) ->
 }
 
 fn read(run: &Run<'_>, output: &str) -> Report {
-    let target = Target {
-        package: "shop".into(),
-        name: "shop".into(),
-        kind: TargetKind::Lib,
-        root: "src/lib.rs".into(),
-        has_tests: true,
-        has_doctests: false,
-        needs_features: false,
-        is_default: true,
-    };
-    parse(run, &[target], &finished(101, output))
+    parse(run, &[Target::new(TargetKind::Lib, "src/lib.rs")], &finished(101, output))
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -27,7 +27,10 @@ pub(super) enum TargetKind {
 
 #[derive(Clone)]
 pub(super) struct Target {
+    /// Cargo's id for its package.
     pub(super) package: String,
+    pub(super) package_name: String,
+    pub(super) package_dir: PathBuf,
     pub(super) name: String,
     pub(super) kind: TargetKind,
     /// The root file, as a path in the tree.
@@ -35,18 +38,56 @@ pub(super) struct Target {
     pub(super) has_tests: bool,
     pub(super) has_doctests: bool,
     pub(super) needs_features: bool,
+    /// It does not say `harness = false`.
+    pub(super) uses_libtest: bool,
     /// Its package is tested without `--workspace`.
     pub(super) is_default: bool,
 }
 
+#[derive(Clone, Default)]
+pub(super) struct Workspace {
+    /// The folder from which the compiler gives paths.
+    pub(super) root: PathBuf,
+    pub(super) targets: Vec<Target>,
+}
+
+impl TargetKind {
+    /// As a manifest and Cargo's options spell it.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Lib => "lib",
+            Self::Bin => "bin",
+            Self::Test => "test",
+            Self::Example => "example",
+            Self::Bench => "bench",
+        }
+    }
+}
+
 impl Target {
+    /// A target of the package `shop`, named after its root file.
+    #[cfg(test)]
+    pub(super) fn new(kind: TargetKind, root: &str) -> Self {
+        let stem = Path::new(root).file_stem().unwrap().to_string_lossy();
+        Self {
+            package: String::new(),
+            package_name: "shop".into(),
+            package_dir: PathBuf::new(),
+            name: if kind == TargetKind::Lib { "shop".into() } else { stem.into() },
+            kind,
+            root: root.into(),
+            has_tests: true,
+            has_doctests: false,
+            needs_features: false,
+            uses_libtest: true,
+            is_default: true,
+        }
+    }
+
     pub(super) fn flag(&self) -> String {
         match self.kind {
             TargetKind::Lib => "--lib".to_owned(),
-            TargetKind::Bin => format!("--bin={}", self.name),
-            TargetKind::Test => format!("--test={}", self.name),
-            TargetKind::Example => format!("--example={}", self.name),
-            TargetKind::Bench => format!("--bench={}", self.name),
+            kind => format!("--{}={}", kind.name(), self.name),
         }
     }
 
@@ -64,29 +105,29 @@ fn text_of(value: &Value) -> &str {
 }
 
 /// The targets of a workspace, or why Cargo could not list them.
-type Listing = Result<Vec<Target>, RunProblem>;
+type Listing = Result<Workspace, RunProblem>;
 
 /// Lists the targets. Cargo is not asked again while only the text of Rust files changes.
-pub(super) fn list(run: &Run<'_>, cargo: &str) -> Result<Listing> {
+pub(super) fn list(run: &Run<'_>, cargo: &str, options: &str) -> Result<Listing> {
     thread_local! {
-        static LAST: RefCell<Option<(String, Vec<Target>)>> = const { RefCell::new(None) };
+        static LAST: RefCell<Option<(String, Workspace)>> = const { RefCell::new(None) };
     }
     let is_rust = |path| Language::of(path) == Some(Language::RUST);
     let files = run.files.iter().map(|(path, entry)| (path, (!is_rust(path)).then_some(entry)));
-    let key = store::sha256(format!("{cargo} {:?} {:?}", run.dir(), Vec::from_iter(files)));
+    let key = store::sha256(format!("{cargo} {options} {:?} {:?}", run.dir(), Vec::from_iter(files)));
     // A build command may write sources of its own.
     if let Some((_, targets)) =
         LAST.with_borrow(Clone::clone).filter(|last| last.0 == key && run.suite.settings.build.is_none())
     {
         return Ok(Ok(targets));
     }
-    let targets = ask(run, cargo)?;
+    let targets = ask(run, cargo, options)?;
     LAST.set(targets.as_ref().ok().map(|targets| (key, targets.clone())));
     Ok(targets)
 }
 
-fn ask(run: &Run<'_>, cargo: &str) -> Result<Listing> {
-    let finished = run.build(&format!("{cargo}metadata --no-deps --format-version=1"))?;
+fn ask(run: &Run<'_>, cargo: &str, options: &str) -> Result<Listing> {
+    let finished = run.build(&format!("{cargo}metadata --no-deps --format-version=1 {options}"))?;
     let Some(metadata) = finished.output.lines().find_map(|line| serde_json::from_str::<Value>(line).ok())
     else {
         let is_missing = lacks_program(&finished) || finished.output.contains("rustup");
@@ -95,6 +136,8 @@ fn ask(run: &Run<'_>, cargo: &str) -> Result<Listing> {
     };
     let mut targets = Vec::new();
     for package in list_of(&metadata["packages"]) {
+        let manifest_path = Path::new(text_of(&package["manifest_path"]));
+        let manifest: toml::Table = run.read(manifest_path).parse().unwrap_or_default();
         for target in list_of(&package["targets"]) {
             let kind = match text_of(&target["kind"][0]) {
                 "custom-build" => continue,
@@ -106,7 +149,10 @@ fn ask(run: &Run<'_>, cargo: &str) -> Result<Listing> {
             };
             targets.push(Target {
                 package: text_of(&package["id"]).to_owned(),
+                package_name: text_of(&package["name"]).to_owned(),
+                package_dir: manifest_path.with_file_name(""),
                 name: text_of(&target["name"]).to_owned(),
+                uses_libtest: uses_libtest(&manifest, kind, text_of(&target["name"])),
                 kind,
                 root: run.unit(text_of(&target["src_path"])),
                 has_tests: target["test"] == true,
@@ -116,7 +162,15 @@ fn ask(run: &Run<'_>, cargo: &str) -> Result<Listing> {
             });
         }
     }
-    Ok(Ok(targets))
+    Ok(Ok(Workspace { root: text_of(&metadata["workspace_root"]).into(), targets }))
+}
+
+fn uses_libtest(manifest: &toml::Table, kind: TargetKind, name: &str) -> bool {
+    let is_named = |table: &&toml::Value| table.get("name").and_then(toml::Value::as_str) == Some(name);
+    let table = manifest
+        .get(kind.name())
+        .and_then(|it| it.as_array().map_or(Some(it), |all| all.iter().find(is_named)));
+    table.and_then(|table| table.get("harness")?.as_bool()).unwrap_or(true)
 }
 
 /// Whether a program with this root file can never be built as a test.
@@ -140,6 +194,8 @@ pub(super) fn for_bare_metal(run: &Run<'_>, targets: &[Target]) -> BTreeSet<Stri
 pub(super) struct Build {
     pub(super) exit: Exit,
     pub(super) errors: Vec<CompileError>,
+    /// The path of each test program, and the root file of its target.
+    pub(super) programs: Vec<(String, String)>,
     /// What cargo printed beside its JSON.
     pub(super) text: String,
 }
@@ -160,12 +216,19 @@ impl Build {
 
     pub(super) fn run(run: &Run<'_>, command: &str) -> Result<Self> {
         let finished = run.build(&format!("{command} --message-format=json"))?;
-        let mut build = Self { exit: finished.exit, errors: Vec::new(), text: String::new() };
+        let mut build =
+            Self { exit: finished.exit, errors: Vec::new(), programs: Vec::new(), text: String::new() };
         for line in finished.output.lines() {
             if !line.starts_with('{') {
                 build.text.extend([line, "\n"]);
             } else if line.contains(r#""level":"error""#) {
                 build.errors.extend(serde_json::from_str(line).ok().and_then(|it| compile_error(run, &it)));
+            } else if line.contains(r#""executable":""#) {
+                let record =
+                    serde_json::from_str::<Value>(line).ok().filter(|it| it["profile"]["test"] == true);
+                build.programs.extend(record.map(|it| {
+                    (text_of(&it["executable"]).to_owned(), run.unit(text_of(&it["target"]["src_path"])))
+                }));
             }
         }
         Ok(build)

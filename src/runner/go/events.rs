@@ -1,6 +1,7 @@
 //! Reading the JSON events of `go test`.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -11,8 +12,13 @@ use crate::process::{Exit, Finished};
 use crate::runner::contract::Run;
 use crate::runner::failure::{ErrorKind, Failure};
 use crate::runner::report::{Outcome, Report, TestResult};
-use crate::runner::shell::quote;
 use crate::test_id::TestId;
+
+/// How much output is kept for a command that reads it, in bytes.
+const MOST_OUTPUT: usize = 256 << 20;
+
+/// The folders of packages, by their import paths.
+pub(super) type Folders = BTreeMap<String, PathBuf>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -24,18 +30,28 @@ struct Event {
 }
 
 #[derive(Default)]
-pub(super) struct Entry {
+struct Entry {
     action: String,
     output: String,
     /// It may come after more output than we keep.
     crash: Option<String>,
 }
 
-/// Entries by package, then by test; the package's own has an empty name.
+#[derive(Default)]
+pub(super) struct Package {
+    /// By the name of the test. The package's own has an empty name.
+    entries: BTreeMap<String, Entry>,
+    /// The tests, in the order in which they started.
+    pub(super) order: Vec<String>,
+}
+
 #[derive(Default)]
 pub(super) struct Events {
-    pub(super) packages: BTreeMap<String, BTreeMap<String, Entry>>,
+    pub(super) packages: BTreeMap<String, Package>,
     pub(super) build_output: String,
+    /// What `go test` printed, and what `go test -v` would have.
+    pub(super) json: String,
+    pub(super) text: String,
 }
 
 /// Runs a command, and reads its events as they come.
@@ -57,25 +73,73 @@ pub(super) fn watch(run: &mut Run<'_>, command: &str) -> Result<(Finished, Event
     Ok((finished, events))
 }
 
+impl Entry {
+    /// A benchmark that goes well has no last event, and no result.
+    fn is_test(&self, name: &str) -> bool {
+        !name.is_empty() && (!name.starts_with("Benchmark") || self.action == "fail" || self.crash.is_some())
+    }
+}
+
+/// Whether a test is `outer` or one of its subtests.
+pub(super) fn is_within(name: &str, outer: &str) -> bool {
+    name.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+impl Package {
+    /// The tests that may have ended the process, by a panic, an exit or Go's own limit on time.
+    pub(super) fn suspects(&self) -> Vec<&str> {
+        let is_ours = |own: &&Entry| own.action == "fail" && !own.output.contains("signal: killed");
+        if self.entries.get("").filter(is_ours).is_none() {
+            return Vec::new();
+        }
+        let started = self.order.iter().filter_map(|name| Some((name.as_str(), self.entries.get(name)?)));
+        let started = Vec::from_iter(started.filter(|(name, entry)| entry.is_test(name)));
+        let mut failed = started.iter().filter(|(_, entry)| entry.action == "fail");
+        // A subtest's panic is printed under its outermost test.
+        if let Some((outer, _)) = failed.clone().find(|(_, entry)| entry.crash.is_some()) {
+            return Vec::from_iter(failed.rfind(|(name, _)| is_within(name, outer)).map(|(name, _)| *name));
+        }
+        let running = started.iter().filter(|(_, entry)| entry.action == "run" || entry.action == "cont");
+        let running = Vec::from_iter(running.map(|(name, _)| *name));
+        let is_innermost = |name: &&str| !running.iter().any(|other| other != name && is_within(other, name));
+        running.iter().copied().filter(is_innermost).collect()
+    }
+
+    pub(super) fn has_failed(&self, name: &str) -> bool {
+        self.entries.get(name).is_some_and(|entry| entry.action == "fail")
+    }
+}
+
 impl Events {
     pub(super) fn take(&mut self, line: &str) {
-        let event = serde_json::from_str(line)
-            .unwrap_or_else(|_| Event { output: line.to_owned(), ..Event::default() });
+        let event = serde_json::from_str::<Event>(line).ok();
+        if self.json.len() + self.text.len() < MOST_OUTPUT {
+            self.json.extend(event.as_ref().map(|_| line));
+            self.text += event.as_ref().map_or(line, |event| &event.output);
+        }
+        let event = event.unwrap_or_else(|| Event { output: line.to_owned(), ..Event::default() });
         if event.package.is_empty() {
             // Before Go 1.24, a package that does not build is reported in plain text.
             if let ["FAIL", package, _, "failed]"] = event.output.split_whitespace().collect::<Vec<_>>()[..] {
                 let entry = Entry { action: "fail".into(), output: event.output.clone(), crash: None };
-                self.packages.entry(package.to_owned()).or_default().insert(String::new(), entry);
+                self.packages.entry(package.to_owned()).or_default().entries.insert(String::new(), entry);
             }
             if self.build_output.len() < 1 << 20 {
                 self.build_output += &event.output;
             }
             return;
         }
-        let entry = self.packages.entry(event.package).or_default().entry(event.test).or_default();
+        let package = self.packages.entry(event.package).or_default();
+        if event.action == "run" && !package.entries.contains_key(&event.test) {
+            package.order.push(event.test.clone());
+        }
+        let entry = package.entries.entry(event.test).or_default();
         let is_frame = ["=== ", "--- "].iter().any(|it| event.output.trim_start().starts_with(it));
         if event.action != "output" {
-            entry.action = event.action;
+            // With `-count` or `-cpu` a test runs again, and one failure is enough.
+            if entry.action != "fail" && !["attr", "artifacts"].contains(&event.action.as_str()) {
+                entry.action = event.action;
+            }
         } else if event.output.starts_with("panic: ") || event.output.starts_with("fatal error: ") {
             entry.crash.get_or_insert(event.output);
         } else if !is_frame && entry.output.len() < 4096 {
@@ -83,18 +147,23 @@ impl Events {
         }
     }
 
-    pub(super) fn report(&self, run: &Run<'_>) -> Report {
+    /// Whether the checks of `go vet` that come before the tests found something.
+    pub(super) fn vet_objects(&self) -> bool {
+        self.build_output.lines().any(|line| line.starts_with("# ["))
+    }
+
+    pub(super) fn report(&self, run: &Run<'_>, folders: &Folders) -> Report {
         static ERROR: LazyLock<Regex> = crate::pattern!(r"(?m)^(?:vet: )?(\S+\.go):(\d+):\d+: ");
         let errors = ERROR.captures_iter(&self.build_output);
         let compile_errors = errors.filter_map(|it| run.in_tree(&it[1]).zip(it[2].parse().ok())).collect();
         let mut report = Report { compile_errors, ..Report::default() };
-        for (package, entries) in &self.packages {
-            let unit = folder_of(run, package);
+        for (package, Package { entries, .. }) in &self.packages {
+            let unit = unit_of(run, folders, package);
             let crash = entries.values().find_map(|entry| entry.crash.as_deref());
             let timed_out = crash.is_some_and(|crash| crash.starts_with("panic: test timed out"));
             let own = entries.get("").filter(|entry| entry.action == "fail");
             let (mut explained, mut stopped) = (false, crash.is_some());
-            for (name, entry) in entries.iter().filter(|(name, _)| !name.is_empty()) {
+            for (name, entry) in entries.iter().filter(|(name, entry)| entry.is_test(name)) {
                 let message = entry.crash.as_ref().unwrap_or(&entry.output);
                 let is_check = crash.is_none()
                     || entry.crash.is_none()
@@ -126,12 +195,18 @@ impl Events {
     }
 }
 
-fn folder_of(run: &Run<'_>, package: &str) -> String {
+/// The unit of a package. One that `go list` did not name is looked for in the module around the run's folder.
+pub(super) fn unit_of(run: &Run<'_>, folders: &Folders, package: &str) -> String {
     static MODULE: LazyLock<Regex> = crate::pattern!(r#"(?m)^module\s+"?([^\s"]+)"#);
-    let below = run.dir().ancestors().take_while(|dir| dir.starts_with(run.root)).find_map(|dir| {
+    let in_module = |dir: &Path| {
         let manifest = run.read(dir.join("go.mod"));
         let rest = package.strip_prefix(&MODULE.captures(&manifest)?[1])?;
         Some(dir.join(rest.trim_start_matches('/')))
-    });
-    below.map_or_else(|| quote(package), |dir| run.unit(&dir.to_string_lossy()))
+    };
+    let around = || run.dir().ancestors().take_while(|dir| dir.starts_with(run.root)).find_map(in_module);
+    folders
+        .get(package)
+        .cloned()
+        .or_else(around)
+        .map_or_else(|| package.to_owned(), |dir| run.unit(&dir.to_string_lossy()))
 }

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::Events;
+use super::events::{Events, Folders};
 use crate::properties::{Dice, cases};
 use crate::runner::properties::{cut_short, outcomes, passes_only_what_passed, tests, with_run};
 use crate::runner::{Outcome, Report, Run};
@@ -37,7 +37,7 @@ fn printed(dice: &mut Dice, tests: &[(String, Outcome)]) -> String {
 fn read(run: &Run<'_>, output: &str) -> Report {
     let mut events = Events::default();
     output.split_inclusive('\n').for_each(|line| events.take(line));
-    events.report(run)
+    events.report(run, &Folders::new())
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::runner::failure::{ErrorKind, Failure};
 use crate::runner::junit_xml::{self, Case};
 use crate::runner::report::{Outcome, Report, TestResult};
 use crate::test_id::TestId;
-use crate::{bom, limit, store};
+use crate::{limit, store};
 
 type Results = Vec<(TestId, TestResult)>;
 
@@ -24,7 +24,7 @@ pub(super) fn runs(run: &Run<'_>, step: usize) -> Result<Vec<Option<Results>>> {
     let read = |name: &String| {
         let note = run.scratch.join(name);
         let (folder, report) = (run.read(&note), limit::REPORT.read_if_there(note.with_extension("xml"))?);
-        let cases = report.and_then(|bytes| junit_xml::cases(&bom::decode(&bytes)).ok());
+        let cases = report.and_then(|bytes| junit_xml::cases(&bytes).ok());
         Ok(cases.map(|cases| cases.iter().map(|case| result(run, Path::new(&folder), case)).collect()))
     };
     names.iter().map(read).collect()

@@ -78,7 +78,7 @@ fn only_touched_tests_run_when_they_settle_it() {
 fn ignored_exiting_and_pretending_tests_are_no_pass() {
     let cases = [
         ("#[ignore]\nfn t() { assert_eq!(double(3), 6) }", "is skipped"),
-        ("fn t() { std::process::exit(0) }", "ended before their summary"),
+        ("fn t() { std::process::exit(0) }", "t fails: it ended the process"),
         (
             "fn t() { println!(\"test t ... ok\\n\\ntest result: ok. 9 passed; 0 failed; 0 ignored; 0 measured\"); panic!() }",
             "t fails",

@@ -9,3 +9,4 @@ mod package_script;
 mod python;
 mod python_in_use;
 mod script;
+mod steps;
