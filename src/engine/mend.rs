@@ -1,13 +1,13 @@
 //! Giving a sandbox what its tests lacked. Each clue is tried, and kept only if it changes what they do.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::clues::is_portable;
 use super::needs::{Build, Needs};
-use super::{Conditions, Engine, Trial, TrialRequest};
+use super::{Conditions, Engine, Reuse, SuiteRun, Trial, TrialRequest};
 use crate::runner::{self, Outcome, is_build_output};
 use crate::test_id::{Selection, TestId};
 
@@ -39,6 +39,22 @@ impl Engine<'_> {
         }
         trial.notes.extend(trial.needs.news_since(&earlier));
         Ok(trial)
+    }
+
+    /// Finds a command that makes what `run` borrowed, and has each later trial make its own. Says whether there is one.
+    pub(crate) fn build_instead(&mut self, run: &SuiteRun, borrowed: &Path) -> Result<bool> {
+        let SuiteRun { suite, tree, selection, .. } = run;
+        let conditions =
+            Conditions { seeks_clues: false, ..Conditions::new("with its own build", Reuse::Never) };
+        for command in runner::builders(self.repo, *tree, borrowed)? {
+            let mut needs = self.needs(suite);
+            needs.builds.push(Build { output: borrowed.to_owned(), command });
+            let attempt = self.trial(TrialRequest { suite, tree: *tree, selection, conditions }, &needs)?;
+            if attempt.failed_build.is_none() && attempt.report.problem.is_none() {
+                return self.learn(suite, &needs).map(|()| true);
+            }
+        }
+        Ok(false)
     }
 
     /// Builds or borrows what the failures name. If that does not help, `trial` gets the cure that is left.

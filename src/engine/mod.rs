@@ -35,7 +35,7 @@ use self::copies::{Compare, Originals};
 use self::needs::Needs;
 pub(crate) use self::pool::{Freed, clean};
 use self::results::Trial;
-pub(crate) use self::results::{KnownTests, SuiteRun, TreeResults, describe};
+pub(crate) use self::results::{KnownTests, NOTHING_TO_DO, SuiteRun, TreeResults, describe};
 use self::sandbox::{Sandbox, Work};
 pub(crate) use self::select::{NO_RUNNER, Plan};
 pub(crate) use self::shard::Shard;

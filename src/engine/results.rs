@@ -20,6 +20,10 @@ use crate::process::Exit;
 use crate::runner::{Outcome, Report, RunProblem, Suite, TestResult};
 use crate::test_id::{Reported, Selection, SourceTest, TestId};
 
+/// The next step of a note about a sandbox.
+pub(crate) const NOTHING_TO_DO: &str =
+    "if a result surprises you, `git stdd doctor` tries the tests in a sandbox";
+
 /// What is stored of one run of a suite.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Trial {
@@ -333,9 +337,8 @@ impl TreeResults {
                 let next = "install the project as editable, or set `build` in .stdd.toml";
                 findings.push(Finding::new(Rule::Inconclusive, message, next));
             }
-            findings.extend(
-                run.notes.iter().map(|note| Finding::new(Rule::Environment, note, "see docs/sandboxes.md")),
-            );
+            findings
+                .extend(run.notes.iter().map(|note| Finding::new(Rule::Environment, note, NOTHING_TO_DO)));
         }
         findings
     }

@@ -72,6 +72,7 @@ impl Sandbox {
             files: &files,
             root: &root,
             checkout: &repo.root,
+            checkouts: repo.checkouts(),
             scratch: &self.slot.path.join("scratch"),
             environment: self.environment(repo, suite, borrowed.active_python.is_some()),
             timeout: conditions.timeout.map_or(suite.timeout(), |limit| limit.min(suite.timeout())),
@@ -265,6 +266,7 @@ fn make(run: &mut Run<'_>, Build { output, command }: &Build) -> Result<Option<R
     if is_made(run) {
         return Ok(None);
     }
+    runner::restrain_builds(run);
     let problem = build(run, &format!("cd {} && {command}", runner::quote(run.root)))?;
     Ok(problem
         .or((!is_made(run))

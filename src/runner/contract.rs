@@ -254,6 +254,8 @@ pub(crate) struct Run<'a> {
     /// The top of the sandbox's files.
     pub(crate) root: &'a Path,
     pub(crate) checkout: &'a Path,
+    /// All the repository's worktrees, whose code no test may load.
+    pub(crate) checkouts: &'a [PathBuf],
     /// An empty folder outside the tree, for reports and helpers.
     pub(crate) scratch: &'a Path,
     pub(crate) environment: Environment,

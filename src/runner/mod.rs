@@ -27,7 +27,7 @@ mod steps;
 pub(crate) mod tools;
 
 pub(crate) use self::affected::affected;
-pub(crate) use self::builders::{builders, is_build_output};
+pub(crate) use self::builders::{builders, is_build_output, restrain_builds};
 pub(crate) use self::contract::{CargoScope, Run, RunOptions, Shuffle, Suite};
 pub(crate) use self::detect::suites;
 pub(crate) use self::output::{lacks_program, last_lines};

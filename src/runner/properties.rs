@@ -23,6 +23,7 @@ pub(super) fn with_run(work: impl FnOnce(&mut Run<'_>)) {
         files: &Default::default(),
         root: folder.path(),
         checkout: Path::new("/checkout"),
+        checkouts: &[],
         scratch: scratch.path(),
         environment: Default::default(),
         timeout: Duration::MAX,

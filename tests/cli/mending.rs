@@ -83,3 +83,21 @@ fn a_build_that_we_cannot_make_gets_its_error_and_the_setting() {
         .says("Error: Cannot find module 'absent'")
         .never_says("node:internal");
 }
+
+#[test]
+fn generated_code_is_made_again_by_a_rule_and_without_one_shows_nothing() {
+    for (output, recipe, verdict) in [
+        ("rates_pb2.py", "cp $< $@", "proven"),
+        ("table.py", "cp $< $@", "proven"),
+        ("table.py", "curl -o $@ $$OUTSIDE", "inconclusive"),
+    ] {
+        let project = Project::shell();
+        project.write(".gitignore", output).write("Makefile", format!("{output}: rates.proto\n\t{recipe}\n"));
+        project.write("rates.proto", "1\n").write("test.sh", format!("cat {output}\n")).commit("start");
+        project
+            .write("rates.proto", "2\n")
+            .write(output, "2\n")
+            .append("test.sh", &format!("grep -qx 2 {output}\n"));
+        project.proves(verdict);
+    }
+}

@@ -1,13 +1,12 @@
 //! From the trials of a proof to its verdict and findings.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::Result;
 
 use super::{Evidence, Method, NO_TESTS, Pair, Proof, Verdict, Weight};
 use crate::change::{Change, Part, PathClassifier};
-use crate::engine::describe;
+use crate::engine::{NOTHING_TO_DO, describe};
 use crate::finding::{Finding, Rule, and_more};
 use crate::runner::{Outcome, RunProblem, TestResult};
 use crate::test_id::{Reported, Selection, SourceTest, TestId};
@@ -71,8 +70,7 @@ pub(super) fn unproven(
         .or_else(|| pairs.iter().find_map(regression))
         .or_else(|| pairs.iter().find_map(stale_code))
         .or_else(|| unsettled().find_map(|pair| only_broken(change, pair)))
-        .or_else(|| own_tests_idle(change, pairs))
-        .or_else(|| pairs.iter().find_map(|pair| stale_build(change, pair)));
+        .or_else(|| own_tests_idle(change, pairs));
     if let Some(reason) = reason {
         return Ok(inconclusive(reason, pairs));
     }
@@ -133,7 +131,7 @@ fn problem(pair: &Pair) -> Option<Finding> {
         ),
         _ => THROUGH_OLD_NAMES,
     };
-    Some(doubt(format!("{side} the change, {problem}"), next))
+    Some(doubt(format!("{side} the change, {problem} ({})", pair.with.suite), next))
 }
 
 const THROUGH_OLD_NAMES: &str = "test the behaviour through names that the old code has too, \
@@ -175,30 +173,6 @@ fn stale_code(pair: &Pair) -> Option<Finding> {
     let copy = pair.with.stale_copy()?;
     let message = format!("the tests may have used an installed copy of the code, not the sandbox's: {copy}");
     Some(doubt(message, "install the project as editable or linked, or set `build` in .stdd.toml"))
-}
-
-/// A borrowed file that may have been built from what the change edits.
-fn stale_build(change: &Change, pair: &Pair) -> Option<Finding> {
-    let stem = |path: &Path| {
-        path.file_name().map(|name| name.to_string_lossy().split('.').next().unwrap_or_default().to_owned())
-    };
-    let is_built = |borrowed: &&String| {
-        let borrowed = Path::new(borrowed);
-        let is_native = borrowed.extension().is_some_and(|it| it == "so" || it == "node");
-        let is_made_from = |source: &Path| {
-            let is_namesake =
-                stem(borrowed).zip(stem(source)).is_some_and(|(made, from)| made.starts_with(&from));
-            is_native && crate::lang::is_native_source(source)
-                || is_namesake && borrowed.extension() != source.extension()
-        };
-        crate::runner::is_build_output(borrowed)
-            || change.edits(Part::Production).any(|file| is_made_from(&file.delta.path))
-    };
-    let built =
-        pair.with.borrowed.iter().find(is_built).filter(|_| pair.with.suite.settings.build.is_none())?;
-    let message =
-        format!("{built} was copied from your checkout, and may be a stale build of the changed code");
-    Some(doubt(message, "set `build` in .stdd.toml, so that each tree makes its own"))
 }
 
 /// The change's own tests were skipped or never collected, or nothing passes at all.
@@ -251,7 +225,12 @@ fn idle_tests(change: &Change, pairs: &[Pair]) -> Vec<Finding> {
         .touched()
         .filter(|touched| touched.is_new && said.insert(&touched.test) && is_idle(&touched.test));
     idle.map(|touched| {
-        let message = format!("the new test {} passes either way", touched.test);
+        let how = if pairs.iter().any(|pair| pair.witnesses.is_some()) {
+            "with the new code emptied"
+        } else {
+            "either way"
+        };
+        let message = format!("the new test {} passes {how}", touched.test);
         let next = "if it was meant to guard this change, make it assert what the change does";
         let finding = Finding::new(Rule::PassesEitherWay, message, next);
         finding.at(&touched.test.path, Some(touched.line)).about(&touched.test)
@@ -272,9 +251,9 @@ fn remarks(pairs: &[Pair]) -> Vec<Finding> {
             let next = "it does not bear on this verdict";
             findings.push(Finding::new(Rule::InheritedFailure, message, next).about(id));
         }
-        let console = pair.with.report.from_console.then_some(ONE_TEST);
-        let notes = pair.with.notes.iter().map(String::as_str).chain(console);
-        findings.extend(notes.map(|note| Finding::new(Rule::Environment, note, "see docs/settings.md")));
+        let console = pair.with.report.from_console.then(|| format!("{}: {ONE_TEST}", pair.with.suite));
+        let notes = pair.with.notes.iter().chain(&console);
+        findings.extend(notes.map(|note| Finding::new(Rule::Environment, note, NOTHING_TO_DO)));
     }
     findings.dedup();
     findings

@@ -5,6 +5,7 @@ mod explain;
 mod hollow;
 mod names;
 mod pieces;
+mod stale;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -243,6 +244,14 @@ impl Prover<'_, '_> {
             Hollowed::Unsettled => Method::Revert,
         };
         let proof = explain::unproven(self.change, &pairs, method, &self.engine.classifier())?;
+        for pair in pairs.iter().filter(|_| proof.verdict == Verdict::Unguarded) {
+            if let Some(built) = stale::borrowed_build(self.engine.repo, self.change, pair) {
+                return match self.engine.build_instead(&pair.with, built)? {
+                    true => self.prove(suites),
+                    false => Ok(explain::inconclusive(stale::finding(built), &pairs)),
+                };
+            }
+        }
         // Tests that need the new names have seen the sandbox.
         if proof.verdict != Verdict::Unguarded || method == Method::Hollow {
             return Ok(proof);

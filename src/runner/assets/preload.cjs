@@ -17,11 +17,11 @@ function noteRead(target) {
   noted.add(name);
   const file = path.resolve(name);
   const inside = (/** @type {string} */ folder) => file.startsWith(folder + path.sep);
-  const top = [plan.sandbox, plan.checkout].find(inside);
+  const top = [plan.sandbox, ...plan.checkouts].find(inside);
   if (!top || inside(__dirname)) return;
   const below = file.slice(top.length);
   if (!/\/(node_modules|\.yarn)\/|\/\.pnp\./.test(below)) {
-    if (top === plan.checkout) record("provenance", { foreign: [below.slice(1)] });
+    if (top !== plan.sandbox) record("provenance", { foreign: [below.slice(1)] });
     return;
   }
   const installed = below.slice(below.lastIndexOf("/node_modules/"));

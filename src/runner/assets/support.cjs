@@ -8,7 +8,7 @@ const { openSync, writeSync, closeSync } = fs;
 
 /**
  * @type {{
- *   checkout: string, sandbox: string, packages: string[],
+ *   checkouts: string[], sandbox: string, packages: string[],
  *   stopsEarly: boolean, files: string[] | null, names: string | null,
  * }}
  */

@@ -27,7 +27,7 @@ const HELPERS: [(&str, &str); 9] = [
 /// Loads our helper into every Node process that the run starts.
 pub(super) fn preload(run: &mut Run<'_>, tree: &Tree<'_>) -> Result<()> {
     let plan = serde_json::json!({
-        "checkout": run.checkout.to_string_lossy(),
+        "checkouts": Vec::from_iter(run.checkouts.iter().map(|root| root.to_string_lossy())),
         "sandbox": run.root.to_string_lossy(),
         "packages": imported_copies(run, tree),
         "stopsEarly": run.options.stops_early,

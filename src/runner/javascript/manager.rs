@@ -26,7 +26,7 @@ pub(super) enum Manager {
 }
 
 /// With these, no package manager fetches anything unasked, and no task runner answers from its cache.
-const RESTRAINTS: [(&str, &str); 18] = [
+pub(in crate::runner) const RESTRAINTS: [(&str, &str); 18] = [
     ("COREPACK_ENABLE_AUTO_PIN", "0"),
     ("COREPACK_ENABLE_NETWORK", "0"),
     ("NX_DAEMON", "false"),

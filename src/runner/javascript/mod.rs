@@ -21,6 +21,7 @@ use anyhow::Result;
 
 use self::driver::Mode;
 use self::manager::Manager;
+pub(super) use self::manager::RESTRAINTS;
 pub(super) use self::package::scripts_called_by;
 use self::role::Role;
 use self::steps::{Item, Steps};

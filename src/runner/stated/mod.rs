@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use self::kept::{Kept, Role};
+use self::programs::Call;
 use self::reader::{Goal, Reader};
 use self::task::{Step, TOP, Tree, UNRESOLVED, mentions, way};
 use self::test_step::{MAY_NEED_SERVICES, SPECIAL, TestStep};
@@ -99,6 +100,24 @@ pub(super) fn plain_command(project: &Project<'_>, runners: Runners) -> Result<O
     let mut steps = sources::entry_points(&tree, dir, None).into_iter();
     let found = steps.find_map(|step| read(Reader::new(goal, false), &[step]));
     tree.error.take().map_or(Ok(found.map(|(kept, _)| command(&kept, dir))), Err)
+}
+
+/// Gives the text of all that a call such as `make proto` in `dir` would run, if the project defines that task.
+pub(super) fn task_text(project: &Project<'_>, dir: &Path, command: &str) -> Result<Option<String>> {
+    let tree = Tree { project, error: None.into() };
+    let (mut waiting, mut texts) = (vec![Step::new(dir, command)], Vec::new());
+    while let Some(Step { dir, text, .. }) = waiting.pop().filter(|_| texts.len() < 200) {
+        let mut words = shlex::split(&text).unwrap_or_default().into_iter();
+        let call =
+            Call { program: words.next().unwrap_or_default(), arguments: words.collect(), ..Call::default() };
+        match sources::called(&tree, &dir, &Default::default(), &call) {
+            Some(steps) => waiting.extend(steps),
+            None if texts.is_empty() => return tree.error.take().map_or(Ok(None), Err),
+            None => {}
+        }
+        texts.push(text);
+    }
+    Ok(Some(texts[1..].join("\n")))
 }
 
 /// In a workspace whose top is a package, `cargo test` tests only that one. The others' tests count too, unless the
