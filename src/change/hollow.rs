@@ -98,7 +98,7 @@ impl Hollow {
             let Some(source) = repo.read(self.tree, path)?.and_then(|it| Source::parse(path, it)) else {
                 continue;
             };
-            for item in source.items() {
+            for item in source.items_with_macros() {
                 let lines = source.line_at(item.range.start)..=source.line_at(item.range.end);
                 if errors.iter().any(|(place, line)| place == path && lines.contains(line)) {
                     misfits.insert((path.clone(), item.key));
@@ -109,21 +109,25 @@ impl Hollow {
     }
 }
 
-/// Whether all that stood between the items, such as attributes and types, is still there.
+/// Whether all that stood between the items, such as attributes and types, is still there, and nothing
+/// new runs there. Hollowing cannot take out a call at the top level, or what a macro does.
 fn only_adds_declarations(file: &Changed) -> bool {
-    let between = |source: &Source| {
+    let between = |source: &Option<Source>| {
+        let Some(source) = source else { return Default::default() };
         let items = source.items().into_iter().map(|item| item.range).chain(source.inline_test_code());
-        source.words(&source.whole(), &items.collect::<Vec<_>>())
+        let items = Vec::from_iter(items);
+        (source.words(&source.whole(), &items), source.calls_outside(&items))
     };
-    let mut after = file.new.iter().flat_map(between);
-    file.old.iter().flat_map(between).all(|word| after.any(|it| it == word))
+    let ((before, old_calls), (after, new_calls)) = (between(&file.old), between(&file.new));
+    let mut after = after.into_iter();
+    new_calls <= old_calls && before.into_iter().all(|word| after.any(|it| it == word))
 }
 
 fn versions<'c>(file: &'c Changed, source: Option<&'c Source>) -> Vec<Version<'c>> {
     let Some(source) = source else { return Vec::new() };
     let path = &file.delta.path;
     let version = |item: Item| Version { path, source, words: source.words(&item.body, &[]), item };
-    source.items().into_iter().map(version).collect()
+    source.items_with_macros().into_iter().map(version).collect()
 }
 
 /// The items that are new or changed, the old forms of those that changed or went, and whether

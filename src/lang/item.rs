@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use bstr::ByteSlice;
 use tree_sitter::Node;
 
 use super::{Edit, Ranges, Source, ancestors, parts, walk};
@@ -118,6 +119,22 @@ impl Source {
         items
     }
 
+    /// Its items, and the functions that its macros write.
+    pub(crate) fn items_with_macros(&self) -> Vec<Item> {
+        let mut items = self.items();
+        let plain = Ranges::new(items.iter().map(|item| item.range.clone()));
+        let written = self.language.with_macros_unwrapped(self).map(|it| it.items()).unwrap_or_default();
+        let written = written.into_iter().filter(|it| it.parameters.is_some() && !plain.cover(&it.range));
+        items.extend(written.map(|item| Item { key: format!("!{}", item.key), ..item }));
+        items
+    }
+
+    /// How many calls and macro rules stand outside `left_out`.
+    pub(crate) fn calls_outside(&self, left_out: &[Range<usize>]) -> usize {
+        let kinds = ["call", "call_expression", "macro_invocation", "macro_rule"];
+        self.nodes_in(&self.whole(), left_out).iter().filter(|node| kinds.contains(&node.kind())).count()
+    }
+
     /// What a node adds to the keys of the items inside it.
     pub(super) fn own_name(&self, node: Node<'_>) -> String {
         let field = |name| self.field(node, name);
@@ -180,7 +197,14 @@ impl Source {
             let literal = neutral_literal(&self.text_at(&item.body), neutral)?;
             return Some((item.body.clone(), literal.into_bytes()));
         }
-        self.language.neutralise(self, self.function_at(item)?, neutral)
+        if !item.key.starts_with('!') {
+            return self.language.neutralise(self, self.function_at(item)?, neutral);
+        }
+        let bare = self.language.with_macros_unwrapped(self)?;
+        let (range, text) = self.language.neutralise(&bare, bare.function_at(item)?, neutral)?;
+        // The body gets back the repetitions that unwrapping took out.
+        let text = text.replace(&bare.bytes[range.clone()], &self.bytes[range.clone()]);
+        Some((range, text))
     }
 
     /// The edit that gives an item the body of `old`; `None` if that cannot stand there.

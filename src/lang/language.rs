@@ -289,6 +289,11 @@ pub(crate) trait LanguageSupport: Sync {
         None
     }
 
+    /// The file with the functions in its macros laid bare, at the same offsets.
+    fn with_macros_unwrapped(&self, _source: &Source) -> Option<Source> {
+        None
+    }
+
     /// The text that gives `function` the body of `old` in `older`; `None` if that cannot stand there.
     fn restore(&self, _source: &Source, _function: &Item, older: &Source, old: &Item) -> Option<Vec<u8>> {
         Some(older.bytes[old.body.clone()].to_vec())

@@ -3,6 +3,7 @@
 mod cfg;
 mod check;
 mod documentation;
+mod macros;
 mod modules;
 mod neutral;
 mod outline;
@@ -160,6 +161,10 @@ impl LanguageSupport for Rust {
 
     fn could_resolve(&self, source: &Source, name: &str) -> bool {
         outline::could_resolve(source, name)
+    }
+
+    fn with_macros_unwrapped(&self, source: &Source) -> Option<Source> {
+        macros::unwrapped(source)
     }
 
     fn neutralise(&self, source: &Source, function: Node<'_>, neutral: Neutral) -> Option<Edit> {

@@ -48,6 +48,18 @@ fn rust() {
 }
 
 #[test]
+fn what_a_macro_writes_is_hollowed_or_leaves_the_proof_open() {
+    let shop = Shop::rust();
+    let wide = "pub trait Wide { fn bits() -> u32; }\n\
+        macro_rules! wide { ($($t:ty),+) => {$( impl Wide for $t { fn bits() -> u32 { <$t>::BITS } } )+}; }\n\
+        wide!(u8, u16);";
+    with(&shop, wide, "#[test] fn bits() { assert_eq!(<u8 as Wide>::bits(), 8); }", "proven");
+    let square =
+        "pub fn idle() -> u32 { 7 }\n#[macro_export]\nmacro_rules! square { ($n:expr) => { $n * $n }; }";
+    with(&shop, square, "#[test] fn squares() { assert_eq!(square!(3), 9); }", "inconclusive");
+}
+
+#[test]
 fn a_fix_that_adds_a_parameter_gets_its_old_body_back() {
     let shop = Shop::rust();
     let project = &shop.project;
