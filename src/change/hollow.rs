@@ -187,7 +187,12 @@ impl Edited<'_> {
     fn reshaped(&self) -> Option<(Item, Item)> {
         let (old, new) = (&self.old.as_ref()?.item, &self.new.item);
         let (before, after) = (old.parameters.as_ref()?, new.parameters.as_ref()?);
-        let still_fits = after.starts_with(before) && after[before.len()..].iter().all(|it| it.is_optional);
+        let still_fits = after.len() >= before.len()
+            && before
+                .iter()
+                .zip(after)
+                .all(|(old, new)| old.name == new.name && new.is_optional >= old.is_optional)
+            && after[before.len()..].iter().all(|it| it.is_optional);
         (old.key == new.key && !still_fits).then(|| (old.clone(), new.clone()))
     }
 

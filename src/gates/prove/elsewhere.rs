@@ -108,7 +108,9 @@ impl Probe<'_, '_> {
             self.change.edits(Part::Production).filter(|file| file.delta.new.is_some_and(Entry::is_file));
         let changed = Vec::from_iter(changed.map(|file| file.delta.path.as_path()));
         let reaches_out = self.reaches_out(&test_text, &changed)?;
-        if self.run.names_tests() && !reaches_out {
+        // A report shows that the tests themselves ran in the sandbox.
+        let has_report = !self.run.report.from_console;
+        if has_report && !reaches_out {
             return Ok(None);
         }
         // The changed files come first, since breaking all the others costs a whole build afterwards.
@@ -118,7 +120,7 @@ impl Probe<'_, '_> {
         }
         let suite = &self.run.suite;
         code.extend(tests);
-        let (message, next) = if !self.run.names_tests() && !self.notices(&code)? {
+        let (message, next) = if !has_report && !self.notices(&code)? {
             (
                 "it passes with the sandbox's code and tests broken on purpose, so it runs some other copy, or nothing",
                 "make it work on the folder that it is started in, not on your checkout or a running container, \
@@ -160,7 +162,7 @@ impl Probe<'_, '_> {
     fn reaches_out(&self, text: &str, changed: &[&Path]) -> Result<bool> {
         if SERVERS.iter().any(|it| text.contains(it)) {
             return Ok(true);
-        } else if self.run.names_tests() && !STARTS.iter().any(|it| text.contains(it)) {
+        } else if !self.run.report.from_console && !STARTS.iter().any(|it| text.contains(it)) {
             return Ok(false);
         }
         let mut names = BTreeSet::new();

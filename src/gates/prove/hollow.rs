@@ -49,7 +49,7 @@ impl Prover<'_, '_> {
                 self.dismiss_renames(&mut hollow)?;
                 if !hollow.proving().is_empty() {
                     let proof = match self.repeat(&hollow)? {
-                        Ok(evidence) => explain::proven(self.change, evidence, &[hollow]),
+                        Ok(evidence) => explain::proven(self.change, evidence, pairs),
                         Err(reason) => explain::inconclusive(reason, pairs),
                     };
                     return Ok(Hollowed::Settled(Proof { method: Method::Hollow, ..proof }));

@@ -4,6 +4,9 @@ use tree_sitter::Node;
 
 use crate::lang::{Edit, Neutral, Source, parts};
 
+/// Types may contain themselves.
+const DEEPEST: usize = 4;
+
 pub(super) fn neutralise(source: &Source, function: Node<'_>, neutral: Neutral) -> Edit {
     let start = source.body_of(function).start + 1;
     (start..start, format!(" if true {{ return {} }}; ", result(source, function, neutral)).into_bytes())
@@ -25,9 +28,37 @@ pub(super) fn result(source: &Source, function: Node<'_>, neutral: Neutral) -> S
         // Beside a value, an error would end the test before it looks at that value.
         "error" if types.len() == 1 => neutral.pick("nil", "struct{ error }{}"),
         "error" => "nil".to_owned(),
-        _ if written.starts_with("[]") => neutral.pick("nil", &format!("make({written}, 1)")),
-        _ if written.starts_with('*') => neutral.pick("nil", &format!("new({})", &written[1..])),
-        _ => format!("*new({written})"),
+        _ => match filled(source, written, 0).filter(|_| neutral == Neutral::Filled) {
+            Some(value) => value,
+            None if written.starts_with('*') || written.starts_with("[]") => "nil".to_owned(),
+            None => format!("*new({written})"),
+        },
     };
     types.iter().map(value).collect::<Vec<_>>().join(", ")
+}
+
+/// A value that a test can look into without a panic, for a type whose zero value has nothing in it.
+fn filled(source: &Source, written: &str, depth: usize) -> Option<String> {
+    if depth > DEEPEST {
+        return None;
+    } else if let Some(item) = written.strip_prefix("[]") {
+        let first = filled(source, item, depth + 1);
+        return Some(first.map_or(format!("make({written}, 1)"), |first| format!("{written}{{{first}}}")));
+    } else if let Some(target) = written.strip_prefix('*') {
+        let value = filled(source, target, depth + 1).filter(|it| it.ends_with('}'));
+        return Some(value.map_or(format!("new({target})"), |value| format!("&{value}")));
+    }
+    let declared =
+        parts(source.root()).into_iter().filter(|it| it.kind() == "type_declaration").flat_map(parts);
+    let definition = declared.filter(|it| source.field(*it, "name") == written).find_map(|it| {
+        it.child_by_field_name("type").filter(|it| it.kind() == "struct_type")?.named_child(0)
+    })?;
+    let mut fields = String::new();
+    for field in parts(definition) {
+        let Some(value) = filled(source, &source.field(field, "type"), depth + 1) else { continue };
+        for name in field.children_by_field_name("name", &mut field.walk()).map(|it| source.text(it)) {
+            fields.extend((name != "_").then(|| format!("{name}: {value}, ")));
+        }
+    }
+    Some(format!("{written}{{{fields}}}"))
 }

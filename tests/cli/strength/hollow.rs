@@ -112,6 +112,18 @@ fn refactorings_that_bring_new_names_are_not_proven() {
 }
 
 #[test]
+#[ignore = "needs Python"]
+fn a_parameter_that_gains_a_default_does_not_stop_hollowing() {
+    let shop = Shop::quick();
+    shop.play("add $CODE 'def tag(n, by):\\n    return by'; add $CODE 'def show():\\n    return tag(1, 2)'; commit tag");
+    shop.play(
+        "edit $CODE 'by):' 'by=None):'; edit $CODE 'return by' 'return half(n)'; edit $CODE '(1, 2)' '(1)'",
+    );
+    shop.play("add $CODE 'def half(n):\\n    return n // 2'; add $TESTS 'def test_half():\\n    assert shop.half(8) == 4'");
+    shop.project.proves("proven").by_method("hollow");
+}
+
+#[test]
 #[ignore = "needs Node.js"]
 fn script() {
     let shop = Shop::script();
@@ -153,6 +165,10 @@ fn go() {
         "func TestLoad(t *testing.T) {\n\tif Load(4).Total != 4 {\n\t\tt.Fail()\n\t}\n}",
         "proven",
     );
+    let copy =
+        "type Bag struct{ Items []string }\n\nfunc Pack(item string) *Bag { return &Bag{[]string{item}} }";
+    let test = "func TestPack(t *testing.T) {\n\tif Pack(\"a\").Items[0] != \"a\" {\n\t\tt.Fail()\n\t}\n}";
+    with(&shop, copy, test, "proven");
     rename_is_not_proven(&shop, "Fee", "Charge");
 }
 
