@@ -1,5 +1,7 @@
 //! pytest, through a plugin that the environment loads, so any command that starts it will do.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::{PYTHON, interpreter, run_recorded};
@@ -25,6 +27,9 @@ fn run(run: &mut Run<'_>) -> Result<Report> {
         run.environment.prepend("PYTHONPATH", run.dir(), ":");
         "pytest".clone_into(&mut command);
     }
+    if run.suite.is_detected && run.suite.settings.command.is_some() {
+        command = as_installed(run, &command);
+    }
     let plain = run.environment.clone();
     let (finished, report) = run_recorded(run, &command)?;
     if (report.results.is_empty() || report.from_console)
@@ -38,4 +43,20 @@ fn run(run: &mut Run<'_>) -> Result<Report> {
         return Ok(report);
     }
     Ok(report)
+}
+
+/// Starts pytest in the way that works here, which need not be the way that the project's CI does.
+fn as_installed(run: &Run<'_>, command: &str) -> String {
+    let module = format!("{} -m pytest", interpreter(run));
+    let has_program = match run.environment.get("VIRTUAL_ENV") {
+        Some(environment) if Path::new(environment).join("bin/pytest").exists() => return command.to_owned(),
+        Some(_) => false,
+        None => run.finds("pytest"),
+    };
+    if has_program {
+        return command.replace(&module, "pytest");
+    }
+    let words = Vec::from_iter(command.split(' '));
+    let is_program = |at: usize| words[at] == "pytest" && (at == 0 || !words[at - 1].starts_with('-'));
+    Vec::from_iter((0..words.len()).map(|at| if is_program(at) { &module } else { words[at] })).join(" ")
 }

@@ -28,6 +28,7 @@ impl Reader<'_> {
             Some(_) => variables::assignment(name, &value, written),
             None => Some(written.to_owned()),
         };
+        self.left_out += usize::from(kept.as_deref() != Some(written));
         self.scope.variables.insert(name.to_owned(), if is_usable { value } else { UNRESOLVED.to_owned() });
         kept
     }
@@ -46,6 +47,9 @@ impl Reader<'_> {
             Vec::from_iter(assignments.iter().filter_map(|it| self.assignment(*it, script)));
         let mut call = Call::new(self.goal, &self.scope, &written);
         call.is_resolved &= is_harmless;
+        let first = written.iter().flat_map(|(_, words)| words).next();
+        let count = written.iter().map(|(_, words)| words.len()).sum::<usize>();
+        self.left_out += usize::from(first.is_some_and(|it| *it != call.program || count != call.arguments.len() + 1));
         for text in std::mem::take(&mut call.assignments) {
             assignments.extend(self.script(&text).filter(|it| it.role == Role::Setting).map(|it| it.text));
         }
@@ -74,6 +78,7 @@ impl Reader<'_> {
     fn redirected(&mut self, mut kept: Kept, redirects: &[Node<'_>], script: &str) -> Option<Kept> {
         let is_plain = self.goal.language.is_none();
         if redirects.is_empty() || kept.role == Role::Test && !is_plain {
+            self.left_out += redirects.len();
             return Some(kept);
         }
         let mut waiting = redirects.to_vec();
@@ -117,15 +122,17 @@ impl Reader<'_> {
                 return Some(Kept::new(&call.text, Role::Test));
             }
         }
-        let before = (self.left_out, self.unsafe_left_out);
+        let before = (self.left_out, self.unsafe_left_out, self.tests.len());
         let Some(kept) = self.follow(call) else { return self.other(call) };
         let (is_clean, is_safe) = (before.0 == self.left_out, before.1 == self.unsafe_left_out);
         let is_unresolved = kept.as_ref().is_none_or(|it| it.text.contains(UNRESOLVED));
+        let is_intricate = kept.as_ref().is_some_and(|it| it.text.starts_with("bash -c"));
         let can_run = call.program.contains('/') || self.goal.tree.is_installed(self.goal.dir, &call.program);
         // Only these tools run what we have read and nothing more: tox and its like would install packages.
         let is_as_written = among(&call.program, "make just task bash sh") || call.program.contains('/');
         let prefers_written = match self.goal.language {
-            Some(_) => is_clean && is_unresolved,
+            // Plain steps are written out, which is the same and lets a runner be narrowed directly.
+            Some(_) => is_clean && (is_unresolved || is_intricate && self.tests.len() <= before.2 + 1),
             None => is_clean || is_safe && is_unresolved,
         };
         match kept {
@@ -169,8 +176,13 @@ impl Reader<'_> {
             "set" if has("-a +a allexport --") => setting,
             "shopt" | "umask" => setting,
             ":" if call.text.contains('=') => setting,
+            "shift" if self.scope.arguments.len() > first.parse().unwrap_or(1) => {
+                self.scope.arguments.drain(1..=first.parse().unwrap_or(1));
+                setting
+            }
             "set" | "shift" | "ulimit" | "" => Some(Kept::nothing()),
-            "exit" | "return" | "trap" if self.goal.language.is_some() => Some(Kept::nothing()),
+            "trap" if self.goal.language.is_some() => self.leave_out(),
+            "exit" | "return" if self.goal.language.is_some() => Some(Kept::nothing()),
             "source" | "." => {
                 let path = self.scope.path(first);
                 match path.as_ref().and_then(|path| self.goal.tree.text(path)) {
@@ -180,7 +192,10 @@ impl Reader<'_> {
                         Some(Kept::new(format!("if [ -f {file} ]; then . {file}; fi"), Role::Setting))
                     }
                     // The project's environment is on the path already.
-                    None if first.ends_with("/activate") => Some(Kept::nothing()),
+                    None if first.ends_with("/activate") && self.goal.language.is_some() => {
+                        self.left_out += 1;
+                        Some(Kept::nothing())
+                    }
                     None => self.unknown(&call.text),
                 }
             }

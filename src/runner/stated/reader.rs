@@ -37,7 +37,7 @@ pub(super) struct Reader<'a> {
     pub(super) tests: Vec<TestStep>,
     /// A test step cannot be run here, so what is left would test too little.
     pub(super) is_refused: bool,
-    /// How many commands were left out, and how many of those were unsafe or unknown.
+    /// How many commands were left out or rewritten, and how many of those were unsafe or unknown.
     pub(super) left_out: usize,
     pub(super) unsafe_left_out: usize,
     /// The tests may expect a database or a container that we do not start.
@@ -98,7 +98,9 @@ impl<'a> Reader<'a> {
             self.scope.arguments.len() > 1 || kept.text.contains("set --") || kept.text.contains("step()");
         let text =
             if has_arguments { kept.text } else { kept.text.replace(" \"$@\"", "").replace(" $@", "") };
-        if !SIGNS.split(' ').any(|sign| text.contains(sign)) {
+        // Text that was taken in from another script or task has been given its own Bash already.
+        let is_own = |sign: &str| script.contains(sign) || script.contains("source ");
+        if !SIGNS.split(' ').any(|sign| text.contains(sign) && is_own(sign)) {
             return Some(Kept { text, ..kept });
         }
         let arguments = String::from_iter(self.scope.arguments.iter().map(|it| format!(" {}", word(it))));
@@ -217,6 +219,7 @@ impl<'a> Reader<'a> {
         let first = self.statement(left, script, &[]);
         // What follows a failing test step could only hide its status.
         if is_or && first.as_ref().is_some_and(|it| it.role == Role::Test) && self.goal.language.is_some() {
+            self.left_out += 1;
             return first;
         }
         let is_question = |kept: &Kept| kept.role == Role::Neutral && kept.text != "true";
@@ -245,6 +248,7 @@ impl<'a> Reader<'a> {
             kept.push(own);
             // A formatter after the tests would take their output and their status.
             if self.tests.len() > known_tests {
+                self.left_out += stages.len() - index - 1;
                 break;
             }
         }

@@ -74,7 +74,9 @@ pub(super) fn find(goal: Goal<'_>, scope: &Scope, call: &Call, lacks_services: b
     };
     let places = Vec::from_iter(reading.paths.iter().filter_map(place));
     let anchor = reading.anchor.and_then(|it| Some(scope.path(it)?.parent()?.to_owned()));
-    let anchor = anchor.filter(|it| goal.homes.contains(it) && places.is_empty());
+    // Django's `manage.py` may lie anywhere in its project, but a manifest always makes a package.
+    let anchor = anchor
+        .filter(|it| (goal.homes.contains(it) || goal.language == Some(Language::RUST)) && places.is_empty());
     let homes = if places.is_empty() { vec![anchor.unwrap_or(dir.clone())] } else { places.clone() };
     let is_anothers = |path: &PathBuf| {
         goal.homes.iter().any(|home| home != goal.dir && home.starts_with(goal.dir) && path.starts_with(home))
@@ -101,6 +103,8 @@ pub(super) fn find(goal: Goal<'_>, scope: &Scope, call: &Call, lacks_services: b
     }
     const IDLE: &str = "-v -vv -q --verbose --quiet --workspace --all --no-fail-fast ./... -count=1";
     let is_direct = among(&call.program, "cargo go pytest") || call.arguments.iter().any(|it| it == "pytest");
+    let asked = arguments.iter().filter(|it| !among(it, "-v --verbose --release")).cloned();
+    let asked = asked.chain([runner.name().to_owned()]).collect();
     Finding::Test(TestStep {
         runner,
         is_default: is_direct
@@ -108,11 +112,7 @@ pub(super) fn find(goal: Goal<'_>, scope: &Scope, call: &Call, lacks_services: b
             && (!is_go || places == [goal.dir]),
         is_filtered: reading.is_filtered,
         places: if homes == [goal.dir] { Vec::new() } else { homes },
-        same_as: (
-            scope.dir.clone(),
-            [&[runner.name().to_owned()], arguments].concat(),
-            scope.variables.clone(),
-        ),
+        same_as: (scope.dir.clone(), asked, scope.variables.clone()),
     })
 }
 

@@ -128,6 +128,10 @@ fn scripts_and_tasks_are_followed() {
                 "== pyproject.toml\n[tool.taskipy.tasks]\npre_test = 'ruff check'\ntest = 'pytest -x'",
                 "pytest: pytest -x",
             ),
+            ("== test.sh\nrun() { m=$1; shift; pytest -m \"$m\" \"$@\"; }\nrun 'not live' -x", "pytest: bash test.sh"),
+            ("== Makefile\ntest:\n\tpytest $(patsubst a,b,c)", "pytest: make test"),
+            ("== Makefile\ntest:\n\tuv run pytest $(patsubst a,b,c)", "pytest: default"),
+            ("== Makefile\ntest:\n\tpytest $(patsubst a,b,c) || docker logs", "pytest: default"),
             ("== Makefile\ntest:\n\tPYTHONPATH=src pytest", "pytest: PYTHONPATH=src:\"$PYTHONPATH\" pytest"),
             (
                 "== noxfile.py\nimport nox\n@nox.session\ndef tests(session):\n    session.install('.')\n    args = session.posargs or ['-m', 'not live']\n    session.run('pytest', *args, env={'A': 'b'})",
@@ -172,6 +176,11 @@ fn the_everyday_job_of_ci_is_chosen() {
             (
                 " test:\n  strategy: {matrix: {flags: [--no-default-features, '', --all-features]}}\n  steps: [{run: 'cargo test ${{ matrix.flags }}'}]",
                 "cargo: cargo test --all-features",
+            ),
+            (" test: {steps: [{run: cargo test --manifest-path src/part/Cargo.toml}]}", "cargo: default"),
+            (
+                " test: {steps: [{run: cargo test -F a}, {run: cargo test --release -F a}]}",
+                "cargo: cargo test -F a",
             ),
             (" test: {steps: [{run: cargo test -p part}]}", "cargo: default"),
             (" test: {steps: [{run: cargo +nightly test -F a}]}", "cargo: default"),

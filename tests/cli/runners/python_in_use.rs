@@ -84,3 +84,17 @@ fn narrowing_the_command_of_ci_is_noticed() {
     project.replace(".github/workflows/ci.yml", "pytest", "pytest -k 'not total'").commit("ci: tidy");
     project.stdd(&["check", "HEAD~..HEAD"]).says("test_total").says("no longer runs");
 }
+
+#[test]
+#[ignore = "needs Python: tests/run.sh"]
+fn the_environment_that_poetry_keeps_outside_the_project_is_used() {
+    let project = shop(&[("pyproject.toml", "[tool.poetry]\nname = 'shop'\n"), ("shop.py", BUG)]);
+    project.sh(r#"code=$(python3 -c 'import base64, hashlib, os
+print(base64.urlsafe_b64encode(hashlib.sha256(os.getcwdb()).digest()).decode()[:8])')
+        own="$OUTSIDE/poetry/virtualenvs/shop-$code-py3.11"
+        python3 -m venv --without-pip "$own"; echo 'TOTAL = 12' > "$(echo "$own"/lib/*/site-packages)/rates.py""#);
+    let test = "import rates, shop, unittest\nclass A(unittest.TestCase):\n \
+        def test_total(self): self.assertEqual(shop.total(3, 4), rates.TOTAL)\n";
+    project.replace("shop.py", "+", "*").write("test_shop.py", test);
+    project.clone().with("POETRY_CACHE_DIR", project.outside.join("poetry")).proves("proven");
+}

@@ -133,7 +133,7 @@ impl<'s> Session<'s> {
             }
             "boolean_operator" => Some(inner.find(|it| !it.is_empty()).unwrap_or_default()),
             "conditional_expression" if written.contains(" if session.posargs ") => inner.next_back(),
-            "identifier" => self.values.get(written).cloned(),
+            "identifier" => self.values.get(written).cloned().or(written.contains("posargs").then(Vec::new)),
             _ => None,
         };
         value
