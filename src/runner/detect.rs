@@ -40,8 +40,9 @@ fn detect_runners(project: &Project<'_>) -> Result<Vec<Suite>> {
     for siblings in runners().all.chunk_by(|one, next| std::ptr::eq(one.platform, next.platform)) {
         let platform = siblings[0].platform;
         let found = (platform.detect)(project, runners())?;
-        // The other platforms ask for themselves, since the answer may choose among their runners.
-        let is_asked_here = [Some(Language::RUST), Some(Language::GO)].contains(&platform.language);
+        // Python asks for itself, since one command may test several of its projects.
+        let is_asked_here =
+            [Language::RUST, Language::GO, Language::JAVASCRIPT].map(Some).contains(&platform.language);
         suites.extend(if is_asked_here { stated::or_default(project, runners(), found)? } else { found });
     }
     if suites.is_empty() { (PLAIN.platform.detect)(project, runners()) } else { Ok(suites) }

@@ -49,7 +49,8 @@ impl Reader<'_> {
         call.is_resolved &= is_harmless;
         let first = written.iter().flat_map(|(_, words)| words).next();
         let count = written.iter().map(|(_, words)| words.len()).sum::<usize>();
-        self.left_out += usize::from(first.is_some_and(|it| *it != call.program || count != call.arguments.len() + 1));
+        self.left_out +=
+            usize::from(first.is_some_and(|it| *it != call.program || count != call.arguments.len() + 1));
         for text in std::mem::take(&mut call.assignments) {
             assignments.extend(self.script(&text).filter(|it| it.role == Role::Setting).map(|it| it.text));
         }

@@ -125,6 +125,10 @@ impl Call {
                     return all.iter().take_while(|it| *it != "--").count() + 1;
                 }
                 _ if is_python && next(0) == "coverage" && all[first - 1] == "-Im" => first,
+                "go" if all.get(start).is_some_and(|it| it == "-C") && all.len() > start + 2 => {
+                    self.dir = Some(all[start + 1].clone());
+                    return start + 2;
+                }
                 "py.test" => {
                     "pytest".clone_into(&mut self.program);
                     return start;
@@ -193,8 +197,7 @@ pub(super) fn looks_unsafe(text: &str) -> bool {
 /// Whether a command runs the suite's tests in a way that we cannot follow.
 pub(super) fn is_other_runner(goal: Goal<'_>, call: &Call) -> bool {
     let is_for = |language| goal.language == Some(language);
-    is_for(Language::RUST) && call.program == "cargo" && call.verbs()[0] == "nextest"
-        || is_for(Language::GO) && among(&call.program, "gotestsum ginkgo richgo")
+    is_for(Language::GO) && among(&call.program, "ginkgo richgo")
         || is_for(Language::PYTHON) && among(&call.program, "nosetests nose2 green trial stestr")
 }
 

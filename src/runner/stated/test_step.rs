@@ -205,11 +205,11 @@ fn cargo<'c>(call: &Call, arguments: &'c [String]) -> Reading<'c> {
     const WITH_VALUES: &str = "--features -F --exclude --manifest-path --profile -P --cargo-profile --color -j --jobs \
         --target-dir --config --skip --test-threads --retries --message-format --format";
     let mut names = operands(arguments, WITH_VALUES);
-    names.retain(|it| !among(it, "nextest run") && !it.contains(LATER));
+    names.retain(|it| !among(it, "nextest run r test t") && !it.contains(LATER));
     let is_partial = has(arguments, "-p --package --lib --bins --doc --test --examples --partition -E")
         && !has(arguments, "--tests --all-targets")
         || has(arguments, "--no-default-features") && !has(arguments, "--features -F --all-features");
-    let verb = call.arguments.first().map_or("test", String::as_str);
+    let verb = operands(&call.arguments, "").first().copied().unwrap_or("test");
     Reading {
         labels: ["--features -F", "--test"].iter().filter_map(|names| option(arguments, names)).collect(),
         is_filtered: is_partial || !names.is_empty(),
@@ -217,7 +217,7 @@ fn cargo<'c>(call: &Call, arguments: &'c [String]) -> Reading<'c> {
         is_special: has(arguments, "--target --no-run --ignored --benches -Z --list")
             || verb.starts_with('+'),
         anchor: option(arguments, "--manifest-path"),
-        needs: (verb != "test").then(|| format!("cargo-{verb}")),
+        needs: (!among(verb, "test t")).then(|| format!("cargo-{verb}")),
         ..Reading::default()
     }
 }

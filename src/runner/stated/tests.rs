@@ -128,7 +128,10 @@ fn scripts_and_tasks_are_followed() {
                 "== pyproject.toml\n[tool.taskipy.tasks]\npre_test = 'ruff check'\ntest = 'pytest -x'",
                 "pytest: pytest -x",
             ),
-            ("== test.sh\nrun() { m=$1; shift; pytest -m \"$m\" \"$@\"; }\nrun 'not live' -x", "pytest: bash test.sh"),
+            (
+                "== test.sh\nrun() { m=$1; shift; pytest -m \"$m\" \"$@\"; }\nrun 'not live' -x",
+                "pytest: bash test.sh",
+            ),
             ("== Makefile\ntest:\n\tpytest $(patsubst a,b,c)", "pytest: make test"),
             ("== Makefile\ntest:\n\tuv run pytest $(patsubst a,b,c)", "pytest: default"),
             ("== Makefile\ntest:\n\tpytest $(patsubst a,b,c) || docker logs", "pytest: default"),
@@ -205,6 +208,12 @@ fn the_everyday_job_of_ci_is_chosen() {
             ),
         ],
     );
+}
+
+#[test]
+fn a_package_with_no_test_script_takes_the_runner_of_its_ci() {
+    let start = format!("== package.json\n{{\"devDependencies\": {{\"vitest\": \"4\"}}}}\n{WORKFLOW}");
+    check(&start, &[(" test: {steps: [{run: bun install}, {run: bun test}]}", "bun: bun test")]);
 }
 
 #[test]
