@@ -13,9 +13,7 @@ use crate::runner::shell::quote;
 pub(in crate::runner) static UNITTEST: Runner = Runner {
     name: "unittest",
     platform: &PYTHON,
-    call: crate::pattern!(
-        r"-m\s*unittest\b|\b(manage\.py|django-admin|-m\s*django)\s+test\b|\bruntests\.py\b"
-    ),
+    call: crate::pattern!(r"-m\s*unittest\b|\b(manage\.py|django-admin|-m\s*django)\s+test\b"),
     signs: &[Sign::Import("unittest")],
     run,
 };
