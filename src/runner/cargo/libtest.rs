@@ -298,3 +298,21 @@ impl<'a> Block<'a> {
         self.statuses.iter().filter_map(result).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runner::properties::with_run;
+
+    #[test]
+    fn a_trybuild_case_that_lacks_a_name_is_broken() {
+        let lines =
+            ["thread 'ui' panicked at /registry/trybuild-1.0.99/src/run.rs:102:13:", "1 of 1 tests failed"];
+        with_run(|run| {
+            let outcome = |printed| TestResult::from(failure(run, "ui", &lines, printed)).outcome;
+            assert_eq!(outcome("error[E0432]: unresolved import `shop::Total`"), Outcome::Broken);
+            assert_eq!(outcome("error: cannot find derive macro `Total` in this scope"), Outcome::Broken);
+            assert_eq!(outcome("Expected test case to fail to compile, but it succeeded."), Outcome::Failed);
+        });
+    }
+}

@@ -80,7 +80,7 @@ impl Entry {
     }
 }
 
-/// Whether a test is `outer` or one of its subtests.
+/// Whether a test or a package is `outer`, or lies below it.
 pub(super) fn is_within(name: &str, outer: &str) -> bool {
     name.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
@@ -105,6 +105,11 @@ impl Package {
         running.iter().copied().filter(is_innermost).collect()
     }
 
+    pub(super) fn is_unbuilt(&self) -> bool {
+        self.order.is_empty() && self.entries.get("").is_some_and(|own| own.output.contains(" failed]"))
+    }
+
+    /// Whether a test has failed, or with an empty name the package.
     pub(super) fn has_failed(&self, name: &str) -> bool {
         self.entries.get(name).is_some_and(|entry| entry.action == "fail")
     }
@@ -195,18 +200,16 @@ impl Events {
     }
 }
 
-/// The unit of a package. One that `go list` did not name is looked for in the module around the run's folder.
+/// The unit of a package. One that `go list` did not name is looked for among the tree's modules.
 pub(super) fn unit_of(run: &Run<'_>, folders: &Folders, package: &str) -> String {
     static MODULE: LazyLock<Regex> = crate::pattern!(r#"(?m)^module\s+"?([^\s"]+)"#);
-    let in_module = |dir: &Path| {
-        let manifest = run.read(dir.join("go.mod"));
-        let rest = package.strip_prefix(&MODULE.captures(&manifest)?[1])?;
-        Some(dir.join(rest.trim_start_matches('/')))
+    let in_module = |manifest: &Path| {
+        let text = run.read(manifest);
+        let module = MODULE.captures(&text).filter(|found| is_within(package, &found[1]))?;
+        let rest = package[module[1].len()..].trim_start_matches('/');
+        Some((rest.len(), run.root.join(manifest).with_file_name(rest)))
     };
-    let around = || run.dir().ancestors().take_while(|dir| dir.starts_with(run.root)).find_map(in_module);
-    folders
-        .get(package)
-        .cloned()
-        .or_else(around)
-        .map_or_else(|| package.to_owned(), |dir| run.unit(&dir.to_string_lossy()))
+    let nearest = || run.files.paths().filter(|path| path.ends_with("go.mod")).filter_map(in_module).min();
+    let folder = folders.get(package).cloned().or_else(|| Some(nearest()?.1));
+    folder.map_or_else(|| package.to_owned(), |dir| run.unit(&dir.to_string_lossy()))
 }

@@ -13,6 +13,7 @@ use crate::process::{Exit, Finished};
 use crate::runner::contract::Run;
 use crate::runner::output::found_no_tests;
 use crate::runner::report::Report;
+use crate::runner::shell::quote;
 use crate::test_id::{SourceTest, TestId};
 
 /// How often the call is repeated without more tests that do not compile.
@@ -30,10 +31,9 @@ pub(super) struct Step<'s> {
 
 impl<'s> Step<'s> {
     pub(super) fn new(run: &mut Run<'_>, go: &'s str, mut arguments: Arguments) -> Result<Self> {
-        let list = format!(
-            "{go} env GOFLAGS 2>/dev/null; {go} list -e -find -f 'package\t{{{{.ImportPath}}}}\t{{{{.Dir}}}}' {}",
-            arguments.for_listing()
-        );
+        let format = quote("package\t{{.ImportPath}}\t{{.Dir}}\n{{.Error}}");
+        let packages = arguments.for_listing();
+        let list = format!("{go} env GOFLAGS 2>/dev/null; {go} list -e -find -f {format} {packages}");
         let mut listed = run.build(&list)?.output;
         // A module that the repository's workspace leaves out can only be tested by itself.
         if run.suite.settings.command.is_none() && listed.contains("modules listed in go.work") {
@@ -77,7 +77,7 @@ impl<'s> Step<'s> {
             {
                 break;
             }
-            (finished, events) = self.test(run, &self.arguments)?;
+            (finished, events) = self.test_unbuilt(run, events)?;
         }
         if events.packages.is_empty() && !finished.exit.succeeded() && !found_no_tests(&finished.output) {
             return Ok((run.without_report(&finished), output));
@@ -102,6 +102,24 @@ impl<'s> Step<'s> {
 
     fn test(&self, run: &mut Run<'_>, arguments: &Arguments) -> Result<(Finished, Events)> {
         watch(run, &format!("{} test {arguments}", self.go))
+    }
+
+    /// Tests again the packages that did not build, and keeps the events of the others.
+    fn test_unbuilt(&self, run: &mut Run<'_>, earlier: Events) -> Result<(Finished, Events)> {
+        let (unbuilt, mut others): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            earlier.packages.into_iter().partition(|(_, package)| package.is_unbuilt());
+        let mut arguments = self.arguments.clone();
+        // An error in setting one package up keeps older versions of Go from testing any.
+        if !self.can_name_packages() || unbuilt.is_empty() || others.is_empty() {
+            return self.test(run, &arguments);
+        }
+        arguments.packages = unbuilt.into_keys().collect();
+        let (mut finished, mut events) = self.test(run, &arguments)?;
+        if finished.exit.succeeded() && others.values().any(|package| package.has_failed("")) {
+            finished.exit = Exit::Code(1);
+        }
+        events.packages.append(&mut others);
+        Ok((finished, events))
     }
 
     /// Whether the packages can be named one by one. A call may name files instead.

@@ -149,6 +149,28 @@ fn flaky_swaps_go_tests_that_are_in_different_files() {
 }
 
 #[test]
+#[ignore = "needs Go: tests/run.sh"]
+fn a_module_outside_the_go_workspace_is_tested_and_each_count_matters() {
+    let project = Project::go().with("GOFLAGS", "-count=2");
+    project
+        .write("go.work", "go 1.22\nuse .\n")
+        .write("apart/go.mod", "module apart\ngo 1.22\n")
+        .commit("start");
+    let test = "var runs int\nfunc TestLate(t *testing.T) { if runs++; runs == 1 { t.Fail() } }\n";
+    gate(project.write("apart/a_test.go", format!("{GO_HEAD}{test}"))).exits(1).says("apart::TestLate fails");
+}
+
+#[test]
+fn a_workspace_is_tested_as_far_as_its_default_members() {
+    let project = Project::cargo().lean();
+    project.append("Cargo.toml", "[workspace]\nmembers = [\"live\"]\ndefault-members = [\".\"]\n");
+    project.write("live/Cargo.toml", "[package]\nname = \"live\"\nedition = \"2021\"\n");
+    project.write("live/src/lib.rs", RUST_LIVE).write("src/lib.rs", RUST_WRONG.replace('+', "*") + RUST_TEST);
+    gate(&project).exits(0).says("1 passed");
+    assert!(!project.exists("../ran"));
+}
+
+#[test]
 fn a_report_in_latin_1_counts_a_retried_test_as_passed_and_flaky() {
     let project = Project::new();
     let report =
