@@ -39,7 +39,7 @@ function note({ testFilePath: file, testResults: tests, testExecError, failureMe
     const failed = failing || error.includes("Failing test passed even though") ? "unexpected-pass" : "error";
     const other = status === "passed" && !failing ? "passed" : "skipped";
     record("tests", { status: status === "failed" ? failed : other, file, names: [...ancestorTitles, title], error });
-    hasFailure ||= status === "failed";
+    if (status === "failed") hasFailure = true;
   }
   if (testExecError && !hasFailure) {
     const error = String(failureMessage ?? testExecError.message).replace(/.*Test suite failed to run/, "");

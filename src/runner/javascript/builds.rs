@@ -129,7 +129,11 @@ impl Builds<'_, '_> {
             ["main", "module", "exports", "bin"].iter().for_each(|key| strings(&manifest[key], &mut entries));
             let is_made = |entry: &&str| {
                 let path = joined(&used, entry.split('*').next().unwrap_or(entry));
-                self.checkout.join(&path).exists() && !self.tree.files.paths().any(|it| it.starts_with(&path))
+                // An entry may leave out its file's ending.
+                [path.with_extension("js"), path].iter().any(|path| {
+                    self.checkout.join(path).exists()
+                        && !self.tree.files.paths().any(|it| it.starts_with(path))
+                })
             };
             if entries.iter().any(is_made) && self.is_new(&used, "build") {
                 self.add(&used, "build", false);

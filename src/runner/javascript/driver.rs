@@ -104,6 +104,7 @@ fn step_text(
         command = format!("(export NODE_OPTIONS=\"$GIT_STDD_REPORTER $NODE_OPTIONS\"\n{command}\n)");
     }
     let on_failure = match mode {
+        _ if step.role.reports() && run.options.stops_early => "exit",
         Mode::Observed if step.role.is_test() => "git_stdd_fail $?",
         _ if step.role.is_test() || step.is_required => "exit",
         _ => ":",
@@ -126,6 +127,9 @@ fn launched(run: &Run<'_>, manager: Manager, step: &Step) -> String {
     };
     if manager == Manager::Berry && !words.changes_shell() && needs_berry() && run.finds("yarn") {
         format!("yarn exec {}", quote(format!("PATH=\"$GIT_STDD_SCRATCH/bin:$PATH\"; {text}")))
+    } else if let ["nx", "affected", ..] = call {
+        // Nx would ask git what has changed, and find nothing in a sandbox.
+        text.replacen("nx affected", "nx run-many", 1)
     } else if words.is_simple
         && call.len() < words.call.len()
         && call.first().is_some_and(|it| is_installed(it))

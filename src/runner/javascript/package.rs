@@ -1,5 +1,6 @@
 //! Finding the suites of JavaScript packages, each with the command that its project runs.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -12,10 +13,11 @@ use super::manager::Manager;
 use super::role::Role;
 use super::steps::{Steps, script_names_in};
 use super::tree::{Tree, joined};
-use super::workspace::{FanOut, fits};
+use super::workspace::{FanOut, fits, members};
 use crate::lang::Language;
 use crate::runner::contract::{Runner, Runners, Sign, Start, Suite};
 use crate::runner::project::{Project, ending};
+use crate::runner::stated;
 
 /// What people call the script when `test` is missing, dead, or only lints.
 const OTHER_NAMES: &str = "test:unit test:ci test:run test:once test-unit test-ci unit tests spec vitest jest mocha test:coverage coverage";
@@ -37,13 +39,29 @@ pub(super) fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suit
 
 /// Finds the command that runs a package's tests, and its steps.
 pub(super) fn test_script(tree: &Tree<'_>, dir: &Path) -> Option<(String, Steps)> {
-    let mut others = OTHER_NAMES.split(' ').filter_map(|name| script(tree, dir, name, ""));
-    let mut other =
-        || others.find(|(_, steps)| steps.tests().any(|it| it.role.reports()) && !is_dead(tree, steps));
-    match script(tree, dir, "test", "") {
-        Some(usual) if is_dead(tree, &usual.1) => other().or(Some(usual)),
-        usual => usual.or_else(other),
+    let usual = script(tree, dir, "test", "");
+    if usual.as_ref().is_some_and(|(_, steps)| !is_dead(tree, steps)) {
+        return usual;
     }
+    let working = |name: &str| {
+        script(tree, dir, name, "")
+            .filter(|(_, steps)| steps.tests().any(|it| it.role.reports()) && !is_dead(tree, steps))
+    };
+    let in_ci =
+        Vec::from_iter(scripts_in_ci(tree).iter().filter_map(|name| Some(working(name)?.0))).join(" && ");
+    let in_ci = (!in_ci.is_empty()).then(|| (in_ci.clone(), Steps::of(tree, dir, &in_ci)));
+    in_ci.or_else(|| OTHER_NAMES.split(' ').find_map(working)).or(usual)
+}
+
+/// Lists the test scripts that GitHub's workflows call, without those that may need a browser or a server.
+fn scripts_in_ci(tree: &Tree<'_>) -> BTreeSet<String> {
+    const SPECIAL: &str =
+        "e2e integration live browser smoke bench screenshot visual acceptance system functional";
+    let texts =
+        tree.files.paths().filter(|path| path.starts_with(".github/workflows")).map(|path| tree.text(path));
+    let names = texts.flat_map(|text| Vec::from_iter(script_names_in(&text).map(str::to_owned)));
+    let is_ordinary = |name: &String| !SPECIAL.split(' ').any(|word| name.contains(word));
+    names.filter(|name| matches!(Role::named(name), Role::Check)).filter(is_ordinary).collect()
 }
 
 /// Whether a script begins by giving its runner a settings file that is not there, and so can never pass.
@@ -84,8 +102,10 @@ impl Finder<'_, '_> {
             return Ok(());
         }
         let Some((command, steps)) = test_script(self.tree, dir) else {
-            if !self.suites.iter().any(|outer| dir.starts_with(outer.dir())) {
-                self.suites.extend(self.runner_by_files(dir)?.map(|runner| Suite::new(runner, dir, None)));
+            if !self.suites.iter().any(|outer| dir.starts_with(outer.dir()))
+                && let Some(suite) = self.without_script(dir)?
+            {
+                self.add(suite);
             }
             return Ok(());
         };
@@ -93,9 +113,10 @@ impl Finder<'_, '_> {
             steps.tests().filter_map(|it| if let Role::Packages(to) = &it.role { Some(to) } else { None });
         let handed = Vec::from_iter(handed);
         let inner = self.handed_suites(&handed);
-        if !inner.is_empty() && handed.len() == steps.tests().count() {
+        let has_own_tasks = handed.iter().any(|to| to.has_own_tasks);
+        if !inner.is_empty() && handed.len() == steps.tests().count() && !has_own_tasks {
             // Each package is a suite of its own, so that a change runs only those that it can reach.
-            self.settled.extend(super::workspace::members(self.tree, dir));
+            self.settled.extend(members(self.tree, dir));
             self.settled.extend(inner.iter().map(|suite| suite.dir().to_owned()));
             self.suites.extend(inner);
             return Ok(());
@@ -106,9 +127,37 @@ impl Finder<'_, '_> {
             suite.runner = runner;
         }
         self.settled.extend(inner.iter().map(|suite| suite.dir().to_owned()));
+        self.add(suite);
+        Ok(())
+    }
+
+    fn add(&mut self, suite: Suite) {
         self.settled.extend(self.projects_of(&suite));
         self.suites.push(suite);
-        Ok(())
+    }
+
+    /// Finds the suite of a package that has no script for its tests.
+    fn without_script(&self, dir: &Path) -> Result<Option<Suite>> {
+        static TEST_FILE: LazyLock<Regex> = crate::pattern!(r"(^|[/._-])(test|spec)s?[/._-].*[jt]sx?$");
+        let scripts = ["js", "ts", "tsx"].into_iter().flat_map(|end| ending(&self.project.files, end));
+        let is_own =
+            |path: &&Path| path.starts_with(dir) && [dir, path].contains(&self.tree.package_around(path));
+        let tests = Vec::from_iter(
+            scripts.filter(|it| TEST_FILE.is_match(&it.to_string_lossy())).filter(is_own).take(10),
+        );
+        let default = self.runner_by_files(dir, &tests)?.map(|runner| Suite::new(runner, dir, None));
+        if default.is_none() && tests.is_empty() {
+            return Ok(None);
+        }
+        let stated =
+            stated::suite(self.project, self.runners, Language::JAVASCRIPT, dir, &self.tree.packages())?;
+        // A root may list a runner only for the sake of its packages' scripts.
+        let is_idle = |suite: &Suite| {
+            tests.is_empty()
+                && members(self.tree, dir).iter().any(|it| test_script(self.tree, it).is_some())
+                && self.projects_of(suite).is_empty()
+        };
+        Ok(stated.or(default.filter(|suite| !is_idle(suite))))
     }
 
     fn suite(&self, dir: &Path, command: String, steps: &Steps) -> Suite {
@@ -184,20 +233,13 @@ impl Finder<'_, '_> {
     }
 
     /// Finds the runner of a package with no test script: among its dependencies, or imported by a test file.
-    fn runner_by_files(&self, dir: &Path) -> Result<Option<&'static Runner>> {
-        static TEST_FILE: LazyLock<Regex> = crate::pattern!(r"(^|[/._-])(test|spec)s?[/._-].*[jt]sx?$");
+    fn runner_by_files(&self, dir: &Path, tests: &[&Path]) -> Result<Option<&'static Runner>> {
         let uses_bun = Manager::of(self.tree, dir) == Manager::Bun;
         let listed = self.listed_runner(dir);
         if listed.is_some() && !uses_bun {
             return Ok(listed);
         }
-        let scripts = ["js", "ts", "tsx"].into_iter().flat_map(|end| ending(&self.project.files, end));
-        let is_own =
-            |path: &&Path| path.starts_with(dir) && [dir, path].contains(&self.tree.package_around(path));
-        let tests = Vec::from_iter(
-            scripts.filter(|it| TEST_FILE.is_match(&it.to_string_lossy())).filter(is_own).take(10),
-        );
-        for path in &tests {
+        for path in tests {
             let text = self.project.read(path)?;
             let is_imported =
                 |module| text.split(['"', '\'']).any(|quoted| quoted.split('/').next() == Some(module));

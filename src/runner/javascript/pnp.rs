@@ -42,7 +42,13 @@ fn moved(location: &str, theirs: &Path, ours: &Path) -> String {
             let archive = from_top(theirs.join(".yarn").join(up).join(&alias[3]));
             format!("./.yarn/{}/{}/{archive}/", &alias[1], depth + 1)
         }
-        None => format!("{}{}/", "../".repeat(depth), from_top(theirs.join(location))),
+        // Yarn finds a file's package by the shortest path to it.
+        None => {
+            let archive = path_clean::clean(theirs.join(location));
+            let mut outer = ours.ancestors().enumerate();
+            let below = outer.find_map(|(up, outer)| Some((up, archive.strip_prefix(outer).ok()?)));
+            below.map_or(location.to_owned(), |(up, rest)| format!("{}{}/", "../".repeat(up), rest.display()))
+        }
     }
 }
 
@@ -52,14 +58,11 @@ mod tests {
 
     #[test]
     fn an_archive_is_found_from_the_sandbox() {
-        let moved = |location| moved(location, Path::new("/home/me/shop"), Path::new("/cache/shop"));
-        assert_eq!(
-            moved("../.yarn/cache/a.zip/node_modules/a/"),
-            "../../home/me/.yarn/cache/a.zip/node_modules/a/"
-        );
+        let moved = |location| moved(location, Path::new("/home/me/shop"), Path::new("/home/me/cache/shop"));
+        assert_eq!(moved("../.yarn/cache/a.zip/node_modules/a/"), "../../.yarn/cache/a.zip/node_modules/a/");
         assert_eq!(
             moved("./.yarn/__virtual__/a-1/2/.yarn/cache/a.zip/node_modules/a/"),
-            "./.yarn/__virtual__/a-1/3/home/me/.yarn/cache/a.zip/node_modules/a/"
+            "./.yarn/__virtual__/a-1/5/home/me/.yarn/cache/a.zip/node_modules/a/"
         );
     }
 }

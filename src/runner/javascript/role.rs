@@ -46,9 +46,8 @@ impl Role {
             Self::Chore
         } else if has("build compile generate codegen gen bundle transpile") {
             Self::Build
-        } else if has(
-            "lint eslint format fmt prettier typecheck typechecks tsc tsd audit deploy publish release",
-        ) || has("type types typings") && has("check test")
+        } else if has("lint eslint format fmt prettier typecheck typechecks tsd audit deploy publish release")
+            || has("type types typings") && has("check test")
         {
             Self::LeftOut
         } else if has("test tests spec specs unit integration e2e smoke check checks verify coverage") {
@@ -61,11 +60,11 @@ impl Role {
     /// `dir` is where the command runs.
     pub(super) fn of(command: &str, tree: &Tree<'_>, dir: &Path) -> Self {
         static INSTALLS: LazyLock<Regex> = crate::pattern!(
-            r"^(yarn( --\S+)*$|(npm|pnpm|yarn|bun) (i|install|ci|add|update|audit|outdated|publish|dedupe)( |$)|playwright install|corepack |husky)"
+            r"^(yarn( --\S+)*$|(npm|pnpm|yarn|bun)( -\S+)* (i|install|ci|add|update|audit|outdated|publish|dedupe)( |$)|playwright install|corepack |husky)"
         );
         const LINTERS: &str = "prettier standard semistandard ts-standard xo biome rome tsd attw publint knip \
             depcheck dprint oxfmt jshint jscs cspell sherif syncpack manypkg madge depcruise svelte-check flow \
-            tstyche size-limit bundlesize codecov coveralls aud audit-ci snyk nsp eclint editorconfig-checker";
+            tstyche size-limit bundlesize aud audit-ci snyk nsp eclint editorconfig-checker";
         const CHORES: &str = "echo printf cd export unset source . rm rimraf del del-cli premove mkdir mkdirp cp cpy \
             cpx ncp copyfiles shx mv ln touch chmod cat sleep true : exit kill wait-on prisma drizzle-kit knex sequelize";
         const BUILDERS: &str =
@@ -82,6 +81,8 @@ impl Role {
             || name.starts_with("eslint")
             || name.starts_with("markdownlint")
             || is_among(LINTERS)
+            || runner.is_none()
+                && ["codecov", "coveralls", "codeclimate"].iter().any(|it| command.contains(it))
             || is_among("next ng nuxi nuxt astro vue-cli-service expo")
                 && (has("lint") || has("typecheck") || has("check"))
             || is_among("c8 nyc istanbul") && (has("check-coverage") || has("report"))

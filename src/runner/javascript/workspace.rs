@@ -17,6 +17,8 @@ pub(super) struct FanOut {
     /// Shell text that is passed on to each script.
     pub(super) arguments: String,
     pub(super) packages: Vec<PathBuf>,
+    /// It also runs tasks that are no package's scripts, as Nx does for its own projects and plugins.
+    pub(super) has_own_tasks: bool,
 }
 
 impl FanOut {
@@ -25,6 +27,7 @@ impl FanOut {
             tasks: vec![script.name.clone()],
             arguments: arguments.to_owned(),
             packages: vec![script.dir.clone()],
+            has_own_tasks: false,
         }
     }
 
@@ -84,7 +87,10 @@ impl FanOut {
         let starts_program = operands.contains(&"exec") || !words.is_simple;
         let tasks = Vec::from_iter(operands.into_iter().filter(is_task).map(str::to_owned));
         let arguments = passed.get(1..).unwrap_or_default().join(" ");
-        (!starts_program && !tasks.is_empty()).then_some(Self { tasks, arguments, packages })
+        let has_own_tasks = tool == "nx"
+            && (tree.json(&root.join("nx.json"))["plugins"].as_array().is_some_and(|all| !all.is_empty())
+                || tree.files.paths().any(|path| path.ends_with("project.json")));
+        (!starts_program && !tasks.is_empty()).then_some(Self { tasks, arguments, packages, has_own_tasks })
     }
 
     /// The scripts among its tasks that may be tests.

@@ -121,10 +121,13 @@ fn the_script_that_tests_is_found() {
         (json!({"test": "eslint .", "test:unit": "mocha"}), "yarn.lock", "mocha"),
         (json!({"test": "jest --config gone.js", "test-unit": "vitest"}), "yarn.lock", "vitest"),
         (json!({"test": "c8 npm run unit", "unit": "node --test"}), "yarn.lock", "node:test"),
+        (json!({"test:unit": "mocha", "test:node": "jest"}), ".github/workflows/ci.yml", "jest"),
         (json!({}), "bun.lock", "bun"),
     ] {
         let project = Project::new();
-        project.write("package.json", json!({"scripts": scripts}).to_string()).write(file, "");
+        project
+            .write("package.json", json!({"scripts": scripts}).to_string())
+            .write(file, "run: npm run test:node\n");
         project.write("a.test.js", TOTALS).commit("start").stdd(&["init", "--dry-run"]).says(runner);
     }
 }
