@@ -1,6 +1,6 @@
 //! Yarn's Plug'n'Play, which has a map of packages in place of `node_modules`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -33,23 +33,23 @@ pub(super) fn lend_map(run: &Run<'_>) -> Result<()> {
 fn moved(location: &str, theirs: &Path, ours: &Path) -> String {
     // A package with peers has an alias, in which a number says how many folders to go up.
     static ALIAS: LazyLock<Regex> = crate::pattern!(r"^\./\.yarn/(__virtual__/[^/]+)/([0-9]{1,2})/(.*)");
-    let from_top =
-        |path: PathBuf| path_clean::clean(path).to_string_lossy().trim_start_matches('/').to_owned();
-    let depth = ours.components().count() - 1;
-    match ALIAS.captures(location) {
+    let moved = match ALIAS.captures(location) {
         Some(alias) => {
-            let up = "../".repeat(alias[2].parse().unwrap_or(0));
-            let archive = from_top(theirs.join(".yarn").join(up).join(&alias[3]));
-            format!("./.yarn/{}/{}/{archive}/", &alias[1], depth + 1)
+            let archive =
+                theirs.join(".yarn").join("../".repeat(alias[2].parse().unwrap_or(0))).join(&alias[3]);
+            way(&ours.join(".yarn"), &archive).map(|(up, down)| format!("./.yarn/{}/{up}/{down}/", &alias[1]))
         }
-        // Yarn finds a file's package by the shortest path to it.
-        None => {
-            let archive = path_clean::clean(theirs.join(location));
-            let mut outer = ours.ancestors().enumerate();
-            let below = outer.find_map(|(up, outer)| Some((up, archive.strip_prefix(outer).ok()?)));
-            below.map_or(location.to_owned(), |(up, rest)| format!("{}{}/", "../".repeat(up), rest.display()))
-        }
-    }
+        None => way(ours, &theirs.join(location)).map(|(up, down)| format!("{}{down}/", "../".repeat(up))),
+    };
+    moved.unwrap_or(location.to_owned())
+}
+
+/// The shortest way to a path, by which Yarn looks it up: how many folders to go up, and then down where.
+fn way(from: &Path, to: &Path) -> Option<(usize, String)> {
+    let to = path_clean::clean(to);
+    from.ancestors()
+        .enumerate()
+        .find_map(|(up, outer)| Some((up, to.strip_prefix(outer).ok()?.to_string_lossy().into())))
 }
 
 #[cfg(test)]
@@ -62,7 +62,7 @@ mod tests {
         assert_eq!(moved("../.yarn/cache/a.zip/node_modules/a/"), "../../.yarn/cache/a.zip/node_modules/a/");
         assert_eq!(
             moved("./.yarn/__virtual__/a-1/2/.yarn/cache/a.zip/node_modules/a/"),
-            "./.yarn/__virtual__/a-1/5/home/me/.yarn/cache/a.zip/node_modules/a/"
+            "./.yarn/__virtual__/a-1/3/.yarn/cache/a.zip/node_modules/a/"
         );
     }
 }
