@@ -138,14 +138,8 @@ impl Finder<'_, '_> {
 
     /// Finds the suite of a package that has no script for its tests.
     fn without_script(&self, dir: &Path) -> Result<Option<Suite>> {
-        static TEST_FILE: LazyLock<Regex> = crate::pattern!(r"(^|[/._-])(test|spec)s?[/._-].*[jt]sx?$");
-        let scripts = ["js", "ts", "tsx"].into_iter().flat_map(|end| ending(&self.project.files, end));
-        let is_own =
-            |path: &&Path| path.starts_with(dir) && [dir, path].contains(&self.tree.package_around(path));
-        let tests = Vec::from_iter(
-            scripts.filter(|it| TEST_FILE.is_match(&it.to_string_lossy())).filter(is_own).take(10),
-        );
-        let default = self.runner_by_files(dir, &tests)?.map(|runner| Suite::new(runner, dir, None));
+        let tests = self.test_files(dir);
+        let default = self.runner_by_files(dir, &tests).map(|runner| Suite::new(runner, dir, None));
         if default.is_none() && tests.is_empty() {
             return Ok(None);
         }
@@ -164,9 +158,10 @@ impl Finder<'_, '_> {
         match steps.iter().find_map(|it| if let Role::Runner(runner) = it.role { Some(runner) } else { None })
         {
             Some(runner) => Suite::new(runner, dir, Some(command)),
-            // A script that we cannot read most likely starts the runner that the project depends on.
+            // A script that we cannot read most likely starts the runner that the project depends on or imports.
             None => {
-                let runner = self.listed_runner(dir).unwrap_or(self.runners.plain);
+                let used = self.listed_runner(dir).or_else(|| self.imported_runner(&self.test_files(dir)));
+                let runner = used.unwrap_or(self.runners.plain);
                 Suite { start: Start::Guessed, ..Suite::new(runner, dir, Some(command)) }
             }
         }
@@ -232,23 +227,36 @@ impl Finder<'_, '_> {
             .showing(Language::JAVASCRIPT, |sign| matches!(sign, Sign::Dependency(name) if is_listed(name)))
     }
 
-    /// Finds the runner of a package with no test script: among its dependencies, or imported by a test file.
-    fn runner_by_files(&self, dir: &Path, tests: &[&Path]) -> Result<Option<&'static Runner>> {
-        let uses_bun = Manager::of(self.tree, dir) == Manager::Bun;
-        let listed = self.listed_runner(dir);
-        if listed.is_some() && !uses_bun {
-            return Ok(listed);
-        }
-        for path in tests {
-            let text = self.project.read(path)?;
+    /// Lists a few of a package's own test files.
+    fn test_files(&self, dir: &Path) -> Vec<&Path> {
+        static TEST_FILE: LazyLock<Regex> = crate::pattern!(r"(^|[/._-])(test|spec)s?[/._-].*[jt]sx?$");
+        let scripts = ["js", "ts", "tsx"].into_iter().flat_map(|end| ending(&self.project.files, end));
+        let is_own =
+            |path: &&Path| path.starts_with(dir) && [dir, path].contains(&self.tree.package_around(path));
+        Vec::from_iter(scripts.filter(|it| TEST_FILE.is_match(&it.to_string_lossy())).filter(is_own).take(10))
+    }
+
+    fn imported_runner(&self, tests: &[&Path]) -> Option<&'static Runner> {
+        tests.iter().find_map(|path| {
+            let text = self.tree.text(path);
             let is_imported =
                 |module| text.split(['"', '\'']).any(|quoted| quoted.split('/').next() == Some(module));
-            let is_shown = |sign| matches!(sign, Sign::Import(module) if is_imported(module));
-            if let Some(runner) = self.runners.showing(Language::JAVASCRIPT, is_shown) {
-                return Ok(Some(runner));
-            }
+            self.runners.showing(
+                Language::JAVASCRIPT,
+                |sign| matches!(sign, Sign::Import(module) if is_imported(module)),
+            )
+        })
+    }
+
+    /// Finds the runner of a package with no test script. Bun has one of its own, which needs no dependency.
+    fn runner_by_files(&self, dir: &Path, tests: &[&Path]) -> Option<&'static Runner> {
+        if Manager::of(self.tree, dir) == Manager::Bun {
+            return self
+                .imported_runner(tests)
+                .or(self.listed_runner(dir))
+                .or((!tests.is_empty()).then_some(&BUN));
         }
-        Ok(listed.or((uses_bun && !tests.is_empty()).then_some(&BUN)))
+        self.listed_runner(dir).or_else(|| self.imported_runner(tests))
     }
 }
 
