@@ -39,7 +39,8 @@ pub(super) fn around(tree: &Tree<'_>, checkout: &Path, dir: &Path, own: Steps) -
         for task in tasks.iter().filter(|_| root != dir) {
             builds.stated(dir, task, matches!(Role::named(task), Role::Build));
         }
-        if !is_built && !(root == dir && own.iter().any(|step| matches!(step.role, Role::Build))) {
+        let builds_itself = root == dir && own.iter().any(|step| matches!(step.role, Role::Build));
+        if !is_built && !builds_itself {
             builds.imported(dir);
         }
         items.extend(builds.items);

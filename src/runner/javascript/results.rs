@@ -154,9 +154,11 @@ fn of_runners(run: &Run<'_>, step: usize, records: &[Record], finished: &Finishe
         }
     }
     let found_none = found_no_tests(&finished.output);
+    // Bun writes no report when it finds nothing to run.
+    let is_idle_bun = found_none && !bun.is_empty();
     if ended == 0 && report.results.is_empty() {
         return Ok(Some(if found_none { report } else { run.without_report(finished) }));
-    } else if ended < started && finished.exit != Exit::TimedOut && !(found_none && !bun.is_empty()) {
+    } else if ended < started && finished.exit != Exit::TimedOut && !is_idle_bun {
         report.problem = Some(RunProblem::StatusDisagrees("ended in the middle of the tests".to_owned()));
     } else if !bun.is_empty() && bun::only_lacks_coverage(&report, finished) {
         return Ok(Some(report));

@@ -40,9 +40,9 @@ impl FanOut {
         let (tool, rest) = call.split_first().map(|(name, rest)| (program(name), rest))?;
         let (own, passed) = rest.split_at(rest.iter().position(|it| *it == "--").unwrap_or(rest.len()));
         let own = Vec::from_iter(own.iter().map(|word| unquoted(word)));
-        let own = Vec::from_iter(own.iter().flat_map(|word| match word.starts_with('-') {
-            true => word.splitn(2, '='),
-            false => word.splitn(1, '='),
+        let own = Vec::from_iter(own.iter().flat_map(|word| match word.split_once('=') {
+            Some((flag, value)) if flag.starts_with('-') => vec![flag, value],
+            _ => vec![word.as_str()],
         }));
         let (signs, choosing, excluding): (&[&str], &[&str], &[&str]) = match tool {
             "npm" => (&["-ws", "--ws", "--workspaces"], &["-w", "--workspace"], &[]),
@@ -125,7 +125,7 @@ fn is_named(tree: &Tree<'_>, root: &Path, package: &Path, pattern: &str) -> bool
         .filter(|it| !it.contains(','))
         .map_or(pattern, |it| it.trim_end_matches('}'));
     let folder = joined(root, pattern);
-    [name, program(name), &program(&package.to_string_lossy())].iter().any(|it| fits(pattern, it))
+    [name, program(name), program(&package.to_string_lossy())].iter().any(|it| fits(pattern, it))
         || package.ancestors().any(|outer| fits(&folder.to_string_lossy(), outer))
 }
 
