@@ -125,7 +125,17 @@ impl Source {
         let plain = Ranges::new(items.iter().map(|item| item.range.clone()));
         let written = self.language.with_macros_unwrapped(self).map(|it| it.items()).unwrap_or_default();
         let written = written.into_iter().filter(|it| it.parameters.is_some() && !plain.cover(&it.range));
-        items.extend(written.map(|item| Item { key: format!("!{}", item.key), ..item }));
+        let mut seen: HashMap<String, usize> = HashMap::new();
+        for item in written {
+            // Macros often write the same function for the same placeholder, so each counts its own.
+            let inner = self.root().descendant_for_byte_range(item.range.start, item.range.end);
+            let owner = inner.into_iter().flat_map(ancestors).find(|it| it.kind() == "macro_definition");
+            let path =
+                format!("!{}/{}", owner.map(|it| self.field(it, "name")).unwrap_or_default(), item.name);
+            let count = seen.entry(path.clone()).or_default();
+            *count += 1;
+            items.push(Item { key: format!("{path} {count}"), ..item });
+        }
         items
     }
 
