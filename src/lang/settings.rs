@@ -41,15 +41,16 @@ pub(crate) fn test_commands(path: &Path, text: &str) -> Vec<String> {
         text.lines().filter(|it| it.starts_with("test:") || it.starts_with("check:")).map(str::to_owned),
     );
     loop {
-        let is_started = |key: &String, _: &mut Value| {
+        let is_started = |(key, _): &(String, Value)| {
             let name = key.split_once('.').map_or("", |it| it.1).split(':').next().unwrap_or_default();
             lines.iter().any(|line| super::has_word(line, name))
         };
-        let started = Vec::from_iter(others.extract_if(.., is_started));
+        let started: Settings;
+        (started, others) = others.into_iter().partition(is_started);
         if started.is_empty() {
             return lines;
         }
-        lines.extend(started.iter().map(|(key, value)| as_line((key, value))));
+        lines.extend(started.iter().map(as_line));
     }
 }
 

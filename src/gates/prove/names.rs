@@ -141,7 +141,7 @@ impl Prover<'_, '_> {
                         failure: failure.clone(),
                         weight: Weight::Heavy,
                     });
-                } else if !has_word(text, name) && !(is_blamed && has_word(&all, name)) {
+                } else if !(has_word(text, name) || is_blamed && has_word(&all, name)) {
                     return None;
                 }
                 let is_value = || places_of(text, name).any(|it| !text[it.end..].starts_with('('));

@@ -51,7 +51,7 @@ impl Raised {
         let name = self.types.first().map_or("Error", String::as_str);
         // unittest makes an assertion of whatever a doctest raised.
         let is_doctest = self.message.starts_with("Failed doctest test for ");
-        let in_examples = is_doctest.then(|| printed(run, &self.message)).unwrap_or_default();
+        let in_examples = if is_doctest { printed(run, &self.message) } else { Vec::new() };
         let are_broken = in_examples.iter().all(|error| failure::decide(error) == failure::Verdict::Broken);
         let child = printed(run, &self.printed).pop().or(in_examples.into_iter().find(|_| are_broken));
         Failure {
