@@ -1,5 +1,8 @@
 //! The suites of a tree: as the settings give them, or as its files suggest.
 
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 
 use anyhow::{Result, bail};

@@ -25,16 +25,16 @@ mod shell;
 mod stated;
 mod steps;
 pub(crate) mod tools;
+mod virtualenv;
 
 pub(crate) use self::affected::affected;
 pub(crate) use self::builders::{builders, is_build_output, restrain_builds};
 pub(crate) use self::contract::{CargoScope, Run, RunOptions, Shuffle, Suite};
 pub(crate) use self::detect::suites;
 pub(crate) use self::output::{lacks_program, last_lines};
-pub(crate) use self::python::{
-    SUPPORT_MODULE, install_support, isolate, managed_environment, project_environment,
-};
+pub(crate) use self::python::{SUPPORT_MODULE, install_support, isolate};
 #[cfg(test)]
 pub(crate) use self::registry::RUNNERS;
 pub(crate) use self::report::{Outcome, Report, RunProblem, TestResult};
 pub(crate) use self::shell::{Environment, quote, with_files};
+pub(crate) use self::virtualenv::{managed_environment, project_environment};

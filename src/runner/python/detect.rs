@@ -7,13 +7,13 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::{is_installed, project_environment};
 use crate::lang::Language;
 use crate::runner::contract::{Runners, Sign, Suite};
 use crate::runner::manifest::syntax_error;
 use crate::runner::project::{Project, ending, folders_with};
 use crate::runner::shell::quote;
 use crate::runner::stated;
+use crate::runner::virtualenv::{is_installed, project_environment};
 
 const PROJECT_FILES: [&str; 5] = ["pyproject.toml", "setup.py", "setup.cfg", "manage.py", "requirements.txt"];
 

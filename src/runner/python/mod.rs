@@ -1,7 +1,6 @@
 //! What pytest and unittest share: isolating the interpreter, and reading our helpers' records.
 
 mod detect;
-mod environment;
 pub(super) mod pytest;
 mod records;
 pub(super) mod unittest;
@@ -11,13 +10,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-pub(super) use self::environment::is_installed;
-pub(crate) use self::environment::{managed_environment, project_environment};
 use self::records::Record;
 use super::console;
 use super::contract::{Capabilities, Platform, Run, Start};
 use super::output::{lacks_program, last_lines};
 use super::report::{Report, RunProblem};
+use super::virtualenv::{managed_environment, project_environment};
 use crate::lang::Language;
 use crate::process::{Exit, Finished};
 use crate::test_id::SourceTest;

@@ -7,8 +7,8 @@ use tree_sitter::Node;
 use super::kept::{Kept, Role};
 use super::programs::{self, Call};
 use super::reader::Reader;
-use super::scope::{LATER, parts, text};
-use super::task::{UNRESOLVED, among, word, words};
+use super::scope::{LATER, Scope, parts, text};
+use super::task::{Goal, UNRESOLVED, among, word, words};
 use super::test_step::{self, Finding};
 use super::{sources, variables};
 
@@ -210,7 +210,9 @@ impl Reader<'_> {
         if call.arguments.iter().any(|it| it.contains(LATER)) && !call.program.contains('/') {
             return None;
         }
-        if let Some((arguments, text)) = sources::script::called(self.goal.tree, &self.scope, call) {
+        if let Some((arguments, text)) =
+            sources::script::called(self.goal.tree, &self.scope, &call.program, &call.arguments)
+        {
             // The scripts that a plain command calls are its tests, whatever they do.
             if self.goal.language.is_none() && !self.called.is_empty() {
                 return None;
@@ -224,7 +226,8 @@ impl Reader<'_> {
             self.functions = functions;
             return Some(kept);
         }
-        let steps = sources::called(self.goal.tree, &dir, &self.scope.variables, call)?;
+        let steps =
+            sources::called(self.goal.tree, &dir, &self.scope.variables, &call.program, &call.arguments)?;
         let name = format!("{} {:?} {}", dir.display(), self.scope.variables, words(&call.arguments));
         if !self.called.insert(format!("{} {name}", call.program)) {
             return Some(Some(Kept::nothing()));
@@ -238,12 +241,35 @@ impl Reader<'_> {
     fn other(&mut self, call: &Call) -> Option<Kept> {
         self.is_refused |= programs::is_other_runner(self.goal, call);
         self.lacks_services |= programs::starts_services(call);
+        let is_generate = call.program == "go" && call.verbs()[0] == "generate";
         match programs::role(self.goal, &self.scope, call) {
             _ if programs::is_linter(call) => self.leave_out(),
             _ if programs::is_unsafe(call) => self.leave_out_unsafe(),
+            Some(_)
+                if is_generate && !generates_in_tree(self.goal, &self.scope, self.scope.dir.as_ref()?) =>
+            {
+                self.leave_out_unsafe()
+            }
             Some(role) if call.is_resolved => Some(Kept::new(&call.text, role)),
             None if self.goal.language.is_none() => Some(Kept::new(&call.text, Role::Test)),
             _ => self.leave_out_unsafe(),
         }
     }
+}
+
+/// Whether each `//go:generate` line below `dir` calls something that is here and that stays inside the tree.
+fn generates_in_tree(goal: Goal<'_>, scope: &Scope, dir: &Path) -> bool {
+    let is_own =
+        |path: &&Path| path.extension().is_some_and(|it| it == "go") && !path.iter().any(|it| it == "vendor");
+    goal.tree.below(dir).filter(is_own).all(|path| {
+        let (text, dir) = (goal.tree.text(path).unwrap_or_default(), path.parent().unwrap_or(dir));
+        text.lines().filter_map(|line| line.strip_prefix("//go:generate ")).all(|line| {
+            let mut reader = Reader::new(goal, false);
+            reader.scope = Scope { dir: Some(dir.to_owned()), is_ci: false, ..scope.clone() };
+            // A tool that `go.mod` pins is built like any dependency.
+            let is_pinned =
+                line.starts_with("go tool ") || line.starts_with("go run github.com/") && !line.contains('@');
+            is_pinned || !line.contains("generate ") && reader.script(line).is_some() && reader.left_out == 0
+        })
+    })
 }

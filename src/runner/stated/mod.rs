@@ -10,8 +10,6 @@ mod scope;
 mod sources;
 mod task;
 mod test_step;
-#[cfg(test)]
-mod tests;
 mod variables;
 
 use std::path::{Path, PathBuf};
@@ -19,10 +17,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use self::kept::{Kept, Role};
-use self::programs::Call;
-use self::reader::{Goal, Reader};
-use self::task::{Step, TOP, Tree, UNRESOLVED, mentions, way};
-use self::test_step::{MAY_NEED_SERVICES, SPECIAL, TestStep};
+use self::reader::Reader;
+use self::task::{Goal, MAY_NEED_SERVICES, SPECIAL, Step, TOP, Tree, UNRESOLVED, mentions, way};
+use self::test_step::TestStep;
 use super::contract::{Runners, Suite};
 use super::project::{Project, ending};
 use crate::lang::{Language, is_named_as_test};
@@ -107,10 +104,11 @@ pub(super) fn task_text(project: &Project<'_>, dir: &Path, command: &str) -> Res
     let tree = Tree { project, error: None.into() };
     let (mut waiting, mut texts) = (vec![Step::new(dir, command)], Vec::new());
     while let Some(Step { dir, text, .. }) = waiting.pop().filter(|_| texts.len() < 200) {
-        let mut words = shlex::split(&text).unwrap_or_default().into_iter();
-        let call =
-            Call { program: words.next().unwrap_or_default(), arguments: words.collect(), ..Call::default() };
-        match sources::called(&tree, &dir, &Default::default(), &call) {
+        let words = shlex::split(&text).unwrap_or_default();
+        let call = words.split_first();
+        match call
+            .and_then(|(program, rest)| sources::called(&tree, &dir, &Default::default(), program, rest))
+        {
             Some(steps) => waiting.extend(steps),
             None if texts.is_empty() => return tree.error.take().map_or(Ok(None), Err),
             None => {}

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use super::kept::Role;
-use super::reader::Goal;
 use super::scope::{LATER, Scope};
-use super::task::{UNRESOLVED, among, mentions, operands, option, word};
+use super::task::{Goal, UNRESOLVED, among, mentions, operands, option, word};
 use crate::lang::Language;
 
 /// A command, without the programs that only wrap it.
@@ -149,7 +148,7 @@ impl Call {
     }
 
     /// The first arguments that are no options, such as `mod` and `tidy`.
-    fn verbs(&self) -> [&str; 2] {
+    pub(super) fn verbs(&self) -> [&str; 2] {
         let found = operands(&self.arguments, "-W -X -C");
         [0, 1].map(|at| found.get(at).copied().unwrap_or_default())
     }
@@ -236,7 +235,7 @@ pub(super) fn role(goal: Goal<'_>, scope: &Scope, call: &Call) -> Option<Role> {
         "mkdir" | "touch" | "cp" | "ln" | "chmod" | "tee" | "tar" | "unzip" | "gunzip" => true,
         // CI does this to test an installed copy, or other versions of the packages.
         "mv" | "sed" => !scope.is_ci,
-        "go" if verb == "generate" => generates_in_tree(goal, scope, dir),
+        "go" if verb == "generate" => true,
         "go" if verb == "run" => is_own_generator(goal, scope, second),
         // The tests may start the program. A build that only checks is the test step's own first part.
         "go" => {
@@ -290,21 +289,4 @@ fn is_own_generator(goal: Goal<'_>, scope: &Scope, name: &str) -> bool {
     (is_named_so || !scope.is_ci && !mentions(name, OTHER_WORK))
         && !files.is_empty()
         && files.iter().all(|text| stays_in_tree(text))
-}
-
-/// Whether each `//go:generate` line below `dir` calls something that is here and that stays inside the tree.
-fn generates_in_tree(goal: Goal<'_>, scope: &Scope, dir: &Path) -> bool {
-    let is_own =
-        |path: &&Path| path.extension().is_some_and(|it| it == "go") && !path.iter().any(|it| it == "vendor");
-    goal.tree.below(dir).filter(is_own).all(|path| {
-        let (text, dir) = (goal.tree.text(path).unwrap_or_default(), path.parent().unwrap_or(dir));
-        text.lines().filter_map(|line| line.strip_prefix("//go:generate ")).all(|line| {
-            let mut reader = super::reader::Reader::new(goal, false);
-            reader.scope = Scope { dir: Some(dir.to_owned()), is_ci: false, ..scope.clone() };
-            // A tool that `go.mod` pins is built like any dependency.
-            let is_pinned =
-                line.starts_with("go tool ") || line.starts_with("go run github.com/") && !line.contains('@');
-            is_pinned || !line.contains("generate ") && reader.script(line).is_some() && reader.left_out == 0
-        })
-    })
 }

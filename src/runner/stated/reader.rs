@@ -1,16 +1,13 @@
 //! Following shell text without running it, to keep the parts that the tests need.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
 
 use tree_sitter::{Node, Parser};
 
 use super::kept::{Kept, Role};
 use super::scope::{LATER, Scope, parts, text};
-use super::task::{Step, Tree, among, word};
+use super::task::{Goal, Step, among, word};
 use super::test_step::TestStep;
-use crate::lang::Language;
-use crate::runner::contract::Runners;
 
 /// Limits on how deep text may nest, and on how much of it is followed.
 const DEEPEST: usize = 80;
@@ -19,17 +16,6 @@ const MOST_STATEMENTS: usize = 5000;
 const STATEMENTS: &str = "command list pipeline redirected_statement subshell compound_statement if_statement \
     for_statement c_style_for_statement while_statement case_statement function_definition variable_assignment \
     variable_assignments declaration_command unset_command test_command negated_command";
-
-/// The suite whose command is wanted.
-#[derive(Clone, Copy)]
-pub(super) struct Goal<'a> {
-    pub(super) tree: &'a Tree<'a>,
-    pub(super) runners: Runners,
-    /// With `None`, any command that is not known to do something else counts as a test.
-    pub(super) language: Option<Language>,
-    pub(super) dir: &'a Path,
-    pub(super) homes: &'a [PathBuf],
-}
 
 pub(super) struct Reader<'a> {
     pub(super) goal: Goal<'a>,

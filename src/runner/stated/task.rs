@@ -3,9 +3,11 @@
 use std::cell::RefCell;
 use std::path::{Component, Path, PathBuf};
 
+use crate::lang::Language;
+use crate::runner::contract::Runners;
 use crate::runner::project::Project;
-use crate::runner::python;
 use crate::runner::shell::quote;
+use crate::runner::virtualenv;
 
 /// Stands in shell text for something that only the source's own tool could work out.
 pub(super) const UNRESOLVED: &str = "__unresolved__";
@@ -13,6 +15,22 @@ pub(super) const UNRESOLVED: &str = "__unresolved__";
 pub(super) const TOP: &str = "STDD_TOP";
 /// Encloses the name of a shell variable in text that is otherwise literal.
 const VARIABLE: char = '\u{1}';
+
+/// Words for tests that are no part of a developer's usual run.
+pub(super) const SPECIAL: &str = "e2e live acceptance bench benches benchmark benchmarks fuzz miri";
+/// Words for tests that are, unless they need a service.
+pub(super) const MAY_NEED_SERVICES: &str = "integration functional system";
+
+/// The suite whose command is wanted.
+#[derive(Clone, Copy)]
+pub(super) struct Goal<'a> {
+    pub(super) tree: &'a Tree<'a>,
+    pub(super) runners: Runners,
+    /// With `None`, any command that is not known to do something else counts as a test.
+    pub(super) language: Option<Language>,
+    pub(super) dir: &'a Path,
+    pub(super) homes: &'a [PathBuf],
+}
 
 /// Shell text that runs in a shell of its own.
 #[derive(Clone, Default)]
@@ -77,7 +95,7 @@ impl Tree<'_> {
 
     /// Whether a command in `dir` would find this program.
     pub(super) fn is_installed(&self, dir: &Path, program: &str) -> bool {
-        python::is_installed(self.project.repo, dir, program)
+        virtualenv::is_installed(self.project.repo, dir, program)
     }
 }
 

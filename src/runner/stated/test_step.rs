@@ -4,16 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::programs::{Call, looks_unsafe};
-use super::reader::Goal;
 use super::scope::{LATER, Scope};
-use super::task::{among, mentions, operands, option};
+use super::task::{Goal, MAY_NEED_SERVICES, SPECIAL, among, mentions, operands, option};
 use crate::lang::Language;
 use crate::runner::contract::Runner;
-
-/// Words for tests that are no part of a developer's usual run.
-pub(super) const SPECIAL: &str = "e2e live acceptance bench benches benchmark benchmarks fuzz miri";
-/// Words for tests that are, unless they need a service.
-pub(super) const MAY_NEED_SERVICES: &str = "integration functional system";
 
 pub(super) enum Finding {
     NoTest,

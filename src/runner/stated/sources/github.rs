@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::ci::{Job, is_special_name, list, scalar, yaml};
+use super::job::{Job, is_special_name};
+use super::yaml::{list, scalar, yaml};
 use crate::runner::stated::task::{
     Step, TOP, Tree, UNRESOLVED, among, mentions, resolve, substitute, variable, word,
 };

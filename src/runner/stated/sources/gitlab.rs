@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::ci::{Job, list, scalar, yaml};
+use super::job::Job;
+use super::yaml::{list, scalar, yaml};
 use crate::runner::stated::task::{Step, TOP, Tree, expanding};
 
 pub(super) fn jobs(tree: &Tree<'_>) -> Vec<Job> {

@@ -3,6 +3,7 @@
 pub(super) mod ci;
 mod github;
 mod gitlab;
+mod job;
 mod just;
 mod make;
 mod make_text;
@@ -11,21 +12,19 @@ pub(super) mod pyproject;
 pub(super) mod script;
 mod taskfile;
 mod tox;
+mod yaml;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::programs::Call;
 use super::task::{Step, Tree};
 use crate::lang::Language;
 
 /// Lists the commands with which a developer might start the tests in `dir`, the most usual first.
 pub(super) fn entry_points(tree: &Tree<'_>, dir: &Path, language: Option<Language>) -> Vec<Step> {
     let is_defined = |command: &&str| {
-        let mut words = command.split(' ').map(str::to_owned);
-        let call =
-            Call { program: words.next().unwrap_or_default(), arguments: words.collect(), ..Call::default() };
-        called(tree, dir, &BTreeMap::new(), &call).is_some()
+        let words = Vec::from_iter(command.split(' ').map(str::to_owned));
+        called(tree, dir, &BTreeMap::new(), &words[0], &words[1..]).is_some()
     };
     let defined =
         |list: &str| Vec::from_iter(list.split(", ").filter(is_defined).map(|it| Step::new(dir, it)));
@@ -46,10 +45,10 @@ pub(super) fn called(
     tree: &Tree<'_>,
     dir: &Path,
     variables: &BTreeMap<String, String>,
-    call: &Call,
+    program: &str,
+    arguments: &[String],
 ) -> Option<Vec<Step>> {
-    let arguments = &call.arguments;
-    match call.program.as_str() {
+    match program {
         "make" | "gmake" => make::steps(tree, dir, variables, arguments),
         "just" => just::steps(tree, dir, arguments),
         "task" => taskfile::steps(tree, dir, arguments).or_else(|| pyproject::taskipy(tree, dir, arguments)),

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use crate::lang::Language;
-use crate::runner::stated::programs::Call;
 use crate::runner::stated::scope::Scope;
 use crate::runner::stated::task::{Step, Tree, among};
 
@@ -36,19 +35,20 @@ pub(in crate::runner::stated) fn python_runners(tree: &Tree<'_>, dir: &Path) -> 
 pub(in crate::runner::stated) fn called(
     tree: &Tree<'_>,
     scope: &Scope,
-    call: &Call,
+    program: &str,
+    arguments: &[String],
 ) -> Option<(Vec<String>, String)> {
-    if among(&call.program, "sh bash") {
-        let at = call.arguments.iter().position(|it| !it.starts_with('-') && it != "pipefail")?;
-        let rest = call.arguments[at..].to_vec();
-        return match call.arguments[..at].iter().any(|it| it.ends_with('c') && !it.starts_with("--")) {
+    if among(program, "sh bash") {
+        let at = arguments.iter().position(|it| !it.starts_with('-') && it != "pipefail")?;
+        let rest = arguments[at..].to_vec();
+        return match arguments[..at].iter().any(|it| it.ends_with('c') && !it.starts_with("--")) {
             true => Some((rest[1..].to_vec(), rest[0].clone())).filter(|it| !it.1.contains('\u{1}')),
             false => tree.text(&scope.path(&rest[0])?).map(|text| (rest, text)),
         };
     }
-    let text = tree.text(&scope.path(&call.program).filter(|_| call.program.contains('/'))?)?;
+    let text = tree.text(&scope.path(program).filter(|_| program.contains('/'))?)?;
     let first = text.lines().next().unwrap_or_default();
     let is_shell =
         !first.starts_with("#!") || first.split(['/', ' ']).any(|it| among(it, "sh bash dash zsh"));
-    is_shell.then(|| ([std::slice::from_ref(&call.program), &call.arguments].concat(), text))
+    is_shell.then(|| ([&[program.to_owned()], arguments].concat(), text))
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::ci::{list, scalar, yaml};
+use super::yaml::{list, scalar, yaml};
 use crate::runner::stated::task::{
     Step, Tree, UNRESOLVED, bare_folder, expanding, resolve, substitute, word,
 };

@@ -6,8 +6,9 @@ use std::path::Path;
 use configparser::ini::Ini;
 use serde_json::Value;
 
-use super::ci::{is_special_name, list};
+use super::job::is_special_name;
 use super::pyproject::toml;
+use super::yaml::list;
 use crate::runner::stated::task::{
     Step, Tree, UNRESOLVED, among, folder, mentions, option, resolve, substitute, variable, word, words,
 };

@@ -29,7 +29,7 @@ pub(crate) fn managed_environment(checkout: &Path, dir: &Path) -> Option<PathBuf
 }
 
 /// Whether the tests of `dir` would find this program on their path.
-pub(in crate::runner) fn is_installed(repo: &Repo, dir: &Path, program: &str) -> bool {
+pub(super) fn is_installed(repo: &Repo, dir: &Path, program: &str) -> bool {
     let has_it = |root: &PathBuf| {
         let own =
             project_environment(root, dir).map(|it| root.join(it)).or_else(|| managed_environment(root, dir));

@@ -18,8 +18,8 @@ fn found(tree: &str) -> String {
     let files = tree.split("\n== ").skip(1).map(|file| file.split_once('\n').unwrap_or((file, "")));
     let files = Vec::from_iter(files.map(|(path, text)| (Path::new(path.trim()), Some(text.as_bytes()))));
     let tree = repo.with_files(repo.empty_tree().unwrap(), &files).unwrap();
-    let suites = crate::runner::suites(&repo, tree, &[]).unwrap();
-    let describe = |suite: &crate::runner::Suite| {
+    let suites = super::suites(&repo, tree, &[]).unwrap();
+    let describe = |suite: &super::Suite| {
         format!(
             "{suite}: {}",
             suite.settings.command.as_deref().unwrap_or("default").replace("python3", "python")
