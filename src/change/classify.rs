@@ -56,7 +56,7 @@ impl PathClassifier<'_> {
     }
 
     /// The part of a file, whatever uses it.
-    pub(super) fn conventional_part(&self, tree: Oid, path: &Path) -> Result<Part> {
+    pub(crate) fn conventional_part(&self, tree: Oid, path: &Path) -> Result<Part> {
         if let Some(part) = self.paths.set_by_user(path) {
             return Ok(part);
         }

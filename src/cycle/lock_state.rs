@@ -153,8 +153,8 @@ impl<'a> LockState<'a> {
     }
 
     fn breach(&self, tree: Oid, Held { test, fingerprint, .. }: &Held) -> Result<Option<String>> {
+        let Some(breach) = self.test_index.breach_of(fingerprint, tree, test)? else { return Ok(None) };
         let now = self.test_index.fingerprint(tree, test)?;
-        let Some(breach) = fingerprint.breach(now.as_ref()) else { return Ok(None) };
         let Some(head) = &self.head else { return Ok(Some(breach)) };
         let waived = self.test_index.waived_fingerprint(head, test)?;
         let is_waived =

@@ -16,6 +16,8 @@ use crate::test_id::{SourceTest, TestId};
 
 pub(crate) struct TestIndex<'a> {
     pub(crate) classifier: PathClassifier<'a>,
+    /// A file that the program uses is production, whatever its path.
+    follows_use: bool,
     /// By path and blob.
     files: Memo<(PathBuf, Oid), Option<Rc<TestFile>>>,
     /// By tree.
@@ -33,14 +35,26 @@ type Waiving = (Oid, Vec<Waiver>);
 impl<'a> TestIndex<'a> {
     pub(crate) fn new(classifier: PathClassifier<'a>) -> Self {
         let (files, surroundings, units, waiving, undoings) = Default::default();
-        Self { classifier, files, surroundings, units, waiving, undoings }
+        Self { classifier, follows_use: true, files, surroundings, units, waiving, undoings }
+    }
+
+    /// An index in which a file is test code by its path alone.
+    pub(super) fn by_path(&self) -> Self {
+        Self { follows_use: false, ..Self::new(self.classifier) }
+    }
+
+    pub(super) fn part(&self, tree: Oid, path: &Path) -> Result<Part> {
+        match self.follows_use {
+            true => self.classifier.part(tree, path),
+            false => self.classifier.conventional_part(tree, path),
+        }
     }
 
     /// `None` if the tree has no such file in a language that we know.
     pub(crate) fn file(&self, tree: Oid, path: &Path) -> Result<Option<Rc<TestFile>>> {
         let Some(entry) = self.classifier.repo.entry(tree, path)? else { return Ok(None) };
         self.files.get((path.to_owned(), entry.oid), || {
-            let part = self.classifier.part(tree, path)?;
+            let part = self.part(tree, path)?;
             Ok(self.classifier.parse(tree, path)?.map(|source| Rc::new(TestFile::new(source, part))))
         })
     }

@@ -168,8 +168,9 @@ fn suspects(
 fn said(trial: &Trial) -> String {
     let messages = trial.report.failures().take(READ_FAILURES).map(|(_, result)| result.message.unredacted());
     let printed = trial.transcript.iter().filter(|(exit, _)| !exit.succeeded());
-    let endings =
-        printed.map(|(_, text)| &text[text.floor_char_boundary(text.len().saturating_sub(READ_BYTES))..]);
+    let endings = printed.map(|(_, text)| {
+        (text.len().saturating_sub(READ_BYTES)..).find_map(|start| text.get(start..)).unwrap_or_default()
+    });
     anstream::adapter::strip_str(&Vec::from_iter(messages.chain(endings)).join("\n")).to_string()
 }
 

@@ -48,7 +48,7 @@ pub(super) fn projects(
         && !files.contains("go.work")
         && repo.in_a_checkout(&repo.root.with_file_name("")).is_none()
     {
-        waiting.extend([workspace.to_owned(), workspace.with_added_extension("sum")]);
+        waiting.extend([workspace.to_owned(), workspace.with_extension("work.sum")]);
     }
     let mut chosen = BTreeSet::<PathBuf>::new();
     while let Some(path) = waiting.pop() {

@@ -195,3 +195,17 @@ fn the_status_line_that_init_replaced_comes_back() {
     let settings: Value = serde_json::from_str(&project.read(".claude/settings.json")).unwrap();
     assert_eq!(settings, json!({"statusLine": {"type": "command", "command": "echo mine"}}));
 }
+
+#[test]
+fn a_lock_on_a_helper_that_the_program_imports_too_still_holds() {
+    let project = Project::new();
+    project.write("app/fixtures/prices.py", "def price():\n    return 1\n");
+    project.write("app/main.py", "from app.fixtures.prices import price\n");
+    project.write(
+        "test_app.py",
+        "from app.fixtures.prices import price\ndef test_price():\n    assert price() == 1\n",
+    );
+    restore(&project, "shared-helper", ".");
+    project.stdd(&["verify"]).exits(0).says("1 locked");
+    project.replace("app/fixtures/prices.py", "1", "2").stdd(&["verify"]).exits(1);
+}

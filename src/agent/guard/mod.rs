@@ -48,10 +48,8 @@ pub(super) fn before(event: &Event, home: Option<Project>) -> Result<Answer> {
             return refuse(objection.reason);
         }
     }
-    if let Some(home) = &home {
-        if let Some(reason) = protected::objection(home, &effects.writes, true) {
-            return refuse(reason);
-        }
+    if let Some(reason) = home.as_ref().and_then(|home| protected::objection(home, &effects.writes, true)) {
+        return refuse(reason);
     }
     // Where the state cannot be written, the edit is still judged.
     let visits = home.as_ref().map(|home| Visits::of(event, home));

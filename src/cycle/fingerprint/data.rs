@@ -94,7 +94,7 @@ impl Fingerprinter<'_> {
         let home =
             test.path.ancestors().skip(1).find(|folder| files.iter().any(|path| path.starts_with(folder)));
         for path in files.iter().filter(|path| home.is_some_and(|home| path.starts_with(home))) {
-            if self.index.classifier.part(self.tree, path)? == Part::Test {
+            if self.index.part(self.tree, path)? == Part::Test {
                 covered.add(format!("file {}", path.display()), self.file_digest(path)?.unwrap_or_default());
             }
         }

@@ -117,7 +117,7 @@ impl Fingerprinter<'_> {
         let mut found = Found::default();
         for (paths, list) in [(targets.nearby, &mut found.nearby), (elsewhere, &mut found.elsewhere)] {
             for path in paths.iter().filter(|path| **path != source.path && resolver.is_file(path)) {
-                list.push(match self.index.classifier.part(self.tree, path)? {
+                list.push(match self.index.part(self.tree, path)? {
                     Part::Test | Part::Harness => Target::TestCode(self.index.file(self.tree, path)?),
                     _ => Target::Production,
                 });

@@ -165,6 +165,22 @@ impl TestIndex<'_> {
         let known = self.surroundings.get(tree, || Ok(Rc::default()))?;
         Fingerprinter { index: self, repo, tree, known }.fingerprint(test)
     }
+
+    /// Says how a test differs from its stored fingerprint. A lock still holds if a file that it covers is
+    /// unchanged, and only counts as production now since the program uses it.
+    pub(crate) fn breach_of(
+        &self,
+        stored: &Fingerprint,
+        tree: Oid,
+        test: &SourceTest,
+    ) -> Result<Option<String>> {
+        let now = self.fingerprint(tree, test)?;
+        let covers_less = now.as_ref().is_some_and(|now| stored.0.keys().any(|key| !now.0.contains_key(key)));
+        if covers_less && stored.holds_in(self.by_path().fingerprint(tree, test)?.as_ref()) {
+            return Ok(None);
+        }
+        Ok(stored.breach(now.as_ref()))
+    }
 }
 
 impl Fingerprinter<'_> {

@@ -72,8 +72,7 @@ pub(super) fn check(
     }
     let held = locks.by_test();
     for lock in later.locks.iter().filter(|lock| is_edited && !held.contains_key(&lock.test)) {
-        let now = test_index.fingerprint(change.tip, &lock.test)?;
-        if let Some(breach) = lock.fingerprint.breach(now.as_ref()) {
+        if let Some(breach) = test_index.breach_of(&lock.fingerprint, change.tip, &lock.test)? {
             findings.push(test_changed(test_index, change.tip, &lock.test, "locked", &breach)?);
         }
     }

@@ -84,7 +84,16 @@ fn take(run: &mut Run<'_>, call: &Call<'_>) -> Result<Action> {
             if runs_none || !dir.starts_with(run.root) || !dir.is_dir() {
                 return Ok(Action::Leave);
             }
-            let test = |run: &mut Run<'_>| Step::new(run, &call.start, arguments)?.run(run);
+            let test = |run: &mut Run<'_>| {
+                // The race detector needs cgo, which many machines have off. The tests themselves do not.
+                if arguments.get("race").is_some() {
+                    let cgo = run.build(&format!("{} env CGO_ENABLED", call.start))?;
+                    if cgo.output.trim() == "0" {
+                        arguments.take("race");
+                    }
+                }
+                Step::new(run, &call.start, arguments)?.run(run)
+            };
             let (report, output) = run.within(&dir, run.environment.clone(), test)?;
             Action::Tested(report, output)
         }

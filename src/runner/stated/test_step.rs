@@ -228,10 +228,7 @@ fn go<'c>(call: &Call, arguments: &'c [String]) -> Reading<'c> {
         is_filtered: name.is_some() || call.program == "go" && paths.iter().all(|it| *it == "."),
         is_special: has(arguments, "-c -fuzz -list -update -msan -asan")
             || has(own, "-bench") && name.is_some(),
-        needs: match call.program.as_str() {
-            "go" => (has(own, "-race") && cfg!(target_os = "linux")).then(|| "cc".to_owned()),
-            other => Some(other.to_owned()),
-        },
+        needs: (call.program != "go").then(|| call.program.clone()),
         paths,
         ..Reading::default()
     }
