@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::role::Role;
-use super::steps::{Item, Script, Step, Steps};
+use super::steps::{Item, Step, Steps};
 use super::syntax::Words;
-use super::tree::{Tree, joined};
+use super::tree::{Script, Tree, joined};
 use super::{package, workspace};
 
 /// Puts a package's own steps where the root's test script would run them, after the builds that they need.

@@ -6,11 +6,11 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::manager::Manager;
+use super::results::{heading, is_selected};
 use super::role::Role;
 use super::steps::{Item, Step, Steps};
 use super::syntax::Words;
 use super::tree::Tree;
-use super::{NODE_TEST, results};
 use crate::runner::contract::Run;
 use crate::runner::shell::quote;
 use crate::secret;
@@ -33,11 +33,6 @@ const ENDING: &str = r#"[ -f "$GIT_STDD_SCRATCH/failed" ] || exit 0
 read -r code <"$GIT_STDD_SCRATCH/failed"
 exit "$code"
 "#;
-
-/// The line with which a step's output begins.
-pub(super) fn heading(number: usize, step: &Step) -> String {
-    format!("> step {number}: {}", step.text.lines().next().unwrap_or_default())
-}
 
 /// Whether the runners that a step starts report to us. With no known runner, any test step may start one.
 fn is_observed(steps: &Steps, step: &Step) -> bool {
@@ -63,7 +58,7 @@ pub(super) fn write(run: &Run<'_>, tree: &Tree<'_>, steps: &Steps, mode: Mode) -
                 let is_wanted = match step.role {
                     Role::LeftOut => false,
                     // No selected test can need what comes after the last runner, unless it clears up.
-                    Role::Check | Role::Build if is_late => results::is_selected(run, step),
+                    Role::Check | Role::Build if is_late => is_selected(run, step),
                     _ => true,
                 };
                 if is_wanted { step_text(run, manager, steps, step, count, mode) } else { String::new() }
@@ -99,7 +94,7 @@ fn step_text(
     }
     let mut command = launched(run, manager, step);
     let runner = if let Role::Runner(runner) = step.role { runner } else { run.suite.runner };
-    if mode == Mode::Observed && is_observed(steps, step) && std::ptr::eq(runner, &NODE_TEST) {
+    if mode == Mode::Observed && is_observed(steps, step) && runner.name() == "node:test" {
         // This reaches a `node` that is started by its path, or that runs a test file as a script.
         command = format!("(export NODE_OPTIONS=\"$GIT_STDD_REPORTER $NODE_OPTIONS\"\n{command}\n)");
     }

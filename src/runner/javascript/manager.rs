@@ -9,8 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::steps::Script;
-use super::tree::Tree;
+use super::tree::{Script, Tree};
 use crate::runner::contract::Run;
 use crate::runner::shell::quote;
 use crate::store;

@@ -41,8 +41,6 @@ static NODE: Platform = Platform {
     installed,
 };
 
-static RUNNERS: [&Runner; 5] = [&VITEST, &JEST, &MOCHA, &NODE_TEST, &BUN];
-
 pub(super) static VITEST: Runner = Runner {
     name: "vitest",
     platform: &NODE,
@@ -95,8 +93,10 @@ fn installed(checkout: &Path, dir: &Path) -> Vec<PathBuf> {
 }
 
 fn sandbox_tree<'a>(run: &Run<'a>) -> Tree<'a> {
-    let root = run.root;
-    Tree::new(run.files, move |path| bom::decode(&std::fs::read(root.join(path)).unwrap_or_default()))
+    let (root, runners) = (run.root, vec![&VITEST, &JEST, &MOCHA, &NODE_TEST, &BUN]);
+    Tree::new(run.files, runners, move |path| {
+        bom::decode(&std::fs::read(root.join(path)).unwrap_or_default())
+    })
 }
 
 fn run(run: &mut Run<'_>, default: &str) -> Result<Report> {

@@ -8,12 +8,11 @@ use anyhow::Result;
 use regex::Regex;
 use serde_json::Value;
 
-use super::BUN;
 use super::manager::Manager;
-use super::role::Role;
+use super::role::{FanOut, Role};
 use super::steps::{Steps, script_names_in};
 use super::tree::{Tree, joined};
-use super::workspace::{FanOut, fits, members};
+use super::workspace::{fits, members};
 use crate::lang::Language;
 use crate::runner::contract::{Runner, Runners, Sign, Start, Suite};
 use crate::runner::project::{Project, ending};
@@ -23,7 +22,8 @@ use crate::runner::stated;
 const OTHER_NAMES: &str = "test:unit test:ci test:run test:once test-unit test-ci unit tests spec vitest jest mocha test:coverage coverage";
 
 pub(super) fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suite>> {
-    let tree = Tree::new(&project.files, |path| project.read(path).unwrap_or_default());
+    let own = runners.all.iter().copied().filter(|it| it.language() == Some(Language::JAVASCRIPT));
+    let tree = Tree::new(&project.files, own.collect(), |path| project.read(path).unwrap_or_default());
     let mut dirs = tree.packages();
     if dirs.is_empty() {
         dirs.push(PathBuf::new());
@@ -251,10 +251,11 @@ impl Finder<'_, '_> {
     /// Finds the runner of a package with no test script. Bun has one of its own, which needs no dependency.
     fn runner_by_files(&self, dir: &Path, tests: &[&Path]) -> Option<&'static Runner> {
         if Manager::of(self.tree, dir) == Manager::Bun {
+            let bun = self.runners.started_by("bun test").pop();
             return self
                 .imported_runner(tests)
                 .or(self.listed_runner(dir))
-                .or((!tests.is_empty()).then_some(&BUN));
+                .or(bun.filter(|_| !tests.is_empty()));
         }
         self.listed_runner(dir).or_else(|| self.imported_runner(tests))
     }

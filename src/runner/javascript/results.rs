@@ -8,7 +8,6 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::bun;
-use super::driver::heading;
 use super::role::Role;
 use super::steps::{Step, Steps};
 use super::syntax::{Words, unquoted};
@@ -81,6 +80,11 @@ pub(super) fn read(run: &Run<'_>, steps: &Steps, finished: &Finished) -> Result<
         report.stale.clear();
     }
     Ok(report)
+}
+
+/// The line with which a step's output begins.
+pub(super) fn heading(number: usize, step: &Step) -> String {
+    format!("> step {number}: {}", step.text.lines().next().unwrap_or_default())
 }
 
 /// Lists the steps that began, each with its number, its exit status and its share of the output.

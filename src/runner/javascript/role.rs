@@ -1,14 +1,12 @@
 //! What one step of a script is for, as far as its words show.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::RUNNERS;
 use super::syntax::{Words, program, unquoted};
-use super::tree::Tree;
-use super::workspace::FanOut;
+use super::tree::{Script, Tree};
 use crate::runner::contract::Runner;
 
 #[derive(Clone)]
@@ -76,7 +74,7 @@ impl Role {
         let is_among = |names: &str| names.split_whitespace().any(|it| it == name);
         let has = |word: &str| call.iter().skip(1).any(|it| *it == word);
         let is_alone = !command.contains("&&") && !command.contains([';', '\n']);
-        let runner = RUNNERS.iter().find(|runner| runner.call.is_match(command));
+        let runner = tree.runners.iter().find(|runner| runner.call.is_match(command));
         let is_lint = name.ends_with("lint")
             || name.starts_with("eslint")
             || name.starts_with("markdownlint")
@@ -107,6 +105,46 @@ impl Role {
             Self::LeftOut if is_in_tests || !is_alone => Self::Check,
             role => role,
         }
+    }
+}
+
+/// A command that runs scripts in other packages, such as `pnpm -r test` or `turbo run build test`.
+#[derive(Clone, Default)]
+pub(super) struct FanOut {
+    /// The names of the scripts.
+    pub(super) tasks: Vec<String>,
+    /// Shell text that is passed on to each script.
+    pub(super) arguments: String,
+    pub(super) packages: Vec<PathBuf>,
+    /// It also runs tasks that are no package's scripts, as Nx does for its own projects and plugins.
+    pub(super) has_own_tasks: bool,
+}
+
+impl FanOut {
+    pub(super) fn to(script: &Script, arguments: &str) -> Self {
+        Self {
+            tasks: vec![script.name.clone()],
+            arguments: arguments.to_owned(),
+            packages: vec![script.dir.clone()],
+            has_own_tasks: false,
+        }
+    }
+
+    /// The scripts among its tasks that may be tests.
+    pub(super) fn test_tasks(&self) -> impl Iterator<Item = &String> {
+        self.tasks.iter().filter(|name| matches!(Role::named(name), Role::Check | Role::Unknown))
+    }
+
+    pub(super) fn tests(&self) -> bool {
+        self.tasks.iter().any(|name| matches!(Role::named(name), Role::Check))
+    }
+
+    pub(super) fn role(self) -> Role {
+        if self.tests() {
+            return Role::Packages(self);
+        }
+        let mut roles = self.tasks.iter().map(|name| Role::named(name));
+        roles.find(|role| !matches!(role, Role::LeftOut)).unwrap_or(Role::LeftOut)
     }
 }
 

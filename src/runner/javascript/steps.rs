@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::manager::Manager;
-use super::role::Role;
+use super::role::{FanOut, Role};
 use super::syntax::{Words, program, sequence, unquoted};
-use super::tree::{Tree, joined};
-use super::workspace::FanOut;
+use super::tree::{Script, Tree, joined};
+use super::workspace::fan_out;
 
 /// Scripts can call each other without end.
 const MOST_ITEMS: usize = 500;
@@ -21,13 +21,6 @@ pub(super) enum Item {
     Enter(String, Option<Script>),
     Step(Step),
     Leave,
-}
-
-/// A script in a package's manifest.
-#[derive(Clone)]
-pub(super) struct Script {
-    pub(super) dir: PathBuf,
-    pub(super) name: String,
 }
 
 #[derive(Clone)]
@@ -121,20 +114,20 @@ impl Reader<'_, '_> {
             let words = Words::of(part.text);
             let calls = calls(self.tree, &here, &words).filter(|_| self.has_room(context));
             let elsewhere = |call: &&Call| call.script.dir != self.tree.package_around(dir);
-            let fan_out = match calls.iter().flatten().find(elsewhere) {
+            let handed = match calls.iter().flatten().find(elsewhere) {
                 Some(call) => Some(FanOut::to(&call.script, &call.arguments)).filter(FanOut::tests),
-                None => FanOut::of(self.tree, &here, &words).filter(|_| calls.is_none()),
+                None => fan_out(self.tree, &here, &words).filter(|_| calls.is_none()),
             };
             // What the user wrote in a setting is run as it is, though it lints.
             let is_kept =
                 |call: &Call| context.depth == 0 && matches!(Role::named(&call.script.name), Role::LeftOut);
-            if let Some(calls) = calls.filter(|all| fan_out.is_none() && !all.iter().any(is_kept)) {
+            if let Some(calls) = calls.filter(|all| handed.is_none() && !all.iter().any(is_kept)) {
                 self.items.push(Item::Enter(words.exports(), None));
                 calls.iter().for_each(|it| self.script(&it.script, &it.arguments, it.has_hooks, context));
                 self.items.push(Item::Leave);
                 continue;
             }
-            let role = fan_out.map_or_else(|| self.role(part.text, &here, context), FanOut::role);
+            let role = handed.map_or_else(|| self.role(part.text, &here, context), FanOut::role);
             let role = match (role, context.purpose) {
                 (Role::LeftOut, _) if context.depth == 0 => Role::Chore,
                 (Role::LeftOut, _) => Role::LeftOut,

@@ -7,17 +7,31 @@ use serde_json::Value;
 
 use crate::git::Files;
 use crate::memo::Memo;
+use crate::runner::contract::Runner;
 use crate::runner::project::folders_with;
+
+/// A script in a package's manifest.
+#[derive(Clone)]
+pub(super) struct Script {
+    pub(super) dir: PathBuf,
+    pub(super) name: String,
+}
 
 pub(super) struct Tree<'a> {
     pub(super) files: &'a Files,
+    /// The runners that its scripts may start.
+    pub(super) runners: Vec<&'static Runner>,
     read: Box<dyn Fn(&Path) -> String + 'a>,
     parsed: Memo<PathBuf, Rc<Value>>,
 }
 
 impl<'a> Tree<'a> {
-    pub(super) fn new(files: &'a Files, read: impl Fn(&Path) -> String + 'a) -> Self {
-        Self { files, read: Box::new(read), parsed: Memo::default() }
+    pub(super) fn new(
+        files: &'a Files,
+        runners: Vec<&'static Runner>,
+        read: impl Fn(&Path) -> String + 'a,
+    ) -> Self {
+        Self { files, runners, read: Box::new(read), parsed: Memo::default() }
     }
 
     /// Reads a file. One that the tree lacks is empty.

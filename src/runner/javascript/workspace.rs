@@ -4,111 +4,70 @@ use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;
 
-use super::role::Role;
-use super::steps::Script;
+use super::role::{FanOut, Role};
 use super::syntax::{Words, program, unquoted};
 use super::tree::{Tree, joined};
 
-/// A command that runs scripts in other packages, such as `pnpm -r test` or `turbo run build test`.
-#[derive(Clone, Default)]
-pub(super) struct FanOut {
-    /// The names of the scripts.
-    pub(super) tasks: Vec<String>,
-    /// Shell text that is passed on to each script.
-    pub(super) arguments: String,
-    pub(super) packages: Vec<PathBuf>,
-    /// It also runs tasks that are no package's scripts, as Nx does for its own projects and plugins.
-    pub(super) has_own_tasks: bool,
-}
-
-impl FanOut {
-    pub(super) fn to(script: &Script, arguments: &str) -> Self {
-        Self {
-            tasks: vec![script.name.clone()],
-            arguments: arguments.to_owned(),
-            packages: vec![script.dir.clone()],
-            has_own_tasks: false,
+/// Reads a command in `dir` that may run the scripts of other packages.
+pub(super) fn fan_out(tree: &Tree<'_>, dir: &Path, words: &Words<'_>) -> Option<FanOut> {
+    let is_task_runner = |call: &&[&str]| {
+        call.first().is_some_and(|it| ["turbo", "nx", "lerna", "wsrun"].contains(&program(it)))
+    };
+    let call = Some(words.launched()).filter(is_task_runner).unwrap_or(&words.call);
+    let (tool, rest) = call.split_first().map(|(name, rest)| (program(name), rest))?;
+    let (own, passed) = rest.split_at(rest.iter().position(|it| *it == "--").unwrap_or(rest.len()));
+    let own = Vec::from_iter(own.iter().map(|word| unquoted(word)));
+    let own = Vec::from_iter(own.iter().flat_map(|word| match word.split_once('=') {
+        Some((flag, value)) if flag.starts_with('-') => vec![flag, value],
+        _ => vec![word.as_str()],
+    }));
+    let (signs, choosing, excluding): (&[&str], &[&str], &[&str]) = match tool {
+        "npm" => (&["-ws", "--ws", "--workspaces"], &["-w", "--workspace"], &[]),
+        "pnpm" => (&["-r", "--recursive", "recursive"], &["-F", "--filter"], &[]),
+        "yarn" => (&["workspaces"], &["workspace", "--include"], &["--exclude"]),
+        "bun" => (&["--workspaces"], &["-F", "--filter"], &[]),
+        "turbo" => (&[], &["-F", "--filter", "--scope"], &[]),
+        "nx" => (&[], &["-p", "--projects"], &["--exclude"]),
+        "lerna" | "wsrun" => (&[], &["--scope", "-p"], &["--ignore", "--exclude"]),
+        _ => return None,
+    };
+    if !signs.is_empty() && !own.iter().any(|word| signs.contains(word) || choosing.contains(word)) {
+        return None;
+    }
+    let (mut chosen, mut excluded, mut operands, mut flag) = (Vec::new(), Vec::new(), Vec::new(), "");
+    for word in own {
+        let is_value = !word.starts_with('-');
+        let values = if tool == "nx" { word.split(',').collect() } else { vec![word] };
+        match word.strip_prefix('!') {
+            Some(pattern) => excluded.push(pattern),
+            None if is_value && choosing.contains(&flag) => chosen.extend(values),
+            None if is_value && excluding.contains(&flag) => excluded.extend(values),
+            None if is_value => operands.extend(values),
+            None => {}
         }
+        // Only the flags of Nx take several values.
+        flag = if is_value && tool == "nx" { flag } else { word };
     }
-
-    /// Reads a command that runs in `dir`.
-    pub(super) fn of(tree: &Tree<'_>, dir: &Path, words: &Words<'_>) -> Option<Self> {
-        let is_task_runner = |call: &&[&str]| {
-            call.first().is_some_and(|it| ["turbo", "nx", "lerna", "wsrun"].contains(&program(it)))
-        };
-        let call = Some(words.launched()).filter(is_task_runner).unwrap_or(&words.call);
-        let (tool, rest) = call.split_first().map(|(name, rest)| (program(name), rest))?;
-        let (own, passed) = rest.split_at(rest.iter().position(|it| *it == "--").unwrap_or(rest.len()));
-        let own = Vec::from_iter(own.iter().map(|word| unquoted(word)));
-        let own = Vec::from_iter(own.iter().flat_map(|word| match word.split_once('=') {
-            Some((flag, value)) if flag.starts_with('-') => vec![flag, value],
-            _ => vec![word.as_str()],
-        }));
-        let (signs, choosing, excluding): (&[&str], &[&str], &[&str]) = match tool {
-            "npm" => (&["-ws", "--ws", "--workspaces"], &["-w", "--workspace"], &[]),
-            "pnpm" => (&["-r", "--recursive", "recursive"], &["-F", "--filter"], &[]),
-            "yarn" => (&["workspaces"], &["workspace", "--include"], &["--exclude"]),
-            "bun" => (&["--workspaces"], &["-F", "--filter"], &[]),
-            "turbo" => (&[], &["-F", "--filter", "--scope"], &[]),
-            "nx" => (&[], &["-p", "--projects"], &["--exclude"]),
-            "lerna" | "wsrun" => (&[], &["--scope", "-p"], &["--ignore", "--exclude"]),
-            _ => return None,
-        };
-        if !signs.is_empty() && !own.iter().any(|word| signs.contains(word) || choosing.contains(word)) {
-            return None;
-        }
-        let (mut chosen, mut excluded, mut operands, mut flag) = (Vec::new(), Vec::new(), Vec::new(), "");
-        for word in own {
-            let is_value = !word.starts_with('-');
-            let values = if tool == "nx" { word.split(',').collect() } else { vec![word] };
-            match word.strip_prefix('!') {
-                Some(pattern) => excluded.push(pattern),
-                None if is_value && choosing.contains(&flag) => chosen.extend(values),
-                None if is_value && excluding.contains(&flag) => excluded.extend(values),
-                None if is_value => operands.extend(values),
-                None => {}
-            }
-            // Only the flags of Nx take several values.
-            flag = if is_value && tool == "nx" { flag } else { word };
-        }
-        let root = tree.package_around(dir);
-        let mut packages = members(tree, root);
-        // A filter that follows dependencies, changes or tags may choose any package.
-        let is_open = |pattern: &&str| pattern.contains("...") || pattern.contains(['[', '^', ':']);
-        let is_all = chosen.is_empty() || chosen.iter().any(is_open);
-        packages.retain(|package| {
-            let is_meant = |pattern: &&str| is_named(tree, root, package, pattern);
-            (is_all || chosen.iter().any(is_meant)) && !excluded.iter().any(is_meant)
-        });
-        let is_task = |name: &&str| {
-            !matches!(Role::named(name), Role::Unknown)
-                || packages.iter().any(|it| tree.script(it, name).is_some())
-        };
-        let starts_program = operands.contains(&"exec") || !words.is_simple;
-        let tasks = Vec::from_iter(operands.into_iter().filter(is_task).map(str::to_owned));
-        let arguments = passed.get(1..).unwrap_or_default().join(" ");
-        let has_own_tasks = tool == "nx"
-            && (tree.json(&root.join("nx.json"))["plugins"].as_array().is_some_and(|all| !all.is_empty())
-                || tree.files.paths().any(|path| path.ends_with("project.json")));
-        (!starts_program && !tasks.is_empty()).then_some(Self { tasks, arguments, packages, has_own_tasks })
-    }
-
-    /// The scripts among its tasks that may be tests.
-    pub(super) fn test_tasks(&self) -> impl Iterator<Item = &String> {
-        self.tasks.iter().filter(|name| matches!(Role::named(name), Role::Check | Role::Unknown))
-    }
-
-    pub(super) fn tests(&self) -> bool {
-        self.tasks.iter().any(|name| matches!(Role::named(name), Role::Check))
-    }
-
-    pub(super) fn role(self) -> Role {
-        if self.tests() {
-            return Role::Packages(self);
-        }
-        let mut roles = self.tasks.iter().map(|name| Role::named(name));
-        roles.find(|role| !matches!(role, Role::LeftOut)).unwrap_or(Role::LeftOut)
-    }
+    let root = tree.package_around(dir);
+    let mut packages = members(tree, root);
+    // A filter that follows dependencies, changes or tags may choose any package.
+    let is_open = |pattern: &&str| pattern.contains("...") || pattern.contains(['[', '^', ':']);
+    let is_all = chosen.is_empty() || chosen.iter().any(is_open);
+    packages.retain(|package| {
+        let is_meant = |pattern: &&str| is_named(tree, root, package, pattern);
+        (is_all || chosen.iter().any(is_meant)) && !excluded.iter().any(is_meant)
+    });
+    let is_task = |name: &&str| {
+        !matches!(Role::named(name), Role::Unknown)
+            || packages.iter().any(|it| tree.script(it, name).is_some())
+    };
+    let starts_program = operands.contains(&"exec") || !words.is_simple;
+    let tasks = Vec::from_iter(operands.into_iter().filter(is_task).map(str::to_owned));
+    let arguments = passed.get(1..).unwrap_or_default().join(" ");
+    let has_own_tasks = tool == "nx"
+        && (tree.json(&root.join("nx.json"))["plugins"].as_array().is_some_and(|all| !all.is_empty())
+            || tree.files.paths().any(|path| path.ends_with("project.json")));
+    (!starts_program && !tasks.is_empty()).then_some(FanOut { tasks, arguments, packages, has_own_tasks })
 }
 
 pub(super) fn fits(pattern: &str, text: impl AsRef<Path>) -> bool {
