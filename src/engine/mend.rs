@@ -1,13 +1,13 @@
 //! Giving a sandbox what its tests lacked. Each clue is tried, and kept only if it changes what they do.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::clues::is_portable;
-use super::needs::{Build, Needs};
-use super::{Conditions, Engine, Reuse, SuiteRun, Trial, TrialRequest};
+use super::needs::Build;
+use super::{Conditions, Engine, Trial, TrialRequest};
 use crate::runner::{self, Outcome, is_build_output};
 use crate::test_id::{Selection, TestId};
 
@@ -29,32 +29,18 @@ impl Engine<'_> {
         for _ in 0..MOST_ROUNDS {
             let better = match self.supply_named(request, &mut trial, MOST_ROUNDS)? {
                 Some(better) => better,
-                None => match self.needed_suspects(request, &trial)? {
-                    Some(needs) => self.trial(request, &needs)?,
-                    None => break,
-                },
+                None => {
+                    // A suspect that turns out to be needed may be a build too.
+                    trial.clues.named = self.needed_suspects(request, &trial)?;
+                    let Some(better) = self.supply_named(request, &mut trial, MOST_ROUNDS)? else { break };
+                    better
+                }
             };
             self.learn(request.suite, &better.needs)?;
             trial = better;
         }
         trial.notes.extend(trial.needs.news_since(&earlier));
         Ok(trial)
-    }
-
-    /// Finds a command that makes what `run` borrowed, and has each later trial make its own. Says whether there is one.
-    pub(crate) fn build_instead(&mut self, run: &SuiteRun, borrowed: &Path) -> Result<bool> {
-        let SuiteRun { suite, tree, selection, .. } = run;
-        let conditions =
-            Conditions { seeks_clues: false, ..Conditions::new("with its own build", Reuse::Never) };
-        for command in runner::builders(self.repo, *tree, borrowed)? {
-            let mut needs = self.needs(suite);
-            needs.builds.push(Build { output: borrowed.to_owned(), command });
-            let attempt = self.trial(TrialRequest { suite, tree: *tree, selection, conditions }, &needs)?;
-            if attempt.failed_build.is_none() && attempt.report.problem.is_none() {
-                return self.learn(suite, &needs).map(|()| true);
-            }
-        }
-        Ok(false)
     }
 
     /// Builds or borrows what the failures name. If that does not help, `trial` gets the cure that is left.
@@ -116,10 +102,10 @@ impl Engine<'_> {
     }
 
     /// Runs the failing tests with all the suspects, then without each, to see which make a difference.
-    fn needed_suspects(&mut self, request: TrialRequest<'_>, trial: &Trial) -> Result<Option<Needs>> {
+    fn needed_suspects(&mut self, request: TrialRequest<'_>, trial: &Trial) -> Result<Vec<PathBuf>> {
         let mut kept = trial.clues.suspects.clone();
         if kept.is_empty() {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let failing = Vec::from_iter(trial.report.failures().map(|(id, _)| id));
         let is_narrow = trial.report.problem.is_none()
@@ -134,12 +120,12 @@ impl Engine<'_> {
         };
         let (before, with_all) = (Symptoms::of(trial, trial), symptoms_with(&kept)?);
         if with_all == before {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         // A test that flickers, or leans on another, also changes when nothing is added.
         let with_none = symptoms_with(&[])?;
         if with_all.passes <= with_none.passes && (with_none != before || with_all.passes < before.passes) {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         for suspect in trial.clues.suspects.iter().filter(|_| trial.clues.suspects.len() <= MOST_SORTED_OUT) {
             let rest = Vec::from_iter(kept.iter().filter(|it| *it != suspect).cloned());
@@ -147,7 +133,7 @@ impl Engine<'_> {
                 kept = rest;
             }
         }
-        Ok(Some(trial.needs.with_files(&kept)))
+        Ok(kept)
     }
 }
 

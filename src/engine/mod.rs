@@ -13,6 +13,7 @@ mod mend;
 mod needs;
 mod neighbours;
 mod pool;
+mod renew;
 mod results;
 mod sandbox;
 mod select;
@@ -21,7 +22,7 @@ mod shard;
 mod upgrade;
 mod venv;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -34,6 +35,7 @@ pub(crate) use self::compare::{Baseline, Blame, Failure};
 use self::copies::{Compare, Originals};
 use self::needs::Needs;
 pub(crate) use self::pool::{Freed, clean};
+pub(crate) use self::renew::{files_in, is_made_from};
 use self::results::Trial;
 pub(crate) use self::results::{KnownTests, NOTHING_TO_DO, SuiteRun, TreeResults, describe};
 use self::sandbox::{Sandbox, Work};
@@ -116,6 +118,8 @@ pub(crate) struct Engine<'a> {
 struct Shared {
     trials: HashMap<PathBuf, Trial>,
     needs: HashMap<PathBuf, Needs>,
+    /// The suites, and the borrowed files for which we have sought a build.
+    renewed: HashSet<(String, PathBuf)>,
 }
 
 impl<'a> Engine<'a> {
@@ -145,6 +149,7 @@ impl<'a> Engine<'a> {
             tracing::debug!("reusing the results of {suite} {} on tree {tree}", conditions.purpose);
             return Ok(SuiteRun::new(request, trial));
         }
+        self.renew(suite, tree)?;
         let first = self.trial(request, &self.needs(suite))?;
         let mut trial = self.mend(request, first)?;
         let transcript = std::mem::take(&mut trial.transcript);

@@ -11,7 +11,7 @@ use super::contract::Run;
 use super::project::{Project, ending};
 use super::shell::quote;
 use super::{javascript, stated};
-use crate::git::{Oid, Repo};
+use crate::git::{Oid, Repo, has_secret_name};
 use crate::lang::Language;
 
 /// Folders that hold what a compiler or a bundler wrote.
@@ -36,6 +36,8 @@ enum Sign {
     IsTheBuild,
     NamesIt,
     MakesItsKind,
+    /// It is code, and the project's build may write it anywhere.
+    MayMakeIt,
 }
 
 /// Lists the tree's commands that may make `output`, likeliest first. They run at the root.
@@ -46,9 +48,13 @@ pub(crate) fn builders(repo: &Repo, tree: Oid, output: &Path) -> Result<Vec<Stri
     static BUILDS: LazyLock<Regex> = crate::pattern!(r"^(build|compile|bundle|dist|all)($|[:_-])");
     static IS_ASIDE: LazyLock<Regex> =
         crate::pattern!(r"(?-u)\b(release|deploy|publish|docker|watch|dev|docs?)\b");
+    static IS_SETTINGS: LazyLock<Regex> = crate::pattern!(r"local|conf|settings|secret|version|vendor");
     static REACHES_OUT: LazyLock<Regex> = crate::pattern!(
         r"(?-u)\b(deploy|publish|push|upload|docker|podman|install|download|sync|curl|wget|ssh|scp|sudo|migrate|watch|serve)\b|npm ci|\$\{?HOME|~/"
     );
+    if has_secret_name(output) {
+        return Ok(Vec::new());
+    }
     let project = Project { repo, tree, files: repo.files(tree)? };
     let (name, is_built) =
         (output.file_name().unwrap_or_default().to_string_lossy(), is_build_output(output));
@@ -67,6 +73,7 @@ pub(crate) fn builders(repo: &Repo, tree: Oid, output: &Path) -> Result<Vec<Stri
         }
         for Task { title, text, command } in tasks {
             let (generates, builds) = (GENERATES.is_match(&title), BUILDS.is_match(&title));
+            let is_the_build = title == "build" || title == "compile";
             // These two fetch nothing, whatever their names say.
             let text = text.replace("svelte-kit sync", "").replace("astro sync", "");
             let sign = match () {
@@ -78,6 +85,7 @@ pub(crate) fn builders(repo: &Repo, tree: Oid, output: &Path) -> Result<Vec<Stri
                 () if is_built && title == "build" => Sign::IsTheBuild,
                 () if (generates || builds) && text.contains(&*name) => Sign::NamesIt,
                 () if is_built && builds || !is_built && code.is_some() && generates => Sign::MakesItsKind,
+                () if code.is_some() && is_the_build && !IS_SETTINGS.is_match(&name) => Sign::MayMakeIt,
                 () => continue,
             };
             let place = if dir == Path::new("") { String::new() } else { format!("cd {} && ", quote(dir)) };

@@ -246,7 +246,7 @@ impl Prover<'_, '_> {
         let proof = explain::unproven(self.change, &pairs, method, &self.engine.classifier())?;
         for pair in pairs.iter().filter(|_| proof.verdict == Verdict::Unguarded) {
             if let Some(built) = stale::borrowed_build(self.engine.repo, self.change, pair) {
-                return match self.engine.build_instead(&pair.with, built)? {
+                return match self.engine.build_instead(&pair.with.suite, pair.with.tree, built)? {
                     true => self.prove(suites),
                     false => Ok(explain::inconclusive(stale::finding(built), &pairs)),
                 };

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use super::Pair;
 use crate::change::{Change, Part};
+use crate::engine::{files_in, is_made_from};
 use crate::finding::{Finding, Rule};
 use crate::git::Repo;
-use crate::lang::{Language, is_native_source};
+use crate::lang::Language;
 use crate::runner::is_build_output;
 
 /// The endings of pages, styles and pictures.
@@ -15,9 +16,7 @@ const PAGES: &str = "html htm jinja j2 hbs ejs vue svelte css scss less svg png 
 /// Finds such a file or folder among what the tests of a pair were lent.
 pub(super) fn borrowed_build<'p>(repo: &Repo, change: &Change, pair: &'p Pair) -> Option<&'p Path> {
     let is_made_from_the_change = |borrowed: &&Path| {
-        let inside = walkdir::WalkDir::new(repo.root.join(borrowed)).into_iter().flatten().take(500);
-        let made =
-            Vec::from_iter(inside.filter(|it| it.file_type().is_file()).map(walkdir::DirEntry::into_path));
+        let made = files_in(&repo.root, borrowed);
         let name = borrowed.file_name().unwrap_or_default().to_string_lossy();
         change.edits(Part::Production).map(|file| &file.delta.path).any(|source| {
             let writes_it = || {
@@ -29,33 +28,20 @@ pub(super) fn borrowed_build<'p>(repo: &Repo, change: &Change, pair: &'p Pair) -
             made.iter().any(|made| may_be_made_from(made, source)) || writes_it()
         })
     };
-    // Other people's code is made from nothing of ours.
-    let mut borrowed = pair.with.borrowed.iter().map(Path::new).filter(|it| !it.ends_with("vendor"));
+    let mut borrowed = pair.with.borrowed.iter().map(Path::new);
     borrowed
         .find(|it| is_build_output(it) || is_made_from_the_change(it))
         .filter(|_| pair.with.suite.settings.build.is_none())
 }
 
 fn may_be_made_from(made: &Path, source: &Path) -> bool {
-    let stem = |path: &Path| {
-        path.file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .split('.')
-            .next()
-            .unwrap_or_default()
-            .to_owned()
-    };
-    let is_native = made.extension().is_some_and(|it| it == "so" || it == "node");
-    let is_namesake = !stem(source).is_empty() && stem(made).starts_with(&stem(source));
+    let name = made.file_name().unwrap_or_default().to_string_lossy();
     // Code is generated from schemas, grammars and the like. Local settings and a file with the version are not.
     let is_generated = Language::of(made).is_some()
-        && !["version", "settings", "config", "secret"].iter().any(|word| stem(made).contains(word))
+        && !["version", "settings", "config", "secret"].iter().any(|word| name.contains(word))
         && Language::of(source).is_none()
         && !source.extension().is_some_and(|ending| PAGES.split(' ').any(|it| ending == it));
-    is_native && is_native_source(source)
-        || is_namesake && made.extension() != source.extension()
-        || is_generated
+    is_made_from(made, source) || is_generated
 }
 
 pub(super) fn finding(built: &Path) -> Finding {

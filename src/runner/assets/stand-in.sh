@@ -91,8 +91,16 @@ run_bun_test() {
     done <"$files"
     [ $# -gt $count ] || { echo "No tests found!"; exit 0; }
   fi
-  GIT_STDD_RUNNER_STARTED=bun PATH=$others exec "$real" test --no-install --preload="$scratch/bun-preload.cjs" \
+  set -- "$real" test --no-install --preload="$scratch/bun-preload.cjs" \
     --reporter=junit --reporter-outfile="$report.xml" ${names:+"--test-name-pattern=$names"} "$@"
+  export GIT_STDD_RUNNER_STARTED=bun PATH="$others"
+  [ -n "$GIT_STDD_GOES_ON" ] || exec "$@"
+  "$@" && exit
+  code=$?
+  # The script around it goes on to its other tests, as after Node's runners.
+  grep -qs '<failure' "$report.xml" || exit $code
+  echo "{\"step\": $GIT_STDD_STEP, \"status\": \"withheld\"}" >>"$scratch/tests.jsonl"
+  exit 0
 }
 
 [ "$name" = bun ] || run_node "$@"

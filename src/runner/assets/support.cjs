@@ -15,16 +15,37 @@ const { openSync, writeSync, closeSync } = fs;
 const plan = JSON.parse(fs.readFileSync(path.join(__dirname, "plan.json"), "utf8"));
 const step = Number(process.env.GIT_STDD_STEP ?? 0);
 
+let hasFailed = false;
+
 /**
  * @param {string} name
- * @param {object} facts
+ * @param {{ status?: string, [fact: string]: unknown }} facts
  */
 function record(name, facts) {
+  if (!hasFailed && facts.file && facts.status !== "passed" && facts.status !== "skipped") {
+    hasFailed = true;
+    if (process.env.GIT_STDD_GOES_ON) withholdFailure();
+  }
   // Half a surrogate pair would make the line unreadable.
   const line = JSON.stringify({ step, ...facts }, (_, it) => (typeof it === "string" ? Buffer.from(it).toString() : it));
   const file = openSync(path.join(__dirname, `${name}.jsonl`), "a");
   writeSync(file, `${line}\n`);
   closeSync(file);
+}
+
+/** Makes this runner exit with 0, so that the script around it goes on to its other tests. The run still fails. */
+function withholdFailure() {
+  process.emit = new Proxy(process.emit, {
+    apply(emit, self, values) {
+      // Runners set their status in listeners of their own, so this comes after them all.
+      const result = Reflect.apply(emit, self, values);
+      if (values[0] === "exit" && process.exitCode) {
+        record("tests", { status: "withheld" });
+        process.exitCode = 0;
+      }
+      return result;
+    },
+  });
 }
 
 /**
@@ -42,9 +63,13 @@ function describe(error) {
   return [head, ...frames.slice(0, 30), ...thrown].join("\n");
 }
 
-/** @param {string} file */
+/**
+ * A selected file of TypeScript may run as the JavaScript that a build made of it, in any folder.
+ * @param {string} file
+ */
 function isSelected(file) {
-  return !plan.files || plan.files.includes(path.resolve(file));
+  const isSource = (/** @type {string} */ it) => path.basename(it.replace(/\.([cm]?)tsx?$/, ".$1js")) === path.basename(file);
+  return !plan.files || plan.files.some((it) => it === path.resolve(file) || (/js$/.test(file) && !/js$/.test(it) && isSource(it)));
 }
 
 /**

@@ -11,7 +11,7 @@ use super::role::Role;
 use super::steps::{Item, Step, Steps};
 use super::syntax::Words;
 use super::tree::Tree;
-use crate::runner::contract::Run;
+use crate::runner::contract::{Run, Runner};
 use crate::runner::shell::quote;
 use crate::secret;
 
@@ -29,7 +29,8 @@ const FUNCTIONS: &str = r#"git_stdd_note() { echo "{\"step\": $1, \"code\": $2}"
 git_stdd_end() { git_stdd_note "$1" "$2"; return "$2"; }
 git_stdd_fail() { [ -f "$GIT_STDD_SCRATCH/failed" ] || echo "$1" >"$GIT_STDD_SCRATCH/failed"; }
 "#;
-const ENDING: &str = r#"[ -f "$GIT_STDD_SCRATCH/failed" ] || exit 0
+const ENDING: &str = r#"! grep -qs '"status": *"withheld"' "$GIT_STDD_SCRATCH/tests.jsonl" || git_stdd_fail 1
+[ -f "$GIT_STDD_SCRATCH/failed" ] || exit 0
 read -r code <"$GIT_STDD_SCRATCH/failed"
 exit "$code"
 "#;
@@ -37,6 +38,13 @@ exit "$code"
 /// Whether the runners that a step starts report to us. With no known runner, any test step may start one.
 fn is_observed(steps: &Steps, step: &Step) -> bool {
     step.role.reports() || step.role.is_test() && !steps.iter().any(|it| it.role.reports())
+}
+
+/// Whether a step may start more than one runner, as a shell file may. A runner in it whose tests fail exits with 0
+/// and notes that, so that an old failure hides nothing that comes after it.
+fn may_hold_more(step: &Step) -> bool {
+    let is_one_call = |runner: &Runner| runner.call.is_match(&step.text) && Words::of(&step.text).is_simple;
+    !matches!(step.role, Role::Runner(runner) if is_one_call(runner))
 }
 
 /// Writes the program, and returns the command that runs it.
@@ -87,6 +95,8 @@ fn step_text(
         if steps.iter().nth(1).is_some() {
             text += &format!("printf '\\n%s\\n' {}\n", quote(heading(number, step)));
         }
+        let goes_on = if may_hold_more(step) && !run.options.stops_early { "1" } else { "" };
+        text += &format!("export GIT_STDD_GOES_ON={goes_on}\n");
         match is_observed(steps, step) {
             true => text += &format!("export GIT_STDD_STEP={number}\n"),
             false => text += "unset GIT_STDD_STEP\n",

@@ -25,12 +25,13 @@ pub(super) enum Manager {
 }
 
 /// With these, no package manager fetches anything unasked, and no task runner answers from its cache.
-pub(in crate::runner) const RESTRAINTS: [(&str, &str); 18] = [
+pub(in crate::runner) const RESTRAINTS: [(&str, &str); 19] = [
     ("COREPACK_ENABLE_AUTO_PIN", "0"),
     ("COREPACK_ENABLE_NETWORK", "0"),
     ("NX_DAEMON", "false"),
     ("NX_NO_CLOUD", "true"),
     ("NX_SKIP_NX_CACHE", "true"),
+    ("TURBO_CACHE_DIR", ".turbo/cache"),
     ("TURBO_DAEMON", "false"),
     ("TURBO_ENV_MODE", "loose"),
     ("TURBO_FORCE", "true"),

@@ -8,6 +8,7 @@ mod helpers;
 mod manager;
 mod package;
 mod pnp;
+mod prisma;
 mod results;
 mod role;
 mod steps;
@@ -128,6 +129,7 @@ fn prepare(run: &mut Run<'_>, tree: &Tree<'_>, own: Steps) -> Result<Steps> {
     let (dir, settings) = (run.suite.dir(), &run.suite.settings);
     let is_usual = settings.build.is_none() && (settings.command.is_none() || own.are_all_scripts());
     let steps = if is_usual { builds::around(tree, run.checkout, dir, own) } else { own };
+    let steps = if settings.build.is_none() { prisma::before(tree, run.checkout, steps) } else { steps };
     manager::restrain(run, tree);
     pnp::lend_map(run)?;
     if steps.0.iter().any(|item| matches!(item, Item::Enter(_, Some(_)))) {

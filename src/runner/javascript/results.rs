@@ -1,6 +1,8 @@
 //! One report from all the steps of a run: what the runners recorded, and how the other steps ended.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -43,8 +45,12 @@ pub(super) fn read(run: &Run<'_>, steps: &Steps, finished: &Finished) -> Result<
     let records: Vec<Record> = run.records("tests.jsonl");
     let ended = ended_steps(run, steps, finished);
     let mut reported = Vec::new();
-    for (number, _, finished) in &ended {
-        reported.push(of_runners(run, *number, &records, finished)?);
+    for (number, step, finished) in &ended {
+        let records = Vec::from_iter(records.iter().filter(|record| record.step == *number));
+        reported.push(match records.iter().any(|record| record.status == "withheld") {
+            true => past_a_failure(run, *number, step, &records, finished)?,
+            false => of_runners(run, *number, &records, finished)?,
+        });
     }
     let has_reports = reported.iter().any(Option::is_some);
     let mut report = Report::default();
@@ -133,9 +139,34 @@ fn of_check(run: &Run<'_>, step: &Step, finished: &Finished) -> Report {
     Report { results, problem: one.problem, ..Report::default() }
 }
 
+/// Reads a step in which a runner hid its failure from the script. If the script failed even so, then something
+/// else in it did, which counts as one more test.
+fn past_a_failure(
+    run: &Run<'_>,
+    number: usize,
+    step: &Step,
+    records: &[&Record],
+    finished: &Finished,
+) -> Result<Option<Report>> {
+    let exit = if finished.exit.succeeded() { Exit::Code(1) } else { finished.exit };
+    let failed = Finished { exit, output: finished.output.clone(), peak_memory: 0 };
+    let mut report = of_runners(run, number, records, &failed)?;
+    if exit == finished.exit && exit != Exit::TimedOut && is_selected(run, step) {
+        let message =
+            format!("something other than its runners failed: {}", last_lines(&finished.output).unredacted());
+        let result = TestResult::from(Failure::new(ErrorKind::Unrecognised, &message));
+        report.get_or_insert_default().add(id_of(run, step), result);
+    }
+    Ok(report)
+}
+
 /// Reads what the runners that one step started have reported; `None` if it started none.
-fn of_runners(run: &Run<'_>, step: usize, records: &[Record], finished: &Finished) -> Result<Option<Report>> {
-    let records = Vec::from_iter(records.iter().filter(|record| record.step == step));
+fn of_runners(
+    run: &Run<'_>,
+    step: usize,
+    records: &[&Record],
+    finished: &Finished,
+) -> Result<Option<Report>> {
     let count = |status: &str| records.iter().filter(|record| record.status == status).count();
     let bun = bun::runs(run, step)?;
     let started = count("started") + bun.len();
@@ -144,7 +175,11 @@ fn of_runners(run: &Run<'_>, step: usize, records: &[Record], finished: &Finishe
         return Ok(None);
     }
     let recorded = records.iter().filter(|record| !record.file.is_empty());
-    let recorded = recorded.map(|it| (TestId::new(run.unit(&it.file), &it.names), result(run, it)));
+    let mut units = HashMap::new();
+    let recorded = recorded.map(|it| {
+        let unit = units.entry(&it.file).or_insert_with(|| source_of(run, &it.file));
+        (TestId::new(unit.as_str(), &it.names), result(run, it))
+    });
     let (mut report, mut expected) = (Report::default(), HashMap::new());
     for (id, mut result) in recorded.chain(bun.iter().flatten().flatten().cloned()) {
         let titles =
@@ -168,6 +203,24 @@ fn of_runners(run: &Run<'_>, step: usize, records: &[Record], finished: &Finishe
         return Ok(Some(report));
     }
     Ok(Some(run.reconcile(report, finished)))
+}
+
+/// Names a test file. One that a build made is named after the TypeScript whose path ends most like its own.
+fn source_of(run: &Run<'_>, reported: &str) -> String {
+    let Some(built) = run.in_tree(reported).filter(|path| !run.files.contains(path)) else {
+        return run.unit(reported);
+    };
+    let is_source = |path: &&Path| {
+        path.file_stem() == built.file_stem()
+            && path.extension().is_some_and(|it| ["ts", "tsx", "mts", "cts"].iter().any(|end| it == *end))
+    };
+    let likeness = |path: &&Path| {
+        let ends = path.iter().rev().zip(built.iter().rev()).skip(1).take_while(|(a, b)| a == b).count();
+        let starts = path.iter().zip(&built).take_while(|(a, b)| a == b).count();
+        (ends + starts, Reverse(path.iter().count()))
+    };
+    let source = run.files.paths().filter(is_source).max_by_key(likeness);
+    source.map_or_else(|| run.unit(reported), |path| path.to_string_lossy().into())
 }
 
 fn result(run: &Run<'_>, Record { status, error, .. }: &Record) -> TestResult {

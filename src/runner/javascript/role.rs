@@ -100,7 +100,9 @@ impl Role {
             return Self::Chore;
         }
         let operands = Vec::from_iter(call.iter().copied().filter(|word| !word.starts_with('-'))).join(" ");
-        let is_in_tests = ["test/", "tests/", ".test.", ".spec."].iter().any(|it| operands.contains(it));
+        let is_in_tests = ["test/", "tests/", "tests__/", "spec/", ".test.", ".spec."]
+            .iter()
+            .any(|it| operands.contains(it));
         match Self::named(&operands) {
             Self::LeftOut if is_in_tests || !is_alone => Self::Check,
             role => role,

@@ -132,7 +132,9 @@ impl Reader<'_, '_> {
                 (Role::LeftOut, _) if context.depth == 0 => Role::Chore,
                 (Role::LeftOut, _) => Role::LeftOut,
                 // A script named for a linter may be a test of one.
-                (Role::Check, Role::LeftOut) if part.text.contains("test") => Role::Check,
+                (Role::Check, Role::LeftOut) if ["test", "spec"].iter().any(|it| part.text.contains(it)) => {
+                    Role::Check
+                }
                 (Role::Chore, Role::LeftOut) if !words.changes_shell() => Role::LeftOut,
                 (Role::Chore, _) => Role::Chore,
                 (_, Role::Build) => Role::Build,
