@@ -1,6 +1,6 @@
 //! What one use of a tool would do: the files that it writes, and the programs that it calls.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::bom;
@@ -103,8 +103,12 @@ impl Call {
     fn only_looks(&self) -> bool {
         const PROGRAMS: &str = "cat cd echo grep head ls pwd rg tail tree wc which";
         const OF_GIT: &str = "blame branch checkout diff fetch grep log pull rev-parse show status switch";
-        let (list, word) =
-            if self.words[0] == "git" { (OF_GIT, self.words.get(1)) } else { (PROGRAMS, self.words.first()) };
+        let command = if self.words.get(1).is_some_and(|it| it == "-C") { 3 } else { 1 };
+        let (list, word) = if self.words[0] == "git" {
+            (OF_GIT, self.words.get(command))
+        } else {
+            (PROGRAMS, self.words.first())
+        };
         list.split(' ').any(|known| word.is_some_and(|word| word == known))
     }
 }
@@ -112,6 +116,15 @@ impl Call {
 impl ToolEffects {
     pub(super) fn may_write(&self) -> bool {
         !self.writes.is_empty() || !self.calls.iter().all(Call::only_looks)
+    }
+
+    /// The folders in which programs run that may write files without our seeing which.
+    pub(super) fn workplaces(&self) -> BTreeSet<&Path> {
+        self.calls
+            .iter()
+            .filter(|call| !call.only_looks())
+            .filter_map(|call| call.folder.as_deref())
+            .collect()
     }
 
     /// What a file holds after the writes so far.

@@ -12,7 +12,7 @@ use crate::cycle::TestIndex;
 use crate::finding::{Finding, Rule};
 use crate::git::Oid;
 use crate::lang::Language;
-use crate::runner::{Outcome, TestResult};
+use crate::runner::{Outcome, RunOptions, TestResult};
 use crate::test_id::{Selection, SourceTest, TestId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -190,8 +190,13 @@ struct Repeated {
 /// A fresh run of the suite of `first`, with the same names for its cases.
 fn repeat(trials: &mut dyn Trials, first: &SuiteRun, tree: Oid, selection: &Selection) -> Result<Repeated> {
     let purpose = if tree == first.tree { "again, to confirm" } else { "again before the commit" };
-    let conditions =
-        Conditions { timeout: first.timeout, seeks_clues: false, ..Conditions::new(purpose, Reuse::Never) };
+    let options = RunOptions { skips_types: first.skips_types, ..RunOptions::default() };
+    let conditions = Conditions {
+        timeout: first.timeout,
+        options,
+        seeks_clues: false,
+        ..Conditions::new(purpose, Reuse::Never)
+    };
     let mut run = trials.run(first, tree, selection, conditions)?;
     Ok(Repeated { has_random_names: tree == first.tree && run.name_cases_as_in(first), run })
 }

@@ -69,6 +69,7 @@ pub(crate) struct SuiteRun {
     /// What to run to see all its failures again. It differs only where a budget ended the run.
     pub(super) to_repeat: Selection,
     pub(super) timeout: Option<Duration>,
+    pub(super) skips_types: bool,
     trial: Trial,
 }
 
@@ -97,7 +98,8 @@ impl SuiteRun {
     pub(super) fn new(request: TrialRequest<'_>, trial: Trial) -> Self {
         let TrialRequest { suite, tree, selection, conditions } = request;
         let (suite, selection, to_repeat) = (suite.clone(), selection.clone(), selection.clone());
-        let mut run = Self { suite, tree, selection, to_repeat, timeout: conditions.timeout, trial };
+        let (timeout, skips_types) = (conditions.timeout, conditions.options.skips_types);
+        let mut run = Self { suite, tree, selection, to_repeat, timeout, skips_types, trial };
         let own = run.report.problem.as_ref().and_then(|problem| match problem {
             RunProblem::TimedOut(_) => Some(TestResult::new(Outcome::TimedOut, &problem.to_string())),
             _ if run.is_silent() => None,

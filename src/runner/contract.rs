@@ -216,6 +216,8 @@ pub(crate) struct RunOptions {
     pub(crate) memory: Option<u64>,
     pub(crate) shuffle: Option<Shuffle>,
     pub(crate) scope: CargoScope,
+    /// Code that can run without its types is run in spite of errors in them.
+    pub(crate) skips_types: bool,
 }
 
 /// How much of a whole Cargo suite is wanted, once it is built. Other runners run it all.

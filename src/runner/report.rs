@@ -119,6 +119,9 @@ pub(crate) struct Report {
     pub(crate) inputs: Vec<String>,
     /// Files in the tree, and lines.
     pub(crate) compile_errors: Vec<(PathBuf, usize)>,
+    /// A type checker kept tests from running that could run without it.
+    #[serde(default)]
+    pub(crate) has_type_errors: bool,
     /// The order in which each process ran its tests, where the runner shuffled them and cannot reverse that.
     #[serde(skip)]
     pub(crate) shuffles: Vec<Vec<TestId>>,

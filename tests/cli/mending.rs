@@ -101,3 +101,19 @@ fn generated_code_is_made_again_by_a_rule_and_without_one_shows_nothing() {
         project.proves(verdict);
     }
 }
+
+#[test]
+fn the_gate_borrows_no_stale_build_whatever_its_name() {
+    for output in ["rates_pb2.py", "compiled/table.py"] {
+        let project = Project::shell();
+        project.write(
+            "build.sh",
+            "mkdir -p compiled; cp rates.proto compiled/table.py; cp rates.proto rates_pb2.py\n",
+        );
+        project.write(".gitignore", "compiled\n*.py\n").write("Makefile", "build:\n\tsh build.sh\n");
+        project.write("rates.proto", "1\n").write("test.sh", format!("grep -x 1 {output}\n")).commit("start");
+        project.sh("make build && touch -d 2020-01-01 rates_pb2.py");
+        project.write("rates.proto", "2\n").sh("git add -A");
+        project.stdd(&["gate"]).exits(1).says("new-failure");
+    }
+}

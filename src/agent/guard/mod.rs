@@ -22,6 +22,7 @@ use super::visits::Visits;
 use crate::config::Workflow;
 use crate::cycle::Policy;
 use crate::finding::Finding;
+use crate::git::Checkout;
 use crate::workflow::spec::NewSource;
 
 /// Judges a use of a tool. `home` is where the agent works; each write is judged by the project that it lands in.
@@ -61,6 +62,11 @@ pub(super) fn before(event: &Event, home: Option<Project>) -> Result<Answer> {
         Answer::Notice(format!("git stdd: this command {limit}, so only a part of it was checked"))
     });
     let home_root = home.as_ref().map(|home| home.root().to_owned());
+    for folder in effects.workplaces().into_iter().filter(|it| Some(*it) != home_root.as_deref()) {
+        let elsewhere = Checkout::around(&resolve(folder)).filter(|it| Some(&it.root) != home_root.as_ref());
+        let project = elsewhere.and_then(Project::of).filter(|it| !it.is_suspended());
+        let _ = visits.iter().zip(&project).try_for_each(|(visits, project)| visits.enter(event, project));
+    }
     for (project, edits) in by_project(&effects, home) {
         if Some(project.root()) != home_root.as_deref() {
             if let Some(reason) = protected::objection(&project, &effects.writes, false) {

@@ -15,8 +15,13 @@ use crate::runner::{CargoScope, Outcome, RunOptions, RunProblem, Suite};
 use crate::test_id::{Selection, SourceTest};
 
 /// For runs of the unmutated code, whose use of memory sets the mutants' limit.
-pub(super) const WATCHING_MEMORY: RunOptions =
-    RunOptions { stops_early: false, memory: Some(u64::MAX), shuffle: None, scope: CargoScope::Everything };
+pub(super) const WATCHING_MEMORY: RunOptions = RunOptions {
+    stops_early: false,
+    memory: Some(u64::MAX),
+    shuffle: None,
+    scope: CargoScope::Everything,
+    skips_types: false,
+};
 
 /// An outcome, and the test that killed the mutant.
 pub(super) type Ending = (MutantOutcome, Option<String>);

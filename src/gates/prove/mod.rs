@@ -22,7 +22,7 @@ use crate::change::{Change, Names, Part};
 use crate::engine::{Conditions, Engine, Plan, Reuse, SuiteRun, describe};
 use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::git::Oid;
-use crate::runner::{Outcome, RunProblem, Suite};
+use crate::runner::{Outcome, RunOptions, RunProblem, Suite};
 use crate::test_id::{Selection, SourceTest, TestId};
 
 pub(super) const NO_TESTS: &str =
@@ -280,7 +280,12 @@ impl Prover<'_, '_> {
         // Old code may hang where the new does not. A command that we cannot see into may rebuild first.
         let limit = with.duration * 10 + Duration::from_secs(if with.report.is_whole { 120 } else { 30 });
         let conditions = Conditions::new("without the change", reuse).within(limit);
-        let run = self.engine.contrast(with, tree, selection, conditions)?;
+        let mut run = self.engine.contrast(with, tree, selection, conditions)?;
+        // The new tests need not fit the types of the old code to show what it does.
+        if run.report.has_type_errors && !with.report.has_type_errors {
+            let untyped = conditions.with(RunOptions { skips_types: true, ..RunOptions::default() });
+            run = self.engine.contrast(with, tree, selection, untyped)?;
+        }
         self.note_if_stored(&run);
         Ok(run)
     }

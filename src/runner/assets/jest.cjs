@@ -31,6 +31,14 @@ function forTrial(settings) {
   });
 }
 
+/** @param {any} project The settings of one project, in which ts-jest may check types. */
+function withoutTypes(project) {
+  const untyped = (/** @type {[string, string, object]} */ [files, program, options]) => {
+    return [files, program, program.includes("/ts-jest/") ? { ...options, diagnostics: false } : options];
+  };
+  return Object.freeze({ ...project, transform: project.transform.map(untyped) });
+}
+
 /** @param {any} result The result of one file. */
 function note({ testFilePath: file, testResults: tests, testExecError, failureMessage }) {
   let hasFailure = false;
@@ -89,7 +97,8 @@ function observe(claim) {
       if (values[0] !== "jest-config" || !values[1]?.filename?.includes("/@jest/core/")) return loaded;
       const readConfigs = async (/** @type {unknown[]} */ ...given) => {
         const read = await loaded.readConfigs(...given);
-        return { ...read, globalConfig: forTrial(read.globalConfig) };
+        const configs = plan.skipsTypes ? read.configs.map(withoutTypes) : read.configs;
+        return { ...read, configs, globalConfig: forTrial(read.globalConfig) };
       };
       return { __esModule: true, ...loaded, readConfigs };
     },

@@ -72,12 +72,19 @@ function coverageTool() {
   process.argv.splice(2, 0, "--check-coverage=false");
 }
 
+/** TypeScript's compiler can write its output in spite of type errors. */
+function compiler() {
+  if (!process.argv.some((word) => ["-b", "--build"].includes(word))) add("--noEmitOnError", "false");
+  process.on("exit", () => (process.exitCode = 0));
+}
+
 function prepare() {
   const script = process.argv[1] ?? "";
   const started = process.env.GIT_STDD_RUNNER_STARTED;
   if (started === "jest") require("./jest.cjs").guardTests();
   if (started) return;
   if (/\/node_modules\/.*\/(c8|nyc)(\.js)?$/.test(script)) coverageTool();
+  if (plan.skipsTypes && /\/(vue-)?tsc(\.js)?$/.test(script)) return compiler();
   // Only a step that should report to us has a number.
   if (!process.env.GIT_STDD_STEP) return;
   const runner = /\/vitest(\.m?js)?$/.test(script) ? vitest : /\/_?mocha(\.js)?$/.test(script) && mocha;

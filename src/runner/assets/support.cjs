@@ -9,7 +9,7 @@ const { openSync, writeSync, closeSync } = fs;
 /**
  * @type {{
  *   checkouts: string[], sandbox: string, packages: string[],
- *   stopsEarly: boolean, files: string[] | null, names: string | null,
+ *   stopsEarly: boolean, skipsTypes: boolean, files: string[] | null, names: string | null,
  * }}
  */
 const plan = JSON.parse(fs.readFileSync(path.join(__dirname, "plan.json"), "utf8"));

@@ -31,6 +31,7 @@ pub(super) fn preload(run: &mut Run<'_>, tree: &Tree<'_>) -> Result<()> {
         "sandbox": run.root.to_string_lossy(),
         "packages": imported_copies(run, tree),
         "stopsEarly": run.options.stops_early,
+        "skipsTypes": run.options.skips_types,
         "files": files(run),
         "names": names(run),
     });
@@ -44,6 +45,9 @@ pub(super) fn preload(run: &mut Run<'_>, tree: &Tree<'_>) -> Result<()> {
         run.environment.prepend("npm_config_node_options", &option, " ");
     }
     run.environment.prepend("NODE_OPTIONS", &option, " ");
+    if run.options.skips_types {
+        run.environment.set("TS_NODE_TRANSPILE_ONLY", "true");
+    }
     run.environment.set("GIT_STDD_PRELOAD", option);
     run.environment.set("GIT_STDD_SCRATCH", run.scratch);
     Ok(())

@@ -42,6 +42,7 @@ struct Note {
 }
 
 pub(super) fn read(run: &Run<'_>, steps: &Steps, finished: &Finished) -> Result<Report> {
+    static TYPE_ERROR: LazyLock<Regex> = crate::pattern!(r" TS[0-9]{4,5}: ");
     let records: Vec<Record> = run.records("tests.jsonl");
     let ended = ended_steps(run, steps, finished);
     let mut reported = Vec::new();
@@ -81,6 +82,8 @@ pub(super) fn read(run: &Run<'_>, steps: &Steps, finished: &Finished) -> Result<
         report.problem = run.without_report(finished).problem;
     }
     let mut report = run.with_provenance(report);
+    let mut said = records.iter().map(|record| &record.error).chain([&finished.output]);
+    report.has_type_errors = !finished.exit.succeeded() && said.any(|text| TYPE_ERROR.is_match(text));
     if ended.iter().any(|(_, step, _)| matches!(step.role, Role::Build)) {
         // The build may have made the copy.
         report.stale.clear();

@@ -234,3 +234,13 @@ fn edits_in_another_worktree_are_examined_and_the_users_there_are_not() {
     agent.replaces(&other.root.join("shop.py").to_string_lossy(), "6", "5");
     agent.stops().is_silent();
 }
+
+#[test]
+fn what_a_program_writes_in_another_worktree_is_examined() {
+    let agent = Agent::in_shop("advisory");
+    agent.project.sh("git worktree add -q ../other");
+    agent.is_prompted();
+    agent.asks_to_run("cd ../other && python3 mend.py");
+    agent.project.at("../other").append(TESTS, FAILING);
+    agent.stops().refuses("/other, where").refuses("test_fee fails");
+}

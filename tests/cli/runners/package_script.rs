@@ -153,3 +153,52 @@ fn a_release_that_only_a_dependency_loads_is_no_alarm() {
         .write("test/a.test.js", format!("{NODE}require('plugin');\nit('loads', () => {{}});\n"));
     project.commit("start").write("shop.js", FIX).proves("unguarded").never_says("installed copy");
 }
+
+#[test]
+#[ignore = "needs mocha: tests/run.sh"]
+fn a_shell_file_goes_on_past_an_old_failure() {
+    let project = package(json!({"scripts": {"test": "sh all.sh"}}));
+    project
+        .write("all.sh", "set -e\nnode --test test/a.js\nmocha test/b.js\nnode smoke.js\n")
+        .write(
+            "test/a.js",
+            format!("{NODE}it('old', () => {{ throw Error('old') }});\nit('fine', () => {{}});\n"),
+        )
+        .write("test/b.js", TOTALS)
+        .write("smoke.js", "require('assert').equal(require('./shop.js').total(2, 3), 6);\n");
+    project.write("shop.js", FIX).commit("start").write("shop.js", BUG).sh("git add -A");
+    let refusal = project.stdd(&["gate", "--json"]).exits(1).says("as before, test/a.js::old").json();
+    let findings = refusal["findings"].as_array().unwrap().iter();
+    let new = Vec::from_iter(findings.filter(|it| it["rule"] == "new-failure").map(|it| &it["test"]));
+    assert_eq!(new, ["sh all.sh", "test/b.js::totals\nof many"]);
+}
+
+#[test]
+#[ignore = "needs TypeScript: tests/run.sh"]
+fn compiled_tests_need_not_fit_the_old_types() {
+    let project = package(json!({"scripts": {"test": "tsc && node --test dist/test/a.test.js"}}));
+    let options =
+        json!({"outDir": "dist", "noEmitOnError": true, "types": [], "lib": ["es5"], "skipLibCheck": true});
+    let test = "import { bill } from '../src/bill';\ndeclare const require: any;\nconst { it } = require('node:test');\n\
+        it('taxes', () => require('assert').equal(bill(10).tax, 2));\n";
+    project
+        .write("tsconfig.json", json!({"compilerOptions": options}).to_string())
+        .write("src/bill.ts", "export const bill = (net: number) => ({ net });\n")
+        .commit("start");
+    project.replace("src/bill.ts", "{ net }", "{ net, tax: net / 5 }").write("test/a.test.ts", test);
+    project.proves("proven").says("test/a.test.ts::taxes");
+}
+
+#[test]
+#[ignore = "needs Node.js: tests/run.sh"]
+fn prismas_client_is_generated_from_each_trees_schema() {
+    let project =
+        package(json!({"scripts": {"test": "node --test", "postinstall": "prisma generate db.prisma"}}));
+    project
+        .write("node_modules/.bin/prisma", "#!/bin/sh\ncp $2 node_modules/client.js\n")
+        .write("node_modules/client.js", FIX)
+        .write("db.prisma", BUG)
+        .sh("chmod +x node_modules/.bin/prisma");
+    project.commit("start").write("db.prisma", FIX);
+    project.write("a.test.js", NODE.to_owned() + &TOTALS.replace("../shop.js", "client")).proves("proven");
+}
