@@ -12,7 +12,8 @@ use super::{OWNER, Repo, Run, path};
 use crate::store;
 
 /// The folders above a sandbox's files, which make room for what lies beside and above the checkout.
-const SURROUNDINGS: &str = "in/a/sandbox";
+/// Their names are no words, since Jest matches a project's patterns against whole paths.
+const SURROUNDINGS: &str = "0/0/0";
 
 /// The user's settings must not thin out the files, or hide that a test changed one.
 pub(super) const PLAIN_CHECKOUT: [&str; 9] = [

@@ -35,6 +35,8 @@ function narrow(suite, names) {
   for (const inner of suite.suites) narrow(inner, names);
 }
 
+let unloadable = 0;
+
 /**
  * Mocha gives up at the first file that cannot load, which would hide every other result.
  * @param {any} prototype
@@ -55,7 +57,7 @@ function loadSeparately(prototype) {
       } catch (error) {
         if (isSelected(file)) {
           record("tests", { status: "broken", file: path.resolve(file), names: [], error: describe(error) });
-          process.once("exit", () => (process.exitCode ||= 1));
+          unloadable += 1;
         }
       }
     }
@@ -71,8 +73,10 @@ function loadSeparately(prototype) {
 }
 
 class Reporter {
-  /** @param {import("node:events").EventEmitter} runner */
+  /** @param {import("node:events").EventEmitter & { failures: number }} runner */
   constructor(runner) {
+    // Mocha exits with this count.
+    runner.failures += unloadable;
     let isEnding = false;
     runner.on("start", () => (isBusy = true));
     runner.on("hook", (/** @type {Runnable} */ hook) => {
@@ -82,7 +86,7 @@ class Reporter {
       if (!isEnding) process.once("exit", finish);
       isEnding = true;
     });
-    let hasFailed = false;
+    let hasFailed = unloadable > 0;
     const finish = () => {
       isBusy = false;
       process.off("exit", finish);

@@ -68,8 +68,9 @@ function describe(error) {
  * @param {string} file
  */
 function isSelected(file) {
-  const isSource = (/** @type {string} */ it) => path.basename(it.replace(/\.([cm]?)tsx?$/, ".$1js")) === path.basename(file);
-  return !plan.files || plan.files.some((it) => it === path.resolve(file) || (/js$/.test(file) && !/js$/.test(it) && isSource(it)));
+  const compiled = (/** @type {string} */ it) => path.basename(it).replace(/\.([cm]?)tsx?$/, ".$1js");
+  const isSource = (/** @type {string} */ it) => !it.endsWith(compiled(it)) && compiled(it) === path.basename(file);
+  return !plan.files || plan.files.some((it) => it === path.resolve(file) || isSource(it));
 }
 
 /**

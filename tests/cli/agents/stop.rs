@@ -242,5 +242,5 @@ fn what_a_program_writes_in_another_worktree_is_examined() {
     agent.is_prompted();
     agent.asks_to_run("cd ../other && python3 mend.py");
     agent.project.at("../other").append(TESTS, FAILING);
-    agent.stops().refuses("/other, where").refuses("test_fee fails");
+    agent.stops().refuses("/other, where").refuses("test_rate fails");
 }

@@ -202,3 +202,12 @@ fn prismas_client_is_generated_from_each_trees_schema() {
     project.commit("start").write("db.prisma", FIX);
     project.write("a.test.js", NODE.to_owned() + &TOTALS.replace("../shop.js", "client")).proves("proven");
 }
+
+#[test]
+#[ignore = "needs mocha: tests/run.sh"]
+fn mocha_fails_when_only_a_file_cannot_load() {
+    let project = package(json!({"scripts": {"test": "mocha"}}));
+    project.write("test/a.js", "it('fine', () => {});\n").commit("start");
+    project.write("test/b.js", "require('absent');\n").sh("git add -A");
+    project.stdd(&["gate"]).exits(1).says("test/b.js is broken").never_says("exited with 0");
+}
