@@ -334,6 +334,10 @@ impl TreeResults {
                 };
                 findings.push(Finding::new(Rule::NoReport, format!("{}: {problem}", run.suite), next));
             }
+            if let Some(shortfall) = run.report.low_coverage.as_ref().filter(|_| run.passes()) {
+                let message = format!("{}: the test command fails, since {shortfall}", run.suite);
+                findings.push(Finding::new(Rule::NoReport, message, "add tests for the code that none runs"));
+            }
             if let Some(copy) = run.stale_copy() {
                 let message = format!("{} may have tested an installed copy of the code: {copy}", run.suite);
                 let next = "install the project as editable, or set `build` in .stdd.toml";

@@ -92,7 +92,7 @@ impl Runner {
 
     /// Runs the tests. If none could run and a manifest does not parse, that is the run's problem.
     pub(crate) fn run(&self, run: &mut Run<'_>) -> Result<Report> {
-        let report = (self.run)(run)?;
+        let report = super::other_tests::run_with(run, self.run)?;
         let could_not_run =
             !report.has_verdicts() && (report.problem.is_some() || report.failures().count() > 0);
         let is_suspect = |name: &str| name == self.platform.manifest;
@@ -140,6 +140,15 @@ pub(crate) struct Suite {
     pub(super) is_detected: bool,
     /// The command starts a runner more than once.
     pub(super) has_several_steps: bool,
+    pub(super) other_tests: Option<OtherTests>,
+}
+
+/// The test steps that a project states beside its runner's, such as a plain script.
+#[derive(Clone)]
+pub(super) struct OtherTests {
+    /// Their files, or the commands of those that have none.
+    pub(super) name: String,
+    pub(super) command: String,
 }
 
 /// How we know that a suite's command starts its runner.
@@ -162,7 +171,14 @@ impl Suite {
 
     pub(super) fn new(runner: &'static Runner, dir: &Path, command: Option<String>) -> Self {
         let settings = SuiteSettings { dir: dir.to_owned(), command, ..SuiteSettings::default() };
-        Self { runner, settings, start: Start::Stated, is_detected: false, has_several_steps: false }
+        Self {
+            runner,
+            settings,
+            start: Start::Stated,
+            is_detected: false,
+            has_several_steps: false,
+            other_tests: None,
+        }
     }
 
     pub(crate) fn dir(&self) -> &Path {

@@ -46,7 +46,8 @@ fn detect_runners(project: &Project<'_>) -> Result<Vec<Suite>> {
         // Python asks for itself, since one command may test several of its projects.
         let is_asked_here =
             [Language::RUST, Language::GO, Language::JAVASCRIPT].map(Some).contains(&platform.language);
-        suites.extend(if is_asked_here { stated::or_default(project, runners(), found)? } else { found });
+        let found = if is_asked_here { stated::or_default(project, runners(), found)? } else { found };
+        suites.extend(stated::with_other_tests(project, runners(), found)?);
     }
     if suites.is_empty() { (PLAIN.platform.detect)(project, runners()) } else { Ok(suites) }
 }

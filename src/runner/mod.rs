@@ -13,6 +13,7 @@ mod javascript;
 mod junit;
 mod junit_xml;
 mod manifest;
+mod other_tests;
 mod output;
 mod project;
 #[cfg(test)]

@@ -109,6 +109,9 @@ pub(crate) struct Report {
     #[serde(serialize_with = "to_list", deserialize_with = "from_list")]
     pub(crate) results: BTreeMap<TestId, TestResult>,
     pub(crate) problem: Option<RunProblem>,
+    /// How far the whole suite's coverage is below the project's threshold. It takes nothing from the results.
+    #[serde(default)]
+    pub(crate) low_coverage: Option<String>,
     /// Installed or prebuilt copies of the project's own code that the tests may have used.
     pub(crate) stale: Vec<String>,
     /// The whole command counts as one test, since it gives no report.

@@ -131,9 +131,17 @@ class Recorder:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         if not hasattr(session.config, "workerinput"):
             support.record("tests", status="began")
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, None]:
         coverage: Any = session.config.pluginmanager.get_plugin("_cov")
-        if coverage and os.environ.get("GIT_STDD_PARTIAL"):
+        threshold = coverage and coverage.options.cov_fail_under
+        if threshold:
             coverage.options.cov_fail_under = 0
+        yield
+        if threshold and coverage.cov_total is not None:
+            precision = getattr(coverage.options, "cov_precision", None) or 0
+            support.note_coverage(coverage.cov_total, threshold, precision)
 
 
 @pytest.hookimpl(hookwrapper=True)

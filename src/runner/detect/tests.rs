@@ -20,10 +20,9 @@ fn found(tree: &str) -> String {
     let tree = repo.with_files(repo.empty_tree().unwrap(), &files).unwrap();
     let suites = super::suites(&repo, tree, &[]).unwrap();
     let describe = |suite: &super::Suite| {
-        format!(
-            "{suite}: {}",
-            suite.settings.command.as_deref().unwrap_or("default").replace("python3", "python")
-        )
+        let own = suite.settings.command.as_deref().unwrap_or("default");
+        let others = String::from_iter(suite.other_tests.iter().map(|it| format!(", then {}", it.command)));
+        format!("{suite}: {own}{others}").replace("python3", "python")
     };
     Vec::from_iter(suites.iter().map(describe)).join("\n")
 }
@@ -99,6 +98,15 @@ fn each_module_gets_its_own_part_of_a_command() {
 }
 
 #[test]
+fn a_command_for_a_go_workspace_is_shared_out() {
+    let wanted = "go in a: cd .. && go test -short ./a/...\ngo in b: cd .. && go test -short ./b/...";
+    check(
+        "== go.work\n== a/go.mod\n== b/go.mod\n== Makefile\ntest:\n\tgo test -short ",
+        &[("./a/... ./b/...", wanted), ("work", wanted), ("$$(go list -m -f '{{.Dir}}/...')", wanted)],
+    );
+}
+
+#[test]
 fn scripts_and_tasks_are_followed() {
     check(
         PYTHON,
@@ -141,6 +149,90 @@ fn scripts_and_tasks_are_followed() {
                 "pytest: A=b pytest -m 'not live'",
             ),
         ],
+    );
+}
+
+#[test]
+fn a_test_step_that_starts_no_runner_is_kept_if_it_only_tests() {
+    let scripts = "== tests/cli.sh\n[ $(python shop.py) = 12 ]\n== tests/image.sh\nsh tests/inner.sh\n\
+        == tests/inner.sh\npip install .\n== tests/site.sh\ncurl localhost\n== scripts/sums.py\n== scripts/report.py\n";
+    check(
+        &format!("{PYTHON}{scripts}"),
+        &[
+            (
+                "== Makefile\nexport A = b\ntest:\n\tpytest\n\tsh tests/cli.sh",
+                "pytest: A=b pytest, then A=b sh tests/cli.sh",
+            ),
+            ("== Makefile\ntest:\n\tsh tests/cli.sh", "pytest: default, then sh tests/cli.sh"),
+            (
+                "== Makefile\ntest:\n\tpytest\n\tuv run scripts/sums.py\n\tpython scripts/report.py\n\tsh tests/image.sh",
+                "pytest: default, then python scripts/sums.py",
+            ),
+            ("== Makefile\ntest:\n\tdocker compose up -d\n\tpytest\n\tsh tests/site.sh", "pytest: default"),
+            (
+                "== tox.ini\n[testenv]\ncommands =\n pytest\n python -m doctest README.md",
+                "pytest: default, then python -m doctest README.md",
+            ),
+            (
+                &format!(
+                    "{WORKFLOW} test: {{steps: [{{run: pytest}}, {{run: python scripts/sums.py}}, {{run: sh tests/site.sh}}, {{run: sh tests/cli.sh}}]}}"
+                ),
+                "pytest: default, then sh tests/cli.sh",
+            ),
+        ],
+    );
+    check(
+        &format!("{CARGO}== tests/cli.sh\n== Makefile\ntest:\n\tcargo test\n"),
+        &[
+            ("\tsh tests/cli.sh", "cargo: default, then cargo build --quiet && sh tests/cli.sh"),
+            ("\tcargo run -q | diff - want.txt", "cargo: default, then cargo run -q | diff - want.txt"),
+        ],
+    );
+}
+
+#[test]
+fn a_program_that_a_task_builds_may_be_a_test_step() {
+    check(
+        &format!("{GO}== Makefile\ntest:\n\tgo test ./...\n\tbin/tool\n\tgo build -o bin/shop\n\t"),
+        &[(
+            "bin/shop | diff - want.txt",
+            "go: default, then go build -o bin/shop && bin/shop | diff - want.txt",
+        )],
+    );
+}
+
+#[test]
+fn filters_and_variables_outlast_what_cannot_be_used_here() {
+    check(
+        PYTHON,
+        &[
+            (
+                &format!(
+                    "{WORKFLOW} test:\n  steps:\n  - run: pytest --cov shop -m 'not live' --junitxml=${{{{ matrix.os }}}}.xml"
+                ),
+                "pytest: pytest -m 'not live'",
+            ),
+            (&format!("{WORKFLOW} test: {{steps: [{{run: pytest -m unit}}]}}"), "pytest: pytest -m unit"),
+            (
+                "== tox.ini\n[testenv]\ncommands = pytest --cov {envsitepackagesdir}/shop -m 'not live'",
+                "pytest: pytest -m 'not live'",
+            ),
+            (
+                "== test.env\nA=b\n== Makefile\ntest:\n\tuv run --env-file test.env pytest",
+                "pytest: set -a && A=b && set +a && pytest",
+            ),
+            (
+                "== test.env\nA=b\n== pyproject.toml\n[tool.pdm.scripts]\ntest = {cmd = 'pytest', env_file = 'test.env'}",
+                "pytest: set -a && A=b && set +a && pytest",
+            ),
+        ],
+    );
+    check(
+        &format!("{CARGO}== Makefile\ntest:\n\t"),
+        &[(
+            "cargo llvm-cov nextest --profile ci --features a --lcov -E 'not test(live)'",
+            "cargo: cargo test --features a -- --skip live",
+        )],
     );
 }
 

@@ -62,6 +62,7 @@ pub(crate) fn isolate(run: &mut Run<'_>) {
 /// Has the helper of the suite's runner loaded, or those of both runners for a command that may start both.
 fn load_helpers(run: &mut Run<'_>) -> Result<()> {
     isolate(run);
+    run.environment.set("GIT_STDD_NO_THRESHOLD", "1");
     let (is_pytest, both) = (run.suite.runner.name() == "pytest", run.suite.has_several_steps);
     if is_pytest || both {
         run.write_helper("git_stdd_pytest.py", include_str!("../assets/git_stdd_pytest.py"))?;
@@ -72,14 +73,18 @@ fn load_helpers(run: &mut Run<'_>) -> Result<()> {
         run.write_helper("git_stdd_unittest.py", include_str!("../assets/git_stdd_unittest.py"))?;
         run.environment.set("GIT_STDD_UNITTEST", "1");
     }
+    add_sources(run);
+    Ok(())
+}
+
+/// A stated command may count on the project having been installed, as tox and nox do for it.
+pub(super) fn add_sources(run: &mut Run<'_>) {
     if run.suite.is_detected {
-        // The stated command may count on the project having been installed, as tox and nox do for it.
         let is_built =
             ["tox.ini", "tox.toml", "noxfile.py"].iter().any(|name| run.dir().join(name).is_file());
         let folders = [run.dir()].into_iter().chain(is_built.then(|| run.dir().join("src")));
         run.environment.set("GIT_STDD_SOURCES", std::env::join_paths(folders).unwrap_or_default());
     }
-    Ok(())
 }
 
 /// Tells the helpers what is wanted of the next command, which leaves out what `earlier` records as tried.
@@ -100,9 +105,6 @@ fn write_plan(run: &mut Run<'_>, earlier: &[Record]) -> Result<()> {
         "goes_on": run.suite.has_several_steps && !run.options.stops_early,
         "is_detected": run.suite.is_detected,
     });
-    if run.selected().is_some() || run.options.stops_early || !earlier.is_empty() {
-        run.environment.set("GIT_STDD_PARTIAL", "1");
-    }
     run.write_helper("python-plan.json", &plan.to_string()).map(drop)
 }
 
@@ -132,7 +134,11 @@ fn run_recorded(run: &mut Run<'_>, command: &str) -> Result<(Finished, Report)> 
     let has_failed = !matches!(finished.exit, Exit::Code(0) | Exit::TimedOut);
     let could_not_load = || RunProblem::BuildFailed(last_lines(&finished.output));
     let report = if !results.is_empty() || count("finished") > 0 {
-        let mut report = Report { results, ..Report::default() };
+        // A part of the tests cannot be expected to meet a threshold.
+        let is_whole = run.selected().is_none() && restarts == 0;
+        let low_coverage =
+            records.iter().find(|it| is_whole && it.status == "uncovered").map(|it| it.message.clone());
+        let mut report = Report { results, low_coverage, ..Report::default() };
         if count("finished") < count("began").max(1) && finished.exit != Exit::TimedOut {
             report.problem = Some(RunProblem::StatusDisagrees("ended in the middle of the tests".to_owned()));
         } else if count("finished") < count("loaded") && has_failed {

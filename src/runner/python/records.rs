@@ -20,7 +20,7 @@ pub(super) struct Record {
     file: String,
     names: Vec<String>,
     process: u32,
-    message: String,
+    pub(super) message: String,
     in_fixture: bool,
     error: Raised,
 }

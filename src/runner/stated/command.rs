@@ -5,12 +5,13 @@ use std::path::Path;
 use tree_sitter::Node;
 
 use super::kept::{Kept, Role};
+use super::other_test::{self, After};
 use super::programs::{self, Call};
 use super::reader::Reader;
 use super::scope::{LATER, Scope, parts, text};
-use super::task::{Goal, UNRESOLVED, among, word, words};
+use super::task::{Goal, UNRESOLVED, among, loading, option, word, words};
 use super::test_step::{self, Finding};
-use super::{sources, variables};
+use super::{arguments, sources, variables};
 
 impl Reader<'_> {
     /// Reads `NAME=value`, and gives the text to put in its place.
@@ -45,12 +46,26 @@ impl Reader<'_> {
         let outer = self.scope.variables.clone();
         let mut assignments =
             Vec::from_iter(assignments.iter().filter_map(|it| self.assignment(*it, script)));
+        let count = written.iter().map(|(_, words)| words.len()).sum::<usize>();
+        let written = match self.goal.language {
+            Some(_) => arguments::without_reports(written, self.scope.is_ci),
+            None => written,
+        };
+        let own_packages = arguments::own_packages(self.goal, &self.scope, &written);
+        let written = match &own_packages {
+            Some(words) => {
+                self.left_out += 1;
+                words.iter().map(|(text, words)| (text.as_str(), words.clone())).collect()
+            }
+            None => written,
+        };
         let mut call = Call::new(self.goal, &self.scope, &written);
         call.is_resolved &= is_harmless;
         let first = written.iter().flat_map(|(_, words)| words).next();
-        let count = written.iter().map(|(_, words)| words.len()).sum::<usize>();
-        self.left_out +=
-            usize::from(first.is_some_and(|it| *it != call.program || count != call.arguments.len() + 1));
+        self.left_out += usize::from(
+            call.is_rewritten
+                || first.is_some_and(|it| *it != call.program || count != call.arguments.len() + 1),
+        );
         for text in std::mem::take(&mut call.assignments) {
             assignments.extend(self.script(&text).filter(|it| it.role == Role::Setting).map(|it| it.text));
         }
@@ -66,19 +81,24 @@ impl Reader<'_> {
             self.scope.variables = outer;
         }
         let kept = self.redirected(kept?, &all_redirects, script)?;
-        Some(match kept.role {
+        let kept = match kept.role {
             Role::Setting => kept,
             _ if kept.text.starts_with(&call.text) && !assignments.is_empty() => {
                 Kept { text: format!("{} {}", assignments.join(" "), kept.text), ..kept }
             }
             _ => kept.with_variables(&assignments),
+        };
+        let Some(file) = &call.env_file else { return Some(kept) };
+        self.in_own_shell(|reader| {
+            let parts = reader.script(&loading(file, "")).into_iter().chain([kept]);
+            Some(Kept::sequence(parts.collect(), false))
         })
     }
 
     /// A test step keeps its output, which we read. Any other may write only inside the tree.
     fn redirected(&mut self, mut kept: Kept, redirects: &[Node<'_>], script: &str) -> Option<Kept> {
         let is_plain = self.goal.language.is_none();
-        if redirects.is_empty() || kept.role == Role::Test && !is_plain {
+        if redirects.is_empty() || kept.role == Role::Test && !is_plain && !self.scope.wants_other_tests {
             self.left_out += redirects.len();
             return Some(kept);
         }
@@ -117,11 +137,21 @@ impl Reader<'_> {
                 self.is_refused = true;
                 return None;
             }
+            Finding::Test(step) if self.scope.wants_other_tests => {
+                self.tests.push(step);
+                return self.leave_out();
+            }
             Finding::Test(step) if self.tests.contains(&step) => return Some(Kept::nothing()),
             Finding::Test(step) => {
                 self.tests.push(step);
                 return Some(Kept::new(&call.text, Role::Test));
             }
+        }
+        if let Some(name) = self.other_test(call) {
+            if !self.other_tests.contains(&name) {
+                self.other_tests.push(name);
+            }
+            return Some(Kept::new(&call.text, Role::Test));
         }
         let before = (self.left_out, self.unsafe_left_out, self.tests.len());
         let Some(kept) = self.follow(call) else { return self.other(call) };
@@ -142,6 +172,16 @@ impl Reader<'_> {
             }
             kept => kept,
         }
+    }
+
+    fn other_test(&self, call: &Call) -> Option<String> {
+        let after = match (self.other_tests.is_empty(), self.tests.is_empty() && !self.is_refused) {
+            (false, _) => After::OtherTest,
+            (true, false) => After::Runner,
+            (true, true) => After::NoTest,
+        };
+        let is_wanted = self.scope.wants_other_tests && !self.lacks_services;
+        is_wanted.then(|| other_test::name(self.goal, &self.scope, call, after))?
     }
 
     fn function(&mut self, call: &Call, body: &str) -> Option<Kept> {
@@ -250,7 +290,11 @@ impl Reader<'_> {
             {
                 self.leave_out_unsafe()
             }
-            Some(role) if call.is_resolved => Some(Kept::new(&call.text, role)),
+            Some(role) if call.is_resolved => {
+                let output = option(&call.arguments, "-o").filter(|_| call.program == "go");
+                self.scope.built.borrow_mut().extend(output.and_then(|it| self.scope.path(it)));
+                Some(Kept::new(&call.text, role))
+            }
             None if self.goal.language.is_none() => Some(Kept::new(&call.text, Role::Test)),
             _ => self.leave_out_unsafe(),
         }

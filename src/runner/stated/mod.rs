@@ -2,8 +2,10 @@
 //!
 //! Each of the `sources` gives steps of shell text. The `reader` follows them, and keeps what the tests need.
 
+mod arguments;
 mod command;
 mod kept;
+mod other_test;
 mod programs;
 mod reader;
 mod scope;
@@ -20,7 +22,7 @@ use self::kept::{Kept, Role};
 use self::reader::Reader;
 use self::task::{Goal, MAY_NEED_SERVICES, SPECIAL, Step, TOP, Tree, UNRESOLVED, mentions, way};
 use self::test_step::TestStep;
-use super::contract::{Runners, Suite};
+use super::contract::{OtherTests, Runners, Suite};
 use super::project::{Project, ending};
 use crate::lang::{Language, is_named_as_test};
 
@@ -88,6 +90,48 @@ pub(super) fn or_default(
             None => Ok(default),
         };
     defaults.into_iter().map(stated).collect()
+}
+
+/// Gives each suite the test steps that the project states and that start no runner of ours.
+pub(super) fn with_other_tests(
+    project: &Project<'_>,
+    runners: Runners,
+    mut suites: Vec<Suite>,
+) -> Result<Vec<Suite>> {
+    let tree = Tree { project, error: None.into() };
+    let homes = Vec::from_iter(suites.iter().map(|suite| suite.dir().to_owned()));
+    for (suite, dir) in suites.iter_mut().zip(&homes) {
+        let language = suite.runner.language();
+        // A JavaScript package's script runs as written, with all of its steps.
+        if language.is_some_and(|it| it != Language::JAVASCRIPT) {
+            suite.other_tests = other_tests(Goal { tree: &tree, runners, language, dir, homes: &homes });
+        }
+    }
+    tree.error.take().map_or(Ok(suites), Err)
+}
+
+/// Reads the first task, or else CI job, that tests the suite in any way.
+fn other_tests(goal: Goal<'_>) -> Option<OtherTests> {
+    let read = |steps: &[Step], is_ci: bool, lacks_services: bool| {
+        let mut reader = Reader::new(goal, is_ci);
+        (reader.scope.wants_other_tests, reader.lacks_services) = (true, lacks_services);
+        let kept = reader.steps(steps).filter(|it| it.role == Role::Test && !it.text.contains(UNRESOLVED));
+        let has_runner = !reader.tests.is_empty() || reader.is_refused;
+        (has_runner || kept.is_some() && !is_ci).then_some(kept.map(|kept| (kept, reader.other_tests)))
+    };
+    let mut tasks = goal.dir.ancestors().flat_map(|dir| sources::entry_points(goal.tree, dir, goal.language));
+    let in_ci =
+        || sources::ci::jobs(goal.tree).iter().find_map(|job| read(&job.steps, true, job.has_services));
+    let (kept, names) = tasks.find_map(|step| read(&[step], false, false)).or_else(in_ci)??;
+    let mut command = command(&kept, goal.dir);
+    // A script may count on `cargo test` having built the programs, and must never find those of another tree.
+    if goal.language == Some(Language::RUST)
+        && !["cargo build", "cargo run"].iter().any(|it| command.contains(it))
+    {
+        command = format!("cargo build --quiet && {command}");
+    }
+    tracing::info!("the project's other tests for ./{} are {command:?}", goal.dir.display());
+    Some(OtherTests { name: names.join(", "), command })
 }
 
 /// Finds the test command of a project in which we know no runner. It runs as written, unless a step must be left out.

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::arguments::{Word, for_cargo_test};
 use super::kept::Role;
 use super::scope::{LATER, Scope};
-use super::task::{Goal, UNRESOLVED, among, mentions, operands, option, word};
+use super::task::{Goal, UNRESOLVED, among, mentions, operands, option, word, words};
 use crate::lang::Language;
 
 /// A command, without the programs that only wrap it.
@@ -17,6 +18,11 @@ pub(super) struct Call {
     /// What the wrappers would have set.
     pub(super) assignments: Vec<String>,
     pub(super) dir: Option<String>,
+    pub(super) env_file: Option<String>,
+    /// Shell text for a wrapper that has to stay, since it brings the runner.
+    launcher: String,
+    /// It is not what the project wrote, even apart from wrappers.
+    pub(super) is_rewritten: bool,
     /// Every word is either known, or safe for the shell to work out.
     pub(super) is_resolved: bool,
 }
@@ -27,8 +33,7 @@ const WITH_VALUES: &str = "--python -p --with --with-requirements --with-editabl
     --omit --data-file --concurrency --context -u -s -k -W -X";
 
 impl Call {
-    /// `written` has the text of each word of the command, and the words that it comes to.
-    pub(super) fn new(goal: Goal<'_>, scope: &Scope, written: &[(&str, Vec<String>)]) -> Self {
+    pub(super) fn new(goal: Goal<'_>, scope: &Scope, written: &[Word<'_>]) -> Self {
         let all = Vec::from_iter(written.iter().flat_map(|(_, words)| words).cloned());
         let mut call = Self::default();
         let start = if goal.language.is_some() { call.unwrap(goal, scope, &all) } else { call.take(&all, 0) };
@@ -46,12 +51,43 @@ impl Call {
         if goal.language.is_none() {
             texts = written.iter().map(|(text, _)| (*text).to_owned()).collect();
         }
-        call.text = texts.join(" ");
+        if goal.language == Some(Language::RUST) && call.needs_cargo_test(goal) {
+            (call.arguments, call.is_rewritten) = (for_cargo_test(&call.arguments), true);
+            texts = vec![format!("cargo {}", words(&call.arguments).replace(LATER, UNRESOLVED))];
+        }
+        call.text = format!("{}{}", call.launcher, texts.join(" "));
         // What is unresolved in a task's own text stays there, where the task's caller sees it.
         let is_lost =
             call.arguments.iter().any(|it| it.contains(UNRESOLVED)) && !call.text.contains(UNRESOLVED);
         call.is_resolved = !is_lost && !call.program.contains(LATER);
         call
+    }
+
+    /// Whether it runs Cargo's tests through a tool that only reports on them, or through a nextest that is not here.
+    fn needs_cargo_test(&self, goal: Goal<'_>) -> bool {
+        let has = |list: &str| self.arguments.iter().any(|it| among(it, list));
+        self.program == "cargo"
+            && match self.verbs() {
+                ["nextest", "run" | "r"] => !goal.tree.is_installed(goal.dir, "cargo-nextest"),
+                ["insta", "test"] => true,
+                ["llvm-cov" | "tarpaulin", _] => !has("report clean show-env run --version"),
+                _ => false,
+            }
+    }
+
+    /// Takes what the options of `uv run` add to the environment. With `--no-sync`, uv changes no package of it.
+    fn read_uv_options(&mut self, goal: Goal<'_>, options: &[String]) {
+        self.env_file = option(options, "--env-file").map(str::to_owned);
+        let added = Vec::from_iter((0..options.len()).filter_map(|at| {
+            let name = options[at].split('=').next().filter(|it| among(it, "--with --with-requirements"))?;
+            Some(format!("{name}={}", option(&options[at..], name)?))
+        }));
+        let is_installed = |program| goal.tree.is_installed(goal.dir, program);
+        if !added.is_empty() && !is_installed("pytest") && is_installed("uv") {
+            self.launcher =
+                format!("uv run --no-sync --offline {} ", words(added).replace(LATER, UNRESOLVED));
+            self.is_rewritten = true;
+        }
     }
 
     /// Makes the word at `at` the program, and says where its arguments start.
@@ -66,7 +102,9 @@ impl Call {
         let mut start = self.take(all, 0);
         loop {
             let is_own = scope.path(&self.program).is_some_and(|path| goal.tree.has(&path));
-            if let Some((_, name)) = self.program.rsplit_once("bin/").filter(|_| !is_own) {
+            if let Some((_, name)) =
+                self.program.rsplit_once("bin/").filter(|_| !is_own && !scope.is_built(&self.program))
+            {
                 self.program = name.to_owned();
             }
             let past_options = |from: usize| {
@@ -103,6 +141,13 @@ impl Call {
                     let inner = past_options(first + 1);
                     self.dir =
                         option(&all[start..inner], "--directory -C").map(str::to_owned).or(self.dir.take());
+                    match self.program.as_str() {
+                        "uv" => self.read_uv_options(goal, &all[start..inner]),
+                        "pipenv" if scope.path(".env").is_some_and(|it| goal.tree.has(&it)) => {
+                            self.env_file = Some(".env".to_owned());
+                        }
+                        _ => {}
+                    }
                     if all.get(inner).is_some_and(|it| it == "-m") || self.program == "coverage" {
                         (self.program, start) = (python.to_owned(), inner);
                         continue;
@@ -239,11 +284,15 @@ pub(super) fn role(goal: Goal<'_>, scope: &Scope, call: &Call) -> Option<Role> {
         "go" if verb == "run" => is_own_generator(goal, scope, second),
         // The tests may start the program. A build that only checks is the test step's own first part.
         "go" => {
-            verb == "build" && has("-o") && !scope.variables.contains_key("GOOS") && is_in_suite(goal, dir)
+            verb == "build"
+                && has("-o")
+                && !scope.variables.contains_key("GOOS")
+                && is_in_suite(goal, scope, dir)
         }
         "cargo" => {
-            let is_wanted = !scope.is_ci || has("--example --examples --bin --bins");
-            verb == "build" && is_wanted && !has("--target") && is_in_suite(goal, dir)
+            let is_wanted =
+                !scope.is_ci || scope.wants_other_tests || has("--example --examples --bin --bins");
+            verb == "build" && is_wanted && !has("--target") && is_in_suite(goal, scope, dir)
         }
         "django-admin" => verb == "compilemessages",
         _ if call.is_python() && among(second, "compilemessages collectstatic") => true,
@@ -265,8 +314,8 @@ pub(super) fn role(goal: Goal<'_>, scope: &Scope, call: &Call) -> Option<Role> {
     (prepares && is_inside && tree.is_installed(dir, name)).then_some(Role::Preparation)
 }
 
-fn is_in_suite(goal: Goal<'_>, dir: &Path) -> bool {
-    dir.starts_with(goal.dir) || goal.language == Some(Language::PYTHON)
+fn is_in_suite(goal: Goal<'_>, scope: &Scope, dir: &Path) -> bool {
+    dir.starts_with(goal.dir) || scope.wants_other_tests || goal.language == Some(Language::PYTHON)
 }
 
 /// Whether source code shows no sign of reaching the network, a database, other programs or the user's files.

@@ -21,6 +21,8 @@ pub(super) struct Reader<'a> {
     pub(super) goal: Goal<'a>,
     pub(super) scope: Scope,
     pub(super) tests: Vec<TestStep>,
+    /// The names of the test steps that start no runner of ours.
+    pub(super) other_tests: Vec<String>,
     /// A test step cannot be run here, so what is left would test too little.
     pub(super) is_refused: bool,
     /// How many commands were left out or rewritten, and how many of those were unsafe or unknown.
@@ -43,6 +45,7 @@ impl<'a> Reader<'a> {
             goal,
             scope: Scope { dir: Some(goal.dir.to_owned()), is_ci, ..Scope::default() },
             tests: Vec::new(),
+            other_tests: Vec::new(),
             is_refused: false,
             left_out: 0,
             unsafe_left_out: 0,
@@ -190,6 +193,7 @@ impl<'a> Reader<'a> {
         let mut kept = Vec::new();
         for node in &parts(block) {
             let is_in_background = node.next_sibling().is_some_and(|next| next.kind() == "&");
+            self.lacks_services |= is_in_background;
             kept.extend(match is_in_background {
                 true => self.unknown(&format!("{{ {} & }}", text(*node, script))),
                 false => self.statement(*node, script, &[]),

@@ -1,7 +1,9 @@
 //! What a shell knows at one point of a script, and so what its words come to.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use tree_sitter::Node;
 
@@ -21,6 +23,10 @@ pub(super) struct Scope {
     pub(super) arguments: Vec<String>,
     /// A CI service sets variables that no developer has.
     pub(super) is_ci: bool,
+    /// The steps that start a runner of ours are left out, and the other test steps are kept in their place.
+    pub(super) wants_other_tests: bool,
+    /// The programs that `go build` has written so far, in any shell.
+    pub(super) built: Rc<RefCell<Vec<PathBuf>>>,
 }
 
 pub(super) fn text<'s>(node: Node<'_>, script: &'s str) -> &'s str {
@@ -34,6 +40,12 @@ pub(super) fn parts(node: Node<'_>) -> Vec<Node<'_>> {
 impl Scope {
     pub(super) fn path(&self, word: &str) -> Option<PathBuf> {
         resolve(self.dir.as_ref()?, word)
+    }
+
+    /// Whether a program is one that Cargo or an earlier step has built.
+    pub(super) fn is_built(&self, program: &str) -> bool {
+        self.path(program)
+            .is_some_and(|path| path.iter().any(|it| it == "target") || self.built.borrow().contains(&path))
     }
 
     /// The words that a program gets from one word of a script.

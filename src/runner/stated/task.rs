@@ -152,6 +152,11 @@ pub(super) fn expanding(text: &str) -> String {
     }
 }
 
+/// Shell text that exports the variables of a file such as `.env`, and then runs `text`.
+pub(super) fn loading(file: &str, text: &str) -> String {
+    format!("set -a; . {}; set +a; {text}", word(file))
+}
+
 /// Follows a path from a folder of the tree. It is `None` if it leads out of the tree.
 pub(super) fn resolve(dir: &Path, path: &str) -> Option<PathBuf> {
     let from_top = path.strip_prefix(&variable(TOP)).or(path.strip_prefix(&bare_folder(Path::new(""))));

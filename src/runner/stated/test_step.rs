@@ -102,6 +102,7 @@ pub(super) fn find(goal: Goal<'_>, scope: &Scope, call: &Call, lacks_services: b
     Finding::Test(TestStep {
         runner,
         is_default: is_direct
+            && !call.text.starts_with("uv ")
             && arguments.iter().all(|it| among(it, IDLE))
             && (!is_go || places == [goal.dir]),
         is_filtered: reading.is_filtered,
@@ -169,10 +170,13 @@ fn pytest(arguments: &[String]) -> Reading<'_> {
     let picks =
         ["-m", "-k"].map(|name| option(arguments, name).filter(|it| !it.trim_start().starts_with("not ")));
     let wanted = picks.into_iter().flatten().filter_map(|it| it.split(" not ").next());
+    // The tests that are marked `unit` are a project's everyday ones.
+    let is_everyday = picks[0].is_some_and(|it| it.split(' ').next() == Some("unit")) && picks[1].is_none();
     Reading {
         paths: if has(arguments, "--pyargs") { Vec::new() } else { operands(arguments, WITH_VALUES) },
         labels: wanted.chain(arguments.iter().filter_map(|it| it.strip_prefix("--run"))).collect(),
-        is_filtered: picks.iter().any(Option::is_some) || has(arguments, "--splits --shard-id --test-group"),
+        is_filtered: picks.iter().any(Option::is_some) && !is_everyday
+            || has(arguments, "--splits --shard-id --test-group"),
         is_special: has(
             arguments,
             "--co --collect-only --version --help --pdb --looponfail -f --snapshot-update --benchmark-only --codspeed --live --e2e",

@@ -59,6 +59,16 @@ fn a_stated_command_keeps_its_markers_and_loses_its_installs_and_absent_plugins(
 
 #[test]
 #[ignore = "needs pytest: tests/run.sh"]
+fn a_plain_script_after_the_runner_is_a_test_too() {
+    refuses_the_bug(&shop(&[
+        ("Makefile", "test:\n\tpytest\n\tsh checks/test_total.sh\n"),
+        ("test_other.py", "def test_other(): assert len('a') == 1\n"),
+        ("checks/test_total.sh", "python3 -c 'import shop; assert shop.total(3, 4) == 12'\n"),
+    ]));
+}
+
+#[test]
+#[ignore = "needs pytest: tests/run.sh"]
 fn a_test_that_passes_on_its_rerun_has_passed() {
     let project = shop(&[("pytest.ini", "[pytest]\naddopts = --reruns 1\n"), ("shop.py", BUG)]);
     let retried = "TRIES = []\ndef test_network():\n    TRIES.append(1)\n    assert len(TRIES) > 1\n";

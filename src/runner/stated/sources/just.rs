@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::runner::stated::task::{
-    Step, Tree, UNRESOLVED, bare_folder, expanding, operands, resolve, substitute,
+    Step, Tree, UNRESOLVED, bare_folder, expanding, loading, operands, resolve, substitute,
 };
 
 type Values = BTreeMap<String, String>;
@@ -26,12 +26,15 @@ pub(super) fn steps(tree: &Tree<'_>, dir: &Path, arguments: &[String]) -> Option
     let mut values = Values::from([("justfile_directory()".to_owned(), bare_folder(dir))]);
     let mut step = Step::new(dir, "");
     let mut name = name;
+    let loads = |line: &str| line.starts_with("set dotenv-") && !line.contains("false");
+    let mut env_file = text.lines().any(loads).then(|| ".env".to_owned());
     for (head, expression) in text.lines().filter_map(|line| line.split_once(":=")) {
         let value = evaluate(expression, &values);
         match Vec::from_iter(head.split_whitespace())[..] {
             _ if head.starts_with([' ', '\t', '#']) => {}
             ["alias", alias] if alias == name => name = expression.trim(),
             ["set", "working-directory"] => step.dir = resolve(dir, &value)?,
+            ["set", "dotenv-filename" | "dotenv-path"] => env_file = Some(value),
             ["export", name] | [name] => {
                 let is_exported =
                     head.starts_with("export ") || text.lines().any(|it| it.starts_with("set export"));
@@ -65,10 +68,14 @@ pub(super) fn steps(tree: &Tree<'_>, dir: &Path, arguments: &[String]) -> Option
     let mut steps = Vec::from_iter(pieces(before, ' ').iter().map(call));
     let lines =
         recipe.body.iter().map(|line| substitute(line.trim(), "{{", "}}", &mut |it| evaluate(it, &values)));
+    // An ignored file may hold the address of the developer's own database, so only a tracked one is loaded.
+    let env_file = env_file.filter(|file| resolve(dir, file).is_some_and(|path| tree.has(&path)));
+    let running =
+        |text: &str| step.running(env_file.as_ref().map_or(text.to_owned(), |file| loading(file, text)));
     match recipe.body.first().map(|line| line.trim()).filter(|line| line.starts_with("#!")) {
-        Some(first) if first.contains("sh") => steps.push(step.running(Vec::from_iter(lines).join("\n"))),
+        Some(first) if first.contains("sh") => steps.push(running(&Vec::from_iter(lines).join("\n"))),
         Some(_) => steps.push(step.running(UNRESOLVED)),
-        None => steps.extend(lines.map(|line| step.running(line.trim_start_matches(['@', '-'])))),
+        None => steps.extend(lines.map(|line| running(line.trim_start_matches(['@', '-'])))),
     }
     steps.extend(pieces(after, ' ').iter().map(call));
     Some(steps)

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::yaml::{list, scalar};
 use crate::runner::stated::scope::Scope;
 use crate::runner::stated::task::{
-    Step, Tree, UNRESOLVED, bare_folder, expanding, resolve, substitute, words,
+    Step, Tree, UNRESOLVED, bare_folder, expanding, loading, resolve, substitute, words,
 };
 
 pub(super) fn toml(tree: &Tree<'_>, dir: &Path, name: &str) -> Option<Value> {
@@ -31,6 +31,12 @@ fn empty_step(dir: &Path, path: &Value, tables: &[&Value]) -> Option<Step> {
     let value = |it: &Value| Some(expanding(&fill(&scalar(it).or(scalar(&it["default"]))?, dir, &[])));
     let variables = pairs.filter_map(|(name, it)| Some((name.clone(), value(it)?))).collect();
     Some(Step { variables, ..Step::new(&resolve(dir, path.as_str().unwrap_or("."))?, "") })
+}
+
+/// Loads the tool's files of variables, and then the task's own.
+fn with_env_files(files: [&Value; 2], text: String) -> String {
+    let files = files.into_iter().flat_map(list).filter_map(Value::as_str);
+    files.rev().fold(text, |text, file| loading(file, &text))
 }
 
 /// Fills in the placeholders of these tools. Arguments go at the end of a command that has no place for them.
@@ -64,7 +70,8 @@ pub(super) fn poe(tree: &Tree<'_>, dir: &Path, arguments: &[String]) -> Option<V
         Some(text) => texts.push(fill(&text.trim().replace('\n', " "), dir, given)),
         None => texts.extend(list(task.get("sequence").unwrap_or(task)).into_iter().filter_map(command)),
     }
-    Some(texts.into_iter().map(|text| step.running(text)).collect())
+    let files = [&table["envfile"], &task["envfile"]];
+    Some(texts.into_iter().map(|text| step.running(with_env_files(files, text))).collect())
 }
 
 pub(super) fn pdm(tree: &Tree<'_>, dir: &Path, arguments: &[String]) -> Option<Vec<Step>> {
@@ -81,7 +88,8 @@ pub(super) fn pdm(tree: &Tree<'_>, dir: &Path, arguments: &[String]) -> Option<V
     });
     texts.extend(listed.or([task, &task["cmd"], &task["shell"]].into_iter().find_map(scalar)));
     texts.extend(list(&task["composite"]).into_iter().filter_map(scalar).map(|it| format!("pdm run {it}")));
-    Some(texts.iter().map(|text| step.running(fill(text, dir, given))).collect())
+    let files = [&scripts["_"]["env_file"], &task["env_file"]].map(|it| it.get("override").unwrap_or(it));
+    Some(texts.iter().map(|text| step.running(with_env_files(files, fill(text, dir, given)))).collect())
 }
 
 pub(super) fn taskipy(tree: &Tree<'_>, dir: &Path, arguments: &[String]) -> Option<Vec<Step>> {

@@ -10,7 +10,8 @@ use super::job::is_special_name;
 use super::pyproject::toml;
 use super::yaml::list;
 use crate::runner::stated::task::{
-    Step, Tree, UNRESOLVED, among, folder, mentions, option, resolve, substitute, variable, word, words,
+    Step, Tree, UNRESOLVED, among, folder, loading, mentions, option, resolve, substitute, variable, word,
+    words,
 };
 
 /// Each section's settings as lines, in the terms of `tox.ini`. Keys have no underscores, since both spellings are used.
@@ -168,7 +169,9 @@ impl Environment<'_> {
         let commands = format!("{}\n{}", setting("commandspre"), setting("commands"));
         let lines =
             commands.lines().map(|line| line.trim_start_matches(['-', '!', ' '])).filter(|it| !it.is_empty());
-        lines.map(|line| Some(step.running(words(shlex::split(line)?)))).collect()
+        let files = assignments.lines().filter_map(|line| line.strip_prefix("file|"));
+        let load = |text: String| files.clone().rev().fold(text, |text, file| loading(file, &text));
+        lines.map(|line| Some(step.running(load(words(shlex::split(line)?))))).collect()
     }
 
     fn setting(&self, key: &str) -> String {

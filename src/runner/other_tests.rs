@@ -1,0 +1,45 @@
+//! Running a suite's test steps that start no runner of ours. Together they count as one more test.
+
+use anyhow::Result;
+
+use super::contract::{CargoScope, OtherTests, Run};
+use super::failure::{ErrorKind, Failure};
+use super::report::{Outcome, Report, RunProblem, TestResult};
+use super::{console, python};
+use crate::test_id::{Selection, SourceTest, TestId};
+
+/// Has `run_own` run the runner's tests, and then runs the others if they are wanted.
+pub(super) fn run_with(run: &mut Run<'_>, run_own: fn(&mut Run<'_>) -> Result<Report>) -> Result<Report> {
+    let Some(OtherTests { name, command }) = &run.suite.other_tests else { return run_own(run) };
+    let (own, plain) = (SourceTest::whole_file(name), run.environment.clone());
+    let (is_wanted, is_alone) = match run.selection {
+        Selection::All => {
+            (matches!(run.options.scope, CargoScope::Everything | CargoScope::AllButDoctests), false)
+        }
+        Selection::Only(tests) => (tests.contains(&own), tests.iter().all(|test| *test == own)),
+    };
+    let mut report = if is_wanted && is_alone { Report::default() } else { run_own(run)? };
+    let has_failed = report.failures().next().is_some();
+    // Their pass must not look like evidence where none of the runner's tests could load.
+    let is_over =
+        report.problem.is_some() || has_failed && (run.options.stops_early || !report.has_verdicts());
+    if !is_wanted || is_over {
+        return Ok(report);
+    }
+    run.environment = plain;
+    python::isolate(run);
+    python::add_sources(run);
+    let finished = run.test(command)?;
+    let Report { results, problem, .. } = console::as_one_test(run, &finished);
+    let result = match (results.into_values().next(), problem) {
+        (Some(result), _) => result,
+        (_, Some(problem @ RunProblem::TimedOut(_))) => {
+            Failure::new(ErrorKind::Timeout, &problem.to_string()).into()
+        }
+        (_, problem) => Failure::to_load(&problem.map(|it| it.to_string()).unwrap_or_default()).into(),
+    };
+    // The console does not show whether a broken step got as far as the code.
+    let is_unknown = result.outcome == Outcome::Broken;
+    report.results.insert(TestId::of_unit(name), TestResult { is_unknown, ..result });
+    Ok(run.with_provenance(report))
+}
