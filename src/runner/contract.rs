@@ -149,6 +149,8 @@ pub(super) struct OtherTests {
     /// Their files, or the commands of those that have none.
     pub(super) name: String,
     pub(super) command: String,
+    /// They are CI's, and may need a program that no developer has.
+    pub(super) is_from_ci: bool,
 }
 
 /// How we know that a suite's command starts its runner.

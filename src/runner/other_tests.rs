@@ -10,7 +10,7 @@ use crate::test_id::{Selection, SourceTest, TestId};
 
 /// Has `run_own` run the runner's tests, and then runs the others if they are wanted.
 pub(super) fn run_with(run: &mut Run<'_>, run_own: fn(&mut Run<'_>) -> Result<Report>) -> Result<Report> {
-    let Some(OtherTests { name, command }) = &run.suite.other_tests else { return run_own(run) };
+    let Some(OtherTests { name, command, is_from_ci }) = &run.suite.other_tests else { return run_own(run) };
     let (own, plain) = (SourceTest::whole_file(name), run.environment.clone());
     let (is_wanted, is_alone) = match run.selection {
         Selection::All => {
@@ -36,6 +36,10 @@ pub(super) fn run_with(run: &mut Run<'_>, run_own: fn(&mut Run<'_>) -> Result<Re
         (_, Some(problem @ RunProblem::TimedOut(_))) => {
             Failure::new(ErrorKind::Timeout, &problem.to_string()).into()
         }
+        (_, Some(RunProblem::NotInstalled(detail))) if *is_from_ci => {
+            TestResult::new(Outcome::Skipped, detail.unredacted())
+        }
+        (_, Some(RunProblem::NotInstalled(detail))) => Failure::to_load(detail.unredacted()).into(),
         (_, problem) => Failure::to_load(&problem.map(|it| it.to_string()).unwrap_or_default()).into(),
     };
     // The console does not show whether a broken step got as far as the code.

@@ -326,7 +326,9 @@ impl CommitGate<'_> {
                 }
                 Some(_) => Vec::new(),
                 None if self.message.reverts_green => vec![SourceTest::whole_file(&failure.id.unit)],
-                None if failure.id.names.is_empty() => Vec::new(),
+                None if failure.id.names.is_empty() && failure.result.outcome != Outcome::Failed => {
+                    Vec::new()
+                }
                 None if changed.is_empty() => edited.clone(),
                 None => changed.iter().filter(|test| cases_of(test).is_empty()).cloned().collect(),
             };

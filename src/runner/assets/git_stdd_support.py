@@ -178,7 +178,11 @@ class NoThreshold:
 
     @classmethod
     def find_spec(cls, name: str, path: object = None, target: object = None) -> None:
-        if name == "coverage.cmdline" and "PYTEST_CURRENT_TEST" not in os.environ and "pytest" not in sys.modules:
+        if (
+            name == "coverage.cmdline"
+            and "PYTEST_CURRENT_TEST" not in os.environ
+            and "pytest" not in sys.modules
+        ):
             from importlib import import_module
 
             setattr(import_module("coverage.results"), "should_fail_under", note_coverage)  # noqa: B010

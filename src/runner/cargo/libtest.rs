@@ -237,6 +237,10 @@ impl<'a> Block<'a> {
             let totals = SUMMARY.captures(line).map(|found| [1, 2, 3, 4].map(|group| number(&found[group])));
             if let Some([passed, failed, ..]) = totals.filter(|totals| totals.iter().sum::<usize>() == count)
             {
+                // trybuild prints a line in libtest's format for each file that it compiles.
+                if block.statuses.len() > count {
+                    block.statuses.retain(|(name, _)| !name.contains(".rs") || name.contains("(line "));
+                }
                 for (name, outcome) in &mut block.statuses {
                     let is_listed = listed_failures.contains(name);
                     outcome.get_or_insert(if is_listed { Outcome::Failed } else { Outcome::Passed });
@@ -303,6 +307,19 @@ impl<'a> Block<'a> {
 mod tests {
     use super::*;
     use crate::runner::properties::with_run;
+
+    #[test]
+    fn the_files_that_trybuild_lists_are_no_tests() {
+        let lines = [
+            "test tests/ui/a.rs ... ok",
+            "test tests/ui/b.rs [should pass] ... ok",
+            "test ui ... ok",
+            "test result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out",
+        ];
+        let (block, _) = Block::read(&lines, 1);
+        assert!(block.is_consistent);
+        assert_eq!(block.statuses, [("ui", Some(Outcome::Passed))]);
+    }
 
     #[test]
     fn a_trybuild_case_that_lacks_a_name_is_broken() {

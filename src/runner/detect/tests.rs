@@ -191,6 +191,7 @@ fn a_test_step_that_starts_no_runner_is_kept_if_it_only_tests() {
 }
 
 #[test]
+#[ignore = "needs Go: tests/run.sh"]
 fn a_program_that_a_task_builds_may_be_a_test_step() {
     check(
         &format!("{GO}== Makefile\ntest:\n\tgo test ./...\n\tbin/tool\n\tgo build -o bin/shop\n\t"),

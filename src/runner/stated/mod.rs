@@ -117,12 +117,12 @@ fn other_tests(goal: Goal<'_>) -> Option<OtherTests> {
         (reader.scope.wants_other_tests, reader.lacks_services) = (true, lacks_services);
         let kept = reader.steps(steps).filter(|it| it.role == Role::Test && !it.text.contains(UNRESOLVED));
         let has_runner = !reader.tests.is_empty() || reader.is_refused;
-        (has_runner || kept.is_some() && !is_ci).then_some(kept.map(|kept| (kept, reader.other_tests)))
+        (has_runner || kept.is_some() && !is_ci).then_some(kept.map(|kept| (kept, reader.other_tests, is_ci)))
     };
     let mut tasks = goal.dir.ancestors().flat_map(|dir| sources::entry_points(goal.tree, dir, goal.language));
     let in_ci =
         || sources::ci::jobs(goal.tree).iter().find_map(|job| read(&job.steps, true, job.has_services));
-    let (kept, names) = tasks.find_map(|step| read(&[step], false, false)).or_else(in_ci)??;
+    let (kept, names, is_from_ci) = tasks.find_map(|step| read(&[step], false, false)).or_else(in_ci)??;
     let mut command = command(&kept, goal.dir);
     // A script may count on `cargo test` having built the programs, and must never find those of another tree.
     if goal.language == Some(Language::RUST)
@@ -131,7 +131,7 @@ fn other_tests(goal: Goal<'_>) -> Option<OtherTests> {
         command = format!("cargo build --quiet && {command}");
     }
     tracing::info!("the project's other tests for ./{} are {command:?}", goal.dir.display());
-    Some(OtherTests { name: names.join(", "), command })
+    Some(OtherTests { name: names.join(", "), command, is_from_ci })
 }
 
 /// Finds the test command of a project in which we know no runner. It runs as written, unless a step must be left out.

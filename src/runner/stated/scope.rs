@@ -44,8 +44,9 @@ impl Scope {
 
     /// Whether a program is one that Cargo or an earlier step has built.
     pub(super) fn is_built(&self, program: &str) -> bool {
-        self.path(program)
-            .is_some_and(|path| path.iter().any(|it| it == "target") || self.built.borrow().contains(&path))
+        self.path(program).is_some_and(|path| {
+            path.iter().any(|it| it == "target") || self.built.borrow().iter().any(|it| path.starts_with(it))
+        })
     }
 
     /// The words that a program gets from one word of a script.

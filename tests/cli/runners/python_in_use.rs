@@ -69,6 +69,20 @@ fn a_plain_script_after_the_runner_is_a_test_too() {
 
 #[test]
 #[ignore = "needs pytest: tests/run.sh"]
+fn a_missed_coverage_threshold_refuses_a_commit_and_spoils_no_proof() {
+    // It stands in for pytest-cov, which fails the session in this way.
+    let plugin = "import types\nclass Cov:\n    cov_total, options = 75, types.SimpleNamespace(cov_fail_under=100)\n    \
+        def pytest_runtest_logfinish(self):\n        self.session.testsfailed += bool(self.options.cov_fail_under)\n    \
+        def pytest_sessionstart(self, session): self.session = session\n\
+        def pytest_configure(config): config.pluginmanager.register(Cov(), '_cov')\n";
+    let project = shop(&[("conftest.py", plugin), ("test_shop.py", TEST)]);
+    project.replace("shop.py", "a * b", "a * abs(b)").git(&["add", "."]);
+    project.stdd(&["gate"]).exits(1).says("coverage is 75%");
+    project.proves("unguarded");
+}
+
+#[test]
+#[ignore = "needs pytest: tests/run.sh"]
 fn a_test_that_passes_on_its_rerun_has_passed() {
     let project = shop(&[("pytest.ini", "[pytest]\naddopts = --reruns 1\n"), ("shop.py", BUG)]);
     let retried = "TRIES = []\ndef test_network():\n    TRIES.append(1)\n    assert len(TRIES) > 1\n";
