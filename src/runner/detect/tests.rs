@@ -197,7 +197,7 @@ fn a_program_that_a_task_builds_may_be_a_test_step() {
         &format!("{GO}== Makefile\ntest:\n\tgo test ./...\n\tbin/tool\n\tgo build -o bin/shop\n\t"),
         &[(
             "bin/shop | diff - want.txt",
-            "go: default, then go build -o bin/shop && bin/shop | diff - want.txt",
+            "go: default, then go build -o bin/shop && ( bin/shop | diff - want.txt )",
         )],
     );
 }
