@@ -181,7 +181,7 @@ impl<'a> Engine<'a> {
         let request = TrialRequest { suite, tree, selection, conditions };
         let work = &mut |run: &mut Run<'_>| {
             observe(run, Stage::BeforeTests)?;
-            let report = suite.runner.run(run)?;
+            let report = crate::runner::run_suite(run)?;
             observe(run, Stage::AfterTests).map(|()| report)
         };
         let mut trial = self.work(request, &self.needs(suite), work)?;
@@ -212,7 +212,7 @@ impl<'a> Engine<'a> {
 
     /// Runs the tests once.
     fn trial(&mut self, request: TrialRequest<'_>, needs: &Needs) -> Result<Trial> {
-        let work = &mut |run: &mut Run<'_>| request.suite.runner.run(run);
+        let work = &mut |run: &mut Run<'_>| crate::runner::run_suite(run);
         match self.attempt(request, needs, Compare::Meanwhile, work)? {
             Some(trial) => Ok(trial),
             None => self.work(request, needs, work),

@@ -91,8 +91,8 @@ impl Runner {
     }
 
     /// Runs the tests. If none could run and a manifest does not parse, that is the run's problem.
-    pub(crate) fn run(&self, run: &mut Run<'_>) -> Result<Report> {
-        let report = super::other_tests::run_with(run, self.run)?;
+    pub(super) fn run(&self, run: &mut Run<'_>) -> Result<Report> {
+        let report = (self.run)(run)?;
         let could_not_run =
             !report.has_verdicts() && (report.problem.is_some() || report.failures().count() > 0);
         let is_suspect = |name: &str| name == self.platform.manifest;

@@ -32,6 +32,7 @@ pub(crate) use self::affected::affected;
 pub(crate) use self::builders::{builders, is_build_output, restrain_builds};
 pub(crate) use self::contract::{CargoScope, Run, RunOptions, Shuffle, Suite};
 pub(crate) use self::detect::suites;
+pub(crate) use self::other_tests::run_suite;
 pub(crate) use self::output::{lacks_program, last_lines};
 pub(crate) use self::python::{SUPPORT_MODULE, install_support, isolate};
 #[cfg(test)]

@@ -8,9 +8,12 @@ use super::report::{Outcome, Report, RunProblem, TestResult};
 use super::{console, python};
 use crate::test_id::{Selection, SourceTest, TestId};
 
-/// Has `run_own` run the runner's tests, and then runs the others if they are wanted.
-pub(super) fn run_with(run: &mut Run<'_>, run_own: fn(&mut Run<'_>) -> Result<Report>) -> Result<Report> {
-    let Some(OtherTests { name, command, is_from_ci }) = &run.suite.other_tests else { return run_own(run) };
+/// Runs the runner's tests, and then the suite's others if they are wanted.
+pub(crate) fn run_suite(run: &mut Run<'_>) -> Result<Report> {
+    let runner = run.suite.runner;
+    let Some(OtherTests { name, command, is_from_ci }) = &run.suite.other_tests else {
+        return runner.run(run);
+    };
     let (own, plain) = (SourceTest::whole_file(name), run.environment.clone());
     let (is_wanted, is_alone) = match run.selection {
         Selection::All => {
@@ -18,7 +21,7 @@ pub(super) fn run_with(run: &mut Run<'_>, run_own: fn(&mut Run<'_>) -> Result<Re
         }
         Selection::Only(tests) => (tests.contains(&own), tests.iter().all(|test| *test == own)),
     };
-    let mut report = if is_wanted && is_alone { Report::default() } else { run_own(run)? };
+    let mut report = if is_wanted && is_alone { Report::default() } else { runner.run(run)? };
     let has_failed = report.failures().next().is_some();
     // Their pass must not look like evidence where none of the runner's tests could load.
     let is_over =
