@@ -13,7 +13,7 @@ use crate::store;
 
 /// The folders above a sandbox's files, which make room for what lies beside and above the checkout.
 /// Their names are no words, since Jest matches a project's patterns against whole paths.
-const SURROUNDINGS: &str = "0/0/0";
+const SURROUNDINGS: &str = "1/2/3";
 
 /// The user's settings must not thin out the files, or hide that a test changed one.
 pub(super) const PLAIN_CHECKOUT: [&str; 9] = [

@@ -8,7 +8,7 @@ fn clean_removes_our_sandboxes_and_no_worktree_of_the_users() {
     assert_eq!(project.sandboxes().len(), 1);
     project.stdd(&["clean"]).exits(0).says("removed 1 sandbox ");
     assert!(project.sandboxes().is_empty() && !project.exists(".git/stdd/trials"));
-    project.run("git", &["worktree", "list"]).says("unmounted").never_says("0/0/0");
+    project.run("git", &["worktree", "list"]).says("unmounted").never_says("1/2/3");
     project.proves("proven");
 }
 

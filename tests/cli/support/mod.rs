@@ -259,7 +259,7 @@ impl Project {
     pub fn sandboxes(&self) -> Vec<PathBuf> {
         let entries = walkdir::WalkDir::new(self.outside.join("home")).max_depth(8).into_iter().flatten();
         entries
-            .filter(|entry| entry.path().parent().is_some_and(|it| it.ends_with("0/0/0")))
+            .filter(|entry| entry.path().parent().is_some_and(|it| it.ends_with("1/2/3")))
             .map(walkdir::DirEntry::into_path)
             .collect()
     }
