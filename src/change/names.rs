@@ -33,6 +33,8 @@ pub(crate) struct Added {
 pub(crate) struct Rename {
     pub(crate) old: String,
     pub(crate) new: String,
+    /// It is the key of an object, and so is data to a test that has it only in strings.
+    pub(crate) is_key: bool,
     /// For a file or a folder: the files that move, each with its old and its new path.
     pub(super) files: Vec<(PathBuf, PathBuf)>,
 }
@@ -53,13 +55,13 @@ struct Side {
 }
 
 impl Side {
-    fn read(repo: &Repo, source: Option<&Source>, entry: Option<Entry>) -> Result<Self> {
+    fn read(repo: &Repo, path: &Path, source: Option<&Source>, entry: Option<Entry>) -> Result<Self> {
         let (bytes, namings) = match source {
             Some(source) => (source.bytes().to_vec(), source.briefly(Source::namings)),
             None => {
                 let bytes = repo.content(entry)?.filter(|it| it.len() <= LARGEST_FILE && !it.contains(&0));
                 let text = String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned();
-                (text.clone().into_bytes(), lang::namings_in_text(&text))
+                (text.clone().into_bytes(), lang::namings_in_text(path, &text))
             }
         };
         let named = |it: lang::Naming| {
@@ -107,8 +109,8 @@ impl Change {
     pub(crate) fn names(&self, repo: &Repo) -> Result<Names> {
         let mut files = Vec::new();
         for file in self.edits(Part::Production) {
-            let old = Side::read(repo, file.old.as_ref(), file.delta.old)?;
-            files.push((file, old, Side::read(repo, file.new.as_ref(), file.delta.new)?));
+            let old = Side::read(repo, &file.delta.old_path, file.old.as_ref(), file.delta.old)?;
+            files.push((file, old, Side::read(repo, &file.delta.path, file.new.as_ref(), file.delta.new)?));
         }
         let old_words: HashSet<&str> = files.iter().flat_map(|(_, old, _)| words_in(&old.text)).collect();
         let tests = [self.test_text(repo, self.base)?, self.test_text(repo, self.tip)?];
@@ -133,7 +135,12 @@ impl Change {
                 // To look up another key is a fix, unless the tests gave up the one for the other.
                 let [before, after] = tests.each_ref().map(|text| lang::places_of(text, &old.name).count());
                 if old.kind != NameKind::Read || after < before && !has_word(&tests[0], &new.name) {
-                    names.note(&old.name, &new.name, None);
+                    names.note(
+                        &old.name,
+                        &new.name,
+                        matches!(old.kind, NameKind::Key | NameKind::Read),
+                        None,
+                    );
                 }
             }
         }
@@ -149,7 +156,7 @@ impl Change {
         let seen_by_git = files.iter().map(|(file, ..)| &file.delta).filter(|it| it.is_rename());
         for (old, new) in moves.chain(seen_by_git.map(|it| (&it.old_path, &it.path))) {
             let (from, to) = differing_names(old, new);
-            names.note(&from, &to, Some((old.clone(), new.clone())));
+            names.note(&from, &to, false, Some((old.clone(), new.clone())));
         }
         Ok(names)
     }
@@ -173,11 +180,19 @@ impl Change {
 }
 
 impl Names {
-    fn note(&mut self, old: &str, new: &str, file: Option<(PathBuf, PathBuf)>) {
+    fn note(&mut self, old: &str, new: &str, is_key: bool, file: Option<(PathBuf, PathBuf)>) {
         match self.renames.iter_mut().find(|it| it.old == old && it.new == new) {
-            Some(known) => known.files.extend(file),
+            Some(known) => {
+                known.is_key &= is_key;
+                known.files.extend(file);
+            }
             None => {
-                self.renames.push(Rename { old: old.into(), new: new.into(), files: Vec::from_iter(file) })
+                self.renames.push(Rename {
+                    old: old.into(),
+                    new: new.into(),
+                    is_key,
+                    files: Vec::from_iter(file),
+                });
             }
         }
     }

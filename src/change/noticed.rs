@@ -12,6 +12,8 @@ use crate::lang::{self, has_word, is_document};
 /// Tools and calls that go through files without naming any.
 const SWEEPS: &str = "ls-files markdownlint remark prettier dprint codespell cspell typos pre-commit sphinx \
     mkdocs mdbook sybil Sybil doctest-glob markdown-docs";
+/// How code asks its manifest for the README.
+const THE_README: &str = "CARGO_PKG_README";
 const WALKS: &str = "walk Walk WalkDir rglob iterdir listdir scandir readdir readdirSync read_dir ReadDir";
 
 impl Change {
@@ -21,7 +23,10 @@ impl Change {
         let (mut paths, mut documents) = (Vec::new(), Vec::new());
         for file in &self.files {
             for path in BTreeSet::from([&file.delta.old_path, &file.delta.path]) {
-                let is_inert = file.kind == Part::Other && file.parts == [Part::Other] && is_document(path);
+                let is_inert = file.kind == Part::Other
+                    && file.parts == [Part::Other]
+                    && is_document(path)
+                    && !may_be_data(path);
                 if is_inert { &mut documents } else { &mut paths }.push(path.clone());
             }
         }
@@ -35,10 +40,21 @@ impl Change {
     }
 }
 
+/// Whether a text file at the root may be a list or a table, which code can find without spelling its name.
+fn may_be_data(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "txt")
+        && path.iter().count() == 1
+        && !lang::is_about_the_project(path)
+}
+
 /// The words by which code may reach a document: its name, its folders and its ending.
 fn clues(path: &Path) -> Vec<String> {
     let names = path.iter().chain(path.file_stem()).map(|name| name.to_string_lossy().into_owned());
     names.chain(path.extension().map(|ending| format!(".{}", ending.display()))).collect()
+}
+
+fn has_any(line: &str, words: &str) -> bool {
+    words.split_whitespace().any(|word| has_word(line, word))
 }
 
 /// Whether a line of code may lead to the document at `path`.
@@ -58,6 +74,7 @@ fn names(line: &str, path: &Path) -> bool {
     };
     has_word(line, &path.file_name().unwrap_or_default().to_string_lossy())
         || is_quoted(&path.file_stem().unwrap_or_default().to_string_lossy())
+        || is_paper && line.contains(THE_README)
         || ending != "."
             && lang::places_of(line, &ending)
                 .any(|it| line[..it.start].ends_with(['*', '"', '\'', '}', '\\']))
@@ -72,7 +89,8 @@ impl PathClassifier<'_> {
             return Ok(Vec::new());
         }
         let mut words = BTreeSet::from_iter(documents.iter().flat_map(|path| clues(path)));
-        words.extend(SWEEPS.split_whitespace().chain(WALKS.split(' ')).map(str::to_owned));
+        words
+            .extend(SWEEPS.split_whitespace().chain(WALKS.split(' ')).chain([THE_README]).map(str::to_owned));
         let (mut lines, mut manifests) = (Vec::new(), BTreeSet::new());
         let found = self.repo.lines_with(tree, &Vec::from_iter(words))?;
         for line in found.iter().filter(|line| !lang::is_lock_file(&line.path)) {
@@ -84,6 +102,14 @@ impl PathClassifier<'_> {
                 lines.push((self.paths.part_of(&line.path), lang::code_of(&line.text)));
             }
         }
+        // The program's own walks most likely start beside it.
+        let walkers = found.iter().filter(|line| lang::is_code(&line.path) && has_any(&line.text, WALKS));
+        let walked = BTreeSet::from_iter(walkers.filter_map(|line| line.path.parent()));
+        let is_walked = |path: &Path| {
+            let mut folders = path.ancestors().skip(1).enumerate();
+            !lang::is_about_the_project(path)
+                && folders.any(|(up, it)| walked.contains(it) && (up == 0 || it != Path::new("")))
+        };
         for manifest in manifests {
             let text = self.repo.read_text(tree, manifest)?.unwrap_or_default();
             lines.extend(lang::test_commands(manifest, &text).into_iter().map(|it| (Part::Harness, it)));
@@ -93,15 +119,15 @@ impl PathClassifier<'_> {
             let target = String::from_utf8_lossy(&self.repo.blob(entry.oid)?).into_owned();
             lines.push((Part::Other, format!("\"{target}\"")));
         }
-        let has_any = |line: &str, words: &str| words.split_whitespace().any(|word| has_word(line, word));
         let sweeps = lines.iter().any(|(part, line)| {
             matches!(part, Part::Test | Part::Harness) && (has_any(line, SWEEPS) || has_any(line, WALKS))
         });
         // pytest takes `test*.txt` for doctests.
         let is_collected =
             |path: &Path| path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"test"));
-        let is_named =
-            |path: &&PathBuf| sweeps || is_collected(path) || lines.iter().any(|it| names(&it.1, path));
+        let is_named = |path: &&PathBuf| {
+            sweeps || is_walked(path) || is_collected(path) || lines.iter().any(|it| names(&it.1, path))
+        };
         Ok(documents.iter().filter(is_named).cloned().collect())
     }
 }

@@ -75,7 +75,7 @@ mod tests {
 
     #[test]
     fn the_names_are_new_and_the_behaviour_is_old() {
-        let renames = [Rename { old: "total".into(), new: "cost".into(), files: Vec::new() }];
+        let renames = [Rename { old: "total".into(), new: "cost".into(), is_key: false, files: Vec::new() }];
         let old = "def total(a):\r\n    total = a.total() + 1\r\n    return total\r\nx = total(1) + subtotal";
         let new = "def cost(a):\r\n    total = a.cost() + 1\r\n    return total\r\nx = cost(2) + subtotal";
         assert_eq!(with_names(old, new, &renames), new.replace("(2)", "(1)").as_bytes());

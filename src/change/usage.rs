@@ -44,7 +44,9 @@ impl PathClassifier<'_> {
             return Ok(false);
         }
         for manifest in path.ancestors().skip(1).flat_map(|folder| MANIFESTS.map(|it| folder.join(it))) {
-            if self.shipped(tree, &manifest)?.iter().any(|it| it.leads_to(path, true)) {
+            if !is_hidden_module(path)
+                && self.shipped(tree, &manifest)?.iter().any(|it| it.leads_to(path, true))
+            {
                 return Ok(true);
             }
         }
@@ -53,8 +55,8 @@ impl PathClassifier<'_> {
             // That a folder is named does not make the test helpers in it part of the program.
             let by_folder = part == Part::Other || !is_code(path);
             if uses.imported.contains(path)
-                || part == Part::Other && uses.tested.contains(path)
-                || uses.read.iter().any(|it| it.leads_to(path, by_folder))
+                || part == Part::Other && !is_hidden_module(path) && uses.tested.contains(path)
+                || !is_hidden_module(path) && uses.read.iter().any(|it| it.leads_to(path, by_folder))
             {
                 return Ok(true);
             }
@@ -65,7 +67,7 @@ impl PathClassifier<'_> {
     /// Tests and the project's own test folder stay what they are, or one import would free them from locks.
     fn may_be_used(&self, tree: Oid, path: &Path, part: Part) -> Result<bool> {
         if part == Part::Other {
-            return Ok(!is_manifest(path) && !lang::is_about_the_project(path));
+            return Ok(!is_manifest(path) && (!lang::is_about_the_project(path) || is_hidden_module(path)));
         } else if part != Part::Test
             || path.iter().any(|name| ONLY_FOR_TESTS.iter().any(|it| name == *it) || name == ".hats")
             || path
@@ -76,7 +78,12 @@ impl PathClassifier<'_> {
         }
         for folder in path.ancestors().skip(1).filter(|it| it.ends_with("test") || it.ends_with("tests")) {
             let above = folder.with_file_name("");
-            if above.as_os_str().is_empty() || above.ends_with("src") || self.is_package(tree, &above)? {
+            let is_test = |it: &Path| it.starts_with(folder) && is_named_as_test(it);
+            if above.as_os_str().is_empty()
+                || self.is_package(tree, &above)?
+                || above.ends_with("src")
+                    && (folder.ends_with("test") || self.repo.files(tree)?.paths().any(is_test))
+            {
                 return Ok(false);
             }
         }
@@ -207,6 +214,12 @@ fn paths_in_text(text: &str) -> Vec<String> {
         Vec::from_iter(bare.map(str::to_owned).chain(lang::paths_in(&line)))
     };
     text.lines().map(lang::code_of).flat_map(in_line).collect()
+}
+
+/// Whether a dotfile can be imported. Only that counts, since programs spell such names for other projects' files.
+fn is_hidden_module(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+        && (is_code(path) || path.extension().is_some_and(|it| it == "json"))
 }
 
 impl Reference {

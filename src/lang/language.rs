@@ -289,6 +289,11 @@ pub(crate) trait LanguageSupport: Sync {
         None
     }
 
+    /// `text`, made to pass a linter but to fail as soon as it is loaded, with a line that has `Error: ` and `why`.
+    fn failing_when_run(&self, _text: &str, _why: &str) -> Option<String> {
+        None
+    }
+
     /// The file with the functions in its macros laid bare, at the same offsets.
     fn with_macros_unwrapped(&self, _source: &Source) -> Option<Source> {
         None

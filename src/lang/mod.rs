@@ -136,6 +136,20 @@ struct Memo {
     production_digest: OnceLock<String>,
 }
 
+/// The first line of a script, if it names the interpreter.
+fn shebang(text: &str) -> &str {
+    text.split_inclusive('\n').next().filter(|line| line.starts_with("#!")).unwrap_or_default()
+}
+
+/// A file's text, made to fail with `Error: ` and `why` when it is run. Where we know of no way, it cannot be loaded.
+pub(crate) fn broken_on_purpose(path: &Path, text: &str, why: &str) -> String {
+    let first = shebang(text);
+    if is_shell_script(path) || has_word(first, "sh") || has_word(first, "bash") {
+        return format!("{first}echo 'Error:' '{why}' >&2\nexit 1\n");
+    }
+    Language::of(path).and_then(|it| it.failing_when_run(text, why)).unwrap_or_else(|| format!(")( {why}\n"))
+}
+
 fn parse_tree(language: Language, path: &Path, bytes: &[u8], earlier: Option<&Tree>) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&language.grammar(path)).ok()?;

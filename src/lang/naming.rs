@@ -1,21 +1,26 @@
 //! The places where a file gives something a name that a test could reach for.
+//!
+//! A string, such as a key of a table, a route or an option, is no name. Callers see it, so it is behaviour.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use tree_sitter::Node;
 
 use super::item::is_function;
-use super::{Ranges, Source, parts};
+use super::{Ranges, Source, is_code, is_manifest, parts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum NameKind {
     /// A function, a type, a constant or an export.
     Declared,
-    /// A key, a field, a keyword, a route or an option.
+    /// A field or a keyword.
+    Field,
+    /// The bare key of an object, which may be a field or a piece of data.
     Key,
-    /// A key that the code only looks up, so whoever calls it has the name too.
+    /// A field or a keyword that the code only looks up, so whoever calls it has the name too.
     Read,
 }
 
@@ -28,11 +33,6 @@ pub(crate) struct Naming {
     pub(crate) range: Range<usize>,
 }
 
-/// Calls that register a route or an option under their first argument, in lower case.
-const REGISTERS: &str = "route get post put patch delete all use path re_path url handle handlefunc group mount \
-    nest websocket add_url_rule add_api_route add_argument add_parser option command";
-const LOOKS_UP: &str = "get pop getenv lookupenv var";
-
 impl Source {
     /// The names that its production code gives. Local variables are left out.
     pub(crate) fn namings(&self) -> Vec<Naming> {
@@ -44,9 +44,13 @@ impl Source {
             }
             for (kind, name) in self.names_given(node, &scope, is_local) {
                 let name = name.trim_matches(['"', '\'', '`', '#']).to_owned();
-                // Any method may set a field.
-                let is_field = kind == NameKind::Key && node.kind().starts_with("assignment");
-                let scope = if is_field { String::new() } else { scope.clone() };
+                let scope = match kind {
+                    // Any method may set a field.
+                    NameKind::Field if node.kind().starts_with("assignment") => String::new(),
+                    // To export what was private gives tests a new name.
+                    _ if self.is_export(node) => "/exports".to_owned(),
+                    _ => scope.clone(),
+                };
                 if name.contains(char::is_alphabetic) && !name.contains('\n') {
                     found.push(Naming { kind, scope, name, range: node.byte_range() });
                 }
@@ -59,82 +63,64 @@ impl Source {
         found
     }
 
+    fn is_export(&self, node: Node<'_>) -> bool {
+        node.kind().starts_with("export_")
+            || node
+                .child_by_field_name("left")
+                .is_some_and(|it| self.field(it, "object").ends_with("exports"))
+    }
+
     fn names_given(&self, node: Node<'_>, scope: &str, is_local: bool) -> Vec<(NameKind, String)> {
-        use NameKind::{Declared, Key, Read};
-        static TAG: LazyLock<Regex> = crate::pattern!(r#"(?::|\brename\s*=\s*)"([\w-]+)"#);
+        use NameKind::{Declared, Field, Key, Read};
         let field = |name: &str| node.child_by_field_name(name);
+        let is_bare = |node: &Node<'_>| node.kind().contains("identifier");
         let is_string = |node: &Node<'_>| node.kind().contains("string");
-        let is_plain = |node: &Node<'_>| node.kind().ends_with("identifier") || is_string(node);
-        let named = |kind, node: Option<Node<'_>>| {
-            Vec::from_iter(node.filter(is_plain).map(|it| (kind, self.text(it).into_owned())))
-        };
-        let tags = |text: &str| Vec::from_iter(TAG.captures_iter(text).map(|it| (Key, it[1].to_owned())));
-        let of_key = if !is_local && scope.ends_with("exports") { Declared } else { Key };
+        let any =
+            |kind, node: Option<Node<'_>>| Vec::from_iter(node.map(|it| (kind, self.text(it).into_owned())));
+        let named = |kind, node: Option<Node<'_>>| any(kind, node.filter(is_bare));
+        let is_exported = !is_local && scope.ends_with("exports");
         match node.kind() {
             "export_specifier" => named(Declared, field("alias").or(field("name"))),
-            "pair" | "pair_pattern" => named(of_key, field("key")),
-            "shorthand_property_identifier" | "shorthand_property_identifier_pattern" => {
-                named(of_key, Some(node))
+            "export_statement" => {
+                let declared = field("declaration").into_iter().flat_map(|it| [vec![it], parts(it)].concat());
+                declared.flat_map(|it| named(Declared, it.child_by_field_name("name"))).collect()
             }
-            "keyed_element" => {
-                named(Key, node.named_child(0).and_then(|it| it.named_child(0)).filter(is_string))
-            }
-            "field_declaration" => [named(Key, field("name")), tags(&self.field(node, "tag"))].concat(),
-            "attribute_item" => {
-                let route =
-                    self.text(node).split('"').nth(1).filter(|it| it.starts_with('/')).map(str::to_owned);
-                tags(&self.text(node)).into_iter().chain(route.map(|it| (Key, it))).collect()
-            }
+            "pair" if is_exported => any(Declared, field("key")),
+            "pair" => named(Key, field("key")),
+            "shorthand_property_identifier" => named(if is_exported { Declared } else { Key }, Some(node)),
+            "pair_pattern" => named(Read, field("key")),
+            "shorthand_property_identifier_pattern" => named(Read, Some(node)),
+            "field_declaration" => named(Field, field("name")),
             "assignment" | "assignment_expression" => {
                 let Some(left) = field("left") else { return Vec::new() };
                 let member = left.child_by_field_name("attribute").or(left.child_by_field_name("property"));
                 match &*self.field(left, "object") {
-                    "self" | "this" | "cls" => named(Key, member),
+                    "self" | "this" | "cls" => named(Field, member),
                     owner if owner.ends_with("exports") || owner.ends_with(".prototype") => {
                         named(Declared, member)
-                    }
-                    _ if left.kind().starts_with("subscript") => {
-                        named(Key, parts(left).pop().filter(is_string))
                     }
                     _ => named(Declared, Some(left).filter(|_| !is_local)),
                 }
             }
-            "subscript" | "subscript_expression" | "index_expression" => {
-                named(Read, parts(node).pop().filter(is_string))
-            }
             "member_expression" => {
-                // `Status.PAID` is a value, where `options.count` is a key.
-                let is_key = self.text(node).starts_with(char::is_lowercase);
-                named(Read, field("property").filter(|_| is_key))
+                // `Status.PAID` is a value and `process.env.PORT` a string, where `options.count` is a field.
+                let owner = self.field(node, "object");
+                let is_field = owner.starts_with(char::is_lowercase) && !owner.ends_with(".env");
+                named(Read, field("property").filter(|_| is_field))
             }
-            "call" | "call_expression" => self.names_in_call(node),
+            // `kwargs["count"]` and `kwargs.pop("count")` read a keyword.
+            "subscript" | "call" if self.text(node).starts_with("kw") => {
+                any(Read, parts(field("arguments").unwrap_or(node)).into_iter().find(is_string))
+            }
             "keyword_argument" => {
                 let callee =
                     node.parent().and_then(|it| it.parent()).map(|call| self.field(call, "function"));
                 match (callee.as_deref(), &*self.field(node, "name")) {
-                    (Some("dict" | "jsonify" | "SimpleNamespace"), _) => named(Key, field("name")),
-                    // Django finds a route by this.
-                    (Some("path" | "re_path"), "name") => named(Key, field("value")),
+                    (Some("SimpleNamespace"), _) => named(Field, field("name")),
+                    // Django's code finds a route by this, and no visitor sees it.
+                    (Some("path" | "re_path"), "name") => any(Field, field("value").filter(is_string)),
                     _ => Vec::new(),
                 }
-            }
-            // A key in one of Rust's macros, such as `json!`.
-            _ if is_string(&node)
-                && self.bytes[node.end_byte()..].starts_with(b":")
-                && node.kind() == "string_literal" =>
-            {
-                named(Key, Some(node))
-            }
-            "comparison_operator" | "binary_expression" | "switch_case" if !self.text(node).contains('+') => {
-                let is_command = node.named_child(0).is_some_and(|first| {
-                    ["argv", "Args[", "command"].iter().any(|it| self.text(first).contains(it))
-                });
-                let is_route = |it: &Node<'_>| {
-                    let text = self.text(*it);
-                    is_string(it)
-                        && text.get(1..).is_some_and(|it| it.starts_with('/') || it.starts_with("--"))
-                };
-                named(Read, parts(node).into_iter().find(|it| is_route(it) || is_command && is_string(it)))
             }
             "parameter_declaration" | "import_spec" => Vec::new(),
             _ if is_local => Vec::new(),
@@ -145,44 +131,17 @@ impl Source {
                 let mut names = named(Declared, field("name").or(field("property")));
                 // In Python a caller can name any parameter.
                 if kind == "function_definition" {
-                    names.extend(self.parameters(node).into_iter().map(|it| (Key, it.name)));
+                    names.extend(self.parameters(node).into_iter().map(|it| (Field, it.name)));
                 }
                 names
             }
             _ => Vec::new(),
         }
     }
-
-    fn names_in_call(&self, call: Node<'_>) -> Vec<(NameKind, String)> {
-        let arguments = call.child_by_field_name("arguments").map(parts).unwrap_or_default();
-        let Some(first) = arguments.first().filter(|it| it.kind().contains("string")) else {
-            return Vec::new();
-        };
-        let callee =
-            self.field(call, "function").rsplit(['.', ':']).next().unwrap_or_default().to_lowercase();
-        let is_among = |list: &str| list.split_whitespace().any(|it| it == callee);
-        let (name, mut kind) = (self.text(*first).into_owned(), None);
-        let has_handler = arguments.get(1).is_some_and(|it| is_function(*it) || is_reference(*it));
-        let is_route = name.contains('/') && has_handler;
-        let is_decorator = call.parent().is_some_and(|it| it.kind() == "decorator");
-        if is_among(REGISTERS)
-            && (is_route || is_decorator || name.contains("--") || callee.starts_with("add_"))
-        {
-            kind = Some(NameKind::Key);
-        } else if is_among(LOOKS_UP) && !name.contains('/') {
-            kind = Some(NameKind::Read);
-        }
-        Vec::from_iter(kind.map(|kind| (kind, name)))
-    }
 }
 
-fn is_reference(node: Node<'_>) -> bool {
-    ["identifier", "attribute", "member_expression", "selector_expression", "call", "call_expression"]
-        .contains(&node.kind())
-}
-
-/// The names in code or data that we cannot parse, going by how most languages spell a declaration or a key.
-pub(crate) fn namings_in_text(text: &str) -> Vec<Naming> {
+/// The names in a file that we cannot parse, going by how most languages spell a declaration or a variable.
+pub(crate) fn namings_in_text(path: &Path, text: &str) -> Vec<Naming> {
     static NAME: LazyLock<Regex> = crate::pattern!(
         r#"(?mx)^[\ \t]*(?:
               (?:[a-z]+\ +)*(?:def|defp|function|fun|func|fn|sub|class|module|struct|interface)\ +(?:\w+[.:])?(?<declared>\w+)
@@ -191,10 +150,14 @@ pub(crate) fn namings_in_text(text: &str) -> Vec<Naming> {
             | (?:export\ +|attr_\w+\ +:)?(?<key>[A-Za-z_][\w.-]*)\ *(?::\s|=[^=])
           ) | "(?<quoted>[^"\s]+)"\s*:"#
     );
+    // The keys of other data are strings. Those of a manifest name programs and exports.
+    let has_entry_points = is_manifest(path);
+    let has_variables = has_entry_points || is_code(path) || path.extension().is_none();
     let naming = |found: regex::Captures<'_>| {
         let declared = ["declared", "function", "typed"].iter().find_map(|group| found.name(group));
-        let name = declared.or(found.name("key")).or(found.name("quoted"))?;
-        let kind = if declared.is_some() { NameKind::Declared } else { NameKind::Key };
+        let variable = found.name("key").filter(|_| has_variables);
+        let name = declared.or(variable).or(found.name("quoted").filter(|_| has_entry_points))?;
+        let kind = if declared.is_some() { NameKind::Declared } else { NameKind::Field };
         // A declaration is told by its first lines, and a key by its value.
         let lines = text[name.start()..].split_inclusive('\n').take(if declared.is_some() { 3 } else { 1 });
         let range = name.start()..name.start() + lines.map(str::len).sum::<usize>().min(200);

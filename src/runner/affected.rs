@@ -73,7 +73,8 @@ impl<'p> Packages<'p> {
             let modules = modules.filter(|name| !lang::is_test_support(&format!("{}/", name.display())));
             names.extend(modules.filter_map(Path::file_stem).map(|it| it.to_string_lossy().into_owned()));
             let words = Vec::from_iter(names.iter().map(String::as_str).chain(["../", "'..'", "\"..\""]));
-            for line in self.repo.lines_with(self.tree, &words)?.iter() {
+            let lines = self.repo.lines_with(self.tree, &words)?;
+            for line in lines.iter().chain(&self.hidden_paths(&lines)?) {
                 let home = self.home(&line.path);
                 if !changed.contains(home) && self.leads_into(line, &names, &latest) {
                     found.insert(home);
@@ -94,6 +95,28 @@ impl<'p> Packages<'p> {
             users.extend(&latest);
         }
         Ok(users)
+    }
+
+    /// The paths that no line shows whole: the targets of links, and those that go on after one of `lines`.
+    fn hidden_paths(&self, lines: &[Line]) -> Result<Vec<Line>> {
+        let mut found = Vec::new();
+        for (path, entry) in
+            self.repo.files(self.tree)?.iter().filter(|(_, it)| !it.is_file() && !it.is_submodule())
+        {
+            let text = String::from_utf8_lossy(&self.repo.blob(entry.oid)?).into_owned();
+            found.push(Line { path: path.to_owned(), text });
+        }
+        let goes_on = |line: &&Line| line.text.ends_with("\"..\",") || line.text.ends_with("'..',");
+        for path in BTreeSet::from_iter(lines.iter().filter(goes_on).map(|line| &line.path)) {
+            let text = self.repo.read_text(self.tree, path)?.unwrap_or_default();
+            let joined = Vec::from_iter(text.lines().map(str::trim))
+                .join("\n")
+                .replace(",\n", ", ")
+                .replace("(\n", "(");
+            let upwards = joined.lines().filter(|line| line.contains(".."));
+            found.extend(upwards.map(|line| Line { path: path.clone(), text: line.to_owned() }));
+        }
+        Ok(found)
     }
 
     /// Whether a line imports one of `names`, or has a path into one of the `used` packages.

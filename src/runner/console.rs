@@ -44,7 +44,12 @@ fn failure(run: &Run<'_>, output: &str) -> Failure {
     static FAILED: LazyLock<Regex> = crate::pattern!(
         r"(?m)^(thread '.*' (\(\d+\) )?panicked at .*\n.*|\s*--- FAIL: .*(\n.*)?|.*: Assertion .* failed\.)$"
     );
+    static UNEXPECTED_PASS: LazyLock<Regex> = crate::pattern!(
+        r"\[XPASS\(strict\)\]|unexpected successes=|Failing test passed even|Expect test to fail|marked with \.failing|Expected pending .* to fail"
+    );
     let mut found = errors::printed(run, output);
+    // A test that is expected to fail, and passes, shows nothing wrong with the code.
+    found.retain(|error| !UNEXPECTED_PASS.is_match(&error.message));
     found.extend(FAILED.find(output).map(|line| Failure::new(ErrorKind::Reported, line.as_str())));
     let on_behaviour = found.iter().position(|error| decide(error) == Verdict::Failed);
     let known = found.into_iter().nth(on_behaviour.unwrap_or(0));
@@ -56,7 +61,9 @@ fn failure(run: &Run<'_>, output: &str) -> Failure {
         None if run.error_scanner.saw_error && output.contains(CUT) => {
             Failure::new(ErrorKind::Unrecognised, &format!("why it failed is unknown {CUT}"))
         }
-        None if died_on_the_way => Failure::new(ErrorKind::Unrecognised, last_lines(output).unredacted()),
+        None if died_on_the_way || UNEXPECTED_PASS.is_match(output) => {
+            Failure::new(ErrorKind::Unrecognised, last_lines(output).unredacted())
+        }
         // An exit status with no known words is how a shell script asserts.
         None => Failure::new(ErrorKind::Reported, last_lines(output).unredacted()),
     }

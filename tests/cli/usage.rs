@@ -26,6 +26,8 @@ fn what_the_program_uses_is_production() {
             ["spec/api.json", "a.js", "load(path.join(__dirname, 'spec', 'api.json'))"],
             ["docs/help.md", "src/lib.rs", r#"const A: &str = include_str!("../docs/help.md");"#],
             ["examples/a.txt", "a.go", "package a\n//go:embed examples/*.txt\nvar f embed.FS\n"],
+            [".defaults.js", "a.js", "require('./.defaults.js')"],
+            ["src/tests/blood.js", "src/lab.js", "require('./tests/blood.js')"],
             ["app/prompts/a.md", "app/main.py", "(HERE / 'prompts' / f'{name}.md').read_text()"],
         ],
     );
@@ -77,6 +79,9 @@ fn the_gate_skips_only_documents_that_nothing_names() {
             "package.json",
             r#"{"scripts": {"test": "npm run lint", "lint": "prettier -c ."}}"#,
         ),
+        (true, "README.md", "a.rs", "#![doc = include_str!(env!(\"CARGO_PKG_README\"))]"),
+        (true, "help.md", "a.py", "pages = os.listdir(HERE)"),
+        (true, "words.txt", "a.py", ""),
         (true, "comments.py", "a.py", ""),
         (true, ".env.test", "a.py", ""),
     ] {
@@ -96,6 +101,7 @@ fn a_package_that_reaches_another_without_declaring_it_is_a_dependent() {
     for (count, user, text) in [
         (1, "all/till/a.js", "require('./own')"),
         (2, "all/till/a.js", "require('../core/src/a.js')"),
+        (2, "all/till/a.js", "join(\n  __dirname,\n  '..',\n  'core',\n)"),
         (2, "all/till/a.ts", "import a from '@lib/a'"),
         (2, "all/till/a.py", "sys.path.append(str(Path(__file__).parents[1] / 'core'))"),
     ] {
@@ -104,6 +110,9 @@ fn a_package_that_reaches_another_without_declaring_it_is_a_dependent() {
         project.stdd(&["gate"]).exits(0).says(&format!("{count} passed"));
         project.write(user, "");
     }
+    project.sh("ln -s ../core/src/a.js all/till/link.js");
+    project.commit("link").write("all/core/src/a.js", "f(3)\n").git(&["add", "-A"]);
+    project.stdd(&["gate"]).exits(0).says("2 passed");
 }
 
 #[test]
@@ -114,10 +123,24 @@ fn a_command_that_runs_another_copy_is_not_blamed_for_noticing_nothing() {
     project.replace(".stdd.toml", "sh test.sh", &in_checkout);
     project.proves("inconclusive").says("does not test the sandbox");
     project.stdd(&["mutate"]).exits(1).says("does not test the sandbox").never_says("no test fails");
+    project.replace(".stdd.toml", "cd '", "sh -n double.sh && cd '");
+    project.proves("inconclusive").says("does not test the sandbox");
+    project.replace(".stdd.toml", "&& sh test.sh", "&& cd - && sh test.sh").proves("unguarded");
 
     let project = Project::shell();
     let project = project.clone().on_path(project.outside.join("bin"));
     project.script("../bin/double", "#!/bin/sh\necho $(($1 * 2))\n");
     project.write("test.sh", "[ \"$(double 3)\" = 6 ]\n").replace("double.sh", "+", "*");
     project.proves("inconclusive").says("an installed copy");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn an_annotation_needs_no_proof_but_has_one_if_a_test_reads_it() {
+    let project = Project::python();
+    project.write("a.py", "def f(n: str): pass\n").commit("before").replace("a.py", "str", "int");
+    project
+        .write("test_a.py", "import a\ndef test_f():\n    assert a.f(1) is None\n")
+        .proves("nothing-to-prove");
+    project.replace("test_a.py", "(1) is None", ".__annotations__['n'] is int").proves("proven");
 }

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
+use regex::Regex;
 
 use crate::change::{Change, Part, is_code};
 use crate::engine::{Conditions, Engine, Reuse, SuiteRun};
@@ -14,8 +16,7 @@ use crate::lang::{self, ImportGraph, Resolver, has_word, places_of};
 use crate::runner::Outcome;
 use crate::test_id::{Selection, SourceTest};
 
-/// No language or data format can load this.
-const BROKEN: &[u8] = b")( git stdd broke this file on purpose, to see whether the tests use it\n";
+const WHY: &str = "git stdd broke this file on purpose";
 const SERVERS: [&str; 5] = ["localhost", "127.0.0.1", "0.0.0.0", "[::1]", "docker"];
 /// How tests in a language that we read start a program.
 const STARTS: [&str; 6] = ["subprocess", "os.system", "child_process", "execa", "pexpect", "Bun.spawn"];
@@ -115,14 +116,19 @@ impl Probe<'_, '_> {
         }
         // The changed files come first, since breaking all the others costs a whole build afterwards.
         code.extend(&changed);
-        if !changed.is_empty() && self.notices(&changed)? || code.is_empty() || self.notices(&code)? {
+        // A local step, such as a linter, may notice for a command whose tests run elsewhere.
+        let leaves = !has_report && self.leaves_the_sandbox()?;
+        if !changed.is_empty() && self.notices(&changed, leaves)?
+            || code.is_empty()
+            || self.notices(&code, leaves)?
+        {
             return Ok(None);
         }
         let suite = &self.run.suite;
         code.extend(tests);
-        let (message, next) = if !has_report && !self.notices(&code)? {
+        let (message, next) = if leaves || !has_report && !self.notices(&code, false)? {
             (
-                "it passes with the sandbox's code and tests broken on purpose, so it runs some other copy, or nothing",
+                "it never runs into code that is broken there on purpose, so it runs some other copy, or nothing",
                 "make it work on the folder that it is started in, not on your checkout or a running container, \
                  or set `command` in .stdd.toml",
             )
@@ -140,6 +146,28 @@ impl Probe<'_, '_> {
             format!("{name} does not test the sandbox: {message}"),
             next,
         )))
+    }
+
+    /// Whether the command, or a script that it starts, names the checkout, a running container or another machine.
+    fn leaves_the_sandbox(&self) -> Result<bool> {
+        static REMOTE: LazyLock<Regex> =
+            crate::pattern!(r"(?i)\b(docker|compose|podman|kubectl)\b[^;&|]* exec |(^|[\s@])ssh ");
+        let (repo, tip, suite) = (self.engine.repo, self.change.tip, &self.run.suite);
+        let mut lines = Vec::from_iter(suite.settings.command.clone());
+        let files = repo.files(tip)?;
+        for path in
+            files.paths().filter(|it| it.parent() == Some(suite.dir()) && lang::describes_a_package(it))
+        {
+            lines.extend(lang::test_commands(path, &repo.read_text(tip, path)?.unwrap_or_default()));
+        }
+        for (path, _) in files.iter().filter(|(path, it)| it.is_executable() || lang::is_shell_script(path)) {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if lines.iter().any(|line| has_word(line, &name)) {
+                lines.extend(repo.read_text(tip, path)?.unwrap_or_default().lines().map(lang::code_of));
+            }
+        }
+        let root = repo.root.to_string_lossy();
+        Ok(lines.iter().any(|line| has_word(line, root.trim_end_matches('/')) || REMOTE.is_match(line)))
     }
 
     /// Whether these tests import production code. Their runner has shown that it came from the sandbox.
@@ -183,14 +211,25 @@ impl Probe<'_, '_> {
     }
 
     /// Whether any test that passed does not once these files are broken.
-    fn notices(&mut self, paths: &[&Path]) -> Result<bool> {
-        let (repo, run) = (self.engine.repo, self.run);
-        let (files, oid) = (repo.files(self.change.tip)?, repo.write_blob(BROKEN)?);
-        let broken = |path: &&Path| Some((path.to_path_buf(), Some(Entry { oid, ..files.get(path)? })));
-        let tree = repo.edit_tree(self.change.tip, &BTreeMap::from_iter(paths.iter().filter_map(broken)))?;
+    /// With `must_run`, it counts only if the failure shows that their code ran.
+    fn notices(&mut self, paths: &[&Path], must_run: bool) -> Result<bool> {
+        let (repo, run, tip) = (self.engine.repo, self.run, self.change.tip);
+        let (files, mut edits) = (repo.files(tip)?, BTreeMap::new());
+        for (path, entry) in paths.iter().filter_map(|path| Some((path, files.get(path)?))) {
+            let text = lang::broken_on_purpose(path, &repo.read_text(tip, path)?.unwrap_or_default(), WHY);
+            edits.insert(path.to_path_buf(), Some(Entry { oid: repo.write_blob(text.as_bytes())?, ..entry }));
+        }
+        let tree = repo.edit_tree(tip, &edits)?;
         let conditions = Conditions::new("on code that is broken on purpose", self.reuse);
         let conditions = conditions.within(run.duration * 10 + Duration::from_secs(120));
         let after = self.engine.contrast(run, tree, &self.selection, conditions)?;
+        if must_run {
+            let error = format!("Error: {WHY}");
+            return Ok(after
+                .report
+                .failures()
+                .any(|(_, result)| result.message.unredacted().contains(&error)));
+        }
         let mut passed =
             run.report.with(Outcome::Passed).filter(|id| self.selection.includes(id) || !run.names_tests());
         Ok(after.report.problem.is_some()

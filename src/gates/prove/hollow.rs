@@ -1,11 +1,13 @@
 //! The second try, for tests that cannot even load without the change's new names.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::{Method, Pair, Proof, Prover, explain};
 use crate::change::Misfits;
 use crate::lang::Neutral;
-use crate::runner::{Outcome, RunProblem};
+use crate::runner::{Outcome, RunProblem, Suite};
 use crate::test_id::{Selection, TestId};
 
 /// Each round of compile errors can hide another.
@@ -18,9 +20,17 @@ pub(super) enum Hollowed {
     Unsettled,
 }
 
+/// What the hollow trees have shown so far in one proof.
+#[derive(Default)]
+pub(super) struct Tried {
+    tests: Vec<(Suite, BTreeSet<TestId>)>,
+    /// Whether all of those tests passed on one hollow tree; `None` before the first try.
+    all_passed: Option<bool>,
+}
+
 impl Prover<'_, '_> {
-    pub(super) fn hollow(&mut self, pairs: &mut [Pair]) -> Result<Hollowed> {
-        Ok(match self.try_neutral_values(pairs)? {
+    pub(super) fn hollow(&mut self, pairs: &mut [Pair], tried: &mut Tried) -> Result<Hollowed> {
+        Ok(match self.try_neutral_values(pairs, tried)? {
             Hollowed::Unsettled if self.options.may_hollow => {
                 self.despite_doubts(pairs)?.map_or(Hollowed::Unsettled, Hollowed::Settled)
             }
@@ -28,22 +38,27 @@ impl Prover<'_, '_> {
         })
     }
 
-    fn try_neutral_values(&mut self, pairs: &[Pair]) -> Result<Hollowed> {
+    fn try_neutral_values(&mut self, pairs: &[Pair], tried: &mut Tried) -> Result<Hollowed> {
         let hung =
             |pair: &Pair| pair.trials().any(|it| matches!(it.report.problem, Some(RunProblem::TimedOut(_))));
-        let stuck: Vec<&Pair> = pairs.iter().filter(|pair| !pair.unreached().is_empty()).collect();
-        if !self.options.may_hollow || stuck.is_empty() || pairs.iter().any(hung) {
+        let is_stuck = |pair: &&Pair| !pair.unreached().is_empty();
+        if !self.options.may_hollow || !pairs.iter().any(|it| is_stuck(&it)) || pairs.iter().any(hung) {
             return Ok(Hollowed::Unsettled);
+        }
+        let mut stuck = Vec::new();
+        for pair in pairs.iter().filter(is_stuck) {
+            let tests = self.still_to_try(pair, tried)?;
+            stuck.extend((!tests.is_empty()).then_some((pair, tests)));
         }
         let mut is_unnoticed = false;
         for neutral in [Neutral::Empty, Neutral::Filled] {
             let mut all_pass = true;
-            for pair in &stuck {
-                let Some((mut hollow, is_complete)) = self.try_hollow(pair, neutral)? else {
+            for (pair, tests) in &stuck {
+                let Some((mut hollow, is_complete)) = self.try_hollow(pair, tests, neutral)? else {
                     all_pass = false;
                     continue;
                 };
-                all_pass &= is_complete && hollow.unreached().iter().all(|id| !pair.unreached().contains(id));
+                all_pass &= is_complete && hollow.unreached().iter().all(|id| !tests.contains(*id));
                 self.dismiss_old_tests(&mut hollow)?;
                 // An old body that is put back has the old keys and fields in it.
                 self.dismiss_renames(&mut hollow)?;
@@ -57,14 +72,36 @@ impl Prover<'_, '_> {
             }
             is_unnoticed |= all_pass;
         }
+        is_unnoticed &= tried.all_passed != Some(false);
+        tried.all_passed = Some(is_unnoticed);
+        tried.tests.extend(stuck.into_iter().map(|(pair, tests)| (pair.with.suite.clone(), tests)));
         Ok(if is_unnoticed { Hollowed::Unnoticed } else { Hollowed::Unsettled })
     }
 
-    /// Runs the unreached tests on a hollow tree, leaving alone whatever does not compile there.
+    /// The unreached tests of which a hollow tree can still tell something. After the change's own tests have been
+    /// tried, most of the rest are old ones that only share a file or a package with them.
+    fn still_to_try(&mut self, pair: &Pair, tried: &Tried) -> Result<BTreeSet<TestId>> {
+        let is_tried =
+            |id: &TestId| tried.tests.iter().any(|(suite, ids)| pair.with.is_of(suite) && ids.contains(id));
+        let mut tests = pair.unreached();
+        tests.retain(|id| !is_tried(id));
+        if tried.all_passed.is_some() && !tests.is_empty() && !pair.with.report.from_console {
+            let before = self.run_without(&pair.with, self.change.base, &pair.narrowed_to(&tests))?;
+            let own = Selection::only(self.own.iter().cloned());
+            tests.retain(|id| own.includes(id) || before.report.outcome(id) != Some(Outcome::Passed));
+        }
+        Ok(tests.into_iter().cloned().collect())
+    }
+
+    /// Runs `tests` on a hollow tree, leaving alone whatever does not compile there.
     /// Also says whether all of the change's behaviour was out.
-    fn try_hollow(&mut self, pair: &Pair, neutral: Neutral) -> Result<Option<(Pair, bool)>> {
-        let unreached = pair.unreached();
-        let selection = pair.narrowed_to(&unreached);
+    fn try_hollow(
+        &mut self,
+        pair: &Pair,
+        tests: &BTreeSet<TestId>,
+        neutral: Neutral,
+    ) -> Result<Option<(Pair, bool)>> {
+        let selection = pair.narrowed_to(&Vec::from_iter(tests));
         let mut misfits = Misfits::new();
         for _ in 0..ROUNDS {
             let Some(hollow) = self.change.hollowed(self.engine.repo, neutral, &misfits)? else { break };
@@ -72,7 +109,7 @@ impl Prover<'_, '_> {
             let found = hollow.misfits(self.engine.repo, &trial.report.compile_errors)?;
             if found.is_subset(&misfits) {
                 let is_complete = hollow.is_complete && trial.report.problem.is_none();
-                let witnesses = Some(unreached.into_iter().cloned().collect());
+                let witnesses = Some(tests.clone());
                 let (with, doubts) = (pair.with.clone(), pair.doubts.clone());
                 let tried = Pair { selection, with, without: Some(trial), witnesses, doubts };
                 return Ok(Some((tried, is_complete)));

@@ -15,13 +15,14 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::elsewhere::ran_elsewhere;
-use self::hollow::Hollowed;
+use self::hollow::{Hollowed, Tried};
 use self::names::{Doubt, Weight};
 pub(crate) use self::pieces::{Grain, Piece, by_pieces};
-use crate::change::{Change, Names, Part};
+use crate::change::{Change, Changed, Names, Part};
 use crate::engine::{Conditions, Engine, Plan, Reuse, SuiteRun, describe};
 use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::git::Oid;
+use crate::lang::Language;
 use crate::runner::{Outcome, RunOptions, RunProblem, Suite};
 use crate::test_id::{Selection, SourceTest, TestId};
 
@@ -181,7 +182,8 @@ fn prove_with(
     options: Options,
 ) -> Result<Proof> {
     if change.edits(Part::Production).next().is_none() {
-        return Ok(explain::nothing_to_prove(change));
+        let proof = prove_types_and_comments(engine, change, own, options)?;
+        return Ok(proof.unwrap_or_else(|| explain::nothing_to_prove(change)));
     }
     let suites = engine.suites_for(change)?;
     let reverted = change.reverted(engine.repo)?;
@@ -193,6 +195,26 @@ fn prove_with(
         return prover.prove(&suites);
     }
     Ok(proof)
+}
+
+/// Edits of annotations and docstrings need no proof. They have one if a test in `own` shows that they are read.
+fn prove_types_and_comments(
+    engine: &mut Engine<'_>,
+    change: &Change,
+    own: &[SourceTest],
+    options: Options,
+) -> Result<Option<Proof>> {
+    let may_be_read = |file: &Changed| {
+        file.kind == Part::Production && Language::says(&file.delta.path, |it| it.is_interpreted)
+    };
+    if own.is_empty() || !change.edits(Part::Other).any(may_be_read) {
+        return Ok(None);
+    }
+    let (plan, reverted) = (Plan::only(&engine.suites(change.tip)?, own), change.reverted(engine.repo)?);
+    let mut prover =
+        Prover { engine, change, own, reverted, options, used_stored_failure: false, names: None };
+    let mut pairs = prover.start(&plan)?;
+    Ok(prover.settle(&mut pairs)?.filter(|proof| proof.verdict == Verdict::Proven))
 }
 
 /// Whether the tests that passed in `with` prove a change, against a tree that the caller has reverted.
@@ -225,10 +247,10 @@ struct Prover<'p, 'a> {
 impl Prover<'_, '_> {
     /// Tries the change's own tests first, and every test only if they settle nothing.
     fn prove(&mut self, suites: &[Suite]) -> Result<Proof> {
-        let mut pairs = self.start(&Plan::only(suites, self.own))?;
+        let (mut pairs, mut tried) = (self.start(&Plan::only(suites, self.own))?, Tried::default());
         if let Some(proof) = self.settle(&mut pairs)? {
             return Ok(proof);
-        } else if let Hollowed::Settled(proof) = self.hollow(&mut pairs)? {
+        } else if let Hollowed::Settled(proof) = self.hollow(&mut pairs, &mut tried)? {
             return Ok(proof);
         }
         pairs.retain(|pair| pair.with.report.is_whole);
@@ -238,7 +260,7 @@ impl Prover<'_, '_> {
         if let Some(proof) = self.settle(&mut pairs)? {
             return Ok(proof);
         }
-        let method = match self.hollow(&mut pairs)? {
+        let method = match self.hollow(&mut pairs, &mut tried)? {
             Hollowed::Settled(proof) => return Ok(proof),
             Hollowed::Unnoticed => Method::Hollow,
             Hollowed::Unsettled => Method::Revert,

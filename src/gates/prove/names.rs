@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::Regex;
 
 use super::{Pair, Proof, Prover, explain};
 use crate::change::{Names, Part, Rename};
 use crate::cycle::TestIndex;
 use crate::gates::lacking::{asks_for, hints_at_absence};
-use crate::lang::{Language, has_word, places_of};
+use crate::lang::{Language, code_of, has_word, places_of};
 use crate::runner::{Outcome, TestResult};
 use crate::test_id::TestId;
 
@@ -42,6 +44,19 @@ impl Doubt {
 /// Frameworks spell one name in several ways, as with `dry_run`, `--dry-run` and `DryRun`.
 fn folded(text: &str) -> String {
     text.to_lowercase().replace(['-', '_'], "")
+}
+
+/// Whether tests give or expect a renamed key only as a string, as in `rate("gb")`.
+pub(super) fn is_data(rename: &Rename, tests: &str) -> bool {
+    static STRING: LazyLock<Regex> = crate::pattern!(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`$]*`"#);
+    let is_bare = |line: &str| has_word(&STRING.replace_all(&code_of(line), " "), &rename.new);
+    let is_looked_for = places_of(tests, &rename.new)
+        .any(|it| tests.get(it.end + 1..).is_some_and(|it| it.starts_with(" in ")));
+    rename.is_key
+        && !is_looked_for
+        && has_word(tests, &rename.new)
+        && !asks_for(tests, &rename.new)
+        && !tests.lines().any(is_bare)
 }
 
 impl Prover<'_, '_> {
@@ -103,12 +118,10 @@ impl Prover<'_, '_> {
         let (loose, mut used) = (folded(&text), Vec::new());
         for rename in &names.renames {
             let is_respelled = rename.old != rename.new && folded(&rename.old) == folded(&rename.new);
-            // A route's parameters are filled in by whoever asks for it.
-            let fixed = rename.new.split([':', '<', '{', '*']).next().unwrap_or_default();
-            let name = fixed.rsplit(' ').find(|it| it.contains(char::is_alphabetic)).unwrap_or(&rename.new);
-            let name = name.trim_matches(['/', '^', '$']);
+            // A manifest's export is a path.
+            let name = rename.new.trim_matches(['.', '/', '*']);
             let is_used = has_word(&text, name) || !is_respelled && has_word(&loose, &folded(name));
-            if is_used && !rename.is_a_fix(&classifier, self.change)? {
+            if is_used && !is_data(rename, &text) && !rename.is_a_fix(&classifier, self.change)? {
                 used.push(rename.clone());
             }
         }

@@ -37,9 +37,11 @@ pub(crate) fn by_pieces(
 ) -> Result<(Proof, Vec<Piece>)> {
     let mut whole = prove(engine, change, options)?;
     let own = change.own_tests();
-    let mut renames = Vec::new();
+    let (mut renames, tests) = (Vec::new(), change.test_text(engine.repo, change.tip)?);
     for rename in change.names(engine.repo)?.renames {
-        renames.extend((!rename.is_a_fix(&engine.classifier(), change)?).then_some(rename));
+        let is_behaviour =
+            super::names::is_data(&rename, &tests) || rename.is_a_fix(&engine.classifier(), change)?;
+        renames.extend((!is_behaviour).then_some(rename));
     }
     let (mut pieces, mut unguarded, mut doubts) = (Vec::new(), Vec::new(), Vec::new());
     for file in change.edits(Part::Production) {

@@ -99,6 +99,10 @@ impl LanguageSupport for Go {
         "len cap true false nil append min max string int panic".split(' ').any(|known| known == name)
     }
 
+    fn failing_when_run(&self, text: &str, why: &str) -> Option<String> {
+        Some(format!("{text}\nfunc init() {{\n\tprintln(\"Error:\", \"{why}\")\n\tpanic(1)\n}}\n"))
+    }
+
     fn neutralise(&self, source: &Source, function: Node<'_>, neutral: Neutral) -> Option<Edit> {
         Some(neutral::neutralise(source, function, neutral))
     }

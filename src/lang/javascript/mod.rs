@@ -117,6 +117,11 @@ impl LanguageSupport for JavaScript {
         globals.split(' ').any(|known| known == name)
     }
 
+    fn failing_when_run(&self, text: &str, why: &str) -> Option<String> {
+        let (first, rest) = text.split_at(super::shebang(text).len());
+        Some(format!("{first}if (Date.now()) throw new Error(\"{why}\");\n{rest}"))
+    }
+
     fn neutralise(&self, source: &Source, function: Node<'_>, neutral: Neutral) -> Option<Edit> {
         neutral::neutralise(source, function, neutral)
     }

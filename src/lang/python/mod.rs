@@ -134,6 +134,10 @@ impl LanguageSupport for Python {
         outline::could_resolve(source, name)
     }
 
+    fn failing_when_run(&self, text: &str, why: &str) -> Option<String> {
+        Some(format!("{}raise RuntimeError(\"{why}\")\n", super::shebang(text)))
+    }
+
     fn neutralise(&self, source: &Source, function: Node<'_>, neutral: Neutral) -> Option<Edit> {
         neutral::neutralise(source, function, neutral)
     }

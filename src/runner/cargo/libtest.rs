@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::targets::Target;
+use crate::lang::has_word;
 use crate::process::{Exit, Finished};
 use crate::runner::contract::Run;
 use crate::runner::failure::{ErrorKind, Failure};
@@ -187,14 +188,14 @@ pub(super) fn failure(run: &Run<'_>, name: &str, lines: &[&str], printed: &str) 
     }
     let is_assertion = match panic {
         Some(_) if is_doctest => message.trim_start().starts_with("assertion "),
-        Some(at) => is_at_an_assertion(run, lines[at]).unwrap_or(false),
+        Some(at) => is_at_an_assertion(run, lines[at], &message).unwrap_or(false),
         None => message.contains("did not panic") || message.contains("marked `should_panic`"),
     };
     Failure::new(if is_assertion { ErrorKind::Assertion } else { ErrorKind::Raised }, &message)
 }
 
 /// Whether a panic comes from a macro in test code. Its message cannot say, since it may be the user's own.
-fn is_at_an_assertion(run: &Run<'_>, announcement: &str) -> Option<bool> {
+fn is_at_an_assertion(run: &Run<'_>, announcement: &str, message: &str) -> Option<bool> {
     static PLACE: LazyLock<Regex> = crate::pattern!(r" panicked at (.+):(\d+):(\d+):$");
     static MACRO: LazyLock<Regex> = crate::pattern!(r"^[\w:]*(assert\w*|panic|check|expect)!");
     let place = PLACE.captures(announcement)?;
@@ -207,10 +208,19 @@ fn is_at_an_assertion(run: &Run<'_>, announcement: &str) -> Option<bool> {
     let holds_line = |code: &std::ops::Range<usize>| {
         (source.line_at(code.start)..=source.line_at(code.end)).contains(&line)
     };
-    Some(
-        MACRO.is_match(&code)
-            && (!(run.is_production)(&path) || source.inline_test_code().iter().any(holds_line)),
-    )
+    let is_test_code = !(run.is_production)(&path) || source.inline_test_code().iter().any(holds_line);
+    Some(is_test_code && (MACRO.is_match(&code) || asserts_in_own_macro(&code, &text, message)))
+}
+
+/// Whether `code` calls a macro in which an assertion failed. Rust places any panic in a macro at its call.
+fn asserts_in_own_macro(code: &str, file: &str, message: &str) -> bool {
+    static CALL: LazyLock<Regex> = crate::pattern!(r"^(?:\w+::)*(\w+)!");
+    const CRASHES: [&str; 5] = ["called `", "index out of", "range ", "attempt to ", "not "];
+    let Some(call) = CALL.captures(code) else { return false };
+    let words = message.split([':', '\n']).next().unwrap_or_default();
+    let is_crash =
+        CRASHES.iter().any(|it| words.starts_with(it)) || file.contains(&format!(".expect(\"{words}"));
+    message.starts_with("assertion ") || !is_crash && has_word(file, &format!("macro_rules! {}", &call[1]))
 }
 
 fn number(text: &str) -> usize {
@@ -319,6 +329,20 @@ mod tests {
         let (block, _) = Block::read(&lines, 1);
         assert!(block.is_consistent);
         assert_eq!(block.statuses, [("ui", Some(Outcome::Passed))]);
+    }
+
+    #[test]
+    fn a_tests_own_macro_may_assert_or_only_crash() {
+        let file = "macro_rules! is { ($n:expr) => { assert!($n.expect(\"a number\") > 1, \"too few\") } }";
+        for (code, message, asserts) in [
+            ("is!(f());", "too few", true),
+            ("common::same!(f());", "assertion `left == right` failed", true),
+            ("is!(f());", "a number: Empty", false),
+            ("is!(f());", "called `Option::unwrap()` on a `None` value", false),
+            ("todo!();", "not yet implemented", false),
+        ] {
+            assert_eq!(asserts_in_own_macro(code, file, message), asserts, "{message}");
+        }
     }
 
     #[test]

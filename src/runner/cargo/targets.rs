@@ -206,12 +206,13 @@ pub(super) struct CompileError {
     pub(super) message: String,
     /// A file in the tree, and an offset in it.
     pub(super) place: Option<(PathBuf, usize)>,
-    line: usize,
+    /// Where it is, and each call of a macro that led there.
+    lines: Vec<(PathBuf, usize)>,
 }
 
 impl Build {
     pub(super) fn lines_with_errors(&self) -> Vec<(PathBuf, usize)> {
-        self.errors.iter().filter_map(|error| Some((error.place.clone()?.0, error.line))).collect()
+        self.errors.iter().flat_map(|error| error.lines.clone()).collect()
     }
 
     pub(super) fn run(run: &Run<'_>, command: &str) -> Result<Self> {
@@ -239,8 +240,13 @@ fn compile_error(run: &Run<'_>, record: &Value) -> Option<CompileError> {
     let message = &record["message"];
     let mut span =
         list_of(&message["spans"]).iter().find(|span| span["is_primary"] == true).unwrap_or(&Value::Null);
+    let line = |span: &Value| {
+        run.in_tree(text_of(&span["file_name"])).zip(span["line_start"].as_u64()?.try_into().ok())
+    };
+    let mut lines = Vec::from_iter(line(span));
     while span["expansion"].is_object() {
         span = &span["expansion"]["span"];
+        lines.extend(line(span));
     }
     let offset = span["byte_start"].as_u64().and_then(|offset| usize::try_from(offset).ok());
     let code = message["code"]["code"].as_str().map(|code| format!("[{code}]")).unwrap_or_default();
@@ -248,6 +254,6 @@ fn compile_error(run: &Run<'_>, record: &Value) -> Option<CompileError> {
         unit: run.unit(text_of(&record["target"]["src_path"])),
         message: format!("error{code}: {}", text_of(&message["message"])),
         place: run.in_tree(text_of(&span["file_name"])).zip(offset),
-        line: span["line_start"].as_u64().and_then(|line| line.try_into().ok()).unwrap_or(1),
+        lines,
     })
 }

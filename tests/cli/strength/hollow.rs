@@ -54,6 +54,13 @@ fn what_a_macro_writes_is_hollowed_or_leaves_the_proof_open() {
         macro_rules! wide { ($($t:ty),+) => {$( impl Wide for $t { fn bits() -> u32 { <$t>::BITS } } )+}; }\n\
         wide!(u8, u16);";
     with(&shop, wide, "#[test] fn bits() { assert_eq!(<u8 as Wide>::bits(), 8); }", "proven");
+    let some = "pub trait Few: Sized { fn of(n: u8) -> Result<Self, ()>; fn next(self) -> u8; }\n\
+        macro_rules! few { ($t:ty) => { impl Few for $t {\n\
+        fn of(n: u8) -> Result<Self, ()> { <$t>::new(n).ok_or(()) }\n\n\
+        fn next(self) -> u8 { self.get() + 1 }\n} }; }\nfew!(std::num::NonZeroU8);";
+    let test = "macro_rules! is { ($a:expr, $b:expr) => { assert_eq!($a, $b) }; }\n\
+        #[test] fn next() { is!(std::num::NonZeroU8::MIN.next(), 2); }";
+    with(&shop, some, test, "proven");
     let square =
         "pub fn idle() -> u32 { 7 }\n#[macro_export]\nmacro_rules! square { ($n:expr) => { $n * $n }; }";
     with(&shop, square, "#[test] fn squares() { assert_eq!(square!(3), 9); }", "inconclusive");

@@ -2,14 +2,18 @@
 
 use crate::support::{Project, Shop};
 
-/// Commits `code` and `test` to a fresh shop, and then renames something in both.
-#[track_caller]
-fn renamed(shop: &Shop, [code, test]: [&str; 2], [old, new]: [&str; 2]) {
+/// Commits `code` and `test` to a fresh shop, and then replaces a word in both.
+fn replaced<'s>(shop: &'s Shop, [code, test]: [&str; 2], [old, new]: [&str; 2]) -> &'s Project {
     let project = &shop.reset().project;
     let path = |name: &str| project.variables[name].to_str().unwrap();
     project.append(path("CODE"), &format!("\n{code}\n")).append(path("TESTS"), &format!("\n{test}\n"));
     project.commit("before").sh(&format!("sed -i 's,{old},{new},g' \"$CODE\" \"$TESTS\""));
-    project.proves("inconclusive").says(new);
+    project
+}
+
+#[track_caller]
+fn renamed(shop: &Shop, texts: [&str; 2], names: [&str; 2]) {
+    replaced(shop, texts, names).proves("inconclusive").says(names[1]);
 }
 
 const EACH: &str = "exports.each = (all, rule) => all.map((one) => rule(one));\n";
@@ -20,6 +24,13 @@ const TWICE: &str = "it('doubles', () => { assert.deepEqual(shop.each([3], shop.
 fn a_script_that_is_only_renamed_is_not_proven() {
     let shop = Shop::script();
     renamed(&shop, [&format!("{EACH}exports.twice = (n) => n * 2;"), TWICE], ["twice", "doubled"]);
+    let test = "it('counts', () => { assert.equal(shop.bill({ count: 2 }), 4); });";
+    renamed(&shop, ["exports.bill = ({ count }) => count * 2;", test], ["count", "many"]);
+    shop.reset().project.append("shop.js", "const MOST = 5;\n").commit("private");
+    shop.project.append("shop.js", "exports.MOST = MOST;\n");
+    shop.project
+        .append("shop.test.js", "it('limits', () => { assert.ok(shop.MOST > 2); });\n")
+        .proves("inconclusive");
     let test = "it('bills', () => { assert.equal(shop.bill(2).total, 4); });";
     renamed(&shop, ["exports.bill = (n) => ({ total: n * 2 });", test], ["total", "sum"]);
     shop.play("edit $CODE 'n * 2' 'n * 3'; edit $TESTS 'sum, 4' 'sum, 6'");
@@ -47,8 +58,18 @@ fn python_that_is_only_renamed_is_not_proven() {
     let shop = Shop::quick();
     let test = "def test_has():\n    assert hasattr(shop, 'total')";
     renamed(&shop, ["def total():\n    return 1", test], ["total", "cost"]);
-    let test = "def test_key():\n    assert shop.bill()['total'] == 1";
-    renamed(&shop, ["def bill():\n    return {'total': 1}", test], ["total", "cost"]);
+    let test = "def test_keyword():\n    assert shop.bill(count=2) == 2";
+    renamed(&shop, ["def bill(**kwargs):\n    return kwargs.get('count')", test], ["count", "many"]);
+}
+
+#[test]
+#[ignore = "needs Node.js and Python"]
+fn a_changed_string_that_callers_see_is_behaviour() {
+    let test = "def test_rate():\n    assert shop.RATES.get('uk') == 20";
+    replaced(&Shop::quick(), ["RATES = {'uk': 20}", test], ["uk", "gb"]).proves("proven");
+    let test = "it('rates', () => { assert.equal(shop.rate('uk'), 20); });";
+    replaced(&Shop::script(), ["exports.rate = (land) => ({ uk: 20 })[land];", test], ["uk", "gb"])
+        .proves("proven");
 }
 
 #[test]
@@ -84,4 +105,15 @@ fn to_give_a_thing_the_name_that_the_code_asks_for_is_a_fix() {
         .write("rate.sh", ". ./rates.sh\nbooks 2>/dev/null\n");
     project.commit("before").replace("rates.sh", "boks", "books");
     project.append("test.sh", "books=$(sh rate.sh)\n[ \"$books\" = 7 ]\n").proves("proven");
+}
+
+#[test]
+fn a_test_that_passes_against_expectation_proves_nothing_on_the_console() {
+    let project = Project::shell();
+    project.replace("double.sh", "+", "*");
+    for words in ["FAILED (unexpected successes=1)", "[XPASS(strict)]"] {
+        project.write("test.sh", format!("[ $(sh double.sh 3) = 6 ] || {{ echo '{words}'; exit 1; }}\n"));
+        project.proves("inconclusive").says(words);
+    }
+    project.replace("test.sh", "[XPASS(strict)]", "wrong").proves("proven");
 }
