@@ -40,7 +40,7 @@ fn tells_failed_from_broken(script: &str, imports: &str, no_throw: &str) {
         .write("tax.js", OLD)
         .write("test/b.test.js", format!("{head}{slow}"))
         .write("test/c.test.js", format!("{head}{slow}"));
-    project.commit("start").write("tax.js", NEW).write("added.js", "exports.a = 1;\n");
+    project.commit("start").write("tax.js", NEW).write("added.js", "exports.extra = 1;\n");
     project
         .write("test/a.test.js", format!("{head}require('../added.js');\nit('cannot load', () => {{}});\n"));
     project.append("test/b.test.js", &format!("const NO_THROW = {no_throw};\ndescribe('tax', () => {{\n"));
