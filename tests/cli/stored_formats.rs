@@ -198,7 +198,7 @@ fn the_status_line_that_init_replaced_comes_back() {
 
 #[test]
 fn a_lock_on_a_helper_that_the_program_imports_too_still_holds() {
-    let project = Project::new();
+    let project = Project::new().with("FIXTURES", FIXTURES);
     project.write("app/fixtures/prices.py", "def price():\n    return 1\n");
     project.write("app/main.py", "from app.fixtures.prices import price\n");
     project.write(

@@ -81,9 +81,7 @@ impl Probe<'_, '_> {
     fn doubt(&mut self, units: &BTreeSet<&str>) -> Result<Option<Finding>> {
         let (repo, tip, classifier) = (self.engine.repo, self.change.tip, self.engine.classifier());
         let command = self.run.suite.settings.command.as_deref().unwrap_or_default();
-        if ["true", ":", "exit 0"].contains(&command.trim())
-            || self.run.names_tests() && self.imports_code(units)?
-        {
+        if is_placeholder(command) || self.run.names_tests() && self.imports_code(units)? {
             return Ok(None);
         }
         let files = repo.files(tip)?;
@@ -235,6 +233,14 @@ impl Probe<'_, '_> {
         Ok(after.report.problem.is_some()
             || passed.any(|id| after.report.outcome(id) != Some(Outcome::Passed)))
     }
+}
+
+/// Whether a command plainly tests nothing, here or anywhere else.
+fn is_placeholder(command: &str) -> bool {
+    let mut programs = command.split([';', '&', '|', '\n']).filter_map(|step| step.split_whitespace().next());
+    !command.is_empty()
+        && !command.contains("$(")
+        && programs.all(|program| ["true", ":", "exit", "echo", "sleep"].contains(&program))
 }
 
 /// Whether a file of test code is one of `units`, or may help them.

@@ -181,7 +181,7 @@ fn editable_installs_run_the_sandboxs_code_even_in_a_subprocess() {
              def test_absent(): assert importlib.util.find_spec('shop.added')\n",
         );
         let before = project.fingerprint();
-        project.proves("proven").by(&["test_rate", "test_child", "test_absent"]);
+        project.proves("proven").by(&["test_rate", "test_child"]).never_says("test_absent passes");
         assert_eq!(project.fingerprint(), before);
     }
 }
