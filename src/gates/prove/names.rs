@@ -46,6 +46,12 @@ fn folded(text: &str) -> String {
     text.to_lowercase().replace(['-', '_'], "")
 }
 
+/// Whether an error may say that an object of the project's has no method for an operator.
+fn may_lack_an_operator(message: &str) -> bool {
+    message.starts_with("TypeError")
+        && !["NoneType", "required positional"].iter().any(|it| message.contains(it))
+}
+
 /// Whether tests give or expect a renamed key only as a string, as in `rate("gb")`.
 pub(super) fn is_data(rename: &Rename, tests: &str) -> bool {
     static STRING: LazyLock<Regex> = crate::pattern!(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`$]*`"#);
@@ -148,7 +154,7 @@ impl Prover<'_, '_> {
                 let is_blamed = has_word(failure.message.unredacted(), name);
                 // An operator calls its method without naming it.
                 let is_operator = name.starts_with("__") && name != "__init__";
-                if is_operator && failure.message.unredacted().starts_with("TypeError") {
+                if is_operator && may_lack_an_operator(failure.message.unredacted()) {
                     return Some(Doubt {
                         name: name.clone(),
                         failure: failure.clone(),
