@@ -1,5 +1,6 @@
 //! The test code of any tree, parsed once.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -18,6 +19,8 @@ pub(crate) struct TestIndex<'a> {
     pub(crate) classifier: PathClassifier<'a>,
     /// A file that the program uses is production, whatever its path.
     follows_use: bool,
+    /// It has met such a file.
+    has_met_use: Cell<bool>,
     /// By path and blob.
     files: Memo<(PathBuf, Oid), Option<Rc<TestFile>>>,
     /// By tree.
@@ -35,19 +38,31 @@ type Waiving = (Oid, Vec<Waiver>);
 impl<'a> TestIndex<'a> {
     pub(crate) fn new(classifier: PathClassifier<'a>) -> Self {
         let (files, surroundings, units, waiving, undoings) = Default::default();
-        Self { classifier, follows_use: true, files, surroundings, units, waiving, undoings }
+        Self {
+            classifier,
+            follows_use: true,
+            has_met_use: Cell::new(false),
+            files,
+            surroundings,
+            units,
+            waiving,
+            undoings,
+        }
     }
 
-    /// An index in which a file is test code by its path alone.
-    pub(super) fn by_path(&self) -> Self {
-        Self { follows_use: false, ..Self::new(self.classifier) }
+    /// An index in which a file is test code by its path alone, if that would differ in what this has read.
+    pub(super) fn by_path(&self) -> Option<Self> {
+        self.has_met_use.get().then(|| Self { follows_use: false, ..Self::new(self.classifier) })
     }
 
     pub(super) fn part(&self, tree: Oid, path: &Path) -> Result<Part> {
-        match self.follows_use {
-            true => self.classifier.part(tree, path),
-            false => self.classifier.conventional_part(tree, path),
+        let by_path = self.classifier.conventional_part(tree, path)?;
+        if !self.follows_use || by_path == Part::Production {
+            return Ok(by_path);
         }
+        let part = self.classifier.part(tree, path)?;
+        self.has_met_use.set(self.has_met_use.get() || part != by_path);
+        Ok(part)
     }
 
     /// `None` if the tree has no such file in a language that we know.

@@ -174,12 +174,9 @@ impl TestIndex<'_> {
         tree: Oid,
         test: &SourceTest,
     ) -> Result<Option<String>> {
-        let now = self.fingerprint(tree, test)?;
-        let covers_less = now.as_ref().is_some_and(|now| stored.0.keys().any(|key| !now.0.contains_key(key)));
-        if covers_less && stored.holds_in(self.by_path().fingerprint(tree, test)?.as_ref()) {
-            return Ok(None);
-        }
-        Ok(stored.breach(now.as_ref()))
+        let Some(breach) = stored.breach(self.fingerprint(tree, test)?.as_ref()) else { return Ok(None) };
+        let by_path = self.by_path().map(|index| index.fingerprint(tree, test)).transpose()?.flatten();
+        Ok((!stored.holds_in(by_path.as_ref())).then_some(breach))
     }
 }
 
