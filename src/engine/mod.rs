@@ -149,9 +149,10 @@ impl<'a> Engine<'a> {
             tracing::debug!("reusing the results of {suite} {} on tree {tree}", conditions.purpose);
             return Ok(SuiteRun::new(request, trial));
         }
-        self.renew(suite, tree)?;
+        let outdated = self.renew(suite, tree)?;
         let first = self.trial(request, &self.needs(suite))?;
         let mut trial = self.mend(request, first)?;
+        trial.notes.extend(outdated);
         let transcript = std::mem::take(&mut trial.transcript);
         let is_usual = conditions.options == RunOptions::default();
         let ran = if trial.report.is_whole { &Selection::All } else { selection };

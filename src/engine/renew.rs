@@ -17,9 +17,11 @@ const SCHEMAS: [&str; 6] = ["proto", "graphql", "gql", "graphqls", "thrift", "fb
 
 impl Engine<'_> {
     /// Stops borrowing what was made from other sources than the tree has, if the project can make it again.
-    pub(super) fn renew(&mut self, suite: &Suite, tree: Oid) -> Result<()> {
+    /// Returns a note on each that it cannot.
+    pub(super) fn renew(&mut self, suite: &Suite, tree: Oid) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
         if suite.settings.build.is_some() {
-            return Ok(());
+            return Ok(notes);
         }
         let (repo, files) = (self.repo, self.repo.files(tree)?);
         let supplies =
@@ -46,13 +48,20 @@ impl Engine<'_> {
                 if time(source) > made_at
                     || repo.hash_working_file(source)? != files.get(source).map(|it| it.oid)
                 {
-                    self.build_instead(suite, tree, &path)?;
+                    if !self.build_instead(suite, tree, &path)? {
+                        notes.push(format!(
+                            "the tests ran with your checkout's {}, which may not be made from this {}; to make it \
+                             for each tree, set `build` under `[[suite]]` in .stdd.toml",
+                            path.display(),
+                            source.display()
+                        ));
+                    }
                     self.shared().renewed.insert(attempt);
                     break;
                 }
             }
         }
-        Ok(())
+        Ok(notes)
     }
 
     /// Finds a command that makes what is borrowed, and has each later trial make its own. Says whether there is one.

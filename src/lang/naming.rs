@@ -91,6 +91,12 @@ impl Source {
             "pair_pattern" => named(Read, field("key")),
             "shorthand_property_identifier_pattern" => named(Read, Some(node)),
             "field_declaration" => named(Field, field("name")),
+            "call" if self.field(node, "function").ends_with("namedtuple") => {
+                super::words_in(&self.field(node, "arguments"))
+                    .skip(1)
+                    .map(|it| (Field, it.to_owned()))
+                    .collect()
+            }
             "assignment" | "assignment_expression" => {
                 let Some(left) = field("left") else { return Vec::new() };
                 let member = left.child_by_field_name("attribute").or(left.child_by_field_name("property"));

@@ -122,6 +122,8 @@ fn is_paper(name: &str) -> bool {
     const PAPERS: &str = "readme license licence copying notice authors contributors contributing changes \
         changelog codeowners";
     !name.contains('.') && name.split(['-', '_']).next().is_some_and(|word| among(word, PAPERS))
+        // `license_keys` is data, and `license_mit` is not.
+        && name.split_once('_').is_none_or(|(_, rest)| rest.len() <= 3 || rest == "apache")
 }
 
 /// Whether `path` is in the folder of a forge, an editor, an agent or a workflow.

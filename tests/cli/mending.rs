@@ -117,3 +117,15 @@ fn the_gate_borrows_no_stale_build_whatever_its_name() {
         project.stdd(&["gate"]).exits(1).says("new-failure");
     }
 }
+
+#[test]
+fn the_gate_says_when_it_had_to_use_generated_code_of_other_sources() {
+    let project = Project::shell();
+    project
+        .write(".gitignore", "*_pb2.py")
+        .write("rates_pb2.py", "")
+        .write("rates.proto", "1")
+        .commit("start");
+    project.write("rates.proto", "2").sh("git add .; touch -t 202001010000 rates_pb2.py");
+    project.stdd(&["gate"]).exits(0).says("may not be made from this rates.proto");
+}

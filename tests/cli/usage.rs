@@ -26,6 +26,7 @@ fn what_the_program_uses_is_production() {
             ["spec/api.json", "a.js", "load(path.join(__dirname, 'spec', 'api.json'))"],
             ["docs/help.md", "src/lib.rs", r#"const A: &str = include_str!("../docs/help.md");"#],
             ["examples/a.txt", "a.go", "package a\n//go:embed examples/*.txt\nvar f embed.FS\n"],
+            ["license_keys.txt", "b.py", "open('license_keys.txt')"],
             [".defaults.js", "a.js", "require('./.defaults.js')"],
             ["src/tests/blood.js", "src/lab.js", "require('./tests/blood.js')"],
             ["app/prompts/a.md", "app/main.py", "(HERE / 'prompts' / f'{name}.md').read_text()"],

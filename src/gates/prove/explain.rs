@@ -188,7 +188,8 @@ fn own_tests_idle(change: &Change, pairs: &[Pair]) -> Option<Finding> {
     for touched in change.touched() {
         let test = &touched.test;
         if has(test, Outcome::Skipped) && (!passes(test) || touched.is_new && is_several(test)) {
-            let next = "make it run here, or prove the change where it does";
+            let next = "make it run here, or prove the change where it does; if it skips itself for want of an ignored file, \
+ name that under `borrow` in .stdd.toml";
             return Some(doubt(format!("{test} is skipped"), next).at(&test.path, Some(touched.line)));
         }
     }

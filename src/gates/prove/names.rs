@@ -57,7 +57,8 @@ pub(super) fn is_data(rename: &Rename, tests: &str) -> bool {
     static STRING: LazyLock<Regex> = crate::pattern!(r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`$]*`"#);
     let is_bare = |line: &str| has_word(&STRING.replace_all(&code_of(line), " "), &rename.new);
     let is_looked_for = places_of(tests, &rename.new)
-        .any(|it| tests.get(it.end + 1..).is_some_and(|it| it.starts_with(" in ")));
+        .filter_map(|it| tests.get(it.end + 1..))
+        .any(|after| [" in ", "](", "]?.("].iter().any(|way| after.starts_with(way)));
     rename.is_key
         && !is_looked_for
         && has_word(tests, &rename.new)

@@ -26,6 +26,8 @@ fn a_script_that_is_only_renamed_is_not_proven() {
     renamed(&shop, [&format!("{EACH}exports.twice = (n) => n * 2;"), TWICE], ["twice", "doubled"]);
     let test = "it('counts', () => { assert.equal(shop.bill({ count: 2 }), 4); });";
     renamed(&shop, ["exports.bill = ({ count }) => count * 2;", test], ["count", "many"]);
+    let test = "it('calls', () => { assert.equal(shop.api['halve']?.(4), 2); });";
+    renamed(&shop, ["exports.api = { halve: (n) => n / 2 };", test], ["halve", "divide"]);
     shop.reset().project.append("shop.js", "const MOST = 5;\n").commit("private");
     shop.project.append("shop.js", "exports.MOST = MOST;\n");
     shop.project
@@ -58,6 +60,12 @@ fn python_that_is_only_renamed_is_not_proven() {
     let shop = Shop::quick();
     let test = "def test_has():\n    assert hasattr(shop, 'total')";
     renamed(&shop, ["def total():\n    return 1", test], ["total", "cost"]);
+    let test = "def test_field():\n    assert getattr(shop.Line(1, 2), 'units', 0) == 2";
+    renamed(
+        &shop,
+        ["import collections\nLine = collections.namedtuple('Line', 'price units')", test],
+        ["units", "pieces"],
+    );
     let test = "def test_keyword():\n    assert shop.bill(count=2) == 2";
     renamed(&shop, ["def bill(**kwargs):\n    return kwargs.get('count')", test], ["count", "many"]);
 }
