@@ -30,7 +30,8 @@ pub(super) fn elsewhere(repo: &Repo, dir: &Path) -> Option<PathBuf> {
         own.or_else(|| runner::managed_environment(root, dir))
     };
     let main = repo.checkouts().iter().filter(|root| repo.common_dir.starts_with(root));
-    active(&repo.root).or_else(|| [&repo.root].into_iter().chain(main).filter_map(of_worktree).next())
+    let active = active(&repo.root).filter(|it| !runner::only_holds_tools(it, &repo.root, dir));
+    active.or_else(|| [&repo.root].into_iter().chain(main).filter_map(of_worktree).next())
 }
 
 pub(super) fn relocate(original: &Path, copy: &Path, helpers: &Path) -> Result<()> {

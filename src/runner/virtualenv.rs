@@ -15,7 +15,19 @@ fn is_environment(path: &Path) -> bool {
 /// Finds the virtual environment kept in `dir` or a folder above it, as a path below `root`.
 pub(crate) fn project_environment(root: &Path, dir: &Path) -> Option<PathBuf> {
     let places = dir.ancestors().flat_map(|dir| [".venv", "venv", "env"].map(|name| dir.join(name)));
-    places.into_iter().find(|place| is_environment(&root.join(place)))
+    places
+        .into_iter()
+        .find(|place| is_environment(&root.join(place)) && !only_holds_tools(&root.join(place), root, dir))
+}
+
+/// Whether an environment leaves the tests' packages to one that tox or nox has made.
+pub(crate) fn only_holds_tools(environment: &Path, checkout: &Path, dir: &Path) -> bool {
+    !has_pytest(environment)
+        && dir.ancestors().filter_map(|it| tox_or_nox(&checkout.join(it))).any(|it| has_pytest(&it))
+}
+
+fn has_pytest(environment: &Path) -> bool {
+    environment.join("bin/pytest").exists()
 }
 
 /// Finds the environment that uv, PDM, Poetry, Pipenv, Hatch, tox or nox has made for `dir` or a folder above it.
@@ -109,9 +121,8 @@ fn hatch(project: &Path) -> Option<PathBuf> {
     let data = variable("HATCH_DATA_DIR").or(dirs::data_dir().map(|it| it.join("hatch")))?;
     let names = store::list(&data.join("env/virtual"));
     let found = Vec::from_iter(names.iter().flat_map(|it| store::list(&it.join(path_code(project)))));
-    let rank = |path: &PathBuf| {
-        (path.join("bin/pytest").exists(), name(path).contains("test"), !name(path).starts_with("hatch-"))
-    };
+    let rank =
+        |path: &PathBuf| (has_pytest(path), name(path).contains("test"), !name(path).starts_with("hatch-"));
     found.into_iter().max_by_key(rank)
 }
 
@@ -121,8 +132,7 @@ fn tox_or_nox(project: &Path) -> Option<PathBuf> {
     let is_for_tests = |path: &PathBuf| {
         ["py3", "3.", "test"].iter().any(|it| name(path).starts_with(it)) || name(path) == "py"
     };
-    found
-        .filter(is_for_tests)
-        .max()
-        .filter(|_| ["pytest", "django-admin"].iter().all(|it| which::which(it).is_err()))
+    found.filter(is_for_tests).max_by_key(|path| (has_pytest(path), path.clone())).filter(|own| {
+        which::which("pytest").is_err() && (has_pytest(own) || which::which("django-admin").is_err())
+    })
 }

@@ -122,3 +122,20 @@ print(base64.urlsafe_b64encode(hashlib.sha256(os.getcwdb()).digest()).decode()[:
     project.replace("shop.py", "+", "*").write("test_shop.py", test);
     project.clone().with("POETRY_CACHE_DIR", project.outside.join("poetry")).proves("proven");
 }
+
+#[test]
+#[ignore = "needs Python: tests/run.sh"]
+fn an_environment_that_only_holds_nox_gives_way_to_the_one_with_the_tests_packages() {
+    let project = shop(&[(".gitignore", ".venv\n.nox\n"), ("pytest.ini", ""), ("shop.py", BUG)]);
+    project.sh(&format!(
+        "for it in .venv .nox/tests-3-10 .nox/tests-idle; do python3 -m venv --without-pip $it; done; cd .nox/tests-3-10
+         echo '{}'/lib/*/site-packages > \"$(echo lib/*/site-packages)/tools.pth\"; touch bin/pytest",
+        crate::support::tool("python").display()
+    ));
+    project
+        .replace("shop.py", "+", "*")
+        .write("test_shop.py", "import shop\ndef test_total(): assert shop.total(3, 4) == 12\n");
+    let path =
+        std::env::split_paths(&project.variables["PATH"]).filter(|folder| !folder.join("pytest").exists());
+    project.clone().with("PATH", std::env::join_paths(path).unwrap()).proves("proven");
+}
