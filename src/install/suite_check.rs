@@ -25,6 +25,11 @@ pub(crate) fn check_suites(engine: &mut Engine<'_>, tree: Oid) -> Result<Checkup
         findings.push(Finding::new(Rule::NoTests, NO_RUNNER, "add a test, or name the command"));
     }
     for suite in &suites {
+        working.extend(
+            suite.settings.command.iter().map(|command| {
+                format!("the command of {suite} is `{}`", crate::secret::mask(command.trim()))
+            }),
+        );
         let plan = Plan::whole([suite]);
         let outcomes = engine.run(tree, &plan, Conditions::new("in a sandbox", Reuse::Never))?;
         let run = &outcomes.runs[0];

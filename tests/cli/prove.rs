@@ -161,3 +161,13 @@ fn in_a_monorepo_only_the_suites_that_a_change_reaches_run() {
         .by(&["app/src/lib.rs::rate"])
         .never_says("other");
 }
+
+#[test]
+#[ignore = "needs Python: tests/run.sh"]
+fn an_old_test_that_fails_once_is_not_broken_by_the_change() {
+    let shop = crate::support::Shop::quick();
+    let once = "\ndef test_in_time():\n    import os\n    mark = os.environ['OUTSIDE'] + '/ran'\n    \
+        has_run = os.path.exists(mark)\n    open(mark, 'w')\n    assert has_run\n";
+    shop.project.write("tests/test_time.py", once).commit("test: in time");
+    shop.project.append("shop.py", "\nTOLL = 2\n").proves("unguarded").says("test_in_time flickers");
+}

@@ -40,19 +40,19 @@ fn no_dot_folder_lies_above_a_sandbox_unless_the_user_chose_one() {
 #[test]
 fn projects_beside_the_checkout_are_copied_with_those_that_they_use() {
     let project = Project::shell();
-    project.write("go.mod", "replace fees => ../fees\r\n").link("shared", "../shared");
+    project.write("go.mod", "replace fees => ../fees\r\n").link("common", "../common");
     project
         .write("../fees/Cargo.toml", "rates = { path = \"../all of it/crates/rates\" }\n")
         .write("../fees/target/big", "");
     project
         .write("../all of it/Cargo.toml", "[workspace]\n")
         .write("../all of it/crates/rates/rate", "mine\n");
-    project.write("../shared/note", "mine\n").write("../unrelated/note", "");
+    project.write("../common/note", "mine\n").write("../unrelated/note", "");
     let condition = "[ ! -e ../fees/target -a ! -e ../unrelated -a ! -e ../litter -a -e '../all of it/Cargo.toml' ] && \
-        grep -qx mine shared/note && grep -qx mine '../all of it/crates/rates/rate' && echo test | tee shared/note ../litter";
+        grep -qx mine common/note && grep -qx mine '../all of it/crates/rates/rate' && echo test | tee common/note ../litter";
     requiring(&project, condition).proves("proven");
-    assert_eq!(project.read("../shared/note"), "mine\n");
-    project.write("../shared/note", "changed\n").stdd(&["prove"]).exits(2);
+    assert_eq!(project.read("../common/note"), "mine\n");
+    project.write("../common/note", "changed\n").stdd(&["prove"]).exits(2);
 }
 
 #[test]

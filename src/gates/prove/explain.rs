@@ -104,6 +104,11 @@ pub(super) fn unsettled(change: &Change, pairs: &[Pair]) -> Proof {
     }
 }
 
+pub(super) fn flickers(rule: Rule, test: &TestId) -> Finding {
+    let message = format!("{test} flickers: it gave another result when it was run again");
+    Finding::new(rule, message, "make it independent of time, chance and other tests").about(test)
+}
+
 fn doubt(message: String, next: &str) -> Finding {
     Finding::new(Rule::Inconclusive, message, next)
 }
@@ -138,10 +143,8 @@ const THROUGH_OLD_NAMES: &str = "test the behaviour through names that the old c
     or commit the new names as stubs first";
 
 fn regression(pair: &Pair) -> Option<Finding> {
-    let without = &pair.without.as_ref()?.report;
-    let passed_before = |id: &TestId| without.with(Outcome::Passed).any(|old| id.contains(old));
-    let broken: Vec<_> = pair.with.report.failures().filter(|(id, _)| passed_before(id)).collect();
-    let (id, result) = broken.first()?;
+    let broken = pair.regressions();
+    let (id, result) = pair.with.report.results.get_key_value(*broken.first()?)?;
     let message = format!("the change breaks a test: {}{}", describe(id, result), and_more(broken.len()));
     Some(doubt(message, "mend the code, or the test if it is the one that is wrong").about(id))
 }
@@ -252,6 +255,7 @@ fn remarks(pairs: &[Pair]) -> Vec<Finding> {
             let next = "it does not bear on this verdict";
             findings.push(Finding::new(Rule::InheritedFailure, message, next).about(id));
         }
+        findings.extend(pair.flickering.first().map(|test| flickers(Rule::Flaky, test)));
         let console = pair.with.report.from_console.then(|| format!("{}: {ONE_TEST}", pair.with.suite));
         let notes = pair.with.notes.iter().chain(&console);
         findings.extend(notes.map(|note| Finding::new(Rule::Environment, note, NOTHING_TO_DO)));

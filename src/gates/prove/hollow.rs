@@ -111,7 +111,14 @@ impl Prover<'_, '_> {
                 let is_complete = hollow.is_complete && trial.report.problem.is_none();
                 let witnesses = Some(tests.clone());
                 let (with, doubts) = (pair.with.clone(), pair.doubts.clone());
-                let tried = Pair { selection, with, without: Some(trial), witnesses, doubts };
+                let tried = Pair {
+                    selection,
+                    without: Some(trial),
+                    witnesses,
+                    doubts,
+                    flickering: pair.flickering.clone(),
+                    with,
+                };
                 return Ok(Some((tried, is_complete)));
             }
             misfits.extend(found);

@@ -114,17 +114,23 @@ struct Pair {
     witnesses: Option<BTreeSet<TestId>>,
     /// The tests that fail on the reverted tree, but perhaps only for want of a name.
     doubts: BTreeMap<TestId, Doubt>,
+    /// Tests that seemed to be broken by the change, and passed when they were run again.
+    flickering: Vec<TestId>,
 }
 
 impl Pair {
     fn new(with: SuiteRun) -> Self {
-        Self {
-            selection: with.selection.clone(),
-            with,
-            without: None,
-            witnesses: None,
-            doubts: BTreeMap::new(),
-        }
+        let (selection, (doubts, flickering)) = (with.selection.clone(), Default::default());
+        Self { selection, with, without: None, witnesses: None, doubts, flickering }
+    }
+
+    /// Tests that fail with the change and pass without it.
+    fn regressions(&self) -> Vec<&TestId> {
+        let passed = Vec::from_iter(self.without.iter().flat_map(|run| run.report.with(Outcome::Passed)));
+        let failing = self.with.report.failures().map(|(id, _)| id);
+        failing
+            .filter(|id| passed.iter().any(|old| id.contains(old)) && !self.flickering.contains(id))
+            .collect()
     }
 
     fn proving(&self) -> Vec<&TestId> {
@@ -331,6 +337,11 @@ impl Prover<'_, '_> {
                 continue;
             }
             pair.without = Some(self.run_without(&pair.with, self.reverted, &pair.selection)?);
+            let regressions = pair.regressions();
+            if !regressions.is_empty() {
+                let unsteady = self.engine.confirm(&[&pair.with], &pair.selection, &regressions)?;
+                pair.flickering = unsteady.into_iter().cloned().collect();
+            }
             self.raise_doubts(pair)?;
             let outcome = match explain::fatal_problem(pair) {
                 Some(reason) => Err(reason),
@@ -377,9 +388,7 @@ impl Prover<'_, '_> {
         // This order switches trees once, and catches a test that fails every other time.
         if let Some(unsteady) = self.engine.confirm(&[without, &pair.with], &selection, &proving)?.first() {
             self.used_stored_failure = false;
-            let message = format!("{unsteady} flickers: it gave another result when it was run again");
-            let next = "make it independent of time, chance and other tests";
-            return Ok(Err(Finding::new(Rule::Inconclusive, message, next).about(unsteady)));
+            return Ok(Err(explain::flickers(Rule::Inconclusive, unsteady)));
         }
         // A parent test fails only because its subtests do.
         let sorted = BTreeSet::from_iter(proving.iter().copied());
