@@ -32,4 +32,6 @@ if [[ -z ${TMPDIR-} ]] && scratch=$(mktemp -d /dev/shm/git-stdd-tests.XXXXXX 2>/
 fi
 # Many tests wait for a lock or a time limit, so one thread for each core would leave the cores idle.
 export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(getconf _NPROCESSORS_ONLN)))}
+# One test of detection looks for Go. The end-to-end tests set a path of their own.
+export PATH=$PATH:$PWD/.tools/conda/bin
 cargo test --locked -- --include-ignored "$@"
