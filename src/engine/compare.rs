@@ -36,11 +36,7 @@ impl Failure {
     pub(crate) fn finding(&self, test_index: &TestIndex<'_>, tree: Oid) -> Result<Finding> {
         let Self { id, result, blame } = self;
         let finding = match blame {
-            Blame::Flaky => Finding::new(
-                Rule::Flaky,
-                format!("{id} flickers: it gave another result when it was run again"),
-                "make it independent of time, chance and other tests",
-            ),
+            Blame::Flaky => flickers(Rule::Flaky, id),
             Blame::Inherited => {
                 let message = format!("as before, {}", describe(id, result));
                 Finding::new(Rule::InheritedFailure, message, "it is not this change's fault")
@@ -59,6 +55,12 @@ impl Failure {
             None => finding.about(id),
         })
     }
+}
+
+/// Says that a test gave two results on one tree.
+pub(crate) fn flickers(rule: Rule, test: &TestId) -> Finding {
+    let message = format!("{test} flickers: it gave another result when it was run again");
+    Finding::new(rule, message, "make it independent of time, chance and other tests").about(test)
 }
 
 /// What failures are compared with.

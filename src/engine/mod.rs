@@ -31,7 +31,7 @@ use anyhow::{Context, Result};
 
 use self::borrow::Supplies;
 pub(crate) use self::cache::Conclusions;
-pub(crate) use self::compare::{Baseline, Blame, Failure};
+pub(crate) use self::compare::{Baseline, Blame, Failure, flickers};
 use self::copies::{Compare, Originals};
 use self::needs::Needs;
 pub(crate) use self::pool::{Freed, clean};

@@ -25,13 +25,8 @@ pub(super) fn active(checkout: &Path) -> Option<PathBuf> {
 
 /// For a checkout with none of its own: the active one, its package manager's, or that of the main worktree.
 pub(super) fn elsewhere(repo: &Repo, dir: &Path) -> Option<PathBuf> {
-    let of_worktree = |root: &PathBuf| {
-        let own = runner::project_environment(root, dir).map(|place| root.join(place));
-        own.or_else(|| runner::managed_environment(root, dir))
-    };
-    let main = repo.checkouts().iter().filter(|root| repo.common_dir.starts_with(root));
     let active = active(&repo.root).filter(|it| !runner::only_holds_tools(it, &repo.root, dir));
-    active.or_else(|| [&repo.root].into_iter().chain(main).filter_map(of_worktree).next())
+    active.or_else(|| runner::environments(repo, dir).next())
 }
 
 pub(super) fn relocate(original: &Path, copy: &Path, helpers: &Path) -> Result<()> {

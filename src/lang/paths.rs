@@ -9,7 +9,7 @@ use super::Language;
 const SCRIPTS: &str = "js ts cjs cts mjs mts";
 
 /// Whether `word` is one of the words in `list`.
-fn among(word: &str, list: &str) -> bool {
+pub(crate) fn among(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|known| known == word)
 }
 

@@ -39,4 +39,4 @@ pub(crate) use self::python::{SUPPORT_MODULE, install_support, isolate};
 pub(crate) use self::registry::RUNNERS;
 pub(crate) use self::report::{Outcome, Report, RunProblem, TestResult};
 pub(crate) use self::shell::{Environment, quote, with_files};
-pub(crate) use self::virtualenv::{managed_environment, only_holds_tools, project_environment};
+pub(crate) use self::virtualenv::{environments, only_holds_tools, project_environment};

@@ -32,7 +32,7 @@ fn has_pytest(environment: &Path) -> bool {
 
 /// Finds the environment that uv, PDM, Poetry, Pipenv, Hatch, tox or nox has made for `dir` or a folder above it.
 /// None of them is asked, since each may make or sync an environment when it is.
-pub(crate) fn managed_environment(checkout: &Path, dir: &Path) -> Option<PathBuf> {
+pub(super) fn managed_environment(checkout: &Path, dir: &Path) -> Option<PathBuf> {
     let projects = dir.ancestors().map(|dir| checkout.join(dir).components().collect::<PathBuf>());
     let managers = [uv, pdm, poetry, pipenv, hatch, tox_or_nox];
     projects
@@ -40,16 +40,18 @@ pub(crate) fn managed_environment(checkout: &Path, dir: &Path) -> Option<PathBuf
         .find(|it| is_environment(it))
 }
 
+/// Lists the checkout's environment for `dir`, and then the main worktree's, which a linked one may use.
+pub(crate) fn environments(repo: &Repo, dir: &Path) -> impl Iterator<Item = PathBuf> {
+    let main =
+        repo.checkouts().iter().filter(|root| repo.common_dir.starts_with(root) && **root != repo.root);
+    std::iter::once(&repo.root).chain(main).filter_map(move |root| {
+        project_environment(root, dir).map(|it| root.join(it)).or_else(|| managed_environment(root, dir))
+    })
+}
+
 /// Whether the tests of `dir` would find this program on their path.
 pub(super) fn is_installed(repo: &Repo, dir: &Path, program: &str) -> bool {
-    let has_it = |root: &PathBuf| {
-        let own =
-            project_environment(root, dir).map(|it| root.join(it)).or_else(|| managed_environment(root, dir));
-        own.is_some_and(|it| it.join("bin").join(program).exists())
-    };
-    // A linked worktree may use the main one's environment.
-    let main = || repo.checkouts().iter().filter(|root| repo.common_dir.starts_with(root));
-    which::which(program).is_ok() || has_it(&repo.root) || main().any(has_it)
+    which::which(program).is_ok() || environments(repo, dir).any(|it| it.join("bin").join(program).exists())
 }
 
 fn variable(name: &str) -> Option<PathBuf> {

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::{Evidence, Method, NO_TESTS, Pair, Proof, Verdict, Weight};
 use crate::change::{Change, Part, PathClassifier};
-use crate::engine::{NOTHING_TO_DO, describe};
+use crate::engine::{NOTHING_TO_DO, describe, flickers};
 use crate::finding::{Finding, Rule, and_more};
 use crate::runner::{Outcome, RunProblem, TestResult};
-use crate::test_id::{Reported, Selection, SourceTest, TestId};
+use crate::test_id::{Reported, Selection, SourceTest};
 
 const ONE_TEST: &str =
     "the test command gives no report, so it counts as one test, judged from its console output";
@@ -102,11 +102,6 @@ pub(super) fn unsettled(change: &Change, pairs: &[Pair]) -> Proof {
         Some(reason) => inconclusive(reason, pairs),
         None => Proof::new(Verdict::Unguarded, Vec::new()),
     }
-}
-
-pub(super) fn flickers(rule: Rule, test: &TestId) -> Finding {
-    let message = format!("{test} flickers: it gave another result when it was run again");
-    Finding::new(rule, message, "make it independent of time, chance and other tests").about(test)
 }
 
 fn doubt(message: String, next: &str) -> Finding {

@@ -19,7 +19,7 @@ use self::hollow::{Hollowed, Tried};
 use self::names::{Doubt, Weight};
 pub(crate) use self::pieces::{Grain, Piece, by_pieces};
 use crate::change::{Change, Changed, Names, Part};
-use crate::engine::{Conditions, Engine, Plan, Reuse, SuiteRun, describe};
+use crate::engine::{Conditions, Engine, Plan, Reuse, SuiteRun, describe, flickers};
 use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::git::Oid;
 use crate::lang::Language;
@@ -388,7 +388,7 @@ impl Prover<'_, '_> {
         // This order switches trees once, and catches a test that fails every other time.
         if let Some(unsteady) = self.engine.confirm(&[without, &pair.with], &selection, &proving)?.first() {
             self.used_stored_failure = false;
-            return Ok(Err(explain::flickers(Rule::Inconclusive, unsteady)));
+            return Ok(Err(flickers(Rule::Inconclusive, unsteady)));
         }
         // A parent test fails only because its subtests do.
         let sorted = BTreeSet::from_iter(proving.iter().copied());

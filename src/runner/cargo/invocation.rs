@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::targets::{Target, TargetKind};
+use crate::lang::among;
 use crate::runner::contract::Run;
 use crate::runner::shell::join;
 
@@ -25,24 +26,20 @@ const MOST_ALIASES: usize = 8;
 #[derive(Clone, Default)]
 pub(super) struct Options(Vec<(String, Option<String>)>);
 
-fn is_in(list: &str, name: &str) -> bool {
-    list.split(' ').any(|known| known == name)
-}
-
 impl Options {
     pub(super) fn parse(words: &[String]) -> Self {
         let (mut all, mut words) = (Self::default(), words.iter());
         while let Some(word) = words.next() {
             let letters = word.strip_prefix('-').filter(|rest| !rest.starts_with('-')).unwrap_or_default();
             let attached = word.split_once('=').filter(|_| letters.is_empty()).or(word.split_at_checked(2));
-            if is_in(WITH_VALUE, word) {
+            if among(word, WITH_VALUE) {
                 all.0.push((word.clone(), words.next().cloned()));
-            } else if let Some((name, value)) = attached.filter(|(name, _)| is_in(WITH_VALUE, name)) {
+            } else if let Some((name, value)) = attached.filter(|(name, _)| among(name, WITH_VALUE)) {
                 all.add(name, value.strip_prefix('=').unwrap_or(value));
             } else if letters.len() > 1 && letters.chars().all(|letter| "qrv".contains(letter)) {
                 all.0.extend(letters.chars().map(|letter| (format!("-{letter}"), None)));
             } else {
-                all.0.push(word.split_once('=').filter(|(name, _)| is_in(NOT_FOR_US, name)).map_or_else(
+                all.0.push(word.split_once('=').filter(|(name, _)| among(name, NOT_FOR_US)).map_or_else(
                     || (word.clone(), None),
                     |(name, value)| (name.to_owned(), Some(value.to_owned())),
                 ));
@@ -57,21 +54,21 @@ impl Options {
 
     /// Those with one of these names, which spaces divide.
     pub(super) fn only(&self, names: &str) -> Self {
-        Self(self.0.iter().filter(|(name, _)| is_in(names, name)).cloned().collect())
+        Self(self.0.iter().filter(|(name, _)| among(name, names)).cloned().collect())
     }
 
     pub(super) fn without(&self, names: &str) -> Self {
-        Self(self.0.iter().filter(|(name, _)| !is_in(names, name)).cloned().collect())
+        Self(self.0.iter().filter(|(name, _)| !among(name, names)).cloned().collect())
     }
 
     pub(super) fn has(&self, names: &str) -> bool {
-        self.0.iter().any(|(name, _)| is_in(names, name))
+        self.0.iter().any(|(name, _)| among(name, names))
     }
 
     pub(super) fn values(&self, names: &str) -> Vec<&str> {
         self.0
             .iter()
-            .filter(|(name, _)| is_in(names, name))
+            .filter(|(name, _)| among(name, names))
             .filter_map(|(_, value)| value.as_deref())
             .collect()
     }
@@ -142,7 +139,7 @@ impl Subcommand {
             let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
             let (global, name, mut options) = Options::parse(&words[..end]).split_at_operand()?;
             let harness = Options::parse(words.get(end + 1..).unwrap_or_default());
-            let is_built_in = is_in("test run build check", &name);
+            let is_built_in = among(&name, "test run build check");
             if let Some(meaning) = Some(&name).filter(|_| !is_built_in).and_then(|name| alias(name)) {
                 let at = words.iter().position(|word| *word == name)?;
                 words.splice(at..=at, meaning);
@@ -151,7 +148,7 @@ impl Subcommand {
             match name.as_str() {
                 "test" | "t" => {}
                 "nextest" => {
-                    let (before, _, after) = options.split_at_operand().filter(|it| is_in("run r", &it.1))?;
+                    let (before, _, after) = options.split_at_operand().filter(|it| among(&it.1, "run r"))?;
                     options = Options([before.0, after.0].concat());
                 }
                 "clippy" => return Some(Self::Linter),
@@ -159,7 +156,7 @@ impl Subcommand {
                 "run" | "r" | "make" => return Some(Self::Tasks),
                 _ => return None,
             }
-            let is_plain = harness.values("--format").iter().all(|format| is_in("pretty terse", format));
+            let is_plain = harness.values("--format").iter().all(|format| among(format, "pretty terse"));
             let is_ours = is_plain && ![&global, &options, &harness].iter().any(|it| it.has(NOT_FOR_US));
             return is_ours.then(|| {
                 Self::Test(Box::new(Invocation {

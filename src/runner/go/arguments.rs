@@ -1,5 +1,6 @@
 //! The arguments of `go test`, read as `go help testflag` describes them.
 
+use crate::lang::among;
 use crate::runner::shell::join;
 
 const WITH_VALUE: &str = "C asmflags bench benchtime blockprofile blockprofilerate buildmode compiler count \
@@ -23,7 +24,6 @@ pub(super) struct Arguments {
 impl Arguments {
     pub(super) fn parse(words: &[String]) -> Self {
         let (mut all, mut words) = (Self::default(), words.iter());
-        let is_in = |list: &str, name: &str| list.split(' ').any(|known| known == name);
         let mut may_be_value = false;
         while let Some(word) = words.next() {
             let flag = word.strip_prefix('-').map(|flag| flag.strip_prefix('-').unwrap_or(flag));
@@ -36,10 +36,10 @@ impl Arguments {
                 (None | Some(("args" | "", _)), _) => {
                     all.passed_on.extend(std::iter::once(word).chain(&mut words).cloned());
                 }
-                (Some((name, value)), _) if is_in(WITH_VALUE, name) => {
+                (Some((name, value)), _) if among(name, WITH_VALUE) => {
                     all.set(name, value.or_else(|| words.next().map(String::as_str)).unwrap_or_default());
                 }
-                (Some((name, value)), _) if is_in(WITHOUT_VALUE, name) => {
+                (Some((name, value)), _) if among(name, WITHOUT_VALUE) => {
                     all.set(name, value.unwrap_or("true"))
                 }
                 (Some((_, value)), _) => {

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::{Component, Path, PathBuf};
 
 use crate::lang::Language;
+pub(super) use crate::lang::among;
 use crate::runner::contract::Runners;
 use crate::runner::project::Project;
 use crate::runner::shell::quote;
@@ -97,11 +98,6 @@ impl Tree<'_> {
     pub(super) fn is_installed(&self, dir: &Path, program: &str) -> bool {
         virtualenv::is_installed(self.project.repo, dir, program)
     }
-}
-
-/// Whether `word` is one of the words in `list`.
-pub(super) fn among(word: &str, list: &str) -> bool {
-    list.split_ascii_whitespace().any(|known| known == word)
 }
 
 /// Whether a name such as `Test (e2e)` or `run_live` has one of the words in `list`.
