@@ -12,7 +12,6 @@ from pathlib import Path
 import channel
 import gate
 import guard
-import mutate
 import packages
 import prove
 import scale
@@ -24,7 +23,6 @@ BENCHMARKS = {
     "gate": gate.tables,
     "packages": packages.tables,
     "guard": guard.tables,
-    "mutate": mutate.tables,
     "split": split.tables,
     "channel": channel.tables,
     "scale": scale.tables,

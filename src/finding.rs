@@ -50,6 +50,13 @@ macro_rules! rules {
     };
 }
 
+impl Rule {
+    /// The rule whose waivers and level hold for this one too. Code that no test runs notices no mutant either.
+    pub(crate) fn broader(self) -> Self {
+        if self == Self::Unrun { Self::Survived } else { self }
+    }
+}
+
 rules! {
     TestChanged "test-changed" Error,
     NewFailure "new-failure" Error,
@@ -84,6 +91,8 @@ rules! {
     Glossary "glossary" Warning,
     CrossContext "cross-context" Warning,
     Survived "survived" Error,
+    Unrun "unrun" Error,
+    TextOnly "text-only" Warning,
     TestsFail "tests-fail" Error,
     Coverage "coverage" Error,
     Lint "lint" Strict,

@@ -301,8 +301,9 @@ pub(crate) fn age(path: &Path) -> std::time::Duration {
 
 /// Changes when the file, or the list of names in the folder, does.
 pub(crate) fn stamp(path: &Path) -> String {
-    path.metadata().map_or_else(
-        |_| "absent".to_owned(),
-        |found| format!("{}:{}.{}", found.len(), found.mtime(), found.mtime_nsec()),
-    )
+    path.metadata().map_or_else(|_| "absent".to_owned(), |found| stamp_of(&found))
+}
+
+pub(crate) fn stamp_of(found: &std::fs::Metadata) -> String {
+    format!("{}:{}.{}", found.len(), found.mtime(), found.mtime_nsec())
 }

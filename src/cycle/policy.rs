@@ -83,7 +83,7 @@ impl<'a> Policy<'a> {
                 findings.push(shown);
             }
         }
-        findings.retain(|finding| self.config.rules.get(&finding.rule) != Some(&Level::Off));
+        findings.retain(|finding| self.level(finding.rule) != Some(&Level::Off));
         Ok(findings)
     }
 
@@ -93,9 +93,13 @@ impl<'a> Policy<'a> {
         own.or_else(|| self.later.iter().copied().find(|waiver| waiver.covers(finding, false)))
     }
 
+    fn level(&self, rule: Rule) -> Option<&Level> {
+        self.config.rules.get(&rule).or(self.config.rules.get(&rule.broader()))
+    }
+
     fn severity(&self, finding: &Finding, strictness: Strictness) -> Severity {
         let (rule, is_note) = (finding.rule, finding.severity == Severity::Note);
-        match (self.config.rules.get(&rule), strictness) {
+        match (self.level(rule), strictness) {
             // A finding that its gate has made a note is about something inherited.
             _ if is_note && rule.weight() != Weight::Note => Severity::Note,
             (Some(Level::Error), _) => Severity::Error,

@@ -123,6 +123,7 @@ impl Waiver {
     pub(crate) fn covers(&self, finding: &Finding, on_same_commit: bool) -> bool {
         // Whoever may change a test may also weaken it.
         let fits = self.rule == finding.rule.name()
+            || self.rule == finding.rule.broader().name()
             || self.rule == Rule::TestChanged.name() && finding.rule == Rule::TestWeakened;
         let target = self.target.as_str();
         let is_test = |test: &String| {

@@ -3,18 +3,17 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::borrow::Supplies;
 use super::needs::Needs;
-use super::{Engine, Reuse, SuiteRun, Trial, TrialRequest, clues, environment};
+use super::{Conditions, Engine, Reuse, SuiteRun, Trial, TrialRequest, clues, environment};
 use crate::config::{Globs, Paths, SuiteSettings};
 use crate::git::{Oid, Repo};
-use crate::runner::{Outcome, RunOptions, Suite};
+use crate::runner::{Outcome, Suite};
 use crate::store::{self, Derived};
 use crate::test_id::Selection;
 
@@ -45,31 +44,33 @@ struct Stored {
 }
 
 impl Derived for Stored {
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
 }
 
 impl Derived for Duration {
     const VERSION: u32 = 1;
 }
 
-impl<T: Serialize + DeserializeOwned> Derived for BTreeMap<String, T> {
-    const VERSION: u32 = 1;
-}
-
-/// A gate's conclusions about a tree, each saved as soon as it is drawn.
+/// A gate's conclusions about a tree.
 pub(crate) struct Conclusions<T> {
+    pub(crate) value: T,
     file: PathBuf,
-    entries: BTreeMap<String, T>,
+    saved: Option<Instant>,
 }
 
-impl<T: Serialize + DeserializeOwned> Conclusions<T> {
-    pub(crate) fn get(&self, key: &str) -> Option<&T> {
-        self.entries.get(key)
+impl<T: Derived> Conclusions<T> {
+    pub(crate) fn save(&mut self) -> Result<()> {
+        self.saved = Some(Instant::now());
+        self.value.save(&self.file)
     }
 
-    pub(crate) fn put(&mut self, key: String, value: T) -> Result<()> {
-        self.entries.insert(key, value);
-        self.entries.save(&self.file)
+    /// Saves often enough for an interrupted run to lose little.
+    pub(crate) fn save_soon(&mut self) -> Result<()> {
+        if self.saved.is_some_and(|at| at.elapsed() < Duration::from_millis(200)) {
+            Ok(())
+        } else {
+            self.save()
+        }
     }
 }
 
@@ -77,8 +78,8 @@ pub(super) fn folder(repo: &Repo) -> PathBuf {
     repo.state_dir().join("trials")
 }
 
-fn file_in(folder: &Path, selection: &Selection, options: RunOptions) -> PathBuf {
-    folder.join(store::sha256(format!("{selection:?} {options:?}")))
+fn file_in(folder: &Path, selection: &Selection, conditions: Conditions<'_>) -> PathBuf {
+    folder.join(store::sha256(format!("{selection:?} {:?} {:?}", conditions.options, conditions.watched)))
 }
 
 fn stamps(trial: &Trial) -> Vec<(String, String)> {
@@ -128,10 +129,10 @@ impl Engine<'_> {
             (is_wanted && is_current()).then_some(Trial { is_cached: true, ..trial })
         };
         // A usual run of the whole suite answers for any selection. One that measures something does not.
-        let whole = Some(&Selection::All).filter(|_| conditions.options == RunOptions::default());
+        let whole = Some(&Selection::All).filter(|_| conditions.are_usual());
         let folder = self.folder_of(suite, tree)?;
         Ok([selection].into_iter().chain(whole).find_map(|selection| {
-            let file = file_in(&folder, selection, conditions.options);
+            let file = file_in(&folder, selection, conditions);
             let seen = self.shared().trials.get(&file).cloned();
             seen.or_else(|| (conditions.reuse > Reuse::ThisRun).then(|| stored(&file))?)
         }))
@@ -144,7 +145,7 @@ impl Engine<'_> {
             return Ok(());
         }
         let own = self.folder_of(request.suite, request.tree)?;
-        let (file, report) = (file_in(&own, request.selection, request.conditions.options), &trial.report);
+        let (file, report) = (file_in(&own, request.selection, request.conditions), &trial.report);
         self.shared().trials.entry(file.clone()).or_insert_with(|| trial.clone());
         if report.problem.is_some() || report.with(Outcome::TimedOut).next().is_some() {
             return store::remove(&file);
@@ -160,15 +161,15 @@ impl Engine<'_> {
     }
 
     /// Where to keep conclusions that hold for as long as `baseline` would.
-    pub(crate) fn conclusions<T: Serialize + DeserializeOwned>(
+    pub(crate) fn conclusions<T: Derived + Default>(
         &self,
         baseline: &SuiteRun,
         reuse: Reuse,
     ) -> Result<Conclusions<T>> {
         let name = store::sha256(format!("conclusions {:?} {:?}", stamps(baseline), baseline.originals));
         let file = self.folder_of(&baseline.suite, baseline.tree)?.join(name);
-        let entries = BTreeMap::load(&file).filter(|_| reuse > Reuse::ThisRun).unwrap_or_default();
-        Ok(Conclusions { file, entries })
+        let value = T::load(&file).filter(|_| reuse > Reuse::ThisRun).unwrap_or_default();
+        Ok(Conclusions { value, file, saved: None })
     }
 
     pub(super) fn duration_file(&self, suite: &Suite) -> PathBuf {

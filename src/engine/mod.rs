@@ -19,8 +19,10 @@ mod sandbox;
 mod select;
 mod setup;
 mod shard;
+mod tidy;
 mod upgrade;
 mod venv;
+mod warm;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -41,6 +43,7 @@ pub(crate) use self::results::{KnownTests, NOTHING_TO_DO, SuiteRun, TreeResults,
 use self::sandbox::{Sandbox, Work};
 pub(crate) use self::select::{NO_RUNNER, Plan};
 pub(crate) use self::shard::Shard;
+pub(crate) use self::warm::WarmRunner;
 use crate::change::PathClassifier;
 use crate::config::Config;
 use crate::git::{Oid, Repo};
@@ -71,11 +74,29 @@ pub(crate) struct Conditions<'a> {
     pub(crate) options: RunOptions,
     /// The tree is meant to work, so a failure may mean that the sandbox lacks something.
     pub(crate) seeks_clues: bool,
+    /// The files whose reach is wanted. A runner may add probes to them, so a failure may be the probes' fault.
+    pub(crate) watched: &'a [PathBuf],
 }
 
 impl<'a> Conditions<'a> {
     pub(crate) fn new(purpose: &'a str, reuse: Reuse) -> Self {
-        Self { purpose, reuse, timeout: None, options: RunOptions::default(), seeks_clues: true }
+        Self {
+            purpose,
+            reuse,
+            timeout: None,
+            options: RunOptions::default(),
+            seeks_clues: true,
+            watched: &[],
+        }
+    }
+
+    pub(crate) fn watching(self, watched: &'a [PathBuf]) -> Self {
+        Self { watched, ..self }
+    }
+
+    /// Whether the tests run as they do for the project.
+    fn are_usual(&self) -> bool {
+        self.options == RunOptions::default() && self.watched.is_empty()
     }
 
     pub(crate) fn within(self, timeout: Duration) -> Self {
@@ -144,6 +165,8 @@ impl<'a> Engine<'a> {
         selection: &Selection,
         conditions: Conditions<'_>,
     ) -> Result<SuiteRun> {
+        let watched = suite.watchable(conditions.watched);
+        let conditions = conditions.watching(&watched);
         let request = TrialRequest { suite, tree, selection, conditions };
         if let Some(trial) = self.recall(request)? {
             tracing::debug!("reusing the results of {suite} {} on tree {tree}", conditions.purpose);
@@ -154,7 +177,7 @@ impl<'a> Engine<'a> {
         let mut trial = self.mend(request, first)?;
         trial.notes.extend(outdated);
         let transcript = std::mem::take(&mut trial.transcript);
-        let is_usual = conditions.options == RunOptions::default();
+        let is_usual = conditions.are_usual();
         let ran = if trial.report.is_whole { &Selection::All } else { selection };
         let timed_out = matches!(trial.report.problem, Some(RunProblem::TimedOut(_)));
         if is_usual && *ran == Selection::All && (timed_out || trial.report.problem.is_none()) {

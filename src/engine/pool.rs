@@ -22,6 +22,8 @@ const CACHE_TAG: &str =
 
 pub(super) struct Slot {
     pub(super) path: PathBuf,
+    /// From 0. No two slots of a repository that are in use have the same.
+    pub(super) number: usize,
     _lock: Lock,
 }
 
@@ -50,11 +52,11 @@ fn try_take_in(pool: &Path, checkout: &Path) -> Result<Option<Slot>> {
         }
     }
     // The first has the most built already, but one that last served this worktree has its files too.
-    let mut slots = Vec::from_iter((0..MOST_SLOTS).map(|number| pool.join(number.to_string())));
-    slots.sort_by_cached_key(|slot| !Worktree::in_slot(slot, checkout).root.is_dir());
-    for path in slots {
+    let mut slots = Vec::from_iter((0..MOST_SLOTS).map(|number| (number, pool.join(number.to_string()))));
+    slots.sort_by_cached_key(|(_, slot)| !Worktree::in_slot(slot, checkout).root.is_dir());
+    for (number, path) in slots {
         if let Some(lock) = Lock::try_take(&lock_of(&path))? {
-            return Ok(Some(Slot { path, _lock: lock }));
+            return Ok(Some(Slot { path, number, _lock: lock }));
         }
     }
     Ok(None)

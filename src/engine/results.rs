@@ -17,7 +17,7 @@ use crate::finding::{Finding, Rule, and_more};
 use crate::git::Oid;
 use crate::memo::grouped;
 use crate::process::Exit;
-use crate::runner::{Outcome, Report, RunProblem, Suite, TestResult};
+use crate::runner::{Outcome, Reach, Report, RunProblem, Suite, TestResult};
 use crate::test_id::{Reported, Selection, SourceTest, TestId};
 
 /// The next step of a note about a sandbox.
@@ -28,6 +28,7 @@ pub(crate) const NOTHING_TO_DO: &str =
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Trial {
     pub(crate) report: Report,
+    pub(crate) reach: Reach,
     /// The time that the tests took, without builds.
     pub(crate) duration: Duration,
     /// In bytes, where there was a limit to watch.

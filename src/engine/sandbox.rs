@@ -14,7 +14,7 @@ use super::{Trial, TrialRequest, clues, environment, machine, pool, venv};
 use crate::change::{PathClassifier, is_lock_file};
 use crate::git::{Files, Repo, SandboxRepository, Worktree};
 use crate::process;
-use crate::runner::{self, Environment, Report, Run, RunProblem, Suite, last_lines};
+use crate::runner::{self, Environment, Reach, Report, Run, RunProblem, Suite, last_lines};
 use crate::store::{self, Derived};
 
 /// What to do in a sandbox once it is prepared and built.
@@ -69,6 +69,8 @@ impl Sandbox {
             transcript: Some(Vec::new()),
             suite,
             selection,
+            watched: conditions.watched,
+            reach: Reach::default(),
             files: &files,
             root: &root,
             checkout: &repo.root,
@@ -108,7 +110,7 @@ impl Sandbox {
         };
         let Some(report) = process::unless(is_outdated, build_and_work)? else { return Ok(None) };
         (trial.report, trial.duration, trial.peak_memory) = (report, run.spent, run.peak_memory);
-        trial.transcript = run.transcript.unwrap_or_default();
+        (trial.transcript, trial.reach) = (run.transcript.unwrap_or_default(), run.reach);
         trial.report.reword(|text| self.worktree.relative(text));
         trial.borrowed = borrowed.files.iter().map(|path| path.to_string_lossy().into()).collect();
         let dependency_files = borrowed.dependency_files(suite, &files);
@@ -219,13 +221,10 @@ impl Sandbox {
         let in_tree = runner::project_environment(root, suite.dir()).map(|place| root.join(place));
         let outer = Some(self.outer_python(suite))
             .filter(|path| (has_active_python || suite.settings.setup.is_some()) && path.exists());
-        environment::for_sandbox(
-            repo,
-            &self.worktree,
-            suite,
-            &self.slot.path.join("target"),
-            in_tree.or(outer),
-        )
+        let (output, python) = (self.slot.path.join("target"), in_tree.or(outer));
+        let mut environment = environment::for_sandbox(repo, &self.worktree, suite, &output, python);
+        environment.set("GIT_STDD_JOB", (self.slot.number + 1).to_string());
+        environment
     }
 
     /// Links `target/`, where scripts look for Cargo's output, to where that is kept outside the tree.

@@ -108,6 +108,10 @@ pub(crate) struct Facts {
     pub(super) negation: &'static str,
     /// What may stand in place of a deleted statement.
     pub(super) empty_statement: &'static str,
+    /// What starts a comment that follows all of a file's code.
+    pub(super) last_comment: &'static str,
+    /// What goes before, between and after two expressions, to give the value of the second.
+    pub(super) sequence: [&'static str; 3],
 }
 
 impl Facts {
@@ -138,6 +142,8 @@ impl Facts {
         keeps_unknown_escapes: false,
         negation: "!",
         empty_statement: "",
+        last_comment: "\n//",
+        sequence: ["{ ", "; ", " }"],
     };
 }
 

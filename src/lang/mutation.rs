@@ -75,7 +75,7 @@ impl Source {
             lines.cover(&(first..first + 1)) || lines.starting_in(&(first..last + 1)).next().is_some()
         };
         let language = self.language;
-        let left_out = Ranges::new([self.inline_test_code(), language.other_platforms(self)].concat());
+        let left_out = Ranges::new(self.inline_test_code());
         let (mut found, mut pending) = (Vec::new(), vec![(self.root(), self.root(), None)]);
         while let Some((node, parent, function)) = pending.pop() {
             let (first, last) = (line_of(node), node.end_position().row + 1);

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 
 use super::exit::Exit;
 use super::keeper::Keeper;
+use super::limits::{Limits, Meter};
 use super::log::LogEntry;
 use super::waiting::{POLL, go_on, pause};
 
@@ -24,20 +25,6 @@ pub(crate) struct Finished {
     pub(crate) output: String,
     /// In bytes, where there was a limit to watch.
     pub(crate) peak_memory: u64,
-}
-
-/// A job that passes either limit has timed out.
-#[derive(Clone, Copy)]
-pub(crate) struct Limits {
-    pub(crate) time: Duration,
-    /// Resident bytes, over all of its processes.
-    pub(crate) memory: Option<u64>,
-}
-
-impl From<Duration> for Limits {
-    fn from(time: Duration) -> Self {
-        Self { time, memory: None }
-    }
 }
 
 enum Event {
@@ -61,8 +48,7 @@ pub(crate) fn supervise(
     std::thread::spawn(move || chunks(reader).try_for_each(|bytes| sender.send(Event::Output(bytes))));
     std::thread::spawn(move || exit_sender.send(Event::Exited(child.wait())));
 
-    let started = Instant::now();
-    let (mut peak_memory, mut weighed) = (0, started);
+    let mut meter = Meter::start(limits);
     let mut kept = Kept::default();
     let mut ended: Option<(Exit, Instant)> = None;
     loop {
@@ -77,11 +63,7 @@ pub(crate) fn supervise(
             Err(RecvTimeoutError::Disconnected) => break,
         }
         go_on()?;
-        if limits.memory.is_some() && weighed.elapsed() >= POLL {
-            (peak_memory, weighed) = (peak_memory.max(keeper.memory()), Instant::now());
-        }
-        let is_over = started.elapsed() > limits.time || limits.memory.is_some_and(|most| peak_memory > most);
-        let exit = exit.or(is_over.then_some(Exit::TimedOut));
+        let exit = exit.or_else(|| meter.is_over(&keeper).then_some(Exit::TimedOut));
         match (ended, exit) {
             (None, Some(exit)) => {
                 keeper.end();
@@ -94,7 +76,7 @@ pub(crate) fn supervise(
     }
     let (exit, _) = ended.context("lost track of a child process")?;
     entry.end(exit);
-    Ok(Finished { exit, output: kept.text(), peak_memory })
+    Ok(Finished { exit, output: kept.text(), peak_memory: meter.peak_memory })
 }
 
 pub(crate) struct Exchange {
@@ -141,7 +123,7 @@ pub(crate) fn exchange(command: Command, input: Vec<u8>, time: Duration) -> Resu
 }
 
 /// Reads output as it comes, to its end.
-fn chunks(mut reader: impl Read) -> impl Iterator<Item = Vec<u8>> {
+pub(super) fn chunks(mut reader: impl Read) -> impl Iterator<Item = Vec<u8>> {
     let mut buffer = vec![0; 64 << 10];
     std::iter::from_fn(move || {
         reader.read(&mut buffer).ok().filter(|count| *count > 0).map(|count| buffer[..count].to_vec())

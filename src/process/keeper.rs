@@ -20,7 +20,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait, waitpid};
 
 use super::exit::Exit;
-use super::table::{children_of, memory_below};
+use super::table::{Usage, children_of, usage_below};
 use super::waiting::catch_interrupts;
 
 /// The first argument of a keeper. The job's program and arguments follow.
@@ -57,9 +57,9 @@ impl Keeper {
         start().context(failure)
     }
 
-    /// Resident bytes, over all of the job's processes.
-    pub(super) fn memory(&self) -> u64 {
-        memory_below(self.pid)
+    /// What all of the job's processes use.
+    pub(super) fn usage(&self) -> Usage {
+        usage_below(self.pid)
     }
 
     /// Says how the job ended, once the keeper has exited with `status`.

@@ -1,8 +1,10 @@
 //! The only place that starts programs: short helpers, and supervised jobs that leave no child.
 
+mod conversation;
 mod exit;
 mod job;
 mod keeper;
+mod limits;
 mod log;
 mod table;
 mod waiting;
@@ -13,9 +15,11 @@ use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail};
 
+pub(crate) use self::conversation::{Conversation, Heard};
 pub(crate) use self::exit::Exit;
-pub(crate) use self::job::{CUT, Finished, KEPT_BYTES, Limits, exchange, supervise};
+pub(crate) use self::job::{CUT, Finished, KEPT_BYTES, exchange, supervise};
 pub(crate) use self::keeper::keep_if_asked;
+pub(crate) use self::limits::Limits;
 use self::log::LogEntry;
 pub(crate) use self::log::log_if_asked;
 pub(crate) use self::table::ancestors;

@@ -1,6 +1,7 @@
 //! What the system says of other processes.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use rustix::process::Pid;
 
@@ -32,15 +33,29 @@ fn parent_and_arguments(pid: u32) -> Option<(u32, Vec<String>)> {
     Some((words.next()?.parse().ok()?, words.map(str::to_owned).collect()))
 }
 
-/// The children of each process, with their resident pages. Empty where there is no `/proc`.
-fn families() -> HashMap<Pid, Vec<(Pid, u64)>> {
+#[derive(Default)]
+pub(super) struct Usage {
+    /// Resident bytes.
+    pub(super) memory: u64,
+    /// Processor time, with that of the children that have ended.
+    pub(super) time: Duration,
+}
+
+/// The children of each process, with what they use. Empty where there is no `/proc`.
+fn families() -> HashMap<Pid, Vec<(Pid, Usage)>> {
     let pid = |text: &str| Pid::from_raw(text.parse().ok()?);
     let read = |entry: std::fs::DirEntry| {
         let child = pid(entry.file_name().to_str()?)?;
         // A program's name may hold any bytes.
         let status = String::from_utf8_lossy(&std::fs::read(entry.path().join("stat")).ok()?).into_owned();
         let fields: Vec<&str> = status.rsplit_once(") ")?.1.split(' ').collect();
-        Some((pid(fields.get(1)?)?, (child, fields.get(21)?.parse().ok()?)))
+        let number = |at: usize| fields.get(at)?.parse::<u64>().ok();
+        let ticks: u64 = (11..15).map(number).sum::<Option<_>>()?;
+        let usage = Usage {
+            memory: number(21)? * rustix::param::page_size() as u64,
+            time: Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()),
+        };
+        Some((pid(fields.get(1)?)?, (child, usage)))
     };
     let mut families: HashMap<_, Vec<_>> = HashMap::new();
     for (parent, child) in std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read) {
@@ -53,14 +68,15 @@ pub(super) fn children_of(parent: Pid) -> Vec<Pid> {
     families().remove(&parent).into_iter().flatten().map(|(child, _)| child).collect()
 }
 
-/// Resident bytes, over all that descend from `ancestor`.
-pub(super) fn memory_below(ancestor: Pid) -> u64 {
-    let (mut families, mut pending, mut total) = (families(), vec![ancestor], 0);
+/// The sum over all that descend from `ancestor`.
+pub(super) fn usage_below(ancestor: Pid) -> Usage {
+    let (mut families, mut pending, mut total) = (families(), vec![ancestor], Usage::default());
     while let Some(parent) = pending.pop() {
-        for (child, pages) in families.remove(&parent).unwrap_or_default() {
+        for (child, usage) in families.remove(&parent).unwrap_or_default() {
             pending.push(child);
-            total += pages;
+            total.memory += usage.memory;
+            total.time += usage.time;
         }
     }
-    total * rustix::param::page_size() as u64
+    total
 }

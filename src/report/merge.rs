@@ -10,7 +10,7 @@ use super::run::{Run, Trees};
 use crate::engine::Shard;
 use crate::finding::{Finding, Rule};
 use crate::gates::history::Entry;
-use crate::gates::mutate::{self, MutantOutcome, NONE_VIABLE, Tried};
+use crate::gates::mutate::{self, NONE_VIABLE, Tried};
 use crate::store;
 
 /// The `shard` key of a result.
@@ -108,7 +108,7 @@ fn join_mutants(whole: &mut Run, rest: Vec<Run>) -> Result<()> {
         whole.findings.extend(shard.findings);
     }
     mutants.sort_by_key(|mutant| mutant.index);
-    let is_any_viable = mutants.iter().any(|mutant| mutant.result != MutantOutcome::Unviable);
+    let is_any_viable = mutants.iter().any(|mutant| mutant.result.is_viable());
     whole.findings.retain(|finding| finding.message != NONE_VIABLE || !is_any_viable);
     mutate::sort(&mut whole.findings);
     whole.own.insert("untried".to_owned(), total.saturating_sub(mutants.len()).into());

@@ -15,14 +15,20 @@ pub(super) fn counts(score: &Score) -> String {
             .map(count);
     let mutants = text::counted(score.mutants.len(), "mutant");
     let untried = if score.untried > 0 { format!("; {} left untried", score.untried) } else { String::new() };
+    let idle = [(MutantOutcome::Unrun, "that no test runs"), (MutantOutcome::Unbuilt, "not built here")];
+    let idle = idle.into_iter().filter(|(outcome, _)| count(*outcome) > 0);
+    let idle: String = idle.map(|(outcome, words)| format!(", {} {words}", count(outcome))).collect();
     format!(
-        "{mutants}: {killed} killed, {survived} survived, {timeout} timed out, {unviable} unviable{untried}"
+        "{mutants}: {killed} killed, {survived} survived, {timeout} timed out, {unviable} unviable{idle}{untried}"
     )
 }
 
 pub(super) fn as_text(title: &str, score: &Score) -> String {
     let (style, word) = match score.findings.iter().find(|finding| finding.is_error()) {
         Some(finding) if finding.rule == Rule::Inconclusive => (UNSURE, "inconclusive"),
+        Some(_) if score.mutants.iter().all(|it| it.result != MutantOutcome::Survived) => {
+            (BAD, "untested code")
+        }
         Some(_) => (BAD, "survivors"),
         None if score.mutants.is_empty() => (GOOD, "nothing to mutate"),
         None => (GOOD, "ok"),

@@ -10,8 +10,10 @@ use regex::Regex;
 use super::manifest;
 use super::output::ErrorScanner;
 use super::project::Project;
+use super::reach::Reach;
 use super::report::{Report, RunProblem};
 use super::shell::Environment;
+use super::worker::{Assignment, Session};
 use crate::config::{self, SuiteSettings};
 use crate::git::Files;
 use crate::lang::Language;
@@ -51,7 +53,11 @@ pub(super) struct Platform {
     pub(super) programs: &'static [&'static str],
     /// Lists the other files of the toolchain, given the checkout and the suite's folder.
     pub(super) installed: fn(&Path, &Path) -> Vec<PathBuf>,
+    pub(super) serve: Option<Serve>,
 }
+
+/// Starts a worker and holds the session with it. A suite that can have none gets no session.
+pub(crate) type Serve = fn(&mut Run<'_>, Assignment<'_>, Session<'_>) -> Result<()>;
 
 /// What the engine and the gates may ask of a runner.
 #[derive(Clone, Copy)]
@@ -64,11 +70,18 @@ pub(crate) struct Capabilities {
     pub(crate) builds_crates: bool,
     /// Its tests run in Python, with the project's virtual environment.
     pub(crate) uses_python: bool,
+    /// It records the reach of the files of its language that a run watches.
+    pub(crate) shows_reach: bool,
 }
 
 impl Capabilities {
-    pub(super) const NONE: Self =
-        Self { names_tests: false, follows_source_order: false, builds_crates: false, uses_python: false };
+    pub(super) const NONE: Self = Self {
+        names_tests: false,
+        follows_source_order: false,
+        builds_crates: false,
+        uses_python: false,
+        shows_reach: false,
+    };
 }
 
 impl Runner {
@@ -88,6 +101,10 @@ impl Runner {
     pub(crate) fn toolchain(&self, checkout: &Path, dir: &Path) -> Vec<PathBuf> {
         let programs = self.platform.programs.iter().chain([&self.name]).flat_map(which::which);
         programs.chain((self.platform.installed)(checkout, dir)).collect()
+    }
+
+    pub(crate) fn serve(&self) -> Option<Serve> {
+        self.platform.serve
     }
 
     /// Runs the tests. If none could run and a manifest does not parse, that is the run's problem.
@@ -203,6 +220,16 @@ impl Suite {
         fits && (test.path.starts_with(self.dir()) || language.is_none())
     }
 
+    /// Those of `paths` whose reach its runner can show.
+    pub(crate) fn watchable(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let can_show = self.runner.capabilities().shows_reach;
+        paths
+            .iter()
+            .filter(|path| can_show && Language::of(path) == self.runner.language())
+            .cloned()
+            .collect()
+    }
+
     /// Whether it runs the tests of the team's QA role.
     pub(crate) fn is_qas(&self) -> bool {
         config::QA_SCRIPT.rsplit_once('/').is_some_and(|(folder, _)| self.identity().contains(folder))
@@ -232,6 +259,8 @@ pub(crate) struct RunOptions {
     pub(crate) stops_early: bool,
     /// In bytes. Tests that use more have timed out.
     pub(crate) memory: Option<u64>,
+    /// Tests that keep a processor busy for longer have timed out.
+    pub(crate) busy: Option<Duration>,
     pub(crate) shuffle: Option<Shuffle>,
     pub(crate) scope: CargoScope,
     /// Code that can run without its types is run in spite of errors in them.
@@ -270,6 +299,9 @@ pub(crate) struct Run<'a> {
     pub(crate) transcript: Option<Vec<(Exit, String)>>,
     pub(crate) suite: &'a Suite,
     pub(crate) selection: &'a Selection,
+    /// The files whose reach is wanted, all in the runner's language.
+    pub(crate) watched: &'a [PathBuf],
+    pub(crate) reach: Reach,
     pub(crate) files: &'a Files,
     /// The top of the sandbox's files.
     pub(crate) root: &'a Path,

@@ -32,6 +32,7 @@ static JVM: Platform = Platform {
     installed: |_, _| {
         Vec::from_iter(std::env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin/java")))
     },
+    serve: None,
 };
 
 fn detect(project: &Project<'_>, _: Runners) -> Result<Vec<Suite>> {

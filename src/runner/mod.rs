@@ -19,6 +19,7 @@ mod project;
 #[cfg(test)]
 mod properties;
 mod python;
+mod reach;
 mod registry;
 mod report;
 mod run;
@@ -27,16 +28,19 @@ mod stated;
 mod steps;
 pub(crate) mod tools;
 mod virtualenv;
+mod worker;
 
 pub(crate) use self::affected::affected;
 pub(crate) use self::builders::{builders, is_build_output, restrain_builds};
-pub(crate) use self::contract::{CargoScope, Run, RunOptions, Shuffle, Suite};
+pub(crate) use self::contract::{Run, RunOptions, Shuffle, Suite};
 pub(crate) use self::detect::suites;
 pub(crate) use self::other_tests::run_suite;
 pub(crate) use self::output::{lacks_program, last_lines};
 pub(crate) use self::python::{SUPPORT_MODULE, install_support, isolate};
+pub(crate) use self::reach::{Reach, Reached};
 #[cfg(test)]
 pub(crate) use self::registry::RUNNERS;
 pub(crate) use self::report::{Outcome, Report, RunProblem, TestResult};
 pub(crate) use self::shell::{Environment, quote, with_files};
 pub(crate) use self::virtualenv::{environments, only_holds_tools, project_environment};
+pub(crate) use self::worker::{Assignment, Worker};

@@ -15,6 +15,8 @@ pub(super) fn with_run(work: impl FnOnce(&mut Run<'_>)) {
         crate::store::write(&folder.path().join(name), b"").unwrap();
     }
     work(&mut Run {
+        watched: &[],
+        reach: Default::default(),
         options: Default::default(),
         peak_memory: 0,
         transcript: None,

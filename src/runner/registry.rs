@@ -40,6 +40,7 @@ static MAKE: Platform = Platform {
     detect,
     programs: &["cc"],
     installed,
+    serve: None,
 };
 
 fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suite>> {

@@ -6,11 +6,11 @@ use std::time::Instant;
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 
-use super::contract::Run;
+use super::contract::{Run, RunOptions};
 use super::output::{self, last_lines};
 use super::report::{Report, RunProblem};
 use crate::lang::Source;
-use crate::process::{Exit, Finished, Limits};
+use crate::process::{Conversation, Exit, Finished, Limits};
 use crate::test_id::{Selection, SourceTest};
 use crate::{bom, secret};
 
@@ -26,7 +26,8 @@ impl Run<'_> {
     pub(super) fn test_watched(&mut self, command: &str, watch: &mut dyn FnMut(&[u8])) -> Result<Finished> {
         secret::learn_from_checkout(self.checkout);
         let started = Instant::now();
-        let limits = Limits { time: self.timeout.saturating_sub(self.spent), memory: self.options.memory };
+        let RunOptions { memory, busy, .. } = self.options;
+        let limits = Limits { time: self.timeout.saturating_sub(self.spent), memory, busy };
         let finished = self.environment.shell(&self.dir(), command, limits, &mut |bytes| {
             self.error_scanner.see(bytes);
             watch(bytes);
@@ -41,6 +42,12 @@ impl Run<'_> {
     pub(crate) fn build(&self, command: &str) -> Result<Finished> {
         secret::learn_from_checkout(self.checkout);
         self.environment.shell(&self.dir(), command, self.build_timeout, &mut |_| {})
+    }
+
+    /// Starts a command that stays, and whose helper finds the pipes of the conversation in the scratch folder.
+    pub(super) fn converse(&self, command: &str) -> Result<Conversation> {
+        secret::learn_from_checkout(self.checkout);
+        Conversation::start(self.environment.command(&self.dir(), command), self.scratch)
     }
 
     pub(super) fn command_or(&self, default: &str) -> String {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::Result;
 
@@ -42,10 +43,14 @@ impl Environment {
         limits: impl Into<Limits>,
         watch: &mut dyn FnMut(&[u8]),
     ) -> Result<Finished> {
+        process::supervise(self.command(folder, text), limits, watch)
+    }
+
+    pub(super) fn command(&self, folder: &Path, text: &str) -> Command {
         secret::learn_from_command(text);
         let mut command = process::command("/bin/sh");
         command.arg("-c").arg(text).current_dir(folder).env_clear().envs(&self.0).env("PWD", folder);
-        process::supervise(command, limits, watch)
+        command
     }
 }
 

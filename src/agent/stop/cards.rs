@@ -52,7 +52,7 @@ pub(super) fn file_turn(event: &Event, project: &Project, work: Option<Work<'_>>
             card.title = format!("{conclusion}: {}", card.title);
             card = card.recording(Entry::new(Stage::Stop, conclusion, stop_check.proving.clone()));
             if let Some((title, entry)) = scored(stop_check) {
-                let survivors = messages(findings.iter().filter(|it| it.rule == Rule::Survived));
+                let survivors = messages(findings.iter().filter(|it| it.rule.broader() == Rule::Survived));
                 let mut gate = new(CardKind::Gate, title).recording(entry);
                 gate.status = if survivors.is_empty() { Status::Expired } else { Status::Open };
                 let gate = gate.with_evidence("Surviving mutants", survivors);
@@ -69,7 +69,7 @@ pub(super) fn file_turn(event: &Event, project: &Project, work: Option<Work<'_>>
 
 /// Makes the title and the ledger's entry for a mutation score, if any mutant could be scored.
 fn scored(stop_check: &StopCheck) -> Option<(String, Entry)> {
-    let (killed, survived) = stop_check.score.killed_and_survived();
+    let (killed, survived) = stop_check.score.killed_and_unnoticed();
     let conclusion = match (killed, survived) {
         (0, 0) => return None,
         (_, 0) => "bites",

@@ -109,7 +109,8 @@ pub(super) fn examine(
         }
         // A survivor may be harmless, so it holds the agent back only in strict mode.
         let severity = if config.mode == Mode::Strict { Severity::Error } else { Severity::Warning };
-        let survivors = stop_check.score.findings.drain(..).filter(|finding| finding.rule == Rule::Survived);
+        let survivors =
+            stop_check.score.findings.drain(..).filter(|finding| finding.rule.broader() == Rule::Survived);
         findings.extend(survivors.map(|finding| finding.with_severity(severity)));
     }
     let comments = Waiver::added_by(&test_index.classifier, &change)?;

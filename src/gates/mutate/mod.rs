@@ -1,28 +1,33 @@
 //! Mutation: does a test fail when one token of the changed code is wrong?
 
-mod baselines;
-mod shared_build;
-mod stage;
-mod switch;
+mod audit;
+mod baseline;
+mod cold;
+mod ending;
+mod tryout;
+mod warm;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use self::baselines::Baselines;
+use self::baseline::Baseline;
+pub(crate) use self::ending::MutantOutcome;
+use self::ending::{Ending, doubt, key};
+use self::tryout::Tryout;
 use super::prove::ran_elsewhere;
 use crate::change::{Change, Part, Reader};
 use crate::engine::{Engine, Reuse, Shard};
 use crate::finding::{Finding, Rule, Severity};
-use crate::git::{Oid, Repo};
-use crate::lang::{Mutation, Source, splice};
-use crate::{redact, store};
+use crate::lang::{Mutant, Mutation};
+use crate::{redact, runner, store};
 
 /// Merging shards drops this message if another shard had a viable mutant.
-pub(crate) const NONE_VIABLE: &str = "no mutant that was tried compiles and loads, so nothing is known";
+pub(crate) const NONE_VIABLE: &str =
+    "no mutant that was tried is built here, compiles and loads, so nothing is known";
 
 pub(crate) struct Options {
     pub(crate) reuse: Reuse,
@@ -31,17 +36,6 @@ pub(crate) struct Options {
     /// After this long, no more mutants are started.
     pub(crate) budget: Option<Duration>,
     pub(crate) shard: Shard,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum MutantOutcome {
-    Killed,
-    Survived,
-    /// Out of time or of memory.
-    Timeout,
-    /// It does not compile or load.
-    Unviable,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,69 +63,50 @@ pub(crate) struct Score {
 }
 
 impl Score {
-    /// A timeout is a kill, and a mutant that does not build is neither.
-    pub(crate) fn killed_and_survived(&self) -> (usize, usize) {
+    /// A timeout is a kill, a mutant that no test runs is unnoticed, and one that does not build is neither.
+    pub(crate) fn killed_and_unnoticed(&self) -> (usize, usize) {
         let count = |outcomes: &[MutantOutcome]| {
             self.mutants.iter().filter(|it| outcomes.contains(&it.result)).count()
         };
-        (count(&[MutantOutcome::Killed, MutantOutcome::Timeout]), count(&[MutantOutcome::Survived]))
+        (
+            count(&[MutantOutcome::Killed, MutantOutcome::Timeout]),
+            count(&[MutantOutcome::Survived, MutantOutcome::Unrun]),
+        )
     }
 }
 
-struct Mutant<'c> {
-    source: &'c Source,
-    mutation: Mutation,
-    index: usize,
-}
-
-impl<'c> Mutant<'c> {
-    fn path(&self) -> &'c Path {
-        &self.source.path
-    }
-
-    fn key(&self) -> String {
-        let Mutation { range, to, .. } = &self.mutation;
-        format!("{}:{range:?}:{to}", self.path().display())
-    }
-
-    fn tree(&self, repo: &Repo, tip: Oid) -> Result<Oid> {
-        let Mutation { range, to, .. } = self.mutation.clone();
-        let bytes = splice(self.source.bytes(), vec![(range, to.into_bytes())]);
-        repo.with_files(tip, &[(self.path(), Some(&bytes))])
-    }
-
-    fn tried(&self, (result, test): (MutantOutcome, Option<String>)) -> Tried {
-        let Mutation { range, line, to, .. } = &self.mutation;
-        let bytes = self.source.bytes();
+impl Tried {
+    fn new(index: usize, mutant: &Mutant<'_>, ending: &Ending) -> Self {
+        let Mutation { range, line, to, .. } = &mutant.mutation;
+        let bytes = mutant.source.bytes();
         let text = |bytes: Option<&[u8]>| String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned();
         let before = text(bytes[..range.start].rsplit(|&byte| byte == b'\n').next());
         let after = text(bytes[range.end..].split(|&byte| byte == b'\n').next());
         let from = text(bytes.get(range.clone()));
         let diff = [&from, to].map(|middle| format!("{before}{middle}{}", after.trim_end()));
-        let shown = |code: &str| redact::code(self.path(), code).to_owned();
-        Tried {
-            path: self.path().to_string_lossy().into(),
+        let shown = |code: &str| redact::code(mutant.path(), code).to_owned();
+        Self {
+            path: mutant.path().to_string_lossy().into(),
             line: *line,
             from: shown(&from),
             to: shown(to),
-            result,
-            test,
+            result: ending.outcome,
+            test: ending.killer.as_ref().map(ToString::to_string),
             diff: diff.map(|line| shown(&line)),
-            index: self.index,
+            index,
         }
     }
 }
 
 pub(crate) fn mutate(engine: &mut Engine<'_>, change: &Change, options: &Options) -> Result<Score> {
     let (reader, mut score) = (Reader::new(engine.repo, change)?, Score::default());
-    let (mut mutants, mut has_own_code) = (Vec::new(), false);
+    let (mut all, mut has_own_code) = (Vec::new(), false);
     for file in change.edits(Part::Production).filter(|file| file.delta.new.is_some()) {
         match reader.read(file) {
             Ok(source) => {
                 let lines = file.production_lines(engine.repo)?;
                 has_own_code |= !lines.is_empty();
-                let mutations = source.mutations(&lines);
-                mutants.extend(mutations.into_iter().map(|mutation| Mutant { source, mutation, index: 0 }));
+                all.extend(source.mutations(&lines).into_iter().map(|mutation| Mutant { source, mutation }));
             }
             Err(reason) => {
                 has_own_code |= reason.is_a_gap();
@@ -139,56 +114,97 @@ pub(crate) fn mutate(engine: &mut Engine<'_>, change: &Change, options: &Options
             }
         }
     }
-    if mutants.is_empty() {
+    if all.is_empty() {
         let next = "`git stdd prove --by hunk` works in any language";
         score.findings.extend(has_own_code.then(|| doubt("none of the changed code could be mutated", next)));
         return Ok(score);
     }
-    score.untried = mutants.len();
-    mutants.sort_by_cached_key(|it| (it.path(), it.mutation.range.start, it.key()));
-    mutants.iter_mut().enumerate().for_each(|(index, mutant)| mutant.index = index);
-    spread(&mut mutants);
-    mutants.truncate(options.most.unwrap_or(usize::MAX));
-    let mutants: Vec<_> = mutants.drain(options.shard.block(mutants.len())).collect();
-    if mutants.is_empty() {
+    score.untried = all.len();
+    all.sort_by_cached_key(|it| (it.path(), it.mutation.range.start, key(it)));
+    let mut chosen = spread(&all);
+    chosen.truncate(options.most.unwrap_or(usize::MAX));
+    let chosen = &chosen[options.shard.block(chosen.len())];
+    if chosen.is_empty() {
         return Ok(score);
     }
-    let suites = engine.suites_for(change)?;
-    let mut baselines = match Baselines::run(engine, change, &suites, &mutants, options.reuse)? {
-        Ok(baselines) => baselines,
-        Err(reason) => {
-            score.findings.push(reason);
-            return Ok(score);
-        }
-    };
-    // The shared build finds the kills first, so a budget that ended it would flatter the score.
-    if options.budget.is_none() {
-        baselines.try_in_shared_build(engine, &mutants)?;
-    }
-    let started = Instant::now();
-    let numbered: Vec<(usize, &Mutant<'_>)> = (1..).zip(&mutants).collect();
-    let outcomes = engine.in_parallel(options.jobs, &numbered, |engine, (number, mutant)| {
-        let has_time = *number == 1 || options.budget.is_none_or(|budget| started.elapsed() < budget);
-        baselines.outcome(engine, mutant, has_time, &format!("on mutant {number} of {}", mutants.len()))
-    })?;
-    score.mutants = mutants.iter().zip(outcomes).filter_map(|(it, ending)| Some(it.tried(ending?))).collect();
+    let mutants = Vec::from_iter(chosen.iter().map(|index| &all[*index]));
+    let endings = try_on_each_suite(engine, change, &mutants, options, &mut score.findings)?;
+    let tried =
+        chosen.iter().zip(&endings).filter_map(|(at, it)| Some(Tried::new(*at, &all[*at], it.as_ref()?)));
+    score.mutants = tried.collect();
     score.mutants.sort_by_key(|mutant| mutant.index);
     score.untried -= score.mutants.len();
-    score.findings.extend(baselines.spoilt_run());
-    if !score.mutants.is_empty()
-        && score.mutants.iter().all(|mutant| mutant.result == MutantOutcome::Survived)
-        && let Some(reason) = ran_elsewhere(engine, change, &baselines.runs(), options.reuse)?
-    {
-        score.untried += std::mem::take(&mut score.mutants).len();
-        score.findings.push(reason.with_severity(Severity::Error));
-        return Ok(score);
-    }
-    let survivors = score.mutants.iter().filter(|it| it.result == MutantOutcome::Survived);
-    score.findings.extend(survivors.map(survivor));
-    if score.mutants.iter().all(|mutant| mutant.result == MutantOutcome::Unviable) {
+    score.findings.extend(unnoticed(&score.mutants));
+    if !endings.is_empty() && !score.mutants.iter().any(|mutant| mutant.result.is_viable()) {
         score.findings.push(doubt(NONE_VIABLE, "raise --max or --budget, or run `git stdd prove --by hunk`"));
     }
     Ok(score)
+}
+
+/// Gives each mutant's ending, or `None` for one that was not tried. The list is empty if no result could be
+/// believed, and a finding then says why.
+fn try_on_each_suite(
+    engine: &mut Engine<'_>,
+    change: &Change,
+    mutants: &[&Mutant<'_>],
+    options: &Options,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Option<Ending>>> {
+    let (suites, mut baselines) = (engine.suites_for(change)?, Vec::new());
+    let sources = BTreeMap::from_iter(mutants.iter().map(|it| (it.path(), it.source)));
+    for suite in &suites {
+        let mut own = Vec::new();
+        for (path, source) in &sources {
+            let affected = runner::affected(engine.repo, change.tip, &suites, &[path.to_path_buf()])?;
+            own.extend(affected.iter().any(|it| it.identity() == suite.identity()).then_some(*source));
+        }
+        match Baseline::run(engine, change, suite, &own, options.reuse, findings)? {
+            Ok(baseline) => baselines.extend(baseline),
+            Err(reason) => {
+                findings.push(reason);
+                return Ok(Vec::new());
+            }
+        }
+    }
+    if baselines.is_empty() {
+        findings.push(doubt("there is no passing baseline: no test runs", "add a test"));
+        return Ok(Vec::new());
+    }
+    let foreign = BTreeMap::from_iter(sources.iter().map(|(path, it)| (*path, it.for_other_platforms())));
+    let is_foreign =
+        |it: &Mutant<'_>| foreign[it.path()].iter().any(|range| range.contains(&it.mutation.range.start));
+    let deadline = options.budget.and_then(|budget| Instant::now().checked_add(budget));
+    let mut endings = Vec::from_iter(mutants.iter().map(|it| {
+        let is_tested = baselines.iter().any(|baseline| baseline.tests(it.path()));
+        Some(Ending::certain(if is_tested || is_foreign(it) {
+            MutantOutcome::Unbuilt
+        } else {
+            MutantOutcome::Unrun
+        }))
+    }));
+    for baseline in &baselines {
+        let is_open = |at: &usize| {
+            let is_alive = endings[*at].as_ref().is_some_and(|it| it.outcome <= MutantOutcome::Survived);
+            is_alive && baseline.tests(mutants[*at].path()) && !is_foreign(mutants[*at])
+        };
+        let open = Vec::from_iter((0..mutants.len()).filter(is_open));
+        let own = Vec::from_iter(open.iter().map(|at| mutants[*at]));
+        let tryout = Tryout::new(engine, baseline, &own, options.reuse, deadline)?;
+        for (at, ending) in open.into_iter().zip(tryout.finish(engine, options.jobs, findings)?) {
+            let both = endings[at].take().zip(ending);
+            endings[at] = both.map(|(old, new)| std::cmp::max_by_key(old, new, |it| it.outcome));
+        }
+    }
+    let outcomes = BTreeSet::from_iter(endings.iter().flatten().map(|it| it.outcome));
+    let runs = Vec::from_iter(baselines.iter().map(|it| &it.whole));
+    if outcomes.last().is_some_and(|it| [MutantOutcome::Unrun, MutantOutcome::Survived].contains(it))
+        && !baselines.iter().any(|it| it.reach.has_visits())
+        && let Some(reason) = ran_elsewhere(engine, change, &runs, options.reuse)?
+    {
+        findings.push(reason.with_severity(Severity::Error));
+        endings.clear();
+    }
+    Ok(endings)
 }
 
 /// Puts findings in an order that does not depend on which shard found what.
@@ -196,8 +212,15 @@ pub(crate) fn sort(findings: &mut [Finding]) {
     findings.sort_by_cached_key(|it| (it.severity, it.path.clone(), it.line, it.message.clone()));
 }
 
-fn doubt(message: impl Into<String>, next: &str) -> Finding {
-    Finding::new(Rule::Inconclusive, message, next).with_severity(Severity::Error)
+/// A finding for each survivor, and one for each line that no test runs.
+fn unnoticed(mutants: &[Tried]) -> Vec<Finding> {
+    let with = |outcome| mutants.iter().filter(move |it| it.result == outcome);
+    let unrun = BTreeSet::from_iter(with(MutantOutcome::Unrun).map(|it| (&it.path, it.line)));
+    let unrun = unrun.into_iter().map(|(path, line)| {
+        Finding::new(Rule::Unrun, "no test runs this code", "add a test that runs it")
+            .at(Path::new(path), Some(line))
+    });
+    with(MutantOutcome::Survived).map(survivor).chain(unrun).collect()
 }
 
 fn survivor(mutant: &Tried) -> Finding {
@@ -210,20 +233,22 @@ fn survivor(mutant: &Tried) -> Finding {
     Finding::new(Rule::Survived, message, next).at(Path::new(&mutant.path), Some(mutant.line))
 }
 
-/// Orders the mutants so that every line gets one before any gets two, and any first few cover the
+/// Orders the mutants' numbers so that every line gets one before any gets two, and any first few cover the
 /// change evenly.
-fn spread(mutants: &mut [Mutant<'_>]) {
+fn spread(mutants: &[Mutant<'_>]) -> Vec<usize> {
     let mut places: HashMap<(&Path, usize), (usize, usize)> = HashMap::new();
-    for mutant in mutants.iter() {
+    for mutant in mutants {
         let next = places.len();
         places.entry((mutant.path(), mutant.mutation.line)).or_insert((next, 0));
     }
-    mutants.sort_by_cached_key(|mutant| store::sha256(mutant.key()));
+    let mut order = Vec::from_iter(0..mutants.len());
+    order.sort_by_cached_key(|at| store::sha256(key(&mutants[*at])));
     let mut ranks = vec![(0, 0); mutants.len()];
-    for mutant in mutants.iter() {
-        let (place, taken) = places.entry((mutant.path(), mutant.mutation.line)).or_default();
-        ranks[mutant.index] = (*taken, place.reverse_bits());
+    for &at in &order {
+        let (place, taken) = places.entry((mutants[at].path(), mutants[at].mutation.line)).or_default();
+        ranks[at] = (*taken, place.reverse_bits());
         *taken += 1;
     }
-    mutants.sort_by_key(|mutant| ranks[mutant.index]);
+    order.sort_by_key(|at| ranks[*at]);
+    order
 }

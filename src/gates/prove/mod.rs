@@ -1,5 +1,6 @@
 //! The revert-proof: does a test that passes with a change fail on behaviour without it?
 
+mod behaviour;
 mod elsewhere;
 mod explain;
 mod hollow;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::behaviour::text_only;
 pub(crate) use self::elsewhere::ran_elsewhere;
 use self::hollow::{Hollowed, Tried};
 use self::names::{Doubt, Weight};

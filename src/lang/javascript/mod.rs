@@ -40,6 +40,7 @@ impl LanguageSupport for JavaScript {
             missing_names_are_undefined: true,
             can_be_minified: true,
             can_negate_for: false,
+            sequence: ["(", ", ", ")"],
             empty_statement: ";",
             ..Facts::USUAL
         }

@@ -47,6 +47,7 @@ impl LanguageSupport for Python {
             keeps_unknown_escapes: true,
             negation: "not ",
             empty_statement: "pass",
+            last_comment: "\n\n#",
             ..Facts::USUAL
         }
     }

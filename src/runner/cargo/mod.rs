@@ -44,6 +44,7 @@ static RUST: Platform = Platform {
     detect,
     programs: &["rustc"],
     installed,
+    serve: None,
 };
 
 static TOOL: Tool = Tool { programs: &["cargo"], failure_code: 101, take };

@@ -39,6 +39,7 @@ static GO_MODULES: Platform = Platform {
     },
     programs: &[],
     installed: |_, _| Vec::from_iter(dirs::config_dir().map(|dir| dir.join("go/env"))),
+    serve: None,
 };
 
 static TOOL: Tool = Tool { programs: &["go", "golangci-lint"], failure_code: 1, take };

@@ -40,6 +40,7 @@ static NODE: Platform = Platform {
     detect: package::detect,
     programs: &["node"],
     installed,
+    serve: None,
 };
 
 pub(super) static VITEST: Runner = Runner {

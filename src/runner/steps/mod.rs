@@ -231,10 +231,11 @@ impl Run<'_> {
         let mut suite = self.suite.clone();
         suite.settings.dir = dir.strip_prefix(self.root).unwrap_or(self.suite.dir()).to_owned();
         let (transcript, error_scanner) = (self.transcript.take(), std::mem::take(&mut self.error_scanner));
-        let mut inner = Run { suite: &suite, environment, transcript, error_scanner, ..*self };
+        let reach = std::mem::take(&mut self.reach);
+        let mut inner = Run { suite: &suite, environment, transcript, error_scanner, reach, ..*self };
         let result = work(&mut inner);
         (self.transcript, self.error_scanner) = (inner.transcript, inner.error_scanner);
-        (self.spent, self.peak_memory) = (inner.spent, inner.peak_memory);
+        (self.spent, self.peak_memory, self.reach) = (inner.spent, inner.peak_memory, inner.reach);
         result
     }
 }

@@ -76,7 +76,7 @@ pub(super) fn watch(
     environment.prepend("PATH", home.join("bin"), ":");
     let (dir, command) = (run.dir(), format!("exec 9>&1; {command}"));
     let memory = run.options.memory.map(|most| most.saturating_add(EXTRA_MEMORY));
-    let limits = Limits { time: Duration::MAX, memory };
+    let limits = Limits { time: Duration::MAX, memory, busy: None };
     let own_limit = run.timeout.saturating_add(EXTRA_TIME).min(run.suite.timeout());
     let ((stopper, stops), (ender, ended)) = (channel(), channel());
     let (finished, took) = std::thread::scope(|scope| {

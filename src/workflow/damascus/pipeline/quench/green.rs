@@ -120,8 +120,8 @@ impl Quench<'_, '_> {
             budget: Some(Duration::from_secs(300)),
         };
         let mut score = mutate::mutate(self.engine, change, &options)?;
-        let (killed, survived) = score.killed_and_survived();
-        score.findings.retain(|finding| finding.rule == Rule::Survived);
+        let (killed, survived) = score.killed_and_unnoticed();
+        score.findings.retain(|finding| finding.rule.broader() == Rule::Survived);
         let tried = killed + survived;
         let result = if tried == 0 { "not run".to_owned() } else { format!("{killed} of {tried} killed") };
         Ok((result, score.findings))

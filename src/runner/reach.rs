@@ -1,0 +1,152 @@
+//! Reach: which tests ran which regions of the files that were watched.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::lang::Source;
+use crate::test_id::TestId;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Reach {
+    /// The tests that were watched, in the order in which they ran, with their times. A test's number is its
+    /// place here. One may stand for all the tests inside it. Any other test may have run anything.
+    pub(crate) tests: Vec<(TestId, Duration)>,
+    files: BTreeMap<PathBuf, FileReach>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct FileReach {
+    /// In the order of [`Source::regions`].
+    regions: Vec<RegionReach>,
+    unbuilt: Vec<Range<usize>>,
+    /// The tests that read the file as text.
+    readers: BTreeSet<usize>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct RegionReach {
+    range: Range<usize>,
+    is_function: bool,
+    visitors: BTreeSet<Visitor>,
+}
+
+/// For whom some code ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Visitor {
+    /// The test of this number, in its own process or in a child.
+    Test(usize),
+    /// A fixture that tests share, a cache, or a thread or child whose test we cannot tell.
+    Shared,
+    /// A file that was being loaded, or a build.
+    Load,
+}
+
+/// What is known of one place in the code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Reached {
+    Unknown,
+    /// It is left out of the build here.
+    Unbuilt,
+    Unrun,
+    /// Only these tests ran it.
+    By(Vec<usize>),
+    /// It ran outside any one test, so any test may use what it made.
+    ForAll {
+        at_load: bool,
+    },
+}
+
+impl Reach {
+    /// Starts a file's record, in which nothing has run yet. A file that is never watched is unknown.
+    pub(super) fn watch(&mut self, source: &Source) {
+        let unrun = source.regions().into_iter().map(|region| RegionReach {
+            range: region.range,
+            is_function: region.is_function,
+            visitors: BTreeSet::new(),
+        });
+        self.files
+            .entry(source.path.clone())
+            .or_insert(FileReach { regions: unrun.collect(), ..FileReach::default() });
+    }
+
+    /// Gives up on a file, whose lines are then unknown.
+    pub(super) fn forget(&mut self, path: &Path) {
+        self.files.remove(path);
+    }
+
+    /// Adds a test that has not been added yet.
+    pub(super) fn add_test(&mut self, id: TestId, took: Duration) -> Visitor {
+        self.tests.push((id, took));
+        Visitor::Test(self.tests.len() - 1)
+    }
+
+    pub(super) fn add_visit(&mut self, path: &Path, region: usize, visitor: Visitor) {
+        if let Some(region) = self.files.get_mut(path).and_then(|file| file.regions.get_mut(region)) {
+            region.visitors.insert(visitor);
+        }
+    }
+
+    pub(super) fn add_reader(&mut self, path: &Path, reader: Visitor) {
+        if let (Some(file), Visitor::Test(number)) = (self.files.get_mut(path), reader) {
+            file.readers.insert(number);
+        }
+    }
+
+    pub(super) fn add_unbuilt(&mut self, path: &Path, range: Range<usize>) {
+        self.files.get_mut(path).into_iter().for_each(|file| file.unbuilt.push(range.clone()));
+    }
+
+    pub(crate) fn knows(&self, path: &Path) -> bool {
+        self.files.contains_key(path)
+    }
+
+    /// The number of the innermost region that must run for `range` to be evaluated.
+    pub(crate) fn region_at(&self, path: &Path, range: &Range<usize>) -> Option<usize> {
+        let regions = &self.files.get(path)?.regions;
+        let before = &regions[..regions.partition_point(|it| it.range.start <= range.start)];
+        // A function that is replaced whole need not be entered.
+        before.iter().rposition(|it| range.end <= it.range.end && !(it.is_function && it.range == *range))
+    }
+
+    pub(crate) fn at(&self, path: &Path, range: &Range<usize>) -> Reached {
+        let Some(file) = self.files.get(path) else { return Reached::Unknown };
+        if file.unbuilt.iter().any(|it| it.contains(&range.start)) {
+            return Reached::Unbuilt;
+        }
+        let Some(region) = self.region_at(path, range) else { return Reached::Unknown };
+        let visitors = &file.regions[region].visitors;
+        match visitors.last() {
+            None => Reached::Unrun,
+            Some(Visitor::Test(_)) => Reached::By(tests_among(visitors).collect()),
+            Some(last) => Reached::ForAll { at_load: *last == Visitor::Load },
+        }
+    }
+
+    /// The tests that entered a function of this file.
+    pub(crate) fn callers(&self, path: &Path) -> BTreeSet<usize> {
+        let functions =
+            self.files.get(path).into_iter().flat_map(|it| &it.regions).filter(|it| it.is_function);
+        functions.flat_map(|region| tests_among(&region.visitors)).collect()
+    }
+
+    /// The tests that read a watched file as text, and enter none of its functions.
+    pub(crate) fn mere_readers(&self) -> BTreeSet<usize> {
+        let callers = BTreeSet::from_iter(self.files.keys().flat_map(|path| self.callers(path)));
+        self.files.values().flat_map(|file| file.readers.difference(&callers).copied()).collect()
+    }
+
+    /// Whether any watched code ran at all.
+    pub(crate) fn has_visits(&self) -> bool {
+        self.files.values().flat_map(|file| &file.regions).any(|region| !region.visitors.is_empty())
+    }
+}
+
+fn tests_among(visitors: &BTreeSet<Visitor>) -> impl Iterator<Item = usize> {
+    visitors
+        .iter()
+        .filter_map(|visitor| if let Visitor::Test(number) = visitor { Some(*number) } else { None })
+}
