@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Generator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 import git_stdd_support as support
+
+if TYPE_CHECKING:
+    from git_stdd_reach import Watcher
 
 # Options that stop at a failure, or that choose and order tests by what an earlier run left behind.
 REMEMBERING = ["stepwise", "stepwise_skip", "stepwise_reset", "lf", "failedfirst", "newfirst", "testmon"]
@@ -25,6 +28,8 @@ def is_nested() -> bool:
 NESTED = is_nested()
 if not NESTED and "PYTEST_XDIST_WORKER" not in os.environ:
     support.record("tests", status="loaded")
+if not NESTED and support.watcher:
+    support.watcher.become_runner()
 
 
 def names_of(node: pytest.Item | pytest.Collector) -> list[str]:
@@ -144,6 +149,36 @@ class Recorder:
             support.note_coverage(coverage.cov_total, threshold, precision)
 
 
+class Visitors:
+    """Tells the watcher for whom code is running."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        self.watcher = watcher
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self) -> Generator[None, Any, None]:
+        self.watcher.leave_loading()
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self.watcher.begin_test()
+        yield
+        self.watcher.end_test(str(item.path), names_of(item))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        if fixturedef.scope == "function":
+            yield
+            return
+        # Finalizers run last to first, so these two enclose the fixture's own.
+        fixturedef.addfinalizer(self.watcher.end_sharing)
+        self.watcher.begin_sharing()
+        yield
+        self.watcher.end_sharing()
+        fixturedef.addfinalizer(self.watcher.begin_sharing)
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None, Any, None]:
     """Drops the options of plugins that CI or tox would have installed, and that are not here."""
@@ -182,6 +217,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
     plan = support.Plan()
     set_options(config.option, plan)
     config.pluginmanager.register(Recorder(plan))
+    if support.watcher:
+        config.pluginmanager.register(Visitors(support.watcher))
     outcome = yield
     if outcome.excinfo is not None or hasattr(config, "workerinput"):
         return

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from types import ModuleType, TracebackType
     from typing import Any
 
+    from git_stdd_reach import Watcher
+
 SCRATCH = os.path.dirname(__file__)
 # In a file, since a test may start Python with an empty environment.
 with open(f"{SCRATCH}/places", "rb") as places:
@@ -24,7 +26,24 @@ IN_UNITTEST = "running"
 TAKES_KEYWORDS = 0x08
 
 # Tests replace these with mocks, and may still have them replaced when we write.
-_open, _write, _close, _getpid = os.open, os.write, os.close, os.getpid
+_open, _read, _write, _close, _getpid, _kill = os.open, os.read, os.write, os.close, os.getpid, os.kill
+# It is there in a run that wants to know the reach of some files.
+watcher: Watcher | None = None
+
+
+def read(path: str) -> bytes:
+    file = _open(path, os.O_RDONLY)
+    text = b"".join(iter(lambda: _read(file, 1 << 16), b""))
+    _close(file)
+    return text
+
+
+def is_alive(process: int) -> bool:
+    try:
+        _kill(process, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
 
 
 def record(name: str, **facts: object) -> None:
@@ -196,6 +215,18 @@ def add_sources() -> None:
             sys.path.insert(next(packages, len(sys.path)), folder)
 
 
+def start_watching() -> None:
+    global watcher
+    if watcher is None and os.path.exists(f"{SCRATCH}/watched"):
+        paths = os.fsdecode(read(f"{SCRATCH}/watched")).split("\0")
+        try:
+            from git_stdd_reach import Watcher
+
+            watcher = Watcher(paths)
+        except Exception:
+            record("reach", visitor="shared", is_unseen=True)
+
+
 def isolate() -> None:
     """Points editable installs and search paths at the sandbox. It may be called again."""
     sys.dont_write_bytecode = True
@@ -206,6 +237,7 @@ def isolate() -> None:
     atexit.unregister(record_provenance)
     atexit.register(record_provenance)
     add_sources()
+    start_watching()
     if os.environ.get("GIT_STDD_NO_THRESHOLD") and NoThreshold not in sys.meta_path:
         sys.meta_path.insert(0, NoThreshold)
     if os.environ.get("GIT_STDD_UNITTEST") == "1" and "git_stdd_unittest" not in sys.modules:

@@ -68,8 +68,12 @@ def recording(base: Any) -> Any:
             note(test, "started")
             self.has_passing_subtest = self.has_skipped_subtest = False
             super().startTest(test)
+            if support.watcher:
+                support.watcher.begin_test()
 
         def stopTest(self, test: Any) -> None:
+            if support.watcher:
+                support.watcher.end_test(*place(test))
             # unittest gives no result for a test that has skipped a subtest.
             if self.has_skipped_subtest:
                 note(test, "passed" if self.has_passing_subtest else "skipped")
@@ -144,6 +148,9 @@ def install() -> None:
         plan = support.Plan()
         runner.failfast = plan.stops_early
         runner.resultclass = recording(runner.resultclass)
+        if support.watcher:
+            support.watcher.become_runner()
+            support.watcher.leave_loading()
         try:
             result = original(runner, arranged(test, plan))
         finally:

@@ -2,6 +2,7 @@
 
 mod detect;
 pub(super) mod pytest;
+mod reach;
 mod records;
 pub(super) mod unittest;
 
@@ -27,7 +28,7 @@ pub(crate) const SUPPORT_MODULE: &str = "git_stdd_support";
 
 static PYTHON: Platform = Platform {
     language: Some(Language::PYTHON),
-    capabilities: Capabilities { names_tests: true, uses_python: true, ..Capabilities::NONE },
+    capabilities: Capabilities { names_tests: true, uses_python: true, shows_reach: true, ..Capabilities::NONE },
     manifest: "pyproject.toml",
     detect: detect::detect,
     programs: &["python3"],
@@ -112,6 +113,7 @@ fn write_plan(run: &mut Run<'_>, earlier: &[Record]) -> Result<()> {
 /// Runs a command with our helpers in it, and again for the tests that a process's sudden end kept from running.
 fn run_recorded(run: &mut Run<'_>, command: &str) -> Result<(Finished, Report)> {
     load_helpers(run)?;
+    let watched = reach::watch(run)?;
     let (mut records, mut restarts) = (Vec::<Record>::new(), 0);
     let (mut finished, last_start) = loop {
         write_plan(run, &records)?;
@@ -123,6 +125,7 @@ fn run_recorded(run: &mut Run<'_>, command: &str) -> Result<(Finished, Report)> 
         }
         restarts += 1;
     };
+    reach::read(run, &watched);
     // A helper may have kept a runner's status from the command, so that its next step would run.
     let withheld = records.iter().map(|record| record.code).find(|code| *code != 0);
     if let Some(code) = withheld.or((restarts > 0).then_some(1)).filter(|_| finished.exit.succeeded()) {
