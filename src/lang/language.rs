@@ -193,6 +193,11 @@ pub(crate) trait LanguageSupport: Sync {
         false
     }
 
+    /// Whether a statement only declares something, so that a runtime never reports it as run.
+    fn is_inert(&self, _statement: Node<'_>) -> bool {
+        false
+    }
+
     /// Code that never runs on this operating system.
     fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {
         super::platform::other_branches(source)

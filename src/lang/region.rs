@@ -33,7 +33,7 @@ pub(crate) struct Region {
     pub(super) place: ProbePlace,
     /// The number of the region around it.
     outer: Option<usize>,
-    line: usize,
+    pub(crate) line: usize,
 }
 
 /// Where a probe goes, so that it runs whenever a region does.
@@ -88,7 +88,7 @@ impl Source {
             }
             // Python reports lines, and a lambda has none of its own.
             let is_function = is_function(node) && node.kind() != "lambda";
-            if is_function || node != parent && is_step(node, parent) {
+            if is_function || node != parent && is_step(node, parent) && !self.language.is_inert(node) {
                 let place = ProbePlace::of(node, parent, is_function);
                 found.push(Region {
                     range: node.byte_range(),

@@ -56,6 +56,14 @@ impl LanguageSupport for Python {
         tree_sitter_python::LANGUAGE.into()
     }
 
+    fn is_inert(&self, statement: Node<'_>) -> bool {
+        let only_annotates =
+            |it: Node<'_>| it.kind() == "assignment" && it.child_by_field_name("right").is_none();
+        ["global_statement", "nonlocal_statement", "case_clause"].contains(&statement.kind())
+            || is_bare_string(statement)
+            || statement.child(0).is_some_and(|it| it.kind() == "ellipsis" || only_annotates(it))
+    }
+
     fn role(&self, source: &Source, node: Node<'_>, parent: Node<'_>) -> Role {
         match (node.kind(), parent.kind()) {
             ("comment", _) if node.start_byte() == 0 && source.text(node).starts_with("#!") => {

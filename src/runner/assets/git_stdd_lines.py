@@ -74,7 +74,9 @@ class Monitor:
 class Tracer:
     """Hears every line of the files that it is given, and slows the whole process."""
 
-    def __init__(self, visit: Callable[[int, int], object], file_of: Callable[[CodeType], int | None]) -> None:
+    def __init__(
+        self, visit: Callable[[int, int], object], file_of: Callable[[CodeType], int | None]
+    ) -> None:
         self.visit, self.file_of = visit, file_of
 
     def start(self) -> None:

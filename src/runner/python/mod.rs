@@ -28,7 +28,12 @@ pub(crate) const SUPPORT_MODULE: &str = "git_stdd_support";
 
 static PYTHON: Platform = Platform {
     language: Some(Language::PYTHON),
-    capabilities: Capabilities { names_tests: true, uses_python: true, shows_reach: true, ..Capabilities::NONE },
+    capabilities: Capabilities {
+        names_tests: true,
+        uses_python: true,
+        shows_reach: true,
+        ..Capabilities::NONE
+    },
     manifest: "pyproject.toml",
     detect: detect::detect,
     programs: &["python3"],

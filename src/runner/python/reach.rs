@@ -50,8 +50,15 @@ impl Layout {
 
     pub(super) fn regions(&self, line: isize) -> impl Iterator<Item = usize> {
         // A function's first line is that of its decorators.
-        let entered = self.functions.range(line.unsigned_abs()..).next().filter(|_| line < 0).map(|(_, number)| number);
-        self.lines.get(&line.unsigned_abs()).filter(|_| line > 0).into_iter().flatten().chain(entered).copied()
+        let entered =
+            self.functions.range(line.unsigned_abs()..).next().filter(|_| line < 0).map(|(_, number)| number);
+        self.lines
+            .get(&line.unsigned_abs())
+            .filter(|_| line > 0)
+            .into_iter()
+            .flatten()
+            .chain(entered)
+            .copied()
     }
 }
 
