@@ -202,7 +202,7 @@ fn without_arguments(name: &str) -> &str {
 }
 
 /// Tests that share a name are told apart as `name #2`.
-fn without_ordinal(name: &str) -> &str {
+pub(crate) fn without_ordinal(name: &str) -> &str {
     match name.rsplit_once(" #") {
         Some((plain, number)) if number.parse::<u32>().is_ok() => plain,
         _ => name,

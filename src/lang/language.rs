@@ -10,6 +10,7 @@ use tree_sitter::Node;
 use super::check::CheckKind;
 use super::graft::Slot;
 use super::outline::Outline;
+use super::region::ProbePlace;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::{Caught, Sighting};
 use super::{Edit, Item, Neutral, Project, Resolver, Role, Source, Test};
@@ -196,6 +197,17 @@ pub(crate) trait LanguageSupport: Sync {
     /// Whether a statement only declares something, so that a runtime never reports it as run.
     fn is_inert(&self, _statement: Node<'_>) -> bool {
         false
+    }
+
+    /// Where the probe of a statement or a function goes. With none, it counts as part of the region around it.
+    fn probe_place(
+        &self,
+        _source: &Source,
+        _node: Node<'_>,
+        _parent: Node<'_>,
+        usual: ProbePlace,
+    ) -> Option<ProbePlace> {
+        Some(usual)
     }
 
     /// Code that never runs on this operating system.

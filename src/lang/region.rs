@@ -38,7 +38,7 @@ pub(crate) struct Region {
 
 /// Where a probe goes, so that it runs whenever a region does.
 #[derive(Clone, Debug)]
-pub(super) enum ProbePlace {
+pub(crate) enum ProbePlace {
     /// At this offset in a list of statements.
     At(usize),
     /// With this statement, which has no braces of its own.
@@ -88,8 +88,10 @@ impl Source {
             }
             // Python reports lines, and a lambda has none of its own.
             let is_function = is_function(node) && node.kind() != "lambda";
-            if is_function || node != parent && is_step(node, parent) && !self.language.is_inert(node) {
-                let place = ProbePlace::of(node, parent, is_function);
+            if (is_function || node != parent && is_step(node, parent) && !self.language.is_inert(node))
+                && let Some(place) =
+                    self.language.probe_place(self, node, parent, ProbePlace::of(node, parent, is_function))
+            {
                 found.push(Region {
                     range: node.byte_range(),
                     is_function,

@@ -40,7 +40,7 @@ fn detect(project: &Project<'_>) -> Result<Vec<Suite>> {
 
 fn detect_runners(project: &Project<'_>) -> Result<Vec<Suite>> {
     let mut suites = Vec::new();
-    for siblings in runners().all.chunk_by(|one, next| std::ptr::eq(one.platform, next.platform)) {
+    for siblings in runners().all.chunk_by(|one, next| one.platform.manifest == next.platform.manifest) {
         let platform = siblings[0].platform;
         let found = (platform.detect)(project, runners())?;
         // Python asks for itself, since one command may test several of its projects.

@@ -3,6 +3,7 @@
 mod modules;
 mod neutral;
 mod outline;
+mod probe;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -15,6 +16,7 @@ use super::check::CheckKind;
 use super::graft::{Content, Slot};
 use super::outline::Outline;
 use super::project::first;
+use super::region::ProbePlace;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::{Caught, Sighting};
 use super::{ANY_TEXT, Edit, Facts, LanguageSupport, Neutral, Project, Resolver, Role, Source, Test};
@@ -111,6 +113,16 @@ impl LanguageSupport for JavaScript {
 
     fn outline(&self, source: &Source, outline: &mut Outline<'_>) {
         outline::outline(source, outline);
+    }
+
+    fn probe_place(
+        &self,
+        source: &Source,
+        node: Node<'_>,
+        parent: Node<'_>,
+        usual: ProbePlace,
+    ) -> Option<ProbePlace> {
+        probe::place(source, node, parent, usual)
     }
 
     fn could_resolve(&self, _source: &Source, name: &str) -> bool {

@@ -1,10 +1,52 @@
 // Narrows a Jest run, and records each result. It meets Jest where all of its launchers do, in `@jest/core`.
 "use strict";
-const { plan, record, isSelected, narrowed, guardExit } = require("./support.cjs");
+const { plan, record, isSelected, narrowed, guardExit, around } = require("./support.cjs");
 
-/** Jest hands a test's `process.exit` on to the real one. */
-function guardTests() {
+/** Prepares a process in which tests may run. */
+function prepareTests() {
+  // Jest hands a test's `process.exit` on to the real one.
   guardExit((stack) => /\/jest-runner\//.test(stack[0] ?? ""));
+  if (plan.watched.length > 0) beforeEachFile(showReach);
+}
+
+/**
+ * Calls `prepare` before jest-circus runs a file. The function that it returns is given each event of that file.
+ * @param {(environment: any, runtime: any, file: string) => (event: any, state: any) => void} prepare
+ */
+function beforeEachFile(prepare) {
+  around(require("node:module"), "_load", (load, [request]) => {
+    const loaded = load();
+    if (!/\/jest-circus\/(build\/)?runner\.js$/.test(request)) return loaded;
+    return (/** @type {any[]} */ ...given) => {
+      const [, , environment, runtime, file] = given;
+      const [ours, theirs] = [prepare(environment, runtime, file), environment.handleTestEvent?.bind(environment)];
+      environment.handleTestEvent = (/** @type {any} */ event, /** @type {any} */ state) => {
+        ours(event, state);
+        return theirs?.(event, state);
+      };
+      return (loaded.default ?? loaded)(...given);
+    };
+  });
+}
+
+/** @type {(it: any) => string[]} */
+const namesOf = (it) => (it.parent ? [...namesOf(it.parent), it.name] : []);
+
+/** @type {Parameters<typeof beforeEachFile>[0]} */
+function showReach({ global }, runtime, file) {
+  const { begin, share, loadsWith, watchFunctionTexts } = require("./probe.cjs");
+  watchFunctionTexts(global);
+  const executor = Object.values(runtime).find((it) => it?.constructor?.name === "ModuleExecutor");
+  loadsWith(executor ?? runtime, executor ? "exec" : "_execModule");
+  /** @type {Map<unknown, () => void>} */
+  const ends = new Map();
+  return ({ name, test, concurrent }) => {
+    // Before version 30, Jest starts concurrent tests ahead of their events.
+    if (name === "add_test" && concurrent && !executor && !ends.has(file)) ends.set(file, share());
+    if (name === "test_start") ends.set(test, begin(file, namesOf(test), global.process.env));
+    if (["test_done", "test_skip", "test_todo"].includes(name)) ends.get(test)?.();
+    if (name === "teardown") ends.get(file)?.();
+  };
 }
 
 /**
@@ -67,7 +109,7 @@ function observed(core, claim) {
   async function runCLI(flags, ...rest) {
     if (flags.clearCache || flags.showConfig || flags.listTests) return core.runCLI(flags, ...rest);
     claim();
-    guardTests();
+    prepareTests();
     record("tests", { status: "started" });
     const search = core.SearchSource.prototype;
     const find = search.getTestPaths;
@@ -105,4 +147,4 @@ function observe(claim) {
   });
 }
 
-module.exports = { observe, guardTests };
+module.exports = { observe, prepareTests };

@@ -72,11 +72,27 @@ function loadSeparately(prototype) {
   prototype.loadFilesAsync = loadEach;
 }
 
+/**
+ * Tells the probes which test is running. A test lasts until its `afterEach` hooks are over.
+ * @param {import("node:events").EventEmitter} runner
+ */
+function showReach(runner) {
+  const { begin } = require("./probe.cjs");
+  let end = () => {};
+  runner.on("test", (/** @type {Runnable} */ test) => {
+    end();
+    end = begin(test.file ?? ".", test.titlePath());
+  });
+  runner.on("hook", (/** @type {Runnable} */ hook) => /^"\w+ all"/.test(hook.title) && end());
+  for (const event of ["suite", "suite end"]) runner.on(event, () => end());
+}
+
 class Reporter {
   /** @param {import("node:events").EventEmitter & { failures: number }} runner */
   constructor(runner) {
     // Mocha exits with this count.
     runner.failures += unloadable;
+    if (plan.watched.length > 0) showReach(runner);
     let isEnding = false;
     runner.on("start", () => (isBusy = true));
     runner.on("hook", (/** @type {Runnable} */ hook) => {

@@ -5,7 +5,7 @@ const fs = require("node:fs");
 const path = require("node:path");
 const nodeModule = require("node:module");
 const { fileURLToPath } = require("node:url");
-const { plan, record } = require("./support.cjs");
+const { plan, record, around } = require("./support.cjs");
 
 /** @type {Set<string>} */
 const noted = new Set();
@@ -36,20 +36,19 @@ function noteRead(target) {
  * @param {string} name
  */
 function watch(owner, name) {
-  owner[name] = new Proxy(owner[name], {
-    apply(read, self, values) {
-      if (typeof values[0] === "string" || values[0] instanceof URL) {
-        try {
-          noteRead(values[0]);
-        } catch {
-          // The read itself will say what is wrong with its argument.
-        }
+  around(owner, name, (read, [target]) => {
+    if (typeof target === "string" || target instanceof URL) {
+      try {
+        noteRead(target);
+      } catch {
+        // The read itself will say what is wrong with its argument.
       }
-      return Reflect.apply(read, self, values);
-    },
+    }
+    return read();
   });
 }
 
+if (plan.watched.length > 0) require("./probe.cjs");
 require("./runners.cjs").prepare();
 watch(fs, "readFileSync");
 watch(fs.promises, "readFile");

@@ -61,6 +61,7 @@ function mocha() {
 function nodeTestFile() {
   if (!isSelected(process.argv[1] ?? "")) process.exit(0);
   claim("node:test");
+  if (plan.watched.length > 0) require("./node-tests.cjs").showReach(process.argv[1] ?? "");
   guardExit((stack) => /at (async )?Test\./.test(stack.find((frame) => /at (async )?Test(Hook)?\.run/.test(frame)) ?? ""));
 }
 
@@ -81,7 +82,8 @@ function compiler() {
 function prepare() {
   const script = process.argv[1] ?? "";
   const started = process.env.GIT_STDD_RUNNER_STARTED;
-  if (started === "jest") require("./jest.cjs").guardTests();
+  if (started === "jest") require("./jest.cjs").prepareTests();
+  if (started === "vitest" && plan.watched.length > 0) require("./vitest-tests.cjs");
   if (started) return;
   if (/\/node_modules\/.*\/(c8|nyc)(\.js)?$/.test(script)) coverageTool();
   if (plan.skipsTypes && /\/(vue-)?tsc(\.js)?$/.test(script)) return compiler();

@@ -9,7 +9,7 @@ const { openSync, writeSync, closeSync } = fs;
 /**
  * @type {{
  *   checkouts: string[], sandbox: string, packages: string[],
- *   stopsEarly: boolean, skipsTypes: boolean, files: string[] | null, names: string | null,
+ *   stopsEarly: boolean, skipsTypes: boolean, files: string[] | null, names: string | null, watched: string[],
  * }}
  */
 const plan = JSON.parse(fs.readFileSync(path.join(__dirname, "plan.json"), "utf8"));
@@ -35,16 +35,14 @@ function record(name, facts) {
 
 /** Makes this runner exit with 0, so that the script around it goes on to its other tests. The run still fails. */
 function withholdFailure() {
-  process.emit = new Proxy(process.emit, {
-    apply(emit, self, values) {
-      // Runners set their status in listeners of their own, so this comes after them all.
-      const result = Reflect.apply(emit, self, values);
-      if (values[0] === "exit" && process.exitCode) {
-        record("tests", { status: "withheld" });
-        process.exitCode = 0;
-      }
-      return result;
-    },
+  around(process, "emit", (emit, [event]) => {
+    // Runners set their status in listeners of their own, so this comes after them all.
+    const result = emit();
+    if (event === "exit" && process.exitCode) {
+      record("tests", { status: "withheld" });
+      process.exitCode = 0;
+    }
+    return result;
   });
 }
 
@@ -99,4 +97,17 @@ function guardExit(isInTest) {
   };
 }
 
-module.exports = { plan, record, describe, isSelected, narrowed, guardExit };
+/**
+ * Wraps a method, which keeps its name and its properties.
+ * @param {any} owner
+ * @param {string} name
+ * @param {(call: () => any, values: any[], self: any) => unknown} wrapper
+ */
+function around(owner, name, wrapper) {
+  if (typeof owner[name] !== "function") return;
+  owner[name] = new Proxy(owner[name], {
+    apply: (method, self, values) => wrapper(() => Reflect.apply(method, self, values), values, self),
+  });
+}
+
+module.exports = { around, plan, record, describe, isSelected, narrowed, guardExit };

@@ -12,12 +12,15 @@ use crate::lang::Language;
 use crate::runner::contract::Run;
 use crate::test_id::name_pattern;
 
-const HELPERS: [(&str, &str); 9] = [
+const HELPERS: [(&str, &str); 12] = [
     ("bun-preload.cjs", include_str!("../assets/bun-preload.cjs")),
     ("jest.cjs", include_str!("../assets/jest.cjs")),
     ("mocha-plugin.mjs", include_str!("../assets/mocha-plugin.mjs")),
     ("mocha-reporter.cjs", include_str!("../assets/mocha-reporter.cjs")),
     ("node-reporter.mjs", include_str!("../assets/node-reporter.mjs")),
+    ("node-tests.cjs", include_str!("../assets/node-tests.cjs")),
+    ("probe.cjs", include_str!("../assets/probe.cjs")),
+    ("vitest-tests.cjs", include_str!("../assets/vitest-tests.cjs")),
     ("preload.cjs", include_str!("../assets/preload.cjs")),
     ("runners.cjs", include_str!("../assets/runners.cjs")),
     ("support.cjs", include_str!("../assets/support.cjs")),
@@ -25,7 +28,7 @@ const HELPERS: [(&str, &str); 9] = [
 ];
 
 /// Loads our helper into every Node process that the run starts.
-pub(super) fn preload(run: &mut Run<'_>, tree: &Tree<'_>) -> Result<()> {
+pub(super) fn preload(run: &mut Run<'_>, tree: &Tree<'_>, watched: &[String]) -> Result<()> {
     let plan = serde_json::json!({
         "checkouts": Vec::from_iter(run.checkouts.iter().map(|root| root.to_string_lossy())),
         "sandbox": run.root.to_string_lossy(),
@@ -34,6 +37,7 @@ pub(super) fn preload(run: &mut Run<'_>, tree: &Tree<'_>) -> Result<()> {
         "skipsTypes": run.options.skips_types,
         "files": files(run),
         "names": names(run),
+        "watched": watched,
     });
     run.write_helper("plan.json", &plan.to_string())?;
     for (name, text) in HELPERS {

@@ -9,6 +9,7 @@ mod manager;
 mod package;
 mod pnp;
 mod prisma;
+mod reach;
 mod results;
 mod role;
 mod steps;
@@ -24,6 +25,7 @@ use self::driver::Mode;
 use self::manager::Manager;
 pub(super) use self::manager::RESTRAINTS;
 pub(super) use self::package::scripts_called_by;
+use self::reach::Probed;
 use self::role::Role;
 use self::steps::{Item, Steps};
 use self::syntax::Words;
@@ -33,7 +35,10 @@ use super::report::Report;
 use crate::bom;
 use crate::lang::Language;
 
-static NODE: Platform = Platform {
+static NODE: Platform =
+    Platform { capabilities: Capabilities { shows_reach: true, ..ANY_RUNTIME.capabilities }, ..ANY_RUNTIME };
+
+static ANY_RUNTIME: Platform = Platform {
     language: Some(Language::JAVASCRIPT),
     capabilities: Capabilities { names_tests: true, follows_source_order: true, ..Capabilities::NONE },
     manifest: "package.json",
@@ -79,7 +84,7 @@ pub(super) static NODE_TEST: Runner = Runner {
 
 pub(super) static BUN: Runner = Runner {
     name: "bun",
-    platform: &NODE,
+    platform: &ANY_RUNTIME,
     call: crate::pattern!(r#"\bbun\s+(--\S+\s+)*test([\s"');]|$)"#),
     signs: &[Sign::Import("bun:test")],
     run: |it| run(it, "bun test"),
@@ -104,10 +109,14 @@ fn sandbox_tree<'a>(run: &Run<'a>) -> Tree<'a> {
 fn run(run: &mut Run<'_>, default: &str) -> Result<Report> {
     let tree = sandbox_tree(run);
     let steps = Steps::of(&tree, run.suite.dir(), &run.command_or(default));
-    let steps = prepare(run, &tree, steps)?;
+    let probed = Probed::of(run, run.watched.iter().map(PathBuf::as_path));
+    let steps = prepare(run, &tree, steps, &probed.paths(run))?;
     helpers::install_stand_ins(run)?;
-    let finished = run.test(&driver::write(run, &tree, &steps, Mode::Observed)?)?;
-    results::read(run, &steps, &finished)
+    let command = driver::write(run, &tree, &steps, Mode::Observed)?;
+    let finished = probed.during(run, |run| run.test(&command))?;
+    let report = results::read(run, &steps, &finished)?;
+    probed.read(run, &report);
+    Ok(report)
 }
 
 /// Prepares a run of any other command, which may start Node, and returns the shell text for it.
@@ -116,17 +125,17 @@ pub(super) fn as_one_test(run: &mut Run<'_>, command: String) -> Result<String> 
     let may_call = steps::script_names_in(&command).next().is_some();
     match may_call.then(|| Steps::of(&tree, run.suite.dir(), &command)).filter(Steps::are_all_scripts) {
         Some(steps) => {
-            prepare(run, &tree, steps).and_then(|it| driver::write(run, &tree, &it, Mode::AsOneTest))
+            prepare(run, &tree, steps, &[]).and_then(|it| driver::write(run, &tree, &it, Mode::AsOneTest))
         }
         None => {
             manager::restrain(run, &tree);
-            helpers::preload(run, &tree).map(|()| command)
+            helpers::preload(run, &tree, &[]).map(|()| command)
         }
     }
 }
 
 /// Sets the run's variables, and adds the steps that its workspace needs.
-fn prepare(run: &mut Run<'_>, tree: &Tree<'_>, own: Steps) -> Result<Steps> {
+fn prepare(run: &mut Run<'_>, tree: &Tree<'_>, own: Steps, watched: &[String]) -> Result<Steps> {
     let (dir, settings) = (run.suite.dir(), &run.suite.settings);
     let is_usual = settings.build.is_none() && (settings.command.is_none() || own.are_all_scripts());
     let steps = if is_usual { builds::around(tree, run.checkout, dir, own) } else { own };
@@ -136,7 +145,7 @@ fn prepare(run: &mut Run<'_>, tree: &Tree<'_>, own: Steps) -> Result<Steps> {
     if steps.0.iter().any(|item| matches!(item, Item::Enter(_, Some(_)))) {
         Manager::of(tree, dir).prepare(run, tree)?;
     }
-    helpers::preload(run, tree)?;
+    helpers::preload(run, tree, watched)?;
     Ok(steps)
 }
 

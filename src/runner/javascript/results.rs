@@ -209,7 +209,7 @@ fn of_runners(
 }
 
 /// Names a test file. One that a build made is named after the TypeScript whose path ends most like its own.
-fn source_of(run: &Run<'_>, reported: &str) -> String {
+pub(super) fn source_of(run: &Run<'_>, reported: &str) -> String {
     let Some(built) = run.in_tree(reported).filter(|path| !run.files.contains(path)) else {
         return run.unit(reported);
     };
