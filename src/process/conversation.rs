@@ -71,6 +71,19 @@ impl Conversation {
         self.has_ended
     }
 
+    /// How many processes the job has; 0 where the system does not say.
+    pub(crate) fn processes(&self) -> usize {
+        self.keeper.usage().processes
+    }
+
+    /// Whether the job is known to have no more than `most` processes, once those that are ending have gone.
+    pub(crate) fn comes_down_to(&self, most: usize) -> bool {
+        [0, 2, 10, 50].into_iter().any(|wait| {
+            std::thread::sleep(Duration::from_millis(wait));
+            (1..=most).contains(&self.processes())
+        })
+    }
+
     /// Sends a short line, and waits for the reply. Anything long goes in a file.
     pub(crate) fn ask(&mut self, line: &str, limits: Limits) -> Result<Heard> {
         self.requests.write_all(format!("{line}\n").as_bytes())?;

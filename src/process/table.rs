@@ -39,6 +39,8 @@ pub(super) struct Usage {
     pub(super) memory: u64,
     /// Processor time, with that of the children that have ended.
     pub(super) time: Duration,
+    /// How many have not ended.
+    pub(super) processes: usize,
 }
 
 /// The children of each process, with what they use. Empty where there is no `/proc`.
@@ -54,6 +56,7 @@ fn families() -> HashMap<Pid, Vec<(Pid, Usage)>> {
         let usage = Usage {
             memory: number(21)? * rustix::param::page_size() as u64,
             time: Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()),
+            processes: usize::from(*fields.first()? != "Z"),
         };
         Some((pid(fields.get(1)?)?, (child, usage)))
     };
@@ -76,6 +79,7 @@ pub(super) fn usage_below(ancestor: Pid) -> Usage {
             pending.push(child);
             total.memory += usage.memory;
             total.time += usage.time;
+            total.processes += usage.processes;
         }
     }
     total

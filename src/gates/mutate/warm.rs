@@ -29,7 +29,8 @@ pub(super) struct Warm<'w, 'r> {
     set_aside: &'w BTreeSet<TestId>,
     /// The tests that may be run at all.
     usable: &'w BTreeSet<usize>,
-    /// Orders in which tests have been seen to pass in this worker.
+    /// Orders in which tests have passed here after failing on a mutant. An earlier pass would not do, since a test
+    /// may pass only the first time that a worker runs it.
     passing: Vec<Vec<usize>>,
     /// Each mutant that was killed, with its killer.
     kills: Vec<(usize, usize)>,
@@ -136,8 +137,11 @@ impl<'w, 'r> Warm<'w, 'r> {
     }
 
     fn passes_unmutated(&mut self, order: &[usize]) -> Result<bool> {
-        let passes = self.is_known_to_pass(order)
-            || self.run(None, order)?.is_some_and(|run| self.has_passed(&run, order));
+        if self.is_known_to_pass(order) {
+            return Ok(true);
+        }
+        let passes = self.run(None, order)?.is_some_and(|run| self.has_passed(&run, order));
+        self.passing.extend(passes.then(|| order.to_vec()));
         self.false_alarms += usize::from(!passes);
         Ok(passes)
     }
@@ -152,11 +156,8 @@ impl<'w, 'r> Warm<'w, 'r> {
     fn run(&mut self, mutant: Option<usize>, order: &[usize]) -> Result<Option<SuiteRun>> {
         let (ids, limits, started) = (self.ids(order), self.limits(mutant, order), Instant::now());
         let run = self.runner.attempt(mutant, &ids, limits)?;
-        if run.as_ref().is_some_and(|run| self.has_passed(run, order)) {
-            if mutant.is_none() {
-                self.start = self.start.max(Some(started.elapsed().saturating_sub(self.time_of(order))));
-            }
-            self.passing.push(order.to_vec());
+        if mutant.is_none() && run.as_ref().is_some_and(|run| self.has_passed(run, order)) {
+            self.start = self.start.max(Some(started.elapsed().saturating_sub(self.time_of(order))));
         }
         Ok(run)
     }

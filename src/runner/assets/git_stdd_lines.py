@@ -32,6 +32,11 @@ def is_function(code: CodeType) -> bool:
     return bool(code.co_flags & HAS_LOCALS) and not code.co_name.startswith(("<", "__annotate__"))
 
 
+def first_line(node: Any) -> int:
+    """Of a statement in a syntax tree, with its decorators."""
+    return int(min(it.lineno for it in [node, *getattr(node, "decorator_list", [])]))
+
+
 class Monitor:
     """From Python 3.12. Other code runs at full speed, and so does a line that has been heard."""
 
@@ -162,9 +167,6 @@ def with_probes(text: bytes, path: str, file: int) -> CodeType:
         call = ast.Expr(ast.Call(hear, [ast.Constant(file, **at), place], [], **at), **at)
         return ast.If(ast.Subscript(flags, index, ast.Load(), **at), [call], [], **at)
 
-    def first_line(node: Any) -> int:
-        return int(min(it.lineno for it in [node, *getattr(node, "decorator_list", [])]))
-
     def must_lead(node: Any) -> bool:
         is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
         return is_text or isinstance(node, ast.ImportFrom) and node.module == "__future__"
@@ -173,7 +175,7 @@ def with_probes(text: bytes, path: str, file: int) -> CodeType:
         for part in [*getattr(node, "handlers", []), *getattr(node, "cases", [])]:
             add_probes(part)
         for field in ("body", "orelse", "finalbody"):
-            body = []
+            body: list[ast.stmt] = []
             is_entered = isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and field == "body"
             due = [-first_line(node)] if is_entered else []
             for statement in getattr(node, field, []):

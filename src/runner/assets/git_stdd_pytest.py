@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+import git_stdd_bytecode
 import git_stdd_support as support
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ if not NESTED and "PYTEST_XDIST_WORKER" not in os.environ:
     support.record("tests", status="loaded")
 if not NESTED and support.watcher:
     support.watcher.become_runner()
+git_stdd_bytecode.keep_rewritten_asserts(pytest.__version__)
 
 
 def names_of(node: pytest.Item | pytest.Collector) -> list[str]:
@@ -180,8 +182,13 @@ class Visitors:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None, Any, None]:
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None, Any, None]:
     """Drops the options of plugins that CI or tox would have installed, and that are not here."""
+    if support.worker:
+        # pytest-cov is about to start.
+        vars(early_config.known_args_namespace)["cov_source"] = []
     outcome = yield
     if NESTED or is_nested() or outcome.excinfo is not None or not support.Plan().is_detected:
         return
@@ -204,8 +211,8 @@ def set_options(option: Any, plan: support.Plan) -> None:
         option.randomly_seed = seed
     if str(getattr(option, "random_order_seed", "")).startswith("default:"):
         option.random_order_seed = f"default:{seed}"
-    # One test can spoil another only in the same process.
-    if plan.shuffle is not None and hasattr(option, "numprocesses"):
+    # One test can spoil another only in the same process, and a worker makes its own processes.
+    if (plan.shuffle is not None or support.worker) and hasattr(option, "numprocesses"):
         option.numprocesses, option.dist, option.distload, option.tx = 0, "no", False, []
 
 
@@ -219,10 +226,16 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
     config.pluginmanager.register(Recorder(plan))
     if support.watcher:
         config.pluginmanager.register(Visitors(support.watcher))
+    if support.worker:
+        from git_stdd_pytest_worker import Server
+
+        config.pluginmanager.register(Server(support.worker, names_of))
     outcome = yield
     if outcome.excinfo is not None or hasattr(config, "workerinput"):
         return
     # A step may hold none of the selected tests, and a file that skips itself has none.
     code = 0 if outcome.get_result() == pytest.ExitCode.NO_TESTS_COLLECTED else int(outcome.get_result() or 0)
     support.record("tests", status="finished", code=code)
+    if support.worker and support.worker.request:
+        support.worker.end(code)
     outcome.force_result(0 if code == pytest.ExitCode.TESTS_FAILED and plan.goes_on else code)

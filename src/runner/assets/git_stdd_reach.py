@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from _thread import get_ident
-from posix import close, getpid, pread, pwrite, stat, write
+from posix import close, getpid, pread, pwrite
 from posix import open as open_file
 from time import CLOCK_MONOTONIC, clock_gettime
 
@@ -43,12 +43,6 @@ def plain(text: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n").lstrip(b"\xef\xbb\xbf").strip()
 
 
-def append(name: str, text: str, flags: int = os.O_CREAT) -> None:
-    file = open_file(f"{support.SCRATCH}/{name}", os.O_WRONLY | os.O_APPEND | flags, 0o600)
-    write(file, text.encode())
-    close(file)
-
-
 def escapes(command: Any, environment: Any) -> bool:
     """Whether this command may start a Python that does not load our helpers."""
     import re
@@ -75,7 +69,8 @@ def escapes(command: Any, environment: Any) -> bool:
 class Watcher:
     def __init__(self, paths: list[str]) -> None:
         self.numbers: dict[object, int] = {path: number for number, path in enumerate(paths)}
-        self.numbers.update({stat(path)[1:3]: number for number, path in enumerate(paths)})
+        self.numbers.update({support.identity(path): number for number, path in enumerate(paths)})
+        self.numbers.pop(None, None)
         texts = [support.read(path) for path in paths]
         self.texts = {plain(text): number for number, text in enumerate(texts) if plain(text)}
         # The name under which a watched file's text has just been compiled, and that file.
@@ -121,7 +116,7 @@ class Watcher:
         self.places: set[tuple[int, int]] = set()
         self.depth = 0
         try:
-            append(f"runner-{self.runner}", f"{getpid()} ", 0)
+            support.append(f"runner-{self.runner}", b"%d " % getpid(), 0)
             self.visitor = support.read(f"{support.SCRATCH}/runner-{self.runner}")[:WIDTH].decode().strip()
         except OSError:
             self.visitor = SHARED if os.path.exists(f"{support.SCRATCH}/has-runner") else LOAD
@@ -130,16 +125,16 @@ class Watcher:
 
     def note(self, visitor: str, facts: str) -> None:
         # Importing `json` would slow each child.
-        append("reach.jsonl", f'{{"process": {getpid()}, "visitor": "{visitor}", {facts}}}\n')
+        line = f'{{"process": {getpid()}, "visitor": "{visitor}", {facts}}}\n'
+        support.append("reach.jsonl", line.encode())
 
     def lose_sight(self) -> None:
         self.note(self.visitor, '"is_unseen": true')
 
     def number_of(self, path: Any) -> int | None:
-        try:
-            return self.numbers[path if path in self.numbers else stat(path)[1:3]]
-        except (KeyError, OSError, TypeError, ValueError):
-            return None
+        return self.numbers.get(
+            path if isinstance(path, str) and path in self.numbers else support.identity(path)
+        )
 
     def is_loading(self) -> bool:
         for frame in callers():
@@ -257,7 +252,7 @@ class Watcher:
 
     def leave_loading(self) -> None:
         """All tests have been found."""
-        append("has-runner", "")
+        support.append("has-runner", b"")
         self.own = SHARED
         self.switch(SHARED)
 

@@ -14,8 +14,11 @@ if TYPE_CHECKING:
     from typing import Any
 
     from git_stdd_reach import Watcher
+    from git_stdd_worker import Worker
 
 SCRATCH = os.path.dirname(__file__)
+# The folder that holds the sandbox and all that is kept for it.
+SLOT = os.path.dirname(SCRATCH)
 # In a file, since a test may start Python with an empty environment.
 with open(f"{SCRATCH}/places", "rb") as places:
     # An editable install may lead to any of the repository's worktrees. One that lies in another comes first.
@@ -26,9 +29,12 @@ IN_UNITTEST = "running"
 TAKES_KEYWORDS = 0x08
 
 # Tests replace these with mocks, and may still have them replaced when we write.
-_open, _read, _write, _close, _getpid, _kill = os.open, os.read, os.write, os.close, os.getpid, os.kill
+_open, _read, _write, _close, _stat = os.open, os.read, os.write, os.close, os.stat
+_getpid, _kill = os.getpid, os.kill
 # It is there in a run that wants to know the reach of some files.
 watcher: Watcher | None = None
+# It is there in a command that is to try many mutants.
+worker: Worker | None = None
 
 
 def read(path: str) -> bytes:
@@ -36,6 +42,20 @@ def read(path: str) -> bytes:
     text = b"".join(iter(lambda: _read(file, 1 << 16), b""))
     _close(file)
     return text
+
+
+def append(name: str, text: bytes, flags: int = os.O_CREAT) -> None:
+    file = _open(f"{SCRATCH}/{name}", os.O_WRONLY | os.O_APPEND | flags, 0o600)
+    _write(file, text)
+    _close(file)
+
+
+def identity(path: Any) -> object:
+    """It is the same for all paths to one file, and `None` if there is none."""
+    try:
+        return _stat(path)[1:3]
+    except (OSError, TypeError, ValueError):
+        return None
 
 
 def is_alive(process: int) -> bool:
@@ -50,9 +70,8 @@ def record(name: str, **facts: object) -> None:
     import json
 
     facts["process"] = _getpid()
-    file = _open(f"{SCRATCH}/{name}.jsonl", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-    _write(file, (json.JSONEncoder(ensure_ascii=False).encode(facts) + "\n").encode("utf-8", "replace"))
-    _close(file)
+    line = json.JSONEncoder(ensure_ascii=False).encode(facts) + "\n"
+    append(f"{name}.jsonl", line.encode("utf-8", "replace"))
 
 
 class Plan:
@@ -215,8 +234,17 @@ def add_sources() -> None:
             sys.path.insert(next(packages, len(sys.path)), folder)
 
 
-def start_watching() -> None:
-    global watcher
+def start_helpers() -> None:
+    global watcher, worker
+    if not os.path.exists(f"{SCRATCH}/tracked"):
+        return
+    import git_stdd_bytecode
+
+    git_stdd_bytecode.keep_imports()
+    if worker is None and "GIT_STDD_WORKER" in os.environ:
+        from git_stdd_worker import Worker
+
+        worker = Worker()
     if watcher is None and os.path.exists(f"{SCRATCH}/watched"):
         paths = os.fsdecode(read(f"{SCRATCH}/watched")).split("\0")
         try:
@@ -237,7 +265,7 @@ def isolate() -> None:
     atexit.unregister(record_provenance)
     atexit.register(record_provenance)
     add_sources()
-    start_watching()
+    start_helpers()
     if os.environ.get("GIT_STDD_NO_THRESHOLD") and NoThreshold not in sys.meta_path:
         sys.meta_path.insert(0, NoThreshold)
     if os.environ.get("GIT_STDD_UNITTEST") == "1" and "git_stdd_unittest" not in sys.modules:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import sys
 import unittest
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import git_stdd_support as support
+
+if TYPE_CHECKING:
+    from git_stdd_worker import Worker
 
 
 def flatten(test: Any) -> Iterator[Any]:
@@ -136,6 +140,29 @@ def arranged(suite: Any, plan: support.Plan) -> Any:
     return unittest.TestSuite(cases)
 
 
+def serve(worker: Worker, runner: Any, run: Callable[[Any, Any], Any], suite: Any) -> Any:
+    """Waits as a worker, and runs the tests of an attempt in each fork."""
+    cases: dict[tuple[str, ...], list[Any]] = {}
+    for case in flatten(suite):
+        file, names = place(case)
+        cases.setdefault((file, *names), []).append(case)
+    request = worker.serve()
+    if request is None:
+        return run(runner, unittest.TestSuite())
+    # A file that could not be loaded has one test, which says so.
+    unloaded = [(test[0],) for test in request.tests if request.file is not None]
+    wanted = [case for test in dict.fromkeys(unloaded + request.tests) for case in cases.get(test, ())]
+    runner.failfast = not request.seeks_caches
+    for _ in worker.rounds():
+        # Some tests can be run only once.
+        result = run(runner, unittest.TestSuite(map(copy.copy, wanted) if request.seeks_caches else wanted))
+    if not worker.is_early:
+        # A test database is the waiting process's to drop.
+        support.record("tests", status="finished", code=int(not result.wasSuccessful()))
+        worker.end(int(not result.wasSuccessful()))
+    return result
+
+
 def install() -> None:
     original = unittest.TextTestRunner.run
 
@@ -152,7 +179,10 @@ def install() -> None:
             support.watcher.become_runner()
             support.watcher.leave_loading()
         try:
-            result = original(runner, arranged(test, plan))
+            if support.worker:
+                result = serve(support.worker, runner, original, test)
+            else:
+                result = original(runner, arranged(test, plan))
         finally:
             os.environ["GIT_STDD_UNITTEST"] = "1"
         support.record("tests", status="finished", code=int(not result.wasSuccessful()))

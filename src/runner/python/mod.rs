@@ -5,6 +5,7 @@ pub(super) mod pytest;
 mod reach;
 mod records;
 pub(super) mod unittest;
+mod worker;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -38,7 +39,7 @@ static PYTHON: Platform = Platform {
     detect: detect::detect,
     programs: &["python3"],
     installed,
-    serve: None,
+    serve: Some(worker::serve),
 };
 
 /// Lists the files that choose an interpreter. A run adds the one that it really used, and its packages.
@@ -70,6 +71,10 @@ pub(crate) fn isolate(run: &mut Run<'_>) {
 fn load_helpers(run: &mut Run<'_>) -> Result<()> {
     isolate(run);
     run.environment.set("GIT_STDD_NO_THRESHOLD", "1");
+    run.write_helper("git_stdd_bytecode.py", include_str!("../assets/git_stdd_bytecode.py"))?;
+    let code = run.files.paths().filter(|path| Language::of(path) == Some(Language::PYTHON));
+    let tracked = Vec::from_iter(code.map(|path| path.as_os_str().as_encoded_bytes()));
+    fs_err::write(run.scratch.join("tracked"), tracked.join(&0))?;
     let (is_pytest, both) = (run.suite.runner.name() == "pytest", run.suite.has_several_steps);
     if is_pytest || both {
         run.write_helper("git_stdd_pytest.py", include_str!("../assets/git_stdd_pytest.py"))?;

@@ -17,7 +17,7 @@ pub(in crate::runner) static PYTEST: Runner = Runner {
     run,
 };
 
-fn run(run: &mut Run<'_>) -> Result<Report> {
+pub(super) fn command(run: &mut Run<'_>) -> String {
     let mut command = run.command_or(&format!("{} -m pytest", interpreter(run)));
     if run.suite.settings.command.is_none()
         && run.environment.get("VIRTUAL_ENV").is_none()
@@ -30,6 +30,11 @@ fn run(run: &mut Run<'_>) -> Result<Report> {
     if run.suite.is_detected && run.suite.settings.command.is_some() {
         command = as_installed(run, &command);
     }
+    command
+}
+
+fn run(run: &mut Run<'_>) -> Result<Report> {
+    let command = command(run);
     let plain = run.environment.clone();
     let (finished, report) = run_recorded(run, &command)?;
     if (report.results.is_empty() || report.from_console)

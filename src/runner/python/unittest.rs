@@ -18,8 +18,12 @@ pub(in crate::runner) static UNITTEST: Runner = Runner {
     run,
 };
 
+pub(super) fn command(run: &Run<'_>) -> String {
+    run.command_or(&format!("{} {}", interpreter(run), arguments(run)))
+}
+
 fn run(run: &mut Run<'_>) -> Result<Report> {
-    let command = run.command_or(&format!("{} {}", interpreter(run), arguments(run)));
+    let command = command(run);
     Ok(run_recorded(run, &command)?.1)
 }
 
