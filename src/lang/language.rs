@@ -9,6 +9,7 @@ use tree_sitter::Node;
 
 use super::check::CheckKind;
 use super::graft::Slot;
+use super::mutation::Table;
 use super::outline::Outline;
 use super::region::ProbePlace;
 use super::resolver::{Alias, Import, Targets};
@@ -106,6 +107,7 @@ pub(crate) struct Facts {
     pub(super) can_negate_for: bool,
     pub(super) has_raw_backticks: bool,
     pub(super) keeps_unknown_escapes: bool,
+    pub(super) mutation: &'static Table,
     pub(super) negation: &'static str,
     /// What may stand in place of a deleted statement.
     pub(super) empty_statement: &'static str,
@@ -141,6 +143,7 @@ impl Facts {
         can_negate_for: true,
         has_raw_backticks: false,
         keeps_unknown_escapes: false,
+        mutation: &Table::USUAL,
         negation: "!",
         empty_statement: "",
         last_comment: "\n//",

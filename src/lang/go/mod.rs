@@ -1,5 +1,6 @@
 //! Go, where some comments are code.
 
+mod mutation;
 mod neutral;
 
 use std::ops::Range;
@@ -33,6 +34,7 @@ impl LanguageSupport for Go {
             has_zero_values: true,
             test_handle: Some("t"),
             has_raw_backticks: true,
+            mutation: &mutation::TABLE,
             ..Facts::USUAL
         }
     }

@@ -30,7 +30,9 @@ pub(super) fn result(source: &Source, function: Node<'_>, neutral: Neutral) -> S
         "error" => "nil".to_owned(),
         _ => match filled(source, written, 0).filter(|_| neutral == Neutral::Filled) {
             Some(value) => value,
-            None if written.starts_with('*') || written.starts_with("[]") => "nil".to_owned(),
+            None if ["*", "[]", "map[", "interface{", "func("].iter().any(|it| written.starts_with(it)) => {
+                "nil".to_owned()
+            }
             None => format!("*new({written})"),
         },
     };

@@ -1,5 +1,7 @@
 //! Java, with JUnit's and TestNG's annotations.
 
+mod mutation;
+
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -29,6 +31,7 @@ impl LanguageSupport for Java {
             imports_bind_last_name: true,
             can_be_hollowed: false,
             empty_statement: ";",
+            mutation: &mutation::TABLE,
             ..Facts::USUAL
         }
     }

@@ -1,6 +1,7 @@
 //! JavaScript and TypeScript.
 
 mod modules;
+mod mutation;
 mod neutral;
 mod outline;
 mod probe;
@@ -44,6 +45,7 @@ impl LanguageSupport for JavaScript {
             can_negate_for: false,
             sequence: ["(", ", ", ")"],
             empty_statement: ";",
+            mutation: &mutation::TABLE,
             ..Facts::USUAL
         }
     }

@@ -1,6 +1,7 @@
 //! Python, with its doctests.
 
 mod modules;
+mod mutation;
 mod neutral;
 mod outline;
 
@@ -48,6 +49,7 @@ impl LanguageSupport for Python {
             negation: "not ",
             empty_statement: "pass",
             last_comment: "\n\n#",
+            mutation: &mutation::TABLE,
             ..Facts::USUAL
         }
     }

@@ -5,6 +5,7 @@ mod check;
 mod documentation;
 mod macros;
 mod modules;
+mod mutation;
 mod neutral;
 mod outline;
 mod switch;
@@ -68,6 +69,7 @@ impl LanguageSupport for Rust {
             keeps_tests_inline: true,
             ignores_empty_files: true,
             imports_bind_last_name: true,
+            mutation: &mutation::TABLE,
             ..Facts::USUAL
         }
     }

@@ -30,14 +30,19 @@ fn lists(path: &str, code: &str, expected: &[&str]) {
 }
 
 #[test]
-fn python_code_is_mutated_and_its_text_types_and_logging_are_not() {
+fn python_code_is_mutated_and_its_docstrings_types_and_logging_are_not() {
     let code = "import os\ndef f(a: Literal[1], b):\n    \"\"\"1 + 1\"\"\"\n    logger.info('%d', a + 1)  # 2 < 3\n    \
         if a not in b and b:\n        b.clear()\n    b = 'x' + f'{a + 1}'\n    return a * 0x1F\n";
     let expected = [
-        "5: a not in b and b -> not (a not in b and b)",
+        "5: a not in b -> True",
         "5: not in -> in",
         "5: and -> or",
+        "5: b -> True",
         "6: b.clear() -> pass",
+        "7: 'x' -> ''",
+        "7: f'{a + 1}' -> ''",
+        "7: + -> -",
+        "7: 1 -> 2",
         "8: a * 0x1F -> None",
         "8: * -> /",
         "8: 0x1F -> 0x20",
@@ -143,8 +148,8 @@ fn in_rust_a_mutant_that_does_not_compile_is_no_kill() {
         .append("src/tests.rs", "#[test]\nfn greets() { assert_eq!(greet(\"a\".into(), \"b\"), 2); }\n");
     let output = mutate(&shop.project, &[]).finds(&["survived"], &[]);
     assert_eq!(mutants(&output, "unviable"), ["6: + -> -"]);
-    assert_eq!(mutants(&output, "killed"), ["7: all.len().min(3) -> 0"]);
-    assert_eq!(mutants(&output, "survived"), ["7: 3 -> 4"]);
+    assert_eq!(mutants(&output, "killed"), ["7: all.len().min(3) -> 0", "7: min -> max"]);
+    assert_eq!(mutants(&output, "survived"), ["7: all.len().min(3) -> all.len()", "7: 3 -> 4"]);
 }
 
 #[test]
