@@ -5,10 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Conditions, Engine, Reuse, SuiteRun, TreeResults, Trial, TrialRequest};
-use crate::change::{Change, Part};
+use crate::change::Change;
 use crate::finding::{Finding, Rule};
 use crate::git::Oid;
-use crate::lang::Language;
 use crate::runner::{Outcome, Report, RunProblem, Suite};
 use crate::test_id::{Selection, SourceTest};
 
@@ -93,30 +92,36 @@ impl Budget<'_, '_> {
         begun: Partial,
     ) -> Result<(SuiteRun, bool)> {
         let mut sofar = begun.trial;
-        let has_time = !self.left.is_zero();
-        let fits = has_time && self.engine.usual_duration(suite).is_none_or(|usual| usual < self.left)
+        let usual = self.engine.usual_duration(suite);
+        let fits = !self.left.is_zero() && usual.is_none_or(|usual| usual < self.left)
             || self.recall(suite, &Selection::All)?.is_some();
-        let next =
-            if fits { Selection::All } else { Selection::only(likely_tests(self.engine, change, suite)?) };
-        if !begun.is_cut && (fits || has_time && next != *CUT_SHORT) {
-            let Partial { trial, is_cut } = self.run(suite, &next, "on the commit")?;
-            if fits && !is_cut {
-                return Ok((SuiteRun::new(self.request(suite, &next), trial), true));
+        let (mut is_cut, mut tried) = (begun.is_cut, own.clone());
+        if fits && !is_cut {
+            let whole = self.run(suite, &Selection::All, "on the commit")?;
+            if !whole.is_cut {
+                return Ok((SuiteRun::new(self.request(suite, &Selection::All), whole.trial), true));
             }
-            let Report { results, problem, stale, inputs, .. } = trial.report;
-            sofar = Trial { report: sofar.report, ..trial };
-            sofar.report.results.extend(results);
-            sofar.report.stale.extend(stale);
-            sofar.report.inputs.extend(inputs);
-            // Files that are only named like tests may hold none.
-            let problem = problem.filter(|it| !matches!(it, RunProblem::NoReport(_)));
-            sofar.report.problem = sofar.report.problem.or(problem);
+            sofar = joined(sofar, whole.trial);
+            // Nobody could know that it would not fit, so the likely tests get some more time, this once.
+            self.left = if usual.is_none() { self.engine.config.hook_budget() / 3 } else { Duration::ZERO };
+        }
+        if suite.runner.capabilities().names_tests {
+            let known = self.engine.known_to_reach(suite, change);
+            for mut tests in [known, self.engine.likely_to_reach(suite, change)?] {
+                tests.retain(|test| !tried.contains(test));
+                tried.extend(tests.iter().cloned());
+                if !is_cut && !self.left.is_zero() && !tests.is_empty() {
+                    let part =
+                        self.run(suite, &Selection::only(tests), "for the tests of the changed code")?;
+                    (sofar, is_cut) = (joined(sofar, part.trial), part.is_cut);
+                }
+            }
         }
         self.engine.store(self.request(suite, CUT_SHORT), &sofar)?;
-        let finished = if begun.is_cut { CUT_SHORT.clone() } else { Selection::only(own.clone()) };
+        let finished = if begun.is_cut { CUT_SHORT.clone() } else { Selection::only(own) };
         let mut run = SuiteRun::new(self.request(suite, &finished), sofar);
         if run.report.failures().next().is_some() {
-            run.to_repeat = to_repeat(&run, [own, likely_tests(self.engine, change, suite)?].concat());
+            run.to_repeat = to_repeat(&run, tried);
         }
         Ok((run, false))
     }
@@ -144,23 +149,22 @@ impl Budget<'_, '_> {
     }
 }
 
+/// The results of two runs of parts of a suite.
+fn joined(earlier: Trial, later: Trial) -> Trial {
+    let Report { results, problem, stale, inputs, .. } = later.report;
+    let mut both = Trial { report: earlier.report, ..later };
+    both.report.results.extend(results);
+    both.report.stale.extend(stale);
+    both.report.inputs.extend(inputs);
+    // Files that are only named like tests may hold none.
+    let problem = problem.filter(|it| !matches!(it, RunProblem::NoReport(_)));
+    both.report.problem = both.report.problem.or(problem);
+    both
+}
+
 /// The tests to run again in order to see the failures of a run that began with `tests`.
 fn to_repeat(run: &SuiteRun, mut tests: Vec<SourceTest>) -> Selection {
     let failed = run.report.failures().map(|(id, _)| id).filter(|id| **id != run.own_id());
     tests.extend(failed.map(SourceTest::covering));
     if tests.is_empty() { Selection::All } else { Selection::only(tests) }
-}
-
-/// For a suite that will not fit: the test files named after the changed code.
-fn likely_tests(engine: &Engine<'_>, change: &Change, suite: &Suite) -> Result<Vec<SourceTest>> {
-    let stem = |path: &std::path::Path| {
-        let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        name.replace("_test", "").replace("test_", "").split('.').next().map(str::to_owned)
-    };
-    let changed: Vec<_> = change.edits(Part::Production).map(|file| stem(&file.delta.path)).collect();
-    let files = engine.repo.files(change.tip)?;
-    let named = files.paths().filter(|path| Language::of(path).is_some() && changed.contains(&stem(path)));
-    let tests =
-        named.filter(|path| engine.classifier().part_by_path(path) == Part::Test).map(SourceTest::whole_file);
-    Ok(tests.filter(|test| suite.runner.capabilities().names_tests && suite.may_hold(test)).collect())
 }

@@ -156,7 +156,7 @@ impl Engine<'_> {
     }
 
     /// Drops what is stored about the tree of a run whose tests turned out to flicker.
-    pub(super) fn forget(&self, run: &SuiteRun) -> Result<()> {
+    pub(crate) fn forget(&self, run: &SuiteRun) -> Result<()> {
         store::remove(&self.folder_of(&run.suite, run.tree)?)
     }
 

@@ -13,6 +13,7 @@ mod mend;
 mod needs;
 mod neighbours;
 mod pool;
+mod reaching;
 mod renew;
 mod results;
 mod sandbox;
@@ -176,6 +177,7 @@ impl<'a> Engine<'a> {
         let first = self.trial(request, &self.needs(suite))?;
         let mut trial = self.mend(request, first)?;
         trial.notes.extend(outdated);
+        self.remember_reach(suite, &watched, &trial.reach)?;
         let transcript = std::mem::take(&mut trial.transcript);
         let is_usual = conditions.are_usual();
         let ran = if trial.report.is_whole { &Selection::All } else { selection };

@@ -149,6 +149,7 @@ pub(crate) fn clean(repo: Option<&Repo>, everywhere: bool) -> Result<Freed> {
         let before = size(&results) + size(&mirror);
         store::remove(&results)?;
         store::remove(&super::needs::folder(repo))?;
+        store::remove(&repo.state_dir().join("reach"))?;
         repo.empty_mirror()?;
         freed.bytes = before.saturating_sub(size(&mirror));
     }

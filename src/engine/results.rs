@@ -71,6 +71,8 @@ pub(crate) struct SuiteRun {
     pub(super) to_repeat: Selection,
     pub(super) timeout: Option<Duration>,
     pub(super) skips_types: bool,
+    /// Its reach was asked for, and its runner can show that.
+    pub(crate) was_watched: bool,
     trial: Trial,
 }
 
@@ -100,7 +102,16 @@ impl SuiteRun {
         let TrialRequest { suite, tree, selection, conditions } = request;
         let (suite, selection, to_repeat) = (suite.clone(), selection.clone(), selection.clone());
         let (timeout, skips_types) = (conditions.timeout, conditions.options.skips_types);
-        let mut run = Self { suite, tree, selection, to_repeat, timeout, skips_types, trial };
+        let mut run = Self {
+            suite,
+            tree,
+            selection,
+            to_repeat,
+            timeout,
+            skips_types,
+            was_watched: !conditions.watched.is_empty(),
+            trial,
+        };
         let own = run.report.problem.as_ref().and_then(|problem| match problem {
             RunProblem::TimedOut(_) => Some(TestResult::new(Outcome::TimedOut, &problem.to_string())),
             _ if run.is_silent() => None,

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use bstr::ByteSlice;
+
 use super::{Edit, Mutation, Source, children, splice};
 
 pub(crate) struct Mutant<'s> {
@@ -49,6 +51,13 @@ impl Source {
             }
             edits
         })
+    }
+
+    /// The whole text as comments, to go after other code.
+    pub(crate) fn as_comments(&self) -> Vec<u8> {
+        let start = format!("\n{} ", self.language.facts().last_comment.trim_start());
+        let lines = self.bytes.lines().flat_map(|line| [start.as_bytes(), line]);
+        Vec::from_iter(lines.chain([&b"\n"[..]])).concat()
     }
 
     /// The file with a comment at its end, laid out as formatters want it.

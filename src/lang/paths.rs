@@ -278,3 +278,10 @@ pub(crate) fn ripgrep_glob(name: &str) -> &'static str {
         _ => "*",
     }
 }
+
+/// Whether a file of code is likely to be copied, filled in or sent somewhere, and not run where it is.
+pub(crate) fn is_served_as_text(path: &Path) -> bool {
+    const FOLDERS: &str = "template scaffold skeleton boilerplate snippets stubs static assets public";
+    let folders = path.parent().into_iter().flatten().map(|name| name.to_string_lossy().to_lowercase());
+    folders.into_iter().any(|name| FOLDERS.split(' ').any(|start| name.starts_with(start)))
+}

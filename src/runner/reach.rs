@@ -133,10 +133,28 @@ impl Reach {
         functions.flat_map(|region| tests_among(&region.visitors)).collect()
     }
 
+    /// Whether one of `tests` entered a wanted function of this file, or may use what it made for something else.
+    pub(crate) fn may_have_entered(
+        &self,
+        path: &Path,
+        is_wanted: &dyn Fn(&Range<usize>) -> bool,
+        tests: &BTreeSet<usize>,
+    ) -> bool {
+        let regions = self.files.get(path).into_iter().flat_map(|file| &file.regions);
+        let mut visitors =
+            regions.filter(|it| it.is_function && is_wanted(&it.range)).flat_map(|it| &it.visitors);
+        visitors.any(|visitor| !matches!(visitor, Visitor::Test(number) if !tests.contains(number)))
+    }
+
+    /// The tests that read a watched file as text.
+    pub(crate) fn readers(&self) -> BTreeSet<usize> {
+        self.files.values().flat_map(|file| &file.readers).copied().collect()
+    }
+
     /// The tests that read a watched file as text, and enter none of its functions.
     pub(crate) fn mere_readers(&self) -> BTreeSet<usize> {
         let callers = BTreeSet::from_iter(self.files.keys().flat_map(|path| self.callers(path)));
-        self.files.values().flat_map(|file| file.readers.difference(&callers).copied()).collect()
+        &self.readers() - &callers
     }
 
     /// Whether any watched code ran at all.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Evidence, Method, NO_TESTS, Pair, Proof, Verdict, Weight};
+use super::{Evidence, Method, NO_TESTS, Pair, Proof, Showing, Verdict, Weight, text_only};
 use crate::change::{Change, Part, PathClassifier};
 use crate::engine::{NOTHING_TO_DO, describe, flickers};
 use crate::finding::{Finding, Rule, and_more};
@@ -39,7 +39,14 @@ pub(super) fn nothing_to_prove(change: &Change) -> Proof {
     Proof::new(Verdict::NothingToProve, vec![finding])
 }
 
-pub(super) fn proven(change: &Change, evidence: Vec<Evidence>, pairs: &[Pair]) -> Proof {
+pub(super) fn shown(change: &Change, showing: Showing, pairs: &[Pair]) -> Proof {
+    match showing {
+        Ok(evidence) => proven(change, evidence, pairs),
+        Err(reason) => inconclusive(reason, pairs),
+    }
+}
+
+fn proven(change: &Change, evidence: Vec<Evidence>, pairs: &[Pair]) -> Proof {
     let regressions =
         pairs.iter().filter_map(regression).map(|finding| Finding { rule: Rule::NewFailure, ..finding });
     let findings = regressions.chain(idle_tests(change, pairs)).chain(remarks(pairs)).collect();
@@ -78,6 +85,9 @@ pub(super) fn unproven(
         0 => NO_TESTS.to_owned(),
         _ if method == Method::Hollow => {
             "the tests need this change's new names, but pass with its behaviour taken out".to_owned()
+        }
+        _ if pairs.iter().any(|pair| !pair.text_only.is_empty()) => {
+            "the only tests that fail without this change look at its text or its names".to_owned()
         }
         1 => "the one test that runs passes without this change too".to_owned(),
         count => format!("all {count} passing tests pass without this change too"),
@@ -146,7 +156,7 @@ fn regression(pair: &Pair) -> Option<Finding> {
 
 /// Tests that pass with the change, and never reach their assertions without it.
 fn only_broken(change: &Change, pair: &Pair) -> Option<Finding> {
-    if let Some((id, it)) = pair.doubts.iter().next() {
+    if let Some((id, it)) = pair.doubts.iter().find(|(id, _)| !pair.text_only.contains(*id)) {
         let what = match it.weight {
             Weight::OnlyRenamed => "passes on the old code once that has the new name",
             Weight::Heavy | Weight::Light => "fails without the change, but may only lack the new name",
@@ -250,6 +260,9 @@ fn remarks(pairs: &[Pair]) -> Vec<Finding> {
             let next = "it does not bear on this verdict";
             findings.push(Finding::new(Rule::InheritedFailure, message, next).about(id));
         }
+        findings.extend(
+            pair.text_only.iter().filter(|id| pair.with.report.results.contains_key(*id)).map(text_only),
+        );
         findings.extend(pair.flickering.first().map(|test| flickers(Rule::Flaky, test)));
         let console = pair.with.report.from_console.then(|| format!("{}: {ONE_TEST}", pair.with.suite));
         let notes = pair.with.notes.iter().chain(&console);

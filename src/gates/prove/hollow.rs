@@ -30,7 +30,9 @@ pub(super) struct Tried {
 
 impl Prover<'_, '_> {
     pub(super) fn hollow(&mut self, pairs: &mut [Pair], tried: &mut Tried) -> Result<Hollowed> {
-        Ok(match self.try_neutral_values(pairs, tried)? {
+        let hollowed = self.try_neutral_values(pairs, tried)?;
+        pairs.iter_mut().for_each(|pair| pair.text_only.clone_from(&self.text_only));
+        Ok(match hollowed {
             Hollowed::Unsettled if self.options.may_hollow => {
                 self.despite_doubts(pairs)?.map_or(Hollowed::Unsettled, Hollowed::Settled)
             }
@@ -62,11 +64,8 @@ impl Prover<'_, '_> {
                 self.dismiss_old_tests(&mut hollow)?;
                 // An old body that is put back has the old keys and fields in it.
                 self.dismiss_renames(&mut hollow)?;
-                if !hollow.proving().is_empty() {
-                    let proof = match self.repeat(&hollow)? {
-                        Ok(evidence) => explain::proven(self.change, evidence, pairs),
-                        Err(reason) => explain::inconclusive(reason, pairs),
-                    };
+                if let Some(showing) = self.repeat(&mut hollow)? {
+                    let proof = explain::shown(self.change, showing, pairs);
                     return Ok(Hollowed::Settled(Proof { method: Method::Hollow, ..proof }));
                 }
             }
@@ -117,6 +116,7 @@ impl Prover<'_, '_> {
                     witnesses,
                     doubts,
                     flickering: pair.flickering.clone(),
+                    text_only: self.text_only.clone(),
                     with,
                 };
                 return Ok(Some((tried, is_complete)));

@@ -106,6 +106,9 @@ pub(crate) struct Evidence {
     pub(crate) from_console: bool,
 }
 
+/// The tests that prove a change, or the reason why the proof is inconclusive.
+type Showing = Result<Vec<Evidence>, Finding>;
+
 /// One suite's tests, with the change and (where any passed) without it.
 struct Pair {
     with: SuiteRun,
@@ -118,12 +121,14 @@ struct Pair {
     doubts: BTreeMap<TestId, Doubt>,
     /// Tests that seemed to be broken by the change, and passed when they were run again.
     flickering: Vec<TestId>,
+    /// Tests that notice the change only by its text or its names.
+    text_only: BTreeSet<TestId>,
 }
 
 impl Pair {
     fn new(with: SuiteRun) -> Self {
-        let (selection, (doubts, flickering)) = (with.selection.clone(), Default::default());
-        Self { selection, with, without: None, witnesses: None, doubts, flickering }
+        let (selection, (doubts, flickering, text_only)) = (with.selection.clone(), Default::default());
+        Self { selection, with, without: None, witnesses: None, doubts, flickering, text_only }
     }
 
     /// Tests that fail with the change and pass without it.
@@ -149,7 +154,7 @@ impl Pair {
                     && (result.is_assertion || doubt.is_some_and(|it| it.is_shown_by(result)))
             }
         };
-        passed.filter(proves).collect()
+        passed.filter(proves).filter(|id| !self.text_only.contains(*id)).collect()
     }
 
     /// Tests that pass with the change, and never get to pass or fail without it.
@@ -161,7 +166,12 @@ impl Pair {
             Some(outcome) => outcome != Outcome::Passed,
             None => !present.contains(&SourceTest::covering(id)),
         };
-        self.with.report.with(Outcome::Passed).filter(is_unreached).collect()
+        self.with
+            .report
+            .with(Outcome::Passed)
+            .filter(is_unreached)
+            .filter(|id| !self.text_only.contains(*id))
+            .collect()
     }
 
     /// Narrows a selection of all tests to the files of `ids`. Files stay whole, since a test may lean on
@@ -195,8 +205,7 @@ fn prove_with(
     }
     let suites = engine.suites_for(change)?;
     let reverted = change.reverted(engine.repo)?;
-    let mut prover =
-        Prover { engine, change, own, reverted, options, used_stored_failure: false, names: None };
+    let mut prover = Prover::new(engine, change, own, reverted, options);
     let proof = prover.prove(&suites)?;
     if proof.verdict == Verdict::Inconclusive && prover.used_stored_failure {
         prover.options.reuse = Reuse::Never;
@@ -219,8 +228,7 @@ fn prove_types_and_comments(
         return Ok(None);
     }
     let (plan, reverted) = (Plan::only(&engine.suites(change.tip)?, own), change.reverted(engine.repo)?);
-    let mut prover =
-        Prover { engine, change, own, reverted, options, used_stored_failure: false, names: None };
+    let mut prover = Prover::new(engine, change, own, reverted, options);
     let mut pairs = prover.start(&plan)?;
     Ok(prover.settle(&mut pairs)?.filter(|proof| proof.verdict == Verdict::Proven))
 }
@@ -234,8 +242,7 @@ pub(crate) fn prove_against(
     reverted: Oid,
 ) -> Result<(Proof, Option<SuiteRun>)> {
     let options = Options { reuse: Reuse::Never, may_hollow: false };
-    let mut prover =
-        Prover { engine, change, own: &[], reverted, options, used_stored_failure: false, names: None };
+    let mut prover = Prover::new(engine, change, &[], reverted, options);
     let mut pairs = [Pair::new(with.clone())];
     let proof = prover.settle(&mut pairs)?.unwrap_or_else(|| explain::unsettled(change, &pairs));
     Ok((proof, pairs[0].without.take()))
@@ -250,10 +257,24 @@ struct Prover<'p, 'a> {
     used_stored_failure: bool,
     /// They are worked out when a test first fails without the change.
     names: Option<Rc<Names>>,
+    /// All the tests that have turned out to notice only the change's text or names.
+    text_only: BTreeSet<TestId>,
 }
 
-impl Prover<'_, '_> {
-    /// Tries the change's own tests first, and every test only if they settle nothing.
+impl<'p, 'a> Prover<'p, 'a> {
+    fn new(
+        engine: &'p mut Engine<'a>,
+        change: &'p Change,
+        own: &'p [SourceTest],
+        reverted: Oid,
+        options: Options,
+    ) -> Self {
+        let (used_stored_failure, names, text_only) = Default::default();
+        Self { engine, change, own, reverted, options, used_stored_failure, names, text_only }
+    }
+
+    /// Tries the change's own tests first, then those that are known to reach its files, and every test only if
+    /// they settle nothing.
     fn prove(&mut self, suites: &[Suite]) -> Result<Proof> {
         let (mut pairs, mut tried) = (self.start(&Plan::only(suites, self.own))?, Tried::default());
         if let Some(proof) = self.settle(&mut pairs)? {
@@ -262,6 +283,10 @@ impl Prover<'_, '_> {
             return Ok(proof);
         }
         pairs.retain(|pair| pair.with.report.is_whole);
+        let reaching = self.engine.reaching_first(suites, self.change, self.own);
+        if let Some(proof) = self.start(&reaching).and_then(|mut pairs| self.settle(&mut pairs))? {
+            return Ok(proof);
+        }
         let rest =
             Plan::whole(suites.iter().filter(|suite| !pairs.iter().any(|pair| pair.with.is_of(suite))));
         pairs.extend(self.start(&rest)?);
@@ -273,6 +298,16 @@ impl Prover<'_, '_> {
             Hollowed::Unnoticed => Method::Hollow,
             Hollowed::Unsettled => Method::Revert,
         };
+        for pair in pairs.iter_mut().filter(|pair| method == Method::Revert && pair.with.names_tests()) {
+            let own = Selection::only(self.own.iter().cloned());
+            let mut unsettled = pair.unreached();
+            unsettled.retain(|id| own.includes(id) || pair.doubts.contains_key(*id));
+            if !unsettled.is_empty() {
+                let watched = self.watch(pair, &pair.narrowed_to(&unsettled))?;
+                let tests = Vec::from_iter(unsettled.into_iter().cloned());
+                self.dismiss_text_only(pair, &tests, &watched)?;
+            }
+        }
         let proof = explain::unproven(self.change, &pairs, method, &self.engine.classifier())?;
         for pair in pairs.iter().filter(|_| proof.verdict == Verdict::Unguarded) {
             if let Some(built) = stale::borrowed_build(self.engine.repo, self.change, pair) {
@@ -299,7 +334,8 @@ impl Prover<'_, '_> {
         let results =
             self.engine.run(self.change.tip, plan, Conditions::new("with the change", self.options.reuse))?;
         results.runs.iter().for_each(|run| self.note_if_stored(run));
-        Ok(results.require_runners()?.runs.into_iter().map(Pair::new).collect())
+        let pair = |with| Pair { text_only: self.text_only.clone(), ..Pair::new(with) };
+        Ok(results.require_runners()?.runs.into_iter().map(pair).collect())
     }
 
     /// Runs tests of the same suite as `with` on a tree that lacks the change.
@@ -345,15 +381,13 @@ impl Prover<'_, '_> {
                 pair.flickering = unsteady.into_iter().cloned().collect();
             }
             self.raise_doubts(pair)?;
-            let outcome = match explain::fatal_problem(pair) {
-                Some(reason) => Err(reason),
-                None if pair.proving().is_empty() => continue,
+            let showing = match explain::fatal_problem(pair) {
+                Some(reason) => Some(Err(reason)),
                 None => self.repeat(pair)?,
             };
-            return Ok(Some(match outcome {
-                Ok(evidence) => explain::proven(self.change, evidence, pairs),
-                Err(reason) => explain::inconclusive(reason, pairs),
-            }));
+            if let Some(showing) = showing {
+                return Ok(Some(explain::shown(self.change, showing, pairs)));
+            }
         }
         Ok(None)
     }
@@ -379,19 +413,36 @@ impl Prover<'_, '_> {
         }))
     }
 
-    /// Runs the proving tests again on both trees, whatever is stored.
-    fn repeat(&mut self, pair: &Pair) -> Result<Result<Vec<Evidence>, Finding>> {
+    /// Runs the proving tests again on both trees, whatever is stored. `None` if there are none, or if none of them
+    /// turns out to test behaviour.
+    fn repeat(&mut self, pair: &mut Pair) -> Result<Option<Showing>> {
         let proving = pair.proving();
-        let Some(without) = &pair.without else { return Ok(Ok(Vec::new())) };
+        let Some(without) = pair.without.as_ref().filter(|_| !proving.is_empty()) else { return Ok(None) };
         let selection = match without.report.problem {
             Some(_) => Selection::covering(proving.iter().copied()),
             None => pair.narrowed_to(&proving),
         };
         // This order switches trees once, and catches a test that fails every other time.
-        if let Some(unsteady) = self.engine.confirm(&[without, &pair.with], &selection, &proving)?.first() {
-            self.used_stored_failure = false;
-            return Ok(Err(flickers(Rule::Inconclusive, unsteady)));
+        let mut unsteady = self.engine.confirm(&[without], &selection, &proving)?;
+        let watched = self.watch(pair, &selection)?;
+        let is_confirmed =
+            |id: &&TestId| watched.report.problem.is_none() && watched.outcome(id) == Some(Outcome::Passed);
+        // A failure there may be the probes' fault.
+        if unsteady.is_empty() && !proving.iter().all(is_confirmed) {
+            unsteady = match watched.was_watched {
+                true => self.engine.confirm(&[&pair.with, &pair.with], &selection, &proving)?,
+                false => proving.iter().copied().filter(|id| !is_confirmed(id)).collect(),
+            };
+            self.engine.forget(&pair.with)?;
         }
+        if let Some(unsteady) = unsteady.first() {
+            self.used_stored_failure = false;
+            return Ok(Some(Err(flickers(Rule::Inconclusive, unsteady))));
+        }
+        let tests = Vec::from_iter(proving.into_iter().cloned());
+        self.dismiss_text_only(pair, &tests, &watched)?;
+        let proving = pair.proving();
+        let Some(without) = pair.without.as_ref().filter(|_| !proving.is_empty()) else { return Ok(None) };
         // A parent test fails only because its subtests do.
         let sorted = BTreeSet::from_iter(proving.iter().copied());
         let is_leaf =
@@ -401,6 +452,6 @@ impl Prover<'_, '_> {
             message: without.report.result(id).map(|it| it.message.to_string()).unwrap_or_default(),
             from_console: pair.with.report.from_console,
         };
-        Ok(Ok(proving.iter().filter(is_leaf).map(evidence).collect()))
+        Ok(Some(Ok(proving.iter().filter(is_leaf).map(evidence).collect())))
     }
 }

@@ -188,11 +188,8 @@ impl Prover<'_, '_> {
     pub(super) fn despite_doubts(&mut self, pairs: &mut [Pair]) -> Result<Option<Proof>> {
         for index in 0..pairs.len() {
             pairs[index].doubts.retain(|_, doubt| doubt.weight != Weight::Light);
-            if !pairs[index].proving().is_empty() {
-                return Ok(Some(match self.repeat(&pairs[index])? {
-                    Ok(evidence) => explain::proven(self.change, evidence, pairs),
-                    Err(reason) => explain::inconclusive(reason, pairs),
-                }));
+            if let Some(showing) = self.repeat(&mut pairs[index])? {
+                return Ok(Some(explain::shown(self.change, showing, pairs)));
             }
         }
         Ok(None)
