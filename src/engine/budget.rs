@@ -103,7 +103,7 @@ impl Budget<'_, '_> {
             }
             sofar = joined(sofar, whole.trial);
             // Nobody could know that it would not fit, so the likely tests get some more time, this once.
-            self.left = if usual.is_none() { self.engine.config.hook_budget() / 3 } else { Duration::ZERO };
+            self.left = self.engine.config.hook_budget() / 3;
         }
         if suite.runner.capabilities().names_tests {
             let known = self.engine.known_to_reach(suite, change);

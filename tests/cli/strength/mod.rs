@@ -1,5 +1,7 @@
 //! How strong the tests are.
 
+mod audit;
+mod behaviour;
 mod flaky;
 mod hollow;
 mod mutate;
