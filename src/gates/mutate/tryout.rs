@@ -14,7 +14,7 @@ use super::cold::Cold;
 use super::ending::{Ending, MutantOutcome, doubt, key};
 use super::warm::Warm;
 use crate::engine::{Conclusions, Engine, Reuse};
-use crate::finding::{Finding, and_more};
+use crate::finding::{Finding, Severity, and_more};
 use crate::gates::prove::text_only;
 use crate::lang::{Language, Mutant};
 use crate::runner::{Assignment, Outcome, Reached};
@@ -124,7 +124,12 @@ impl<'t> Tryout<'t> {
         }
         let mut progress = self.progress();
         progress.stored.save()?;
-        findings.extend(progress.stored.value.text_only.iter().map(text_only));
+        findings.extend(progress.stored.value.text_only.iter().map(|test| {
+            match self.baseline.own_tests.includes(test) {
+                true => text_only(test),
+                false => text_only(test).with_severity(Severity::Note),
+            }
+        }));
         findings.extend(self.fault.get().map(|fault| {
             doubt(
                 format!("some mutants could not be tried, since {fault}"),

@@ -301,7 +301,9 @@ impl<'p, 'a> Prover<'p, 'a> {
         for pair in pairs.iter_mut().filter(|pair| method == Method::Revert && pair.with.names_tests()) {
             let own = Selection::only(self.own.iter().cloned());
             let mut unsettled = pair.unreached();
-            unsettled.retain(|id| own.includes(id) || pair.doubts.contains_key(*id));
+            unsettled.retain(|id| {
+                pair.doubts.get(*id).map_or(own.includes(id), |it| it.weight != Weight::OnlyRenamed)
+            });
             if !unsettled.is_empty() {
                 let watched = self.watch(pair, &pair.narrowed_to(&unsettled))?;
                 let tests = Vec::from_iter(unsettled.into_iter().cloned());
