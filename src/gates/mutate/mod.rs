@@ -158,6 +158,9 @@ fn try_on_each_suite(
             let affected = runner::affected(engine.repo, change.tip, &suites, &[path.to_path_buf()])?;
             own.extend(affected.iter().any(|it| it.identity() == suite.identity()).then_some(*source));
         }
+        if own.is_empty() {
+            continue;
+        }
         match Baseline::run(engine, change, suite, &own, options.reuse, findings)? {
             Ok(baseline) => baselines.extend(baseline),
             Err(reason) => {
