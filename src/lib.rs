@@ -51,7 +51,7 @@ pub fn damascus() -> std::process::ExitCode {
 }
 
 fn start(program: fn() -> std::process::ExitCode) -> std::process::ExitCode {
-    process::keep_if_asked().unwrap_or_else(|| {
+    process::launch_if_asked().or_else(process::keep_if_asked).unwrap_or_else(|| {
         process::log_if_asked();
         program()
     })

@@ -9,6 +9,7 @@ use tree_sitter::Node;
 
 use super::check::CheckKind;
 use super::graft::Slot;
+use super::instrument::Instrumenter;
 use super::mutation::Table;
 use super::outline::Outline;
 use super::region::ProbePlace;
@@ -173,16 +174,6 @@ pub(crate) enum ModuleUse {
 /// Parses another file of the same tree.
 pub(super) type Parse<'p> = &'p dyn Fn(&Path) -> Result<Option<Source>>;
 
-/// How one build of a function can hold several mutants, of which a file chooses one.
-pub(crate) struct Switch {
-    pub(crate) body: Range<usize>,
-    /// One line that leaves the file `mark` and reads the length of the file `choice`. Both are in the
-    /// folder that `variable` names during the build.
-    pub(crate) read_choice: fn(variable: &str, mark: &str, choice: &str) -> String,
-    /// Whole lines that run `body` in place of the function's own if `number` was chosen.
-    pub(crate) branch: fn(number: u64, body: &[u8]) -> Vec<u8>,
-}
-
 pub(crate) trait LanguageSupport: Sync {
     fn facts(&self) -> &'static Facts;
 
@@ -330,8 +321,8 @@ pub(crate) trait LanguageSupport: Sync {
         Some(older.bytes[old.body.clone()].to_vec())
     }
 
-    /// The function that must be called for a change of `range` to have any effect, if it can hold mutants.
-    fn switch(&self, _source: &Source, _range: &Range<usize>) -> Option<Switch> {
+    /// What rewrites its files for a build with probes or with many mutants, if it is compiled.
+    fn instrumenter(&self) -> Option<&'static dyn Instrumenter> {
         None
     }
 

@@ -66,7 +66,7 @@ pub(crate) struct Capabilities {
     pub(crate) names_tests: bool,
     /// It runs a file's tests in the order of the source, so shuffling them means rewriting the file.
     pub(crate) follows_source_order: bool,
-    /// It builds a test program for each crate, so nothing fails to load, and it honours [`CargoScope`].
+    /// It builds a test program for each crate, so nothing fails to load.
     pub(crate) builds_crates: bool,
     /// Its tests run in Python, with the project's virtual environment.
     pub(crate) uses_python: bool,
@@ -262,19 +262,8 @@ pub(crate) struct RunOptions {
     /// Tests that keep a processor busy for longer have timed out.
     pub(crate) busy: Option<Duration>,
     pub(crate) shuffle: Option<Shuffle>,
-    pub(crate) scope: CargoScope,
     /// Code that can run without its types is run in spite of errors in them.
     pub(crate) skips_types: bool,
-}
-
-/// How much of a whole Cargo suite is wanted, once it is built. Other runners run it all.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum CargoScope {
-    #[default]
-    Everything,
-    AllButDoctests,
-    Doctests,
-    Nothing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]

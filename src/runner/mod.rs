@@ -3,6 +3,7 @@
 mod affected;
 mod builders;
 mod cargo;
+mod compiled;
 mod console;
 mod contract;
 mod detect;

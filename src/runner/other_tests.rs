@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::contract::{CargoScope, OtherTests, Run};
+use super::contract::{OtherTests, Run};
 use super::failure::{ErrorKind, Failure};
 use super::report::{Outcome, Report, RunProblem, TestResult};
 use super::{console, python};
@@ -16,9 +16,7 @@ pub(crate) fn run_suite(run: &mut Run<'_>) -> Result<Report> {
     };
     let (own, plain) = (SourceTest::whole_file(name), run.environment.clone());
     let (is_wanted, is_alone) = match run.selection {
-        Selection::All => {
-            (matches!(run.options.scope, CargoScope::Everything | CargoScope::AllButDoctests), false)
-        }
+        Selection::All => (true, false),
         Selection::Only(tests) => (tests.contains(&own), tests.iter().all(|test| *test == own)),
     };
     let mut report = if is_wanted && is_alone { Report::default() } else { runner.run(run)? };

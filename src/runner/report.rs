@@ -136,7 +136,12 @@ impl Report {
     }
 
     /// Adds a result. Tests that share a name get a number, so that a pass never hides a failure.
-    pub(super) fn add(&mut self, mut id: TestId, result: impl Into<TestResult>) {
+    pub(super) fn add(&mut self, id: TestId, result: impl Into<TestResult>) {
+        self.results.entry(self.unused_name(id)).or_insert(result.into());
+    }
+
+    /// The name that this test would get if it were added.
+    pub(super) fn unused_name(&self, mut id: TestId) -> TestId {
         if let Some(name) = id.names.last().cloned() {
             let mut number = 1;
             while self.results.contains_key(&id) {
@@ -145,7 +150,7 @@ impl Report {
                 id.names.push(format!("{name} #{number}"));
             }
         }
-        self.results.entry(id).or_insert(result.into());
+        id
     }
 
     /// Adds the results and the problem of another command of the same run.

@@ -2,6 +2,8 @@
 
 mod mutation;
 mod neutral;
+mod probe;
+mod switch;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -11,8 +13,10 @@ use regex::Regex;
 use tree_sitter::Node;
 
 use super::check::CheckKind;
+use super::instrument::Instrumenter;
 use super::outline::Outline;
 use super::project::first;
+use super::region::ProbePlace;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::Sighting;
 use super::surface::is_in_block;
@@ -107,6 +111,21 @@ impl LanguageSupport for Go {
 
     fn neutralise(&self, source: &Source, function: Node<'_>, neutral: Neutral) -> Option<Edit> {
         Some(neutral::neutralise(source, function, neutral))
+    }
+
+    /// A `goto` would jump past a probe before its label.
+    fn probe_place(
+        &self,
+        _source: &Source,
+        node: Node<'_>,
+        _parent: Node<'_>,
+        usual: ProbePlace,
+    ) -> Option<ProbePlace> {
+        (node.kind() != "labeled_statement").then_some(usual)
+    }
+
+    fn instrumenter(&self) -> Option<&'static dyn Instrumenter> {
+        Some(&probe::GoInstrumenter)
     }
 
     fn neutral_result(&self, source: &Source, function: Node<'_>) -> Option<String> {

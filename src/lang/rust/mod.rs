@@ -8,6 +8,7 @@ mod modules;
 mod mutation;
 mod neutral;
 mod outline;
+mod probe;
 mod switch;
 
 use std::ops::Range;
@@ -23,13 +24,15 @@ use self::cfg::{is_for_other_platform, needs_test_build};
 use self::documentation::{comment_end, doctest_code, inner_documentation};
 use super::check::CheckKind;
 use super::graft::{Content, Slot};
+use super::instrument::Instrumenter;
 use super::language::Parse;
 use super::node::is_statement;
 use super::outline::Outline;
+use super::region::ProbePlace;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::Sighting;
 use super::{ANY_TEXT, DOCTEST, Edit, Facts, Item, LanguageSupport, ModuleUse, Neutral, Project, Resolver};
-use super::{Role, Source, Switch, Test, Unit, children, is_trailing_comma, parts, platform, walk};
+use super::{Role, Source, Test, Unit, children, is_trailing_comma, parts, platform, walk};
 use crate::store;
 
 pub(super) struct Rust;
@@ -279,8 +282,18 @@ impl LanguageSupport for Rust {
         Some([EARLY_RETURN.as_bytes(), text, b"; } ", &source.bytes[function.body.clone()], b" }"].concat())
     }
 
-    fn switch(&self, source: &Source, range: &Range<usize>) -> Option<Switch> {
-        switch::around(source, range)
+    fn probe_place(
+        &self,
+        source: &Source,
+        node: Node<'_>,
+        _parent: Node<'_>,
+        usual: ProbePlace,
+    ) -> Option<ProbePlace> {
+        probe::place(source, node, usual)
+    }
+
+    fn instrumenter(&self) -> Option<&'static dyn Instrumenter> {
+        Some(&probe::RustInstrumenter)
     }
 
     fn harness_files(&self) -> Vec<String> {

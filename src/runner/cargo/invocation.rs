@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::targets::{Target, TargetKind};
 use crate::lang::among;
+use crate::runner::compiled::Purpose;
 use crate::runner::contract::Run;
 use crate::runner::shell::join;
 
@@ -86,6 +87,19 @@ impl Options {
         Self(self.0.iter().filter(|(name, _)| !name.starts_with('-')).cloned().collect())
     }
 
+    pub(super) fn words(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().flat_map(|(name, value)| std::iter::once(name).chain(value))
+    }
+
+    /// Whether libtest, given these, runs the test of this name.
+    pub(super) fn picks(&self, name: &str) -> bool {
+        let fits = |filter: &str| if self.has("--exact") { name == filter } else { name.contains(filter) };
+        let mut filters =
+            self.0.iter().map(|(word, _)| word).filter(|word| !word.starts_with('-')).peekable();
+        (filters.peek().is_none() || filters.any(|it| fits(it)))
+            && !self.values("--skip").into_iter().any(fits)
+    }
+
     fn has_operands(&self) -> bool {
         !self.operands().is_empty()
     }
@@ -102,7 +116,7 @@ impl Options {
 /// Writes them as shell text.
 impl std::fmt::Display for Options {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(&join(self.0.iter().flat_map(|(name, value)| std::iter::once(name).chain(value))))
+        out.write_str(&join(self.words()))
     }
 }
 
@@ -126,6 +140,9 @@ pub(super) struct Invocation {
     pub(super) options: Options,
     /// What follows `--`.
     pub(super) harness: Options,
+    /// The options that put the launcher in front of the test programs, and why it is there.
+    pub(super) launching: Options,
+    pub(super) purpose: Option<Purpose>,
 }
 
 impl Subcommand {
@@ -165,6 +182,8 @@ impl Subcommand {
                     targets: options.only(TARGETS),
                     options: options.without(TARGETS).without(DROPPED),
                     harness: harness.without(DROPPED).without("--format"),
+                    launching: Options::default(),
+                    purpose: None,
                 }))
             });
         }
@@ -174,13 +193,18 @@ impl Subcommand {
 
 /// What an alias stands for, by Cargo's variables and settings.
 fn alias(run: &Run<'_>, name: &str) -> Option<Vec<String>> {
-    let variable = |name: &str| run.environment.get(name);
-    if let Some(text) = variable(&format!("CARGO_ALIAS_{}", name.to_uppercase().replace('-', "_"))) {
+    if let Some(text) = run.environment.get(&format!("CARGO_ALIAS_{}", name.to_uppercase().replace('-', "_")))
+    {
         return Some(words(&text.to_string_lossy()));
     }
-    let home = variable("CARGO_HOME").map(PathBuf::from).or(dirs::home_dir().map(|it| it.join(".cargo")));
-    let folders = Vec::from_iter(run.dir().ancestors().map(|dir| dir.join(".cargo")).chain(home));
-    folders.iter().flat_map(|folder| settings_in(folder)).find_map(|file| alias_in(&run.read(file), name))
+    settings_files(run).into_iter().find_map(|file| alias_in(&run.read(file), name))
+}
+
+/// The files that may hold Cargo's settings, the weightiest first.
+pub(super) fn settings_files(run: &Run<'_>) -> Vec<PathBuf> {
+    let home =
+        run.environment.get("CARGO_HOME").map(PathBuf::from).or(dirs::home_dir().map(|it| it.join(".cargo")));
+    run.dir().ancestors().map(|dir| dir.join(".cargo")).chain(home).flat_map(|it| settings_in(&it)).collect()
 }
 
 pub(super) fn settings_in(folder: &Path) -> [PathBuf; 2] {

@@ -2,7 +2,7 @@
 //! only in a block whose summary adds up.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -35,10 +35,42 @@ struct Section<'a> {
     lines: Vec<&'a str>,
 }
 
+/// A doctest as rustdoc reported it.
+pub(super) struct DoctestResult {
+    pub(super) package_dir: PathBuf,
+    /// With its file and line.
+    pub(super) name: String,
+    pub(super) id: TestId,
+    pub(super) outcome: Outcome,
+    /// It is more than compiled.
+    pub(super) is_run: bool,
+}
+
 pub(super) fn parse(run: &Run<'_>, targets: &[Target], finished: &Finished) -> Report {
+    let (sections, mut report) = (sections(run, targets, &finished.output), Report::default());
+    let count = sections.len();
+    for (index, section) in sections.iter().enumerate() {
+        section.read(run, finished.exit == Exit::TimedOut && index + 1 == count, &mut report);
+    }
+    report
+}
+
+pub(super) fn doctests(run: &Run<'_>, targets: &[Target], output: &str) -> Vec<DoctestResult> {
+    let (mut all, mut report) = (Vec::new(), Report::default());
+    for section in sections(run, targets, output).iter().filter(|section| section.is_doc) {
+        for (name, id) in section.read(run, false, &mut report) {
+            let (outcome, package_dir) = (report.results[&id].outcome, section.target.package_dir.clone());
+            let is_run = !output.contains(&format!("test {name} - compile"));
+            all.push(DoctestResult { package_dir, name, id, outcome, is_run });
+        }
+    }
+    all
+}
+
+fn sections<'a>(run: &Run<'_>, targets: &'a [Target], output: &'a str) -> Vec<Section<'a>> {
     let mut sections: Vec<Section<'_>> = Vec::new();
     let mut seen = Vec::new();
-    for line in finished.output.lines() {
+    for line in output.lines() {
         match header(run, targets, line, &seen) {
             Some((target, is_doc)) => {
                 seen.push((target.root.as_str(), is_doc));
@@ -47,12 +79,7 @@ pub(super) fn parse(run: &Run<'_>, targets: &[Target], finished: &Finished) -> R
             None => sections.last_mut().into_iter().for_each(|section| section.lines.push(line)),
         }
     }
-    let mut report = Report::default();
-    let count = sections.len();
-    for (index, section) in sections.iter().enumerate() {
-        section.read(run, finished.exit == Exit::TimedOut && index + 1 == count, &mut report);
-    }
-    report
+    sections
 }
 
 /// Reads the output of one program that ran its tests one by one. Also lists them in the order in which they started.
@@ -115,7 +142,8 @@ pub(super) fn modules(root: &str, path: &Path) -> Option<Vec<String>> {
 }
 
 impl Section<'_> {
-    fn read(&self, run: &Run<'_>, was_cut_off: bool, report: &mut Report) {
+    /// Also gives the name under which each test was printed, and its id.
+    fn read(&self, run: &Run<'_>, was_cut_off: bool, report: &mut Report) -> Vec<(String, TestId)> {
         let unit = TestId::of_unit(&self.target.root);
         let text = self.lines.join("\n");
         let mut rest = &self.lines[..];
@@ -153,9 +181,13 @@ impl Section<'_> {
         results.sort_by_key(|(name, _)| {
             name.rsplit_once("(line ").map(|(_, line)| number(line.trim_end_matches(')')))
         });
+        let mut named = Vec::new();
         for (name, result) in results {
-            report.add(self.id(run, &name), result);
+            let id = report.unused_name(self.id(run, &name));
+            report.add(id.clone(), result);
+            named.push((name, id));
         }
+        named
     }
 
     fn id(&self, run: &Run<'_>, name: &str) -> TestId {

@@ -1,7 +1,9 @@
 //! `cargo test` and nextest: builds are read from cargo's JSON, and tests from libtest's text, the only
 //! report that stable Rust gives.
 
+mod doctests;
 mod invocation;
+mod launched;
 mod libtest;
 mod nextest;
 mod plan;
@@ -11,18 +13,21 @@ mod properties;
 mod step;
 mod targets;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use self::invocation::Subcommand;
+use super::compiled::{self, Recorder, Toolchain};
 use super::console;
 use super::contract::{Capabilities, Platform, Run, Runner, Runners, Suite};
 use super::output::broken_line;
 use super::project::{Project, folders_with};
 use super::report::{Report, RunProblem};
 use super::shell::{Environment, join, quote};
-use super::steps::{self, Action, Call, Observed, Tool};
+use super::steps::{Action, Call, Observed, Tool};
+use super::worker::{Assignment, Session};
 use crate::lang::Language;
 use crate::process::Finished;
 use crate::store;
@@ -39,15 +44,20 @@ pub(super) static CARGO: Runner = Runner {
 
 static RUST: Platform = Platform {
     language: Some(Language::RUST),
-    capabilities: Capabilities { names_tests: true, builds_crates: true, ..Capabilities::NONE },
+    capabilities: Capabilities {
+        names_tests: true,
+        builds_crates: true,
+        shows_reach: true,
+        ..Capabilities::NONE
+    },
     manifest: "Cargo.toml",
     detect,
     programs: &["rustc"],
     installed,
-    serve: None,
+    serve: Some(serve),
 };
 
-static TOOL: Tool = Tool { programs: &["cargo"], failure_code: 101, take };
+static TOOLCHAIN: Toolchain = Toolchain { tool: Tool { programs: &["cargo"], failure_code: 101 }, take };
 
 fn installed(_checkout: &Path, _dir: &Path) -> Vec<PathBuf> {
     let home = |name: &str, default: &str| {
@@ -100,12 +110,22 @@ pub(super) fn aliases_called_by(project: &Project<'_>, dir: &Path, command: &str
     Ok(text)
 }
 
-fn run(run: &mut Run<'_>) -> Result<Report> {
-    show_names(&mut run.environment);
+fn command(run: &Run<'_>) -> String {
     let manifest: toml::Table = run.read(run.dir().join("Cargo.toml")).parse().unwrap_or_default();
     let names_members = manifest.get("workspace").is_some_and(|it| it.get("default-members").is_some());
-    let command = run.command_or(if names_members { "cargo test" } else { "cargo test --workspace" });
-    match steps::observe(run, &command, &TOOL)? {
+    run.command_or(if names_members { "cargo test" } else { "cargo test --workspace" })
+}
+
+fn serve(run: &mut Run<'_>, assignment: Assignment<'_>, session: Session<'_>) -> Result<()> {
+    let (command, paths) = (command(run), BTreeSet::from_iter(assignment.mutants.iter().map(|it| it.path())));
+    let strict =
+        BTreeSet::from_iter(paths.into_iter().filter(|path| launched::denies_unused(run, &command, path)));
+    compiled::serve(run, (&command, &TOOLCHAIN), &|path| strict.contains(path), assignment, session)
+}
+
+fn run(run: &mut Run<'_>) -> Result<Report> {
+    show_names(&mut run.environment);
+    match compiled::observe(run, &command(run), &TOOLCHAIN)? {
         Observed::Steps(report) => Ok(report),
         Observed::Unseen(finished) => read_console(run, &finished),
     }
@@ -119,7 +139,7 @@ fn show_names(environment: &mut Environment) {
     environment.remove("RUST_TEST_NOCAPTURE");
 }
 
-fn take(run: &mut Run<'_>, call: &Call<'_>) -> Result<Action> {
+fn take(run: &mut Run<'_>, call: &Call<'_>, recorder: Option<&mut Recorder<'_>>) -> Result<Action> {
     let start = format!("cd {} || exit; {}", quote(run.dir()), call.start);
     let mut invocation = match (Subcommand::of(run, &start, call.arguments), call.watched_path) {
         (Subcommand::Test(invocation), _) => invocation,
@@ -143,11 +163,20 @@ fn take(run: &mut Run<'_>, call: &Call<'_>) -> Result<Action> {
         let packages = targets::for_bare_metal(run, &workspace.targets);
         packages.into_iter().for_each(|package| invocation.options.add("--exclude", package));
     }
+    let environment = match &recorder {
+        Some(recorder) => launched::prepare(run, &mut invocation, recorder)?,
+        None => run.environment.clone(),
+    };
     let earlier = run.transcript.as_ref().map_or(0, Vec::len);
-    let test = |run: &mut Run<'_>| step::run(run, &invocation, &workspace.targets);
-    let report = run.within(&workspace.root, run.environment.clone(), test)?;
-    let output = run.transcript.iter().flatten().skip(earlier).map(|(_, output)| output.as_str()).collect();
-    Ok(Action::Tested(report, output))
+    run.within(&workspace.root, environment, |run| {
+        let (report, built) = step::run(run, &invocation, &workspace.targets)?;
+        let output: String =
+            run.transcript.iter().flatten().skip(earlier).map(|(_, it)| it.as_str()).collect();
+        if let Some(recorder) = recorder {
+            launched::record(run, (&invocation, &workspace.targets), &built, &output, recorder);
+        }
+        Ok(Action::Tested(report, output))
+    })
 }
 
 /// Reads a command whose tests we could not take over, such as `cargo llvm-cov`.

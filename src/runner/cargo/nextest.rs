@@ -35,8 +35,9 @@ pub(super) fn test(run: &mut Run<'_>, call: &Invocation, part: &Part, targets: &
     }
     let pace = if run.options.stops_early { "--fail-fast" } else { "--no-fail-fast" };
     store::remove(&file)?;
-    let Invocation { cargo, harness, .. } = call;
-    let finished = run.test(&format!("{cargo}nextest run {pace} {options} {} -- {harness}", part.targets))?;
+    let Invocation { cargo, harness, launching, .. } = call;
+    let finished =
+        run.test(&format!("{cargo}nextest run {pace} {options} {launching} {} -- {harness}", part.targets))?;
     if finished.exit == NO_TESTS {
         return Ok(Report::default());
     }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::invocation::Invocation;
 use super::targets::{Target, TargetKind};
-use crate::runner::contract::CargoScope;
 use crate::runner::shell::join;
 use crate::test_id::{ANY_TEXT, SourceTest, TestId};
 
@@ -41,26 +40,14 @@ pub(super) fn holds(target: &Target, test: &SourceTest) -> bool {
 }
 
 impl<'t> Plan<'t> {
-    pub(super) fn whole(call: &Invocation, all: &'t [Target], scope: CargoScope) -> Self {
-        let known = call.in_reach(all);
-        let reach = known.clone().unwrap_or_else(|| all.iter().collect());
-        let own = call.targets.to_string();
-        let to_build = Some(own.clone()).filter(|own| own != Part::DOCTESTS);
-        let targets = match scope {
-            CargoScope::Nothing => None,
-            CargoScope::AllButDoctests if to_build.is_none() => None,
-            CargoScope::AllButDoctests if call.runs_doctests() => Some("--tests".to_owned()),
-            CargoScope::Doctests if !call.runs_doctests() => None,
-            CargoScope::Doctests if known.is_some_and(|reach| can_ask_for_doctests(call, &reach)) => {
-                Some(Part::DOCTESTS.to_owned())
-            }
-            _ => Some(own),
-        };
+    pub(super) fn whole(call: &Invocation, all: &'t [Target]) -> Self {
+        let reach = call.in_reach(all).unwrap_or_else(|| all.iter().collect());
+        let to_build = Some(call.targets.to_string()).filter(|own| own != Part::DOCTESTS);
         Self {
             targets: reach.iter().copied().filter(|target| call.runs(target) != Some(false)).collect(),
             documented: reach.into_iter().filter(|it| it.has_doctests && call.runs_doctests()).collect(),
             to_build,
-            parts: Vec::from_iter(targets.map(|targets| Part::new(targets, BTreeSet::new()))),
+            parts: vec![Part::new(&call.targets, BTreeSet::new())],
         }
     }
 
@@ -71,7 +58,7 @@ impl<'t> Plan<'t> {
         tests: &[SourceTest],
         needs_examples: bool,
     ) -> Self {
-        let whole = Self::whole(call, all, CargoScope::Everything);
+        let whole = Self::whole(call, all);
         let Some(reach) = call.in_reach(all) else { return whole };
         let (mut targets, mut documented) = (Vec::new(), Vec::new());
         let (mut names, mut files) = (BTreeSet::new(), BTreeSet::new());

@@ -10,6 +10,7 @@ use super::program::Program;
 use super::targets::{Build, Target};
 use super::{libtest, nextest};
 use crate::process::{Exit, Finished};
+use crate::runner::compiled::Purpose;
 use crate::runner::contract::{Run, Shuffle};
 use crate::runner::failure::Failure;
 use crate::runner::output::last_lines;
@@ -20,10 +21,14 @@ use crate::test_id::{SourceTest, TestId};
 /// Each round of compile errors can hide another.
 const MOST_BUILDS: usize = 5;
 
-/// The run's folder is the workspace's.
-pub(super) fn run(run: &mut Run<'_>, call: &Invocation, targets: &[Target]) -> Result<Report> {
+/// The run's folder is the workspace's. Also gives the test programs, as [`Build::programs`] does.
+pub(super) fn run(
+    run: &mut Run<'_>,
+    call: &Invocation,
+    targets: &[Target],
+) -> Result<(Report, Vec<(String, String)>)> {
     let plan = match run.selected() {
-        None => Plan::whole(call, targets, run.options.scope),
+        None => Plan::whole(call, targets),
         Some(tests) => {
             let files = BTreeSet::from_iter(tests.iter().map(|test: &SourceTest| &test.path));
             let mut apart = files.into_iter().filter(|path| !(run.is_production)(path));
@@ -31,13 +36,15 @@ pub(super) fn run(run: &mut Run<'_>, call: &Invocation, targets: &[Target]) -> R
         }
     };
     if plan.parts.is_empty() && run.selected().is_some() {
-        return Ok(Report::default());
+        return Ok(Default::default());
     }
     let mut left_out = Report::default();
     let mut build = compile(run, call, plan.to_build.as_deref())?;
     if run.options.stops_early && !build.errors.is_empty() {
         let report = Report::with_problem(RunProblem::BuildFailed(build.errors[0].message.as_str().into()));
-        return Ok(Report { compile_errors: build.lines_with_errors(), ..report });
+        return Ok((Report { compile_errors: build.lines_with_errors(), ..report }, Vec::new()));
+    } else if call.purpose == Some(Purpose::Compile) {
+        return Ok(Default::default());
     }
     for _ in 0..MOST_BUILDS {
         if !drop_uncompilable_tests(run, &build, &mut left_out)? {
@@ -50,11 +57,11 @@ pub(super) fn run(run: &mut Run<'_>, call: &Invocation, targets: &[Target]) -> R
         (Exit::Code(0), Some(shuffle)) if !call.is_nextest => step.test_shuffled(run, &plan, shuffle)?,
         (Exit::Code(0), _) => step.test(run, &plan.parts)?,
         (Exit::Code(_), _) if !build.errors.is_empty() => step.test_what_builds(run, &plan)?,
-        _ => return Ok(Report::with_problem(RunProblem::BuildFailed(last_lines(&build.text)))),
+        _ => return Ok((Report::with_problem(RunProblem::BuildFailed(last_lines(&build.text))), Vec::new())),
     };
     report.merge(left_out);
     report.compile_errors = build.lines_with_errors();
-    Ok(report)
+    Ok((report, build.programs))
 }
 
 /// Builds these targets as tests, or with `None` the libraries that doctests use.
@@ -85,11 +92,15 @@ impl Step<'_> {
     }
 
     fn test_with_cargo(&self, run: &mut Run<'_>, part: &Part) -> Result<Report> {
-        let Invocation { cargo, options, harness, .. } = self.call;
-        let pace = if run.options.stops_early { "" } else { "--no-fail-fast" };
+        let Invocation { cargo, options, harness, launching, purpose, .. } = self.call;
+        // A doctest that should panic fails when it is held back, and must not hide the others.
+        let pace =
+            if run.options.stops_early && *purpose != Some(Purpose::Collect) { "" } else { "--no-fail-fast" };
         let filters = join(&part.filters);
-        let finished =
-            run.test(&format!("{cargo}test {pace} {options} {} -- {harness} {filters}", part.targets))?;
+        let finished = run.test(&format!(
+            "{cargo}test {pace} {options} {launching} {} -- {harness} {filters}",
+            part.targets
+        ))?;
         self.conclude(run, libtest::parse(run, self.targets, &finished), finished, &part.filters)
     }
 

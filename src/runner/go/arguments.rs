@@ -68,7 +68,7 @@ impl Arguments {
     /// Takes over from `GOFLAGS` the flags that we build on, unless they are given here too.
     pub(super) fn inherit(&mut self, goflags: &str) {
         let defaults = Self::parse(&shlex::split(goflags).unwrap_or_default());
-        for name in ["run", "skip", "count", "bench", "json"] {
+        for name in ["run", "skip", "count", "bench", "json", "exec"] {
             if let (None, Some(value)) = (self.get(name), defaults.get(name)) {
                 self.set(name, value);
             }

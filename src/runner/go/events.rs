@@ -17,6 +17,8 @@ use crate::test_id::TestId;
 /// How much output is kept for a command that reads it, in bytes.
 const MOST_OUTPUT: usize = 256 << 20;
 
+const MARK: char = '\x16';
+
 /// The folders of packages, by their import paths.
 pub(super) type Folders = BTreeMap<String, PathBuf>;
 
@@ -123,6 +125,44 @@ impl Events {
             self.text += event.as_ref().map_or(line, |event| &event.output);
         }
         let event = event.unwrap_or_else(|| Event { output: line.to_owned(), ..Event::default() });
+        self.add(event);
+    }
+
+    /// Reads what a test program printed for Go to make events of.
+    pub(super) fn of_program(package: &str, finished: &Finished) -> Self {
+        static FRAME: LazyLock<Regex> = crate::pattern!(
+            r"^\s*(?:=== (RUN|PAUSE|CONT|NAME) +|--- (PASS|FAIL|SKIP): |(?:PASS|FAIL)\s*$)(\S*)"
+        );
+        let (mut events, mut test) = (Self::default(), String::new());
+        let mut add = |action: &str, test: &str, output: &str| {
+            events.add(Event {
+                action: action.into(),
+                package: package.into(),
+                test: test.into(),
+                output: output.into(),
+            });
+        };
+        // Since Go 1.20, a mark tells its own lines from those of the tests.
+        let is_marked = finished.output.contains(MARK);
+        for piece in finished.output.split(MARK) {
+            for (at, line) in piece.split_inclusive('\n').enumerate() {
+                let Some(frame) = FRAME.captures(line).filter(|_| at == 0 || !is_marked) else {
+                    add("output", &test, line);
+                    continue;
+                };
+                test = frame[3].to_owned();
+                if let Some(action) = frame.get(1).or(frame.get(2)).filter(|it| it.as_str() != "NAME") {
+                    add(&action.as_str().to_lowercase(), &test, "");
+                }
+            }
+        }
+        if finished.exit != Exit::TimedOut {
+            add(if finished.exit.succeeded() { "pass" } else { "fail" }, "", "");
+        }
+        events
+    }
+
+    fn add(&mut self, event: Event) {
         if event.package.is_empty() {
             // Before Go 1.24, a package that does not build is reported in plain text.
             if let ["FAIL", package, _, "failed]"] = event.output.split_whitespace().collect::<Vec<_>>()[..] {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod events;
+mod launched;
 #[cfg(test)]
 mod properties;
 mod step;
@@ -14,12 +15,14 @@ use regex::Regex;
 
 use self::arguments::Arguments;
 use self::step::Step;
+use super::compiled::{self, Recorder, Toolchain};
 use super::console;
 use super::contract::{Capabilities, Platform, Run, Runner, Suite};
 use super::project::folders_with;
 use super::report::Report;
 use super::shell::join;
-use super::steps::{self, Action, Call, Observed, Tool};
+use super::steps::{Action, Call, Observed, Tool};
+use super::worker::{Assignment, Session};
 use crate::lang::Language;
 
 pub(super) static GO: Runner = Runner {
@@ -32,22 +35,34 @@ pub(super) static GO: Runner = Runner {
 
 static GO_MODULES: Platform = Platform {
     language: Some(Language::GO),
-    capabilities: Capabilities { names_tests: true, follows_source_order: true, ..Capabilities::NONE },
+    capabilities: Capabilities {
+        names_tests: true,
+        follows_source_order: true,
+        shows_reach: true,
+        ..Capabilities::NONE
+    },
     manifest: "go.mod",
     detect: |project, _| {
         Ok(folders_with(&project.files, "go.mod").iter().map(|dir| Suite::new(&GO, dir, None)).collect())
     },
     programs: &[],
     installed: |_, _| Vec::from_iter(dirs::config_dir().map(|dir| dir.join("go/env"))),
-    serve: None,
+    serve: Some(serve),
 };
 
-static TOOL: Tool = Tool { programs: &["go", "golangci-lint"], failure_code: 1, take };
+static TOOLCHAIN: Toolchain =
+    Toolchain { tool: Tool { programs: &["go", "golangci-lint"], failure_code: 1 }, take };
+
+const USUAL_COMMAND: &str = "go test ./...";
+
+fn serve(run: &mut Run<'_>, assignment: Assignment<'_>, session: Session<'_>) -> Result<()> {
+    compiled::serve(run, (&run.command_or(USUAL_COMMAND), &TOOLCHAIN), &|_| true, assignment, session)
+}
 
 fn run(run: &mut Run<'_>) -> Result<Report> {
     static PACKAGE_RESULT: LazyLock<Regex> = crate::pattern!(r"(?m)^(ok|FAIL) *\t");
-    let command = run.command_or("go test ./...");
-    let unseen = match steps::observe(run, &command, &TOOL)? {
+    let command = run.command_or(USUAL_COMMAND);
+    let unseen = match compiled::observe(run, &command, &TOOLCHAIN)? {
         Observed::Steps(report) => return Ok(report),
         Observed::Unseen(finished) => finished,
     };
@@ -63,7 +78,7 @@ fn run(run: &mut Run<'_>) -> Result<Report> {
     Ok(console::unreported(run, &unseen))
 }
 
-fn take(run: &mut Run<'_>, call: &Call<'_>) -> Result<Action> {
+fn take(run: &mut Run<'_>, call: &Call<'_>, recorder: Option<&mut Recorder<'_>>) -> Result<Action> {
     let mut words = call.arguments.to_vec();
     // `-C` may come before the subcommand.
     match words.first().map(String::as_str) {
@@ -93,7 +108,7 @@ fn take(run: &mut Run<'_>, call: &Call<'_>) -> Result<Action> {
                         arguments.take("race");
                     }
                 }
-                Step::new(run, &call.start, arguments)?.run(run)
+                Step::new(run, &call.start, arguments)?.run_for(run, recorder)
             };
             let (report, output) = run.within(&dir, run.environment.clone(), test)?;
             Action::Tested(report, output)

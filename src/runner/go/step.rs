@@ -8,8 +8,9 @@ use regex::Regex;
 
 use super::arguments::Arguments;
 use super::events::{Events, Folders, Package, is_within, unit_of, watch};
-use super::uncompilable;
+use super::{launched, uncompilable};
 use crate::process::{Exit, Finished};
+use crate::runner::compiled::Recorder;
 use crate::runner::contract::Run;
 use crate::runner::output::found_no_tests;
 use crate::runner::report::Report;
@@ -50,7 +51,19 @@ impl<'s> Step<'s> {
     }
 
     /// Returns the results, and the output in the form that the project asked for.
-    pub(super) fn run(mut self, run: &mut Run<'_>) -> Result<(Report, String)> {
+    pub(super) fn run_for(
+        mut self,
+        run: &mut Run<'_>,
+        recorder: Option<&mut Recorder<'_>>,
+    ) -> Result<(Report, String)> {
+        let Some(recorder) = recorder else { return self.run(run) };
+        launched::prepare(run, &mut self.arguments, recorder);
+        let (go, arguments) = (self.go, self.arguments.clone());
+        let tested = self.run(run)?;
+        launched::record(run, go, &arguments, recorder).map(|()| tested)
+    }
+
+    fn run(mut self, run: &mut Run<'_>) -> Result<(Report, String)> {
         let wants_json = self.arguments.take("json").is_some_and(|value| value != "false");
         if !self.narrow(run) {
             return Ok(Default::default());

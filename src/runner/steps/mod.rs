@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use self::stand_in::{Reply, Request};
-use super::contract::{CargoScope, Run};
+use super::contract::Run;
 use super::failure::{ErrorKind, Failure};
 use super::output::last_lines;
 use super::report::{Outcome, Report, RunProblem};
@@ -25,9 +25,10 @@ pub(super) struct Tool {
     pub(super) programs: &'static [&'static str],
     /// The status that it exits with when a test fails.
     pub(super) failure_code: i32,
-    /// Deals with one call. The run has that call's folder and variables.
-    pub(super) take: fn(&mut Run<'_>, &Call<'_>) -> Result<Action>,
 }
+
+/// Deals with one call. The run has that call's folder and variables.
+pub(super) type Take<'t> = &'t mut dyn FnMut(&mut Run<'_>, &Call<'_>) -> Result<Action>;
 
 pub(super) struct Call<'a> {
     pub(super) program: &'a str,
@@ -60,20 +61,24 @@ pub(super) enum Observed {
     Unseen(Finished),
 }
 
-pub(super) fn observe(run: &mut Run<'_>, command: &str, tool: &Tool) -> Result<Observed> {
+pub(super) fn observe(run: &mut Run<'_>, command: &str, tool: &Tool, take: Take<'_>) -> Result<Observed> {
     if let Some((start, arguments)) = plain_call(command, tool.programs[0]) {
         let call = Call { program: tool.programs[0], arguments: &arguments, start, watched_path: None };
-        if let Action::Tested(report, _) = (tool.take)(run, &call)? {
+        if let Action::Tested(report, _) = take(run, &call)? {
             return Ok(Observed::Steps(report));
         }
     }
-    let mut steps = Steps { tool, all: Vec::new(), own_time: Duration::ZERO };
+    let mut steps = Steps { tool, take, all: Vec::new(), own_time: Duration::ZERO };
     let observed = match run.selected().is_some_and(|tests| tests.contains(&SourceTest::whole_file(REST))) {
         true => steps.observe_whole(run, command)?,
         false => steps.observe(run, command)?,
     };
     run.spent += steps.own_time;
     Ok(observed)
+}
+
+pub(super) fn is_one_call(command: &str, tool: &Tool) -> bool {
+    plain_call(command, tool.programs[0]).is_some()
 }
 
 /// Reads a command that is one call of `program` and needs no shell, and so no stand-in either.
@@ -100,6 +105,7 @@ impl Step {
 
 struct Steps<'t> {
     tool: &'t Tool,
+    take: Take<'t>,
     all: Vec<Step>,
     /// What the command took apart from its test steps.
     own_time: Duration,
@@ -110,7 +116,7 @@ impl Steps<'_> {
         let mut finished = self.run_once(run, command, false)?;
         let has_stopped = matches!(finished.exit, Exit::Code(1..));
         let has_failed = self.all.iter().any(Step::has_failed);
-        let is_narrowed = run.selected().is_some() || run.options.scope != CargoScope::Everything;
+        let is_narrowed = run.selected().is_some();
         if self.all.is_empty() {
             return Ok(Observed::Unseen(finished));
         } else if has_stopped && !has_failed && is_narrowed {
@@ -143,7 +149,7 @@ impl Steps<'_> {
     fn observe_whole(&mut self, run: &mut Run<'_>, command: &str) -> Result<Observed> {
         self.all.clear();
         let observed = run.within(&run.dir(), run.environment.clone(), |run| {
-            (run.selection, run.options.scope) = (&Selection::All, CargoScope::Everything);
+            run.selection = &Selection::All;
             self.observe(run, command)
         })?;
         Ok(match observed {
@@ -184,7 +190,7 @@ impl Steps<'_> {
         Ok(finished)
     }
 
-    fn take(&self, run: &mut Run<'_>, request: &Request) -> Result<Action> {
+    fn take(&mut self, run: &mut Run<'_>, request: &Request) -> Result<Action> {
         // Tests elsewhere are not those of this tree.
         if !request.dir.starts_with(run.root) {
             return Ok(Action::Leave);
@@ -195,12 +201,12 @@ impl Steps<'_> {
             start: format!("{}{}", request.limits, request.program),
             watched_path: Some(&request.watched_path),
         };
-        run.within(&request.dir, request.environment.clone(), |run| (self.tool.take)(run, &call))
+        run.within(&request.dir, request.environment.clone(), |run| (self.take)(run, &call))
     }
 }
 
 /// Makes one report of the steps' own. A test that runs in several has a result from each.
-fn combine(reports: impl Iterator<Item = Report>, allows_retries: bool) -> Report {
+pub(super) fn combine(reports: impl Iterator<Item = Report>, allows_retries: bool) -> Report {
     let mut all = Report::default();
     for report in reports {
         for (id, result) in report.results {
