@@ -47,7 +47,7 @@ def prepare(scratch: Scratch, subject: Subject) -> None:
     """
     subprocess.run(["sh", "-ec", script], cwd=scratch.root, check=True, stdout=sys.stderr)
     scratch.add_to_path(scratch.root / ".venv/bin")
-    scratch.write("setup.cfg", f"[mutmut]\nsource_paths = src\nonly_mutate = {subject.path}\n")
+    scratch.write("setup.cfg", f"[mutmut]\nsource_paths = src\nonly_mutate = {subject.path}\nalso_copy = scripts\n")
     # humanize's benchmarks check nothing, and need a plugin of their own.
     scratch.run(f"""
         rm -f tests/test_benchmarks.py

@@ -15,6 +15,12 @@ pub(crate) struct Reach {
     /// The tests that were watched, in the order in which they ran, with their times. A test's number is its
     /// place here. One may stand for all the tests inside it. Any other test may have run anything.
     pub(crate) tests: Vec<(TestId, Duration)>,
+    /// Tests that may have run anything, and that a worker can be asked for all the same.
+    #[serde(default)]
+    pub(super) unseen: Vec<(TestId, Duration)>,
+    /// The numbers that [`Self::with_unseen_tests`] has given them.
+    #[serde(skip)]
+    anywhere: Range<usize>,
     files: BTreeMap<PathBuf, FileReach>,
 }
 
@@ -100,6 +106,13 @@ impl Reach {
         self.files.get_mut(path).into_iter().for_each(|file| file.unbuilt.push(range.clone()));
     }
 
+    /// Lists the unseen tests too, as tests that run every line.
+    pub(crate) fn with_unseen_tests(mut self) -> Self {
+        self.anywhere = self.tests.len()..self.tests.len() + self.unseen.len();
+        self.tests.append(&mut self.unseen);
+        self
+    }
+
     pub(crate) fn knows(&self, path: &Path) -> bool {
         self.files.contains_key(path)
     }
@@ -120,8 +133,10 @@ impl Reach {
         let Some(region) = self.region_at(path, range) else { return Reached::Unknown };
         let visitors = &file.regions[region].visitors;
         match visitors.last() {
-            None => Reached::Unrun,
-            Some(Visitor::Test(_)) => Reached::By(tests_among(visitors).collect()),
+            None if self.anywhere.is_empty() => Reached::Unrun,
+            None | Some(Visitor::Test(_)) => {
+                Reached::By(tests_among(visitors).chain(self.anywhere.clone()).collect())
+            }
             Some(last) => Reached::ForAll { at_load: *last == Visitor::Load },
         }
     }

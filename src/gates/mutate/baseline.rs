@@ -82,6 +82,7 @@ impl Baseline {
             usual = usual.max(rebuilt.duration);
         }
         let reach = if watched.report.problem.is_none() { watched.reach.clone() } else { Reach::default() };
+        let reach = reach.with_unseen_tests();
         let failed = Vec::from_iter(watched.report.failures().map(|(id, _)| id).chain(&old_failures));
         let passed = BTreeSet::from_iter(whole.report.with(Outcome::Passed));
         let has_passed = |id: &TestId| {

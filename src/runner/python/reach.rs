@@ -100,8 +100,12 @@ pub(super) fn read(run: &mut Run<'_>, sources: &[Source]) {
     let hidden = HashSet::<_>::from_iter(tests.iter().filter(|it| unseen.contains(it.0)).map(|it| &it.1));
     let mut visitors = HashMap::from([("load", Visitor::Load), ("shared", Visitor::Shared)]);
     // A test that several steps run is added for each.
-    for (name, id, took) in tests.iter().filter(|it| !hidden.contains(&it.1)) {
-        visitors.insert(name, run.reach.add_test(id.clone(), *took));
+    for (name, id, took) in &tests {
+        if hidden.contains(id) {
+            run.reach.unseen.push((id.clone(), *took));
+        } else {
+            visitors.insert(name, run.reach.add_test(id.clone(), *took));
+        }
     }
     let staying = HashSet::<u32>::from_iter(records.iter().filter_map(|it| it.stays));
     let running = HashSet::<_>::from_iter(records.iter().filter_map(|it| Some((&it.visitor, it.runs?))));

@@ -164,7 +164,7 @@ impl Forks<'_, '_> {
                 ..limits
             })?;
         }
-        tracing::debug!("{} tests from stage {early_stage:?}: {heard:?}", request.tests.len());
+        tracing::info!("{} tests from stage {early_stage:?}: {heard:?}", request.tests.len());
         let (exit, is_alone) = match &heard {
             Heard::TimedOut => (Exit::TimedOut, false),
             Heard::Ended => return Ok(None),
