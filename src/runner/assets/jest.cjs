@@ -1,12 +1,12 @@
 // Narrows a Jest run, and records each result. It meets Jest where all of its launchers do, in `@jest/core`.
 "use strict";
-const { plan, record, isSelected, narrowed, guardExit, around } = require("./support.cjs");
+const { plan, serves, showsReach, record, isSelected, narrowed, guardExit, around } = require("./support.cjs");
 
 /** Prepares a process in which tests may run. */
 function prepareTests() {
   // Jest hands a test's `process.exit` on to the real one.
   guardExit((stack) => /\/jest-runner\//.test(stack[0] ?? ""));
-  if (plan.watched.length > 0) beforeEachFile(showReach);
+  if (showsReach) beforeEachFile(showReach);
 }
 
 /**
@@ -57,7 +57,7 @@ function forTrial(settings) {
   return Object.freeze({
     ...settings,
     bail: 0,
-    collectCoverage: settings.collectCoverage && !plan.files,
+    collectCoverage: settings.collectCoverage && !plan.files && !serves,
     coverageThreshold: undefined,
     passWithNoTests: true,
     testNamePattern: narrowed(settings.testNamePattern),
@@ -97,6 +97,30 @@ function note({ testFilePath: file, testResults: tests, testExecError, failureMe
   }
 }
 
+/** Has Jest take requests at the point where it would run its files, which is after its global set-up. */
+function makeWorker() {
+  let hasServed = false;
+  around(require("node:module"), "_load", (load, [runner]) => {
+    const loaded = load();
+    if (!runner.endsWith("/jest-runner/build/index.js")) return loaded;
+    /**
+     * @this {{ _globalConfig: unknown }}
+     * @param {{ path: string, context: any }[]} tests
+     */
+    loaded.default.prototype.runTests = async function (tests) {
+      const projects = [...new Set(tests.map((test) => test.context))].map((context) => ({
+        config: context.config,
+        serializableModuleMap: context.moduleMap.toJSON(),
+        files: tests.filter((test) => test.context === context).map((test) => test.path),
+      }));
+      if (hasServed) return;
+      hasServed = true;
+      await require("./serve.cjs").serveThrough("jest-child.cjs", { runner, globalConfig: this._globalConfig, projects });
+    };
+    return loaded;
+  });
+}
+
 /**
  * @param {any} core
  * @param {() => void} claim
@@ -110,6 +134,7 @@ function observed(core, claim) {
     if (flags.clearCache || flags.showConfig || flags.listTests) return core.runCLI(flags, ...rest);
     claim();
     prepareTests();
+    if (serves) makeWorker();
     record("tests", { status: "started" });
     const search = core.SearchSource.prototype;
     const find = search.getTestPaths;
@@ -147,4 +172,4 @@ function observe(claim) {
   });
 }
 
-module.exports = { observe, prepareTests };
+module.exports = { observe, prepareTests, beforeEachFile, note };

@@ -1,7 +1,7 @@
 // Records each result of a Mocha run, and loads its files one at a time.
 "use strict";
 const path = require("node:path");
-const { plan, record, describe, isSelected, guardExit } = require("./support.cjs");
+const { plan, showsReach, record, describe, isSelected, guardExit } = require("./support.cjs");
 
 /**
  * @typedef {{
@@ -49,7 +49,7 @@ function loadSeparately(prototype) {
    */
   async function loadEach(options) {
     const files = this.files;
-    isBusy = true;
+    [isBusy, unloadable] = [true, 0];
     for (const file of files) {
       this.files = [file];
       try {
@@ -92,7 +92,7 @@ class Reporter {
   constructor(runner) {
     // Mocha exits with this count.
     runner.failures += unloadable;
-    if (plan.watched.length > 0) showReach(runner);
+    if (showsReach) showReach(runner);
     let isEnding = false;
     runner.on("start", () => (isBusy = true));
     runner.on("hook", (/** @type {Runnable} */ hook) => {

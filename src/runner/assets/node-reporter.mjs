@@ -1,5 +1,4 @@
 // Records each result of `node --test`.
-import { existsSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import support from "./support.cjs";
 
@@ -18,21 +17,6 @@ const inner = [];
 /** @type {Map<string, string>} */
 const stderr = new Map();
 
-/**
- * A file is reported by itself when it cannot load, or is a plain script that asserts.
- * @param {string} file
- * @param {boolean} failed
- */
-function noteFile(file, failed) {
-  const error = stderr.get(file) ?? "";
-  if (!support.isSelected(file)) return;
-  if (existsSync(file) && !readFileSync(file, "utf8").includes("node:test")) {
-    support.record("tests", { status: failed ? "crashed" : "passed", file, names: ["(script)"], error });
-  } else if (failed) {
-    support.record("tests", { status: "broken", file, names: [], error });
-  }
-}
-
 /** @param {Data} data */
 function failure({ details, nesting }) {
   const kind = details?.error?.failureType;
@@ -49,7 +33,10 @@ function failure({ details, nesting }) {
 function note(data, failed) {
   const { name, nesting, details } = data;
   const file = data.file?.replace(/^file:\/\//, "") ?? resolve(name);
-  if (nesting === 0 && resolve(name) === file) return noteFile(file, failed);
+  if (nesting === 0 && resolve(name) === file) {
+    // The runner of a worker starts no file itself.
+    return support.isSelected(file) && !support.serves && support.recordFile(file, failed, stderr.get(file) ?? "");
+  }
   const place = { file, names: [...names.slice(0, nesting), name] };
   if (data.skip !== undefined || data.todo !== undefined || (data.expectFailure && !failed)) {
     return support.record("tests", { status: "skipped", ...place });

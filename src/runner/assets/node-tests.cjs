@@ -3,7 +3,7 @@
 const { createHook } = require("node:async_hooks");
 const fs = require("node:fs");
 const { fileURLToPath } = require("node:url");
-const { around } = require("./support.cjs");
+const { around, isPlainScript, nextRequest } = require("./support.cjs");
 
 /**
  * Hands over the prototype of Node's tests once the first is made.
@@ -33,8 +33,7 @@ const namesOf = (it) => (it.parent ? [...namesOf(it.parent), it.name] : []);
  */
 function showReach(script) {
   const { begin, beginScript, share } = require("./probe.cjs");
-  const isPlain = fs.existsSync(script) && !fs.readFileSync(script, "utf8").includes("node:test");
-  const undo = isPlain ? beginScript(script) : undefined;
+  const undo = isPlainScript(script) ? beginScript(script) : undefined;
   /** @type {WeakMap<object, () => void>} */
   const ends = new WeakMap();
   withTests((prototype) => {
@@ -59,4 +58,23 @@ function showReach(script) {
   });
 }
 
-module.exports = { showReach };
+/** Waits for a worker's request. If that stops early, the tests after a failure are skipped and the hooks still run. */
+function awaitTurn() {
+  // Most tests need these, and here they load while another process has its turn.
+  for (const name of ["node:test", "node:assert"]) require(name);
+  const { stopsEarly } = nextRequest();
+  fs.closeSync(3);
+  let hasFailed = false;
+  withTests((prototype) => {
+    around(prototype, "postRun", (call, _, test) => {
+      if (stopsEarly && isOuterTest(test) && !test.passed && !test.isTodo) hasFailed = true;
+      return call();
+    });
+    around(prototype, "run", (call, _, test) => {
+      if (hasFailed && isOuterTest(test)) Object.assign(test, { fn() {} }).skip();
+      return call();
+    });
+  });
+}
+
+module.exports = { showReach, awaitTurn };

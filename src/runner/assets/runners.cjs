@@ -2,7 +2,7 @@
 "use strict";
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
-const { plan, record, isSelected, guardExit } = require("./support.cjs");
+const { plan, serves, showsReach, record, isSelected, guardExit } = require("./support.cjs");
 
 /**
  * Workers, and runners that a test starts, are left as they are.
@@ -41,7 +41,7 @@ function vitest() {
   drop("--run|-w|--(no-)?watch|--ui|--open|--pass(WithNoTests|-with-no-tests)", "--bail");
   const changed = process.argv.findIndex((word) => /^--changed(=|$)/.test(word));
   if (changed > 0) drop("--changed", /^[^-]/.test(process.argv[changed + 1] ?? "") ? "--changed" : undefined);
-  if (plan.files) {
+  if (plan.files || serves) {
     drop("--(no-)?coverage(\\.enabled)?");
     add("--coverage.enabled=false");
   }
@@ -61,7 +61,8 @@ function mocha() {
 function nodeTestFile() {
   if (!isSelected(process.argv[1] ?? "")) process.exit(0);
   claim("node:test");
-  if (plan.watched.length > 0) require("./node-tests.cjs").showReach(process.argv[1] ?? "");
+  if (showsReach) require("./node-tests.cjs").showReach(process.argv[1] ?? "");
+  if (process.env.GIT_STDD_SERVES === "file") require("./node-tests.cjs").awaitTurn();
   guardExit((stack) => /at (async )?Test\./.test(stack.find((frame) => /at (async )?Test(Hook)?\.run/.test(frame)) ?? ""));
 }
 
@@ -83,7 +84,7 @@ function prepare() {
   const script = process.argv[1] ?? "";
   const started = process.env.GIT_STDD_RUNNER_STARTED;
   if (started === "jest") require("./jest.cjs").prepareTests();
-  if (started === "vitest" && plan.watched.length > 0) require("./vitest-tests.cjs");
+  if (started === "vitest" && showsReach) require("./vitest-tests.cjs");
   if (started) return;
   if (/\/node_modules\/.*\/(c8|nyc)(\.js)?$/.test(script)) coverageTool();
   if (plan.skipsTypes && /\/(vue-)?tsc(\.js)?$/.test(script)) return compiler();
@@ -94,8 +95,10 @@ function prepare() {
     claim(runner.name);
     record("tests", { status: "started" });
     runner();
-  } else if (process.env.NODE_TEST_CONTEXT && script) {
+  } else if ((process.env.NODE_TEST_CONTEXT || process.env.GIT_STDD_SERVES === "file") && script) {
     nodeTestFile();
+  } else if (serves && process.execArgv.includes("--test")) {
+    require("./node-worker.cjs").makeWorker();
   } else {
     require("./jest.cjs").observe(() => claim("jest"));
   }

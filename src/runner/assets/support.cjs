@@ -4,7 +4,12 @@ const fs = require("node:fs");
 const path = require("node:path");
 
 // Tests replace these with mocks, and may still have them replaced when we write.
-const { openSync, writeSync, closeSync } = fs;
+const { openSync, readFileSync, readSync, writeSync, closeSync } = fs;
+
+/** @param {string} name A file of JSON beside this one. */
+function read(name) {
+  return JSON.parse(readFileSync(path.join(__dirname, name), "utf8"));
+}
 
 /**
  * @type {{
@@ -12,8 +17,27 @@ const { openSync, writeSync, closeSync } = fs;
  *   stopsEarly: boolean, skipsTypes: boolean, files: string[] | null, names: string | null, watched: string[],
  * }}
  */
-const plan = JSON.parse(fs.readFileSync(path.join(__dirname, "plan.json"), "utf8"));
+const plan = read("plan.json");
 const step = Number(process.env.GIT_STDD_STEP ?? 0);
+/** This run is a worker's. */
+const serves = Boolean(process.env.GIT_STDD_SERVES);
+const showsReach = plan.watched.length > 0 && !serves;
+
+/**
+ * What a worker is asked to run. With `repeats`, it runs the tests twice to find the code that a cache hides.
+ * @typedef {{
+ *   files: string[], tests: [string, string[]][], changed: string[], stopsEarly: boolean, repeats: boolean,
+ * }} Request
+ */
+
+/** @type {() => Request} */
+const readRequest = () => read("request.json");
+
+/** Blocks a child of a worker until it has its turn. */
+function nextRequest() {
+  if (readSync(3, Buffer.alloc(1)) === 0) process.exit(0);
+  return readRequest();
+}
 
 let hasFailed = false;
 
@@ -31,6 +55,22 @@ function record(name, facts) {
   const file = openSync(path.join(__dirname, `${name}.jsonl`), "a");
   writeSync(file, `${line}\n`);
   closeSync(file);
+}
+
+/**
+ * Records a file that node:test ran, if it cannot load or is a plain script that asserts.
+ * @param {string} file
+ * @param {boolean} failed
+ * @param {string} error
+ */
+function recordFile(file, failed, error) {
+  if (isPlainScript(file)) record("tests", { status: failed ? "crashed" : "passed", file, names: ["(script)"], error });
+  else if (failed) record("tests", { status: "broken", file, names: [], error });
+}
+
+/** @param {string} file */
+function isPlainScript(file) {
+  return fs.existsSync(file) && !fs.readFileSync(file, "utf8").includes("node:test");
 }
 
 /** Makes this runner exit with 0, so that the script around it goes on to its other tests. The run still fails. */
@@ -110,4 +150,7 @@ function around(owner, name, wrapper) {
   });
 }
 
-module.exports = { around, plan, record, describe, isSelected, narrowed, guardExit };
+module.exports = {
+  plan, serves, showsReach, read, readRequest, nextRequest, record, recordFile, isPlainScript, describe, isSelected, narrowed,
+  guardExit, around,
+};

@@ -1,4 +1,5 @@
 // Narrows a Vitest run, and records each result.
+import { createRequire } from "node:module";
 import support from "./support.cjs";
 
 /**
@@ -62,6 +63,7 @@ export default class Reporter {
     }
     if (support.plan.files) projects.forEach(narrowFiles);
     if (vitest.coverageProvider?.options) vitest.coverageProvider.options.thresholds = undefined;
+    if (support.serves) createRequire(import.meta.url)("./vitest-worker.cjs").makeWorker(vitest, () => (this.finished = false));
   }
 
   /**

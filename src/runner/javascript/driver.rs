@@ -42,7 +42,7 @@ fn is_observed(steps: &Steps, step: &Step) -> bool {
 
 /// Whether a step may start more than one runner, as a shell file may. A runner in it whose tests fail exits with 0
 /// and notes that, so that an old failure hides nothing that comes after it.
-fn may_hold_more(step: &Step) -> bool {
+pub(super) fn may_hold_more(step: &Step) -> bool {
     let is_one_call = |runner: &Runner| runner.call.is_match(&step.text) && Words::of(&step.text).is_simple;
     !matches!(step.role, Role::Runner(runner) if is_one_call(runner))
 }

@@ -12,19 +12,25 @@ use crate::lang::Language;
 use crate::runner::contract::Run;
 use crate::test_id::name_pattern;
 
-const HELPERS: [(&str, &str); 12] = [
+const HELPERS: [(&str, &str); 18] = [
     ("bun-preload.cjs", include_str!("../assets/bun-preload.cjs")),
+    ("jest-child.cjs", include_str!("../assets/jest-child.cjs")),
     ("jest.cjs", include_str!("../assets/jest.cjs")),
+    ("mocha-child.cjs", include_str!("../assets/mocha-child.cjs")),
     ("mocha-plugin.mjs", include_str!("../assets/mocha-plugin.mjs")),
     ("mocha-reporter.cjs", include_str!("../assets/mocha-reporter.cjs")),
     ("node-reporter.mjs", include_str!("../assets/node-reporter.mjs")),
     ("node-tests.cjs", include_str!("../assets/node-tests.cjs")),
-    ("probe.cjs", include_str!("../assets/probe.cjs")),
-    ("vitest-tests.cjs", include_str!("../assets/vitest-tests.cjs")),
+    ("node-worker.cjs", include_str!("../assets/node-worker.cjs")),
     ("preload.cjs", include_str!("../assets/preload.cjs")),
+    ("probe.cjs", include_str!("../assets/probe.cjs")),
+    ("realm.cjs", include_str!("../assets/realm.cjs")),
     ("runners.cjs", include_str!("../assets/runners.cjs")),
+    ("serve.cjs", include_str!("../assets/serve.cjs")),
     ("support.cjs", include_str!("../assets/support.cjs")),
     ("vitest-reporter.mjs", include_str!("../assets/vitest-reporter.mjs")),
+    ("vitest-tests.cjs", include_str!("../assets/vitest-tests.cjs")),
+    ("vitest-worker.cjs", include_str!("../assets/vitest-worker.cjs")),
 ];
 
 /// Loads our helper into every Node process that the run starts.

@@ -15,6 +15,7 @@ mod role;
 mod steps;
 mod syntax;
 mod tree;
+mod worker;
 mod workspace;
 
 use std::path::{Path, PathBuf};
@@ -35,8 +36,11 @@ use super::report::Report;
 use crate::bom;
 use crate::lang::Language;
 
-static NODE: Platform =
-    Platform { capabilities: Capabilities { shows_reach: true, ..ANY_RUNTIME.capabilities }, ..ANY_RUNTIME };
+static NODE: Platform = Platform {
+    capabilities: Capabilities { shows_reach: true, ..ANY_RUNTIME.capabilities },
+    serve: Some(worker::serve),
+    ..ANY_RUNTIME
+};
 
 static ANY_RUNTIME: Platform = Platform {
     language: Some(Language::JAVASCRIPT),
@@ -53,7 +57,7 @@ pub(super) static VITEST: Runner = Runner {
     platform: &NODE,
     call: crate::pattern!(r#"\bvitest(\.mjs)?([\s"');]|$)"#),
     signs: &[Sign::Dependency("vitest"), Sign::Import("vitest")],
-    run: |it| run(it, "vitest"),
+    run,
 };
 
 pub(super) static JEST: Runner = Runner {
@@ -63,7 +67,7 @@ pub(super) static JEST: Runner = Runner {
         r#"\b(jest(\.js)?|(react-scripts|craco|react-app-rewired)\s+test|wp-scripts\s+test-unit-js)([\s"');]|$)"#
     ),
     signs: &[Sign::Dependency("jest")],
-    run: |it| run(it, "jest"),
+    run,
 };
 
 pub(super) static MOCHA: Runner = Runner {
@@ -71,7 +75,7 @@ pub(super) static MOCHA: Runner = Runner {
     platform: &NODE,
     call: crate::pattern!(r#"\b_?mocha(\.js)?([\s"');]|$)"#),
     signs: &[Sign::Dependency("mocha")],
-    run: |it| run(it, "mocha"),
+    run,
 };
 
 pub(super) static NODE_TEST: Runner = Runner {
@@ -79,7 +83,7 @@ pub(super) static NODE_TEST: Runner = Runner {
     platform: &NODE,
     call: crate::pattern!(r#"\b(node|tsx)\s+([^&|;\n]*\s)?--test([\s"');]|$)"#),
     signs: &[Sign::Import("node:test")],
-    run: |it| run(it, "node --test"),
+    run,
 };
 
 pub(super) static BUN: Runner = Runner {
@@ -87,7 +91,7 @@ pub(super) static BUN: Runner = Runner {
     platform: &ANY_RUNTIME,
     call: crate::pattern!(r#"\bbun\s+(--\S+\s+)*test([\s"');]|$)"#),
     signs: &[Sign::Import("bun:test")],
-    run: |it| run(it, "bun test"),
+    run,
 };
 
 /// Lists the files of which an installation rewrites one, as does adding or removing a package.
@@ -106,9 +110,18 @@ fn sandbox_tree<'a>(run: &Run<'a>) -> Tree<'a> {
     })
 }
 
-fn run(run: &mut Run<'_>, default: &str) -> Result<Report> {
+fn steps_of(run: &Run<'_>, tree: &Tree<'_>) -> Steps {
+    let default = match run.suite.runner.name() {
+        "node:test" => "node --test",
+        "bun" => "bun test",
+        program => program,
+    };
+    Steps::of(tree, run.suite.dir(), &run.command_or(default))
+}
+
+fn run(run: &mut Run<'_>) -> Result<Report> {
     let tree = sandbox_tree(run);
-    let steps = Steps::of(&tree, run.suite.dir(), &run.command_or(default));
+    let steps = steps_of(run, &tree);
     let probed = Probed::of(run, run.watched.iter().map(PathBuf::as_path));
     let steps = prepare(run, &tree, steps, &probed.paths(run))?;
     helpers::install_stand_ins(run)?;

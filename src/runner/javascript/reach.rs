@@ -14,7 +14,7 @@ use crate::runner::reach::Visitor;
 use crate::runner::report::Report;
 use crate::test_id::{TestId, without_ordinal};
 
-pub(super) const RECORDS: &str = "reach.jsonl";
+const RECORDS: &str = "reach.jsonl";
 
 /// The files that can hold probes. A file's number is its place here.
 pub(super) struct Probed(Vec<Source>);
@@ -68,14 +68,31 @@ impl Probed {
         result
     }
 
-    /// The files and regions that a list of numbers stands for.
-    pub(super) fn regions(&self, visits: &[(usize, usize)]) -> BTreeSet<(PathBuf, usize)> {
-        visits.iter().filter_map(|(file, region)| Some((self.0.get(*file)?.path.clone(), *region))).collect()
+    /// The files and regions that have run since this was last asked.
+    pub(super) fn take_visited(&self, run: &Run<'_>) -> Result<BTreeSet<(PathBuf, usize)>> {
+        Ok(self.regions(take_records(run)?.iter()))
     }
 
-    /// The regions that have run for anyone.
-    pub(super) fn visited(&self, run: &Run<'_>) -> BTreeSet<(PathBuf, usize)> {
-        run.records::<Record>(RECORDS).iter().flat_map(|record| self.regions(&record.visits)).collect()
+    /// Those that ran in the pass of tests called `first`, and not in the one called `again`.
+    pub(super) fn take_visited_once(&self, run: &Run<'_>) -> Result<BTreeSet<(PathBuf, usize)>> {
+        let records = take_records(run)?;
+        let key = |pass| {
+            records
+                .iter()
+                .find(|it| it.test.as_ref().is_some_and(|test| test.file == pass))
+                .map(|it| &it.visitor)
+        };
+        let [first, again] = ["first", "again"].map(key);
+        // If the first pass left no record, all of the code may be under a cache.
+        let everything =
+            self.0.iter().flat_map(|it| (0..it.regions().len()).map(|region| (it.path.clone(), region)));
+        let of = |key: Option<&String>| self.regions(records.iter().filter(|it| Some(&it.visitor) == key));
+        Ok(if first.is_some() { &of(first) - &of(again) } else { everything.collect() })
+    }
+
+    fn regions<'r>(&self, records: impl Iterator<Item = &'r Record>) -> BTreeSet<(PathBuf, usize)> {
+        let visits = records.flat_map(|record| &record.visits);
+        visits.filter_map(|(file, region)| Some((self.0.get(*file)?.path.clone(), *region))).collect()
     }
 
     /// Fills in the run's reach.
@@ -107,6 +124,16 @@ impl Probed {
             }
         }
     }
+}
+
+/// A process that writes meanwhile still has the file that is moved away, or makes a new one.
+fn take_records(run: &Run<'_>) -> Result<Vec<Record>> {
+    const TAKEN: &str = "taken.jsonl";
+    if !run.scratch.join(RECORDS).exists() {
+        return Ok(Vec::new());
+    }
+    fs_err::rename(run.scratch.join(RECORDS), run.scratch.join(TAKEN))?;
+    Ok(run.records(TAKEN))
 }
 
 /// Adds the tests that are both recorded and reported. Gives, for each key, the record that ends that run of a

@@ -24,6 +24,8 @@ use crate::runner::output::{found_no_tests, lacks_program, last_lines};
 use crate::runner::report::{Outcome, Report, RunProblem, TestResult};
 use crate::test_id::TestId;
 
+pub(super) const RECORDS: &str = "tests.jsonl";
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Record {
@@ -43,7 +45,7 @@ struct Note {
 
 pub(super) fn read(run: &Run<'_>, steps: &Steps, finished: &Finished) -> Result<Report> {
     static TYPE_ERROR: LazyLock<Regex> = crate::pattern!(r" TS[0-9]{4,5}: ");
-    let records: Vec<Record> = run.records("tests.jsonl");
+    let records: Vec<Record> = run.records(RECORDS);
     let ended = ended_steps(run, steps, finished);
     let mut reported = Vec::new();
     for (number, step, finished) in &ended {
@@ -177,24 +179,7 @@ fn of_runners(
     if started == 0 {
         return Ok(None);
     }
-    let recorded = records.iter().filter(|record| !record.file.is_empty());
-    let mut units = HashMap::new();
-    let recorded = recorded.map(|it| {
-        let unit = units.entry(&it.file).or_insert_with(|| source_of(run, &it.file));
-        (TestId::new(unit.as_str(), &it.names), result(run, it))
-    });
-    let (mut report, mut expected) = (Report::default(), HashMap::new());
-    for (id, mut result) in recorded.chain(bun.iter().flatten().flatten().cloned()) {
-        let titles =
-            expected.entry(id.unit.clone()).or_insert_with(|| expected_failures(&run.read(&id.unit)));
-        if result.outcome == Outcome::Passed && id.names.last().is_some_and(|name| titles.contains(name)) {
-            result = TestResult::skipped();
-        }
-        // Our name filter makes a runner call the other tests skipped.
-        if result.outcome != Outcome::Skipped || run.selection.includes(&id) {
-            report.add(id, result);
-        }
-    }
+    let mut report = of_tests(run, records, bun.iter().flatten().flatten().cloned());
     let found_none = found_no_tests(&finished.output);
     // Bun writes no report when it finds nothing to run.
     let is_idle_bun = found_none && !bun.is_empty();
@@ -206,6 +191,39 @@ fn of_runners(
         return Ok(Some(report));
     }
     Ok(Some(run.reconcile(report, finished)))
+}
+
+/// Reads what a worker's attempt recorded; `None` unless that explains the exit status.
+pub(super) fn of_attempt(run: &Run<'_>, code: i32) -> Option<Report> {
+    let records: Vec<Record> = run.records(RECORDS);
+    let report = run.with_provenance(of_tests(run, &Vec::from_iter(&records), []));
+    (report.problem.is_none() && report.failures().next().is_some() == (code != 0)).then_some(report)
+}
+
+fn of_tests(
+    run: &Run<'_>,
+    records: &[&Record],
+    others: impl IntoIterator<Item = (TestId, TestResult)>,
+) -> Report {
+    let recorded = records.iter().filter(|record| !record.file.is_empty());
+    let mut units = HashMap::new();
+    let recorded = recorded.map(|it| {
+        let unit = units.entry(&it.file).or_insert_with(|| source_of(run, &it.file));
+        (TestId::new(unit.as_str(), &it.names), result(run, it))
+    });
+    let (mut report, mut expected) = (Report::default(), HashMap::new());
+    for (id, mut result) in recorded.chain(others) {
+        let titles =
+            expected.entry(id.unit.clone()).or_insert_with(|| expected_failures(&run.read(&id.unit)));
+        if result.outcome == Outcome::Passed && id.names.last().is_some_and(|name| titles.contains(name)) {
+            result = TestResult::skipped();
+        }
+        // Our name filter makes a runner call the other tests skipped.
+        if result.outcome != Outcome::Skipped || run.selection.includes(&id) {
+            report.add(id, result);
+        }
+    }
+    report
 }
 
 /// Names a test file. One that a build made is named after the TypeScript whose path ends most like its own.

@@ -1,0 +1,86 @@
+// Runs the test files of a worker's requests, as one of Jest's own workers would. Each gets a fresh `vm` context.
+"use strict";
+const { createRequire } = require("node:module");
+const fs = require("node:fs");
+const { checkpoint, holdsMutableCode, answer } = require("./realm.cjs");
+const { read, nextRequest } = require("./support.cjs");
+const { beforeEachFile, note } = require("./jest.cjs");
+
+/** @type {{ runner: string, globalConfig: unknown, projects: { config: any, files: string[] }[] }} */
+const { runner, globalConfig, projects } = read("settings.json");
+const fromRunner = createRequire(runner);
+const exit = process.exit.bind(process);
+let stopsEarly = false;
+/** @type {Set<Map<string, unknown>>} What Jest has transformed. */
+const transforms = new Set();
+
+beforeEachFile(({ global }, runtime) => {
+  const transformer = runtime._scriptTransformer ?? runtime.transformCache?.scriptTransformer;
+  if (transformer?._cache) transforms.add(transformer._cache.transformedFiles);
+  let hasFailed = false;
+  return ({ name, test }, state) => {
+    const mayRetry = () => global[Symbol.for("RETRY_TIMES")] || state.describeRetryOptions?.size;
+    if (name === "test_done" && test.errors.length > 0 && stopsEarly && !mayRetry()) hasFailed = true;
+    if (name === "test_start" && hasFailed) test.mode = "skip";
+  };
+});
+
+/**
+ * Tells ts-jest of the changed files, so that it checks their importers again, as a new process would.
+ * @param {string[]} changed
+ * @returns {boolean} Whether it could be told.
+ */
+function renewTypes(changed) {
+  const file = Object.keys(require.cache).find((it) => it.endsWith("/ts-jest-transformer.js"));
+  if (!file) return true;
+  for (const { compiler, configSet } of require(file).TsJestTransformer._cachedConfigSets ?? [{}]) {
+    if (configSet?.isolatedModules) continue;
+    if (!compiler?._compilerInstance?._updateMemoryCache || transforms.size === 0) return false;
+    for (const path of changed) {
+      if (!configSet.isTestFile(path) && !/\.[cm]?tsx?$/.test(path) && !configSet.parsedTsConfig.options.allowJs) continue;
+      compiler._compilerInstance._updateMemoryCache(fs.readFileSync(path, "utf8"), path);
+    }
+    for (const known of transforms) for (const key of known.keys()) if (!key.includes("/node_modules/")) known.delete(key);
+  }
+  return true;
+}
+
+/**
+ * @param {any} worker
+ * @param {string[]} files
+ */
+async function run(worker, files) {
+  let code = 0;
+  for (const path of files) {
+    const holders = projects.filter((project) => project.files.includes(path));
+    if (holders.length === 0) return null;
+    for (const { config } of holders) {
+      const unloadable = (/** @type {unknown} */ error) => ({ testFilePath: path, testResults: [], testExecError: error });
+      const result = await worker.worker({ config, globalConfig, path, context: {} }).catch(unloadable);
+      note(result);
+      if (result.testExecError || result.numFailingTests > 0) code = 1;
+      if (code && stopsEarly) return code;
+    }
+  }
+  return code;
+}
+
+async function main() {
+  // Jest reports each test to the process above it.
+  Object.assign(process, { send: () => true }).env.JEST_WORKER_ID = "1";
+  const worker = fromRunner("./testWorker");
+  await worker.setup({ serializableResolvers: projects });
+  // These change Node's modules as they load.
+  for (const name of ["@jest/transform", "jest-runtime"]) fromRunner(name);
+  const [restore, isStale] = [checkpoint(), holdsMutableCode()];
+  for (;;) {
+    const request = nextRequest();
+    stopsEarly = request.stopsEarly;
+    const code = isStale || !renewTypes(request.changed) ? null : await run(worker, request.files);
+    // An environment or a transformer has loaded the code outside the context.
+    if (code !== null && (holdsMutableCode() || !(await restore()))) exit(code);
+    answer(code);
+  }
+}
+
+main();
