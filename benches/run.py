@@ -12,6 +12,7 @@ from pathlib import Path
 import channel
 import gate
 import guard
+import mutate_javascript
 import packages
 import prove
 import scale
@@ -26,6 +27,7 @@ BENCHMARKS = {
     "split": split.tables,
     "channel": channel.tables,
     "scale": scale.tables,
+    "mutate-javascript": mutate_javascript.tables,
 }
 
 

@@ -31,6 +31,11 @@ pub(crate) trait Worker {
     fn attempt(&mut self, mutant: Option<usize>, tests: &[&TestId], limits: Limits)
     -> Result<Option<Report>>;
 
+    /// Does the slow part of the next attempt that runs none of the project's code, so that a hang is told the sooner.
+    fn get_ready(&mut self, _mutant: Option<usize>) -> Result<()> {
+        Ok(())
+    }
+
     /// It is given whole files, whose tests it runs in their own order.
     fn runs_whole_files(&self) -> bool {
         false

@@ -154,6 +154,7 @@ impl<'w, 'r> Warm<'w, 'r> {
     }
 
     fn run(&mut self, mutant: Option<usize>, order: &[usize]) -> Result<Option<SuiteRun>> {
+        self.runner.worker.get_ready(mutant)?;
         let (ids, limits, started) = (self.ids(order), self.limits(mutant, order), Instant::now());
         let run = self.runner.attempt(mutant, &ids, limits)?;
         if mutant.is_none() && run.as_ref().is_some_and(|run| self.has_passed(run, order)) {

@@ -11,12 +11,8 @@ const { runner, globalConfig, projects } = read("settings.json");
 const fromRunner = createRequire(runner);
 const exit = process.exit.bind(process);
 let stopsEarly = false;
-/** @type {Set<Map<string, unknown>>} What Jest has transformed. */
-const transforms = new Set();
 
-beforeEachFile(({ global }, runtime) => {
-  const transformer = runtime._scriptTransformer ?? runtime.transformCache?.scriptTransformer;
-  if (transformer?._cache) transforms.add(transformer._cache.transformedFiles);
+beforeEachFile(({ global }) => {
   let hasFailed = false;
   return ({ name, test }, state) => {
     const mayRetry = () => global[Symbol.for("RETRY_TIMES")] || state.describeRetryOptions?.size;
@@ -28,19 +24,40 @@ beforeEachFile(({ global }, runtime) => {
 /**
  * Tells ts-jest of the changed files, so that it checks their importers again, as a new process would.
  * @param {string[]} changed
+ * @param {(Map<string, unknown> | undefined)[]} transforms What Jest has transformed for each project.
  * @returns {boolean} Whether it could be told.
  */
-function renewTypes(changed) {
+function renewTypes(changed, transforms) {
   const file = Object.keys(require.cache).find((it) => it.endsWith("/ts-jest-transformer.js"));
   if (!file) return true;
   for (const { compiler, configSet } of require(file).TsJestTransformer._cachedConfigSets ?? [{}]) {
     if (configSet?.isolatedModules) continue;
-    if (!compiler?._compilerInstance?._updateMemoryCache || transforms.size === 0) return false;
+    if (!compiler?._compilerInstance?._updateMemoryCache || transforms.includes(undefined)) return false;
     for (const path of changed) {
       if (!configSet.isTestFile(path) && !/\.[cm]?tsx?$/.test(path) && !configSet.parsedTsConfig.options.allowJs) continue;
       compiler._compilerInstance._updateMemoryCache(fs.readFileSync(path, "utf8"), path);
     }
-    for (const known of transforms) for (const key of known.keys()) if (!key.includes("/node_modules/")) known.delete(key);
+    for (const known of transforms) known?.forEach((_, key) => key.includes("/node_modules/") || known.delete(key));
+  }
+  return true;
+}
+
+/**
+ * Transforms the changed files ahead of the tests, whose time is limited.
+ * @param {string[]} changed
+ */
+async function getReady(changed) {
+  const { createScriptTransformer } = fromRunner("@jest/transform");
+  const transformers = await Promise.all(projects.map(({ config }) => createScriptTransformer(config)));
+  if (!renewTypes(changed, transformers.map((it) => it._cache?.transformedFiles))) return false;
+  const supportsDynamicImport = "SyntheticModule" in require("node:vm");
+  const options = { supportsDynamicImport, supportsExportNamespaceFrom: false, supportsStaticESM: false, supportsTopLevelAwait: false };
+  for (const file of changed) {
+    try {
+      transformers[0].transform(file, options);
+    } catch {
+      // The error comes again when a test loads the file.
+    }
   }
   return true;
 }
@@ -76,9 +93,11 @@ async function main() {
   for (;;) {
     const request = nextRequest();
     stopsEarly = request.stopsEarly;
-    const code = isStale || !renewTypes(request.changed) ? null : await run(worker, request.files);
-    // An environment or a transformer has loaded the code outside the context.
-    if (code !== null && (holdsMutableCode() || !(await restore()))) exit(code);
+    // The next process has nothing to be told.
+    if (request.changed.length > 0 && !(await getReady(request.changed))) exit(0);
+    const code = isStale ? null : await run(worker, request.files);
+    // An environment or a transformer may have loaded the code outside the context.
+    if (code !== null && request.files.length > 0 && (holdsMutableCode() || !(await restore()))) exit(code);
     answer(code);
   }
 }

@@ -82,11 +82,11 @@ async function main() {
   const [dropModules, restore, isStale] = [checkpointModules(), checkpoint([Mocha]), holdsMutableCode()];
   for (;;) {
     const { tests, changed, stopsEarly, repeats } = nextRequest();
-    if (isStale) {
+    renewTypes(changed);
+    if (isStale || tests.length === 0) {
       answer(null);
       continue;
     }
-    renewTypes(changed);
     const { rootHooks } = await handleRequires(required, { ignoredPlugins: ["mochaGlobalSetup", "mochaGlobalTeardown"] });
     const mocha = new Mocha({ ...options, bail: stopsEarly, rootHooks, grep: grep && new RegExp(...grep), fgrep: undefined });
     mocha.cleanReferencesAfterRun(false).files = files;

@@ -15,12 +15,15 @@ const { readRequest } = require("./support.cjs");
 
 /** @type {Set<number>} The groups of the processes that run tests. */
 const groups = new Set();
+/** @type {Set<number | undefined>} Those that have been started ahead of their turn. */
+const waiting = new Set();
 /** @type {Process | undefined} It ends those groups if this process is killed. */
 let guard;
 let isStopped = false;
 
 /** @param {number} group */
 function end(group) {
+  waiting.delete(group);
   try {
     if (groups.delete(group)) process.kill(-group, "SIGKILL");
   } catch {
@@ -60,6 +63,7 @@ class Child {
     this.process = adopt(spawn(process.execPath, words, { env, detached: true, stdio: ["ignore", "ignore", "pipe", "pipe"] }));
     this.line = /** @type {import("node:net").Socket} */ (this.process.stdio[3]).on("error", () => {});
     this.errors = "";
+    waiting.add(this.process.pid);
     /** @type {(code: number | undefined, hasEnded: boolean) => void} */
     this.answer = () => {};
     this.process.stderr?.on("data", (text) => (this.errors = (this.errors + text).slice(-8000)));
@@ -78,6 +82,7 @@ class Child {
 
   /** @returns {Promise<Answer>} */
   run() {
+    waiting.delete(this.process.pid);
     return new Promise((resolve) => {
       this.answer = (code, hasEnded) => resolve({ code, hasEnded, errors: this.errors });
       this.line.write("\n");
@@ -114,8 +119,8 @@ async function serve(attempt) {
     } else if (isBusy) {
       isStopped = true;
       // The tests run in this very process, which will be started again.
-      if (groups.size === 0) process.kill(process.pid, "SIGKILL");
-      groups.forEach(end);
+      if ([...groups].every((group) => waiting.has(group))) process.kill(process.pid, "SIGKILL");
+      for (const group of groups) if (!waiting.has(group)) end(group);
     }
   }
   groups.forEach(end);
@@ -159,4 +164,4 @@ function serveThrough(helper, settings) {
   });
 }
 
-module.exports = { serve, serveThrough, eachFile, adopt, isAlive, Child };
+module.exports = { serve, serveThrough, eachFile, adopt, isAlive, waiting, Child };

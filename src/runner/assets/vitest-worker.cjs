@@ -2,7 +2,7 @@
 "use strict";
 const { syncBuiltinESMExports } = require("node:module");
 const { availableParallelism } = require("node:os");
-const { serve, eachFile, adopt, isAlive } = require("./serve.cjs");
+const { serve, eachFile, adopt, isAlive, waiting } = require("./serve.cjs");
 
 /** Starts Vitest's processes so that they can be ended, and ahead of time, since they are slow to load. */
 function startAhead() {
@@ -22,6 +22,8 @@ function startAhead() {
     const [child = start(), ...rest] = spares.get(key)?.filter(isAlive) ?? [];
     while (rest.length < Math.min(count, availableParallelism())) rest.push(start());
     spares.set(key, rest);
+    rest.forEach((spare) => waiting.add(spare.pid));
+    waiting.delete(child.pid);
     return child;
   };
   syncBuiltinESMExports();

@@ -176,6 +176,16 @@ impl Worker for NodeWorker<'_, '_> {
         Ok(report.filter(|_| !self.is_copied(mutant)))
     }
 
+    fn get_ready(&mut self, mutant: Option<usize>) -> Result<()> {
+        if self.is_copied(mutant) {
+            return Ok(());
+        }
+        self.start_again_if_ended()?;
+        self.put(mutant)?;
+        self.describe(&[], false)?;
+        self.conversation.as_mut().map(|it| it.ask("run", self.run.timeout.into())).transpose().map(drop)
+    }
+
     /// Each file has an isolate of its own, whose start costs more than most tests do. Its caches end with it.
     fn runs_whole_files(&self) -> bool {
         !self.is_mocha
