@@ -9,7 +9,9 @@ use anyhow::{Result, bail};
 use regex::Regex;
 use serde::Serialize;
 
+use super::statement::Statement;
 use crate::bom;
+use crate::lang::Source;
 
 /// For each file, whether each line that can run did.
 #[derive(Default)]
@@ -72,10 +74,28 @@ impl Lines {
         self.0.values().flat_map(BTreeMap::values).copied().collect()
     }
 
-    /// `None` for a file that no report lists.
-    pub(super) fn among(&self, path: &Path, lines: &[RangeInclusive<usize>]) -> Option<Vec<(usize, bool)>> {
-        let is_among = |(line, _): &(&usize, &bool)| lines.iter().any(|lines| lines.contains(line));
-        Some(self.0.get(path)?.iter().filter(is_among).map(|(line, hit)| (*line, *hit)).collect())
+    /// The `changed` lines that can run, and whether each did. Most reports list only one line of a long statement,
+    /// so a statement that is changed elsewhere counts once, at its first changed line.
+    pub(super) fn among(
+        &self,
+        path: &Path,
+        source: Option<&Source>,
+        changed: &[RangeInclusive<usize>],
+    ) -> BTreeMap<usize, bool> {
+        let is_changed = |line: &usize| changed.iter().any(|lines| lines.contains(line));
+        let listed = self.0.get(path);
+        let mut found = BTreeMap::from_iter(
+            listed.into_iter().flatten().filter(|it| is_changed(it.0)).map(|(line, hit)| (*line, *hit)),
+        );
+        for statement in source.map(Statement::all_in).unwrap_or_default() {
+            let Some(&line) = statement.lines.iter().find(|line| is_changed(line)) else { continue };
+            // No test has loaded a file that the report leaves out.
+            let hit = listed.map_or(Some(false), |listed| statement.has_run(line, listed));
+            if !statement.lines.iter().any(|it| found.contains_key(it)) {
+                found.extend(hit.map(|hit| (line, hit)));
+            }
+        }
+        found
     }
 }
 

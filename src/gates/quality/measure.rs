@@ -10,7 +10,6 @@ use super::{Coverage, Inspector, Share, StepStatus};
 use crate::change::{Change, Part};
 use crate::engine::Engine;
 use crate::finding::{Finding, Rule, Severity};
-use crate::lang::Language;
 use crate::runner::{Run, last_lines, tools};
 use crate::{config, limit};
 
@@ -86,16 +85,7 @@ impl Inspector<'_> {
         let mut hits = Vec::new();
         for file in change.edits(Part::Production) {
             let (path, changed) = (&file.delta.path, file.production_lines(engine.repo)?);
-            // No test has loaded a file that the report leaves out. A compiled constant has no line to run.
-            let runs_on_load = Language::says(path, |it| it.is_interpreted);
-            let unloaded = || {
-                let code = file.new.iter().flat_map(|it| it.mutations(&changed));
-                let mut lines: Vec<usize> =
-                    code.filter(|it| it.in_function || runs_on_load).map(|it| it.line).collect();
-                lines.dedup();
-                lines.into_iter().map(|line| (line, false)).collect()
-            };
-            let lines = self.lines.among(path, &changed).unwrap_or_else(unloaded);
+            let lines = Vec::from_iter(self.lines.among(path, file.new.as_ref(), &changed));
             let missed: Vec<String> = lines.iter().filter(|it| !it.1).map(|it| it.0.to_string()).collect();
             if let Some((first, _)) = lines.iter().find(|it| !it.1) {
                 let message = format!("no test runs the changed lines {}", missed.join(", "));

@@ -2,6 +2,7 @@
 
 mod coverage;
 mod measure;
+mod statement;
 
 use std::num::NonZeroU64;
 use std::path::Path;

@@ -114,3 +114,25 @@ fn tools_are_detected() {
     quality(&shop.play("fix").project, &[], ["passed"; 4])
         .says("changed lines: 0.0% (0 of 1); all lines: 50.0%");
 }
+
+#[test]
+fn a_changed_line_that_no_report_lists_counts_as_its_statement_does() {
+    let python = "def a():\n    return max(\n        5,\n        5,\n    )\ndef b():\n    return max(\n        # 5\n        5,\n    )\n";
+    let script = "function a() {\n  return max(\n    5,\n    5,\n  );\n}\nfunction b() {\n  if (c) return max(\n    5,\n  );\n}\n";
+    let go =
+        "package a\nfunc A() {\n\tg(func() {\n\t}, 1,\n\t\t5)\n}\nfunc B() {\n\tg(func() {},\n\t\t5)\n}\n";
+    let cobertura = "<class filename='a.js'><line number='2' hits='1'/><line number='8' hits='0'/></class>";
+    for (path, code, file, report) in [
+        ("a.py", python, "lcov.info", "SF:a.py\nDA:1,1\nDA:2,1\nDA:6,1\nDA:7,0"),
+        ("a.js", script, "coverage.xml", cobertura),
+        ("a.go", go, "cover.out", "mode: set\na.go:2.10,3.11 1 1\na.go:7.10,8.11 1 0"),
+    ] {
+        let project = Project::shell();
+        project.append("test.sh", &format!("echo \"{report}\" > {file}\n")).write(path, code).commit("start");
+        project.write(path, code.replace('5', "6"));
+        let output = project.stdd(&["quality", "--json"]);
+        let changed = &output.json()["coverage"]["changed"];
+        assert_eq!([&changed["covered"], &changed["lines"]], [1, 2], "{output}");
+        assert_eq!(output.places("coverage"), [format!("{path}:9")]);
+    }
+}
