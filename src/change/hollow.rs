@@ -4,13 +4,17 @@
 //! So whatever cannot go back stays as it is, with everything that it may depend on.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::Regex;
 
+use super::signature::Reshaped;
 use super::{Change, Changed, Part};
 use crate::git::{Entry, Oid, Repo};
-use crate::lang::{Edit, Item, Language, Neutral, Source, splice};
+use crate::lang::{Edit, Item, Language, Neutral, Source, Surroundings, Unit, splice};
 
 /// The share of tokens at which a new function counts as a removed one under another name.
 const RENAMED: f32 = 0.5;
@@ -35,6 +39,25 @@ struct Version<'c> {
     words: Vec<String>,
 }
 
+impl Version<'_> {
+    fn place(&self) -> (PathBuf, String) {
+        (self.source.path.clone(), self.item.key.clone())
+    }
+
+    fn has_parameter(&self, name: &str) -> bool {
+        self.item.parameters.iter().flatten().any(|it| it.name == name)
+    }
+
+    /// Its calls of these functions, each with its arguments.
+    fn calls_of<'r>(&self, functions: &'r [Reshaped]) -> Vec<(&'r Reshaped, Vec<Range<usize>>)> {
+        let calls = if functions.is_empty() { Vec::new() } else { self.source.calls(&self.item.body) };
+        let callees = |(name, arguments): (String, Vec<Range<usize>>)| {
+            functions.iter().filter(move |it| it.name == name).map(move |it| (it, arguments.clone()))
+        };
+        calls.into_iter().flat_map(callees).collect()
+    }
+}
+
 /// An item at the tip that is new or changed.
 struct Edited<'c> {
     new: Version<'c>,
@@ -53,20 +76,57 @@ impl Change {
     ) -> Result<Option<Hollow>> {
         let can_hollow = |file: &&Changed| Language::says(&file.delta.path, |it| it.can_be_hollowed);
         let files: Vec<&Changed> = self.edits(Part::Production).filter(can_hollow).collect();
+        // In a script, one filled value stands for anything.
+        if neutral == Neutral::Blank
+            && files.iter().all(|it| Language::says(&it.delta.path, |it| it.is_interpreted))
+        {
+            return Ok(None);
+        }
         let (mut edited, former, heads_changed) = compare(&files);
-        let reshaped: Vec<(Item, Item)> = edited.iter().filter_map(Edited::reshaped).collect();
-        edited.retain(|it| !it.only_passes_arguments_on(&reshaped) && !it.is_extracted_constant(&former));
-        let gone = gone_names(&files);
+        let (mut reshaped, mut put_back_whole) = (Vec::new(), BTreeSet::new());
+        for it in &edited {
+            if it.can_lose_its_signature(repo, self.tip, &files, &former)? {
+                put_back_whole.insert(it.new.place());
+            } else {
+                reshaped.extend(it.reshaped());
+            }
+        }
+        edited.retain(|it| {
+            put_back_whole.contains(&it.new.place())
+                || !it.only_follows(&reshaped) && !it.is_extracted_constant(&former)
+        });
+        let (gone, mut surroundings) = (gone_names(&files), BTreeMap::new());
+        for file in &files {
+            surroundings.insert(&file.delta.path, self.surroundings(repo, &file.delta.path, neutral)?);
+        }
         for it in &mut edited {
             let Version { source, item, .. } = &it.new;
             it.edits = match &it.old {
-                _ if misfits.contains(&(source.path.clone(), item.key.clone())) => None,
+                _ if misfits.contains(&it.new.place()) => None,
+                Some(old) if put_back_whole.contains(&it.new.place()) => {
+                    let head = |item: &Item| item.range.start..item.body.start;
+                    let head = (head(item), old.source.bytes()[head(&old.item)].to_vec());
+                    let is_fit =
+                        fits(old, &old.source.words(&old.item.range, &[]), &it.new, &reshaped, &gone);
+                    source
+                        .restore(item, old.source, &old.item, &[])
+                        .filter(|_| is_fit)
+                        .map(|body| vec![head, body])
+                }
                 Some(old) if old.item.key != item.key && old.words == it.new.words => Some(Vec::new()),
-                Some(old) if fits(old, &it.new, &reshaped, &gone) => {
-                    source.restore(item, old.source, &old.item).map(|edit| vec![edit])
+                Some(old)
+                    if old.words == it.new.words || fits(old, &old.words, &it.new, &reshaped, &gone) =>
+                {
+                    let values = it.missing_values(old, &former);
+                    values
+                        .and_then(|values| source.restore(item, old.source, &old.item, &values))
+                        .map(|edit| vec![edit])
                 }
                 Some(_) => None,
-                None => source.neutralise(item, neutral).map(|edit| vec![edit]),
+                None => surroundings
+                    .get(&source.path)
+                    .and_then(|around| source.neutralise(item, neutral, around))
+                    .map(|edit| vec![edit]),
             };
         }
         keep_what_old_behaviour_needs(&mut edited);
@@ -87,6 +147,28 @@ impl Change {
             && edited.iter().all(|it| it.edits.is_some());
         let tree = repo.edit_tree(self.tip, &entries)?;
         Ok((tree != self.tip).then_some(Hollow { tree, is_complete }))
+    }
+
+    /// What it takes to fill the results of the functions in `path`. Only a compiled language needs any of it.
+    fn surroundings(&self, repo: &Repo, path: &Path, neutral: Neutral) -> Result<Surroundings> {
+        static KEY: LazyLock<Regex> =
+            crate::pattern!(r#"(?:\w\[|[)\]]\[|\.get\()&?("[^"\\\n]*"|0|[1-9]\d?)[\])]"#);
+        let mut around = Surroundings::default();
+        if neutral == Neutral::Empty || Language::says(path, |it| it.is_interpreted) {
+            return Ok(around);
+        }
+        let tests = self.test_text(repo, self.tip)?;
+        around.keys.extend(KEY.captures_iter(&tests).map(|it| it[1].to_owned()));
+        if Language::says(path, |it| it.unit == Unit::Folder) {
+            let files = repo.files(self.tip)?;
+            let is_beside = |it: &&Path| {
+                *it != path && it.parent() == path.parent() && it.extension() == path.extension()
+            };
+            for other in files.paths().filter(is_beside) {
+                around.neighbours.extend(repo.read(self.tip, other)?.and_then(|it| Source::parse(other, it)));
+            }
+        }
+        Ok(around)
     }
 }
 
@@ -141,7 +223,13 @@ fn compare<'c>(files: &[&'c Changed]) -> (Vec<Edited<'c>>, Vec<Version<'c>>, boo
             let body = |it: &Version<'_>| it.source.digest(&it.item.body, &[]);
             let whole = |it: &Version<'_>| it.source.digest(&it.item.range, &[]);
             match before.remove(&new.item.key) {
-                Some(old) if body(&old) == body(&new) => heads_changed |= whole(&old) != whole(&new),
+                Some(old) if body(&old) == body(&new) => {
+                    heads_changed |= whole(&old) != whole(&new);
+                    // Its callers must not go back without it.
+                    if Reshaped::of(&old.item, &new.item).is_some() {
+                        edited.push(Edited { new, old: Some(old), edits: None });
+                    }
+                }
                 None if body(&new).is_empty() => {}
                 old => edited.push(Edited { new, old, edits: None }),
             }
@@ -183,34 +271,82 @@ fn likeness(old: &Version<'_>, new: &Version<'_>) -> f32 {
 }
 
 impl Edited<'_> {
-    /// Its old and new forms, if calls to the old one no longer fit.
-    fn reshaped(&self) -> Option<(Item, Item)> {
-        let (old, new) = (&self.old.as_ref()?.item, &self.new.item);
-        let (before, after) = (old.parameters.as_ref()?, new.parameters.as_ref()?);
-        let still_fits = after.len() >= before.len()
-            && before
-                .iter()
-                .zip(after)
-                .all(|(old, new)| old.name == new.name && new.is_optional >= old.is_optional)
-            && after[before.len()..].iter().all(|it| it.is_optional);
-        (old.key == new.key && !still_fits).then(|| (old.clone(), new.clone()))
+    /// How its parameters changed, if old calls may no longer fit.
+    fn reshaped(&self) -> Option<Reshaped> {
+        Reshaped::of(&self.old.as_ref().filter(|old| old.item.key == self.new.item.key)?.item, &self.new.item)
     }
 
-    /// Whether its only edit is to pass arguments for the new parameters of a function that it calls.
-    fn only_passes_arguments_on(&self, reshaped: &[(Item, Item)]) -> bool {
-        let Version { source, item, .. } = &self.new;
-        let mut added = Vec::new();
-        for (callee, arguments) in source.calls(&item.body) {
-            for (old, new) in reshaped.iter().filter(|(_, new)| new.name == callee) {
-                let is_new = |name: &str| !old.parameters.iter().flatten().any(|it| it.name == name);
-                // Counted from the end, since a method's first parameter is not among the arguments.
-                let pairs = new.parameters.iter().flatten().rev().zip(arguments.iter().rev());
-                added
-                    .extend(pairs.filter(|(parameter, _)| is_new(&parameter.name)).map(|(_, it)| it.clone()));
-            }
+    /// Whether its only edits are to the names of its parameters, and to calls that follow a new signature.
+    fn only_follows(&self, reshaped: &[Reshaped]) -> bool {
+        let Some(old) = self.old.as_ref().filter(|old| old.item.key == self.new.item.key) else {
+            return false;
+        };
+        if self.reshaped().is_some_and(|own| own.by_place(&old.words) == self.new.words) {
+            return true;
         }
-        !added.is_empty()
-            && self.old.as_ref().is_some_and(|old| old.words == source.words(&item.body, &added))
+        let [before, after] = [old, &self.new].map(|it| it.calls_of(reshaped));
+        let rest = |it: &Version<'_>, calls: &[(&Reshaped, Vec<Range<usize>>)]| {
+            it.source.words(&it.item.body, &Vec::from_iter(calls.iter().flat_map(|call| call.1.clone())))
+        };
+        before.len() == after.len()
+            && !before.is_empty()
+            && rest(old, &before) == rest(&self.new, &after)
+            && before
+                .iter()
+                .zip(&after)
+                .all(|((callee, was), (_, is))| callee.follows((old.source, was), (self.new.source, is)))
+    }
+
+    /// What the old body must find under the parameters that the tip lacks: the same under a new name, or the
+    /// literal that every old call gave. `None` if there is no such thing.
+    fn missing_values(&self, old: &Version<'_>, former: &[Version<'_>]) -> Option<Vec<(String, String)>> {
+        static LITERAL: LazyLock<Regex> =
+            crate::pattern!(r#"^(-?[\d.]+|"[\w.,:/-]*"|'[\w.,:/-]*'|[tT]rue|[fF]alse|None|null)$"#);
+        let own = Vec::from_iter(self.reshaped());
+        let value = |name: &String| {
+            let calls = former
+                .iter()
+                .flat_map(|caller| caller.calls_of(&own).into_iter().map(move |it| (caller, it)));
+            let mut given = calls.map(|(caller, (own, arguments))| {
+                let range = own.given_to(name, (caller.source, &arguments))?;
+                Some(String::from_utf8_lossy(&caller.source.bytes()[range]).into_owned())
+            });
+            let literal = || {
+                let first = given.next()??;
+                (LITERAL.is_match(&first) && given.all(|it| it.as_ref() == Some(&first))).then_some(first)
+            };
+            Some((name.clone(), own.first()?.new_name(name).map(str::to_owned).or_else(literal)?))
+        };
+        let names = old.item.parameters.iter().flatten().map(|it| &it.name);
+        names.filter(|name| old.words.contains(name) && !self.new.has_parameter(name)).map(value).collect()
+    }
+
+    /// Whether its old signature can go back too. That takes a language that does not check the calls which never
+    /// run, and a function that only this change's production code calls.
+    fn can_lose_its_signature(
+        &self,
+        repo: &Repo,
+        tip: Oid,
+        files: &[&Changed],
+        former: &[Version<'_>],
+    ) -> Result<bool> {
+        let own = Vec::from_iter(self.reshaped());
+        let is_called = former.iter().any(|caller| !caller.calls_of(&own).is_empty());
+        if !self.new.source.language.facts().is_interpreted || !is_called {
+            return Ok(false);
+        }
+        let name = self.new.item.called_as().to_owned();
+        let goes_back = |source: &Source| {
+            let items = Vec::from_iter(source.items().into_iter().map(|it| it.range));
+            let count = |range: &Range<usize>| source.calls(range).iter().filter(|it| it.0 == name).count();
+            source.tests().is_empty() && count(&source.whole()) == items.iter().map(count).sum::<usize>()
+        };
+        let lines = repo.lines_with(tip, &[&name])?;
+        let paths =
+            BTreeSet::from_iter(lines.iter().map(|it| &it.path).filter(|it| Language::of(it).is_some()));
+        Ok(paths
+            .into_iter()
+            .all(|path| files.iter().flat_map(|it| &it.new).any(|it| it.path == *path && goes_back(it))))
     }
 
     /// Whether it is a new name for a value that the old code spelled out, or called something else.
@@ -243,21 +379,20 @@ fn gone_names<'c>(files: &[&'c Changed]) -> BTreeMap<&'c Path, BTreeSet<String>>
     gone
 }
 
-/// Whether the old body would mean at the tip what it meant at the base.
+/// Whether `words` of the old item would mean at the tip what they meant at the base.
 fn fits(
     old: &Version<'_>,
+    words: &[String],
     new: &Version<'_>,
-    reshaped: &[(Item, Item)],
+    reshaped: &[Reshaped],
     gone: &BTreeMap<&Path, BTreeSet<String>>,
 ) -> bool {
-    let uses = |name: &String| old.words.contains(name);
-    let is_kept = |name: &String| new.item.parameters.iter().flatten().any(|it| it.name == *name);
-    let lacks_parameter = old.item.parameters.iter().flatten().any(|it| uses(&it.name) && !is_kept(&it.name));
     let mut gone_here = [old.path, Path::new("")].into_iter().filter_map(|path| gone.get(path)).flatten();
-    let lacks_name = gone_here.any(|name| uses(name) && !is_kept(name));
-    let calls = old.source.calls(&old.item.body);
-    let calls_reshaped = calls.iter().any(|(callee, _)| reshaped.iter().any(|it| it.0.name == *callee));
-    old.words == new.words || !lacks_parameter && !lacks_name && !calls_reshaped && old.path == new.path
+    let lacks_name =
+        gone_here.any(|name| words.contains(name) && !new.has_parameter(name) && !old.has_parameter(name));
+    let calls_fit =
+        old.calls_of(reshaped).iter().all(|(callee, it)| callee.follows((old.source, it), (old.source, it)));
+    !lacks_name && calls_fit && old.path == new.path
 }
 
 /// Cancels the edits of all that is tied to an item that cannot go back.
@@ -269,14 +404,15 @@ fn keep_what_old_behaviour_needs(edited: &mut [Edited<'_>]) {
     while let Some(at) = pending.pop() {
         let kept = edited[at].new.clone();
         for (index, other) in edited.iter_mut().enumerate().filter(|(_, it)| it.edits.is_some()) {
-            let is_bound = other.old.is_some()
-                && (other.new.source.path == kept.source.path || other.new.words.contains(&kept.item.name));
-            // A constructor is called by the name of its class.
-            let is_used = kept.words.iter().any(|word| {
-                *word == other.new.item.name
-                    || other.new.item.key.split(['/', '.', ' ']).any(|it| it == word)
-                        && ["__init__", "constructor"].contains(&other.new.item.name.as_str())
+            let uses = |user: &Version<'_>, item: &Item| {
+                user.words.iter().any(|word| *word == item.name || word == item.called_as())
+            };
+            let is_bound = other.old.as_ref().is_some_and(|old| {
+                other.new.source.path == kept.source.path
+                    || uses(&other.new, &kept.item)
+                    || uses(old, &kept.item)
             });
+            let is_used = uses(&kept, &other.new.item);
             if is_bound || is_used {
                 other.edits = None;
                 pending.push(index);

@@ -8,6 +8,7 @@ mod noticed;
 mod readable;
 mod renamed;
 mod revert;
+mod signature;
 mod span;
 mod usage;
 

@@ -1,6 +1,6 @@
 //! The functions and constants of production code, with keys that find them again in another version.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -23,18 +23,51 @@ pub(crate) struct Item {
 pub(crate) struct Parameter {
     pub(crate) name: String,
     pub(crate) is_optional: bool,
+    /// How it is written, without its name and its default: its type, or the pattern that takes it apart.
+    pub(crate) form: String,
 }
 
-/// Which of two values stands in for a result. An assertion that accepts both checks nothing.
+impl Item {
+    /// The name by which it is called. That of a constructor is its class.
+    pub(crate) fn called_as(&self) -> &str {
+        let is_constructor = ["__init__", "constructor"].contains(&self.name.as_str());
+        self.key.rsplit('/').nth(1).filter(|_| is_constructor).unwrap_or(&self.name)
+    }
+}
+
+/// What a neutral value may need to know from outside its file.
+#[derive(Default)]
+pub(crate) struct Surroundings {
+    /// The other files whose types its file can name without an import.
+    pub(crate) neighbours: Vec<Source>,
+    /// The literals with which the tests look things up.
+    pub(crate) keys: BTreeSet<String>,
+}
+
+impl Surroundings {
+    pub(super) fn keys_of(&self, strings: bool, numbers: bool) -> impl Iterator<Item = &String> {
+        self.keys
+            .iter()
+            .filter(move |key| if key.starts_with('"') { strings } else { numbers })
+            .take(Neutral::MEMBERS)
+    }
+}
+
+/// Which value stands in for a result. An assertion that accepts them all checks nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Neutral {
     Empty,
     Filled,
+    /// Its pointers, options and collections are filled, and the numbers, flags and strings in them are empty.
+    Blank,
 }
 
 impl Neutral {
+    /// How many members a filled collection has, so that a test can take one other than the first.
+    pub(super) const MEMBERS: usize = 16;
+
     pub(super) fn pick(self, empty: &str, filled: &str) -> String {
-        if self == Self::Empty { empty } else { filled }.to_owned()
+        if self == Self::Filled { filled } else { empty }.to_owned()
     }
 }
 
@@ -196,34 +229,69 @@ impl Source {
                 let is_name = |it: &Node<'_>| it.kind().contains("identifier") || it.kind() == "self";
                 names.extend(walk(node).find(is_name));
             }
-            found.extend(names.iter().map(|name| Parameter { name: self.text(*name).into(), is_optional }));
+            let written = if names.len() > 1 { self.field(node, "type") } else { text.clone() };
+            for name in names.iter().map(|name| self.text(*name).into_owned()) {
+                let form =
+                    written.split('=').next().unwrap_or_default().replacen(&name, "", 1).trim().to_owned();
+                found.push(Parameter { name, is_optional, form });
+            }
         }
         found
     }
 
     /// The edit that takes an item's behaviour out and leaves its signature; `None` if we know of none.
-    pub(crate) fn neutralise(&self, item: &Item, neutral: Neutral) -> Option<Edit> {
+    pub(crate) fn neutralise(&self, item: &Item, neutral: Neutral, around: &Surroundings) -> Option<Edit> {
         if item.parameters.is_none() {
             let literal = neutral_literal(&self.text_at(&item.body), neutral)?;
             return Some((item.body.clone(), literal.into_bytes()));
         }
         if !item.key.starts_with('!') {
-            return self.language.neutralise(self, self.function_at(item)?, neutral);
+            return self.language.neutralise(self, self.function_at(item)?, neutral, around);
         }
         let bare = self.language.with_macros_unwrapped(self)?;
-        let (range, text) = self.language.neutralise(&bare, bare.function_at(item)?, neutral)?;
+        let (range, text) = self.language.neutralise(&bare, bare.function_at(item)?, neutral, around)?;
         // The body gets back the repetitions that unwrapping took out.
         let text = text.replace(&bare.bytes[range.clone()], &self.bytes[range.clone()]);
         Some((range, text))
     }
 
-    /// The edit that gives an item the body of `old`; `None` if that cannot stand there.
-    pub(crate) fn restore(&self, item: &Item, older: &Self, old: &Item) -> Option<Edit> {
+    /// The edit that gives an item the body of `old`; `None` if that cannot stand there. `values` are for the
+    /// parameters that the old body needs and the item lacks.
+    pub(crate) fn restore(
+        &self,
+        item: &Item,
+        older: &Self,
+        old: &Item,
+        values: &[(String, String)],
+    ) -> Option<Edit> {
         let text = match item.parameters {
-            Some(_) => self.language.restore(self, item, older, old)?,
+            Some(_) => {
+                let body = older.body_with(old, values)?;
+                self.language.restore(self, item, older.margin(old.body.start), &body)?
+            }
             None => older.bytes[old.body.clone()].to_vec(),
         };
         Some((item.body.clone(), text))
+    }
+
+    /// A function's body, after a variable for each of `values`.
+    fn body_with(&self, function: &Item, values: &[(String, String)]) -> Option<Vec<u8>> {
+        let (body, word) = (&self.bytes[function.body.clone()], self.language.facts().variable);
+        if values.is_empty() {
+            return Some(body.to_vec());
+        }
+        let variables =
+            String::from_iter(values.iter().map(|(name, value)| format!("{word}{name} = {value}; ")));
+        let (variables, margin) = (variables.as_bytes(), self.margin(function.body.start));
+        Some(match self.function_at(function)?.kind() {
+            "lambda" => return None,
+            "function_definition" if margin.trim_ascii().is_empty() => {
+                [variables, b"\n", margin, body].concat()
+            }
+            "function_definition" => [variables, body].concat(),
+            _ if body.starts_with(b"{") => [b"{ ", variables, body, b" }"].concat(),
+            _ => [b"{ ", variables, b"return ", body, b" }"].concat(),
+        })
     }
 
     pub(super) fn function_at(&self, item: &Item) -> Option<Node<'_>> {

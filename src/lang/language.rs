@@ -15,7 +15,7 @@ use super::outline::Outline;
 use super::region::ProbePlace;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::{Caught, Sighting};
-use super::{Edit, Item, Neutral, Project, Resolver, Role, Source, Test};
+use super::{Edit, Item, Neutral, Project, Resolver, Role, Source, Surroundings, Test};
 
 /// A handle on one language. It cannot be matched on: ask it for its facts, or call its methods.
 /// Only runners and BDD frameworks name one, by its constant.
@@ -110,6 +110,8 @@ pub(crate) struct Facts {
     pub(super) keeps_unknown_escapes: bool,
     pub(super) mutation: &'static Table,
     pub(super) negation: &'static str,
+    /// What stands before the name of a new variable.
+    pub(super) variable: &'static str,
     /// What may stand in place of a deleted statement.
     pub(super) empty_statement: &'static str,
     /// What starts a comment that follows all of a file's code.
@@ -146,6 +148,7 @@ impl Facts {
         keeps_unknown_escapes: false,
         mutation: &Table::USUAL,
         negation: "!",
+        variable: "var ",
         empty_statement: "",
         last_comment: "\n//",
         sequence: ["{ ", "; ", " }"],
@@ -302,7 +305,13 @@ pub(crate) trait LanguageSupport: Sync {
     fn neutral_result(&self, source: &Source, function: Node<'_>) -> Option<String>;
 
     /// The edit that makes `function` return a neutral value at once.
-    fn neutralise(&self, _source: &Source, _function: Node<'_>, _neutral: Neutral) -> Option<Edit> {
+    fn neutralise(
+        &self,
+        _source: &Source,
+        _function: Node<'_>,
+        _neutral: Neutral,
+        _around: &Surroundings,
+    ) -> Option<Edit> {
         None
     }
 
@@ -316,9 +325,10 @@ pub(crate) trait LanguageSupport: Sync {
         None
     }
 
-    /// The text that gives `function` the body of `old` in `older`; `None` if that cannot stand there.
-    fn restore(&self, _source: &Source, _function: &Item, older: &Source, old: &Item) -> Option<Vec<u8>> {
-        Some(older.bytes[old.body.clone()].to_vec())
+    /// The text that gives `function` an older `body`, which had `margin` before it on its line; `None` if that
+    /// cannot stand there.
+    fn restore(&self, _source: &Source, _function: &Item, _margin: &[u8], body: &[u8]) -> Option<Vec<u8>> {
+        Some(body.to_vec())
     }
 
     /// What rewrites its files for a build with probes or with many mutants, if it is compiled.

@@ -54,7 +54,7 @@ pub(crate) use entry_points::{
 pub(crate) use graft::{Edit, splice};
 pub(crate) use import_graph::ImportGraph;
 pub(crate) use instrument::{Channel, Conditional, Fit, Host, Rewrite, Variant, Visit};
-pub(crate) use item::{Item, Neutral};
+pub(crate) use item::{Item, Neutral, Parameter, Surroundings};
 use language::{Facts, LanguageSupport};
 pub(crate) use language::{Language, ModuleUse, Unit};
 pub(crate) use mutant::Mutant;

@@ -53,7 +53,12 @@ impl Prover<'_, '_> {
             stuck.extend((!tests.is_empty()).then_some((pair, tests)));
         }
         let mut is_unnoticed = false;
-        for neutral in [Neutral::Empty, Neutral::Filled] {
+        let mut has_passed_empty = false;
+        for neutral in [Neutral::Empty, Neutral::Filled, Neutral::Blank] {
+            // Tests that get through empty values do not look inside any.
+            if neutral == Neutral::Blank && has_passed_empty {
+                break;
+            }
             let mut all_pass = true;
             for (pair, tests) in &stuck {
                 let Some((mut hollow, is_complete)) = self.try_hollow(pair, tests, neutral)? else {
@@ -70,6 +75,7 @@ impl Prover<'_, '_> {
                 }
             }
             is_unnoticed |= all_pass;
+            has_passed_empty |= all_pass && neutral == Neutral::Empty;
         }
         is_unnoticed &= tried.all_passed != Some(false);
         tried.all_passed = Some(is_unnoticed);

@@ -20,7 +20,9 @@ use super::region::ProbePlace;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::Sighting;
 use super::surface::is_in_block;
-use super::{Edit, Facts, Item, LanguageSupport, Neutral, Project, Resolver, Role, Source, Test, Unit};
+use super::{
+    Edit, Facts, Item, LanguageSupport, Neutral, Project, Resolver, Role, Source, Surroundings, Test, Unit,
+};
 use super::{ancestors, children, is_trailing_comma, parts, platform, walk};
 
 /// Only one of these may follow the system in a file's name.
@@ -109,8 +111,14 @@ impl LanguageSupport for Go {
         Some(format!("{text}\nfunc init() {{\n\tprintln(\"Error:\", \"{why}\")\n\tpanic(1)\n}}\n"))
     }
 
-    fn neutralise(&self, source: &Source, function: Node<'_>, neutral: Neutral) -> Option<Edit> {
-        Some(neutral::neutralise(source, function, neutral))
+    fn neutralise(
+        &self,
+        source: &Source,
+        function: Node<'_>,
+        neutral: Neutral,
+        around: &Surroundings,
+    ) -> Option<Edit> {
+        Some(neutral::neutralise(source, function, neutral, around))
     }
 
     /// A `goto` would jump past a probe before its label.
@@ -129,7 +137,7 @@ impl LanguageSupport for Go {
     }
 
     fn neutral_result(&self, source: &Source, function: Node<'_>) -> Option<String> {
-        Some(neutral::result(source, function, Neutral::Empty))
+        Some(neutral::result(source, function, Neutral::Empty, &Surroundings::default()))
     }
 
     fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {
@@ -217,12 +225,11 @@ impl LanguageSupport for Go {
         package_files(resolver, folder, true)
     }
 
-    fn restore(&self, source: &Source, function: &Item, older: &Source, old: &Item) -> Option<Vec<u8>> {
+    fn restore(&self, source: &Source, function: &Item, _margin: &[u8], body: &[u8]) -> Option<Vec<u8>> {
         // The new body stays, as a function named `_`, so that what it uses is still in use.
         let name = source.function_at(function)?.child_by_field_name("name")?;
         let (before, after) = (function.range.start..name.start_byte(), name.end_byte()..function.range.end);
-        let old_body = &older.bytes[old.body.clone()];
-        Some([old_body, b"\n", &source.bytes[before], b"_", &source.bytes[after]].concat())
+        Some([body, b"\n", &source.bytes[before], b"_", &source.bytes[after]].concat())
     }
 
     fn linter(&self, project: &Project<'_>) -> Option<String> {

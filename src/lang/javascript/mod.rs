@@ -20,7 +20,9 @@ use super::project::first;
 use super::region::ProbePlace;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::{Caught, Sighting};
-use super::{ANY_TEXT, Edit, Facts, LanguageSupport, Neutral, Project, Resolver, Role, Source, Test};
+use super::{
+    ANY_TEXT, Edit, Facts, LanguageSupport, Neutral, Project, Resolver, Role, Source, Surroundings, Test,
+};
 use super::{ancestors, children, is_trailing_comma, parts, walk};
 
 pub(super) struct JavaScript;
@@ -137,7 +139,13 @@ impl LanguageSupport for JavaScript {
         Some(format!("{first}if (Date.now()) throw new Error(\"{why}\");\n{rest}"))
     }
 
-    fn neutralise(&self, source: &Source, function: Node<'_>, neutral: Neutral) -> Option<Edit> {
+    fn neutralise(
+        &self,
+        source: &Source,
+        function: Node<'_>,
+        neutral: Neutral,
+        _around: &Surroundings,
+    ) -> Option<Edit> {
         neutral::neutralise(source, function, neutral)
     }
 

@@ -19,7 +19,9 @@ use super::project::first;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::Sighting;
 use super::surface::is_in_block;
-use super::{DOCTEST, Edit, Facts, Item, LanguageSupport, Neutral, Project, Resolver, Role, Source, Test};
+use super::{
+    DOCTEST, Edit, Facts, Item, LanguageSupport, Neutral, Project, Resolver, Role, Source, Surroundings, Test,
+};
 use super::{ancestors, children, is_trailing_comma, parts, walk};
 use crate::store;
 
@@ -47,6 +49,7 @@ impl LanguageSupport for Python {
             tests_are_told_by_name: true,
             keeps_unknown_escapes: true,
             negation: "not ",
+            variable: "",
             empty_statement: "pass",
             last_comment: "\n\n#",
             mutation: &mutation::TABLE,
@@ -149,7 +152,13 @@ impl LanguageSupport for Python {
         Some(format!("{}raise RuntimeError(\"{why}\")\n", super::shebang(text)))
     }
 
-    fn neutralise(&self, source: &Source, function: Node<'_>, neutral: Neutral) -> Option<Edit> {
+    fn neutralise(
+        &self,
+        source: &Source,
+        function: Node<'_>,
+        neutral: Neutral,
+        _around: &Surroundings,
+    ) -> Option<Edit> {
         neutral::neutralise(source, function, neutral)
     }
 
@@ -231,10 +240,10 @@ impl LanguageSupport for Python {
         folder.ancestors().flat_map(|it| ["conftest.py", "__init__.py"].map(|name| it.join(name))).collect()
     }
 
-    fn restore(&self, source: &Source, function: &Item, older: &Source, old: &Item) -> Option<Vec<u8>> {
-        let (text, margin) = (&older.bytes[old.body.clone()], source.margin(function.body.start));
+    fn restore(&self, source: &Source, function: &Item, old_margin: &[u8], body: &[u8]) -> Option<Vec<u8>> {
+        let (text, margin) = (body, source.margin(function.body.start));
         let is_block = margin.trim_ascii().is_empty();
-        let fits = margin == older.margin(old.body.start) && is_block || !text.contains(&b'\n');
+        let fits = margin == old_margin && is_block || !text.contains(&b'\n');
         (fits && !function.body.is_empty()).then(|| if text.is_empty() { b"pass" } else { text }.to_vec())
     }
 

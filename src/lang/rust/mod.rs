@@ -32,7 +32,7 @@ use super::region::ProbePlace;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::Sighting;
 use super::{ANY_TEXT, DOCTEST, Edit, Facts, Item, LanguageSupport, ModuleUse, Neutral, Project, Resolver};
-use super::{Role, Source, Test, Unit, children, is_trailing_comma, parts, platform, walk};
+use super::{Role, Source, Surroundings, Test, Unit, children, is_trailing_comma, parts, platform, walk};
 use crate::store;
 
 pub(super) struct Rust;
@@ -69,6 +69,7 @@ impl LanguageSupport for Rust {
             example_folders: &["examples", "benches"],
             unit: Unit::ModuleTree,
             has_zero_values: true,
+            variable: "let mut ",
             keeps_tests_inline: true,
             ignores_empty_files: true,
             imports_bind_last_name: true,
@@ -172,12 +173,18 @@ impl LanguageSupport for Rust {
         macros::unwrapped(source)
     }
 
-    fn neutralise(&self, source: &Source, function: Node<'_>, neutral: Neutral) -> Option<Edit> {
-        neutral::neutralise(source, function, neutral)
+    fn neutralise(
+        &self,
+        source: &Source,
+        function: Node<'_>,
+        neutral: Neutral,
+        around: &Surroundings,
+    ) -> Option<Edit> {
+        neutral::neutralise(source, function, neutral, around)
     }
 
     fn neutral_result(&self, source: &Source, function: Node<'_>) -> Option<String> {
-        neutral::result(source, function, Neutral::Empty).filter(|it| it != "()")
+        neutral::result(source, function, Neutral::Empty, &Surroundings::default()).filter(|it| it != "()")
     }
 
     fn other_platforms(&self, source: &Source) -> Vec<Range<usize>> {
@@ -273,13 +280,12 @@ impl LanguageSupport for Rust {
         (root.extension()? == "rs" && !is_other_root).then_some(modules)
     }
 
-    fn restore(&self, source: &Source, function: &Item, older: &Source, old: &Item) -> Option<Vec<u8>> {
-        let text = &older.bytes[old.body.clone()];
+    fn restore(&self, source: &Source, function: &Item, _margin: &[u8], body: &[u8]) -> Option<Vec<u8>> {
         // Two branches cannot return different types.
         if source.text_at(&(function.range.start..function.body.start)).contains("-> impl") {
-            return Some(text.to_vec());
+            return Some(body.to_vec());
         }
-        Some([EARLY_RETURN.as_bytes(), text, b"; } ", &source.bytes[function.body.clone()], b" }"].concat())
+        Some([EARLY_RETURN.as_bytes(), body, b"; } ", &source.bytes[function.body.clone()], b" }"].concat())
     }
 
     fn probe_place(

@@ -185,3 +185,110 @@ fn check_hollows_too() {
     shop.play("add $CODE 'pub fn tip() -> u32 { 3 }'; add $TESTS '#[test] fn tips() { assert_eq!(tip(), 3); }'; commit 'feat: tip'");
     assert_eq!(shop.check(&[]).finds(&[], &[]).json()["commits"][0]["verdict"], "proven");
 }
+
+#[test]
+fn rust_results_can_be_looked_into() {
+    let shop = Shop::rust();
+    let code = "pub struct Bag { items: Vec<u32>, open: bool }\npub trait Named { fn name(&self) -> &str; }\n\
+        impl Named for Bag { fn name(&self) -> &str { \"bag\" } }\n\
+        pub fn pack() -> Option<Box<Bag>> { Some(Box::new(Bag { items: vec![5, 1], open: true })) }\n\
+        pub fn named() -> Box<dyn Named> { pack().unwrap() }\n\
+        pub fn items(bag: &mut Bag) -> (&[u32], &mut bool) { (&bag.items, &mut bag.open) }\n\
+        pub fn each() -> impl Iterator<Item = [u8; 2]> { std::iter::once([1, 2]) }\n\
+        pub fn stock() -> std::collections::HashMap<String, u8> { [(\"pen\".into(), 3)].into() }";
+    let idle = "#[test] fn idle() { named().name(); items(&mut pack().unwrap()).0[1]; each().next().unwrap(); stock()[\"pen\"]; }";
+    with(&shop, code, idle, "unguarded");
+    // These are the very values that a filled result has.
+    let test = "#[test] fn packs() { let bag = pack().unwrap(); let second = bag.items[1]; assert!(bag.open && second == 1); }";
+    with(&shop, code, test, "proven");
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn go_results_can_be_looked_into() {
+    let shop = Shop::go();
+    let package = shop.project.read(shop.project.variables["CODE"].to_str().unwrap());
+    let types = "type Bag struct{ Items []string; Next *Bag; Sizes Sizes }\ntype Sizes map[string][]int\n\
+        type Source interface{ All() []*Bag }\ntype shelf struct{}\n";
+    shop.play(&format!("add types.go '{}\n{types}'; commit types", package.lines().next().unwrap()));
+    let code = "func Pack() (*Bag, error) { return &Bag{[]string{\"a\", \"b\"}, &Bag{}, Sizes{\"s\": {1}}}, nil }\n\
+        func Open() Source { it := &shelf{}; return it }\n\
+        func (*shelf) All() []*Bag { return []*Bag{{}, {}} }";
+    let test = |last: &str| {
+        format!(
+            "func TestPack(t *testing.T) {{\n\tbag, _ := Pack()\n\t_, _, _ = bag.Items[1], *bag.Next, *Open().All()[1]\n\t\
+             size := bag.Sizes[\"s\"][0]\n\t{last}\n}}"
+        )
+    };
+    let project = &shop.project;
+    let path = |name: &str| project.variables[name].to_str().unwrap();
+    project
+        .append(path("CODE"), &format!("\n{code}\n"))
+        .append(path("TESTS"), &format!("\n{}\n", test("_ = size")));
+    project.proves("unguarded");
+    project.replace(path("TESTS"), "_ = size", "if size != 1 { t.Fail() }").proves("proven");
+}
+
+/// Changes `tag` and its caller from `old` to `new`, and adds `half`. One test checks `half`, and another only
+/// calls it and then checks what has not changed.
+fn reshapes(shop: &Shop, [code, half, checks, calls]: [&str; 4], cases: &[[&str; 3]]) {
+    let project = &shop.project;
+    let path = |name: &str| project.variables[name].to_str().unwrap();
+    for [old, new, unchanged] in cases {
+        shop.reset();
+        project.append(path("CODE"), &code.replace('@', old)).commit("tag");
+        project.replace(path("CODE"), old, &format!("{new}\n{half}"));
+        project.append(path("TESTS"), &calls.replace('@', unchanged));
+        project.stdd(&["prove", "--json"]).exits(1).by(&[]);
+        project.append(path("TESTS"), checks).proves("proven").by_method("hollow");
+        shop.play("git checkout -q .; git reset -q --hard HEAD~");
+    }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn python_parameters_may_change_along_with_their_callers() {
+    let pieces = [
+        "\n@\n",
+        "def half(n):\n    return n // 2",
+        "\ndef test_half():\n    assert shop.half(8) == 4\n",
+        "\ndef test_old():\n    shop.half(8)\n    assert shop.@\n",
+    ];
+    let old = "def tag(n, by):\n    return n // 2 - by\ndef show(k):\n    return tag(k, by=1)";
+    let derived = "def tag(n, by):\n    return n // 2 - by\ndef show(k):\n    return tag(k, k)";
+    let cases = [
+        [
+            old,
+            "def tag(n, less):\n    return half(n) - less\ndef show(k):\n    return tag(k, less=1)",
+            "tag(8, 1) == 3",
+        ],
+        [old, "def tag(n):\n    return half(n) - 1\ndef show(k):\n    return tag(k)", "tag(8) == 3"],
+        [derived, "def tag(n):\n    return half(n) - n\ndef show(k):\n    return tag(k)", "show(8) == -4"],
+    ];
+    reshapes(&Shop::quick(), pieces, &cases);
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn script_parameters_may_change_along_with_their_callers() {
+    let pieces = [
+        "\n@\nexports.tag = tag;\n",
+        "const half = (n) => n >> 1;\nexports.halve = (n) => half(n);",
+        "\nit('halves', () => { assert.equal(shop.halve(8), 4); });\n",
+        "\nit('is as it was', () => { shop.halve(8); assert.ok(shop.@); });\n",
+    ];
+    let old = "const tag = (n, by) => n / 2 - by;\nexports.show = (k) => tag(k, 1);";
+    let cases = [
+        [
+            old,
+            "const tag = (by, n) => n / 2 - by;\nexports.show = (k) => tag(1, k);",
+            "show(8) === 3 && shop.tag(1, 8) === 3",
+        ],
+        [
+            old,
+            "const tag = (n, less, log) => half(n) - less;\nexports.show = (k) => tag(k, 1, false);",
+            "tag(8, 1) === 3",
+        ],
+    ];
+    reshapes(&Shop::script(), pieces, &cases);
+}
