@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from harness import Invalid, Scratch, Table
 from mutants import Tally, side_by_side
+
+from harness import Invalid, Scratch, Table
 
 TARGET = 0.7
 # The last that runs on Node 20.
@@ -32,7 +33,9 @@ URL_TEMPLATE = ["lib/url-template.js"]
 SUBJECTS = [
     Subject("url-template@2.0.8", "mocha", "mocha@11.8.0 expect.js@0.2.0", URL_TEMPLATE),
     Subject("url-template@2.0.8", "jest", "jest@30.5.2 expect.js@0.2.0", URL_TEMPLATE),
-    Subject("entities@6.0.0", "vitest", "vitest@4.1.12", ["src/encode.ts", "src/escape.ts"], "src/index.spec.ts"),
+    Subject(
+        "entities@6.0.0", "vitest", "vitest@4.1.12", ["src/encode.ts", "src/escape.ts"], "src/index.spec.ts"
+    ),
 ]
 
 
@@ -62,7 +65,9 @@ def prepare(home: Path, subject: Subject) -> Scratch:
     }
     scratch.write("stryker.config.json", json.dumps(settings))
     scratch.write(".gitignore", "node_modules\n.stryker-tmp\n")
-    scratch.run(f"git add -A; git rm -q --cached {files}; git commit -qm tests; git add -A; git commit -qm code")
+    scratch.run(
+        f"git add -A; git rm -q --cached {files}; git commit -qm tests; git add -A; git commit -qm code"
+    )
     return scratch
 
 

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Scratch, Table
 from mutants import Tally, side_by_side
+
+from harness import Scratch, Table
 
 IRRADIATE, MUTMUT = "0.4.3", "3.10.0"
 TARGET = 0.7
@@ -47,7 +48,9 @@ def prepare(scratch: Scratch, subject: Subject) -> None:
     """
     subprocess.run(["sh", "-ec", script], cwd=scratch.root, check=True, stdout=sys.stderr)
     scratch.add_to_path(scratch.root / ".venv/bin")
-    scratch.write("setup.cfg", f"[mutmut]\nsource_paths = src\nonly_mutate = {subject.path}\nalso_copy = scripts\n")
+    scratch.write(
+        "setup.cfg", f"[mutmut]\nsource_paths = src\nonly_mutate = {subject.path}\nalso_copy = scripts\n"
+    )
     # humanize's benchmarks check nothing, and need a plugin of their own.
     scratch.run(f"""
         rm -f tests/test_benchmarks.py
@@ -60,7 +63,9 @@ def prepare(scratch: Scratch, subject: Subject) -> None:
 
 def irradiate(scratch: Scratch, subject: Subject) -> Tally:
     scratch.run("rm -rf .irradiate mutants")
-    seconds = scratch.run(f"irradiate run {subject.path} --workers 1 --no-cache --report json -o ~/theirs.json")
+    seconds = scratch.run(
+        f"irradiate run {subject.path} --workers 1 --no-cache --report json -o ~/theirs.json"
+    )
     files = json.loads((scratch.home / "theirs.json").read_text())["files"]
     results = [mutant["status"] for file in files.values() for mutant in file["mutants"]]
     survivors = results.count("Survived") + results.count("NoCoverage")

@@ -9,10 +9,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import mutate_go
+import mutate_javascript
+import mutate_rust
+
 import channel
 import gate
 import guard
-import mutate_javascript
 import packages
 import prove
 import scale
@@ -22,6 +25,8 @@ from harness import ROOT, Invalid
 BENCHMARKS = {
     "prove": prove.tables,
     "gate": gate.tables,
+    "mutate-rust": mutate_rust.tables,
+    "mutate-go": mutate_go.tables,
     "packages": packages.tables,
     "guard": guard.tables,
     "split": split.tables,

@@ -111,6 +111,9 @@ impl Sandbox {
         let Some(report) = process::unless(is_outdated, build_and_work)? else { return Ok(None) };
         (trial.report, trial.duration, trial.peak_memory) = (report, run.spent, run.peak_memory);
         (trial.transcript, trial.reach) = (run.transcript.unwrap_or_default(), run.reach);
+        for (path, entry) in conditions.watched.iter().filter_map(|path| Some((path, files.get(path)?))) {
+            trial.reach.align(path, &repo.blob(entry.oid)?);
+        }
         trial.report.reword(|text| self.worktree.relative(text));
         trial.borrowed = borrowed.files.iter().map(|path| path.to_string_lossy().into()).collect();
         let dependency_files = borrowed.dependency_files(suite, &files);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use crate::lang::Source;
@@ -26,6 +27,9 @@ pub(crate) struct Reach {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct FileReach {
+    /// The length of the text that the ranges are about.
+    #[serde(default)]
+    length: usize,
     /// In the order of [`Source::regions`].
     regions: Vec<RegionReach>,
     unbuilt: Vec<Range<usize>>,
@@ -74,9 +78,27 @@ impl Reach {
             is_function: region.is_function,
             visitors: BTreeSet::new(),
         });
-        self.files
-            .entry(source.path.clone())
-            .or_insert(FileReach { regions: unrun.collect(), ..FileReach::default() });
+        self.files.entry(source.path.clone()).or_insert(FileReach {
+            length: source.bytes().len(),
+            regions: unrun.collect(),
+            ..FileReach::default()
+        });
+    }
+
+    /// Moves a file's ranges to its text in the tree, from which a checkout may differ in its line ends.
+    pub(crate) fn align(&mut self, path: &Path, stored: &[u8]) {
+        let Some(file) = self.files.get_mut(path).filter(|file| file.length != stored.len()) else { return };
+        let bare_ends = stored.find_iter("\n").filter(|at| !stored[..*at].ends_with(b"\r"));
+        let added = Vec::from_iter(bare_ends.enumerate().map(|(earlier, at)| at + earlier));
+        if stored.len() + added.len() != file.length {
+            // A filter has changed more than that.
+            return self.forget(path);
+        }
+        let moved = |offset: usize| offset - added.partition_point(|at| *at < offset);
+        for range in file.regions.iter_mut().map(|region| &mut region.range).chain(&mut file.unbuilt) {
+            *range = moved(range.start)..moved(range.end);
+        }
+        file.length = stored.len();
     }
 
     /// Gives up on a file, whose lines are then unknown.

@@ -68,7 +68,12 @@ impl<'w, 'r> Warm<'w, 'r> {
             // A test may lean on the ones before it.
             None if self.false_alarms > alarms => match Vec::from_iter(self.with_their_files(tests)) {
                 usual if usual == order => Ok(None),
-                usual => self.attempt_in(mutant, &usual),
+                usual => {
+                    let ending = self.attempt_in(mutant, &usual)?;
+                    // Then it was the order that failed, and not the worker.
+                    self.false_alarms = if ending.is_some() { alarms } else { self.false_alarms };
+                    Ok(ending)
+                }
             },
             ending => Ok(ending),
         }

@@ -1,7 +1,7 @@
 //! Linking the programs that rustdoc kept and started to the doctests that it named.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::libtest::DoctestResult;
 use crate::process::{Exit, Finished, Launch};
@@ -31,7 +31,7 @@ pub(super) fn launched(results: Vec<DoctestResult>, launches: Vec<Launch>) -> Ve
         };
         // The folder is named after the file and the line, and ends with a count.
         let place = folder.rsplit_once('_').map_or(folder, |(place, _)| place).to_owned();
-        let key = (launch.variable("CARGO_MANIFEST_DIR").unwrap_or_default().to_owned(), place);
+        let key = (PathBuf::from(launch.variable("CARGO_MANIFEST_DIR").unwrap_or_default()), place);
         match launch.variable(NUMBER).and_then(|number| number.parse().ok()) {
             Some(number) => _ = merged.entry(key).or_default().insert(number, launch),
             None => alone.entry(key).or_insert_with(Vec::new).push(launch),
@@ -44,7 +44,7 @@ pub(super) fn launched(results: Vec<DoctestResult>, launches: Vec<Launch>) -> Ve
         launch,
     };
     for result in results.into_iter().filter(|it| it.outcome != Outcome::Skipped) {
-        let package = result.package_dir.to_string_lossy().into_owned();
+        let package = result.package_dir.clone();
         match alone.get(&(package.clone(), place_of(&result.name))).map(Vec::as_slice) {
             _ if !result.is_run => {
                 doctests.extend((result.outcome == Outcome::Passed).then(|| doctest(result, None)))

@@ -137,8 +137,9 @@ fn leave_out_unbuilt(run: &Run<'_>, built: &[(String, String)], recorder: &mut R
 /// Whether the project may make an error of a name that nothing in `path` uses. A wrong yes only costs time.
 pub(super) fn denies_unused(run: &Run<'_>, command: &str, path: &Path) -> bool {
     static DENIAL: LazyLock<Regex> = crate::pattern!(
-        r#"(?x)(\b(deny|forbid)\s*\([^)]* | (-[DF]|--deny|--forbid)[\s=\x1f"',]*)(warnings|unused|dead.code)
-          | \b(warnings|unused\w*|dead_code)(\.level)?\s*=[^\n]*\b(deny|forbid)"#
+        r#"(?x)(\b(deny|forbid)\s*\([^)]* | (-[DF]|--deny|--forbid)[\s=\x1f"',]*)
+            (warnings|dead.code|unused(.(imports|macros|variables|mut))?)[^\w-]
+          | \b(warnings|dead_code|unused(_(imports|macros|variables|mut))?)(\.level)?\s*=[^\n]*\b(deny|forbid)"#
     );
     let is_around = |file: &&Path| file.parent().is_some_and(|folder| path.starts_with(folder));
     let is_read = |file: &&Path| {
@@ -149,7 +150,7 @@ pub(super) fn denies_unused(run: &Run<'_>, command: &str, path: &Path) -> bool {
     let files = run.files.paths().filter(is_read).map(Path::to_owned).chain(settings_files(run));
     let flags = run.environment.0.iter().filter(|(name, _)| name.to_string_lossy().ends_with("RUSTFLAGS"));
     let flags = flags.map(|(_, value)| value.to_string_lossy().into_owned()).chain([command.to_owned()]);
-    flags.chain(files.map(|file| run.read(file))).any(|text| DENIAL.is_match(&text))
+    flags.chain(files.map(|file| run.read(file))).any(|text| DENIAL.is_match(&(text + "\n")))
 }
 
 /// A program that Cargo built from a target. Nextest starts it once for each test.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Recorder;
+use super::recorder::Recorder;
 use crate::lang::{Fit, Host, Mutant, Source, Variant, has_word, splice};
 use crate::runner::contract::Run;
 

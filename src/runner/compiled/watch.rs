@@ -9,12 +9,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Purpose, Recorder, TestProgram, Toolchain, readers};
+use super::readers;
+use super::recorder::{Purpose, Recorder, TestProgram, Toolchain};
 use crate::lang::{Source, Visit};
 use crate::runner::contract::Run;
 use crate::runner::reach::{Reach, Visitor};
 use crate::runner::report::{Outcome, Report};
 use crate::runner::steps::{self, Action, Observed};
+use crate::store;
 use crate::test_id::TestId;
 
 /// A step's tests may take this long one by one, beside a multiple of what they took together.
@@ -27,14 +29,26 @@ fn places<'v>(visits: impl IntoIterator<Item = &'v Visit>) -> Places {
     visits.into_iter().map(|visit| (visit.file, visit.place)).collect()
 }
 
-pub(super) fn observe(run: &mut Run<'_>, command: &str, toolchain: &Toolchain) -> Result<Observed> {
+/// Runs the project's command, and records the reach of the files that the run watches.
+pub(in crate::runner) fn observe(
+    run: &mut Run<'_>,
+    command: &str,
+    toolchain: &Toolchain,
+) -> Result<Observed> {
+    if run.watched.is_empty() {
+        return steps::observe(run, command, &toolchain.tool, &mut |run, call| {
+            (toolchain.take)(run, call, None)
+        });
+    }
     let watched = run.watched.iter().filter(|path| run.has_file(path)).filter_map(|path| run.source(path));
     let sources = Vec::from_iter(watched.filter(|source| source.first_error().is_none()));
+    let readers = readers::find(run, &sources);
     let recorder = Recorder::new(run, Purpose::Watch, &sources)?;
     for (file, source) in sources.iter().enumerate() {
         let probed = source.probed(recorder.channel(file));
         fs_err::write(run.root.join(&source.path), probed.as_deref().unwrap_or(source.bytes()))?;
     }
+    let copies = readers::redirect(run, &readers, &sources)?;
     let mut watch =
         Watch { recorder, reach: Reach::default(), visited: BTreeMap::new(), named: Report::default() };
     let observed = steps::observe(run, command, &toolchain.tool, &mut |run, call| {
@@ -46,11 +60,14 @@ pub(super) fn observe(run: &mut Run<'_>, command: &str, toolchain: &Toolchain) -
         }
         Ok(action)
     })?;
-    for source in &sources {
+    // The suite's other tests, and whatever reads its coverage, come next.
+    for source in sources.iter().chain(readers.iter().filter(|_| !copies.is_empty())) {
         fs_err::write(run.root.join(&source.path), source.bytes())?;
     }
+    copies.iter().try_for_each(|copy| store::remove(copy))?;
     if matches!(&observed, Observed::Steps(report) if report.compile_errors.is_empty()) {
-        run.reach = watch.finish(run);
+        run.reach = watch.finish();
+        readers::add(&readers, &sources, &mut run.reach);
     }
     Ok(observed)
 }
@@ -84,7 +101,9 @@ impl Watch<'_> {
         for visit in visits {
             by_process.get_mut(&visit.process).unwrap_or(&mut of_children).insert((visit.file, visit.place));
         }
-        let ran = Vec::from_iter(report.results.iter().filter(|(_, it)| it.outcome != Outcome::Skipped));
+        let mut ran = Vec::from_iter(report.results.iter().filter(|(_, it)| it.outcome != Outcome::Skipped));
+        let order = BTreeMap::from_iter(std::mem::take(&mut self.recorder.order).into_iter().zip(0..));
+        ran.sort_by_key(|(id, _)| order.get(*id).copied().unwrap_or(usize::MAX));
         let average = took / u32::try_from(ran.len()).unwrap_or(u32::MAX).max(1);
         let (mut traces, mut unexplained) = (BTreeMap::<&TestId, Trace>::new(), places(visits));
         let mut time = took * 3 + SPARE_TIME;
@@ -147,12 +166,14 @@ impl Watch<'_> {
         }
         // With no test to run, a program still runs its `init` functions and its `TestMain`.
         if idle.is_some() && !traces.is_empty() {
-            self.note(Visitor::Load, traces.remove(0).0);
+            let (at_load, ..) = traces.remove(0);
+            traces.iter_mut().for_each(|(seen, ..)| *seen = &*seen - &at_load);
+            self.note(Visitor::Load, at_load);
         }
         Ok(traces)
     }
 
-    fn finish(mut self, run: &Run<'_>) -> Reach {
+    fn finish(mut self) -> Reach {
         self.note(Visitor::Shared, places(&self.recorder.visits()));
         let (sources, mut reach): (&[Source], _) = (self.recorder.sources, self.reach);
         sources.iter().for_each(|source| reach.watch(source));
@@ -171,7 +192,6 @@ impl Watch<'_> {
                 reach.add_unbuilt(&sources[file].path, start..end);
             }
         }
-        readers::add(run, sources, &mut reach);
         reach
     }
 }

@@ -1,11 +1,12 @@
 //! A worker that builds all the mutants once, and then starts the test programs itself.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 
+use super::recorder::{Purpose, Recorder, TestProgram, Toolchain};
 use super::shared_build::{SharedBuild, Standing, choice_of};
-use super::{Purpose, Recorder, TestProgram, Toolchain};
 use crate::process::{Exit, Finished, Limits};
 use crate::runner::contract::Run;
 use crate::runner::reach::Reached;
@@ -51,7 +52,14 @@ pub(in crate::runner) fn serve(
     recorder.launcher.hold_back(false)?;
     // No test has run yet, so these ran for the build, and what they made there holds no mutant.
     recorder.visits().into_iter().for_each(|visit| build.set_apart(visit.place));
-    session(&mut Programs { run, assignment, standings: build.standings, recorder, steps })
+    session(&mut Programs {
+        run,
+        assignment,
+        standings: build.standings,
+        recorder,
+        steps,
+        alone: BTreeMap::new(),
+    })
 }
 
 struct Builder<'b> {
@@ -87,6 +95,8 @@ struct Programs<'p, 'r> {
     standings: Vec<Standing>,
     recorder: Recorder<'p>,
     steps: Vec<Vec<Box<dyn TestProgram>>>,
+    /// Whether a test passes by itself on the unmutated code.
+    alone: BTreeMap<TestId, bool>,
 }
 
 impl Worker for Programs<'_, '_> {
@@ -115,15 +125,15 @@ impl Worker for Programs<'_, '_> {
         let Some(tests) = tests.iter().map(|id| self.in_its_step(id)).collect::<Option<Vec<_>>>() else {
             return Ok(None);
         };
-        self.recorder.clear_log()?;
-        fs_err::File::create(&self.recorder.choice)?.set_len(choice_of(mutant) as u64)?;
         // A program runs its tests in an order of its own, so the likeliest killer first runs alone.
         if mutant.is_some() && tests.len() > 1 {
+            self.choose(mutant)?;
             let first = self.test(&tests[..1], limits)?;
-            if has_failed(&first) {
+            if has_failed(&first) && self.passes_alone(&tests[0], limits)? {
                 return Ok(Some(first));
             }
         }
+        self.choose(mutant)?;
         let report = self.test(&tests, limits)?;
         // Tests that never came to the mutant's function have not run this build of it.
         let is_missed =
@@ -137,6 +147,22 @@ fn has_failed(report: &Report) -> bool {
 }
 
 impl Programs<'_, '_> {
+    fn choose(&self, mutant: Option<usize>) -> Result<()> {
+        self.recorder.clear_log()?;
+        Ok(fs_err::File::create(&self.recorder.choice)?.set_len(choice_of(mutant) as u64)?)
+    }
+
+    /// A test that leans on others fails alone, whatever the mutant.
+    fn passes_alone(&mut self, test: &TestId, limits: Limits) -> Result<bool> {
+        if let Some(passes) = self.alone.get(test) {
+            return Ok(*passes);
+        }
+        self.choose(None)?;
+        let passes = !has_failed(&self.test(std::slice::from_ref(test), limits)?);
+        self.alone.insert(test.clone(), passes);
+        Ok(passes)
+    }
+
     /// A test's name without the number that it gets for running in a second step; `None` if no program holds it.
     fn in_its_step(&self, id: &TestId) -> Option<TestId> {
         let (last, groups) = id.names.split_last()?;

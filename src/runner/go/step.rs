@@ -28,6 +28,8 @@ pub(super) struct Step<'s> {
     arguments: Arguments,
     /// The packages that the project's call tests. It is empty if Go cannot list them.
     folders: Folders,
+    /// The tests, in the order in which they started.
+    order: Vec<TestId>,
 }
 
 impl<'s> Step<'s> {
@@ -47,7 +49,7 @@ impl<'s> Step<'s> {
         if folders.values().any(|dir| !dir.is_absolute()) {
             folders.clear();
         }
-        Ok(Self { go, arguments, folders })
+        Ok(Self { go, arguments, folders, order: Vec::new() })
     }
 
     /// Returns the results, and the output in the form that the project asked for.
@@ -58,12 +60,12 @@ impl<'s> Step<'s> {
     ) -> Result<(Report, String)> {
         let Some(recorder) = recorder else { return self.run(run) };
         launched::prepare(run, &mut self.arguments, recorder);
-        let (go, arguments) = (self.go, self.arguments.clone());
         let tested = self.run(run)?;
-        launched::record(run, go, &arguments, recorder).map(|()| tested)
+        recorder.order = self.order;
+        launched::record(run, self.go, &self.arguments, recorder).map(|()| tested)
     }
 
-    fn run(mut self, run: &mut Run<'_>) -> Result<(Report, String)> {
+    fn run(&mut self, run: &mut Run<'_>) -> Result<(Report, String)> {
         let wants_json = self.arguments.take("json").is_some_and(|value| value != "false");
         if !self.narrow(run) {
             return Ok(Default::default());
@@ -98,6 +100,7 @@ impl<'s> Step<'s> {
         let mut report = run.reconcile(events.report(run, &self.folders), &finished);
         for (name, package) in events.packages {
             let unit = unit_of(run, &self.folders, &name);
+            self.order.extend(package.order.iter().map(|test| TestId::new(&unit, [test])));
             let tests = package.order.iter().filter(|test| test.starts_with("Test") && !test.contains('/'));
             report.shuffles.extend(is_shuffled.then(|| tests.map(|it| TestId::new(&unit, [it])).collect()));
             if !run.options.stops_early && report.problem.is_none() {

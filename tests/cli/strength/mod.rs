@@ -2,6 +2,7 @@
 
 mod audit;
 mod behaviour;
+mod compiled;
 mod flaky;
 mod hollow;
 mod mutate;

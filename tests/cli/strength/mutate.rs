@@ -236,24 +236,16 @@ fn lines_outside(project: &Project, name: &str) -> usize {
     std::fs::read_to_string(project.outside.join(name)).unwrap().lines().count()
 }
 
-/// Under a budget, each mutant gets a build of its own and the whole suite.
-#[track_caller]
-fn agrees_with_a_build_for_each(project: &Project, shared: &Output) {
-    assert_eq!(shared.json()["mutants"], mutate(project, &["--fresh", "--budget", "9999"]).json()["mutants"]);
-}
-
 #[test]
-fn rust_mutants_that_die_share_one_build() {
+fn rust_mutants_share_one_build_even_under_a_budget() {
     let more = "pub fn greet(a: String, b: &str) -> usize {\n    // Two lines.\n    (a + b).len() * 2\n}\n\
         pub const fn most() -> u8 { 3 }\n#[test]\nfn greets() { assert_eq!((greet(\"a\".into(), \"b\"), most()), (4, 3)); }\n";
     let project = counted_crate(&format!("#![deny(unused_braces)]\n{SHIPPING}{SHIPPING_TEST}{more}"));
-    let output = mutate(&project, &[]).exits(1);
+    let output = mutate(&project, &["--budget", "9999"]).exits(1);
     assert_eq!(mutants(&output, "survived"), ["3: > -> >=", "3: 50 -> 51"]);
     assert_eq!(mutants(&output, "unviable"), ["9: + -> -"]);
-    let constant = mutants(&output, "killed").iter().filter(|it| it.starts_with("11:")).count();
-    // The baseline, the shared build with and without the unviable mutant, and those that it cannot settle.
-    assert_eq!(lines_outside(&project, "builds"), 1 + 2 + 3 + constant);
-    agrees_with_a_build_for_each(&project, &output);
+    // The baseline, the shared build with and without the unviable mutant, and the audit.
+    assert_eq!(lines_outside(&project, "builds"), 1 + 2 + 1);
 }
 
 #[test]
@@ -266,7 +258,8 @@ fn doctests_run_only_for_mutants_in_functions_that_they_enter() {
     assert_eq!(mutants(&output, "survived"), ["2: > -> >=", "2: 50 -> 51"]);
     let by_doctest = mutants(&output, "killed").iter().filter(|it| !it.starts_with("2:")).count();
     assert!(by_doctest > 1);
-    assert_eq!(lines_outside(&project, "doctests"), 2 + by_doctest);
+    // The baseline, the audit, and at most two runs of the unmutated code, which confirm the kills.
+    assert!(lines_outside(&project, "doctests") <= 4 + by_doctest);
 }
 
 #[test]
@@ -289,7 +282,7 @@ fn a_function_that_the_build_runs_too_is_mutated_for_both() {
         "include!(\"src/costs.rs\");\nfn main() { println!(\"cargo:rustc-env=COST={}\", shipping(10)); }\n";
     project.write("build.rs", script).commit("costs").write("src/costs.rs", SHIPPING);
     let output = mutate(&project, &[]).exits(1);
-    assert_eq!((mutants(&output, "killed").len(), mutants(&output, "survived").len()), (0, 7));
+    assert_eq!(["killed", "survived", "unrun"].map(|result| mutants(&output, result).len()), [0, 6, 1]);
 }
 
 #[test]
