@@ -6,7 +6,7 @@ use tree_sitter::Node;
 use super::literals::is_literal;
 use super::table::Invocation;
 use super::{Mutator, Rewrite, Site, is_in, replace};
-use crate::lang::{children, line_of, parts};
+use crate::lang::{ancestors, children, line_of, parts};
 
 /// A function with one of these at either end of its name gives back its first argument, adjusted.
 const VERBS: &str = "escape escaped unescape esc sanitize sanitise sanitized quote unquote normalize normalise \
@@ -158,7 +158,8 @@ impl<'s> Mutator<'s> {
         parameters.nth(call.arguments.len() - 1).is_some_and(|it| it.is_optional)
     }
 
-    /// Leaves out a small part that has no value of its own: a `?.`, a spread or a format.
+    /// Leaves out a small part that has no value of its own: a `?.`, a spread, a format, a bound of a slice,
+    /// one of the errors that are caught, or a field that has a fallback.
     pub(super) fn without_part(&self, Site { node, parent, is_wording, .. }: Site<'s>) -> Vec<Rewrite> {
         match node.kind() {
             "member_expression" | "subscript_expression" | "call_expression" => {
@@ -173,6 +174,15 @@ impl<'s> Mutator<'s> {
                 vec![without(node)]
             }
             "dictionary_splat" if parent.kind() == "argument_list" => vec![without(node)],
+            "field_initializer" | "shorthand_field_initializer"
+                if parts(parent).pop().is_some_and(|it| it.kind() == "base_field_initializer") =>
+            {
+                vec![without(node)]
+            }
+            _ if parent.kind() == "slice" && !is_literal(node) && node.kind() != "unary_operator" => {
+                replace(node, "")
+            }
+            _ if is_caught_types(parent) => vec![without(node)],
             _ => Vec::new(),
         }
     }
@@ -182,6 +192,13 @@ fn has_verb(name: &str) -> bool {
     let name = name.to_snake_case();
     let (first, last) = (name.split('_').next().unwrap_or(""), name.rsplit('_').next().unwrap_or(""));
     !is_in(QUESTIONS, first) && !is_in("key order index", last) && (is_in(VERBS, first) || is_in(VERBS, last))
+}
+
+/// Whether `node` lists several errors for a Python `except`.
+fn is_caught_types(node: Node<'_>) -> bool {
+    node.kind() == "tuple"
+        && parts(node).len() > 1
+        && ancestors(node).find(|it| it.kind() != "as_pattern").is_some_and(|it| it.kind() == "except_clause")
 }
 
 fn is_spread(node: Node<'_>) -> bool {

@@ -11,7 +11,7 @@ const GRAMMARS: [(&str, &str, &str, &str); 5] = [
         "def f(a, b):\n    for c in a:\n        @\n",
         "return @ ¦ if @: continue ¦ a = @ ¦ g(@, key=@,) ¦ a.b += @ ¦ return f'{(@)} {sorted(a)!r:>3}'",
         "(not @) ¦ @ and @ ¦ @ or @ ¦ @ is not @ ¦ (@ if @ else @) ¦ @**@ ¦ sorted(@) ¦ abs(\n\t\t@ +\n\t\t@) ¦ min(@, @) \
-         ¦ (@).strip() ¦ (a\n\t\t.lower()\n\t\t) ¦ {@: @} ¦ {@} ¦ [c for c in a if (@)] ¦ escape(c := @) ¦ g(*a, **b) \
+         ¦ (@).strip() ¦ (a\n\t\t.lower()\n\t\t) ¦ {@: @} ¦ a[b:@] ¦ {@} ¦ [c for c in a if (@)] ¦ escape(c := @) ¦ g(*a, **b) \
          ¦ re.sub(r\"^\\d+$\", b, @) ¦ g(key=@ # why\n\t\t, b=@) ¦ b\"é\" ¦ escape({@: 1})",
     ),
     (
