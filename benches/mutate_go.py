@@ -17,7 +17,7 @@ TARGET = 0.2
 
 
 def prepare(folder: Path) -> Scratch:
-    """Makes the package a module of its own. Its examples would test the library's copy, so they are left out."""
+    """Makes the package a module of its own, without the examples, which import the library's copy."""
     scratch, programs = Scratch(folder / "go"), TOOLS / "conda/bin"
     scratch.add_to_path(programs)
     scratch.environment["CGO_ENABLED"] = "0"
@@ -31,7 +31,7 @@ def prepare(folder: Path) -> Scratch:
 
 
 def go_test_for_each(scratch: Scratch) -> Tally:
-    """Go's cache would answer for a mutant that an earlier round built, so each round has a comment of its own."""
+    """Each round adds a comment of its own, or Go's cache would hold the mutants of the round before."""
     viable = [it for it in mutants_of(scratch) if it["result"] not in ("unviable", "unbuilt")]
     marker = scratch.root / "round.go"
     marker.write_text(f"package csv\n\n// {time.time_ns()}\n")

@@ -150,7 +150,13 @@ pub(super) fn denies_unused(run: &Run<'_>, command: &str, path: &Path) -> bool {
     let files = run.files.paths().filter(is_read).map(Path::to_owned).chain(settings_files(run));
     let flags = run.environment.0.iter().filter(|(name, _)| name.to_string_lossy().ends_with("RUSTFLAGS"));
     let flags = flags.map(|(_, value)| value.to_string_lossy().into_owned()).chain([command.to_owned()]);
-    flags.chain(files.map(|file| run.read(file))).any(|text| DENIAL.is_match(&(text + "\n")))
+    // What a task denies for Clippy or for the manual does not bind the tests.
+    let is_for_tests =
+        |line: &&str| line.contains("test") || !line.contains(" clippy ") && !line.contains("RUSTDOCFLAGS");
+    flags.chain(files.map(|file| run.read(file))).any(|text| {
+        let lines = text.lines().filter(is_for_tests);
+        DENIAL.is_match(&lines.flat_map(|line| [line, "\n"]).collect::<String>())
+    })
 }
 
 /// A program that Cargo built from a target. Nextest starts it once for each test.

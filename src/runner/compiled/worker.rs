@@ -1,6 +1,6 @@
 //! A worker that builds all the mutants once, and then starts the test programs itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -122,9 +122,11 @@ impl Worker for Programs<'_, '_> {
                 }
             }
         }
-        let Some(tests) = tests.iter().map(|id| self.in_its_step(id)).collect::<Option<Vec<_>>>() else {
+        let Some(mut tests) = tests.iter().map(|id| self.in_its_step(id)).collect::<Option<Vec<_>>>() else {
             return Ok(None);
         };
+        let mut met = BTreeSet::new();
+        tests.retain(|id| met.insert(id.clone()));
         // A program runs its tests in an order of its own, so the likeliest killer first runs alone.
         if mutant.is_some() && tests.len() > 1 {
             self.choose(mutant)?;
