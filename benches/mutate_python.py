@@ -23,14 +23,21 @@ class Subject:
     version: str
     module: str
     test_needs: str
+    for_mutmut: str = ""
 
     @property
     def path(self) -> str:
         return f"src/{self.package}/{self.module}.py"
 
 
+# mutmut runs the tests twice in one process, which two files that test other modules cannot stand.
+MUTMUT_ON_HUMANIZE = """also_copy = scripts
+pytest_add_cli_args =
+  --ignore=tests/test_filesize.py
+  --ignore=tests/test_lists.py
+"""
 SUBJECTS = [
-    Subject("humanize", "4.17.0", "number", "freezegun==1.5.5"),
+    Subject("humanize", "4.17.0", "number", "freezegun==1.5.5", MUTMUT_ON_HUMANIZE),
     Subject("marshmallow", "4.4.0", "validate", "simplejson==4.3.0"),
 ]
 
@@ -48,9 +55,8 @@ def prepare(scratch: Scratch, subject: Subject) -> None:
     """
     subprocess.run(["sh", "-ec", script], cwd=scratch.root, check=True, stdout=sys.stderr)
     scratch.add_to_path(scratch.root / ".venv/bin")
-    scratch.write(
-        "setup.cfg", f"[mutmut]\nsource_paths = src\nonly_mutate = {subject.path}\nalso_copy = scripts\n"
-    )
+    settings = f"[mutmut]\nsource_paths = src\nonly_mutate = {subject.path}\n{subject.for_mutmut}"
+    scratch.write("setup.cfg", settings)
     # humanize's benchmarks check nothing, and need a plugin of their own.
     scratch.run(f"""
         rm -f tests/test_benchmarks.py

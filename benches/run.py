@@ -11,6 +11,7 @@ from pathlib import Path
 
 import mutate_go
 import mutate_javascript
+import mutate_python
 import mutate_rust
 
 import channel
@@ -32,6 +33,7 @@ BENCHMARKS = {
     "split": split.tables,
     "channel": channel.tables,
     "scale": scale.tables,
+    "mutate-python": mutate_python.tables,
     "mutate-javascript": mutate_javascript.tables,
 }
 

@@ -188,8 +188,8 @@ impl<'w, 'r> Warm<'w, 'r> {
         self.usable.iter().copied().filter(|test| units.contains(&self.baseline.id(*test).unit)).collect()
     }
 
-    /// The killers of the nearest mutants come first, then the change's own tests. Slow ones come last, and the
-    /// rest keep the suite's order.
+    /// The killers of the nearest mutants come first, then the tests that call into its file, then the change's
+    /// own. Slow ones come last, and the rest keep the suite's order.
     fn order(&self, mutant: usize, tests: &BTreeSet<usize>) -> Vec<usize> {
         let (baseline, own) = (self.baseline, self.mutants[mutant]);
         let mut kills = Vec::from_iter(self.kills.iter().filter(|(_, killer)| tests.contains(killer)));
@@ -205,10 +205,16 @@ impl<'w, 'r> Warm<'w, 'r> {
         let killers = kills.into_iter().map(|(_, killer)| *killer).filter(|it| met.insert(*it));
         let mut order = Vec::from_iter(killers.take(FAVOURITES));
         let mut rest = Vec::from_iter(tests.iter().copied().filter(|test| !order.contains(test)));
+        let is_wide = matches!(baseline.reached(own), Reached::ForAll { .. });
+        let callers = if is_wide { baseline.reach.callers(own.path()) } else { BTreeSet::new() };
         rest.sort_by_cached_key(|test| {
             let (id, took) = &baseline.reach.tests[*test];
             // Times that are of one magnitude count as the same.
-            ((took.as_millis() / 10).checked_ilog10(), !baseline.own_tests.includes(id))
+            (
+                (took.as_millis() / 10).checked_ilog10(),
+                !callers.contains(test),
+                !baseline.own_tests.includes(id),
+            )
         });
         order.extend(rest);
         if self.runner.worker.runs_whole_files() {

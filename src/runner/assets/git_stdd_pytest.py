@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -189,6 +190,11 @@ def pytest_load_initial_conftests(
     if support.worker:
         # pytest-cov is about to start.
         vars(early_config.known_args_namespace)["cov_source"] = []
+        # With xdist installed, this plugin would start a server for it.
+        if "pytest_rerunfailures" in sys.modules:
+            vars(sys.modules["pytest_rerunfailures"])["HAS_PYTEST_HANDLECRASHITEM"] = False
+        # From here, forks can serve even a project that starts threads or connects as it loads.
+        support.worker.offer_stage()
     outcome = yield
     if NESTED or is_nested() or outcome.excinfo is not None or not support.Plan().is_detected:
         return

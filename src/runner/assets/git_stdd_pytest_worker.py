@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import difflib  # noqa: F401 (Each fork would import it to explain a failed comparison.)
+import functools
 import shutil
 from collections.abc import Generator, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Callable
@@ -20,6 +22,9 @@ REPORTERS = ["terminalreporter", "lfplugin", "stepwiseplugin", "terminalprogress
 def silence(config: pytest.Config) -> None:
     """The reporters stay registered, since other plugins ask for them."""
     reporters = [config.pluginmanager.get_plugin(name) for name in REPORTERS]
+    if reporters[0] is not None:
+        # Colouring a failed comparison would load Pygments in each fork.
+        config.get_terminal_writer().hasmarkup = False
     hooks: Any = config.hook
     for hook in (
         hooks.pytest_runtest_logstart,
@@ -81,13 +86,19 @@ class Server:
         while item is not None and not session.shouldfail and not session.shouldstop:
             following = next(items, None)
             vars(item).update(repr_failure=unformatted, _repr_failure_py=unformatted)
+            # A doctest clears its variables, and may be run again.
+            variables = getattr(getattr(item, "dtest", None), "globs", {})
+            before = dict(variables)
             session.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            variables.update(before)
             item = following
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         self.add(session.items)
         silence(session.config)
+        # Every `conftest.py` has been loaded, and this is asked ten times for each test.
+        vars(session)["gethookproxy"] = functools.lru_cache(None)(session.gethookproxy)
         temporary: Any = getattr(session.config, "_tmp_path_factory", None)
         inherited = getattr(temporary, "_basetemp", None)
         # A plugin with a loop of its own may be the only one that can run the tests.

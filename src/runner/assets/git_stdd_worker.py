@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 # Each waiting process takes memory, so a further one must save this many seconds.
-MOST_STAGES, LEAST_GAIN = 4, 0.02
+MOST_STAGES, LEAST_GAIN = 5, 0.02
 STARTS = {"subprocess.Popen", "os.system", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.exec"}
 # Elsewhere only the command's own process group is sure to be ended with it.
 HAS_GROUPS = sys.platform == "linux"
@@ -102,9 +102,9 @@ class Worker:
 
     def before_opening(self, file: int) -> None:
         reader = getattr(sys._getframe(1).f_back, "f_globals", {}).get("__name__", "__main__")
-        is_due = self.stage < MOST_STAGES and clock_gettime(CLOCK_MONOTONIC) > self.last_fork + LEAST_GAIN
-        if file not in self.opened and is_due and self.inheritance.can_be_shared():
-            self.wait_here()
+        if file not in self.opened and clock_gettime(CLOCK_MONOTONIC) > self.last_fork + LEAST_GAIN:
+            self.offer_stage()
+            self.last_fork = clock_gettime(CLOCK_MONOTONIC)
         if self.request is None:
             self.opened.add(file)
             support.record("opened", first=self.first, file=file)
@@ -118,8 +118,10 @@ class Worker:
                 if record["first"] != self.first:
                     self.opened.add(record["file"])
 
-    def wait_here(self) -> None:
-        """Returns in the child that goes on starting, and in each attempt."""
+    def offer_stage(self) -> None:
+        """Waits here, if forks would work. Returns in the child that goes on starting, and in attempts."""
+        if not self.is_starting or self.stage == MOST_STAGES or not self.inheritance.can_be_shared():
+            return
         self.note_other_processes()
         down, up = os.pipe(), os.pipe()
         child = fork()
@@ -129,7 +131,6 @@ class Worker:
                 channel.close()
             self.inheritance.allow(inward.source, inward.target)
             self.earlier, self.stage = inward, self.stage + 1
-            self.last_fork = clock_gettime(CLOCK_MONOTONIC)
             return
         inward.close()
         self.is_starting = False

@@ -15,7 +15,7 @@ use crate::lang::Mutant;
 use crate::process::{Conversation, Exit, Heard, Limits};
 use crate::runner::contract::Run;
 use crate::runner::reach::Reached;
-use crate::runner::report::{Report, RunProblem};
+use crate::runner::report::{Outcome, Report, RunProblem};
 use crate::runner::worker::{Assignment, Session, Worker};
 use crate::store;
 use crate::test_id::TestId;
@@ -29,6 +29,9 @@ const HELPERS: [(&str, &str); 5] = [
 ];
 /// How long the command has to clear up, as by dropping its test database.
 const TIME_TO_END: Duration = Duration::from_secs(30);
+/// Running this many quick tests costs about as much as a few forks that each collect their file.
+const MOST_NEIGHBOURS: usize = 200;
+const QUICK: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Default, Serialize)]
 struct Request {
@@ -61,8 +64,8 @@ struct Forks<'f, 'r> {
     start_took: Duration,
     /// How many processes there are between attempts.
     processes: usize,
-    /// The orders in which the unmutated tests have passed from an early stage.
-    passing: Vec<(usize, Vec<usize>)>,
+    /// Early stages, and the tests that have passed from them with no mutant.
+    passing: BTreeSet<(usize, usize)>,
 }
 
 pub(super) fn serve(run: &mut Run<'_>, assignment: Assignment<'_>, session: Session<'_>) -> Result<()> {
@@ -101,7 +104,7 @@ pub(super) fn serve(run: &mut Run<'_>, assignment: Assignment<'_>, session: Sess
         is_given_up: false,
         start_took: Duration::ZERO,
         processes: 0,
-        passing: Vec::new(),
+        passing: BTreeSet::new(),
     };
     if forks.is_ready()? {
         session(&mut forks)?;
@@ -201,7 +204,7 @@ impl Forks<'_, '_> {
     }
 
     /// An early stage collects only the files that are due, and a test may lean on another file's having been loaded.
-    /// So a failure there counts only if the tests up to it pass from that stage without the mutant.
+    /// So a failure there counts only if that test passes from the same stage without the mutant.
     fn is_mutants_fault(
         &mut self,
         report: &Report,
@@ -210,26 +213,32 @@ impl Forks<'_, '_> {
         limits: Limits,
     ) -> Result<bool> {
         let all = &self.assignment.reach.tests;
-        let has_result = |test: &usize| report.results.contains_key(&all[*test].0);
         let broke = |test: &usize| report.failures().any(|(id, _)| id.contains(&all[*test].0));
-        let last = tests.iter().position(broke).max(tests.iter().rposition(has_result));
-        let tests = Vec::from_iter(tests.iter().copied().take(last.unwrap_or(0) + 1));
-        if self.passing.iter().any(|(known, order)| *known == stage && order.starts_with(&tests)) {
-            return Ok(true);
+        let place = tests.iter().position(broke).unwrap_or(0);
+        let Some(&failed) = tests.get(place) else { return Ok(false) };
+        // Its quick neighbours are likely to be asked about next.
+        let is_neighbour = |it: &usize| {
+            all[*it].0.unit == all[failed].0.unit
+                && all[*it].1 < QUICK
+                && !self.passing.contains(&(stage, *it))
+        };
+        let neighbours = tests.iter().copied().filter(is_neighbour).take(MOST_NEIGHBOURS);
+        for tests in [Vec::from_iter([failed].into_iter().chain(neighbours)), tests[..=place].to_vec()] {
+            let request = Request { tests, stage: Some(stage), ..Request::default() };
+            if !self.passing.contains(&(stage, failed))
+                && self.is_ready()?
+                && let Some(Answer { report, .. }) = self.ask(&request, limits)?
+            {
+                let has_passed = |it: &&usize| report.outcome(&all[**it].0) == Some(Outcome::Passed);
+                self.passing.extend(request.tests.iter().filter(has_passed).map(|it| (stage, *it)));
+            }
         }
-        let request = Request { tests, stage: Some(stage), ..Request::default() };
-        let passes = self.is_ready()? && self.ask(&request, limits)?.is_some_and(|it| is_clean(&it.report));
-        self.passing.extend(passes.then_some((stage, request.tests)));
-        Ok(passes)
+        Ok(self.passing.contains(&(stage, failed)))
     }
 
     fn numbers(&self, tests: &[&TestId]) -> Option<Vec<usize>> {
         tests.iter().map(|id| Some(self.tests.get(id)?.0)).collect()
     }
-}
-
-fn is_clean(report: &Report) -> bool {
-    report.problem.is_none() && report.failures().next().is_none()
 }
 
 impl Worker for Forks<'_, '_> {
@@ -251,7 +260,9 @@ impl Worker for Forks<'_, '_> {
         let Some(Answer { report, early_stage }) = answer else { return Ok(None) };
         let is_sure = match early_stage {
             // Only the command's first step is served, and a later one may run a test in another way.
-            _ if is_clean(&report) => tests.iter().all(|id| self.tests[id].1 == 1),
+            _ if report.problem.is_none() && report.failures().next().is_none() => {
+                tests.iter().all(|id| self.tests[id].1 == 1)
+            }
             Some(stage) => self.is_mutants_fault(&report, &request.tests, stage, limits)?,
             None => true,
         };

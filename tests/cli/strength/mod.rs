@@ -8,5 +8,6 @@ mod hollow;
 mod mutate;
 mod names;
 mod pieces;
+mod python_worker;
 mod quality;
 mod smells;
