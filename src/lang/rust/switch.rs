@@ -5,6 +5,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use crate::lang::instrument::{insertion, path_literal};
+use crate::lang::item::is_function;
 use crate::lang::{Fit, Host, Mutant, Ranges, Rewrite, Source, Variant};
 use crate::lang::{among, ancestors, children, covers, has_word, line_of, parts, walk, words_in};
 
@@ -15,13 +16,29 @@ pub(super) fn is_const_fn(source: &Source, function: Node<'_>) -> bool {
     source.has_modifier(function, "function_modifiers", "const")
 }
 
+/// Whether a function's body decides its type.
+fn is_opaque(function: Node<'_>) -> bool {
+    function
+        .child_by_field_name("return_type")
+        .into_iter()
+        .flat_map(walk)
+        .any(|it| it.kind() == "abstract_type")
+}
+
 pub(super) fn fit(mutant: &Mutant<'_>, denies_unused: bool) -> Option<Fit> {
     let (source, range, to) = (mutant.source, &mutant.mutation.range, &mutant.mutation.to);
     let node = source.root().descendant_for_byte_range(range.start, range.end)?;
     let holds =
         |it: &Node<'_>| it.child_by_field_name("body").is_some_and(|it| covers(&it.byte_range(), range));
-    let around = |kind| ancestors(node).filter(holds).filter(move |it| it.kind() == kind);
-    let function = around("function_item").next().or_else(|| around("closure_expression").last())?;
+    let around = Vec::from_iter(ancestors(node).filter(|it| is_function(*it)).filter(holds));
+    let (closures, outer) =
+        around.split_at(around.iter().take_while(|it| it.kind() != "function_item").count());
+    // Each copy of a closure has a type of its own, and `impl Trait` stands for only one.
+    let can_be_copied = |function: &&Node<'_>| {
+        !is_opaque(**function)
+            || !walk(**function).any(|it| among(it.kind(), "closure_expression async_block"))
+    };
+    let function = *outer.first().filter(can_be_copied).or(closures.last())?;
     let is_name = |it: &Node<'_>| it.kind().ends_with("identifier") && it.child_count() == 0;
     let names = walk(node).filter(|it| is_name(it) && covers(range, &it.byte_range()));
     let lost = Vec::from_iter(names.filter(|it| !has_word(to, &source.text(*it))));
@@ -41,11 +58,9 @@ pub(super) fn fit(mutant: &Mutant<'_>, denies_unused: bool) -> Option<Fit> {
     if denies_unused && lost.iter().any(|name| may_become_unused(source, function, *name, range)) {
         return None;
     }
-    let result = function.child_by_field_name("return_type").into_iter().flat_map(walk);
     Some(Fit::In(Host {
         range: function.byte_range(),
-        is_typed: function.kind() == "function_item"
-            && !result.into_iter().any(|it| it.kind() == "abstract_type"),
+        is_typed: function.kind() == "function_item" && !is_opaque(function),
         constant: is_constant.then(|| source.field(function, "name").into_owned()),
     }))
 }
@@ -60,7 +75,7 @@ fn may_become_unused(source: &Source, function: Node<'_>, name: Node<'_>, range:
     let is_checked = |it: &Node<'_>| {
         plain_name(*it).is_some() || it.kind() == "self_parameter" && !source.text(*it).starts_with("mut")
     };
-    if !parameters.iter().all(is_checked) {
+    if function.kind() != "function_item" || !parameters.iter().all(is_checked) {
         return true;
     } else if among(&text, BUILT_IN)
         || text.starts_with(char::is_lowercase) && namesakes(function).any(is_in_pattern)

@@ -86,10 +86,12 @@ fn the_shared_build_works_through_a_script_and_keeps_the_projects_runner() {
     );
     project.write(".cargo/config.toml", "[target.'cfg(unix)']\nrunner = \"env RATE=7\"\n").commit("start");
     let code = "pub fn rate() -> u8 { 7 }\npub fn weak() -> u8 { 7 }\npub fn join(a: String) -> String { a + &b() }\n\
-        fn b() -> String { weak().to_string() }\n#[test]\n\
-        fn rates() { join(b()); assert_eq!(rate().to_string(), std::env::var(\"RATE\").unwrap()); }\n";
+        fn b() -> String { weak().to_string() }\npub fn adder() -> impl Fn(u8) -> u8 { |it| it + 7 }\n#[test]\n\
+        fn rates() { join(b()); assert_eq!(adder()(9), 16); assert_eq!(rate().to_string(), std::env::var(\"RATE\").unwrap()); }\n";
     let (output, cold) = mutate(project.write("src/lib.rs", code));
-    assert_eq!((results(&output, &["7"]).as_str(), cold), ("1 killed, 2 survived", 0));
+    assert_eq!(results(&output, &["7"]), "1 killed, 2 survived, 5 killed");
+    // Only another closure as a whole needs a build of its own.
+    assert!(cold <= 1, "{cold} mutants were built alone");
 }
 
 const PACKAGE: &str = r#"package shop
