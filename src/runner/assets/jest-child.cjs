@@ -10,6 +10,8 @@ const { beforeEachFile, note } = require("./jest.cjs");
 const { runner, globalConfig, projects } = read("settings.json");
 const fromRunner = createRequire(runner);
 const exit = process.exit.bind(process);
+/** A status that no recorded failure explains. */
+const DOUBT = 2;
 let stopsEarly = false;
 
 beforeEachFile(({ global }) => {
@@ -87,17 +89,24 @@ async function main() {
   Object.assign(process, { send: () => true }).env.JEST_WORKER_ID = "1";
   const worker = fromRunner("./testWorker");
   await worker.setup({ serializableResolvers: projects });
-  // These change Node's modules as they load.
-  for (const name of ["@jest/transform", "jest-runtime"]) fromRunner(name);
-  const [restore, isStale] = [checkpoint(), holdsMutableCode()];
+  // It changes `process` for good as it loads, which would otherwise be in the middle of a test.
+  createRequire(fromRunner.resolve("@jest/transform"))("write-file-atomic");
+  const isStale = holdsMutableCode();
+  /** @type {(() => Promise<boolean>) | undefined} */
+  let restore;
   for (;;) {
     const request = nextRequest();
     stopsEarly = request.stopsEarly;
     // The next process has nothing to be told.
     if (request.changed.length > 0 && !(await getReady(request.changed))) exit(0);
-    const code = isStale ? null : await run(worker, request.files);
+    if (isStale || request.files.length === 0) {
+      answer(null);
+      continue;
+    }
+    restore ??= checkpoint();
+    const code = await run(worker, request.files);
     // An environment or a transformer may have loaded the code outside the context.
-    if (code !== null && request.files.length > 0 && (holdsMutableCode() || !(await restore()))) exit(code);
+    if (holdsMutableCode() || !(await restore())) exit(code ?? DOUBT);
     answer(code);
   }
 }

@@ -12,8 +12,8 @@ const BUILT_INS = `assert assert/strict buffer child_process console crypto dgra
   worker_threads zlib`.split(/\s+/);
 /** The kinds of handle that can hold a port or a lock, or call back into old code. */
 const HANDLE = /^(TCP|PIPESERVER|UDP|PROCESS|FSEVENT)\w*WRAP$|^(WORKER|STATWATCHER)$/;
-/** Node keeps its own books in these. */
-const BOOKS = new Set(["_cache", "_pathCache", "_events", "_eventsCount", "moduleLoadList", "env"]);
+/** Node and V8 keep their own books in these. */
+const BOOKS = new Set(["_cache", "_pathCache", "_events", "_eventsCount", "moduleLoadList", "env", "arguments", "caller"]);
 /** Modules that have been dropped are not all freed. */
 const MOST_GROWTH = 256 << 20;
 
@@ -100,39 +100,63 @@ function keepProcess() {
   };
 }
 
-/** Follows the timers and handles that are made from now on. The function that it returns ends or finds them. */
-function followResources() {
-  /** @type {any[][]} */
-  const [pending, handles] = [[], []];
-  for (const name of ["setTimeout", "setInterval", "setImmediate"]) {
-    around(timers, name, (set) => pending[pending.push(set()) - 1]);
-    Reflect.set(globalThis, name, Reflect.get(timers, name));
-  }
-  nodeModule.syncBuiltinESMExports();
-  createHook({ init: (_id, type, _trigger, handle) => void (HANDLE.test(type) && handles.push(handle)) }).enable();
-  return async () => {
-    for (const name of ["node:http", "node:https"]) require(name).globalAgent.destroy();
-    for (let turn = 0; turn < 3; turn++) {
-      for (const timer of pending.splice(0)) ("_onImmediate" in timer ? clearImmediate : clearTimeout)(timer);
-      await new Promise((resolve) => setImmediate(resolve));
-    }
-    // Only a handle that is still open takes a reference.
-    const isOpen = (/** @type {any} */ handle) => !handle.hasRef || (handle.ref(), handle.hasRef() && (handle.unref(), true));
-    const isWaiting = process.getActiveResourcesInfo().some((kind) => /Req|Timeout/.test(kind));
-    return !handles.splice(0).some(isOpen) && !isWaiting;
-  };
+/** @type {any[][]} What has been made since the checkpoint. */
+const [pending, handles] = [[], []];
+let hasSpawned = false;
+for (const name of ["setTimeout", "setInterval", "setImmediate"]) {
+  around(timers, name, (set) => pending[pending.push(set()) - 1]);
+  Reflect.set(globalThis, name, Reflect.get(timers, name));
 }
+for (const name of ["spawnSync", "execSync", "execFileSync"]) {
+  around(require("node:child_process"), name, (spawn) => ((hasSpawned = true), spawn()));
+}
+nodeModule.syncBuiltinESMExports();
+createHook({
+  init(_id, type, _trigger, handle) {
+    if (type === "PROMISE" || !HANDLE.test(type)) return;
+    handles.push(handle);
+    hasSpawned ||= type === "PROCESSWRAP";
+  },
+}).enable();
+
+/** Whether a child has left a process in our group, to be adopted by another. It throws where there is no `/proc`. */
+function hasOrphans() {
+  const families = fs.readdirSync("/proc").filter((name) => Number(name) > 0 && Number(name) !== process.pid).map((id) => {
+    try {
+      return fs.readFileSync(`/proc/${id}/stat`, "utf8").replace(/.*\) /s, "").split(" ").map(Number);
+    } catch {
+      return [];
+    }
+  });
+  return families.some(([, parent, group]) => group === process.pid && parent !== process.pid);
+}
+
+/** Ends the timers that tests have left, and says whether nothing else is left. */
+async function endResources() {
+  for (const name of ["node:http", "node:https"]) require(name).globalAgent.destroy();
+  for (let turn = 0; turn < 3; turn++) {
+    for (const timer of pending.splice(0)) ("_onImmediate" in timer ? clearImmediate : clearTimeout)(timer);
+    await new Promise((resolve) => setImmediate(resolve));
+  }
+  // Only a handle that is still open takes a reference.
+  const isOpen = (/** @type {any} */ handle) => !handle.hasRef || (handle.ref(), handle.hasRef() && (handle.unref(), true));
+  const isWaiting = process.getActiveResourcesInfo().some((kind) => /Req|Timeout/.test(kind));
+  const mayHaveOrphans = hasSpawned;
+  hasSpawned = false;
+  return !handles.splice(0).some(isOpen) && !isWaiting && !(mayHaveOrphans && hasOrphans());
+}
+
+/** @type {number | undefined} The resident size after the first tests. */
+let size;
 
 /**
  * Notes the state of this process. The function that it returns goes back to that, and says whether it could.
  * @param {object[]} more Other objects that tests may change.
  */
 function checkpoint(more = []) {
-  const endResources = followResources();
+  pending.length = handles.length = 0;
   const steps = [...keepBuiltIns(more), keepProcess()];
   const { rss } = process.memoryUsage;
-  /** @type {number | undefined} */
-  let size;
   return async () => {
     try {
       let isBack = true;
@@ -145,14 +169,17 @@ function checkpoint(more = []) {
   };
 }
 
-/** Notes the loaded modules and the listeners of `process`. The function that it returns drops all later ones. */
-function checkpointModules() {
+/**
+ * Notes the loaded modules and the listeners of `process`. The function that it returns drops all later ones.
+ * @param {RegExp} [own] The runner's own modules, which stay whenever they are loaded.
+ */
+function checkpointModules(own) {
   const [required, imported] = [new Set(Object.keys(require.cache)), new Set(imports?.keys())];
   /** @type {import("node:events").EventEmitter} */
   const events = process;
   const listeners = new Set(events.eventNames().flatMap((name) => events.rawListeners(name)));
   return () => {
-    const files = Object.keys(require.cache).filter((file) => !required.has(file));
+    const files = Object.keys(require.cache).filter((file) => !required.has(file) && !own?.test(file));
     const added = (/** @type {string | symbol} */ name) => events.rawListeners(name).filter((it) => !listeners.has(it));
     // A native addon cannot be loaded twice, and what waits for the exit may still fail the run.
     if (!imports || files.some((file) => file.endsWith(".node")) || added("exit").length > 0) return false;
@@ -161,7 +188,7 @@ function checkpointModules() {
     for (const module of Object.values(require.cache)) {
       if (module?.children) module.children = module.children.filter((child) => child.filename in require.cache);
     }
-    for (const url of imports.keys()) if (!imported.has(url)) Map.prototype.delete.call(imports, url);
+    for (const url of imports.keys()) if (!imported.has(url) && !own?.test(url)) Map.prototype.delete.call(imports, url);
     return true;
   };
 }

@@ -84,7 +84,11 @@ function prepare() {
   const script = process.argv[1] ?? "";
   const started = process.env.GIT_STDD_RUNNER_STARTED;
   if (started === "jest") require("./jest.cjs").prepareTests();
-  if (started === "vitest" && showsReach) require("./vitest-tests.cjs");
+  if (started === "vitest" && showsReach) require("./vitest-tests.cjs").showReach();
+  if (process.env.GIT_STDD_SERVES === "vitest") {
+    process.env.GIT_STDD_SERVES = "1";
+    require("./vitest-tests.cjs").last();
+  }
   if (started) return;
   if (/\/node_modules\/.*\/(c8|nyc)(\.js)?$/.test(script)) coverageTool();
   if (plan.skipsTypes && /\/(vue-)?tsc(\.js)?$/.test(script)) return compiler();

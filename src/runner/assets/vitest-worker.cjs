@@ -1,30 +1,111 @@
-// Makes a worker of Vitest. Its Vite server stays, and each test file gets a fresh process.
+// Makes a worker of Vitest. Its Vite server stays, and each test file gets a process that is new or as good as new.
 "use strict";
+const { EventEmitter } = require("node:events");
 const { syncBuiltinESMExports } = require("node:module");
-const { availableParallelism } = require("node:os");
+const { plan } = require("./support.cjs");
 const { serve, eachFile, adopt, isAlive, waiting } = require("./serve.cjs");
 
-/** Starts Vitest's processes so that they can be ended, and ahead of time, since they are slow to load. */
-function startAhead() {
+/** @typedef {import("node:child_process").ChildProcess} Process */
+
+/** @type {Map<string, Promise<Process | undefined>>} For each kind of process, the last one if it can be used again. */
+const used = new Map();
+/** @type {Map<string, Process[]>} */
+const spares = new Map();
+
+/**
+ * Takes the last process of a kind, or else a new one. Where they do not last, the next ones load meanwhile.
+ * @param {string} kind
+ * @param {() => Process} start
+ */
+async function take(kind, start) {
+  let child = await used.get(kind);
+  if (!child || !isAlive(child)) {
+    const rest = spares.get(kind)?.filter(isAlive) ?? [];
+    child = rest.shift() ?? start();
+    if (used.has(kind)) while (rest.length < 2) rest.push(start());
+    spares.set(kind, rest);
+    rest.forEach((spare) => waiting.add(spare.pid));
+  }
+  waiting.delete(child.pid);
+  return child;
+}
+
+/** What Vitest 4 and later take for a new process. Its end is only the end of a loan. */
+class Loan extends EventEmitter {
+  /** @type {number | null} */
+  exitCode = null;
+  /** @type {Promise<Process> | undefined} */
+  #child;
+  #end = () => {};
+
+  /**
+   * @param {string} kind
+   * @param {() => Process} start
+   */
+  constructor(kind, start) {
+    super();
+    [this.kind, this.start] = [kind, start];
+  }
+
+  /** @param {any} message */
+  send(message) {
+    this.#child ??= this.#borrow(`${this.kind} ${message.context?.config?.name} ${message.context?.environment?.name}`);
+    // The process has its own copy of what Vite made of a file.
+    if (message.type === "run") message.context.invalidates = plan.watched;
+    this.#child.then((child) => child.send(message, () => {}));
+  }
+
+  /** @param {string} kind */
+  async #borrow(kind) {
+    const child = await take(kind, this.start);
+    let isClean = false;
+    const onMessage = (/** @type {any} */ message) => {
+      isClean = message?.isClean === true;
+      this.emit("message", message);
+    };
+    const onExit = (/** @type {number | null} */ code) => {
+      this.exitCode = code ?? 1;
+      this.#end();
+      this.emit("exit", code);
+    };
+    child.on("message", onMessage).on("exit", onExit);
+    const returned = new Promise((resolve) => {
+      this.#end = () => {
+        child.off("message", onMessage).off("exit", onExit);
+        if (isClean) waiting.add(child.pid);
+        else child.kill("SIGKILL");
+        resolve(isClean ? child : undefined);
+      };
+    });
+    used.set(kind, returned);
+    return child;
+  }
+
+  kill() {
+    this.#end();
+    this.exitCode ??= 0;
+    this.emit("exit", 0);
+  }
+}
+
+/** Starts Vitest's processes so that they can be ended, and lends them out again where that is safe. */
+function takeOverProcesses() {
   /** @type {any} */
   const processes = require("node:child_process");
   const { fork } = processes;
-  /** @type {Map<string, import("node:child_process").ChildProcess[]>} */
-  const spares = new Map();
   processes.fork = (/** @type {unknown} */ file, /** @type {string[]} */ words, /** @type {any} */ options) => {
-    const isOwn = /\/vitest\/dist\/workers\//.test(String(file));
+    const isOwn = String(file).includes("/vitest/dist/workers/");
     if (!isOwn && !String(file).includes("/tinypool/")) return fork(file, words, options);
-    const start = () => adopt(fork(file, words, { ...options, detached: true }));
-    // A module that the project has Node load first may load the last mutant.
-    const preloads = [...options.execArgv, ...(options.env.NODE_OPTIONS ?? "").split(/ (?=-)/)].join(" ").replaceAll(/--require[= ]\S*\/vitest\/\S*/g, "");
-    const count = isOwn && (preloads.match(/(^| )(-r|--require|--import)\b/g) ?? []).length < 2 ? 2 : 0;
-    const key = JSON.stringify([file, words, options]);
-    const [child = start(), ...rest] = spares.get(key)?.filter(isAlive) ?? [];
-    while (rest.length < Math.min(count, availableParallelism())) rest.push(start());
-    spares.set(key, rest);
-    rest.forEach((spare) => waiting.add(spare.pid));
-    waiting.delete(child.pid);
-    return child;
+    // A module that the project has Node load first would keep its state, and may hold an earlier mutant.
+    const flags = `${options.execArgv?.join(" ")} ${options.env?.NODE_OPTIONS}`;
+    const preloads = flags.match(/(^| )(-r|--require|--import)\b/g) ?? [];
+    if (!isOwn || preloads.length > 1 + Number(flags.includes("/vitest/suppress-warnings"))) {
+      return adopt(fork(file, words, { ...options, detached: true }));
+    }
+    const execArgv = [...options.execArgv, "--expose-internals"];
+    const [env, stdio] = [{ ...options.env, GIT_STDD_SERVES: "vitest" }, ["pipe", "ignore", "ignore", "ipc"]];
+    const start = () => adopt(fork(file, words, { ...options, execArgv, env, stdio, detached: true }));
+    return new Loan(JSON.stringify([file, words, options]), start);
   };
   syncBuiltinESMExports();
 }
@@ -59,7 +140,7 @@ function makeWorker(vitest, beforeEachRun) {
   vitest.runFiles = async (/** @type {any[]} */ all) => {
     const specs = all.filter((it) => !["typescript", "browser"].includes(it.pool ?? it[2]?.pool));
     await vitest.initializeGlobalSetup?.(specs);
-    startAhead();
+    takeOverProcesses();
     await serve((request) => {
       for (const file of request.changed) {
         if (vitest.invalidateFile) vitest.invalidateFile(file);
@@ -69,9 +150,11 @@ function makeWorker(vitest, beforeEachRun) {
       return eachFile(request, async (file) => {
         const own = specs.filter((it) => (it.moduleId ?? it[1]) === file);
         if (own.length === 0) return undefined;
-        beforeEachRun();
         process.exitCode = 0;
-        await runFiles(own, false);
+        for (const spec of own) {
+          beforeEachRun();
+          await runFiles([spec], false);
+        }
         return Number(process.exitCode);
       });
     });
