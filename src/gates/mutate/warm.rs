@@ -94,15 +94,19 @@ impl<'w, 'r> Warm<'w, 'r> {
         if self.start.is_none() && !self.runner.worker.runs_whole_files() {
             self.run(None, &order[..1])?;
         }
-        let allowed = self.limits(Some(mutant), order).time;
+        let allowed = self.limits(Some(mutant), order);
         let Some(run) = self.run(Some(mutant), order)? else { return Ok(None) };
         let ending = Ending::of(&run, &self.mutants[mutant].mutation, self.set_aside);
         if ending.outcome == MutantOutcome::Timeout {
             // These tests may be slow without it too, as when they are the first to want a shared fixture.
             self.passing.retain(|known| !known.starts_with(order));
+            let (start, began) = (self.start, Instant::now());
             if !self.passes_unmutated(order)? {
                 return Ok(None);
-            } else if self.limits(Some(mutant), order).time > allowed + Duration::from_millis(150) {
+            } else if start.is_some() && allowed.busy.is_some_and(|busy| began.elapsed() * 3 < busy) {
+                // They are far within the limit, though a worker is slower than usual just after a hang.
+                self.start = start;
+            } else if self.limits(Some(mutant), order).time > allowed.time + Duration::from_millis(150) {
                 return self.attempt_in(mutant, order);
             }
         }
@@ -178,7 +182,10 @@ impl<'w, 'r> Warm<'w, 'r> {
 
     fn limits(&self, mutant: Option<usize>, order: &[usize]) -> Limits {
         // A mutant that acts at load may need all that the suite does before its first test.
-        let is_quick = |it: &usize| matches!(self.baseline.reached(self.mutants[*it]), Reached::By(_));
+        let loads_each_time = self.runner.worker.runs_whole_files();
+        let is_quick = |it: &usize| {
+            loads_each_time || matches!(self.baseline.reached(self.mutants[*it]), Reached::By(_))
+        };
         let start = mutant.filter(is_quick).and(self.start).unwrap_or(self.baseline.usual);
         limits(self.time_of(order) + start, self.baseline.whole.peak_memory)
     }

@@ -1,5 +1,7 @@
 //! Where a probe can stand without changing what a file means to the engine or to TypeScript.
 
+use std::path::Path;
+
 use tree_sitter::Node;
 
 use crate::lang::region::ProbePlace;
@@ -36,7 +38,7 @@ pub(super) fn place(
     } else if HOISTED.contains(&declared.unwrap_or(node).kind()) && !parent.kind().starts_with("switch") {
         at_the_start(source, parent)
     } else {
-        Some(before(source, node))
+        before(source, node)
     }
 }
 
@@ -44,12 +46,12 @@ fn at_the_start(source: &Source, block: Node<'_>) -> Option<ProbePlace> {
     let mut cursor = block.walk();
     let is_first = |it: &Node<'_>| !it.is_extra() && it.kind() != "hash_bang_line" && !is_directive(*it);
     match block.named_children(&mut cursor).find(is_first) {
-        Some(first) => Some(before(source, first)),
+        Some(first) => before(source, first),
         None => parts(block).is_empty().then(|| ProbePlace::At(block.start_byte() + 1)),
     }
 }
 
-fn before(source: &Source, statement: Node<'_>) -> ProbePlace {
+fn before(source: &Source, statement: Node<'_>) -> Option<ProbePlace> {
     let call = statement.named_child(0).filter(|it| it.kind() == "call_expression");
     // Older compilers want `super()` to be the first statement of a constructor.
     if let Some(call) =
@@ -59,27 +61,27 @@ fn before(source: &Source, statement: Node<'_>) -> ProbePlace {
         let value =
             first.and_then(|it| if it.kind() == "spread_element" { it.named_child(0) } else { Some(it) });
         let after = statement.next_sibling().map_or(statement.end_byte(), |next| next.start_byte());
-        return match value {
+        return Some(match value {
             Some(value) => ProbePlace::WithExpression(value.byte_range()),
             None if source.text(statement).ends_with(';') => ProbePlace::At(statement.end_byte()),
             None if source.bytes()[statement.end_byte()..after].contains(&b'\n') => ProbePlace::At(after),
             None => ProbePlace::At(statement.start_byte()),
-        };
+        });
     }
-    // A comment that gives types belongs to the statement after it.
-    let gives_types = |comment: &Node<'_>| {
-        let text = if comment.is_extra() { source.text(*comment) } else { return false };
-        text.starts_with("/**")
-            && text.contains(['{', '@'])
-            && !["@jsx", "@flow"].iter().any(|it| text.contains(it))
-    };
-    let comments =
-        std::iter::successors(statement.prev_sibling(), Node::prev_sibling).take_while(gives_types);
-    // On the line of a statement with no semicolon, a probe would be read as more of that statement.
-    let starts_a_line = |it: &Node<'_>| {
-        it.prev_sibling().is_none_or(|last| last.end_position().row < it.start_position().row)
-    };
-    ProbePlace::At(comments.filter(starts_a_line).last().unwrap_or(statement).start_byte())
+    // TypeScript heeds a comment that gives types only if that starts a line, and nothing comes before its statement.
+    let earlier = || std::iter::successors(statement.prev_sibling(), Node::prev_sibling);
+    let gives_types = |it: Node<'_>| source.text(it).starts_with("/**") && source.text(it).contains('{');
+    if !earlier().take_while(Node::is_extra).any(gives_types) || is_typescript(&source.path) {
+        return Some(ProbePlace::At(statement.start_byte()));
+    }
+    let last = earlier().find(|it| !it.is_extra())?;
+    let is_closed = last.kind().ends_with("function_declaration")
+        || b";{:".contains(&source.bytes()[last.end_byte().checked_sub(1)?]);
+    is_closed.then(|| ProbePlace::At(last.end_byte()))
+}
+
+fn is_typescript(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.to_string_lossy().contains("ts"))
 }
 
 /// Whether it is a string such as `"use strict"`, which counts only at the start of its block.

@@ -53,7 +53,7 @@ function vitest() {
 
 function mocha() {
   drop("-b|--(no-)?bail|-w|--(no-)?watch|-p|--(no-)?parallel|--fail-zero", "-R|--reporter");
-  add(plan.stopsEarly ? "--bail" : "--no-bail", "--no-parallel", "--no-watch", "--no-fail-zero");
+  add(plan.stopsEarly ? "--bail" : "--no-bail", "--no-parallel", "--watch=false", "--no-fail-zero");
   add(`--reporter=${path.join(__dirname, "mocha-reporter.cjs")}`, `--require=${path.join(__dirname, "mocha-plugin.mjs")}`);
 }
 

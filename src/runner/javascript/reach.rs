@@ -103,24 +103,30 @@ impl Probed {
         self.0.iter().for_each(|source| run.reach.watch(source));
         let records: Vec<Record> = run.records(RECORDS);
         let owners = add_tests(run, &records, report);
+        let mut shared_at = Vec::new();
         for record in &records {
+            let owner = owners.get(record.visitor.as_str());
+            let mut visitors = owner.map(|(_, visitors)| visitors.clone()).unwrap_or_default();
             // A child that outlives its test may be working for a later one.
             let is_its_own =
                 |end: &Record| record.test.is_some() || record.time <= end.time && !end.leaves_children;
-            let visitors = match owners.get(record.visitor.as_str()) {
-                Some((end, visitors)) if is_its_own(end) => &visitors[..],
-                _ if record.visitor == "load" => &[Visitor::Load],
-                _ => &[Visitor::Shared],
-            };
-            for visitor in visitors {
-                for (file, region) in &record.visits {
-                    self.0
-                        .get(*file)
-                        .into_iter()
-                        .for_each(|it| run.reach.add_visit(&it.path, *region, *visitor));
+            if record.visitor == "load" {
+                visitors.push(Visitor::Load);
+            } else if !owner.is_some_and(|(end, _)| is_its_own(end)) {
+                visitors.push(Visitor::Shared);
+                shared_at.push(record.time);
+            }
+            for (file, region) in &record.visits {
+                let Some(source) = self.0.get(*file) else { continue };
+                visitors.iter().for_each(|visitor| run.reach.add_visit(&source.path, *region, *visitor));
+            }
+        }
+        for (end, visitors) in owners.values().filter(|(end, _)| !end.read.is_empty()) {
+            // It may have read the code in order to run it where we cannot tell whose it is.
+            if !shared_at.iter().any(|time| (end.started..=end.time).contains(time)) {
+                for source in end.read.iter().filter_map(|file| self.0.get(*file)) {
+                    visitors.iter().for_each(|visitor| run.reach.add_reader(&source.path, *visitor));
                 }
-                let read = record.read.iter().filter_map(|file| self.0.get(*file));
-                read.for_each(|source| run.reach.add_reader(&source.path, *visitor));
             }
         }
     }

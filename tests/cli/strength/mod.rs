@@ -5,6 +5,7 @@ mod behaviour;
 mod compiled;
 mod flaky;
 mod hollow;
+mod javascript;
 mod mutate;
 mod names;
 mod pieces;
