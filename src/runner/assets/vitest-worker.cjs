@@ -61,7 +61,9 @@ class Loan extends EventEmitter {
     let isClean = false;
     const onMessage = (/** @type {any} */ message) => {
       isClean = message?.isClean === true;
-      this.emit("message", message);
+      // The process would keep this list of transformed files for good, and can do without it.
+      if (message?.m === "fetchWarmModules") child.send({ t: "s", i: message.i, r: null }, () => {});
+      else this.emit("message", message);
     };
     const onExit = (/** @type {number | null} */ code) => {
       this.exitCode = code ?? 1;
@@ -88,8 +90,13 @@ class Loan extends EventEmitter {
   }
 }
 
-/** Starts Vitest's processes so that they can be ended, and lends them out again where that is safe. */
-function takeOverProcesses() {
+/**
+ * Starts Vitest's processes so that they can be ended, and lends them out again where that is safe.
+ * @param {string} version
+ */
+function takeOverProcesses(version) {
+  // Another version may keep code in a cache that we do not know of.
+  const isKnown = /^[45]\./.test(version);
   /** @type {any} */
   const processes = require("node:child_process");
   const { fork } = processes;
@@ -99,7 +106,7 @@ function takeOverProcesses() {
     // A module that the project has Node load first would keep its state, and may hold an earlier mutant.
     const flags = `${options.execArgv?.join(" ")} ${options.env?.NODE_OPTIONS}`;
     const preloads = flags.match(/(^| )(-r|--require|--import)\b/g) ?? [];
-    if (!isOwn || preloads.length > 1 + Number(flags.includes("/vitest/suppress-warnings"))) {
+    if (!isOwn || !isKnown || preloads.length > 1 + Number(flags.includes("/vitest/suppress-warnings"))) {
       return adopt(fork(file, words, { ...options, detached: true }));
     }
     const execArgv = [...options.execArgv, "--expose-internals"];
@@ -140,7 +147,7 @@ function makeWorker(vitest, beforeEachRun) {
   vitest.runFiles = async (/** @type {any[]} */ all) => {
     const specs = all.filter((it) => !["typescript", "browser"].includes(it.pool ?? it[2]?.pool));
     await vitest.initializeGlobalSetup?.(specs);
-    takeOverProcesses();
+    takeOverProcesses(vitest.version);
     await serve((request) => {
       for (const file of request.changed) {
         if (vitest.invalidateFile) vitest.invalidateFile(file);
