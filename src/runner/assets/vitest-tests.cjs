@@ -56,6 +56,7 @@ function showReach() {
 function checkpointVitest() {
   const { checkpoint, checkpointModules, holdsMutableCode } = require("./realm.cjs");
   const { vi, expect, chai } = Reflect.get(globalThis, "__vitest_index__");
+  const { evaluatedModules } = Reflect.get(globalThis, "__vitest_worker__");
   const matchers = Reflect.get(globalThis, Symbol.for("$$jest-matchers-object"));
   const dropModules = checkpointModules(/\/node_modules\/(vitest|@vitest|vite)\//);
   const restore = checkpoint([vi, expect, chai, matchers]);
@@ -64,6 +65,10 @@ function checkpointVitest() {
   around(expect, "addSnapshotSerializer", (call) => ((isSpoilt = true), call()));
   return async () => {
     vi.useRealTimers().unstubAllGlobals().unstubAllEnvs();
+    // The process has its own copy of what Vite made of each file.
+    for (const [id, module] of evaluatedModules.idToModuleMap) {
+      if (!id.includes("/vitest/dist/")) evaluatedModules.invalidateModule(module);
+    }
     return !isSpoilt && (await restore()) && dropModules() && !holdsMutableCode();
   };
 }

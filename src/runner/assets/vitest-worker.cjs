@@ -2,7 +2,6 @@
 "use strict";
 const { EventEmitter } = require("node:events");
 const { syncBuiltinESMExports } = require("node:module");
-const { plan } = require("./support.cjs");
 const { serve, eachFile, adopt, isAlive, waiting } = require("./serve.cjs");
 
 /** @typedef {import("node:child_process").ChildProcess} Process */
@@ -50,9 +49,11 @@ class Loan extends EventEmitter {
   /** @param {any} message */
   send(message) {
     this.#child ??= this.#borrow(`${this.kind} ${message.context?.config?.name} ${message.context?.environment?.name}`);
-    // The process has its own copy of what Vite made of a file.
-    if (message.type === "run") message.context.invalidates = plan.watched;
-    this.#child.then((child) => child.send(message, () => {}));
+    this.#child.then((child) => {
+      if (this.exitCode === null) child.send(message, () => {});
+      // Vitest would wait a minute for this answer before it could exit.
+      else if (message.type === "stop") this.emit("message", { __vitest_worker_response__: true, type: "stopped" });
+    });
   }
 
   /** @param {string} kind */
