@@ -86,6 +86,7 @@ class Watcher:
         else:
             self.lines = lines.Probes(self.visit, texts, self.number_of)
         self.join_runner()
+        self.note(self.visitor, '"starts": true')
         os.register_at_fork(after_in_child=self.join_runner)
         handlers: dict[str, Callable[..., None]] = {
             "compile": self.on_compile,
@@ -208,7 +209,7 @@ class Watcher:
             support.below(it.f_code.co_filename, support.SANDBOX) and not is_library(it.f_code.co_filename)
             for it in callers()
         )
-        if self.has_read or is_for_tests and escapes(command, environment):
+        if is_for_tests and escapes(command, environment):
             self.lose_sight()
 
     def check_tracer(self) -> None:

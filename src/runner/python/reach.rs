@@ -28,6 +28,8 @@ struct Record {
     reads: Option<usize>,
     /// The visitor ran the text of this file, which it had read.
     runs: Option<usize>,
+    /// A Python has been started for the visitor.
+    starts: bool,
     /// This child was still there when its test ended.
     stays: Option<u32>,
     /// The visitor may have run code out of our sight.
@@ -87,7 +89,8 @@ pub(super) fn watch(run: &Run<'_>) -> Result<Vec<Source>> {
 
 pub(super) fn read(run: &mut Run<'_>, sources: &[Source]) {
     let records: Vec<Record> = if sources.is_empty() { Vec::new() } else { run.records("reach.jsonl") };
-    let unseen = HashSet::<&str>::from_iter(records.iter().filter(|it| it.is_unseen).map(|it| &*it.visitor));
+    let mut unseen =
+        HashSet::<&str>::from_iter(records.iter().filter(|it| it.is_unseen).map(|it| &*it.visitor));
     if unseen.contains("load") || unseen.contains("shared") || records.iter().all(|it| it.test.is_none()) {
         return;
     }
@@ -97,6 +100,10 @@ pub(super) fn read(run: &mut Run<'_>, sources: &[Source]) {
         let took = Duration::try_from_secs_f64(*seconds).unwrap_or_default();
         Some((&*record.visitor, TestId::new(run.unit(file), names), took))
     }));
+    // A test that reads a file may hand a Python some of its text.
+    let starting = HashSet::<&str>::from_iter(records.iter().filter(|it| it.starts).map(|it| &*it.visitor));
+    let readers = records.iter().filter(|it| it.reads.is_some()).map(|it| &*it.visitor);
+    unseen.extend(readers.filter(|it| starting.contains(it)));
     let hidden = HashSet::<_>::from_iter(tests.iter().filter(|it| unseen.contains(it.0)).map(|it| &it.1));
     let mut visitors = HashMap::from([("load", Visitor::Load), ("shared", Visitor::Shared)]);
     // A test that several steps run is added for each.
