@@ -193,7 +193,7 @@ fn a_mutant_that_cannot_load_is_unviable_and_any_test_may_kill() {
 fn go_and_script_mutants_are_killed() {
     for shop in [Shop::go(), Shop::script()] {
         shop.play("fix");
-        mutate(&shop.project, &[]).finds(&["survived"], &[]);
+        mutate(&shop.project, &[]).finds(&["unrun"], &[]);
         shop.play("add $TESTS \"$RED\"");
         assert_eq!(mutants(&mutate(&shop.project, &[]).exits(0), "killed").len(), 1);
     }
