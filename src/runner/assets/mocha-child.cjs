@@ -22,13 +22,14 @@ process.argv = argv;
 function arrange(root, wanted) {
   /** @type {Map<string, any[]>} */
   const byName = new Map();
+  const keyOf = (/** @type {string} */ file, /** @type {unknown[]} */ names) => `${file}\0${names.join("\0")}`;
   root.eachTest((/** @type {any} */ test) => {
-    const key = JSON.stringify([test.file, test.titlePath()]);
+    const key = keyOf(test.file, test.titlePath());
     byName.set(key, [...(byName.get(key) ?? []), test]);
   });
   const namesakes = (/** @type {[string, string[]]} */ [file, names]) => {
     const plain = [...names.slice(0, -1), names.at(-1)?.replace(/ #\d+$/, "")];
-    return byName.get(JSON.stringify([file, names])) ?? byName.get(JSON.stringify([file, plain])) ?? [];
+    return byName.get(keyOf(file, names)) ?? byName.get(keyOf(file, plain)) ?? [];
   };
   const loose = new root.constructor("", root.ctx).bail(root.bail());
   Object.assign(root, { tests: [], suites: [], hasOnly: () => false });
@@ -98,7 +99,6 @@ async function main() {
       code = await runOnce(mocha);
       end?.();
     }
-    mocha.dispose();
     // Mocha waits for what the tests have left running, which may yet fail or hang.
     if (!code && !options.exit && !repeats) await new Promise((resolve) => process.once("beforeExit", resolve));
     code ||= Number(process.exitCode ?? 0);

@@ -48,8 +48,13 @@ function holdsMutableCode() {
  */
 function keep(object) {
   const keysOf = () => ownKeys(object).filter((key) => !BOOKS.has(/** @type {string} */ (key)));
-  const [keys, prototype, wasExtensible] = [keysOf(), getPrototypeOf(object), isExtensible(object)];
-  const [known, count] = [new Set(keys), ownKeys(object).length];
+  const [known, prototype, wasExtensible] = [new Set(keysOf()), getPrototypeOf(object), isExtensible(object)];
+  const count = ownKeys(object).length;
+  // Most properties are constants, or the names and lengths of functions.
+  const keys = [...known].filter((key) => {
+    const { writable, configurable } = getOwnPropertyDescriptor(object, key) ?? {};
+    return writable || (configurable && !(typeof object === "function" && (key === "name" || key === "length")));
+  });
   const properties = keys.map((key) => /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(object, key)));
   return () => {
     let isBack = getPrototypeOf(object) === prototype && isExtensible(object) === wasExtensible;
@@ -79,7 +84,9 @@ function keepBuiltIns(more) {
       const value = isSetting ? root[key] : property.value;
       if (isSetting) settings.push(() => is(root[key], value) || Reflect.set(root, key, value));
       if (Object(value) !== value || BOOKS.has(key)) continue;
-      objects.add(value).add(getOwnPropertyDescriptor(value, "prototype")?.value ?? value);
+      // A plain function of a module has no members that anything reads.
+      const isPlain = typeof value === "function" && root !== globalThis && /^[a-z_]/.test(key) && Object.keys(value).length === 0;
+      if (!isPlain) objects.add(value).add(getOwnPropertyDescriptor(value, "prototype")?.value ?? value);
     }
   }
   return [...[...objects].map(keep), ...settings];

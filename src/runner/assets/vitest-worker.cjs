@@ -43,7 +43,8 @@ class Loan extends EventEmitter {
    */
   constructor(kind, start) {
     super();
-    [this.kind, this.start] = [kind, start];
+    this.kind = kind;
+    this.start = start;
   }
 
   /** @param {any} message */
