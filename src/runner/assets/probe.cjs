@@ -5,6 +5,7 @@ const { subscribe } = require("node:diagnostics_channel");
 const fs = require("node:fs");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
+const { isPromise } = require("node:util").types;
 const vm = require("node:vm");
 const { threadId } = require("node:worker_threads");
 const { plan, record, around } = require("./support.cjs");
@@ -85,9 +86,12 @@ function entry() {
 function choose(place) {
   if (!starter) tracing.enable();
   settled.then(() => (current = undefined));
-  const maker = makers.get(executionAsyncResource());
+  const resource = executionAsyncResource();
+  const maker = makers.get(resource);
   const isLate = maker !== undefined && !isRunning(maker);
   const own = starter ? [starter] : running.length === 0 || sharing > 0 || isLate ? [shared] : running;
+  // An import goes on only from a promise.
+  if (maker !== undefined && !isPromise(resource)) return own;
   stacks += 1;
   return (stacks < MOST_STACKS || !own[0]?.seen.has(place)) && isImporting() ? [load] : own;
 }

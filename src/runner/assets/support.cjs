@@ -51,7 +51,7 @@ function record(name, facts) {
     if (process.env.GIT_STDD_GOES_ON) withholdFailure();
   }
   // Half a surrogate pair would make the line unreadable.
-  const line = JSON.stringify({ step, ...facts }, (_, it) => (typeof it === "string" ? Buffer.from(it).toString() : it));
+  const line = JSON.stringify({ step, ...facts }).replace(/\\(\\|ud[89a-f]..)/g, (it) => (it.length > 2 ? "\ufffd" : it));
   const file = openSync(path.join(__dirname, `${name}.jsonl`), "a");
   writeSync(file, `${line}\n`);
   closeSync(file);
