@@ -59,6 +59,9 @@ impl Ending {
     pub(super) fn of(run: &SuiteRun, mutation: &Mutation, set_aside: &BTreeSet<TestId>) -> Self {
         let (suite, report) = (&run.suite, &run.report);
         let failures = || report.failures().filter(|(id, _)| !set_aside.contains(*id));
+        // A test that ends its process fails the run as a whole too, which says no more.
+        let was_ended = matches!(report.problem, Some(RunProblem::StatusDisagrees(_)));
+        let failures = || failures().filter(|(id, _)| !was_ended || **id != run.own_id());
         let with = |outcome| failures().filter(move |(_, result)| result.outcome == outcome);
         // A named test that breaks inside a function has loaded the mutant, and tripped over what it did.
         let has_loaded =

@@ -25,7 +25,7 @@ fn starts(project: &Project) -> usize {
 #[test]
 #[ignore = "needs pytest: tests/run.sh"]
 fn pytest_starts_three_times_wherever_the_mutated_code_runs() {
-    let code = "import functools
+    let code = "import functools, os
 LIMIT = 50  # killed
 SPARE = 7  # survived
 seen = list()
@@ -49,6 +49,9 @@ def in_bare_child():
     return 7  # killed
 def in_thread():
     return 8  # killed
+def leave(is_over):
+    while is_over:  # killed
+        os._exit(is_over)  # survived
 def unchecked():
     return 9  # survived
 ";
@@ -61,7 +64,7 @@ def five():
 def printed(name, **options):
     return subprocess.check_output([sys.executable, '-c', f'import shop; print(shop.{name}())'], **options)
 def test_first(five):
-    shop.cached(), shop.unchecked(), shop.seen.append(1)
+    shop.cached(), shop.unchecked(), shop.leave(False), shop.seen.append(1)
     assert shop.seen == [1]
 def test_later(five):
     assert (five, shop.cached()) == (5, 4)
