@@ -40,9 +40,17 @@ def unformatted(error: Any, *arguments: object, **options: object) -> str:
     return str(error.typename)
 
 
+def by_function(tests: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], list[tuple[str, ...]]]:
+    cases: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
+    for test in dict.fromkeys(tests):
+        cases.setdefault((*test[:-1], test[-1].partition("[")[0]), []).append(test)
+    return cases
+
+
 class Server:
     def __init__(self, worker: Worker, names_of: Callable[[pytest.Item], list[str]]) -> None:
         self.worker, self.names_of = worker, names_of
+        self.listed = by_function(worker.tests)
         self.items: dict[tuple[str, ...], list[pytest.Item]] = {}
         # An attempt that began before the files were collected leaves each until one of its tests is due.
         self.uncollected: dict[str, list[pytest.Collector]] = {}
@@ -63,8 +71,20 @@ class Server:
         del vars(collector)["collect"]
 
     def add(self, items: Iterable[pytest.Item]) -> None:
+        found: dict[tuple[str, ...], list[pytest.Item]] = {}
         for item in items:
-            self.items.setdefault((str(item.path), *self.names_of(item)), []).append(item)
+            found.setdefault((str(item.path), *self.names_of(item)), []).append(item)
+        # A case that is named after the time or a random value is known by its place in its function.
+        for function, cases in by_function(found).items():
+            listed = self.listed.get(function, [])
+            if len(listed) == len(cases):
+                missing, known = [case for case in listed if case not in found], set(listed)
+                for old, new in zip(missing, [case for case in cases if case not in known]):
+                    found[old] = found.pop(new)
+                    for item in found[old]:
+                        item.name = old[-1]
+        for test, own in found.items():
+            self.items.setdefault(test, []).extend(own)
 
     def find(self, session: pytest.Session, tests: list[tuple[str, ...]]) -> Iterator[pytest.Item]:
         for test in dict.fromkeys(tests):

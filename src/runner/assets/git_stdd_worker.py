@@ -60,9 +60,9 @@ class Channel:
 
 
 class Request:
-    def __init__(self, tests: list[Any]) -> None:
+    def __init__(self, tests: list[tuple[str, ...]]) -> None:
         request = json.loads(support.read(f"{support.SCRATCH}/request.json"))
-        self.tests = [(tests[number][0], *tests[number][1]) for number in request["tests"]]
+        self.tests = [tests[number] for number in request["tests"]]
         # The number of the file that is mutated on disk.
         self.file: int | None = request["file"]
         self.acts_at_load: bool = request["acts_at_load"]
@@ -76,6 +76,8 @@ class Worker:
         self.paths: list[str] = json.loads(support.read(f"{support.SCRATCH}/mutated.json"))
         self.numbers = {support.identity(path): number for number, path in enumerate(self.paths)}
         self.texts = [support.read(path) for path in self.paths]
+        listed = json.loads(support.read(f"{support.SCRATCH}/tests.json"))
+        self.tests: list[tuple[str, ...]] = [(file, *names) for file, names in listed]
         self.inheritance = Inheritance()
         self.first = os.getpid()
         # The files that this process has opened, and those of them that it did not merely import.
@@ -203,7 +205,6 @@ class Stage:
     ) -> None:
         self.worker, self.functions, self.later, self.child = worker, functions, later, child
         self.channel = worker.channel()
-        self.tests = json.loads(support.read(f"{support.SCRATCH}/tests.json"))
 
     def serve(self, state_of_later: str) -> None:
         """Returns in each attempt, and when this process has no more to do."""
@@ -224,7 +225,7 @@ class Stage:
                 if self.worker.is_early:
                     continue
                 return
-            request = Request(self.tests)
+            request = Request(self.worker.tests)
             put_in_place = self.plan(request)
             if put_in_place is None:
                 self.channel.say("declined")

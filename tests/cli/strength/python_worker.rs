@@ -55,7 +55,7 @@ def leave(is_over):
 def unchecked():
     return 9  # survived
 ";
-    let tests = "import subprocess, sys
+    let tests = "import subprocess, sys, time
 from concurrent.futures import ThreadPoolExecutor
 import pytest, shop
 @pytest.fixture(scope='module')
@@ -68,7 +68,8 @@ def test_first(five):
     assert shop.seen == [1]
 def test_later(five):
     assert (five, shop.cached()) == (5, 4)
-def test_load():
+@pytest.mark.parametrize('now', [time.time_ns()])
+def test_load(now):
     assert shop.LIMIT == 50
 def test_calls():
     assert (shop.decorated(3), shop.default()) == (8, 3)
