@@ -1,4 +1,4 @@
-"""`mutate` beside irradiate and mutmut, on modules of packages from PyPI."""
+"""`mutate` beside irradiate and mutmut, on a module of a package from PyPI."""
 
 from __future__ import annotations
 
@@ -38,7 +38,6 @@ pytest_add_cli_args =
 """
 SUBJECTS = [
     Subject("humanize", "4.17.0", "number", "freezegun==1.5.5", MUTMUT_ON_HUMANIZE),
-    Subject("marshmallow", "4.4.0", "validate", "simplejson==4.3.0"),
 ]
 
 
