@@ -25,6 +25,8 @@ impl WarmRunner<'_> {
         limits: Limits,
     ) -> Result<Option<SuiteRun>> {
         let report = self.tidily(|worker| worker.attempt(mutant, tests, limits))?.flatten();
+        let failures = report.as_ref().map(|it| (it.failures().count(), &it.problem));
+        tracing::info!("a worker tried mutant {mutant:?} on {} tests; failures: {failures:?}", tests.len());
         Ok(report.map(|report| SuiteRun::new(self.request, Trial { report, ..Trial::default() })))
     }
 

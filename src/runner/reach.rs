@@ -17,7 +17,6 @@ pub(crate) struct Reach {
     /// place here. One may stand for all the tests inside it. Any other test may have run anything.
     pub(crate) tests: Vec<(TestId, Duration)>,
     /// Tests that may have run anything, and that a worker can be asked for all the same.
-    #[serde(default)]
     pub(super) unseen: Vec<(TestId, Duration)>,
     /// The numbers that [`Self::with_unseen_tests`] has given them.
     #[serde(skip)]
@@ -28,7 +27,6 @@ pub(crate) struct Reach {
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct FileReach {
     /// The length of the text that the ranges are about.
-    #[serde(default)]
     length: usize,
     /// In the order of [`Source::regions`].
     regions: Vec<RegionReach>,
@@ -102,7 +100,7 @@ impl Reach {
     }
 
     /// Gives up on a file, whose lines are then unknown.
-    pub(super) fn forget(&mut self, path: &Path) {
+    fn forget(&mut self, path: &Path) {
         self.files.remove(path);
     }
 

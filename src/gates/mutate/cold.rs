@@ -1,6 +1,7 @@
 //! Trying a mutant as a tree of its own, with a run of the project's test command.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -29,7 +30,7 @@ impl Cold<'_> {
         purpose: &str,
     ) -> Result<SuiteRun> {
         let whole = &self.baseline.whole;
-        let limits = limits(self.baseline.usual, whole.peak_memory);
+        let limits = limits(self.baseline.usual, Duration::ZERO, whole.peak_memory);
         let options = RunOptions { memory: limits.memory, busy: limits.busy, ..options };
         let conditions = Conditions::new(purpose, Reuse::Never).with(options).within(limits.time);
         engine.contrast(whole, tree, selection, conditions)

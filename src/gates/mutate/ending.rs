@@ -93,11 +93,12 @@ pub(super) fn passes(run: &SuiteRun, set_aside: &BTreeSet<TestId>) -> bool {
         && run.report.with(Outcome::Passed).next().is_some()
 }
 
-/// The limits for a mutant's tests, which take `usual` and use `memory` bytes without it.
-pub(super) fn limits(usual: Duration, memory: u64) -> Limits {
+/// The limits for a mutant's tests, which take `usual` and use `memory` bytes without it. A worker needs `start`
+/// to come to the first of them.
+pub(super) fn limits(usual: Duration, start: Duration, memory: u64) -> Limits {
     Limits {
-        time: usual * 3 + Duration::from_secs(5),
-        busy: Some(usual * 10 + Duration::from_secs(1)),
+        time: (usual + start) * 3 + Duration::from_secs(5),
+        busy: Some(usual * 10 + start * 2 + Duration::from_secs(1)),
         memory: Some(memory * 4 + (1 << 30)),
     }
 }

@@ -187,7 +187,7 @@ impl<'w, 'r> Warm<'w, 'r> {
             loads_each_time || matches!(self.baseline.reached(self.mutants[*it]), Reached::By(_))
         };
         let start = mutant.filter(is_quick).and(self.start).unwrap_or(self.baseline.usual);
-        limits(self.time_of(order) + start, self.baseline.whole.peak_memory)
+        limits(self.time_of(order), start, self.baseline.whole.peak_memory)
     }
 
     fn with_their_files(&self, tests: &BTreeSet<usize>) -> BTreeSet<usize> {

@@ -18,6 +18,7 @@ mod tree;
 mod worker;
 mod workspace;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -33,12 +34,13 @@ use self::syntax::Words;
 use self::tree::Tree;
 use super::contract::{Capabilities, Platform, Run, Runner, Sign};
 use super::report::Report;
+use super::worker::{Assignment, Session};
 use crate::bom;
 use crate::lang::Language;
 
 static NODE: Platform = Platform {
     capabilities: Capabilities { shows_reach: true, ..ANY_RUNTIME.capabilities },
-    serve: Some(worker::serve),
+    serve: Some(serve),
     ..ANY_RUNTIME
 };
 
@@ -130,6 +132,13 @@ fn run(run: &mut Run<'_>) -> Result<Report> {
     let report = results::read(run, &steps, &finished)?;
     probed.read(run, &report);
     Ok(report)
+}
+
+fn serve(run: &mut Run<'_>, assignment: Assignment<'_>, session: Session<'_>) -> Result<()> {
+    let tree = sandbox_tree(run);
+    let probed = Probed::of(run, BTreeSet::from_iter(assignment.mutants.iter().map(|it| it.path())));
+    let steps = prepare(run, &tree, steps_of(run, &tree), &probed.paths(run))?;
+    worker::serve(run, steps, &tree, probed, assignment, session)
 }
 
 /// Prepares a run of any other command, which may start Node, and returns the shell text for it.

@@ -13,7 +13,8 @@ use super::driver::{self, Mode};
 use super::reach::Probed;
 use super::role::Role;
 use super::steps::{Item, Step, Steps};
-use super::{BUN, MOCHA, helpers, prepare, results, sandbox_tree, steps_of};
+use super::tree::Tree;
+use super::{helpers, results};
 use crate::process::{Conversation, Heard, Limits};
 use crate::runner::contract::{Run, Runner};
 use crate::runner::report::{Report, RunProblem};
@@ -41,19 +42,24 @@ struct NodeWorker<'w, 'r> {
     copied: BTreeSet<(PathBuf, usize)>,
 }
 
-pub(super) fn serve(run: &mut Run<'_>, assignment: Assignment<'_>, session: Session<'_>) -> Result<()> {
-    let tree = sandbox_tree(run);
-    let probed = Probed::of(run, BTreeSet::from_iter(assignment.mutants.iter().map(|it| it.path())));
-    let mut steps = prepare(run, &tree, steps_of(run, &tree), &probed.paths(run))?;
+/// `steps` have been prepared for the files that `probed` has.
+pub(super) fn serve(
+    run: &mut Run<'_>,
+    mut steps: Steps,
+    tree: &Tree<'_>,
+    probed: Probed,
+    assignment: Assignment<'_>,
+    session: Session<'_>,
+) -> Result<()> {
     let Some(runner) = sole_runner(&mut steps) else { return Ok(()) };
     helpers::install_stand_ins(run)?;
     run.environment.set("GIT_STDD_SERVES", "1");
     let mut worker = NodeWorker {
-        command: driver::write(run, &tree, &steps, Mode::Observed)?,
+        command: driver::write(run, tree, &steps, Mode::Observed)?,
         run,
         assignment,
         probed,
-        is_mocha: std::ptr::eq(runner, &MOCHA),
+        is_mocha: runner.name() == "mocha",
         conversation: None,
         in_place: None,
         changed: BTreeSet::new(),
@@ -82,7 +88,7 @@ fn sole_runner(steps: &mut Steps) -> Option<&'static Runner> {
         !(is_late && matches!(step.role, Role::Check | Role::Build))
     });
     let is_built = steps.iter().any(|step| matches!(step.role, Role::Build));
-    (!is_built && !std::ptr::eq(runner, &BUN)).then_some(runner)
+    (!is_built && runner.serve().is_some()).then_some(runner)
 }
 
 impl NodeWorker<'_, '_> {

@@ -39,7 +39,7 @@ static PYTHON: Platform = Platform {
     detect: detect::detect,
     programs: &["python3"],
     installed,
-    serve: Some(worker::serve),
+    serve: None,
 };
 
 /// Lists the files that choose an interpreter. A run adds the one that it really used, and its packages.

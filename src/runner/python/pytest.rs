@@ -4,20 +4,23 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{PYTHON, interpreter, run_recorded};
+use super::{PYTHON, interpreter, run_recorded, worker};
 use crate::runner::console;
-use crate::runner::contract::{Run, Runner, Sign};
+use crate::runner::contract::{Platform, Run, Runner, Sign};
 use crate::runner::report::Report;
 
 pub(in crate::runner) static PYTEST: Runner = Runner {
     name: "pytest",
-    platform: &PYTHON,
+    platform: &Platform {
+        serve: Some(|run, mutants, session| worker::serve(run, command, mutants, session)),
+        ..PYTHON
+    },
     call: crate::pattern!(r#"\bpy\.?test([\s"']|$)"#),
     signs: &[Sign::Dependency("pytest")],
     run,
 };
 
-pub(super) fn command(run: &mut Run<'_>) -> String {
+fn command(run: &mut Run<'_>) -> String {
     let mut command = run.command_or(&format!("{} -m pytest", interpreter(run)));
     if run.suite.settings.command.is_none()
         && run.environment.get("VIRTUAL_ENV").is_none()

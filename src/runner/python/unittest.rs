@@ -4,21 +4,24 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{PYTHON, interpreter, run_recorded};
+use super::{PYTHON, interpreter, run_recorded, worker};
 use crate::lang::Language;
-use crate::runner::contract::{Run, Runner, Sign};
+use crate::runner::contract::{Platform, Run, Runner, Sign};
 use crate::runner::report::Report;
 use crate::runner::shell::quote;
 
 pub(in crate::runner) static UNITTEST: Runner = Runner {
     name: "unittest",
-    platform: &PYTHON,
+    platform: &Platform {
+        serve: Some(|run, mutants, session| worker::serve(run, |run| command(run), mutants, session)),
+        ..PYTHON
+    },
     call: crate::pattern!(r"-m\s*unittest\b|\b(manage\.py|django-admin|-m\s*django)\s+test\b"),
     signs: &[Sign::Import("unittest")],
     run,
 };
 
-pub(super) fn command(run: &Run<'_>) -> String {
+fn command(run: &Run<'_>) -> String {
     run.command_or(&format!("{} {}", interpreter(run), arguments(run)))
 }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::reach::{Layout, Place};
 use super::records::{self, Record};
-use super::{load_helpers, pytest, unittest, write_plan};
+use super::{load_helpers, write_plan};
 use crate::lang::Mutant;
 use crate::process::{Conversation, Exit, Heard, Limits};
 use crate::runner::contract::Run;
@@ -68,7 +68,12 @@ struct Forks<'f, 'r> {
     passing: BTreeSet<(usize, usize)>,
 }
 
-pub(super) fn serve(run: &mut Run<'_>, assignment: Assignment<'_>, session: Session<'_>) -> Result<()> {
+pub(super) fn serve(
+    run: &mut Run<'_>,
+    command: impl FnOnce(&mut Run<'_>) -> String,
+    assignment: Assignment<'_>,
+    session: Session<'_>,
+) -> Result<()> {
     let mut files = assignment.mutants.to_vec();
     files.sort_by_key(|it| it.path());
     files.dedup_by_key(|it| it.path());
@@ -80,8 +85,7 @@ pub(super) fn serve(run: &mut Run<'_>, assignment: Assignment<'_>, session: Sess
     if !files.iter().all(is_as_read) {
         return Ok(());
     }
-    let command =
-        if run.suite.runner.name() == "pytest" { pytest::command(run) } else { unittest::command(run) };
+    let command = command(run);
     load_helpers(run)?;
     write_plan(run, &[])?;
     HELPERS.iter().try_for_each(|(name, text)| run.write_helper(name, text).map(drop))?;
@@ -167,7 +171,6 @@ impl Forks<'_, '_> {
                 ..limits
             })?;
         }
-        tracing::info!("{} tests from stage {early_stage:?}: {heard:?}", request.tests.len());
         let (exit, is_alone) = match &heard {
             Heard::TimedOut => (Exit::TimedOut, false),
             Heard::Ended => return Ok(None),
