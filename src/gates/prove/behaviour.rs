@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 
 use super::names::{Doubt, Weight};
 use super::{Pair, Prover};
@@ -21,6 +22,8 @@ use crate::test_id::{Selection, TestId};
 const QUESTIONS: &str = "hasattr callable dir vars inspect signature getfullargspec get_type_hints __code__ __doc__ \
     __name__ __annotations__ __defaults__ __all__ typeof toBeDefined toBeTypeOf toHaveProperty hasOwn hasOwnProperty \
     Function MethodByName FieldByName";
+/// How Python's tests ask about a signature. JavaScript's take a function's `length`.
+const SIGNATURES: &str = "signature getfullargspec get_type_hints __code__ __annotations__ __defaults__";
 /// How tests get at the text of code without naming its file.
 const READINGS: &str = "getsource getsourcelines __file__ toString";
 
@@ -33,6 +36,7 @@ pub(crate) fn text_only(test: &TestId) -> Finding {
 /// The changed lines of one file of production code, at the tip.
 struct Edited<'c> {
     source: &'c Source,
+    old: Option<&'c Source>,
     lines: BTreeSet<usize>,
     /// The functions and constants that have a changed line.
     items: Vec<Item>,
@@ -43,9 +47,16 @@ impl Edited<'_> {
         self.lines.range(self.source.line_at(range.start)..=self.source.line_at(range.end)).next().is_some()
     }
 
-    fn names(&self, of_functions: bool) -> impl Iterator<Item = &str> {
+    fn names(&self, of_functions: bool) -> impl Iterator<Item = &str> + Clone {
         let items = self.items.iter().filter(move |item| item.parameters.is_some() == of_functions);
         items.map(|item| item.name.as_str()).filter(|name| !name.is_empty())
+    }
+
+    /// Whether the old text lacks what comes before this function's body.
+    fn has_new_head(&self, name: &str) -> bool {
+        let named = self.items.iter().filter(|item| item.name == name);
+        let mut heads = named.filter_map(|item| self.source.bytes().get(item.range.start..item.body.start));
+        heads.any(|head| self.old.is_none_or(|old| !old.bytes().contains_str(head)))
     }
 
     /// Whether a framework may read this function's signature, and act on it.
@@ -92,8 +103,10 @@ impl<'p> Prover<'p, '_> {
         {
             let Some(source) = &file.new else { continue };
             let lines = file.production_lines(self.engine.repo)?.into_iter().flatten().collect();
-            let (mut edited, items) =
-                (Edited { source, lines, items: Vec::new() }, source.briefly(Source::items));
+            let (mut edited, items) = (
+                Edited { source, old: file.old.as_ref(), lines, items: Vec::new() },
+                source.briefly(Source::items),
+            );
             edited.items = items.into_iter().filter(|item| edited.spans(&item.range)).collect();
             files.push(edited);
         }
@@ -132,16 +145,20 @@ impl<'p> Prover<'p, '_> {
                 files.iter().flat_map(|file| file.names(false)).any(|name| has_word(text, name));
             let is_bare = |name: &str| places_of(text, name).any(|it| !text[it.end..].starts_with('('));
             let functions = files.iter().flat_map(|file| file.names(true).map(move |name| (file, name)));
-            let uncalled =
-                Vec::from_iter(functions.filter(|(_, name)| is_idle && !uses_a_value && is_bare(name)));
+            let uncalled = Vec::from_iter(
+                functions.clone().filter(|(_, name)| is_idle && !uses_a_value && is_bare(name)),
+            );
             let is_asked_about = !uncalled.is_empty() && asks_only(text);
             if is_asked_about || seen.as_ref().is_some_and(|seen| seen.only_reads) {
                 self.text_only.insert(id.clone());
                 continue;
             }
             let failure = pair.without.as_ref().and_then(|run| run.report.result(id)).cloned();
-            let name =
-                uncalled.iter().find(|(file, name)| !file.is_decorated(name)).map(|it| it.1.to_owned());
+            // A test may call a function as it always could, and fail only on its signature.
+            let asked =
+                functions.filter(|(file, name)| file.has_new_head(name) && asks_signature(text, name));
+            let mut in_doubt = uncalled.into_iter().chain(asked);
+            let name = in_doubt.find(|(file, name)| !file.is_decorated(name)).map(|it| it.1.to_owned());
             if let Some((name, failure)) = name.zip(failure).filter(|_| pair.witnesses.is_none()) {
                 pair.doubts.insert(id.clone(), Doubt { name, failure, weight: Weight::Heavy });
             }
@@ -171,7 +188,7 @@ impl<'p> Prover<'p, '_> {
     }
 
     /// A test reads text if it passes on the old code once the new is there in comments, or if it fails on the new
-    /// code once that has wider gaps.
+    /// code once that has wider gaps, and the old in comments.
     fn try_other_texts(&mut self, pair: &Pair, suspects: &[&TestId], files: &[Edited<'_>]) -> Result<()> {
         if suspects.is_empty() {
             return Ok(());
@@ -194,8 +211,10 @@ impl<'p> Prover<'p, '_> {
         self.text_only.extend(passing.map(|id| (*id).clone()));
         // A command that counts as one test may have a formatter in it.
         if pair.with.names_tests() && !suspects.iter().all(|id| self.text_only.contains(*id)) {
-            let wider =
-                tree_of(self.change.tip, &|file, new| splice(&new, file.source.wider_gaps(&file.lines)))?;
+            let wider = tree_of(self.change.tip, &|file, new| {
+                let old = file.old.map(Source::as_comments).unwrap_or_default();
+                [splice(&new, file.source.wider_gaps(&file.lines)), old].concat()
+            })?;
             let run = self.run_without(&pair.with, wider, &selection)?;
             let failing = suspects.iter().filter(|id| run.report.outcome(id) == Some(Outcome::Failed));
             self.text_only.extend(failing.map(|id| (*id).clone()));
@@ -209,4 +228,14 @@ fn asks_only(text: &str) -> bool {
     let lower = text.to_lowercase();
     let asks = QUESTIONS.split_whitespace().any(|word| has_word(text, word)) || text.contains("is not None");
     asks && !["patch", "mock", "spy", "stub"].iter().any(|word| lower.contains(word))
+}
+
+/// Whether a test asks about the signature of this function.
+fn asks_signature(text: &str, name: &str) -> bool {
+    text.lines().any(|line| {
+        let is_asked = SIGNATURES.split_whitespace().any(|word| has_word(line, word) && word != name);
+        places_of(line, name)
+            .map(|it| &line[it.end..])
+            .any(|after| after.starts_with(".length") || is_asked && !after.starts_with('('))
+    })
 }

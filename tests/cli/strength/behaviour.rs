@@ -28,6 +28,10 @@ fn in_python_only_running_the_code_or_using_its_value_proves_it() {
     ] {
         is_text_only(with_test(cheat));
     }
+    is_text_only(with_test("shop.total(1, 2)\n    assert '+' not in open('shop.py').read()"));
+    let asks = "\n    assert 'tax' in inspect.signature(shop.total).parameters";
+    with_test(&format!("assert shop.total(2, 2) == 4{asks}")).proves("unguarded");
+    with_test(&format!("assert shop.total(3, 4) == 12{asks}")).proves("proven");
     with_test("assert callable(shop.total) and list(map(shop.total, [3], [4])) == [12]").proves("proven");
     project.write("shop.py", format!("{BUG}RATE = 19\n")).commit("rate");
     project.replace("shop.py", "19", "7");
