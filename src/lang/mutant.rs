@@ -21,6 +21,11 @@ impl<'s> Mutant<'s> {
         (self.mutation.range.clone(), self.mutation.to.clone().into_bytes())
     }
 
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        let (one, its) = (&self.mutation.range, &other.mutation.range);
+        self.path() == other.path() && one.start < its.end && its.start < one.end
+    }
+
     /// The whole file, mutated.
     pub(crate) fn bytes(&self) -> Vec<u8> {
         splice(self.source.bytes(), vec![self.edit()])

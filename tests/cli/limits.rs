@@ -226,7 +226,7 @@ fn a_minified_script_is_skipped_by_name_but_one_with_a_long_string_is_read() {
     project.write("mapped.js", bundle(1, 1, "\n") + "//# sourceMappingURL=mapped.js.map\n");
     project.write("logo.js", format!("const logo = '{}';\n{}", "QUJD".repeat(10_000), bundle(1, 1, "\n")));
     let output = project.stdd(&["mutate", "--max", "1"]).says("skipped app.js").says("minified");
-    output.says("skipped mapped.js: it is generated").says("logo.js:2");
+    output.says("skipped mapped.js: it is generated").says("logo.js:1");
     project.stdd(&["lock", "app.js"]).exits(2).says("there are no tests");
 }
 

@@ -94,11 +94,7 @@ impl Auditor<'_> {
         let (mut by_size, mut taken) = (mutants.to_vec(), Vec::new());
         by_size.sort_by_key(|at| self.mutants[*at].mutation.range.len());
         for at in by_size {
-            let overlaps = |other: &usize| {
-                let [one, other] = [at, *other].map(|at| self.mutants[at]);
-                let (range, its) = (&one.mutation.range, &other.mutation.range);
-                one.path() == other.path() && range.start < its.end && its.start < range.end
-            };
+            let overlaps = |other: &usize| self.mutants[at].overlaps(self.mutants[*other]);
             taken.extend((!taken.iter().any(overlaps)).then_some(at));
         }
         taken

@@ -63,20 +63,32 @@ impl<'w, 'r> Warm<'w, 'r> {
             mutant + 1,
             self.mutants.len()
         ));
-        let (order, alarms) = (self.order(mutant, tests), self.false_alarms);
-        match self.attempt_in(mutant, &order)? {
-            // A test may lean on the ones before it.
-            None if self.false_alarms > alarms => match Vec::from_iter(self.with_their_files(tests)) {
-                usual if usual == order => Ok(None),
-                usual => {
-                    let ending = self.attempt_in(mutant, &usual)?;
-                    // Then it was the order that failed, and not the worker.
-                    self.false_alarms = if ending.is_some() { alarms } else { self.false_alarms };
-                    Ok(ending)
-                }
-            },
-            ending => Ok(ending),
+        let alarms = self.false_alarms;
+        // A test may lean on the ones before it, in its own file or in another.
+        let wider = [self.with_their_files(tests), self.usable.clone()].map(Vec::from_iter);
+        let mut orders = [&[self.order(mutant, tests)], &wider[..]].concat();
+        orders.dedup();
+        for order in orders {
+            let before = self.false_alarms;
+            let ending = self.attempt_in(mutant, &order)?;
+            if ending.is_some() {
+                // Then it was the order that failed, and not the worker.
+                self.false_alarms = alarms;
+                return Ok(ending);
+            } else if self.false_alarms == before {
+                break;
+            }
         }
+        Ok(None)
+    }
+
+    /// Whether a test in the files of these needs one before it, as it does if they fail in reverse.
+    pub(super) fn depend_on_order(&mut self, tests: &BTreeSet<usize>) -> Result<bool> {
+        let order = Vec::from_iter(self.with_their_files(tests).into_iter().rev());
+        if self.runner.worker.runs_whole_files() || order.len() < 2 {
+            return Ok(false);
+        }
+        Ok(!self.run(None, &order)?.is_some_and(|run| self.has_passed(&run, &order)))
     }
 
     /// The regions that these tests run only once in a process.
@@ -190,7 +202,7 @@ impl<'w, 'r> Warm<'w, 'r> {
         limits(self.time_of(order), start, self.baseline.whole.peak_memory)
     }
 
-    fn with_their_files(&self, tests: &BTreeSet<usize>) -> BTreeSet<usize> {
+    pub(super) fn with_their_files(&self, tests: &BTreeSet<usize>) -> BTreeSet<usize> {
         let units = BTreeSet::from_iter(tests.iter().map(|test| &self.baseline.id(*test).unit));
         self.usable.iter().copied().filter(|test| units.contains(&self.baseline.id(*test).unit)).collect()
     }

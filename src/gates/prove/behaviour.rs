@@ -149,7 +149,7 @@ impl<'p> Prover<'p, '_> {
                 functions.clone().filter(|(_, name)| is_idle && !uses_a_value && is_bare(name)),
             );
             let is_asked_about = !uncalled.is_empty() && asks_only(text);
-            if is_asked_about || seen.as_ref().is_some_and(|seen| seen.only_reads) {
+            if is_asked_about || seen.as_ref().is_some_and(|seen| seen.only_reads && !uses_a_value) {
                 self.text_only.insert(id.clone());
                 continue;
             }

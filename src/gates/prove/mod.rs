@@ -5,10 +5,11 @@ mod elsewhere;
 mod explain;
 mod hollow;
 mod names;
+mod pair;
 mod pieces;
 mod stale;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -18,14 +19,15 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::behaviour::text_only;
 pub(crate) use self::elsewhere::ran_elsewhere;
 use self::hollow::{Hollowed, Tried};
-use self::names::{Doubt, Weight};
+use self::names::Weight;
+use self::pair::Pair;
 pub(crate) use self::pieces::{Grain, Piece, by_pieces};
 use crate::change::{Change, Changed, Names, Part};
 use crate::engine::{Conditions, Engine, Plan, Reuse, SuiteRun, describe, flickers};
 use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::git::Oid;
 use crate::lang::Language;
-use crate::runner::{Outcome, RunOptions, RunProblem, Suite};
+use crate::runner::{Outcome, RunOptions, Suite};
 use crate::test_id::{Selection, SourceTest, TestId};
 
 pub(super) const NO_TESTS: &str =
@@ -108,85 +110,6 @@ pub(crate) struct Evidence {
 
 /// The tests that prove a change, or the reason why the proof is inconclusive.
 type Showing = Result<Vec<Evidence>, Finding>;
-
-/// One suite's tests, with the change and (where any passed) without it.
-struct Pair {
-    with: SuiteRun,
-    without: Option<SuiteRun>,
-    /// The tests that `without` ran, or is to run.
-    selection: Selection,
-    /// On a hollow tree: the tests that may prove something there.
-    witnesses: Option<BTreeSet<TestId>>,
-    /// The tests that fail on the reverted tree, but perhaps only for want of a name.
-    doubts: BTreeMap<TestId, Doubt>,
-    /// Tests that seemed to be broken by the change, and passed when they were run again.
-    flickering: Vec<TestId>,
-    /// Tests that notice the change only by its text or its names.
-    text_only: BTreeSet<TestId>,
-}
-
-impl Pair {
-    fn new(with: SuiteRun) -> Self {
-        let (selection, (doubts, flickering, text_only)) = (with.selection.clone(), Default::default());
-        Self { selection, with, without: None, witnesses: None, doubts, flickering, text_only }
-    }
-
-    /// Tests that fail with the change and pass without it.
-    fn regressions(&self) -> Vec<&TestId> {
-        let passed = Vec::from_iter(self.without.iter().flat_map(|run| run.report.with(Outcome::Passed)));
-        let failing = self.with.report.failures().map(|(id, _)| id);
-        failing
-            .filter(|id| passed.iter().any(|old| id.contains(old)) && !self.flickering.contains(id))
-            .collect()
-    }
-
-    fn proving(&self) -> Vec<&TestId> {
-        // A hang after a failure takes nothing from that failure.
-        let sound = |trial: &&SuiteRun| matches!(trial.report.problem, None | Some(RunProblem::TimedOut(_)));
-        let Some(without) = self.without.as_ref().filter(sound) else { return Vec::new() };
-        let passed = self.with.report.with(Outcome::Passed);
-        let proves = |id: &&TestId| match (without.report.result(id), &self.witnesses, self.doubts.get(id)) {
-            (None, ..) | (_, _, Some(Doubt { weight: Weight::OnlyRenamed, .. })) => false,
-            (Some(result), None, doubt) => result.outcome == Outcome::Failed && doubt.is_none(),
-            // Any test that uses a neutral value may crash on it, but not in the way that the old code did.
-            (Some(result), Some(witnesses), doubt) => {
-                witnesses.contains(id)
-                    && (result.is_assertion || doubt.is_some_and(|it| it.is_shown_by(result)))
-            }
-        };
-        passed.filter(proves).filter(|id| !self.text_only.contains(*id)).collect()
-    }
-
-    /// Tests that pass with the change, and never get to pass or fail without it.
-    fn unreached(&self) -> Vec<&TestId> {
-        let Some(without) = self.without.as_ref().map(|trial| &trial.report) else { return Vec::new() };
-        // A test whose cases come from the changed code has other cases there.
-        let present: BTreeSet<SourceTest> = without.results.keys().map(SourceTest::covering).collect();
-        let is_unreached = |id: &&TestId| match without.outcome(id) {
-            Some(outcome) => outcome != Outcome::Passed,
-            None => !present.contains(&SourceTest::covering(id)),
-        };
-        self.with
-            .report
-            .with(Outcome::Passed)
-            .filter(is_unreached)
-            .filter(|id| !self.text_only.contains(*id))
-            .collect()
-    }
-
-    /// Narrows a selection of all tests to the files of `ids`. Files stay whole, since a test may lean on
-    /// the one before it.
-    fn narrowed_to(&self, ids: &[&TestId]) -> Selection {
-        match &self.selection {
-            Selection::All => Selection::only(ids.iter().map(|id| SourceTest::whole_file(&id.unit))),
-            own => own.clone(),
-        }
-    }
-
-    fn trials(&self) -> impl Iterator<Item = &SuiteRun> {
-        std::iter::once(&self.with).chain(&self.without)
-    }
-}
 
 pub(crate) fn prove(engine: &mut Engine<'_>, change: &Change, options: Options) -> Result<Proof> {
     prove_with(engine, change, &change.own_tests(), options)

@@ -106,12 +106,12 @@ impl Evidence {
                 let on_line = mutants.get(&line).into_iter().flatten();
                 on_line.filter(|it| outcomes.contains(&it.result)).copied().collect()
             };
-            let (survivors, killed) = (
-                tried(&[MutantOutcome::Survived, MutantOutcome::Unrun]),
-                tried(&[MutantOutcome::Killed, MutantOutcome::Timeout]),
-            );
+            let (survivors, killed) =
+                (tried(&[MutantOutcome::Survived]), tried(&[MutantOutcome::Killed, MutantOutcome::Timeout]));
             if !survivors.is_empty() {
                 return Mark { protection: Protection::Survivor, survivors, ..Mark::default() };
+            } else if !tried(&[MutantOutcome::Unrun]).is_empty() {
+                return Mark { protection: Protection::Unguarded, ..Mark::default() };
             } else if killed.is_empty() || mark.protection == Protection::Unguarded {
                 return mark;
             }

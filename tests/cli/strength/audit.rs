@@ -72,3 +72,15 @@ fn a_command_that_compares_text_kills_nothing() {
     project.write("a.py", "A = 7\n").write("a.txt", "A = 7\n");
     mutate(&project, &[]).finds(&["inconclusive"], &[]).says("only a comment is added to a.py");
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_later_test_kills_a_mutant_that_overlaps_a_true_survivor() {
+    let project = Project::python();
+    let code = "STORE = []\ndef add():\n    STORE.append(7)\ndef fee():\n    return 5\n";
+    let tests = "import shop\ndef test_adds():\n    shop.add()\ndef test_holds():\n    assert len(shop.STORE) == 1\n\
+        def test_fee():\n    assert shop.fee() == 5\n";
+    project.commit("start").write("shop.py", code).write("tests/test_shop.py", tests);
+    let output = mutate(&project, &[]);
+    assert_eq!([results(&output, "7"), results(&output, "STORE.append(7)")], [["3 survived"], ["3 killed"]]);
+}

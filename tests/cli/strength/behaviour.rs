@@ -97,3 +97,13 @@ fn the_gate_spends_a_short_budget_on_the_tests_that_reach_the_change() {
     project.replace("shop.py", "+", "-").git(&["add", "-A"]);
     project.stdd(&["gate", "--json"]).finds(&["new-failure"], &["left-to-check"]).says("test_sum");
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_test_that_reads_a_file_still_proves_a_value_that_it_uses() {
+    let project = Project::python();
+    project.write("shop.py", "LIMIT = 3\n").commit("start").write("shop.py", "LIMIT = 4\n");
+    let test =
+        "import shop\ndef test_limit():\n    assert open(shop.__file__).read()\n    assert shop.LIMIT == 4\n";
+    project.write("tests/test_shop.py", test).proves("proven");
+}

@@ -156,7 +156,7 @@ fn in_rust_a_mutant_that_does_not_compile_is_no_kill() {
 #[ignore = "needs pytest"]
 fn a_mutant_that_loops_or_allocates_for_ever_is_stopped() {
     let project = Shop::python().project;
-    project.append("shop.py", "def drain(items, size):\n    kept = []\n    while items:\n        kept.append(b'x' * size)\n        items.pop()\n    return kept\n");
+    project.append("shop.py", "def drain(items, size):\n    kept = []\n    while items:\n        kept.append(bytearray(size))\n        items.pop()\n    return kept\n");
     for size in ["0", "10**8"] {
         project.write(
             "tests/test_drain.py",
@@ -176,12 +176,12 @@ fn a_mutant_that_cannot_load_is_unviable_and_any_test_may_kill() {
     let project = Shop::python().project;
     project.append(
         "shop.py",
-        "FIRST = ['a'][0]\ndef inner():\n    return 3\ndef outer():\n    return inner()\n",
+        "FIRST = [max][0]\ndef inner():\n    return 3\ndef outer():\n    return inner()\n",
     );
     project
         .append("tests/test_shop.py", "def test_outer():\n    assert shop.outer() in (3, 8)\n")
         .commit("feat: outer");
-    assert_eq!(mutants(&mutate(&project, &[]).exits(0), "unviable"), ["6: 0 -> 1"]);
+    assert_eq!(mutants(&mutate(&project, &[]).exits(0), "unviable"), ["6: [max] -> []", "6: 0 -> 1"]);
     project
         .replace("shop.py", "return 3", "return 8")
         .append("tests/test_shop.py", "def test_inner():\n    shop.inner()\n");
@@ -213,7 +213,7 @@ fn the_value_of_a_match_arm_is_a_return_value_only_where_the_match_is_returned()
     let arms =
         json["mutants"].as_array().unwrap().iter().filter(|it| it["from"] == "own" || it["from"] == "other");
     let arms: Vec<String> = arms.map(|it| format!("{} {}", it["line"], it["result"])).collect();
-    assert_eq!(arms, ["4 \"killed\"", "5 \"survived\""]);
+    assert_eq!(arms, ["4 \"killed\"", "5 \"unrun\""]);
 }
 
 const SHIPPING: &str = "pub fn shipping(sum: i64) -> i64 {\n    if sum > 50 { 0 } else { 2 + 3 }\n}\n";

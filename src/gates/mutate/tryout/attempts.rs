@@ -89,11 +89,20 @@ impl Tryout<'_> {
             }
             let tests = BTreeSet::from_iter(survivors.iter().flat_map(|task| sample(&task.tests)));
             let cached = if tests.is_empty() { BTreeSet::new() } else { warm.cached_regions(&tests)? };
+            // The audit cannot apply two survivors of one place, so it may not see a test that leans on another.
+            let overlap = survivors.iter().any(|one| {
+                let overlaps = |other: &Task| self.mutants[one.mutant].overlaps(self.mutants[other.mutant]);
+                survivors.iter().any(|other| other.mutant != one.mutant && overlaps(other))
+            });
+            let depend_on_order = overlap && warm.depend_on_order(&tests)?;
             for task in survivors {
                 let mutant = self.mutants[task.mutant];
                 let region = baseline.reach.region_at(mutant.path(), &mutant.mutation.range);
                 if region.is_some_and(|region| cached.contains(&(mutant.path().to_owned(), region))) {
                     attempt(&mut warm, Task { tests: self.usable.clone(), is_wide: true, ..task })?;
+                } else if depend_on_order {
+                    let tests = warm.with_their_files(&task.tests);
+                    attempt(&mut warm, Task { tests, ..task })?;
                 }
             }
             Ok(())

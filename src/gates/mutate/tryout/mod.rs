@@ -78,8 +78,10 @@ impl<'t> Tryout<'t> {
     ) -> Result<Self> {
         let mut stored = engine.conclusions::<Stored>(&baseline.whole, reuse)?;
         let endings = mutants.iter().map(|it| stored.value.endings.get(&key(it)).cloned()).collect();
-        let readers = baseline.reach.mere_readers().into_iter().filter(|it| baseline.seen.contains(it));
-        stored.value.text_only.extend(readers.map(|test| baseline.id(test).clone()));
+        let readers = baseline.reach.mere_readers().into_iter().map(|test| baseline.id(test));
+        // One that compares a copy of the text fails where probes were added, and is a reader all the same.
+        let has_failed = |id: &TestId| baseline.old_failures.iter().any(|it| id.contains(it));
+        stored.value.text_only.extend(readers.filter(|id| !has_failed(id)).cloned());
         let text_only = stored.value.text_only.clone();
         let mut tryout = Self {
             baseline,
