@@ -105,6 +105,13 @@ rules! {
     Internals "internals" Warning,
     Swallowed "swallowed" Warning,
     HardCoded "hard-coded" Warning,
+    NeverRan "never-ran" Warning,
+    OnlyInTests "only-in-tests" Warning,
+    Stub "stub" Warning,
+    Unused "unused" Warning,
+    CiWeakened "ci-weakened" Warning,
+    Suppression "suppression" Warning,
+    Untried "untried" Warning,
     NotRead "not-read" Note,
     Waiver "waiver" Warning,
     PolicyChanged "policy-changed" Warning,
@@ -141,6 +148,12 @@ pub(crate) struct Finding {
     /// Other paths by which a waiver may name it.
     #[serde(skip)]
     pub(crate) aliases: Vec<String>,
+    /// No trial bears it out, so strict mode leaves it a warning.
+    #[serde(skip)]
+    pub(crate) is_question: bool,
+    /// A review shows the findings of one rule that share this as one. Empty if it stands alone.
+    #[serde(skip)]
+    pub(crate) cause: String,
 }
 
 impl Finding {
@@ -160,6 +173,8 @@ impl Finding {
             test: None,
             commit: None,
             aliases: Vec::new(),
+            is_question: false,
+            cause: String::new(),
         }
     }
 
@@ -174,6 +189,10 @@ impl Finding {
     pub(crate) fn known_as(self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
         let aliases = paths.into_iter().map(|path| path.as_ref().to_string_lossy().into_owned()).collect();
         Self { aliases, ..self }
+    }
+
+    pub(crate) fn caused_by(self, cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), ..self }
     }
 
     /// `path:line: `, unless the message names the place already.

@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use anyhow::Result;
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffTag};
 
+use crate::git::{Delta, Repo};
 use crate::lang::{Block, Source};
 
 /// Lines, counted from 0.
@@ -25,6 +27,29 @@ pub(crate) struct Hunks {
 
 /// A line, and the key of the block that it belongs to. Lines match only within the same block.
 type Owned<'a> = (&'a str, &'a [u8]);
+
+/// Where a line of the base stands at the tip. One that is gone is where the next is.
+pub(crate) fn place_at_tip(
+    repo: &Repo,
+    deltas: &[Delta],
+    path: &Path,
+    line: Option<usize>,
+) -> Result<(PathBuf, Option<usize>)> {
+    let Some(delta) = deltas.iter().find(|it| it.old.is_some() && it.old_path == path) else {
+        return Ok((path.to_owned(), line));
+    };
+    let (Some(line), Some(old), Some(new)) = (line, repo.content(delta.old)?, repo.content(delta.new)?)
+    else {
+        return Ok((delta.path.clone(), None));
+    };
+    let hunks = Hunks::between(&old, &[], &new, &[]).list;
+    let moved =
+        hunks.iter().rfind(|hunk| hunk.old.start < line).map_or(line, |hunk| match line > hunk.old.end {
+            true => line - hunk.old.end + hunk.new.end,
+            false => hunk.new.start + (line - hunk.old.start).min(hunk.new.len().max(1)),
+        });
+    Ok((delta.path.clone(), Some(moved.min(new.lines().count().max(1)))))
+}
 
 impl Hunks {
     pub(crate) fn new(path: &Path, old: &[u8], new: &[u8]) -> Self {

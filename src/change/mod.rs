@@ -10,9 +10,10 @@ mod renamed;
 mod revert;
 mod signature;
 mod span;
+mod undoing;
 mod usage;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
@@ -20,13 +21,13 @@ use anyhow::Result;
 
 pub(crate) use classify::{Part, PathClassifier};
 pub(crate) use hollow::Misfits;
-pub(crate) use hunks::{Hunk, Hunks};
+pub(crate) use hunks::{Hunk, Hunks, place_at_tip};
 pub(crate) use names::{Names, Rename};
-pub(crate) use readable::Reader;
+pub(crate) use readable::{Reader, Unread};
 pub(crate) use span::{Request, Span};
 
 use crate::git::{Delta, Entry, Oid, Repo};
-use crate::lang::{Language, Source, Test};
+use crate::lang::{Language, Source, Test, words_in};
 pub(crate) use crate::lang::{is_code, is_lock_file, is_manifest, is_named_as_test};
 use crate::test_id::SourceTest;
 
@@ -139,6 +140,25 @@ impl Change {
         self.files.iter().filter(matters).flat_map(paths).collect()
     }
 
+    /// The functions and constants that production code no longer has, under any name.
+    pub(crate) fn removed_names(&self) -> BTreeSet<String> {
+        let items = |source: &Source| {
+            source
+                .briefly(|it| Vec::from_iter(it.items().into_iter().map(|item| (it.form(&item.body), item))))
+        };
+        let files = || self.edits(Part::Production);
+        let kept = Vec::from_iter(files().flat_map(|file| file.new.iter().flat_map(items)));
+        let old = Vec::from_iter(files().flat_map(|file| file.old.iter().flat_map(items)));
+        let names = HashSet::<&str>::from_iter(kept.iter().flat_map(|(_, item)| words_in(&item.key)));
+        let old_names = HashSet::<&str>::from_iter(old.iter().map(|(_, item)| item.name.as_str()));
+        let arrivals = kept.iter().filter(|(_, item)| !old_names.contains(item.name.as_str()));
+        let bodies = HashSet::<&String>::from_iter(arrivals.map(|(body, _)| body));
+        let gone = old.iter().filter(|(body, _)| !bodies.contains(body));
+        // A key has the names of the classes around the item too.
+        let gone = gone.flat_map(|(_, item)| words_in(&item.key)).filter(|name| !names.contains(name));
+        gone.filter(|name| name.parse::<usize>().is_err()).map(str::to_owned).collect()
+    }
+
     /// Whether all of the production edits are in code that this operating system never runs.
     pub(crate) fn is_for_other_platforms(&self, classifier: &PathClassifier<'_>) -> Result<bool> {
         for file in self.edits(Part::Production) {
@@ -179,7 +199,7 @@ impl Changed {
             };
             if !is_test_code {
                 // It is remembered, and so needs no tree later.
-                source.production_digest();
+                source.production_form();
             }
             match room.checked_sub(source.bytes().len()) {
                 Some(left) => *room = left,
@@ -255,7 +275,7 @@ impl Changed {
     }
 
     fn production_differs(&self) -> bool {
-        let digest = |source: &Option<Source>| source.as_ref().map(Source::production_digest);
+        let digest = |source: &Option<Source>| source.as_ref().map(Source::production_form);
         digest(&self.old).unwrap_or_default() != digest(&self.new).unwrap_or_default()
     }
 

@@ -27,8 +27,8 @@ impl Unread {
         matches!(self, Self::TooLarge | Self::Unsupported | Self::Unparsed(_))
     }
 
-    pub(crate) fn finding(self, file: &Changed) -> Finding {
-        let reason = match self {
+    pub(crate) fn explanation(self) -> String {
+        match self {
             Self::Vendored => "it is vendored".to_owned(),
             Self::Generated => "it is generated".to_owned(),
             Self::TooLarge => format!(
@@ -37,8 +37,11 @@ impl Unread {
             ),
             Self::Unsupported => "its language is not supported".to_owned(),
             Self::Unparsed(line) => format!("it does not parse (line {line})"),
-        };
-        let message = format!("skipped {}: {reason}", file.delta.path.display());
+        }
+    }
+
+    pub(crate) fn finding(self, file: &Changed) -> Finding {
+        let message = format!("skipped {}: {}", file.delta.path.display(), self.explanation());
         Finding::new(Rule::NotRead, message, "review it yourself").at(&file.delta.path, None)
     }
 }
@@ -68,6 +71,17 @@ impl Reader {
     }
 
     pub(crate) fn read<'f>(&self, file: &'f Changed) -> Result<&'f Source, Unread> {
+        self.read_version(file, file.new.as_ref())
+    }
+
+    /// Whether a file was as unfit to read before the change, so that the change has not hidden it.
+    pub(crate) fn was_unread(&self, file: &Changed, reason: Unread) -> bool {
+        file.delta.old.is_some()
+            && !file.delta.is_rename()
+            && self.read_version(file, file.old.as_ref()).err() == Some(reason)
+    }
+
+    fn read_version<'f>(&self, file: &Changed, source: Option<&'f Source>) -> Result<&'f Source, Unread> {
         static VENDORED: LazyLock<Regex> =
             crate::pattern!(r"(^|/)(_?vendor(ed)?|third[-_]?party|node_modules|site-packages)/");
         static GENERATED_NAME: LazyLock<Regex> = crate::pattern!(
@@ -77,20 +91,18 @@ impl Reader {
             r"(?im)^\s*(//|#|/?\*|\x22{3}).*(@generated|\bdo not edit\b|\b(auto-?|automatically |code )generated\b)"
         );
         let (path, name) = (&file.delta.path, file.delta.path.to_string_lossy());
-        let head =
-            file.new.as_ref().map_or(&[][..], |source| &source.bytes()[..source.bytes().len().min(600)]);
+        let head = source.map_or(&[][..], |source| &source.bytes()[..source.bytes().len().min(600)]);
         if VENDORED.is_match(&name) || self.vendored.matches(path) {
             return Err(Unread::Vendored);
         } else if GENERATED_NAME.is_match(&name)
             || self.generated.matches(path)
             || GENERATED_MARK.is_match(&String::from_utf8_lossy(head))
-            || file.new.as_ref().is_some_and(|source| names_its_source_map(source.bytes()))
+            || source.is_some_and(|source| names_its_source_map(source.bytes()))
         {
             return Err(Unread::Generated);
         }
         let is_known = Language::of(path).is_some() && file.delta.new.is_some_and(|entry| entry.is_file());
-        let source =
-            file.new.as_ref().ok_or(if is_known { Unread::TooLarge } else { Unread::Unsupported })?;
+        let source = source.ok_or(if is_known { Unread::TooLarge } else { Unread::Unsupported })?;
         source.first_error().map_or(Ok(source), |line| Err(Unread::Unparsed(line)))
     }
 }

@@ -23,9 +23,11 @@ mod mutate;
 mod phases;
 mod prove;
 mod quality;
+mod range;
 #[cfg(test)]
 mod reference;
 mod report;
+mod review;
 mod role;
 mod smells;
 mod spec;
@@ -50,7 +52,7 @@ use crate::workflow::team::Team;
 #[derive(Parser)]
 #[command(name = "git-stdd", bin_name = "git stdd", version)]
 #[command(
-    after_help = "Example:\n  git stdd prove    would any test notice if this work were taken away?\n\n\
+    after_help = "Example:\n  git stdd review    can this branch merge, and which lines need a person's eye?\n\n\
     Exit status: 0 the gate holds, 1 it does not or could not be shown to, 2 the job could not be done."
 )]
 struct Cli {
@@ -66,6 +68,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Review(review::Arguments),
     Prove(prove::Arguments),
     Check(check::Arguments),
     Gate(gate::Arguments),
@@ -99,7 +102,8 @@ enum Command {
 }
 
 /// The commands whose result is their findings, and so can be made a report of.
-const REPORTED: [&str; 11] = [
+const REPORTED: [&str; 12] = [
+    "review",
     "prove",
     "check",
     "gate",
@@ -159,6 +163,7 @@ fn prepare() -> Result<()> {
 fn dispatch(command: Command, name: &str, format: Format) -> Result<Status> {
     prepare()?;
     let reply = match command {
+        Command::Review(arguments) => return review::run(&arguments, format),
         Command::Prove(arguments) => return prove::run(&arguments, format),
         Command::Check(arguments) => return check::run(&arguments, format),
         Command::Gate(arguments) => return gate::run(&arguments, format),

@@ -161,6 +161,14 @@ impl Config {
         bytes.map_or_else(|| Ok(Self::default()), |bytes| Self::parse(&bytes))
     }
 
+    /// The settings in a file that the user names.
+    pub(crate) fn in_file(file: &Path) -> Result<Self> {
+        let bytes = limit::DOCUMENT
+            .read_if_there(file)?
+            .with_context(|| format!("there is no file {}", file.display()))?;
+        validate::parse(&bytes).with_context(|| format!("cannot use {}", file.display()))
+    }
+
     /// The settings in a tree, if it has any.
     pub(crate) fn in_tree(repo: &Repo, tree: Oid) -> Result<Option<Self>> {
         repo.read(tree, FILE)?.map(|bytes| Self::parse(&bytes)).transpose()

@@ -29,6 +29,8 @@ pub(crate) struct Message {
     pub(crate) is_fixup: bool,
     /// It takes a `green:` back, which opens its tests again.
     pub(crate) reverts_green: bool,
+    /// Its commit rolls an earlier one back. Only the trees can show that, so whoever has them sets it.
+    pub(crate) is_exact_revert: bool,
 }
 
 impl Message {
@@ -46,6 +48,7 @@ impl Message {
             is_generated: !wrapper.is_empty(),
             is_fixup: wrapper.contains('!'),
             reverts_green: is_revert && inner == Label::Green,
+            is_exact_revert: false,
         }
     }
 
@@ -80,7 +83,7 @@ impl Message {
     }
 
     pub(crate) fn needs_proof(&self) -> bool {
-        matches!(self.label, Label::Green | Label::Other) && !self.reverts_green
+        matches!(self.label, Label::Green | Label::Other) && !self.reverts_green && !self.is_exact_revert
     }
 
     pub(crate) fn claims(&self, label: Label) -> bool {

@@ -1,6 +1,6 @@
 //! Which tests are open and which are locked at a commit, read from history with no test run.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::waiver::TRAILER;
 use super::{Fingerprint, Label, Manifest, Message, TestIndex, Unfreezing, Waiver};
-use crate::change::{Change, Part};
+use crate::change::Change;
 use crate::git::{Commit, Oid, Repo};
 use crate::store::{self, Derived};
 use crate::test_id::{SourceTest, TestId};
@@ -122,28 +122,9 @@ impl Open {
         // Later commits may have added to the same files, so the two changes are compared as edits.
         test_index.undoings.get([self.before, self.opened, change.base, change.tip], || {
             let red = Change::new(&test_index.classifier, self.before, self.opened)?;
-            let repo = test_index.classifier.repo;
-            Ok(edits(repo, &red, 1)? == edits(repo, change, -1)?)
+            change.undoes(test_index.classifier.repo, &red)
         })
     }
-}
-
-/// Counts how many more of each line each file has after `change`, times `sign`.
-fn edits(repo: &Repo, change: &Change, sign: i64) -> Result<BTreeMap<(PathBuf, Vec<u8>), i64>> {
-    let mut counts = BTreeMap::new();
-    for file in change.files.iter().filter(|file| file.parts != [Part::Other]) {
-        for (path, entry, step) in
-            [(&file.delta.old_path, file.delta.old, -sign), (&file.delta.path, file.delta.new, sign)]
-        {
-            let bytes = repo.content(entry)?.unwrap_or_default();
-            for line in bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|it| !it.is_empty())
-            {
-                *counts.entry((path.clone(), line.to_vec())).or_default() += step;
-            }
-        }
-    }
-    counts.retain(|_, count| *count != 0);
-    Ok(counts)
 }
 
 /// What a gate saw of the cycle on one tree. It spares later commands a trial, and `check` never reads it.

@@ -104,7 +104,9 @@ impl<'a> Policy<'a> {
             _ if is_note && rule.weight() != Weight::Note => Severity::Note,
             (Some(Level::Error), _) => Severity::Error,
             (Some(_), _) => Severity::Warning,
-            (None, Strictness::Strict) if rule.weight() == Weight::Strict => Severity::Error,
+            (None, Strictness::Strict) if rule.weight() == Weight::Strict && !finding.is_question => {
+                Severity::Error
+            }
             (None, Strictness::Everything) if !is_note && rule != Rule::Waiver => Severity::Error,
             (None, _) => finding.severity,
         }

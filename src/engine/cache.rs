@@ -166,7 +166,12 @@ impl Engine<'_> {
         baseline: &SuiteRun,
         reuse: Reuse,
     ) -> Result<Conclusions<T>> {
-        let name = store::sha256(format!("conclusions {:?} {:?}", stamps(baseline), baseline.originals));
+        let name = store::sha256(format!(
+            "conclusions {:?} {:?} {:?}",
+            stamps(baseline),
+            baseline.originals,
+            baseline.selection
+        ));
         let file = self.folder_of(&baseline.suite, baseline.tree)?.join(name);
         let value = T::load(&file).filter(|_| reuse > Reuse::ThisRun).unwrap_or_default();
         Ok(Conclusions { value, file, saved: None })

@@ -6,7 +6,7 @@ use super::tidy::Inventory;
 use super::{Conditions, Engine, Reuse, SuiteRun, Trial, TrialRequest};
 use crate::process::Limits;
 use crate::runner::{Assignment, Report, RunOptions, Worker};
-use crate::test_id::{Selection, TestId};
+use crate::test_id::TestId;
 
 pub(crate) struct WarmRunner<'w> {
     pub(crate) worker: &'w mut dyn Worker,
@@ -55,7 +55,7 @@ impl Engine<'_> {
         let Some(serve) = suite.runner.serve().filter(|_| !is_built) else { return Ok(()) };
         let options = RunOptions { stops_early: true, ..RunOptions::default() };
         let conditions = Conditions::new("as a worker", Reuse::Never).with(options);
-        let request = TrialRequest { suite, tree, selection: &Selection::All, conditions };
+        let request = TrialRequest { suite, tree, selection: &whole.selection, conditions };
         let (repo, progress) = (self.repo, self.progress);
         let mutated = Vec::from_iter(assignment.mutants.iter().map(|mutant| mutant.path()));
         let work = self.work(request, &needs, &mut |run| {

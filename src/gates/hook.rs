@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Audit;
 use super::commit::{CommitGate, State};
 use crate::change::Change;
-use crate::cycle::{Label, Lookback, Manifest, Message, Open, Recent, TestIndex};
+use crate::cycle::{Label, Lookback, MANIFEST, Manifest, Message, Open, Recent, TestIndex};
 use crate::engine::{Baseline, Blame, Conditions, Engine, Failure, KnownTests, Plan, Reuse, TreeResults};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Caller, Commit, Oid, Repo, noted_tree};
@@ -104,6 +104,8 @@ impl<'p> Pending<'p> {
         if self.parents.len() > 1 {
             message.label = Label::Other;
         }
+        message.is_exact_revert =
+            self.change.is_exact_revert(&self.test_index.classifier, self.parents.first(), &message.text)?;
         let mut state = self.state_before(engine)?;
         let (after, mut findings) = self.try_out(engine, &state.open, false)?;
         findings.extend(audit(engine.repo, &message, self.change.base, self.change.tip)?);
@@ -121,16 +123,28 @@ impl<'p> Pending<'p> {
             change,
             parents: &parents,
             base: None,
+            end: None,
             after: &after,
             reuse: self.reuse,
         };
         let judged = gate.judge(engine, &mut state)?;
         judged.record.keep(engine.repo, change.tip)?;
         let mut findings = gate.verdict(engine.config, &judged, findings)?;
+        self.point_to_unstaged_unlocks(engine.repo, &mut findings)?;
         if !self.is_parent_certain {
             leave_to_check(&mut findings);
         }
         Ok(Verdict { findings, summary: judged.summary(&after) })
+    }
+
+    /// `unlock` writes the manifest, which `git commit -a` leaves out for as long as it is untracked.
+    fn point_to_unstaged_unlocks(&self, repo: &Repo, findings: &mut [Finding]) -> Result<()> {
+        let staged = Manifest::in_tree(repo, self.change.tip)?;
+        let unlocks = staged.waivers_in(&Manifest::in_checkout(&repo.root).unwrap_or_default());
+        for finding in findings.iter_mut().filter(|it| unlocks.iter().any(|waiver| waiver.covers(it, true))) {
+            finding.next = format!("its unlock is not staged; run `git add {MANIFEST}`, and commit again");
+        }
+        Ok(())
     }
 
     /// Runs the suites that the commit can affect. The findings say what could not be run.

@@ -11,6 +11,8 @@ pub(crate) mod mutate;
 pub(crate) mod prove;
 pub(crate) mod quality;
 pub(crate) mod replay;
+pub(crate) mod review;
+pub(crate) mod signs;
 pub(crate) mod smells;
 pub(crate) mod trace;
 

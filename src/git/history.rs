@@ -1,6 +1,6 @@
 //! Ranges of commits, merges and notes.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -88,20 +88,6 @@ impl Repo {
             ids.extend(names.filter_map(|name| name.strip_prefix("GITHEAD_").map(str::to_owned)));
         }
         ids.iter().map(|hex| self.commit(self.oid(hex.as_bytes())?)).collect()
-    }
-
-    /// For each line of a file at `tip`, the commit that last changed more than its spaces; `base` for older ones.
-    pub(crate) fn blame(&self, base: Option<Oid>, tip: Oid, path: &Path) -> Result<Vec<(usize, String)>> {
-        let mut git = self.git();
-        git.args(["blame", "--incremental", "-w", "--no-ignore-revs-file", "--no-textconv"]);
-        git.arg(tip.to_string()).args(base.map(|base| format!("^{base}")));
-        let listed = git.arg("--").arg(path).stdout_bytes()?;
-        let run = |line: &str| {
-            let [commit, _, start, count] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
-            let (commit, start) = (self.oid(commit.as_bytes()).ok()?, start.parse::<usize>().ok()?);
-            Some((start..start + count.parse::<usize>().ok()?).map(move |line| (line, commit.to_string())))
-        };
-        Ok(String::from_utf8_lossy(&listed).lines().filter_map(run).flatten().collect())
     }
 
     /// `message` with this trailer at its end, in place of one with the same key.

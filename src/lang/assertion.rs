@@ -14,6 +14,8 @@ use super::{Ranges, Source, ancestors, covers, parts};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Assertion {
     pub(crate) digest: String,
+    /// With its message.
+    pub(crate) range: Range<usize>,
     /// On one line, without its message.
     pub(crate) text: String,
     /// Its operators, and names such as `toBeCloseTo`, in order.
@@ -86,6 +88,17 @@ impl Source {
     /// Every number and string.
     pub(crate) fn literals(&self, range: &Range<usize>) -> Vec<String> {
         self.tokens(range).into_iter().filter(|token| token.1).map(|token| token.0).collect()
+    }
+
+    /// The numbers and strings, less the messages of checks.
+    pub(crate) fn data(&self, range: &Range<usize>, assertions: &[Assertion]) -> Vec<String> {
+        let mut data = self.literals(range);
+        for assertion in assertions {
+            for literal in self.literals(&assertion.range).into_iter().skip(assertion.literals.len()) {
+                data.iter().position(|it| *it == literal).map(|at| data.swap_remove(at));
+            }
+        }
+        data
     }
 
     /// The literals that are given to something named `expected` or `want`.
@@ -169,6 +182,7 @@ impl Source {
         let terms: Vec<_> = tokens.iter().filter(|token| is_operand(token) || is_operator(token)).collect();
         let (left, right) = terms.split_at(terms.len() / 2);
         Assertion {
+            range: node.byte_range(),
             digest: self.digest_below(node, checked, &Ranges::new([])),
             text: self.text_at(checked).split_whitespace().collect::<Vec<_>>().join(" "),
             literals: self.literals(checked),

@@ -15,8 +15,7 @@ enum Step<'t> {
 impl Source {
     /// A digest that changes with what the production code does, and with nothing else.
     pub(crate) fn production_digest(&self) -> String {
-        let digest = || self.digest(&self.whole(), &self.inline_test_code());
-        self.memo.production_digest.get_or_init(digest).clone()
+        self.digest(&self.whole(), &self.inline_test_code())
     }
 
     /// Like [`Self::production_digest`], for the code that can run on this operating system.
@@ -44,6 +43,16 @@ impl Source {
 
     /// Takes only nodes inside `top`, and so no block that has the same range as its only statement.
     pub(super) fn digest_below(&self, top: Node<'_>, range: &Range<usize>, left_out: &Ranges) -> String {
+        self.digest_by(top, range, left_out, &|node, parent| self.language.role(self, node, parent))
+    }
+
+    pub(super) fn digest_by(
+        &self,
+        top: Node<'_>,
+        range: &Range<usize>,
+        left_out: &Ranges,
+        role_of: &dyn Fn(Node<'_>, Node<'_>) -> Role,
+    ) -> String {
         let mut hasher = Sha256::new();
         let mut empty = true;
         let mut put = |tag: u8, bytes: &[u8]| {
@@ -68,11 +77,8 @@ impl Source {
                 continue;
             }
             // Nothing is known about text that did not parse, so all of it counts.
-            let role = if node.is_error() {
-                Role::Text(self.literal(span.clone()))
-            } else {
-                self.language.role(self, node, parent)
-            };
+            let role =
+                if node.is_error() { Role::Text(self.literal(span.clone())) } else { role_of(node, parent) };
             match role {
                 Role::Ignored => {}
                 Role::Wrapper => push_children(&mut pending, node, range),

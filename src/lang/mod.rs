@@ -6,14 +6,17 @@ mod call;
 mod check;
 mod digest;
 mod entry_points;
+mod form;
 mod go;
 mod graft;
+mod growth;
 mod import_graph;
 mod instrument;
 mod item;
 mod java;
 mod javascript;
 mod language;
+mod line;
 mod mutant;
 mod mutation;
 mod naming;
@@ -33,6 +36,7 @@ mod shortcut;
 mod smell;
 mod spelling;
 mod surface;
+mod unfinished;
 mod weight;
 
 use std::borrow::Cow;
@@ -51,6 +55,7 @@ pub(crate) use check::Demand;
 pub(crate) use entry_points::{
     MANIFESTS, programs, shipped, takes_effect_when_installed, with_entry_points_of,
 };
+pub(crate) use form::is_version;
 pub(crate) use graft::{Edit, splice};
 pub(crate) use import_graph::ImportGraph;
 pub(crate) use instrument::{Channel, Conditional, Fit, Host, Rewrite, Variant, Visit};
@@ -138,7 +143,7 @@ struct Memo {
     line_ends: OnceLock<Vec<usize>>,
     first_error: OnceLock<Option<usize>>,
     blanks: OnceLock<Vec<Range<usize>>>,
-    production_digest: OnceLock<String>,
+    production_form: OnceLock<String>,
 }
 
 /// The first line of a script, if it names the interpreter.

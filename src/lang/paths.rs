@@ -285,3 +285,9 @@ pub(crate) fn is_served_as_text(path: &Path) -> bool {
     let folders = path.parent().into_iter().flatten().map(|name| name.to_string_lossy().to_lowercase());
     folders.into_iter().any(|name| FOLDERS.split(' ').any(|start| name.starts_with(start)))
 }
+
+/// Whether this file decides only how something looks, which no unit test can be asked to notice.
+pub(crate) fn is_appearance(path: &Path) -> bool {
+    const ENDINGS: &str = "css scss sass less styl svg png jpg jpeg gif webp avif ico woff woff2 ttf otf";
+    among(halves(&path.to_string_lossy().to_lowercase()).1, ENDINGS)
+}

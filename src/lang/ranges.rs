@@ -29,7 +29,7 @@ impl Ranges {
     }
 
     /// Whether `range` is inside one of them.
-    pub(super) fn cover(&self, range: &Range<usize>) -> bool {
+    pub(crate) fn cover(&self, range: &Range<usize>) -> bool {
         self.around(range).next().is_some()
     }
 

@@ -121,7 +121,7 @@ impl Source {
     /// A use of a member that its owner has marked as private.
     pub(crate) fn intrusion(&self, test: &Test) -> Option<Sighting> {
         static PUBLIC: LazyLock<Regex> = crate::pattern!(
-            r"^(_[^A-Za-z].*|_|_(asdict|replace|fields|field_defaults|make|meta|id|source|getframe|exit|links|embedded|\w+_))$"
+            r"^(_[^A-Za-z].*|_|_(asdict|replace|fields|field_defaults|make|meta|id|source|getframe|exit|links|embedded|tag|type|rev|key|\w+_))$"
         );
         static MUTED: LazyLock<Regex> = crate::pattern!(
             r"(?i)^//\s*@ts-(ignore|expect-error)(.*(private|protected|internal)|.*\n.*\w\.\w+\s*[^\w\s(])"

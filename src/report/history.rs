@@ -22,7 +22,7 @@ pub(super) fn outcome(entry: &Entry) -> String {
     let split = entry.split.then_some("split afterwards");
     let names = rules.iter().map(|rule| rule.name());
     let parts = [entry.summary.as_str()].into_iter().chain(proven).chain(split).chain(names);
-    parts.collect::<Vec<_>>().join(", ")
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
 }
 
 pub(super) fn mark(findings: &[Finding]) -> (anstyle::Style, &'static str) {
@@ -39,8 +39,8 @@ pub(super) fn as_text(title: &str, entries: &[Entry], findings: &[Finding]) -> S
     let mut out =
         format!("{}: {commits}, {}: {}\n", paint(style, word), shortened(title, 100), counts(findings));
     let placed = |finding: &Finding| {
-        let commit = finding.commit.as_deref().unwrap_or_default();
-        let message = format!("{commit:.8} {}{}", text::plain(&finding.place()), finding.message);
+        let commit = finding.commit.as_ref().map(|id| format!("{id:.8} ")).unwrap_or_default();
+        let message = format!("{commit}{}{}", text::plain(&finding.place()), finding.message);
         Finding { message, path: None, ..finding.clone() }
     };
     let (notes, pressing): (Vec<Finding>, Vec<Finding>) =

@@ -11,7 +11,7 @@ use crate::gates::history::Entry;
 use crate::secret;
 
 /// With these, a summary fits a comment on GitHub unless it has very many waivers, which are never cut.
-const MOST_FINDINGS: usize = 40;
+const MOST_FINDINGS: usize = 25;
 const MOST_COMMITS: usize = 60;
 
 pub(crate) fn render(runs: &[Run]) -> Result<String> {
@@ -19,7 +19,11 @@ pub(crate) fn render(runs: &[Run]) -> Result<String> {
 }
 
 fn section(run: &Run) -> Result<String> {
-    let sign = if run.ok { '✅' } else { '❌' };
+    let sign = match run.findings.iter().any(|finding| finding.severity != Severity::Note) {
+        _ if !run.ok => "❌",
+        true => "⚠️",
+        false => "✅",
+    };
     let subject = if run.subject().is_empty() { String::new() } else { format!("{}: ", code(run.subject())) };
     let mut parts = vec![
         format!("## {sign} git stdd {} {}\n", prose(&run.command), run.word()),
@@ -32,13 +36,15 @@ fn section(run: &Run) -> Result<String> {
     let (notes, pressing): (Vec<&Finding>, Vec<&Finding>) =
         others.iter().partition(|it| it.severity == Severity::Note);
     let commits = run.commits()?;
+    // A review runs only the commits that make a claim.
+    let tested = Vec::from_iter(commits.iter().filter(|entry| !entry.summary.is_empty()));
     let proving: Vec<String> = if run.command == "prove" { run.key("tests")? } else { Vec::new() };
     parts.extend(list("Findings", pressing.into_iter().map(finding), MOST_FINDINGS));
     let proving = proving.iter().map(|test| code(test));
     parts.extend(list("Tests that fail without the change", proving, MOST_FINDINGS));
     parts.extend(list("Waivers", waivers.into_iter().map(finding), usize::MAX));
     parts.extend(trailers(&commits));
-    parts.extend(list("Commits", commits.iter().map(commit), MOST_COMMITS));
+    parts.extend(list("Commits", tested.into_iter().map(commit), MOST_COMMITS));
     parts.extend(list("Notes", notes.into_iter().map(finding), MOST_FINDINGS));
     Ok(parts.join("\n"))
 }
@@ -60,7 +66,24 @@ fn finding(finding: &Finding) -> String {
     let message =
         if finding.rule == Rule::Waiver { finding.message.clone() } else { shortened(&finding.message, 400) };
     let next = if is_pressing { format!("\n  - Next: {}", prose(&finding.next)) } else { String::new() };
-    format!("**{} {}**{places}: {}{next}", finding.severity.name(), finding.rule.name(), prose(&message))
+    format!(
+        "**{} {}**{places}: {}{next}",
+        finding.severity.name(),
+        finding.rule.name(),
+        naming(&message, finding.test.as_deref())
+    )
+}
+
+/// Escapes a message, and keeps the name of its test in one piece.
+fn naming(message: &str, test: Option<&str>) -> String {
+    let test = test.map(plain).unwrap_or_default();
+    // A name inside our own backticks is code already.
+    match message.split_once(&test).filter(|(before, _)| !test.is_empty() && !before.contains('`')) {
+        Some((before, after)) if (before.is_empty() || before.ends_with(' ')) && after.starts_with(' ') => {
+            format!("{}{}{}", prose(before), code(&test), prose(after))
+        }
+        _ => prose(message),
+    }
 }
 
 fn commit(entry: &Entry) -> String {

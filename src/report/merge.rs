@@ -11,6 +11,7 @@ use crate::engine::Shard;
 use crate::finding::{Finding, Rule};
 use crate::gates::history::Entry;
 use crate::gates::mutate::{self, NONE_VIABLE, Tried};
+use crate::gates::review::{self, Line, Verdict};
 use crate::store;
 
 /// The `shard` key of a result.
@@ -77,12 +78,28 @@ fn one_command(runs: Vec<(String, Run)>) -> Result<Run> {
     let mut whole = rest.remove(0);
     if !rest.is_empty() {
         match whole.command.as_str() {
+            "review" => return join_lines(whole, rest),
             "check" => join_commits(&mut whole, rest)?,
             "mutate" => join_mutants(&mut whole, rest)?,
             other => bail!("{other} has no shards"),
         }
         whole.ok = !whole.findings.iter().any(Finding::is_error);
     }
+    Ok(whole)
+}
+
+fn join_lines(mut whole: Run, rest: Vec<Run>) -> Result<Run> {
+    let mut lines: Vec<Line> = whole.key("lines")?;
+    for mut shard in rest {
+        lines.extend(shard.key::<Vec<Line>>("lines")?);
+        shard.findings.retain(|finding| !whole.findings.contains(finding));
+        whole.findings.extend(shard.findings);
+    }
+    lines.sort_by(|one, other| (&one.path, one.line).cmp(&(&other.path, other.line)));
+    review::rank(&mut whole.findings);
+    whole.ok = review::holds(&whole.findings, whole.key("strict")?);
+    whole.own.insert("verdict".to_owned(), json!(Verdict::of(&whole.findings)));
+    whole.own.insert("lines".to_owned(), json!(lines));
     Ok(whole)
 }
 

@@ -7,6 +7,7 @@ pub(crate) mod markdown;
 pub(crate) mod merge;
 pub(crate) mod progress;
 pub(crate) mod proof;
+mod review;
 pub(crate) mod run;
 pub(crate) mod sarif;
 mod score;

@@ -5,10 +5,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{history, score, text};
+use super::{history, review, score, text};
 use crate::finding::Finding;
 use crate::gates::history::Entry;
 use crate::gates::mutate::{Score, Tried};
+use crate::gates::review::{Line, Verdict};
 use crate::git::Oid;
 use crate::secret;
 
@@ -83,9 +84,10 @@ impl Run {
         ["range", "change"].iter().find_map(|key| self.own.get(*key)?.as_str()).unwrap_or_default()
     }
 
-    /// The timeline of `check`, each commit with its findings.
+    /// The timeline of `check` or `review`, each commit with its findings.
     pub(super) fn commits(&self) -> Result<Vec<Entry>> {
-        let mut entries: Vec<Entry> = if self.command == "check" { self.key("commits")? } else { Vec::new() };
+        let has_timeline = ["check", "review"].contains(&self.command.as_str());
+        let mut entries: Vec<Entry> = if has_timeline { self.key("commits")? } else { Vec::new() };
         for entry in &mut entries {
             let own = self.findings.iter().filter(|it| it.commit.as_ref() == Some(&entry.commit));
             entry.findings = own.cloned().collect();
@@ -102,6 +104,7 @@ impl Run {
     pub(super) fn headline(&self) -> Result<String> {
         let scope = match self.command.as_str() {
             "check" => Some(text::counted(self.commits()?.len(), "commit")),
+            "review" => Some(review::counts(&self.key::<Vec<Line>>("lines")?)),
             "mutate" => Some(score::counts(&self.score()?)),
             "prove" => self.key("verdict")?,
             _ => None,
@@ -113,12 +116,22 @@ impl Run {
     }
 
     pub(super) fn word(&self) -> &'static str {
-        if self.ok { "holds" } else { "does not hold" }
+        match (self.command.as_str(), Verdict::of(&self.findings)) {
+            ("review", Verdict::Ready) => "says ready",
+            ("review", Verdict::Look) => "says look",
+            ("review", Verdict::Blocked) => "says blocked",
+            _ if self.ok => "holds",
+            _ => "does not hold",
+        }
     }
 
     pub(crate) fn as_text(&self) -> Result<String> {
         Ok(match self.command.as_str() {
             "check" => history::as_text(self.subject(), &self.commits()?, &self.findings),
+            "review" => {
+                let (summary, lines): (String, Vec<Line>) = (self.key("summary")?, self.key("lines")?);
+                review::as_text(self.subject(), &summary, &lines, &self.findings, self.ok)
+            }
             "mutate" => score::as_text(self.subject(), &self.score()?),
             command => {
                 let line = format!("{command} {}: {} {}", self.word(), self.headline()?, self.subject());

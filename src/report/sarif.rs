@@ -40,6 +40,8 @@ fn result(finding: &Finding) -> Value {
     // Code scanning refuses a result with no place, so that of a whole commit is the root.
     let uri = utf8_percent_encode(finding.path.as_deref().unwrap_or("."), ESCAPED_IN_URI).to_string();
     let mut text = plain(&format!("{}. Next: {}.", finding.message, finding.next));
+    // A single brace would start a placeholder.
+    text = text.replace('{', "{{").replace('}', "}}");
     if text.contains("](") {
         // It would be read as a link.
         text = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");

@@ -161,6 +161,17 @@ impl Reach {
         }
     }
 
+    /// Like [`Self::at`], but only for the tests that could be watched.
+    pub(crate) fn seen_at(&self, path: &Path, range: &Range<usize>) -> Reached {
+        match self.at(path, range) {
+            Reached::By(mut tests) => {
+                tests.retain(|test| !self.anywhere.contains(test));
+                if tests.is_empty() { Reached::Unknown } else { Reached::By(tests) }
+            }
+            other => other,
+        }
+    }
+
     /// The tests that entered a function of this file.
     pub(crate) fn callers(&self, path: &Path) -> BTreeSet<usize> {
         let functions =

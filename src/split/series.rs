@@ -87,6 +87,7 @@ impl<'s> Series<'s> {
             change: &Change::new(&self.test_index.classifier, from.tree, tree)?,
             parents: &[from.tree],
             base: Some(self.base),
+            end: None,
             after: &after,
             reuse: self.reuse,
         };

@@ -32,6 +32,7 @@ mod policy;
 mod prove;
 mod reports;
 mod repositories;
+mod review;
 mod runners;
 mod safety;
 mod sandboxes;

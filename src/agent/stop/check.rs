@@ -1,4 +1,4 @@
-//! What is asked of work that an agent calls finished: quality, a proof and a few mutants.
+//! What is asked of work that an agent calls finished: quality, a proof, and a review with a few mutants.
 
 use std::time::{Duration, Instant};
 
@@ -10,9 +10,10 @@ use crate::cycle::{LockState, Manifest, Message, Policy, Strictness, TestIndex, 
 use crate::engine::{Conditions, Engine, KnownTests, Plan, Reuse, Shard, TreeResults};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::commit::{CommitGate, regressions};
-use crate::gates::mutate::{self, Score};
+use crate::gates::mutate::{Effort, Score};
 use crate::gates::prove::{self, Verdict};
-use crate::gates::{quality, smells};
+use crate::gates::review::{self, Tested};
+use crate::gates::{quality, signs, smells};
 use crate::process;
 use crate::test_id::SourceTest;
 
@@ -96,25 +97,25 @@ pub(super) fn examine(
         }
     }
     if !stop_check.proving.is_empty() && mutants > 0 {
-        let options = mutate::Options {
+        let effort = Effort {
             reuse: Reuse::Any,
             jobs: 1,
-            most: Some(mutants),
-            budget: Some(share / 2),
-            shard: Shard::WHOLE,
+            deadline: Some(Instant::now() + share / 2),
+            is_audited: true,
         };
-        match process::until(started + 3 * share, || mutate::mutate(engine, &change, &options))? {
-            Some(score) => stop_check.score = score,
-            None => findings.push(late("mutate")),
-        }
+        let suites = engine.suites_for(&change)?;
+        let work = || review::test_lines(engine, &change, &suites, Shard::WHOLE, effort, Some(mutants));
+        let tested = process::until(started + 3 * share, work)?;
+        findings.extend(tested.is_none().then(|| late("review")));
+        let Tested { mutants, findings: of_lines, .. } = tested.unwrap_or_default();
+        stop_check.score.mutants = mutants;
         // A survivor may be harmless, so it holds the agent back only in strict mode.
         let severity = if config.mode == Mode::Strict { Severity::Error } else { Severity::Warning };
-        let survivors =
-            stop_check.score.findings.drain(..).filter(|finding| finding.rule.broader() == Rule::Survived);
-        findings.extend(survivors.map(|finding| finding.with_severity(severity)));
+        let unnoticed = of_lines.into_iter().filter(|finding| finding.rule.broader() == Rule::Survived);
+        findings.extend(unnoticed.map(|finding| finding.with_severity(severity)));
     }
     let comments = Waiver::added_by(&test_index.classifier, &change)?;
-    for finding in policy()?.adding(&comments).finish(findings)? {
+    for finding in review::items(policy()?.adding(&comments).finish(findings)?) {
         if !stop_check.findings.contains(&finding) {
             stop_check.findings.push(finding);
         }
@@ -194,9 +195,11 @@ fn of_tests(
         change,
         parents,
         base: None,
+        end: None,
         after,
         reuse,
     };
-    findings.extend(gate.tampering(engine, &before.known_tests(&KnownTests::new()), &held)?);
+    findings.extend(gate.tampering(engine, &before.known_tests(&KnownTests::new()), &held, None)?);
+    findings.extend(signs::find(test_index, change, after)?);
     Ok(findings)
 }

@@ -1,9 +1,22 @@
 //! Production code that starts to ask whether it is being tested.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::change::{Change, Part};
 use crate::finding::{Finding, Rule};
 use crate::lang::Source;
 use crate::redact;
+
+/// Reading a flag that only tests set, or asking whether something is a mock.
+static GENERAL: LazyLock<Regex> = crate::pattern!(
+    r#"(?x)((environ(\.get)?|[gG]etenv|LookupEnv|var(_os)?)[(\[]\s*["']|env(\.|\[["']))
+            (\w+_)?(TESTING|TEST_MODE|IS_TEST(ING)?|IN_TESTS?|UNDER_TEST|UNIT_TEST(S|ING)?|RUNNING_TESTS)\b["']?[)\]]?
+        | \bif\b.*\b(settings|config)(\.|\[["']|\.get\(["'])TESTING\b
+        | isinstance\(.*\b(Magic|Async|NonCallable)?Mock\b\)* | _mock_(name|return_value|methods) | hasattr\(.*["']assert_called\w*
+        | __name__\s*(==|in)\s*\(?["'](Magic)?Mock["'] | \b_?isMockFunction\b | isSinonProxy"#
+);
 
 /// Finds each line that asks whether it is being tested, and returns its number and the code that asks.
 fn questions(source: Option<&Source>) -> Vec<(usize, String)> {
@@ -12,7 +25,8 @@ fn questions(source: Option<&Source>) -> Vec<(usize, String)> {
     let lines: Vec<&str> = text.lines().collect();
     let asks = |(index, line): (usize, &&str)| {
         let next_line = lines.get(index + 1).unwrap_or(&"");
-        Some((index + 1, source.language.runner_question(line, next_line)?.to_owned()))
+        let general = || Some(GENERAL.find(line)?.as_str());
+        Some((index + 1, source.language.runner_question(line, next_line).or_else(general)?.to_owned()))
     };
     lines.iter().enumerate().filter_map(asks).collect()
 }

@@ -1,14 +1,13 @@
 //! Judging one commit from its trials. The hooks and `check` share this.
 
 mod detection;
+mod edits;
 mod label;
 mod locked;
-mod old_tests;
 mod progress;
-mod vanished;
-mod weakening;
 
 use std::collections::{HashMap, HashSet};
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -45,6 +44,8 @@ pub(crate) struct CommitGate<'s> {
     pub(crate) parents: &'s [Oid],
     /// The start of the range, in `check`.
     pub(crate) base: Option<Oid>,
+    /// The tree that the range ends with, in `check`.
+    pub(crate) end: Option<Oid>,
     pub(crate) after: &'s TreeResults,
     pub(crate) reuse: Reuse,
 }
@@ -60,7 +61,7 @@ pub(crate) struct Judged {
     pub(crate) closed: Vec<SourceTest>,
     pub(crate) record: Record,
     still_open: usize,
-    /// Tests that ran before and do not now.
+    /// Tests that ran before and do not now, and that noticed something which no test does now.
     lost: Vec<String>,
     /// An open test could not load before this commit.
     was_weak: bool,
@@ -113,15 +114,16 @@ impl State {
         state
     }
 
-    /// Takes in a commit that is judged elsewhere, and returns its waivers. This needs no trial.
+    /// Takes in a commit whose tests are not run, and returns its waivers. Its breaches of locks join `findings`.
     pub(crate) fn pass_over(
         &mut self,
         test_index: &TestIndex<'_>,
         change: &Change,
         message: &Message,
+        findings: &mut Vec<Finding>,
     ) -> Result<Vec<Waiver>> {
         (self.open, self.has_weak_red) = (Vec::new(), false);
-        self.move_locks(test_index, change, message, &mut Vec::new())
+        self.move_locks(test_index, change, message, findings)
     }
 
     /// Checks the commit against the locks and updates them. Returns all of the commit's waivers.
@@ -196,7 +198,9 @@ impl CommitGate<'_> {
         }
 
         let accounted = [progress.accounted.clone(), judged.opened.clone(), released].concat();
-        self.find_tampering(engine, state, &accounted, self.commit.is_some(), &mut judged)?;
+        let is_hook = self.commit.is_none() && self.base.is_none();
+        let deadline = Instant::now().checked_add(engine.config.hook_budget()).filter(|_| is_hook);
+        self.find_tampering(engine, state, &accounted, deadline, &mut judged)?;
         let smells = super::smells::smells(self.test_index, self.change)?.findings;
         // A test that is skipped or hollowed out is reported once, as weakened.
         let flagged: HashSet<&String> = judged.findings.iter().flat_map(|it| &it.test).collect();
@@ -224,16 +228,17 @@ impl CommitGate<'_> {
     }
 
     /// What the change does to the tests that were there, for work that is no commit and has no label.
-    /// `known_tests` is empty if the base was not run.
+    /// `known_tests` is empty if the base was not run. The trials end at `deadline`.
     pub(crate) fn tampering(
         &self,
         engine: &mut Engine<'_>,
         known_tests: &KnownTests,
         held: &[SourceTest],
+        deadline: Option<Instant>,
     ) -> Result<Vec<Finding>> {
         let state = State { known_tests: known_tests.clone(), ..State::default() };
         let mut judged = Judged::default();
-        self.find_tampering(engine, &state, held, !known_tests.is_empty(), &mut judged)?;
+        self.find_tampering(engine, &state, held, deadline, &mut judged)?;
         Ok(judged.findings)
     }
 
@@ -243,18 +248,13 @@ impl CommitGate<'_> {
         engine: &mut Engine<'_>,
         state: &State,
         accounted: &[SourceTest],
-        runs_old_tests: bool,
+        deadline: Option<Instant>,
         judged: &mut Judged,
     ) -> Result<()> {
-        let weakened = weakening::find(self, accounted)?;
-        judged.findings.extend(weakened.findings.iter().cloned());
-        vanished::find(self, state, &weakened, accounted, judged)?;
-        if runs_old_tests {
-            let masked =
-                old_tests::find_masked(self, engine, &state.known_tests, accounted, &judged.findings)?;
-            judged.findings.extend(masked);
+        if !self.message.is_exact_revert {
+            edits::judge(self, engine, state, accounted, deadline, judged)?;
+            judged.findings.extend(detection::find(self.change));
         }
-        judged.findings.extend(detection::find(self.change));
         Ok(())
     }
 

@@ -1,6 +1,8 @@
 //! The history check: every label is true, and no test was tampered with.
 //! It derives everything from the commits, so it holds even if every hook was skipped.
 
+mod link;
+mod proofs;
 mod range;
 mod remarks;
 mod trials;
@@ -10,25 +12,36 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use self::link::{Link, links};
+use self::proofs::{proof, proof_finding};
 pub(crate) use self::range::Range;
 use self::trials::Trials;
 use super::Audit;
 use super::commit::{CommitGate, State};
-use super::prove::{self, Proof, Verdict};
-use crate::change::{Change, Part};
+use super::prove::Verdict;
+use crate::change::place_at_tip;
 use crate::config::Config;
-use crate::cycle::{Label, Lookback, Message, Policy, Recent, TestIndex, Waiver};
+use crate::cycle::{Label, Lookback, Policy, Recent, TestIndex, Waiver};
 use crate::engine::{Blame, Engine, KnownTests, Reuse, Shard, TreeResults};
 use crate::finding::{Finding, Rule};
-use crate::git::{Commit, Oid};
-use crate::process;
+use crate::git::{Oid, Repo};
+use crate::test_id::SourceTest;
+
+/// What is tested and judged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scope {
+    EachCommit,
+    /// The net change, as one commit.
+    Net,
+    /// The commits that make a claim, and those made while a test is open. Nothing is proved.
+    Claims,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Options {
     pub(crate) reuse: Reuse,
     pub(crate) jobs: usize,
-    /// Judge only the net change.
-    pub(crate) squash: bool,
+    pub(crate) scope: Scope,
     pub(crate) shard: Shard,
     pub(crate) audit: Audit,
 }
@@ -56,59 +69,28 @@ pub(crate) struct Entry {
     /// Another shard judges it. Its only findings are those that take the tip to see.
     #[serde(skip)]
     pub(crate) is_elsewhere: bool,
-}
-
-/// A commit, ready to be judged.
-struct Link {
-    commit: Commit,
-    parents: Vec<Commit>,
-    message: Message,
-    change: Change,
-}
-
-impl Link {
-    fn entry(&self, is_elsewhere: bool) -> Entry {
-        Entry {
-            commit: self.commit.id.to_string(),
-            subject: self.commit.subject().to_owned(),
-            label: self.message.label,
-            merge: self.parents.len() > 1,
-            split: self.message.was_split(),
-            summary: String::new(),
-            verdict: None,
-            tests: Vec::new(),
-            waivers: Vec::new(),
-            findings: Vec::new(),
-            is_elsewhere,
-        }
-    }
-
-    fn state_before(&self, states: &HashMap<Oid, State>) -> State {
-        let mut state = State::default();
-        for (index, parent) in self.parents.iter().enumerate() {
-            let mut theirs = states[&parent.id].clone();
-            // What one side deleted is rightly gone from the merge.
-            theirs.known_tests.retain(|id, _| index == 0 || state.known_tests.contains_key(id));
-            state.merge(theirs);
-        }
-        state
-    }
-
-    fn needs_proof(&self) -> bool {
-        let changes_production = self.change.edits(Part::Production).next().is_some();
-        self.parents.len() <= 1 && self.message.needs_proof() && changes_production
-    }
+    /// The tests that it opens, each with its tree.
+    #[serde(skip)]
+    pub(crate) opened: Vec<(SourceTest, Oid)>,
+    /// The waivers and unlocks that it adds.
+    #[serde(skip)]
+    pub(crate) added: Vec<Waiver>,
 }
 
 pub(crate) fn check(engine: &mut Engine<'_>, range: &Range, options: Options) -> Result<Vec<Entry>> {
-    let links = links(engine, range, options.squash)?;
+    let links = links(engine, range, options.scope)?;
     let (own, test_index) = (options.shard.block(links.len()), TestIndex::new(engine.classifier()));
     let Some(last) = links.last().filter(|_| !own.is_empty()) else { return Ok(Vec::new()) };
     let trials = Trials::new(&links, options);
-    let (judged_here, mut outcomes) = trials.for_block(engine, &test_index, own.clone())?;
-    let prove_link =
-        |engine: &mut Engine<'_>, link: &Link| proof(engine, link, &outcomes[&link.commit.id], options.reuse);
-    let mut proofs = engine.in_parallel(options.jobs, &links[own.clone()], prove_link)?.into_iter();
+    let (judged_here, mut outcomes) = match options.scope {
+        Scope::Claims => trials.for_claims(engine, &test_index)?,
+        _ => trials.for_block(engine, &test_index, own.clone())?,
+    };
+    let prove_link = |engine: &mut Engine<'_>, &at: &usize| {
+        proof(engine, &links[at], &links[at + 1..], &outcomes[&links[at].commit.id], options.reuse)
+    };
+    let to_prove = Vec::from_iter(own.clone().filter(|_| options.scope != Scope::Claims));
+    let mut proofs = engine.in_parallel(options.jobs, &to_prove, prove_link)?.into_iter();
 
     let mut states: HashMap<Oid, State> = HashMap::new();
     // A test that the target has locked since the branch left it is locked on the branch too.
@@ -126,8 +108,10 @@ pub(crate) fn check(engine: &mut Engine<'_>, range: &Range, options: Options) ->
     for (index, link) in links.iter().enumerate() {
         let (Link { commit, message, change, .. }, mut state) = (link, link.state_before(&states));
         let mut entry = link.entry(!own.contains(&index));
+        entry.findings =
+            [remarks::for_reviewer(engine, link)?, remarks::audited(engine, range, link, options)?].concat();
         if !judged_here.contains(&index) {
-            waivers.push(state.pass_over(&test_index, change, message)?);
+            waivers.push(state.pass_over(&test_index, change, message, &mut entry.findings)?);
             state.known_tests =
                 outcomes.get(&commit.id).map(|it| it.known_tests(&KnownTests::new())).unwrap_or_default();
             states.insert(commit.id, state);
@@ -143,6 +127,7 @@ pub(crate) fn check(engine: &mut Engine<'_>, range: &Range, options: Options) ->
             change,
             parents: &parents,
             base: Some(base),
+            end: Some(last.commit.tree),
             after,
             reuse: options.reuse,
         };
@@ -157,11 +142,11 @@ pub(crate) fn check(engine: &mut Engine<'_>, range: &Range, options: Options) ->
             outcomes.extend(trials.run(engine, &[], std::slice::from_ref(&last.commit))?);
         }
         let at_tip = outcomes.get(&last.commit.id).unwrap_or(&untried);
-        entry.findings = std::mem::take(&mut judged.findings);
+        let remarked = std::mem::replace(&mut entry.findings, std::mem::take(&mut judged.findings));
+        entry.opened = judged.opened.iter().map(|test| (test.clone(), commit.tree)).collect();
         entry.findings.extend(remarks::failures(&test_index, link, &judged, at_tip)?);
         entry.findings.extend(of_runs);
-        entry.findings.extend(remarks::for_reviewer(engine, link)?);
-        entry.findings.extend(remarks::audited(engine, range, link, options)?);
+        entry.findings.extend(remarked);
         if let Some(proof) = (!entry.is_elsewhere).then(|| proofs.next()).flatten().flatten() {
             entry.findings.extend(proof_finding(link, &proof));
             (entry.verdict, entry.tests) = (Some(proof.verdict), proof.tests());
@@ -203,49 +188,26 @@ impl Entry {
         self.waivers
             .extend(found.iter().filter_map(|finding| policy.waiver_of(finding)?.for_squash(finding)));
         self.findings = policy.finish(found)?.into_iter().map(placed).collect();
+        self.added.clone_from(own);
+        self.follow_to_tip(test_index.classifier.repo, trees)
+    }
+
+    /// Moves each finding to where its line ends up, which is what a reviewer sees.
+    fn follow_to_tip(&mut self, repo: &Repo, [own, tip]: [Oid; 2]) -> Result<()> {
+        // An open test is looked up at the tip.
+        let mut placed = Vec::from_iter(
+            self.findings.iter_mut().filter(|it| it.path.is_some() && it.rule != Rule::TestOpen),
+        );
+        let deltas = if placed.is_empty() { Vec::new() } else { repo.diff(own, tip)? };
+        for finding in &mut placed {
+            let (path, line) = place_at_tip(
+                repo,
+                &deltas,
+                finding.path.as_deref().unwrap_or_default().as_ref(),
+                finding.line,
+            )?;
+            (finding.path, finding.line) = (Some(path.to_string_lossy().into_owned()), line);
+        }
         Ok(())
     }
-}
-
-fn links(engine: &Engine<'_>, range: &Range, squash: bool) -> Result<Vec<Link>> {
-    let commits = engine.repo.commits_between(range.base.as_ref(), &range.tip)?;
-    let link = |commit: Commit, parents: Vec<Commit>| {
-        let change = Change::new(&engine.classifier(), engine.repo.unaided_merge(&parents)?, commit.tree)?;
-        let mut message = Message::new(&commit.message);
-        if parents.len() > 1 {
-            message.label = Label::Other;
-        }
-        Ok(Link { commit, parents, message, change })
-    };
-    if squash && !commits.is_empty() {
-        let messages: String = commits.iter().flat_map(|commit| ["\n", &commit.message]).collect();
-        let net = Commit { message: format!("the net change\n{messages}"), ..range.tip.clone() };
-        return Ok(vec![link(net, range.base.iter().cloned().collect())?]);
-    }
-    commits.into_iter().map(|commit| link(commit.clone(), engine.repo.parents(&commit)?)).collect()
-}
-
-fn proof(engine: &mut Engine<'_>, link: &Link, after: &TreeResults, reuse: Reuse) -> Result<Option<Proof>> {
-    if !link.needs_proof() || after.has_silent_run() {
-        return Ok(None);
-    } else if after.runs.is_empty() {
-        let finding = Finding::new(Rule::Unguarded, prove::NO_TESTS, "add a test");
-        return Ok(Some(Proof::new(Verdict::Unguarded, vec![finding])));
-    }
-    match prove::prove(engine, &link.change, prove::Options { reuse, may_hollow: true }) {
-        Err(error) if !process::interrupted() => {
-            let finding =
-                Finding::new(Rule::Inconclusive, format!("{error:#}"), "run `git stdd prove` on this commit");
-            Ok(Some(Proof::new(Verdict::Inconclusive, vec![finding])))
-        }
-        proof => proof.map(Some),
-    }
-}
-
-fn proof_finding(link: &Link, proof: &Proof) -> Option<Finding> {
-    let mut finding = proof.findings.first().filter(|_| !proof.verdict.holds())?.clone();
-    if proof.verdict == Verdict::Inconclusive {
-        finding.message.insert_str(0, "the proof is inconclusive: ");
-    }
-    Some(finding.known_as(link.change.edits(Part::Production).map(|file| &file.delta.path)))
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Entry, Link, Options, Range};
+use super::{Entry, Link, Options, Range, Scope};
 use crate::change::Part;
 use crate::config::{self, Config};
 use crate::cycle::{Message, TestIndex};
@@ -21,7 +21,7 @@ pub(super) fn audited(
     options: Options,
 ) -> Result<Vec<Finding>> {
     let (repo, audit) = (engine.repo, options.audit);
-    if !options.squash {
+    if options.scope != Scope::Net {
         return audit(repo, &link.message, link.change.base, link.change.tip);
     }
     let mut findings = Vec::new();

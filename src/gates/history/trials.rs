@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 use super::{Link, Options};
 use crate::cycle::{Lookback, Recent, TestIndex};
 use crate::engine::{Conditions, Engine, NO_RUNNER, Reuse, TreeResults};
+use crate::gates::commit::State;
 use crate::git::{Commit, Oid};
 
 pub(super) struct Trials<'t> {
@@ -78,6 +79,40 @@ impl<'t> Trials<'t> {
                 outcomes.extend(self.run(engine, &[], &parents)?);
                 starts.extend(parents);
             }
+        }
+        Ok((judged, outcomes))
+    }
+
+    /// The commits that make a claim, and those that follow while a test is open. With their outcomes, and those
+    /// of their parents.
+    pub(super) fn for_claims(
+        &self,
+        engine: &mut Engine<'_>,
+        test_index: &TestIndex<'_>,
+    ) -> Result<(BTreeSet<usize>, HashMap<Oid, TreeResults>)> {
+        let claims = Vec::from_iter(self.links.iter().filter(|link| link.makes_a_claim()));
+        let mut starts = outside(&claims);
+        for start in outside(&Vec::from_iter(self.links)) {
+            let may_have_open =
+                !Recent::at(test_index, Some(&start), Lookback::NothingFails)?.open.is_empty();
+            starts.extend(may_have_open.then_some(start));
+        }
+        let mut outcomes = match claims.is_empty() && starts.is_empty() {
+            true => HashMap::new(),
+            false => self.run(engine, &claims, &starts)?,
+        };
+        let mut judged = BTreeSet::new();
+        for (index, link) in self.links.iter().enumerate() {
+            let mut is_wanted = link.makes_a_claim();
+            for (parent, results) in link.parents.iter().filter_map(|it| Some((it, outcomes.get(&it.id)?))) {
+                is_wanted = is_wanted || !State::at(test_index, Some(parent), results)?.open.is_empty();
+            }
+            let mut missing = Vec::from_iter(link.parents.iter().chain([&link.commit]).cloned());
+            missing.retain(|commit| !outcomes.contains_key(&commit.id));
+            if is_wanted && !missing.is_empty() {
+                outcomes.extend(self.run(engine, &[], &missing)?);
+            }
+            judged.extend(is_wanted.then_some(index));
         }
         Ok((judged, outcomes))
     }

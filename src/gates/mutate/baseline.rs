@@ -1,6 +1,7 @@
 //! The run of a suite on the unmutated code, and the tests that it says a mutant must meet.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,11 +12,12 @@ use crate::change::Change;
 use crate::cycle::TestIndex;
 use crate::engine::{self, Blame, Conditions, Engine, Reuse, SuiteRun, TreeResults};
 use crate::finding::Finding;
+use crate::git::Oid;
 use crate::lang::{Mutant, Source};
-use crate::runner::{Outcome, Reach, Reached, RunOptions, Suite};
+use crate::runner::{self, Outcome, Reach, Reached, RunOptions, Suite};
 use crate::test_id::{Selection, SourceTest, TestId};
 
-pub(super) struct Baseline {
+pub(crate) struct Baseline {
     pub(super) whole: SuiteRun,
     pub(super) reach: Reach,
     /// The tests that failed before the change too.
@@ -31,34 +33,72 @@ pub(super) struct Baseline {
     paths: Vec<PathBuf>,
 }
 
-impl Baseline {
-    /// `None` if the suite has no test that could notice a mutant of `sources`. The inner error says why there is
-    /// no passing baseline. The failures that are set aside join `findings`.
-    pub(super) fn run(
+/// A run of unmutated code that shows the reach of some files.
+pub(crate) struct Watched {
+    /// The results. They come from a second run if the first may have failed for its probes.
+    pub(crate) whole: SuiteRun,
+    watched: SuiteRun,
+    pub(crate) paths: Vec<PathBuf>,
+}
+
+fn conditions(reuse: Reuse) -> Conditions<'static> {
+    // With a limit, a run's memory is measured.
+    let options = RunOptions { memory: Some(u64::MAX), ..RunOptions::default() };
+    Conditions::new("unmutated", reuse.min(Reuse::IfPassing)).with(options)
+}
+
+impl Watched {
+    /// Watches those of `paths` that can affect the suite, which is one of `suites`.
+    pub(crate) fn run(
         engine: &mut Engine<'_>,
-        change: &Change,
-        suite: &Suite,
-        sources: &[&Source],
+        (suite, selection): (&Suite, &Selection),
+        suites: &[Suite],
+        tree: Oid,
+        paths: &[&Path],
         reuse: Reuse,
-        findings: &mut Vec<Finding>,
-    ) -> Result<Result<Option<Self>, Finding>> {
-        // With a limit, a run's memory is measured.
-        let options = RunOptions { memory: Some(u64::MAX), ..RunOptions::default() };
-        let conditions = Conditions::new("unmutated", reuse.min(Reuse::IfPassing)).with(options);
-        let paths = Vec::from_iter(sources.iter().map(|it| it.path.clone()));
-        let watched = engine.run_suite(suite, change.tip, &Selection::All, conditions.watching(&paths))?;
+    ) -> Result<Self> {
+        let (paths, conditions) = (affecting(engine, suite, suites, tree, paths)?, conditions(reuse));
+        let watched = engine.run_suite(suite, tree, selection, conditions.watching(&paths))?;
         watched.require_runner()?;
         let whole = match watched.flaw() {
-            Some(_) => engine.run_suite(suite, change.tip, &Selection::All, conditions)?,
-            None => watched.clone(),
+            Some(_) if watched.was_watched => engine.run_suite(suite, tree, selection, conditions)?,
+            _ => watched.clone(),
         };
-        if let Some(reason) = flaw(engine, change, &whole, reuse, findings)? {
-            let next = whole
-                .cure_or("make the tests pass first; `git stdd doctor` shows whether they work in a sandbox");
-            return Ok(Err(doubt(format!("there is no passing baseline: {reason}"), next)));
-        }
-        let Some(first) = sources.first().filter(|_| whole.report.with(Outcome::Passed).next().is_some())
-        else {
+        Ok(Self { whole, watched, paths })
+    }
+}
+
+/// Those of `paths` on which the results of `suite` can depend.
+pub(super) fn affecting(
+    engine: &Engine<'_>,
+    suite: &Suite,
+    suites: &[Suite],
+    tree: Oid,
+    paths: &[&Path],
+) -> Result<Vec<PathBuf>> {
+    let mut own = Vec::new();
+    for path in paths.iter().map(|it| it.to_path_buf()) {
+        let affected = runner::affected(engine.repo, tree, suites, std::slice::from_ref(&path))?;
+        own.extend(affected.iter().any(|it| it.identity() == suite.identity()).then_some(path));
+    }
+    Ok(own)
+}
+
+impl Baseline {
+    /// `None` if the run has no test that could notice a mutant of `sources`. Its failures are set aside. The inner
+    /// error says why it can show nothing.
+    pub(crate) fn new(
+        engine: &mut Engine<'_>,
+        Watched { whole, watched, paths }: Watched,
+        sources: &[&Source],
+        own_tests: Vec<SourceTest>,
+        reuse: Reuse,
+    ) -> Result<Result<Option<Self>, Finding>> {
+        let (suite, conditions) = (&whole.suite, conditions(reuse));
+        let sources = Vec::from_iter(sources.iter().filter(|it| paths.contains(&it.path)));
+        let has_passes =
+            whole.report.problem.is_none() && whole.report.with(Outcome::Passed).next().is_some();
+        let Some(first) = sources.first().filter(|_| has_passes && whole.stale_copy().is_none()) else {
             return Ok(Ok(None));
         };
         let old_failures = BTreeSet::from_iter(whole.report.failures().map(|(id, _)| id.clone()));
@@ -67,9 +107,9 @@ impl Baseline {
             // A command that we cannot see into may spend its time on a rebuild, so make it do one.
             let texts = Vec::from_iter(sources.iter().map(|it| it.with_a_comment()));
             let files =
-                Vec::from_iter(paths.iter().zip(&texts).map(|(path, it)| (path.as_path(), Some(&it[..]))));
-            let tree = engine.repo.with_files(change.tip, &files)?;
-            let rebuilt = engine.run_suite(suite, tree, &Selection::All, conditions)?;
+                Vec::from_iter(sources.iter().zip(&texts).map(|(source, it)| (&*source.path, Some(&it[..]))));
+            let tree = engine.repo.with_files(whole.tree, &files)?;
+            let rebuilt = engine.run_suite(suite, tree, &whole.selection, conditions)?;
             if whole.report.from_console && !rebuilt.passes() {
                 let message = format!(
                     "{suite} fails when only a comment is added to {}, so it would fail for any mutant",
@@ -97,17 +137,30 @@ impl Baseline {
                 || (0..id.names.len()).any(|count| ids.contains(&TestId::new(&id.unit, &id.names[..count])))
         };
         let unseen = passed.into_iter().filter(|id| !is_seen(id)).cloned().collect();
-        let own_tests = Selection::only(change.own_tests());
+        let own_tests = Selection::only(own_tests);
         Ok(Ok(Some(Self { whole, reach, old_failures, seen, unseen, own_tests, usual, paths })))
     }
 
     /// Whether the suite's results can depend on this file.
-    pub(super) fn tests(&self, path: &Path) -> bool {
+    pub(crate) fn tests(&self, path: &Path) -> bool {
         self.paths.iter().any(|it| it == path)
     }
 
     pub(super) fn reached(&self, mutant: &Mutant<'_>) -> Reached {
         self.reach.at(mutant.path(), &mutant.mutation.range)
+    }
+
+    /// What the watched tests show of a place, and the names of those that ran it.
+    pub(crate) fn visits(&self, path: &Path, range: &Range<usize>) -> (Reached, Vec<&TestId>) {
+        match self.reach.seen_at(path, range) {
+            Reached::Unrun if !self.unseen.is_empty() => (Reached::Unknown, Vec::new()),
+            Reached::By(tests) => (Reached::By(Vec::new()), tests.iter().map(|it| self.id(*it)).collect()),
+            other => (other, Vec::new()),
+        }
+    }
+
+    pub(crate) fn sees(&self, path: &Path) -> bool {
+        self.reach.knows(path)
     }
 
     pub(super) fn id(&self, number: usize) -> &TestId {
@@ -131,7 +184,7 @@ impl Baseline {
 }
 
 /// Why a run cannot be a baseline. As in `check`, a test that failed before the change too is only listed.
-fn flaw(
+pub(super) fn flaw(
     engine: &mut Engine<'_>,
     change: &Change,
     whole: &SuiteRun,

@@ -33,7 +33,12 @@ impl Cold<'_> {
         let limits = limits(self.baseline.usual, Duration::ZERO, whole.peak_memory);
         let options = RunOptions { memory: limits.memory, busy: limits.busy, ..options };
         let conditions = Conditions::new(purpose, Reuse::Never).with(options).within(limits.time);
-        engine.contrast(whole, tree, selection, conditions)
+        engine.contrast(whole, tree, self.within(selection), conditions)
+    }
+
+    /// All the tests are those of the baseline.
+    fn within<'s>(&'s self, selection: &'s Selection) -> &'s Selection {
+        if *selection == Selection::All { &self.baseline.whole.selection } else { selection }
     }
 
     /// Tries the selections in turn, until one notices the mutant. The inner error says how the machine failed.
@@ -71,6 +76,6 @@ impl Cold<'_> {
 
     fn passes_unmutated(&self, engine: &mut Engine<'_>, selection: &Selection) -> Result<bool> {
         let (whole, conditions) = (&self.baseline.whole, Conditions::new("unmutated", Reuse::ThisRun));
-        Ok(passes(&engine.contrast(whole, whole.tree, selection, conditions)?, self.set_aside))
+        Ok(passes(&engine.contrast(whole, whole.tree, self.within(selection), conditions)?, self.set_aside))
     }
 }

@@ -3,6 +3,7 @@
 mod audit;
 mod baseline;
 mod cold;
+mod contest;
 mod ending;
 mod tryout;
 mod warm;
@@ -14,7 +15,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use self::baseline::Baseline;
+pub(crate) use self::baseline::{Baseline, Watched};
+use self::baseline::{affecting, flaw};
+pub(crate) use self::contest::{Contest, Side};
 pub(crate) use self::ending::MutantOutcome;
 use self::ending::{Ending, doubt, key};
 use self::tryout::Tryout;
@@ -22,8 +25,9 @@ use super::prove::ran_elsewhere;
 use crate::change::{Change, Part, Reader};
 use crate::engine::{Engine, Reuse, Shard};
 use crate::finding::{Finding, Rule, Severity};
-use crate::lang::{Mutant, Mutation};
-use crate::{redact, runner, store};
+use crate::lang::{Mutant, Mutation, Source};
+use crate::test_id::Selection;
+use crate::{redact, store};
 
 /// Merging shards drops this message if another shard had a viable mutant.
 pub(crate) const NONE_VIABLE: &str =
@@ -38,7 +42,18 @@ pub(crate) struct Options {
     pub(crate) shard: Shard,
 }
 
-#[derive(Serialize, Deserialize)]
+/// How mutants are to be tried.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    pub(crate) reuse: Reuse,
+    pub(crate) jobs: usize,
+    /// No mutant is started after this.
+    pub(crate) deadline: Option<Instant>,
+    /// Without the audit, a survivor is only likely.
+    pub(crate) is_audited: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Tried {
     pub(crate) path: String,
     pub(crate) line: usize,
@@ -76,6 +91,18 @@ impl Score {
 }
 
 impl Tried {
+    /// Completes "no test fails when …".
+    pub(crate) fn mistake(&self) -> String {
+        let short = |text: &str| {
+            let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+            text.char_indices().nth(80).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
+        };
+        match self.to.as_str() {
+            "" | ";" | "pass" => format!("`{}` is deleted", short(&self.from)),
+            to => format!("`{}` becomes `{}`", short(&self.from), short(to)),
+        }
+    }
+
     fn new(index: usize, mutant: &Mutant<'_>, ending: &Ending) -> Self {
         let Mutation { range, line, to, .. } = &mutant.mutation;
         let bytes = mutant.source.bytes();
@@ -151,17 +178,21 @@ fn try_on_each_suite(
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<Option<Ending>>> {
     let (suites, mut baselines) = (engine.suites_for(change)?, Vec::new());
-    let sources = BTreeMap::from_iter(mutants.iter().map(|it| (it.path(), it.source)));
+    let sources = sources_of(mutants);
+    let paths = Vec::from_iter(sources.iter().map(|it| &*it.path));
     for suite in &suites {
-        let mut own = Vec::new();
-        for (path, source) in &sources {
-            let affected = runner::affected(engine.repo, change.tip, &suites, &[path.to_path_buf()])?;
-            own.extend(affected.iter().any(|it| it.identity() == suite.identity()).then_some(*source));
-        }
-        if own.is_empty() {
+        if affecting(engine, suite, &suites, change.tip, &paths)?.is_empty() {
             continue;
         }
-        match Baseline::run(engine, change, suite, &own, options.reuse, findings)? {
+        let watched =
+            Watched::run(engine, (suite, &Selection::All), &suites, change.tip, &paths, options.reuse)?;
+        if let Some(reason) = flaw(engine, change, &watched.whole, options.reuse, findings)? {
+            let next = "make the tests pass first; `git stdd doctor` shows whether they work in a sandbox";
+            findings
+                .push(doubt(format!("there is no passing baseline: {reason}"), watched.whole.cure_or(next)));
+            return Ok(Vec::new());
+        }
+        match Baseline::new(engine, watched, &sources, change.own_tests(), options.reuse)? {
             Ok(baseline) => baselines.extend(baseline),
             Err(reason) => {
                 findings.push(reason);
@@ -173,10 +204,63 @@ fn try_on_each_suite(
         findings.push(doubt("there is no passing baseline: no test runs", "add a test"));
         return Ok(Vec::new());
     }
-    let foreign = BTreeMap::from_iter(sources.iter().map(|(path, it)| (*path, it.for_other_platforms())));
+    let deadline = options.budget.and_then(|budget| Instant::now().checked_add(budget));
+    let effort = Effort { reuse: options.reuse, jobs: options.jobs, deadline, is_audited: true };
+    believed_endings(engine, change, &baselines, mutants, effort, findings)
+}
+
+/// The list is empty if nothing was noticed because the tests run some other copy of the code.
+fn believed_endings(
+    engine: &mut Engine<'_>,
+    change: &Change,
+    baselines: &[Baseline],
+    mutants: &[&Mutant<'_>],
+    effort: Effort,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Option<Ending>>> {
+    let mut endings = endings(engine, baselines, mutants, effort, findings)?;
+    let outcomes = BTreeSet::from_iter(endings.iter().flatten().map(|it| it.outcome));
+    let runs = Vec::from_iter(baselines.iter().map(|it| &it.whole));
+    if outcomes.last().is_some_and(|it| [MutantOutcome::Unrun, MutantOutcome::Survived].contains(it))
+        && !baselines.iter().any(|it| it.reach.has_visits())
+        && let Some(reason) = ran_elsewhere(engine, change, &runs, effort.reuse)?
+    {
+        findings.push(reason.with_severity(Severity::Error));
+        endings.clear();
+    }
+    Ok(endings)
+}
+
+fn sources_of<'s>(mutants: &[&Mutant<'s>]) -> Vec<&'s Source> {
+    BTreeMap::from_iter(mutants.iter().map(|it| (it.path(), it.source))).into_values().collect()
+}
+
+/// Tries mutants in their order, on baselines that the caller has made. `None` stands for one that was not tried.
+/// The list is empty if no result could be believed, and a finding then says why.
+pub(crate) fn try_each(
+    engine: &mut Engine<'_>,
+    change: &Change,
+    baselines: &[Baseline],
+    mutants: &[&Mutant<'_>],
+    effort: Effort,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Option<Tried>>> {
+    let endings =
+        believed_endings(engine, change, baselines, mutants, effort, findings)?.into_iter().enumerate();
+    Ok(endings.map(|(at, ending)| Some(Tried::new(at, mutants[at], &ending?))).collect())
+}
+
+fn endings(
+    engine: &mut Engine<'_>,
+    baselines: &[Baseline],
+    mutants: &[&Mutant<'_>],
+    effort: Effort,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<Option<Ending>>> {
+    let foreign =
+        BTreeMap::from_iter(sources_of(mutants).into_iter().map(|it| (&*it.path, it.for_other_platforms())));
     let is_foreign =
         |it: &Mutant<'_>| foreign[it.path()].iter().any(|range| range.contains(&it.mutation.range.start));
-    let deadline = options.budget.and_then(|budget| Instant::now().checked_add(budget));
     let mut endings = Vec::from_iter(mutants.iter().map(|it| {
         let is_tested = baselines.iter().any(|baseline| baseline.tests(it.path()));
         Some(Ending::certain(if is_tested || is_foreign(it) {
@@ -185,27 +269,18 @@ fn try_on_each_suite(
             MutantOutcome::Unrun
         }))
     }));
-    for baseline in &baselines {
+    for baseline in baselines {
         let is_open = |at: &usize| {
             let is_alive = endings[*at].as_ref().is_some_and(|it| it.outcome <= MutantOutcome::Survived);
             is_alive && baseline.tests(mutants[*at].path()) && !is_foreign(mutants[*at])
         };
         let open = Vec::from_iter((0..mutants.len()).filter(is_open));
         let own = Vec::from_iter(open.iter().map(|at| mutants[*at]));
-        let tryout = Tryout::new(engine, baseline, &own, options.reuse, deadline)?;
-        for (at, ending) in open.into_iter().zip(tryout.finish(engine, options.jobs, findings)?) {
+        let tryout = Tryout::new(engine, baseline, &own, effort.reuse, effort.deadline)?;
+        for (at, ending) in open.into_iter().zip(tryout.finish(engine, effort, findings)?) {
             let both = endings[at].take().zip(ending);
             endings[at] = both.map(|(old, new)| std::cmp::max_by_key(old, new, |it| it.outcome));
         }
-    }
-    let outcomes = BTreeSet::from_iter(endings.iter().flatten().map(|it| it.outcome));
-    let runs = Vec::from_iter(baselines.iter().map(|it| &it.whole));
-    if outcomes.last().is_some_and(|it| [MutantOutcome::Unrun, MutantOutcome::Survived].contains(it))
-        && !baselines.iter().any(|it| it.reach.has_visits())
-        && let Some(reason) = ran_elsewhere(engine, change, &runs, options.reuse)?
-    {
-        findings.push(reason.with_severity(Severity::Error));
-        endings.clear();
     }
     Ok(endings)
 }
@@ -227,11 +302,7 @@ fn unnoticed(mutants: &[Tried]) -> Vec<Finding> {
 }
 
 fn survivor(mutant: &Tried) -> Finding {
-    let one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let message = match mutant.to.as_str() {
-        "" | ";" | "pass" => format!("no test fails when `{}` is deleted", one_line(&mutant.from)),
-        to => format!("no test fails when `{}` becomes `{}`", one_line(&mutant.from), one_line(to)),
-    };
+    let message = format!("no test fails when {}", mutant.mistake());
     let next = "add a test that tells them apart; if none can, say so on the line with `stdd-allow: survived: REASON`";
     Finding::new(Rule::Survived, message, next).at(Path::new(&mutant.path), Some(mutant.line))
 }

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bstr::ByteSlice;
-
-use crate::lang::{Ranges, Source, words_in};
+use crate::lang::Source;
 
 /// A statement or a function, without the statements inside it.
 pub(super) struct Statement {
@@ -17,20 +15,11 @@ pub(super) struct Statement {
 impl Statement {
     pub(super) fn all_in(source: &Source) -> Vec<Self> {
         let regions = source.regions();
-        let ranges = Ranges::new(regions.iter().map(|it| it.range.clone()));
         let mut all = Vec::from_iter(
             regions.iter().map(|it| Self { first: source.line_at(it.range.start), lines: Vec::new() }),
         );
-        let (code, mut offset) = (source.production_text(), 0);
-        for (line, (text, code)) in (1..).zip(source.bytes().lines_with_terminator().zip(code.lines())) {
-            let start = offset + text.len() - text.trim_ascii_start().len();
-            offset += text.len();
-            let is_bare = code.chars().all(|it| it.is_whitespace() || "()[]{},;".contains(it))
-                || words_in(code).eq(["else"]);
-            let owner = ranges.around(&(start..start + 1)).min_by_key(|at| regions[*at].range.len());
-            if let Some(owner) = owner.filter(|_| !is_bare) {
-                all[owner].lines.push(line);
-            }
+        for (line, _, owner) in source.line_starts(&regions) {
+            all[owner].lines.push(line);
         }
         all
     }

@@ -16,8 +16,8 @@ use crate::memo::{Memo, grouped};
 type ByName<T> = HashMap<String, Vec<T>>;
 
 pub(super) struct Helpers<'c> {
-    test_index: &'c TestIndex<'c>,
-    tree: Oid,
+    pub(super) test_index: &'c TestIndex<'c>,
+    pub(super) tree: Oid,
     /// The files with test code that have each word.
     words: Memo<Language, Rc<ByName<Rc<PathBuf>>>>,
     /// The bodies of a file's functions and constants.

@@ -11,7 +11,7 @@ use self::helpers::Helpers;
 use crate::change::{Change, Part, Reader};
 use crate::cycle::{TestFile, TestIndex};
 use crate::finding::{Finding, Rule, Severity};
-use crate::lang::{Demand, Language, Test};
+use crate::lang::{Demand, Language, Test, places_of, words_in};
 use crate::redact;
 use crate::test_id::SourceTest;
 
@@ -68,7 +68,11 @@ fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(R
         (Rule::Only, "keeps other tests from running", source.language.focus(source, test)),
         (Rule::Skipped, "is skipped", source.language.skip(source, test)),
         (Rule::Swallowed, "swallows failures", source.swallowing(test)),
-        (Rule::Internals, "reaches into internals", source.intrusion(test)),
+        (
+            Rule::Internals,
+            "reaches into internals",
+            source.intrusion(test).filter(|(_, code)| !is_data_field(helpers, code)),
+        ),
     ];
     let describe = |(rule, what, seen): (Rule, &str, Option<(usize, String)>)| {
         seen.map(|(line, code)| (rule, line, format!("{what}: `{}`", redact::code(&source.path, &code))))
@@ -98,6 +102,24 @@ fn of_test(helpers: &Helpers<'_>, file: &TestFile, test: &Test) -> Result<Vec<(R
     };
     smells.extend(smell.map(|(rule, what)| (rule, test.line, what.to_owned())));
     Ok(smells)
+}
+
+/// Whether code reads a name that production code writes only as a key of its data, as with `_tag`.
+fn is_data_field(helpers: &Helpers<'_>, code: &str) -> bool {
+    let Some(name) = words_in(code).filter(|it| it.starts_with('_')).last() else { return false };
+    let classifier = helpers.test_index.classifier;
+    let lines = classifier.repo.lines_with(helpers.tree, &[name]).unwrap_or_default();
+    let lines =
+        Vec::from_iter(lines.iter().filter(|it| classifier.part_by_path(&it.path) == Part::Production));
+    let is_used = |is_such: &dyn Fn(&str, &str) -> bool| {
+        lines
+            .iter()
+            .any(|it| places_of(&it.text, name).any(|at| is_such(&it.text[..at.start], &it.text[at.end..])))
+    };
+    is_used(&|_, after| after.trim_start_matches(['"', '\'']).starts_with(':'))
+        && !is_used(&|before, _| {
+            ["self.", "this.", "private ", "protected "].iter().any(|it| before.ends_with(it))
+        })
 }
 
 fn advice(rule: Rule) -> &'static str {

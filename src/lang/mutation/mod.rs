@@ -32,6 +32,8 @@ pub(crate) struct Mutation {
     pub(crate) to: String,
     /// It runs when a function is called, and not when its file is loaded or built.
     pub(crate) in_function: bool,
+    /// It puts the code from before the change back, which no worker can do.
+    pub(crate) is_undoing: bool,
 }
 
 /// Some code, and the text that takes its place.
@@ -92,6 +94,29 @@ impl Source {
     }
 }
 
+impl Source {
+    /// Those of these places that are in code which no test should have to pin down, such as an import or a log.
+    pub(crate) fn dull_places(&self, places: impl Iterator<Item = usize>) -> HashSet<usize> {
+        self.briefly(|source| {
+            let mutator = Mutator { source, table: source.language.facts().mutation, items: OnceCell::new() };
+            let is_dull = |place: &usize| {
+                let node = source.root().descendant_for_byte_range(*place, place + 1);
+                let mut around = std::iter::successors(node, Node::parent).filter(Node::is_named);
+                around.any(|node| {
+                    let is_import =
+                        || source.text(node).contains("require(") && node.kind().ends_with("declaration");
+                    let is_left_alone = node.parent().is_some_and(|it| mutator.is_left_alone(node, it));
+                    is_left_alone && node.kind() != "decorator"
+                        || node.parent() == Some(source.root())
+                            && line_of(node) == node.end_position().row + 1
+                            && is_import()
+                })
+            };
+            places.filter(is_dull).collect()
+        })
+    }
+}
+
 impl<'s> Mutator<'s> {
     fn mutations(&self, lines: &[RangeInclusive<usize>], tests: &Ranges) -> Vec<Mutation> {
         let lines = Ranges::new(lines.iter().map(|lines| *lines.start()..lines.end() + 1));
@@ -117,7 +142,8 @@ impl<'s> Mutator<'s> {
                     continue;
                 }
                 let (range, to) = self.set_apart((self.table.made_to_compile)(source, rewrite));
-                let mutation = Mutation { range, line, to, in_function: site.function.is_some() };
+                let mutation =
+                    Mutation { range, line, to, in_function: site.function.is_some(), is_undoing: false };
                 listing.map_or(&mut found, |it| listed.entry(it).or_default()).push(mutation);
             }
             pending.extend(self.sites_in(site).into_iter().rev());

@@ -6,9 +6,10 @@ use anyhow::Result;
 use maud::{Markup, html};
 use similar::{ChangeTag, TextDiff};
 
-use super::marks::{Evidence, Mark, Protection};
+use super::marks::Marks;
 use crate::change::{Change, Changed, Part, is_lock_file};
 use crate::cycle::TestIndex;
+use crate::gates::review::{Evidence, Line};
 use crate::git::Oid;
 use crate::redact;
 use crate::report::text::{plain, shortened};
@@ -22,32 +23,40 @@ const WIDEST: usize = 500;
 
 pub(super) struct Diff<'d> {
     test_index: &'d TestIndex<'d>,
-    evidence: &'d Evidence,
+    marks: &'d Marks,
     /// The tests that have been linked to; a test's place here makes its anchor.
     linked: Vec<&'d String>,
-    pub(super) counts: BTreeMap<Protection, usize>,
-    /// Where each run of lines starts that needs a look: its anchor, and what to call it.
-    pub(super) weak: Vec<(String, String)>,
+    /// What to call each run of lines that needs a look. Its place here makes its anchor.
+    pub(super) to_look_at: Vec<String>,
 }
 
 fn shown(line: &str) -> String {
     shortened(&line.trim_end_matches(['\r', '\n']).replace('\t', "    "), WIDEST)
 }
 
+/// Sets what stands between backticks as code.
+pub(super) fn with_code(text: &str) -> Markup {
+    let text = plain(text);
+    if text.matches('`').count() % 2 == 1 || text.contains("``") {
+        return html! { (text) };
+    }
+    html! { @for (at, piece) in text.split('`').enumerate() { @if at % 2 == 1 { code { (piece) } } @else { (piece) } } }
+}
+
 impl<'d> Diff<'d> {
-    pub(super) fn new(test_index: &'d TestIndex<'d>, evidence: &'d Evidence) -> Self {
-        Self { test_index, evidence, linked: Vec::new(), counts: BTreeMap::new(), weak: Vec::new() }
+    pub(super) fn new(test_index: &'d TestIndex<'d>, marks: &'d Marks) -> Self {
+        Self { test_index, marks, linked: Vec::new(), to_look_at: Vec::new() }
     }
 
     pub(super) fn files(&mut self, change: &Change) -> Result<Markup> {
         let mut files: Vec<&Changed> = change.files.iter().collect();
         files.sort_by_key(|file| file.parts.iter().min());
-        let files = files.into_iter().enumerate().map(|(number, file)| self.file(number, file));
+        let files = files.into_iter().map(|file| self.file(file));
         let files: Vec<Markup> = files.collect::<Result<_>>()?;
         Ok(html! { @for file in files { (file) } })
     }
 
-    fn file(&mut self, number: usize, file: &Changed) -> Result<Markup> {
+    fn file(&mut self, file: &Changed) -> Result<Markup> {
         let (repo, delta) = (self.test_index.classifier.repo, &file.delta);
         let is_production = file.parts.contains(&Part::Production);
         let [old, new] = [repo.content(delta.old)?, repo.content(delta.new)?]
@@ -58,9 +67,7 @@ impl<'d> Diff<'d> {
         } else if old.contains('\0') || new.contains('\0') || is_lock_file(&delta.path) || old == new {
             html! { p { "No text is shown: it is binary, a lock file, or the same as before." } }
         } else {
-            let has_marks = is_production && !new.is_empty();
-            let marks = if has_marks { self.evidence.marks(repo, file)? } else { BTreeMap::new() };
-            self.table(number, file, [&old, &new], &marks)
+            self.table([&old, &new], self.marks.get(&*delta.path.to_string_lossy()))
         };
         let part = match file.parts.iter().min() {
             Some(Part::Production) => "production",
@@ -80,13 +87,7 @@ impl<'d> Diff<'d> {
         })
     }
 
-    fn table(
-        &mut self,
-        number: usize,
-        file: &Changed,
-        [old, new]: [&str; 2],
-        marks: &BTreeMap<usize, Mark<'d>>,
-    ) -> Markup {
+    fn table(&mut self, [old, new]: [&str; 2], marks: Option<&'d BTreeMap<usize, Line>>) -> Markup {
         let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
         let (mut hunks, mut count) = (Vec::new(), 0);
         for hunk in diff.grouped_ops(CONTEXT) {
@@ -94,16 +95,13 @@ impl<'d> Diff<'d> {
             for edit in hunk.iter().flat_map(|operation| diff.iter_changes(operation)) {
                 let [before, after] =
                     [edit.old_index(), edit.new_index()].map(|index| index.map(|it| it + 1));
-                let mark =
-                    after.and_then(|line| marks.get(&line)).filter(|_| !edit.value().trim().is_empty());
-                let line = after.unwrap_or_default();
-                let anchor = format!("f{number}-{line}");
-                if let Some(Mark { protection, .. }) = mark {
-                    *self.counts.entry(*protection).or_default() += 1;
-                    if last.replace(*protection) != Some(*protection) && *protection < Protection::Guarded {
-                        let place = format!("{}:{line} {}", file.delta.path.display(), protection.name());
-                        self.weak.push((anchor.clone(), plain(&place)));
-                    }
+                let (mark, mut stop) = (after.and_then(|line| marks?.get(&line)), None);
+                if let Some(Line { path, line, evidence, .. }) = mark
+                    && (last.replace(*evidence) != Some(*evidence) || *evidence == Evidence::Weak)
+                    && *evidence > Evidence::Run
+                {
+                    stop = Some(self.to_look_at.len());
+                    self.to_look_at.push(plain(&format!("{path}:{line} {}", evidence.name())));
                 }
                 let (class, sign) = match edit.tag() {
                     ChangeTag::Insert => ("added", "+"),
@@ -111,19 +109,22 @@ impl<'d> Diff<'d> {
                     ChangeTag::Equal => ("same", ""),
                 };
                 rows.push(html! {
-                    tr class=(mark.map_or(class, |it| it.protection.name())) id=[mark.map(|_| anchor)] {
+                    tr class=(mark.map_or(class, |it| it.evidence.name())) id=[stop.map(|at| format!("look{at}"))] {
                         td.number { @if let Some(line) = before { (line) } }
                         td.number { @if let Some(line) = after { (line) } }
                         td.sign { (sign) }
                         td.code { (shown(edit.value())) }
-                        td.mark { @if let Some(mark) = mark { (self.mark(mark)) } }
+                        td.mark {
+                            @if let Some(at) = stop { a.next href={ "#look" (at + 1) } { "next ↓" } }
+                            @if let Some(mark) = mark { (self.mark(mark)) }
+                        }
                     }
                 });
             }
             count += rows.len();
             hunks.push(html! { tbody { @for row in rows { (row) } } });
         }
-        if marks.is_empty() && count > LONGEST_OTHER {
+        if marks.is_none() && count > LONGEST_OTHER {
             return html! { p { "Its " (count) " lines of diff are not shown." } };
         }
         html! {
@@ -134,7 +135,7 @@ impl<'d> Diff<'d> {
         }
     }
 
-    fn mark(&mut self, mark: &Mark<'d>) -> Markup {
+    fn mark(&mut self, mark: &'d Line) -> Markup {
         let mut anchor = |test: &'d String| {
             self.linked.iter().position(|known| *known == test).unwrap_or_else(|| {
                 self.linked.push(test);
@@ -142,15 +143,12 @@ impl<'d> Diff<'d> {
             })
         };
         html! {
-            b { (mark.protection.name()) }
-            @if !mark.grain.is_empty() { " " span.quiet { "(" (mark.grain) ")" } }
+            b { (mark.evidence.name()) }
             @for test in mark.tests.iter().take(LINKS_PER_LINE) {
                 " " a href={ "#t" (anchor(test)) } title=(plain(test)) { (shortened(test.rsplit("::").next().unwrap_or(test), 40)) }
             }
             @if mark.tests.len() > LINKS_PER_LINE { " and " (mark.tests.len() - LINKS_PER_LINE) " more" }
-            @for mutant in &mark.survivors {
-                div { code { (shortened(&mutant.from, 60)) } " → " @if mutant.to.is_empty() { "nothing" } @else { code { (shortened(&mutant.to, 60)) } } }
-            }
+            @for mistake in &mark.survivors { div { "No test fails when " (with_code(mistake)) } }
         }
     }
 

@@ -6,8 +6,7 @@ mod marks;
 use anyhow::{Context, Result};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use self::diff::Diff;
-use self::marks::{Evidence, Protection};
+use self::diff::{Diff, with_code};
 use super::history::{mark, outcome};
 use super::run::{Run, Trees};
 use super::text::{self, counted, plain};
@@ -15,6 +14,7 @@ use crate::change::{Change, PathClassifier};
 use crate::cycle::{Label, TestIndex};
 use crate::finding::{Finding, Severity};
 use crate::gates::history::Entry;
+use crate::gates::review::Evidence;
 
 const STYLE: &str = include_str!("style.css");
 
@@ -22,7 +22,7 @@ pub(crate) fn render(runs: &[Run], classifier: PathClassifier<'_>) -> Result<Str
     let (mut headlines, mut commits, mut trees) = (Vec::new(), Vec::new(), None);
     for run in runs {
         headlines.push((run, run.headline()?));
-        commits.extend(run.commits()?);
+        commits.extend(run.commits()?.into_iter().filter(|entry| !entry.summary.is_empty()));
         trees = trees.or(run.key::<Option<Trees>>("trees")?);
     }
     let diff = trees.map(|trees| changes(runs, &trees, classifier)).transpose();
@@ -46,7 +46,7 @@ pub(crate) fn render(runs: &[Run], classifier: PathClassifier<'_>) -> Result<Str
                 header {
                     h1 { "git stdd " span.quiet { (subject) } }
                     @for (run, headline) in &headlines {
-                        p { b class=(if run.ok { "ok" } else { "error" }) { (plain(&run.command)) " " (run.word()) } ": " (plain(headline)) }
+                        p { b class=(tone(run)) { (plain(&run.command)) " " (run.word()) } ": " (plain(headline)) }
                     }
                     nav aria-label="Sections" {
                         a href="#findings" { "Findings" }
@@ -74,13 +74,21 @@ pub(crate) fn render(runs: &[Run], classifier: PathClassifier<'_>) -> Result<Str
     Ok(page.into_string() + "\n")
 }
 
+fn tone(run: &Run) -> &'static str {
+    match run.findings.iter().any(|it| it.severity != Severity::Note) {
+        _ if !run.ok => "error",
+        true => "warning",
+        false => "ok",
+    }
+}
+
 fn finding(finding: &Finding) -> Markup {
     html! {
         li {
             b class=(finding.severity.name()) { (finding.severity.name()) " " (finding.rule.name()) } " "
             @if let Some(commit) = &finding.commit { code { (plain(&format!("{commit:.8}"))) } " " }
-            (text::plain(&finding.place())) (plain(&finding.message))
-            @if finding.severity != Severity::Note { div.quiet { "Next: " (plain(&finding.next)) } }
+            (text::plain(&finding.place())) (with_code(&finding.message))
+            @if finding.severity != Severity::Note { div.quiet { "Next: " (with_code(&finding.next)) } }
         }
     }
 }
@@ -104,31 +112,37 @@ fn commit(entry: &Entry) -> Markup {
 fn changes(runs: &[Run], trees: &Trees, classifier: PathClassifier<'_>) -> Result<Markup> {
     let (base, tip) =
         (classifier.repo.oid(trees.base.as_bytes())?, classifier.repo.oid(trees.tip.as_bytes())?);
-    let (test_index, evidence) = (TestIndex::new(classifier), Evidence::gather(runs, trees)?);
-    let mut diff = Diff::new(&test_index, &evidence);
+    let (test_index, marks) = (TestIndex::new(classifier), marks::gather(runs)?);
+    let mut diff = Diff::new(&test_index, &marks);
     let (files, tests) = (diff.files(&Change::new(&classifier, base, tip)?)?, diff.tests(tip)?);
-    let meaning = |protection| match protection {
-        Protection::Survivor => "a small mistake on the line passes every test",
-        Protection::Unguarded => "no test fails when its commit or hunk is taken away",
-        Protection::Guarded => {
-            "the linked test fails without its commit or hunk, or on a mistake in the line; the brackets say which"
+    let count =
+        |evidence| marks.values().flat_map(|it| it.values()).filter(|it| it.evidence == evidence).count();
+    let meaning = |evidence| match evidence {
+        Evidence::Guarded => {
+            "the linked test fails on a mistake in the line, and no mistake that was tried passes"
         }
-        Protection::Unproven => "it was not tried, as in a refactor, or nothing could be shown",
+        Evidence::Run => "tests run it, and no more is known",
+        Evidence::Weak => "tests run it, and a small mistake in it passes them all",
+        Evidence::Unrun => "no test runs it",
+        Evidence::Unknown => "we cannot see whether a test runs it",
     };
     Ok(html! {
         section #changes {
             h2 { "Changes" }
-            ul.legend {
-                @for protection in Protection::ALL {
-                    li class=(protection.name()) {
-                        b { (protection.name()) } ", " (counted(diff.counts.get(&protection).copied().unwrap_or_default(), "line")) ": " (meaning(protection))
+            @if marks.is_empty() {
+                p { "No line has evidence of its own. " code { "git stdd review" } " gives that for each line that can run." }
+            } @else {
+                ul.legend {
+                    @for evidence in Evidence::ALL {
+                        li class=(evidence.name()) { b { (evidence.name()) } ", " (counted(count(evidence), "line")) ": " (meaning(evidence)) }
                     }
                 }
             }
-            @if !diff.weak.is_empty() {
-                nav aria-label="Lines to look at" { @for (anchor, place) in &diff.weak { a href={ "#" (anchor) } { (place) } } }
-            }
+            nav aria-label="Lines to look at" { @for (at, place) in diff.to_look_at.iter().enumerate() { a href={ "#look" (at) } { (place) } } }
             (files)
+            @if !diff.to_look_at.is_empty() {
+                p id={ "look" (diff.to_look_at.len()) } { "That was the last line to look at. " a href="#look0" { "Back to the first" } }
+            }
         }
         @if !tests.is_empty() { section #tests { h2 { "Tests" } @for test in tests { (test) } } }
     })

@@ -73,7 +73,13 @@ impl Verdict {
     /// Checks the task's commits. Whatever `check --strict` refuses breaks the cycle, except a mended failure.
     fn add_cycle(&mut self, engine: &mut Engine<'_>, range: &Range) -> Result<()> {
         let audit = team::commit::audit;
-        let options = Options { reuse: Reuse::Any, jobs: 1, squash: false, shard: Shard::WHOLE, audit };
+        let options = Options {
+            reuse: Reuse::Any,
+            jobs: 1,
+            scope: history::Scope::EachCommit,
+            shard: Shard::WHOLE,
+            audit,
+        };
         let entries = match history::check(engine, range, options) {
             Err(error) if !process::interrupted() => {
                 let message = format!("the cycle could not be checked: {error:#}");

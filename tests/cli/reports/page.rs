@@ -15,23 +15,23 @@ fn the_page_marks_each_line_and_works_in_a_browser() {
         let visitor = project.clone().with("NODE_PATH", tool("node/node_modules"));
         visitor.run(&node, &[script, &chromium, "../report.html"]).exits(0).json()
     };
-    let by_commits = in_browser(project.stdd(&["check", "base..HEAD", "--format", "html"]).stdout);
-    assert_eq!(by_commits["marks"]["if total > 50:"], "guarded test_tip[<b>x</b>]");
+    // A proof of a commit says nothing of any one line.
+    project.stdd(&["check", "base..HEAD", "--format", "html"]).never_says("<b>guarded");
+    project.stdd(&["mutate", "base..HEAD", "--format", "html"]).says("<b>weak</b>").says("<b>guarded</b>");
 
-    let files = [save(&project, "check", "check base..HEAD"), save(&project, "mutate", "mutate base..HEAD")];
-    let seen =
-        in_browser(project.stdd(&["report", &files[0], &files[1], "--format", "html"]).exits(1).stdout);
+    let seen = in_browser(
+        project.stdd(&["report", &save(&project, "review", "review base..HEAD"), "--format", "html"]).stdout,
+    );
     let marks = json!({
-        "def banner():": "unguarded",
-        "return '</td><script>alert(1)</script>'": "unguarded",
+        "return '</td><script>alert(1)</script>'": "unrun",
         "return 7": "guarded test_rate",
-        "def tip(total):": "guarded test_tip[<b>x</b>]",
-        "if total > 50:": "survivor",
+        "if total > 50:": "weak test_tip[<b>x</b>]",
         "return 3": "guarded test_tip[<b>x</b>]",
     });
     assert_eq!(seen["marks"], marks);
-    assert_eq!(seen["timeline"], json!(["red", "green", "plain", "plain"]));
-    assert!(seen["text"].as_str().unwrap().contains("feat: <img src=x onerror=alert(1)>"));
+    assert_eq!(seen["stops"], json!(["return '</td><script>alert(1)</script>'", "if total > 50:"]));
+    assert_eq!(seen["timeline"], json!(["red", "green"]));
+    assert!(seen["text"].as_str().unwrap().contains("No test fails when"));
     assert!(seen["followed"].as_str().unwrap().contains("assert rate() == 7"), "{seen}");
     let facts =
         ["foreignElements", "requests", "deadLinks", "unreachable", "opensByKey"].map(|key| &seen[key]);

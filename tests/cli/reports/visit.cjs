@@ -20,9 +20,9 @@ function colours() {
 
 function contents() {
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-  const mark = (row) => all(".mark b, .mark a", row).map((part) => part.textContent).join(" ");
+  const mark = (row) => all(".mark b, .mark a:not(.next)", row).map((part) => part.textContent).join(" ");
   return {
-    marks: Object.fromEntries(all("tr[id]").map((row) => [row.querySelector(".code").textContent.trim(), mark(row)])),
+    marks: Object.fromEntries(all("tr:has(.mark b)").map((row) => [row.querySelector(".code").textContent.trim(), mark(row)])),
     timeline: all("#timeline li").map((item) => item.className),
     text: document.body.innerText,
     foreignElements: all("script, img, i, a b, a:not([href^='#'])").length,
@@ -48,7 +48,13 @@ async function visit(browser, file) {
   seen.unreachable = await page.locator(":is(a, summary):not([data-reached])").count();
   await page.locator("details:not([open]) > summary").last().press("Enter");
   seen.opensByKey = await page.locator("details").last().evaluate((file) => file.open);
-  await page.locator(".mark a").first().press("Enter");
+  seen.stops = [];
+  await page.locator("nav a[href='#look0']").press("Enter");
+  while (await page.locator("tr:target").count()) {
+    seen.stops.push((await page.locator("tr:target .code").innerText()).trim());
+    await page.locator("tr:target .next").press("Enter");
+  }
+  await page.locator(".mark a:not(.next)").first().press("Enter");
   seen.followed = await page.locator("article:target").innerText();
   return seen;
 }

@@ -10,6 +10,7 @@ use std::time::Instant;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::Effort;
 use super::baseline::Baseline;
 use super::ending::{Ending, MutantOutcome, doubt, key};
 use crate::engine::{Conclusions, Engine, Reuse};
@@ -100,7 +101,7 @@ impl<'t> Tryout<'t> {
     pub(super) fn finish(
         mut self,
         engine: &mut Engine<'_>,
-        jobs: usize,
+        Effort { jobs, is_audited, .. }: Effort,
         findings: &mut Vec<Finding>,
     ) -> Result<Vec<Option<Ending>>> {
         let untried = Vec::from_iter((0..self.mutants.len()).filter(|at| self.ending(*at).is_none()));
@@ -115,7 +116,7 @@ impl<'t> Tryout<'t> {
             };
             self.try_all(engine, &Vec::from_iter(tasks.into_iter().filter_map(again)), 1, None)?;
         }
-        for _ in 0..MOST_AUDITS {
+        for _ in (0..MOST_AUDITS).filter(|_| is_audited) {
             let reopened = self.audit(engine, findings)?;
             self.try_all(engine, &reopened, 1, None)?;
         }
@@ -197,7 +198,8 @@ impl<'t> Tryout<'t> {
         };
         let others =
             self.baseline.unseen.iter().filter(|id| !self.set_aside.contains(*id)).cloned().collect();
-        let is_cold = !self.baseline.reach.knows(self.mutants[mutant].path());
+        let is_cold =
+            !self.baseline.sees(self.mutants[mutant].path()) || self.mutants[mutant].mutation.is_undoing;
         Task { mutant, tests, others, is_wide, is_cold, expected_killer: None }
     }
 }

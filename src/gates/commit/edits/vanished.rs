@@ -4,24 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::weakening::{self, Weakened};
-use super::{CommitGate, Judged, State, is_flagged};
+use super::demands::Loss;
+use super::syntax::Edits;
 use crate::cycle::test_changed;
-use crate::finding::and_more;
+use crate::finding::{Finding, and_more};
+use crate::gates::commit::{CommitGate, State, is_flagged};
 use crate::runner::Outcome;
 use crate::test_id::{Reported, SourceTest, TestId};
 
 pub(super) fn find(
     gate: &CommitGate<'_>,
     State { known_tests, locks, .. }: &State,
-    weakened: &Weakened,
+    edits: &mut Edits,
     accounted: &[SourceTest],
-    judged: &mut Judged,
+    findings: &mut Vec<Finding>,
 ) -> Result<()> {
     let CommitGate { test_index, change, after, .. } = gate;
     let (before, cases_of) = (Reported::new(known_tests), after.cases_of_each());
-    let deleted = weakened.deleted.iter().filter(|test| !before.of(test).is_empty());
-    judged.lost.extend(deleted.map(ToString::to_string));
+    edits.vanished.extend(edits.deleted.iter().filter(|test| !before.of(test).is_empty()).cloned());
     if after.is_cut || after.has_silent_run() {
         return Ok(());
     }
@@ -45,10 +45,9 @@ pub(super) fn find(
             gone.entry(SourceTest::covering(id)).or_default().push(id);
         }
     }
-    let (explained, locks) =
-        (BTreeSet::from_iter(accounted.iter().chain(&weakened.deleted)), locks.by_test());
+    let (explained, locks) = (BTreeSet::from_iter(accounted.iter().chain(&edits.deleted)), locks.by_test());
     for (test, ids) in gone {
-        let heirs = weakened.moved.get(&test).cloned().unwrap_or(vec![test.clone()]);
+        let heirs = edits.moved.get(&test).cloned().unwrap_or(vec![test.clone()]);
         let cases_before = before.of(&test).len().max(1);
         let cases_now =
             heirs.iter().flat_map(&cases_of).filter(|(_, it)| it.outcome != Outcome::Skipped).count();
@@ -57,18 +56,19 @@ pub(super) fn find(
         if explained.contains(&test) || !is_skipped && cases_now >= cases_before {
             continue;
         }
-        judged.lost.push(test.to_string());
+        edits.vanished.insert(test.clone());
         let what = match (is_skipped, cases_now) {
             (true, _) => "ran before, and is now skipped or expected to fail".to_owned(),
             (false, 0) => "ran before, and no longer runs".to_owned(),
             (false, _) => format!("no longer runs the case {}{}", ids[0], and_more(cases_before - cases_now)),
         };
-        let finding = match locks.get(&test) {
-            _ if is_flagged(&judged.findings, &test) => continue,
-            Some(_) => test_changed(test_index, change.tip, &test, "locked", &what)?,
-            None => weakening::finding(&test, test_index.line_of(change.tip, &test)?, &what),
-        };
-        judged.findings.push(finding.known_as(change.files.iter().map(|file| &file.delta.path)));
+        if !locks.contains_key(&test) {
+            let loss = Loss { what, may_be_reshaping: !is_skipped };
+            edits.losses.entry(test).or_insert(loss);
+        } else if !is_flagged(findings, &test) {
+            let finding = test_changed(test_index, change.tip, &test, "locked", &what)?;
+            findings.push(finding.known_as(change.files.iter().map(|file| &file.delta.path)));
+        }
     }
     Ok(())
 }
