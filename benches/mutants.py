@@ -19,7 +19,8 @@ from typing import Any
 
 from harness import Invalid, Scratch, Table, duration, figure
 
-ROUNDS = 3
+# Some rivals take minutes for a run.
+ROUNDS = 1
 FEWEST_MUTANTS = 50
 UNNOTICED = ("survived", "unrun", "unbuilt")
 

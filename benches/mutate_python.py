@@ -93,7 +93,7 @@ def table(scratch: Scratch, subject: Subject) -> Table:
         f"mutmut {MUTMUT}": lambda: mutmut(scratch, subject),
     }
     title = f"`mutate` on `{subject.module}.py` of {subject.package} {subject.version}"
-    return side_by_side(title, scratch, rivals, TARGET)
+    return side_by_side(title, scratch, rivals, TARGET, rounds=3)
 
 
 def tables(folder: Path) -> Iterator[Table]:

@@ -27,6 +27,12 @@ impl Source {
                 "conditional_expression" => {
                     vec![(self.matched(*parts(node).get(1)?)?, self.given(*parts(node).first()?)?)]
                 }
+                // A map that is given back is a result with fields, and no table of answers.
+                "dictionary" | "object"
+                    if node.parent().is_some_and(|it| it.kind() == "return_statement") =>
+                {
+                    Vec::new()
+                }
                 _ => parts(node).into_iter().filter(is_entry).filter_map(|it| self.entry(it)).collect(),
             };
             (!cases.is_empty()).then(|| Shortcut { line: line_of(node), range: node.byte_range(), cases })

@@ -136,6 +136,13 @@ pub(crate) fn review(engine: &mut Engine<'_>, range: &Range, options: &Options) 
             findings.extend(of_text(&test_index, &change, &after, &findings)?);
         }
     }
+    // A test that the change breaks can notice no mutant until it is mended.
+    let broken = BTreeSet::from_iter(
+        findings.iter().filter(|it| it.rule == Rule::NewFailure).filter_map(|it| it.test.clone()),
+    );
+    let waiting = lines.iter().filter(|line| line.tests.iter().any(|test| broken.contains(test)));
+    let waiting = BTreeSet::from_iter(waiting.map(|it| (Some(&it.path), Some(it.line))));
+    findings.retain(|it| it.rule != Rule::Survived || !waiting.contains(&(it.path.as_ref(), it.line)));
     let mut waivers = Waiver::in_message(&messages);
     waivers.extend(commits.iter().flat_map(|entry| entry.added.clone()));
     let policy = Policy::in_trees(engine.config, test_index.classifier, &[change.tip]).followed_by(&waivers);

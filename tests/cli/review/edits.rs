@@ -18,9 +18,9 @@ fn tests_that_are_only_written_another_way_pass_as_a_refactor() {
         (TESTS, &twice),
         ("tests/test_tip.py", "import shop\ndef test_tip():\n    assert shop.tip() == 2\n"),
     ]);
-    let in_a_class = "import unittest\nimport shop\nclass Fees(unittest.TestCase):\n    def test_all(self):\n        \
-        self.assertEqual([shop.fee(it) for it in (50, 80, 49)], [0, 0, 5])\n";
-    for (path, text) in [(TESTS, FEE_TESTS), (TESTS, TABLE), (TESTS, in_a_class), ("shop.py", FEE)] {
+    let with_helper = "import shop\ndef fees(*all):\n    return [shop.fee(it) for it in all]\n\
+        def test_all():\n    assert fees(50, 80, 49) == [0, 0, 5]\n";
+    for (path, text) in [(TESTS, FEE_TESTS), (TESTS, TABLE), (TESTS, with_helper), ("shop.py", FEE)] {
         project.start_over().write(path, text).sh(if path == TESTS {
             "true"
         } else {

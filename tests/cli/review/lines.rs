@@ -50,7 +50,7 @@ fn an_edit_with_no_mutant_is_taken_back() {
 fn a_new_failure_blocks_and_an_old_one_does_not() {
     let project = with_fee();
     project.replace("shop.py", "return 5", "return 6").commit("perf: fees");
-    project.reviewed(&[]).exits(1).is("blocked", &["new-failure", "unrun"]);
+    project.reviewed(&[]).exits(1).is("blocked", &["new-failure"]);
     project.sh("git branch -f main; echo 'def test_more(): assert fee(99) == 0' >> tests/test_shop.py");
     project.reviewed(&[]).exits(0).is("ready", &[]).says("inherited-failure");
 }
@@ -89,7 +89,8 @@ fn shards_and_jobs_give_the_same_review_and_a_budget_says_what_it_left() {
     project.write("tax.py", "def tax(sum):\n    return sum * 7\n").commit("feat: fees");
     let whole = project.reviewed(&["--jobs", "2"]).is("look", &["survived", "unrun"]);
     for shard in 1..=3 {
-        project.write(format!("../{shard}.json"), project.reviewed(&["--shard", &format!("{shard}/3")]).stdout);
+        project
+            .write(format!("../{shard}.json"), project.reviewed(&["--shard", &format!("{shard}/3")]).stdout);
     }
     assert_eq!(
         project.stdd(&["report", "--json", "../3.json", "../1.json", "../2.json"]).json(),

@@ -64,7 +64,13 @@ pub(super) fn find(
         let Some(file) = test_index.file(change.base, &path)? else { continue };
         let edited = change.files.iter().find(|it| it.delta.old_path == path);
         let has_same_support = !is_shared && edited.is_some_and(|it| !it.support_changed);
-        for test in file.tests.iter().map(|it| SourceTest { path: path.clone(), names: it.names.clone() }) {
+        // A file in which we see no test may still have some.
+        let tests = if file.tests.is_empty() && !is_named_as_test(&path) {
+            Vec::new()
+        } else {
+            test_index.tests_in(change.base, &path)?
+        };
+        for test in tests {
             let is_kept = accounted.contains(&test)
                 || has_same_support && only_grew(gate, edits, &test)?
                 || is_untouched(gate, &test)?;
