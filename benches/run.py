@@ -19,11 +19,13 @@ import gate
 import guard
 import packages
 import prove
+import review
 import scale
 import split
 from harness import ROOT, Invalid
 
 BENCHMARKS = {
+    "review": review.tables,
     "prove": prove.tables,
     "gate": gate.tables,
     "mutate-rust": mutate_rust.tables,

@@ -287,16 +287,20 @@ impl Tested {
             let finding = match (evidence, survivors.iter().find(|(_, is_undoing)| !is_undoing)) {
                 _ if line.is_spared => None,
                 (_, Some((mutant, _))) => {
-                    let near =
-                        visitors.first().map(|test| format!(", perhaps beside {test}")).unwrap_or_default();
+                    let is_short = mutant.from.len() < 12;
+                    let within = format!(" in `{}`", redact::code(path, &code.text_of(number)));
                     let next = format!(
-                        "add a test of {} that tells the two apart{near}; if none can, {}",
+                        "add a test of {} that tells the two apart; if none can, {}",
                         subject(number),
                         waiver("survived")
                     );
                     let finding = Finding::new(
                         Rule::Survived,
-                        format!("no test fails when {}", mutant.mistake()),
+                        format!(
+                            "no test fails when {}{}",
+                            mutant.mistake(),
+                            if is_short { &within } else { "" }
+                        ),
                         next,
                     );
                     Some(finding.caused_by(format!("{} {}", path.display(), subject(number))))
