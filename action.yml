@@ -1,11 +1,14 @@
 name: git-stdd
-description: Check that a pull request's labels are true, its tests intact and its changes guarded
+description: Say whether a pull request can merge, and which of its lines need a person's eye
 inputs:
   commands:
-    description: check, mutate, or both with a space between
-    default: check
+    description: Any of review, check and mutate, with spaces between; empty is review, or check if only it has options
+    default: ""
   shard:
     description: K/N runs one shard and uploads its results; merge reports on all of them; empty does the whole job
+    default: ""
+  review-options:
+    description: More options for review, such as --budget 600 --strict
     default: ""
   check-options:
     description: More options for check, such as --strict --jobs 2
@@ -13,6 +16,9 @@ inputs:
   mutate-options:
     description: More options for mutate, such as --max 200
     default: ""
+  comment:
+    description: Whether to keep one comment on the pull request up to date, which needs the permission to write pull requests
+    default: "true"
   artifact:
     description: How the artifacts' names start; each use of the action in one workflow needs its own
     default: stdd
@@ -44,6 +50,7 @@ runs:
       env:
         STDD_COMMANDS: ${{ inputs.commands }}
         STDD_SHARD: ${{ inputs.shard }}
+        STDD_REVIEW_OPTIONS: ${{ inputs.review-options }}
         STDD_CHECK_OPTIONS: ${{ inputs.check-options }}
         STDD_MUTATE_OPTIONS: ${{ inputs.mutate-options }}
         STDD_RESULTS: ${{ runner.temp }}/${{ inputs.artifact }}-results
@@ -58,6 +65,18 @@ runs:
           echo "artifact=report" >>"$GITHUB_OUTPUT"
           "$GITHUB_ACTION_PATH/ci/stdd.sh" report
         fi
+    # The token is in no step that runs tests.
+    - name: Comment on the pull request
+      if: ${{ !cancelled() && inputs.comment == 'true' && github.event_name == 'pull_request' && !contains(inputs.shard, '/') }}
+      shell: bash
+      env:
+        STDD_COMMENT_TOKEN: ${{ github.token }}
+        STDD_COMMENT_NAME: ${{ inputs.artifact }}
+        STDD_REQUEST: ${{ github.event.pull_request.number }}
+        STDD_HEAD: ${{ github.event.pull_request.head.sha }}
+        STDD_RESULTS: ${{ runner.temp }}/${{ inputs.artifact }}-results
+      run: |
+        "$GITHUB_ACTION_PATH/ci/stdd.sh" comment
     - if: ${{ !cancelled() && steps.stdd.outputs.artifact }}
       uses: actions/upload-artifact@v6
       with:

@@ -7,6 +7,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 cp -R .github action.yml "$scratch"
+mkdir "$scratch/.gitlab"
 # Named as a local action, ours has its inputs checked too.
 sed 's|uses: OWNER/git-stdd@.*|uses: ./|' docs/ci.md | awk -v top="$scratch" '
   /^```yaml$/ { getline; if ($1 != "#") exit 1; file = top "/" $2; next }
@@ -17,4 +18,4 @@ git init --quiet
 actionlint
 check-jsonschema --quiet --builtin-schema vendor.github-workflows .github/workflows/*.yml
 check-jsonschema --quiet --builtin-schema vendor.github-actions action.yml
-check-jsonschema --quiet --builtin-schema vendor.gitlab-ci .gitlab-ci.yml
+check-jsonschema --quiet --builtin-schema vendor.gitlab-ci .gitlab-ci.yml .gitlab/stdd.yml

@@ -4,15 +4,23 @@
 #   range                fetch enough history, and print the job's range
 #   run                  run the commands on it, or one shard of them, and keep the results
 #   report               merge the results, show them, and exit with their status
+#   comment              put the report in our one comment on the pull or merge request; this never fails
 set -euo pipefail
 trap 'exit 2' ERR
 set -o errtrace
 
-read -ra commands <<<"${STDD_COMMANDS:-check}"
+# No program that we start inherits the token.
+token=${STDD_COMMENT_TOKEN-}
+unset STDD_COMMENT_TOKEN
+export -n token
+
+read -ra commands <<<"${STDD_COMMANDS-}"
 results=${STDD_RESULTS:-stdd-results}
 
+say() { echo "git-stdd: $1" >&2; }
+
 fail() {
-  echo "git-stdd: $1" >&2
+  say "$1"
   exit 2
 }
 
@@ -96,7 +104,7 @@ range() {
   elif [[ -n ${GITLAB_CI-} ]]; then
     choose_on_gitlab
   else
-    fail "this is neither GitHub nor GitLab; run \`git stdd check BASE..HEAD\` in a full clone"
+    fail "this is neither GitHub nor GitLab; run \`git stdd review BASE..HEAD\` in a full clone"
   fi
   for commit in "$tip" ${base:+"$base"}; do
     [[ $commit =~ ^[0-9a-f]{40,64}$ ]] || fail "the job names $commit, which is not a commit's id"
@@ -120,6 +128,12 @@ stdd() { git stdd "$@" || (($? == 1)); }
 run() {
   local range command options shard=${STDD_SHARD-} file
   [[ $shard =~ ^([0-9]+/[0-9]+)?$ ]] || fail "a shard is K/N, as in 2/4"
+  [[ -z $token ]] || say "this job runs tests, and should not be given STDD_COMMENT_TOKEN; limit it to the job that reports"
+  if ((${#commands[@]} == 0)); then
+    # Options for check ask for check: given to review, --strict would refuse other things.
+    [[ -z ${STDD_CHECK_OPTIONS-} ]] || commands=(check)
+    [[ -n ${STDD_CHECK_OPTIONS-} && -z ${STDD_REVIEW_OPTIONS-} ]] || commands+=(review)
+  fi
   range=$(range)
   mkdir -p "$results"
   for command in "${commands[@]}"; do
@@ -133,6 +147,14 @@ run() {
 
 report() {
   local command files=() found
+  if ((${#commands[@]} == 0)); then
+    # The shards' options chose between these two, and this job may not have been given them.
+    for command in review check; do
+      found=("$results/$command"-*.json)
+      [[ ! -f ${found[0]} ]] || commands+=("$command")
+    done
+    ((${#commands[@]})) || commands=(review)
+  fi
   for command in "${commands[@]}"; do
     found=("$results/$command"-*.json)
     [[ -f ${found[0]} ]] || fail "there is no result of $command in $results; see why its jobs failed"
@@ -150,6 +172,82 @@ report() {
   exec git stdd report "${files[@]}" --format "$format"
 }
 
+# api METHOD URL [CURL-OPTION...]. The token is in no argument, and follows no redirect.
+api() {
+  curl --fail --silent --show-error --max-time 60 --request "$1" --url "$2" "${@:3}" \
+    --header 'Content-Type: application/json' --header @<(printf 'Authorization: Bearer %s\n' "$token")
+}
+
+# Prints the id of the first comment that our account wrote and that starts with the marker.
+find_comment() {
+  local page listed id
+  for ((page = 1; ; page++)); do
+    listed=$(api GET "$comments?per_page=100&page=$page")
+    id=$(jq --arg account "$account" --arg marker "$marker" 'first(.[]
+      | select((.user.login // .author.username) == $account and (.body // "" | startswith($marker))) | .id)' <<<"$listed")
+    listed=$(jq length <<<"$listed")
+    [[ -z $id && $listed == 100 ]] || break
+  done
+  echo "$id"
+}
+
+# Prints the comment as JSON. GitHub takes 65,536 characters, and GitLab runs a line that starts with a slash.
+comment_body() {
+  local report=$results/report.md most=60000
+  {
+    printf '%s\nFor commit %s. [The run](%s) has the whole report.\n\n' "$marker" "$tip" "$link"
+    if [[ ! -s $report ]]; then
+      echo '## ❌ git stdd could not finish'
+    elif (($(wc -c <"$report") > most)); then
+      printf 'It is too long for a comment, and is cut short here.\n\n'
+      head -c "$most" "$report" | LC_ALL=C sed '$d'
+    else
+      cat "$report"
+    fi
+  } | jq --raw-input --slurp '{body: (split("\n/") | join("\n\\/"))}'
+}
+
+post() {
+  local marker="<!-- git-stdd: ${STDD_COMMENT_NAME:-stdd} -->" request comments one edit account tip link newest id body
+  command -v jq >/dev/null || fail "a comment needs jq"
+  if [[ -n ${GITHUB_ACTIONS-} ]]; then
+    local top=$GITHUB_API_URL/repos/$GITHUB_REPOSITORY
+    request=$top/pulls/$STDD_REQUEST comments=$top/issues/$STDD_REQUEST/comments one=$top/issues/comments edit=PATCH
+    tip=$STDD_HEAD link=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID
+    # A job's token may not ask whose it is.
+    account='github-actions[bot]'
+  else
+    request=$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID
+    comments=$request/notes one=$request/notes edit=PUT
+    tip=${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-$CI_COMMIT_SHA} link=$CI_JOB_URL
+    account=$(api GET "$CI_API_V4_URL/user" | jq --exit-status --raw-output .username)
+  fi
+  newest=$(api GET "$request" | jq --exit-status --raw-output '.head.sha // .sha')
+  if [[ $newest != "$tip" ]]; then
+    say "the branch has moved on, so the comment is left to a later run"
+    return
+  fi
+  id=$(find_comment)
+  body=$(comment_body)
+  if [[ -n $id ]]; then
+    api "$edit" "$one/$id" --data-binary @- <<<"$body" >/dev/null
+  else
+    api POST "$comments" --data-binary @- <<<"$body" >/dev/null
+  fi
+  say "the comment is up to date"
+}
+
+comment() {
+  [[ -n ${STDD_REQUEST-}${CI_MERGE_REQUEST_IID-} ]] || return 0
+  if [[ -z $token ]]; then
+    say "no comment was posted, since STDD_COMMENT_TOKEN is not set"
+    return
+  fi
+  # To the left of ||, it would go on after a failed request.
+  post &
+  wait $! || say "no comment was posted, and the verdict stands. The token must be able to write one, which a fork's cannot"
+}
+
 install() {
   local archive sum=(sha256sum)
   command -v sha256sum >/dev/null || sum=(shasum -a 256)
@@ -163,13 +261,14 @@ install() {
   rm "$archive" SHA256SUMS
 }
 
-for command in "${commands[@]}"; do
-  [[ $command == check || $command == mutate ]] || fail "the commands are check and mutate, not $command"
+for command in ${commands[@]+"${commands[@]}"}; do
+  [[ $command =~ ^(review|check|mutate)$ ]] || fail "the commands are review, check and mutate, not $command"
 done
 case ${1-}:$# in
   range:1) range ;;
   run:1) run ;;
   report:1) report ;;
+  comment:1) comment ;;
   install:3) install "$2" "$3" ;;
-  *) fail "usage: stdd.sh range | run | report | install URL PREFIX" ;;
+  *) fail "usage: stdd.sh range | run | report | comment | install URL PREFIX" ;;
 esac

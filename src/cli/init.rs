@@ -33,6 +33,9 @@ pub(super) struct Init {
     /// Show our status line in Claude Code
     #[arg(long)]
     statusline: bool,
+    /// Write a CI job that reviews each pull request, for GitHub or GitLab
+    #[arg(long)]
+    ci: bool,
     /// Show what would be done
     #[arg(long)]
     dry_run: bool,
@@ -61,6 +64,7 @@ pub(super) fn init(arguments: &Init) -> Result<Reply> {
         agents: agents.into_iter().filter(|(_, is_wanted)| *is_wanted).map(|(flag, _)| flag).collect(),
         workflow: arguments.workflow,
         status_line: arguments.statusline,
+        ci: arguments.ci,
     };
     install::init(&mut edits, &options)?;
     carry_out("init", edits, arguments.dry_run)

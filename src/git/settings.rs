@@ -32,6 +32,11 @@ impl Repo {
         self.settings().filter_map(named).collect()
     }
 
+    pub(crate) fn remote_addresses(&self) -> Vec<String> {
+        let remotes = self.subsections("remote", "url");
+        remotes.iter().map(|(_, address)| String::from_utf8_lossy(address).into_owned()).collect()
+    }
+
     /// The hooks that are set in git's config, each with an event. They ignore `core.hooksPath`.
     pub(super) fn configured_hooks(&self) -> Vec<(&str, &[u8])> {
         self.subsections("hook", "event")

@@ -3,6 +3,7 @@
 pub(crate) mod agent_models;
 mod agents;
 mod block;
+mod ci;
 pub(crate) mod demo;
 mod doctor;
 mod edits;
@@ -138,6 +139,7 @@ pub(crate) struct InitOptions<'w> {
     pub(crate) agents: Vec<&'w str>,
     pub(crate) workflow: Option<Workflow>,
     pub(crate) status_line: bool,
+    pub(crate) ci: bool,
 }
 
 pub(crate) fn init(edits: &mut Edits<'_>, options: &InitOptions<'_>) -> Result<()> {
@@ -178,6 +180,9 @@ pub(crate) fn init(edits: &mut Edits<'_>, options: &InitOptions<'_>) -> Result<(
     }
     if options.status_line {
         agents::wire_status_line(edits)?;
+    }
+    if options.ci {
+        ci::write(edits);
     }
     if workflow == Workflow::Team {
         lay_out_team(edits)?;

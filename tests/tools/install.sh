@@ -14,7 +14,7 @@ need() {
 missing_packages() {
   local program
   command -v man >/dev/null || echo man-db
-  for program in chromium curl fish zsh; do
+  for program in chromium curl fish jq zsh; do
     command -v "$program" >/dev/null || echo "$program"
   done
   [[ -f /usr/share/bash-completion/bash_completion ]] || echo bash-completion

@@ -1,9 +1,13 @@
 //! `ci/stdd.sh`, the action and the documented jobs, against a bare repository that plays the host.
 
+mod comment;
+mod init;
 mod jobs;
 mod ranges;
 
-use crate::support::{Output, Project};
+use serde_json::Value;
+
+use crate::support::{Output, Project, tool};
 
 const TOP: &str = env!("CARGO_MANIFEST_DIR");
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/ci/stdd.sh");
@@ -78,6 +82,17 @@ impl Host {
             .with("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", self.id("refs/pull/1/head"))
             .with("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", self.id("main"))
     }
+}
+
+/// The example in docs/ci.md that is headed with this file's name.
+fn documented(file: &str) -> &'static str {
+    let page = include_str!("../../../docs/ci.md");
+    page.split_once(&format!("# {file}\n")).unwrap().1.split("```").next().unwrap()
+}
+
+fn from_yaml(project: &Project, text: &str) -> Value {
+    let program = "import json, sys, yaml; print(json.dumps(yaml.safe_load(sys.argv[1])))";
+    project.run(tool("python/bin/python").to_str().unwrap(), &["-c", program, text]).exits(0).json()
 }
 
 fn script(job: &Project, verb: &str) -> Output {
