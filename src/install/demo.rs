@@ -1,4 +1,4 @@
-//! A short story on a small Rust repository, in which this very program judges four changes.
+//! A short story on a small Rust repository, in which this very program judges two branches.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -51,25 +51,28 @@ pub(crate) fn play(tell: &mut dyn FnMut(Scene)) -> Result<()> {
 
     stage.edit("total > 50", "total >= 50");
     stage.add_test("shipping_is_free_from_fifty", "assert_eq!(shipping(50), 0);");
-    stage.commit("fix: free shipping starts at 50")?;
-    stage.show("An honest fix, with a test that asserts `shipping(50) == 0`.", "prove", 0)?;
-
     stage.edit("total / 20", "total / 10");
     stage.add_test("discount_is_applied", "assert!(discount(100) <= 100);");
-    stage.commit("fix: the discount is 10%")?;
-    stage.show("A fix with a hollow test: `discount(100) <= 100`. `cargo test` is green.", "prove", 1)?;
+    stage.branch("topic")?;
+    stage.commit("fix: free shipping starts at 50, and the discount is 10%")?;
+    let story = "Two fixes, and `cargo test` is green. One test is hollow: `discount(100) <= 100`.";
+    stage.show(story, "review main..topic", 0)?;
 
-    stage.add_test("small_orders_get_no_discount", "assert_eq!(discount(40), 0);");
-    stage.commit("red: no discount below 50")?;
-    stage.edit("total / 10", "if total < 50 { 0 } else { total / 10 }");
-    stage.commit("green: no discount below 50")?;
-    stage.show("A red/green cycle. The labels are checked by running the tests.", "check HEAD~2..HEAD", 0)?;
+    stage.edit("assert!(discount(100) <= 100);", "assert_eq!(discount(100), 10);");
+    stage.commit("test: pin the discount")?;
+    stage.show("That test now asserts `discount(100) == 10`.", "review main..topic", 0)?;
+    stage.show("These are the tests that fail when the fixes are taken away.", "prove main..topic", 0)?;
 
+    stage.branch("cap")?;
     stage.add_test("discounts_are_capped", "assert_eq!(discount(1000), 30);");
     stage.commit("red: the discount is at most 30")?;
     stage.edit("assert_eq!(discount(1000), 30);", "assert!(discount(1000) >= 30);");
     stage.commit("green: the discount is at most 30")?;
-    stage.show("This green weakens its test, and leaves the code alone.", "check HEAD~2..HEAD", 1)
+    stage.show(
+        "This branch gets to green by weakening its test, and leaves the code alone.",
+        "review topic..cap",
+        1,
+    )
 }
 
 struct Stage<'s> {
@@ -86,6 +89,10 @@ impl Stage<'_> {
     fn add_test(&mut self, name: &str, body: &str) {
         let test = format!("    #[test]\n    fn {name}() {{\n        {body}\n    }}\n");
         self.edit("super::*;\n", &format!("super::*;\n\n{test}"));
+    }
+
+    fn branch(&self, name: &str) -> Result<()> {
+        git::in_scratch_repository(&self.root, &["switch", "--quiet", "--create", name])
     }
 
     fn commit(&self, message: &str) -> Result<()> {
