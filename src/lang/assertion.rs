@@ -181,10 +181,12 @@ impl Source {
         let is_operator = |token: &&(String, bool)| token.0.chars().all(|it| "+-*/%~^".contains(it));
         let terms: Vec<_> = tokens.iter().filter(|token| is_operand(token) || is_operator(token)).collect();
         let (left, right) = terms.split_at(terms.len() / 2);
+        let count = |bracket: &str| tokens.iter().filter(|token| !token.1 && token.0 == bracket).count();
+        let closing = ")".repeat(count("(").saturating_sub(count(")")));
         Assertion {
             range: node.byte_range(),
             digest: self.digest_below(node, checked, &Ranges::new([])),
-            text: self.text_at(checked).split_whitespace().collect::<Vec<_>>().join(" "),
+            text: self.text_at(checked).split_whitespace().collect::<Vec<_>>().join(" ") + &closing,
             literals: self.literals(checked),
             is_vacuous: is_exact && left == right
                 || operands.iter().all(|operand| operand.1) && !operands.is_empty(),

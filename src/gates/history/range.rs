@@ -73,7 +73,7 @@ impl Range {
             if let Some(branch) =
                 repo.try_resolve(&format!("refs/heads/{name}"))?.filter(|branch| branch.id != tip.id)
             {
-                let title = format!("since the local {name} (there is no upstream default branch)");
+                let title = format!("since the local {name}");
                 return Self::onto(repo, branch, tip, title).map(Some);
             }
         }

@@ -2,8 +2,10 @@
 //! It judges the net change, and runs single commits only where they make a claim.
 
 mod changed;
+mod evidence;
 mod items;
 mod lines;
+mod sight;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -12,8 +14,9 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::evidence::{Evidence, Line};
 pub(crate) use self::items::{items, rank};
-pub(crate) use self::lines::{Evidence, Line, Tested, test_lines};
+pub(crate) use self::lines::{Tested, test_lines};
 use super::commit::CommitGate;
 use super::history::{self, Entry, Range, Scope};
 use super::mutate::Effort;
