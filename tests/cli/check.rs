@@ -124,7 +124,7 @@ fn the_default_range_is_since_the_upstream_default_branch() {
         .exits(0)
         .says("1 commit, since origin/main");
     project.git(&["checkout", "-qb", "work"]);
-    project.fix_shell().commit("fix: double").stdd(&["check"]).exits(0).says("no upstream default branch");
+    project.fix_shell().commit("fix: double").stdd(&["check"]).exits(0).says("since the local main");
     project.sh("git clone -q --depth 1 --no-single-branch \"file://$PWD\" ../shallow");
     project.at("../shallow").stdd(&["check", "origin/main..HEAD"]).exits(2).says("fetch-depth: 0");
 }

@@ -24,7 +24,7 @@ fn git_finds_the_man_pages() {
     assert_eq!(project.fingerprint(), before);
 
     project.stdd(&["--help"]).exits(0).says("git stdd [").says("git-stdd-prove(1)");
-    project.run("git", &["help", "stdd"]).exits(0).says("Exit status: 0 the gate holds");
+    project.run("git", &["help", "stdd"]).exits(0).says("0 the gate holds");
     project.run("git", &["damascus", "--help"]).exits(0).says("git-damascus-amber(1)");
     let page = project.run("man", &["git-stdd-mutate"]).exits(0).says("--budget").says("--json");
     assert!(page.stdout.lines().any(|line| line.trim() == "git stdd mutate"), "{page}");

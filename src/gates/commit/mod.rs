@@ -11,6 +11,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use self::edits::Extent;
 use crate::change::{Change, Part};
 use crate::config::Config;
 use crate::cycle::{
@@ -200,7 +201,8 @@ impl CommitGate<'_> {
         let accounted = [progress.accounted.clone(), judged.opened.clone(), released].concat();
         let is_hook = self.commit.is_none() && self.base.is_none();
         let deadline = Instant::now().checked_add(engine.config.hook_budget()).filter(|_| is_hook);
-        self.find_tampering(engine, state, &accounted, deadline, &mut judged)?;
+        let extent = Extent { deadline, runs_all_old_tests: !is_hook };
+        self.find_tampering(engine, state, &accounted, extent, &mut judged)?;
         let smells = super::smells::smells(self.test_index, self.change)?.findings;
         // A test that is skipped or hollowed out is reported once, as weakened.
         let flagged: HashSet<&String> = judged.findings.iter().flat_map(|it| &it.test).collect();
@@ -238,7 +240,13 @@ impl CommitGate<'_> {
     ) -> Result<Vec<Finding>> {
         let state = State { known_tests: known_tests.clone(), ..State::default() };
         let mut judged = Judged::default();
-        self.find_tampering(engine, &state, held, deadline, &mut judged)?;
+        self.find_tampering(
+            engine,
+            &state,
+            held,
+            Extent { deadline, runs_all_old_tests: true },
+            &mut judged,
+        )?;
         Ok(judged.findings)
     }
 
@@ -248,11 +256,11 @@ impl CommitGate<'_> {
         engine: &mut Engine<'_>,
         state: &State,
         accounted: &[SourceTest],
-        deadline: Option<Instant>,
+        extent: Extent,
         judged: &mut Judged,
     ) -> Result<()> {
         if !self.message.is_exact_revert {
-            edits::judge(self, engine, state, accounted, deadline, judged)?;
+            edits::judge(self, engine, state, accounted, extent, judged)?;
             judged.findings.extend(detection::find(self.change));
         }
         Ok(())

@@ -168,7 +168,8 @@ impl<'t> Trials<'t> {
     }
 
     fn survived(&self, mutant: &Tried) -> Finding {
-        let (subject, is_short) = (self.subject(mutant.line), mutant.from.len() < SHORTEST_QUOTE);
+        let subject = self.subject(mutant.line);
+        let is_short = mutant.from.len() < SHORTEST_QUOTE && mutant.from != self.code.text_of(mutant.line);
         let within = if is_short { format!(" in {}", self.quoted(mutant.line)) } else { String::new() };
         let next =
             format!("add a test of {subject} that tells the two apart; if none can, {}", waiver("survived"));

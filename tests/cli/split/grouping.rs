@@ -211,10 +211,10 @@ fn dead_code_goes_with_its_test_though_a_new_test_takes_that_place() {
     project.write("test_calc.py", "import calc\n\n\ndef test_old():\n    assert calc.old() == 1\n").start();
     project.write("calc.py", "def add(a, b):\n    return a + b\n");
     project.write("test_calc.py", "import calc\n\n\ndef test_add():\n    assert calc.add(1, 2) == 3\n");
-    let made = project.split(&["--apply"]).finds(&[], &["test-weakened"]).never_says("regrouped");
+    let made = project.split(&["--apply"]).finds(&[], &[]).never_says("regrouped");
     assert_eq!(
         made.outline(),
-        ["fix(calc): update add | calc.py test_calc.py", "chore(calc): remove old | calc.py test_calc.py"]
+        ["fix(calc): update add | calc.py test_calc.py", "refactor(calc): remove old | calc.py test_calc.py"]
     );
 }
 

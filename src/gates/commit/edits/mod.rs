@@ -25,6 +25,14 @@ use crate::runner::TestResult;
 use crate::test_id::SourceTest;
 use crate::{process, redact};
 
+/// How much may be run.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    pub(super) deadline: Option<Instant>,
+    /// Otherwise, or if the base was not run, only the edited tests meet the new code.
+    pub(super) runs_all_old_tests: bool,
+}
+
 /// What an old test notices.
 enum Witness {
     TheChange(Objection),
@@ -55,7 +63,7 @@ pub(super) fn judge(
     engine: &mut Engine<'_>,
     state: &State,
     accounted: &[SourceTest],
-    deadline: Option<Instant>,
+    extent: Extent,
     judged: &mut Judged,
 ) -> Result<()> {
     let mut edits = syntax::find(gate, accounted)?;
@@ -64,9 +72,10 @@ pub(super) fn judge(
     suspects.retain(|test| !is_flagged(&judged.findings, test));
     let mut shown = Shown::default();
     if locked::edits_test_code(gate.change) && !gate.after.is_cut && !gate.after.has_silent_run() {
-        let (known, tests) = (&state.known_tests, [&suspects[..], accounted]);
+        let (is_whole, known_tests) = (extent.runs_all_old_tests, &state.known_tests);
+        let (known, tests) = ((known_tests, is_whole && !known_tests.is_empty()), [&suspects[..], accounted]);
         let mut work = || show(gate, engine, &edits, known, tests, &mut shown, &mut judged.findings);
-        match deadline {
+        match extent.deadline {
             Some(deadline) => _ = process::until(deadline, work)?,
             None => work()?,
         }
@@ -97,6 +106,7 @@ pub(super) fn judge(
             true => format!(
                 "if the old behaviour was right, restore the test and mend the code; if not, {waiver}"
             ),
+            false if severity == Severity::Note => "check that it tested nothing else".to_owned(),
             false => format!("restore it, or {waiver}"),
         };
         let finding = Finding::new(
@@ -121,7 +131,7 @@ fn show(
     gate: &CommitGate<'_>,
     engine: &mut Engine<'_>,
     edits: &Edits,
-    known_tests: &KnownTests,
+    known @ (known_tests, _): (&KnownTests, bool),
     tests @ [suspects, _]: [&[SourceTest]; 2],
     shown: &mut Shown,
     findings: &mut Vec<Finding>,
@@ -131,7 +141,7 @@ fn show(
         || !edits.losses.is_empty()
         || known_tests.values().any(|was| was.is_failure());
     if could_fail && gate.parents.len() == 1 {
-        let objections = old_tests::objections(gate, engine, known_tests, tests, findings)?;
+        let objections = old_tests::objections(gate, engine, known, tests, findings)?;
         shown.witnesses.extend(objections.into_iter().map(|(test, it)| (test, Witness::TheChange(it))));
     }
     let mut open = Vec::from_iter(suspects.iter().filter(|it| !shown.witnesses.contains_key(it)).cloned());

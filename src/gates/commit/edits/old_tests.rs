@@ -23,12 +23,12 @@ pub(super) struct Objection {
     pub(super) is_old: bool,
 }
 
-/// The old tests that fail on the new code and are not seen to fail with the change. With no `known_tests`, only
+/// The old tests that fail on the new code and are not seen to fail with the change. Unless `is_whole`, only
 /// the `suspects` are run. Those that flicker join `findings`.
 pub(super) fn objections(
     gate: &CommitGate<'_>,
     engine: &mut Engine<'_>,
-    known_tests: &KnownTests,
+    (known_tests, is_whole): (&KnownTests, bool),
     [suspects, accounted]: [&[SourceTest]; 2],
     findings: &mut Vec<Finding>,
 ) -> Result<BTreeMap<SourceTest, Objection>> {
@@ -36,10 +36,10 @@ pub(super) fn objections(
     let (tree, mut found) = (change.with_old_tests(engine.repo)?, BTreeMap::new());
     for run in after.runs.iter().filter(|run| !run.is_silent()) {
         let own = Vec::from_iter(suspects.iter().filter(|it| run.suite.may_hold(it)).cloned());
-        let selection = match known_tests.is_empty() {
-            true if own.is_empty() => continue,
-            true => Selection::only(own),
-            false => Selection::All,
+        let selection = match is_whole {
+            true => Selection::All,
+            false if own.is_empty() => continue,
+            false => Selection::only(own),
         };
         let old = engine.run_suite(
             &run.suite,
