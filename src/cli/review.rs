@@ -39,7 +39,8 @@ pub(super) fn run(Arguments { range, budget, options }: &Arguments, format: Form
     let (config, note) = options.settings(&repo, &range)?;
     let (reuse, jobs, shard) = (options.reuse(), options.jobs.get(), options.shard());
     let Review { mut findings, lines, commits, summary } = {
-        let (progress, audit) = (progress::start_at_once(), team::commit::audit);
+        let (progress, audit) =
+            (progress::start_with(&format!("reviewing {}", range.title)), team::commit::audit);
         review::review(
             &mut Engine::new(&repo, &config, &progress),
             &range,

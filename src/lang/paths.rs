@@ -100,13 +100,14 @@ pub(crate) fn is_not_code(path: &str) -> bool {
         Some(("changes" | "news", below)) => {
             below == name && among(ending, "txt feature bugfix doc misc removal")
         }
-        Some((top, _)) => among(
-            top,
-            "doc docs documentation example examples _examples benches benchmark benchmarks changelog.d",
-        ),
+        Some((top, _)) => {
+            among(top, "doc docs documentation example examples _examples benches benchmark benchmarks")
+        }
         None => among(ending, "txt png jpg jpeg gif svg pdf cff"),
     };
+    let is_of_change_notes = |part| among(part, "releasenotes changelog.d changelogs newsfragments news.d");
     by_place
+        || path.split('/').rev().skip(1).any(is_of_change_notes) && Language::of(Path::new(name)).is_none()
         || path.split('/').any(|part| part.starts_with('.'))
         || among(ending, "md mdx markdown rst adoc pyi")
         || stem.ends_with(".d") && among(ending, "ts cts mts")

@@ -201,7 +201,7 @@ impl CommitGate<'_> {
         let accounted = [progress.accounted.clone(), judged.opened.clone(), released].concat();
         let is_hook = self.commit.is_none() && self.base.is_none();
         let deadline = Instant::now().checked_add(engine.config.hook_budget()).filter(|_| is_hook);
-        let extent = Extent { deadline, runs_all_old_tests: !is_hook };
+        let extent = Extent { deadline, runs_all_old_tests: self.commit.is_some() };
         self.find_tampering(engine, state, &accounted, extent, &mut judged)?;
         let smells = super::smells::smells(self.test_index, self.change)?.findings;
         // A test that is skipped or hollowed out is reported once, as weakened.

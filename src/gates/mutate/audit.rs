@@ -13,7 +13,7 @@ use super::ending::passes;
 use crate::engine::{Engine, SuiteRun};
 use crate::git::Oid;
 use crate::lang::{Mutant, splice};
-use crate::runner::RunOptions;
+use crate::runner::{Outcome, RunOptions};
 use crate::test_id::{Selection, TestId};
 
 #[derive(Default)]
@@ -44,18 +44,25 @@ impl Auditor<'_> {
         let (baseline, mut audit) = (self.cold.baseline, Audit::default());
         let places = Vec::from_iter(survivors.iter().copied().chain(kills.iter().map(|(mutant, _)| *mutant)));
         let of_killers = baseline.files_of(kills.iter().map(|(_, killer)| killer));
+        if survivors.is_empty() {
+            let killers = kills.iter().map(|(_, killer)| killer);
+            let alone = self.run(engine, Vec::new(), &places, &Selection::covering(killers.clone()))?;
+            if killers.into_iter().all(|id| alone.outcome(id) == Some(Outcome::Passed)) {
+                return Ok(audit);
+            }
+        }
         let selection = if survivors.is_empty() { &of_killers } else { &Selection::All };
         let together = self.run(engine, self.apart(survivors), &places, selection)?;
         let failures = self.failures(&together);
         if failures.as_ref().is_some_and(BTreeSet::is_empty) {
             return Ok(audit);
         }
-        let suspects = failures.as_ref().map_or(of_killers, |failures| baseline.files_of(failures));
+        let suspects = failures.as_ref().map_or(of_killers, Selection::covering);
         let mut on_text = Some(BTreeSet::new());
         if failures.is_some() || !kills.is_empty() {
             on_text = self.failures(&self.run(engine, Vec::new(), &places, &suspects)?);
         }
-        // Tests that lean on other files fail when their own runs alone.
+        // Tests that lean on others fail when they run alone.
         if suspects != Selection::All && on_text.as_ref().is_none_or(|failing| !failing.is_empty()) {
             on_text = self.failures(&self.run(engine, Vec::new(), &places, &Selection::All)?);
         }

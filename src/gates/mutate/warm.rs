@@ -34,7 +34,8 @@ pub(super) struct Warm<'w, 'r> {
     passing: Vec<Vec<usize>>,
     /// Each mutant that was killed, with its killer.
     kills: Vec<(usize, usize)>,
-    /// The longest that the unmutated code has taken beyond its tests' times.
+    /// The longest that the unmutated code has taken beyond its tests' times. Where files run whole, it is what the
+    /// last passing run took for each file.
     start: Option<Duration>,
     false_alarms: usize,
 }
@@ -178,10 +179,21 @@ impl<'w, 'r> Warm<'w, 'r> {
         self.runner.worker.get_ready(mutant)?;
         let (ids, limits, started) = (self.ids(order), self.limits(mutant, order), Instant::now());
         let run = self.runner.attempt(mutant, &ids, limits)?;
-        if mutant.is_none() && run.as_ref().is_some_and(|run| self.has_passed(run, order)) {
-            self.start = self.start.max(Some(started.elapsed().saturating_sub(self.time_of(order))));
+        if run.as_ref().is_some_and(|run| self.has_passed(run, order)) {
+            let beyond = Some(started.elapsed().saturating_sub(self.time_of(order)) / self.starts(order));
+            if self.runner.worker.runs_whole_files() {
+                self.start = beyond;
+            } else if mutant.is_none() {
+                self.start = self.start.max(beyond);
+            }
         }
         Ok(run)
+    }
+
+    /// How many times the worker must start anew to run these tests.
+    fn starts(&self, order: &[usize]) -> u32 {
+        let files = BTreeSet::from_iter(order.iter().map(|test| &self.baseline.id(*test).unit));
+        if self.runner.worker.runs_whole_files() { files.len().max(1) as u32 } else { 1 }
     }
 
     fn ids(&self, order: &[usize]) -> Vec<&'w TestId> {
@@ -198,7 +210,8 @@ impl<'w, 'r> Warm<'w, 'r> {
         let is_quick = |it: &usize| {
             loads_each_time || matches!(self.baseline.reached(self.mutants[*it]), Reached::By(_))
         };
-        let start = mutant.filter(is_quick).and(self.start).unwrap_or(self.baseline.usual);
+        let start =
+            mutant.filter(is_quick).and(self.start).map_or(self.baseline.usual, |it| it * self.starts(order));
         limits(self.time_of(order), start, self.baseline.whole.peak_memory)
     }
 

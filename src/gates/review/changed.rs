@@ -8,13 +8,14 @@ use bstr::ByteSlice;
 
 use crate::change::{Change, Changed, Hunks, Part};
 use crate::git::Repo;
-use crate::lang::{Item, Mutant, Mutation, Source, words_in};
+use crate::lang::{Item, Mutant, Mutation, Ranges, Source, words_in};
 
 pub(super) struct ChangedLine {
     /// Where its reach is looked up.
     pub(super) places: Vec<Range<usize>>,
     /// No test is asked to guard it: it is dull, or its function was only moved or laid out anew.
     pub(super) is_spared: bool,
+    pub(super) is_for_another_system: bool,
 }
 
 pub(super) struct ChangedCode<'c> {
@@ -88,10 +89,12 @@ impl<'c> ChangedCode<'c> {
         }
         let dull = source.dull_places(places.values().map(|it| it[0].start));
         let mutated = BTreeSet::from_iter(mutations.iter().map(|it| it.line));
+        let foreign = Ranges::new(source.for_other_platforms());
         let line = |(number, places): (usize, Vec<Range<usize>>)| {
             let is_spared =
                 is_moved(&number) || dull.contains(&places[0].start) && !mutated.contains(&number);
-            (number, ChangedLine { places, is_spared })
+            let is_for_another_system = places.iter().all(|place| foreign.cover(place));
+            (number, ChangedLine { places, is_spared, is_for_another_system })
         };
         let lines = places.into_iter().map(line).collect();
         let mutants = mutations.into_iter().map(|mutation| Mutant { source, mutation }).collect();

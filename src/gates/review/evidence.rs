@@ -13,6 +13,7 @@ use crate::gates::mutate::Tried;
 use crate::memo::grouped;
 use crate::redact;
 
+pub(super) const NO_RESULTS: &str = "its tests gave no results to build on";
 const MOST_TESTS: usize = 10;
 /// With survivors in more of its functions than this, a file is one item.
 const MOST_FUNCTIONS: usize = 2;
@@ -94,6 +95,8 @@ impl<'t> Trials<'t> {
                 .extend(finding.map(|it| it.at(self.path, Some(number)).with_severity(Severity::Warning)));
             lines.push(line);
         }
+        // The broken test is the item to read.
+        findings.retain(|_| !self.sight.half_tested.contains(self.path));
         let mut survivors = Vec::from_iter(findings.iter_mut().filter(|it| it.rule == Rule::Survived));
         if BTreeSet::from_iter(survivors.iter().map(|it| &it.cause)).len() > MOST_FUNCTIONS {
             survivors.iter_mut().for_each(|it| it.cause = self.path.to_string_lossy().into());
@@ -130,7 +133,13 @@ impl<'t> Trials<'t> {
             Visit::Unrun if self.ended(number, &[Survived]).is_empty() => Evidence::Unrun,
             _ => Evidence::Unknown,
         };
-        let survivors = unnoticed.iter().filter(|_| evidence != Evidence::Unrun);
+        let is_half_tested = self.sight.half_tested.contains(self.path);
+        let survivors = unnoticed.iter().filter(|_| evidence != Evidence::Unrun && !is_half_tested);
+        let evidence = match evidence {
+            Evidence::Weak if is_half_tested => Evidence::Run,
+            Evidence::Unrun if is_half_tested => Evidence::Unknown,
+            other => other,
+        };
         Line {
             path: self.path.to_string_lossy().into(),
             line: number,
@@ -151,7 +160,10 @@ impl<'t> Trials<'t> {
                 format!("read it, and test it where it is built; or {}", waiver("untried")),
             ),
             _ if self.sight.blind.contains(path) => {
-                ("its tests gave no results to build on", "mend that first, and run this again".to_owned())
+                return Some(
+                    untried(path, None, NO_RESULTS, "mend that first, and run this again")
+                        .caused_by(NO_RESULTS),
+                );
             }
             _ if self.unfinished.contains(&number) => {
                 let next = "raise --budget, or share the work out with --jobs or --shard";

@@ -1,6 +1,9 @@
 //! From findings to what a reviewer reads: one item for each cause, the weightiest first.
 
+use std::path::Path;
+
 use crate::finding::{Finding, Rule};
+use crate::memo::grouped;
 
 /// The rules that come first within a severity. The others follow in their own order, and the last ones after them.
 const FIRST: &[Rule] = &[
@@ -21,6 +24,7 @@ const FIRST: &[Rule] = &[
 ];
 const LAST: &[Rule] = &[Rule::Suppression, Rule::Untried];
 const MOST_NAMED: usize = 4;
+const MOST_ALIKE: usize = 2;
 
 /// Puts findings in an order that does not depend on which shard found what.
 pub(crate) fn rank(findings: &mut [Finding]) {
@@ -51,6 +55,7 @@ pub(crate) fn items(mut findings: Vec<Finding>) -> Vec<Finding> {
             None => groups.push(vec![finding]),
         }
     }
+    let groups = across_files(groups);
     let join = |mut group: Vec<Finding>| {
         let first = group.remove(0);
         let message = format!("{}{}", first.message, others(&first, &group));
@@ -59,6 +64,21 @@ pub(crate) fn items(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut items = Vec::from_iter(groups.into_iter().map(join));
     rank(&mut items);
     items
+}
+
+/// Joins the groups of a folder that want the same test, as when a method is added to each translation.
+fn across_files(groups: Vec<Vec<Finding>>) -> Vec<Vec<Finding>> {
+    let alike = grouped(groups.into_iter().map(|group| {
+        let Finding { rule, severity, next, test, path, .. } = &group[0];
+        let folder = path.as_ref().and_then(|it| Path::new(it).parent()).map(Path::to_owned);
+        let is_of_lines = [Rule::Unrun, Rule::Survived, Rule::Unguarded].contains(rule) && test.is_none();
+        (is_of_lines.then(|| (*rule, *severity, next.clone(), folder)), group)
+    }));
+    let join = |(key, groups): (Option<_>, Vec<Vec<Finding>>)| match key {
+        Some(_) if groups.len() > MOST_ALIKE => vec![groups.concat()],
+        _ => groups,
+    };
+    alike.into_iter().flat_map(join).collect()
 }
 
 /// " (and 3 more: lines 4-5, 9)"

@@ -1,6 +1,6 @@
 //! Running the tests on the changed lines, and on their mutants.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -15,7 +15,7 @@ use crate::gates::mutate::{Baseline, Effort, Tried, Watched, try_each};
 use crate::git::Repo;
 use crate::lang::{Mutant, is_appearance};
 use crate::memo::grouped;
-use crate::runner::Suite;
+use crate::runner::{Outcome, Suite};
 use crate::test_id::Selection;
 
 #[derive(Default)]
@@ -55,11 +55,14 @@ pub(crate) fn test_lines(
     }
     let sources = Vec::from_iter(code.iter().map(|it| it.source));
     let paths = Vec::from_iter(sources.iter().map(|it| &*it.path));
-    let mut sight = Sight { baselines: Vec::new(), blind: BTreeSet::new() };
+    let (mut sight, own_tests) = (Sight::default(), Selection::only(change.own_tests()));
     for suite in suites {
         let watched =
             Watched::run(engine, (suite, &Selection::All), suites, change.tip, &paths, effort.reuse)?;
         let (whole, own) = (watched.whole.clone(), watched.paths.clone());
+        if whole.report.with(Outcome::Broken).any(|id| own_tests.includes(id)) {
+            sight.half_tested.extend(own.iter().cloned());
+        }
         match Baseline::new(engine, watched, &sources, change.own_tests(), effort.reuse)? {
             Ok(Some(baseline)) => sight.baselines.push(baseline),
             Ok(None) if whole.flaw().is_none() && whole.stale_copy().is_none() => {}
@@ -73,7 +76,7 @@ pub(crate) fn test_lines(
     let mutants = in_order_of_risk(&code, &sight, change, most);
     let results = try_each(engine, change, &sight.baselines, &mutants, effort, &mut tested.findings)?;
     if results.is_empty() && !mutants.is_empty() {
-        sight = Sight { baselines: Vec::new(), blind: paths.iter().map(|it| it.to_path_buf()).collect() };
+        sight = Sight { blind: paths.iter().map(|it| it.to_path_buf()).collect(), ..Sight::default() };
     }
     // What kept mutants from being judged is for the reviewer to weigh.
     tested.findings.iter_mut().filter(|it| it.is_error()).for_each(|it| it.severity = Severity::Warning);

@@ -27,8 +27,8 @@ use crate::engine::{
     Baseline, Blame, Conditions, Engine, KnownTests, NO_RUNNER, Plan, Reuse, Shard, TreeResults,
 };
 use crate::finding::{Finding, Rule, Severity};
-use crate::runner::Suite;
-use crate::test_id::{SourceTest, TestId};
+use crate::runner::{Outcome, Suite};
+use crate::test_id::{Selection, SourceTest, TestId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -150,6 +150,9 @@ pub(crate) fn review(engine: &mut Engine<'_>, range: &Range, options: &Options) 
     waivers.extend(commits.iter().flat_map(|entry| entry.added.clone()));
     let policy = Policy::in_trees(engine.config, test_index.classifier, &[change.tip]).followed_by(&waivers);
     let mut findings = policy.finish(findings)?;
+    if findings.iter().any(|it| it.rule == Rule::NoEvidence && it.is_error()) {
+        findings.retain(|it| it.cause != evidence::NO_RESULTS);
+    }
     findings.extend(commits.iter().flat_map(|entry| entry.findings.clone()));
     commits.retain(|entry| range.work.as_ref().is_none_or(|work| work.id.to_string() != entry.commit));
     Ok(Review { findings, lines, commits, summary: after.summary() })
@@ -208,9 +211,20 @@ fn of_tests(
     let is_said = |rule, test: &SourceTest| said.contains(&(rule, &test.to_string()));
     let is_open = |id: &TestId| opened().any(|(test, _)| test.matches(id) && is_said(Rule::TestOpen, test));
     let baseline = Baseline { is_thorough: true, ..Baseline::new(Some(change), gate.parents, gate.reuse) };
+    let own_tests = Selection::only(change.own_tests());
     for failure in engine.compare(after, &baseline, &is_open)? {
         let cause = if failure.blame == Blame::New { failure.id.unit.as_str() } else { "all" };
-        findings.push(failure.finding(test_index, change.tip)?.caused_by(cause));
+        let mut finding = failure.finding(test_index, change.tip)?.caused_by(cause);
+        if finding.severity == Severity::Note
+            && failure.result.outcome == Outcome::Broken
+            && own_tests.includes(&failure.id)
+        {
+            finding.message =
+                format!("tests that this change writes or edits never ran: {}", finding.message);
+            finding.next = "make them run, since the changed lines cannot be judged without them".to_owned();
+            (finding.rule, finding.severity) = (Rule::NeverRan, Severity::Warning);
+        }
+        findings.push(finding);
     }
     // A `red:` has declared what its tests now expect, and a breach of a lock is reported as that.
     let mut held = Vec::new();

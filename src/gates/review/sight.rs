@@ -17,15 +17,21 @@ pub(super) enum Visit {
     Run,
 }
 
+#[derive(Default)]
 pub(super) struct Sight {
     pub(super) baselines: Vec<Baseline>,
     /// The files whose tests gave no results that can be built on.
     pub(super) blind: BTreeSet<PathBuf>,
+    /// The files whose suite has a test of the change's own that is broken. It might have noticed anything.
+    pub(super) half_tested: BTreeSet<PathBuf>,
 }
 
 impl Sight {
     /// How a line was visited, and by which tests.
     pub(super) fn of(&self, path: &Path, line: &ChangedLine) -> (Visit, BTreeSet<String>) {
+        if line.is_for_another_system {
+            return (Visit::Unbuilt, BTreeSet::new());
+        }
         let (mut visits, mut names) = (Vec::new(), BTreeSet::new());
         for place in &line.places {
             let by_suite = self.baselines.iter().filter(|it| it.tests(path)).map(|baseline| {

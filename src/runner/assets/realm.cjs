@@ -73,6 +73,8 @@ function keep(object) {
  * @param {object[]} more
  */
 function keepBuiltIns(more) {
+  // Loading the library behind `fetch` adds a global that cannot be deleted, so it must come first.
+  Reflect.get(globalThis, "Headers");
   const roots = [globalThis, ...BUILT_INS.map((name) => require(`node:${name}`)), ...more];
   const objects = new Set([...roots, require("node:util").inspect.defaultOptions]);
   /** @type {(() => boolean)[]} */

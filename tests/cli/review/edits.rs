@@ -85,6 +85,11 @@ fn a_changed_expectation_is_one_item_and_one_more_field_is_none() {
     assert_eq!(output.says("(and 1 more: test_b)").json()["findings"].as_array().unwrap().len(), 1);
     project.start_over().sh("sed -i \"s/SHUT}/SHUT, 'bell': 3}/\" shop.py tests/test_shop.py");
     project.reviewed(&["--strict"]).is("ready", &[]);
+
+    let test = "from shop import fee\ndef test_paid():\n    'It is five.'\n    assert fee(49) == (\n        5\n    )\n";
+    let project = branch(&[("shop.py", FEE), ("tests/test_shop.py", test)]);
+    project.sh("sed -i 's/ 5$/ 6/; s/five/six/' shop.py tests/test_shop.py");
+    project.reviewed(&[]).says("was `assert fee(49) == ( 5 )`, now `assert fee(49) == ( 6 )`");
 }
 
 #[test]

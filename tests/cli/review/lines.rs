@@ -47,12 +47,21 @@ fn an_edit_with_no_mutant_is_taken_back() {
 }
 
 #[test]
+fn the_same_gap_in_many_files_is_one_item() {
+    let project = with_fee();
+    project.sh("mkdir words; for it in de fr it; do printf 'def hello():\\n    return \"%s\"\\n' $it > words/$it.py; done");
+    project.stdd(&["review"]).says("look: 1 item to read").says("words/it.py:2");
+}
+
+#[test]
 fn a_new_failure_blocks_and_an_old_one_does_not() {
     let project = with_fee();
     project.replace("shop.py", "return 5", "return 6").commit("perf: fees");
     project.reviewed(&[]).exits(1).is("blocked", &["new-failure"]);
     project.sh("git branch -f main; echo 'def test_more(): assert fee(99) == 0' >> tests/test_shop.py");
     project.reviewed(&[]).exits(0).is("ready", &[]).says("inherited-failure");
+    project.sh("echo 'import absent' | tee tests/*.py; git commit -qam more; git branch -f main; echo 'TAX = 7' >> shop.py");
+    project.reviewed(&[]).is("blocked", &["no-evidence"]);
 }
 
 #[test]
@@ -109,8 +118,25 @@ fn what_cannot_be_seen_is_never_ready() {
     assert_eq!(project.reviewed(&[]).is("look", &["untried"]).evidence(), "1 unknown, 2 unknown, 3 unknown");
     let project = with_fee();
     project.write("shop.py", format!("# @generated\n{FEE}TAX = 7\n")).reviewed(&[]).is("look", &["untried"]);
-    project.start_over().append("shop.py", "import sys\nif sys.platform == 'win32':\n    WIDTH = 7\n");
-    assert!(project.reviewed(&[]).says("it is not built here").evidence().ends_with("7 unknown"));
+    project
+        .start_over()
+        .append("shop.py", "import sys\nif sys.platform == 'win32':\n    WIDTH = 7\n    SIZE = WIDTH\n");
+    let output = project.reviewed(&[]).says("it is not built here").never_says("no test runs");
+    assert!(output.evidence().ends_with("7 unknown, 8 unknown"), "{output}");
+}
+
+#[test]
+fn lines_are_not_blamed_while_the_changes_own_tests_cannot_load() {
+    let project = branch(&[
+        ("shop.py", FEE),
+        ("tests/test_shop.py", FEE_TESTS),
+        ("tests/test_tip.py", "import absent\n"),
+        ("front.py", "from shop import *\n"),
+    ]);
+    project.append("shop.py", "def tip(sum):\n    return sum * 7\n");
+    assert_eq!(project.reviewed(&[]).is("look", &["unrun"]).evidence(), "6 unrun");
+    project.append("tests/test_tip.py", "import front\ndef test_tip():\n    assert front.tip(2) == 14\n");
+    assert_eq!(project.reviewed(&[]).is("look", &["never-ran"]).says("absent").evidence(), "6 unknown");
 }
 
 #[test]
@@ -135,6 +161,7 @@ fn reverts_versions_layout_and_styles_raise_no_alarm() {
         "git revert --no-edit HEAD~",
         "sed -i s/1.2.0/1.3.0/ shop.py tests/test_version.py; git commit -qam 'Release 1.3.0'",
         "sed -i 's/[.]50/0.5/; s/Basket()/Basket/; s/0XFF/0xff/' shop.py; git commit -qam 'Run the formatter'",
+        "mkdir -p releasenotes/notes; echo 'fixes: [fees]' > releasenotes/notes/fees.yaml; git add .; git commit -qm 'Add a note'",
         "sed -i s/0/1/ a.css; git commit -qam 'feat: lower'",
     ] {
         project.start_over().sh(script);

@@ -92,6 +92,18 @@ fn a_mutant_that_a_copy_hides_from_the_worker_is_tried_cold() {
 }
 
 #[test]
+#[ignore = "needs mocha: tests/run.sh"]
+fn a_process_lasts_though_its_tests_load_the_library_of_fetch() {
+    let project = Project::node("mocha");
+    let tests = "const assert = require('node:assert'), shop = require('../shop.js');\n\
+        it('adds', () => { new Headers(); require('node:fs').appendFileSync(`${process.env.OUTSIDE}/ids`, `${process.pid}\\n`);\n\
+        assert.equal(shop.sum(2), 22) });\n";
+    project.write("test/shop.js", tests).commit("start");
+    project.write("shop.js", "exports.sum = (x) => x * 3 + x * 5 + x + 4;\n").stdd(&["mutate"]).exits(0);
+    assert_eq!(project.sh("sort -u \"$OUTSIDE/ids\" | wc -l").trim(), "3");
+}
+
+#[test]
 #[ignore = "needs TypeScript: tests/run.sh"]
 fn probes_pass_the_type_checker() {
     let project = Project::node("tsc && node --test dist/shop.test.js");

@@ -249,7 +249,7 @@ impl Judge<'_> {
         }
         Ok(Ruling::Weakened(
             format!("{CHANGED}: was `{}`, now `{}`", lines[0], lines[1]),
-            format!("{words:?}"),
+            format!("{words:?}").to_lowercase(),
         ))
     }
 

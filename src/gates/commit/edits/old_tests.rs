@@ -1,7 +1,7 @@
 //! The new code under the old tests. A test that fails there and passes with the change was made to
 //! pass by test code, whatever form the edit took.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
@@ -15,6 +15,8 @@ use crate::git::Oid;
 use crate::lang::has_word;
 use crate::runner::{Outcome, TestResult};
 use crate::test_id::{Selection, SourceTest, TestId};
+
+const LONGEST_QUOTE: usize = 120;
 
 /// How an old test failed.
 pub(super) struct Objection {
@@ -167,12 +169,18 @@ pub(super) fn was_and_now(
 ) -> Result<Option<[String; 2]>> {
     let lines = |tree, test: &SourceTest| -> Result<Vec<String>> {
         let Some(file) = gate.test_index.file(tree, &test.path)? else { return Ok(Vec::new()) };
-        let ranges = file.namesakes(&test.names).flat_map(|it| reach(&file, it));
-        let text: String =
-            ranges.map(|it| String::from_utf8_lossy(&file.source.bytes()[it]) + "\n").collect();
+        let (mut text, tests) = (String::new(), Vec::from_iter(file.namesakes(&test.names)));
+        // A check that is spread over several lines reads best as one.
+        let checks = Demands::of(tests.iter().map(|it| (&*file, *it))).assertions;
+        text.extend(
+            checks.iter().filter(|it| it.text.len() <= LONGEST_QUOTE).map(|it| it.text.clone() + "\n"),
+        );
+        for range in tests.iter().flat_map(|it| reach(&file, it)) {
+            text += &(String::from_utf8_lossy(&file.source.bytes()[range]) + "\n");
+        }
         Ok(text
             .lines()
-            .map(|it| it.trim().chars().take(120).collect())
+            .map(|it| it.trim().chars().take(LONGEST_QUOTE).collect())
             .filter(|it: &String| !it.is_empty())
             .collect())
     };
@@ -198,10 +206,13 @@ pub(super) fn was_and_now(
         .min_by_key(|[was, _]| !is_check(was)))
 }
 
-/// The words that only the first line has, and those that only the second has.
-pub(super) fn differing_words([was, now]: &[String; 2]) -> [Vec<&str>; 2] {
-    fn words(line: &str) -> BTreeSet<&str> {
-        line.split(|it: char| !it.is_alphanumeric() && !"._-+".contains(it)).collect()
-    }
-    [(was, now), (now, was)].map(|(one, other)| words(one).difference(&words(other)).copied().collect())
+/// The words that are taken from the first line to make the second, and those that are put in.
+pub(super) fn differing_words(lines: &[String; 2]) -> [Vec<&str>; 2] {
+    let is_gap = |it: char| !it.is_alphanumeric() && !"._-+".contains(it);
+    let [was, now] =
+        lines.each_ref().map(|it| Vec::from_iter(it.split(is_gap).filter(|word| !word.is_empty())));
+    let mut edits = similar::capture_diff_slices(similar::Algorithm::Myers, &was, &now);
+    edits.retain(|it| it.tag() != similar::DiffTag::Equal);
+    let taken = edits.iter().flat_map(|it| &was[it.old_range()]);
+    [taken.copied().collect(), edits.iter().flat_map(|it| &now[it.new_range()]).copied().collect()]
 }

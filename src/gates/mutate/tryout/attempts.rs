@@ -94,7 +94,7 @@ impl Tryout<'_> {
                 let overlaps = |other: &Task| self.mutants[one.mutant].overlaps(self.mutants[other.mutant]);
                 survivors.iter().any(|other| other.mutant != one.mutant && overlaps(other))
             });
-            let depend_on_order = overlap && warm.depend_on_order(&tests)?;
+            let depend_on_order = overlap && self.depend_on_order(&mut warm, &tests)?;
             for task in survivors {
                 let mutant = self.mutants[task.mutant];
                 let region = baseline.reach.region_at(mutant.path(), &mutant.mutation.range);
@@ -108,6 +108,17 @@ impl Tryout<'_> {
             Ok(())
         })?;
         Ok(left)
+    }
+
+    /// Asks the worker once for each set of files.
+    fn depend_on_order(&self, warm: &mut Warm<'_, '_>, tests: &BTreeSet<usize>) -> Result<bool> {
+        let all = warm.with_their_files(tests);
+        if all.is_subset(&self.progress().independent) {
+            return Ok(false);
+        }
+        let depend = warm.depend_on_order(tests)?;
+        self.progress().independent.extend(all.into_iter().filter(|_| !depend));
+        Ok(depend)
     }
 
     fn try_cold(&self, engine: &mut Engine<'_>, task: &Task) -> Result<Option<Ending>> {

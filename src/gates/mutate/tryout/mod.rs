@@ -40,6 +40,8 @@ impl Derived for Stored {
 struct Progress {
     endings: Vec<Option<Ending>>,
     stored: Conclusions<Stored>,
+    /// The tests that have passed in reverse order.
+    independent: BTreeSet<usize>,
 }
 
 /// A mutant to try, by its place among all, and the tests that it must meet.
@@ -88,7 +90,7 @@ impl<'t> Tryout<'t> {
             baseline,
             mutants,
             deadline,
-            progress: Mutex::new(Progress { endings, stored }),
+            progress: Mutex::new(Progress { endings, stored, independent: BTreeSet::new() }),
             set_aside: baseline.old_failures.clone(),
             usable: baseline.seen.clone(),
             fault: OnceLock::new(),
