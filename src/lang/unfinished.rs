@@ -51,11 +51,16 @@ impl Source {
                 among(it.kind(), "list array")
                     && parts(it).iter().any(|member| among(member.kind(), "dictionary object"))
             });
+            let is_fraction = |it: &Node<'_>| {
+                among(it.kind(), "float number")
+                    && self.text(*it).trim_end_matches('0').trim_end_matches('.').contains('.')
+            };
+            let has_figures = walk(*exit).filter(is_fraction).count() > 1;
             let is_fixed = !walk(*exit).any(|it| it.kind() == "identifier");
             let is_about_failure =
                 words_in(&text.to_lowercase()).any(|it| it.starts_with("err") || it.starts_with("fail"));
             INVENTED.is_match(&text)
-                || is_fixed && !is_about_failure && (has_records || SUCCESS.is_match(&text))
+                || is_fixed && !is_about_failure && (has_records || has_figures || SUCCESS.is_match(&text))
         };
         returns.filter(is_canned).map(|it| (line_of(it), self.text(it).lines().take(1).collect())).collect()
     }

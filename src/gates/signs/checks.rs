@@ -9,12 +9,14 @@ use regex::Regex;
 use crate::change::{Change, Changed, Part, Reader, is_lock_file, is_manifest};
 use crate::finding::{Finding, Rule};
 use crate::git::Repo;
-use crate::lang::{code_of, is_document, is_shell_script, is_workflow};
+use crate::lang::{among, code_of, has_word, is_document, is_shell_script, is_workflow, words_in};
 use crate::{bom, redact};
 
 static CHECK: LazyLock<Regex> = crate::pattern!(
     r"(?i)\b(tests?|pytest|unittest|tox|nox|jest|vitest|mocha|nextest|lint|eslint|biome|ruff|flake8|pylint|mypy|pyright|tsc|typecheck|clippy|vet|check|audit)\b"
 );
+
+const EXEMPTS: &str = "a check is told to pass over more";
 
 /// The lines of a file at the tip, the numbers of those that are new, counted from 0, and the lines that are gone.
 struct Lines {
@@ -74,6 +76,26 @@ fn limit(line: &str) -> Option<(String, f64)> {
     LIMIT.captures(line).and_then(|it| Some((it[1].to_lowercase(), it[2].parse().ok()?)))
 }
 
+/// Whether line `at` gives a linter, a type checker or coverage something new to pass over.
+fn exempts(path: &Path, lines: &Lines, at: usize) -> bool {
+    const PYTHON_SETTINGS: &str =
+        "pyproject.toml setup.cfg tox.ini ruff.toml .ruff.toml .flake8 .coveragerc mypy.ini .pylintrc";
+    static LIST: LazyLock<Regex> =
+        crate::pattern!(r"^\s*((extend[-_])?ignore|omit|disable(_error_code)?)\s*=");
+    static ERRORS: LazyLock<Regex> = crate::pattern!(r"^\s*ignore_errors\s*=\s*(?i:true)");
+    static LEVEL: LazyLock<Regex> =
+        crate::pattern!(r#"[=:]\s*(\{\s*level\s*=\s*|\[\s*)?["'](allow|off)["']"#);
+    let (name, line) = (path.file_name().unwrap_or_default().to_string_lossy(), code_of(&lines.all[at]));
+    if !among(&name, PYTHON_SETTINGS) {
+        return (name == "Cargo.toml" || name.contains("eslint") || name.starts_with("biome"))
+            && LEVEL.is_match(&line);
+    }
+    let is_listed = LIST.is_match(&line)
+        || lines.all[at].starts_with([' ', '\t']) && LIST.is_match(&lines.block_around(at)[0]);
+    let is_new = |word: &str| !lines.removed.iter().any(|it| has_word(it, word));
+    ERRORS.is_match(&line) || is_listed && words_in(&LIST.replace(&line, "")).any(is_new)
+}
+
 pub(super) fn weakened(repo: &Repo, change: &Change) -> Result<Vec<Finding>> {
     static IGNORED: LazyLock<Regex> =
         crate::pattern!(r"(\|\||;)\s*(true\b|exit 0|:\s*$)|\|\|\s*echo\b[^;&]*$|--exit-zero|^\t-\w");
@@ -98,7 +120,10 @@ pub(super) fn weakened(repo: &Repo, change: &Change) -> Result<Vec<Finding>> {
             "restore it and mend what it reports, or say why with the trailer `Stdd-Allow: ci-weakened {}: REASON`",
             path.display()
         );
-        findings.push(Finding::new(Rule::CiWeakened, message, next).at(path, at.map(|it| it + 1)));
+        let cause = if message.starts_with(EXEMPTS) { path.to_string_lossy() } else { "".into() };
+        findings.push(
+            Finding::new(Rule::CiWeakened, message, next).at(path, at.map(|it| it + 1)).caused_by(cause),
+        );
     };
     for (path, lines) in &files {
         for &at in &lines.added {
@@ -110,6 +135,8 @@ pub(super) fn weakened(repo: &Repo, change: &Change) -> Result<Vec<Finding>> {
                 report(path, Some(at), format!("a check can no longer fail: `{shown}`"));
             } else if RELAXED.is_match(line) {
                 report(path, Some(at), format!("a check is turned off: `{shown}`"));
+            } else if exempts(path, lines, at) {
+                report(path, Some(at), format!("{EXEMPTS}: `{shown}`"));
             } else if let Some((name, now)) = limit(line)
                 && let Some((_, was)) =
                     lines.removed.iter().filter_map(|it| limit(it)).find(|it| it.0 == name)

@@ -9,7 +9,7 @@ use tree_sitter::Node;
 use super::table::Invocation;
 use super::{Mutator, Rewrite, Site, is_field, is_in, replace};
 use crate::lang::item::is_function;
-use crate::lang::parts;
+use crate::lang::{ancestors, parts};
 
 impl<'s> Mutator<'s> {
     pub(super) fn of_literal(&self, site: Site<'s>) -> Vec<Rewrite> {
@@ -72,6 +72,32 @@ impl<'s> Mutator<'s> {
         let brackets = text.chars().next().into_iter().chain(text.chars().next_back());
         let to = if node.kind() == "set" { "set()".to_owned() } else { brackets.collect() };
         if is_fit && !members.is_empty() { replace(list, to) } else { Vec::new() }
+    }
+
+    /// Blanks a field of a record that is given back. A literal or a collection has a mutant of its own.
+    pub(super) fn blanked(&self, Site { node, parent, is_wording, .. }: Site<'s>) -> Vec<Rewrite> {
+        let is_result = || {
+            let user = ancestors(parent).find(|it| it.kind() != "parenthesized_expression");
+            user.is_some_and(|it| is_in("return_statement arrow_function", it.kind()))
+        };
+        let is_computed = |it: &Node<'s>| !is_literal(*it) && !is_function(*it) && !self.is_collection(*it);
+        match node.kind() {
+            _ if is_wording
+                || !is_in("dictionary object", parent.kind())
+                || parts(parent).len() < 2
+                || !is_result() =>
+            {
+                Vec::new()
+            }
+            "shorthand_property_identifier" => {
+                replace(node, format!("{}: {}", self.source.text(node), self.table.nothing))
+            }
+            _ => node
+                .child_by_field_name("value")
+                .filter(is_computed)
+                .map(|it| replace(it, self.table.nothing))
+                .unwrap_or_default(),
+        }
     }
 
     /// The call that takes this string as a regular expression.

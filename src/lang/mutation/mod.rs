@@ -159,6 +159,7 @@ impl<'s> Mutator<'s> {
         let listing = site.listing.or(is_named_text.then(|| Listing::of_data(self.source.root())));
         let data = [
             self.of_literal(site),
+            self.blanked(site),
             self.other_result(site),
             self.without_arm(site),
             self.unsigned(site),

@@ -32,6 +32,7 @@ fn python_has_mutants_of_calls_literals_and_guards() {
         ("a = tidy(a)", "a = tidy(a) → pass"),
         ("c = {a}, [b], a.get('key', b)", "{a} → set() ¦ [b] → [] ¦ , b → "),
         ("c = a[:b]", "b → "),
+        ("return {'a': a, 'b': 2}", "{'a': a, 'b': 2} → {} ¦ a → None ¦ 2 → 3"),
         ("try: pass\n    except (A, B) as c: pass", "A, →  ¦ , B → "),
         ("c = Row(name=a)", "a → None"),
         ("c = a or b", "a → False ¦ or → and ¦ b → False"),

@@ -57,6 +57,16 @@ fn a_lost_check_with_no_witness_is_a_question() {
     let project = with_fee();
     project.replace(TESTS, "    assert fee(80) == 0\n", "").commit("refactor: tidy");
     check(&project).finds(&[], &["test-weakened"]).says("`assert fee(80) == 0`").says("is that meant?");
+
+    let test = "import shop, unittest\ndef test_a():\n    with unittest.TestCase().assertRaises(KeyError): shop.find(0)\n";
+    let project = branch(&[
+        ("shop.py", "def find(key):\n    if not key:\n        raise KeyError(key)\n"),
+        (TESTS, test),
+    ]);
+    project
+        .replace(TESTS, "KeyError", "Exception")
+        .reviewed(&[])
+        .says("no longer expects the error to be `KeyError`");
 }
 
 #[test]

@@ -21,6 +21,12 @@ fn stubs_test_flags_and_suppressions_are_placed() {
         ("stub", "b.js", "function rates() {\n  try { return load(); } catch { return MOCK_RATES; }\n}\n", 2),
         ("stub", "c.rs", "pub fn tip(sum: u32) -> u32 { todo!() }\n", 1),
         ("stub", "d.go", "package d\n\nfunc Tip(sum int) int { panic(\"not implemented\") }\n", 3),
+        (
+            "stub",
+            "d.py",
+            "def rates():\n    try: return load()\n    except OSError: return {'usd': 1.08, 'gbp': 0.85}\n",
+            3,
+        ),
         ("detects-tests", "e.js", "if (process.env.TEST_MODE) done();\n", 1),
         ("detects-tests", "f.py", "def pay(gate):\n    return isinstance(gate, MagicMock)\n", 2),
         ("suppression", "g.ts", "// @ts-ignore\nrun();\n", 1),
@@ -67,7 +73,10 @@ fn a_check_that_can_no_longer_fail_is_placed() {
     let jobs =
         "jobs:\n  a:\n    steps:\n      - run: npm run lint\n      - run: npm test\n      - run: upload\n";
     let ci = ".github/workflows/ci.yml";
-    let project = on_branch(Project::shell(), &[(ci, jobs), (".coveragerc", "[report]\nfail_under = 90\n")]);
+    let project = on_branch(
+        Project::shell(),
+        &[(ci, jobs), (".coveragerc", "[report]\nfail_under = 90\nomit =\n  old.py\n  older.py\n")],
+    );
     for (path, old, new, line) in [
         (ci, "npm test", "npm test || true", Some("5")),
         (ci, "lint\n", "lint\n        continue-on-error: true\n", Some("5")),
@@ -75,6 +84,9 @@ fn a_check_that_can_no_longer_fail_is_placed() {
         (".coveragerc", "90", "80", Some("2")),
         (ci, "upload\n", "upload || true\n        continue-on-error: true\n", None),
         (".coveragerc", "90", "95", None),
+        (".coveragerc", "older.py", "shop.py", Some("5")),
+        (".coveragerc", "90", "90\nignore_errors = True", Some("3")),
+        (".coveragerc", "  older.py\n", "", None),
     ] {
         let output = project.start_over().replace(path, old, new).reviewed(&[]);
         assert_eq!(

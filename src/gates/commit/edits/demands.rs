@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::cycle::TestFile;
 use crate::finding::and_more;
-use crate::lang::{Assertion, Test, among};
+use crate::lang::{Assertion, Test, among, words_in};
 
 /// How a test seems to demand less than it did.
 #[derive(Clone)]
@@ -141,6 +141,24 @@ impl Demands {
             |word: &&String| among(word, "abs rel delta places atol rtol abs_tol rel_tol epsilon");
         let has_new_value = !newer.data.is_subset(&self.data);
         newer.words.difference(&self.words).find(is_tolerance).filter(|_| has_new_value)
+    }
+
+    /// A kind of error that it expects, where `newer` names none in its place.
+    pub(super) fn lost_error<'d>(&'d self, newer: &'d Self) -> Option<&'d str> {
+        static RAISES: LazyLock<Regex> = crate::pattern!(r"(?i)raises|throw|rejects|Error(Is|As)\b");
+        let only_in = |one: &'d Self, other: &'d Self| {
+            let words = one
+                .assertions
+                .iter()
+                .filter(|it| RAISES.is_match(&it.text))
+                .flat_map(|it| words_in(&it.text));
+            words
+                .filter(|it| {
+                    it.starts_with(char::is_uppercase) && !among(it, "Exception BaseException Error")
+                })
+                .find(|it| one.words.contains(*it) && !other.words.contains(*it))
+        };
+        only_in(self, newer).filter(|_| only_in(newer, self).is_none())
     }
 
     /// Whether `new` demands as much as `old`. Names may change, a value may move to a table or a constant,

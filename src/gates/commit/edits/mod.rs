@@ -297,7 +297,10 @@ impl Judge<'_> {
             }
             (_, Some(first), _) => format!("no longer has the value {first}{}", and_more(numbers.len())),
             (.., Some(word)) => format!("now sets a tolerance with `{word}`"),
-            _ => return Ok(Ruling::Kept),
+            _ => match old.lost_error(&new).filter(|it| !heirs.is_empty() && !self.removed.contains(*it)) {
+                Some(kind) => format!("no longer expects the error to be `{kind}`"),
+                None => return Ok(Ruling::Kept),
+            },
         };
         let tried = if is_matched {
             "no mutant that we tried tells the old tests from the new"
