@@ -8,9 +8,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from mutants import UNNOTICED, Tally, disagreements, mutants_of, side_by_side
-
 from harness import TOOLS, Invalid, Scratch, Table
+from mutants import UNNOTICED, Tally, disagreements, mutants_of, side_by_side
 
 PACKAGE, FILE = "encoding/csv", "writer.go"
 TARGET = 0.2

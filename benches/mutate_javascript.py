@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from mutants import Tally, side_by_side
-
 from harness import Invalid, Scratch, Table
+from mutants import Tally, side_by_side
 
 TARGET = 0.7
 # The last that runs on Node 20.

@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from mutants import Tally, side_by_side
-
 from harness import Scratch, Table
+from mutants import Tally, side_by_side
 
 IRRADIATE, MUTMUT = "0.4.3", "3.10.0"
 TARGET = 0.7

@@ -9,9 +9,8 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from mutants import Tally, side_by_side
-
 from harness import TOOLS, Scratch, Table
+from mutants import Tally, side_by_side
 
 CARGO_MUTANTS = "27.1.0"
 CRATE, VERSION, FILE = "semver", "1.0.26", "src/eval.rs"

@@ -9,14 +9,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import channel
+import gate
+import guard
 import mutate_go
 import mutate_javascript
 import mutate_python
 import mutate_rust
-
-import channel
-import gate
-import guard
 import packages
 import prove
 import review
