@@ -116,7 +116,7 @@ impl<'w, 'r> Warm<'w, 'r> {
             let (start, began) = (self.start, Instant::now());
             if !self.passes_unmutated(order)? {
                 return Ok(None);
-            } else if start.is_some() && allowed.busy.is_some_and(|busy| began.elapsed() * 3 < busy) {
+            } else if start.is_some() && allowed.busy.is_some_and(|busy| began.elapsed() * 2 < busy) {
                 // They are far within the limit, though a worker is slower than usual just after a hang.
                 self.start = start;
             } else if self.limits(Some(mutant), order).time > allowed.time + Duration::from_millis(150) {

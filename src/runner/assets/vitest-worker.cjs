@@ -167,6 +167,8 @@ function makeWorker(vitest, beforeEachRun) {
         return Number(process.exitCode);
       });
     });
+    // With nothing to tear down, Vitest need not wait for a process that a hang has ended.
+    if ([...configs].every((config) => !config.globalSetup?.length)) process.exit(0);
     process.exitCode = 0;
   };
 }
