@@ -40,6 +40,17 @@ def work(folder: Path, files: int, functions: int) -> Scratch:
     return scratch
 
 
+def table_of(folder: Path, rows: int) -> Scratch:
+    """Every third row of one table changes, and is a hunk."""
+    scratch = Scratch(folder)
+    for step in (0, 1):
+        lines = (f'    "key{row}": {row + step * (row % 3 == 0)},\n' for row in range(rows))
+        scratch.write("table.py", "TABLE = {\n" + "".join(lines) + "}\n")
+        if not step:
+            scratch.run("git add .; git commit -qm start")
+    return scratch
+
+
 def tables(folder: Path) -> Iterator[Table]:
     usual, wide, deep = work(folder / "a", 25, 10), work(folder / "b", 250, 10), work(folder / "c", 25, 100)
     yield compare(
@@ -49,6 +60,12 @@ def tables(folder: Path) -> Iterator[Table]:
             Entrant("5,000 hunks, in more files", lambda: wide.run("git stdd split"), MOST_GROWTH),
             Entrant("5,000 hunks, in longer files", lambda: deep.run("git stdd split"), MOST_GROWTH),
         ],
+    )
+    short, long = table_of(folder / "e", 1_500), table_of(folder / "f", 15_000)
+    yield compare(
+        "Planning the rows of one table",
+        Entrant("500 hunks", lambda: short.run("git stdd split")),
+        [Entrant("5,000 hunks", lambda: long.run("git stdd split"), MOST_GROWTH)],
     )
     small = work(folder / "d", 2, GROUPS // 2)
 

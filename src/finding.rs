@@ -126,6 +126,7 @@ rules! {
     StagedOnly "staged-only" Warning,
     SecretFile "secret-file" Warning,
     HookRefused "hook-refused" Error,
+    NotAbsorbed "not-absorbed" Note,
     Regrouped "regrouped" Note,
     AlreadyPushed "already-pushed" Note,
     SplitAfterwards "split-afterwards" Note,

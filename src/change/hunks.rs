@@ -1,5 +1,6 @@
 //! The difference between two versions of a file, cut so that no hunk holds two declarations.
 
+use std::borrow::Borrow;
 use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -89,22 +90,31 @@ impl Hunks {
 
     /// The old version with other text in place of some of its hunks.
     pub(crate) fn replacing(&self, replacement: impl Fn(usize) -> Option<Vec<u8>>) -> Vec<u8> {
-        let (mut bytes, mut done) = (Vec::new(), 0);
-        let mut push = |text: Vec<u8>| {
-            // A last line without an ending may no longer be the last.
-            let is_open = !text.is_empty() && bytes.last().is_some_and(|last| *last != b'\n');
-            bytes.extend(is_open.then_some(b'\n').into_iter().chain(text));
-        };
-        for (index, hunk) in self.list.iter().enumerate() {
-            if let Some(text) = replacement(index) {
-                push(self.old[done..hunk.old.start].concat());
-                push(text);
-                done = hunk.old.end;
-            }
-        }
-        push(self.old[done..].concat());
-        bytes
+        spliced(
+            &self.old,
+            (0..).zip(&self.list).filter_map(|(at, hunk)| Some((hunk.old.clone(), replacement(at)?))),
+        )
     }
+}
+
+/// Joins `lines`, with other text in place of some runs of them. The runs must be in order.
+pub(crate) fn spliced(
+    lines: &[impl Borrow<[u8]>],
+    replacements: impl IntoIterator<Item = (Range<usize>, Vec<u8>)>,
+) -> Vec<u8> {
+    let (mut bytes, mut done) = (Vec::new(), 0);
+    let mut push = |text: Vec<u8>| {
+        // A last line without an ending may no longer be the last.
+        let is_open = !text.is_empty() && bytes.last().is_some_and(|last| *last != b'\n');
+        bytes.extend(is_open.then_some(b'\n').into_iter().chain(text));
+    };
+    for (replaced, text) in replacements {
+        push(lines[done..replaced.start].concat());
+        push(text);
+        done = replaced.end;
+    }
+    push(lines[done..].concat());
+    bytes
 }
 
 /// Gives each line the key of its block. A block that the other version lacks takes all the lines inside it.

@@ -21,7 +21,7 @@ use anyhow::Result;
 
 pub(crate) use classify::{Part, PathClassifier};
 pub(crate) use hollow::Misfits;
-pub(crate) use hunks::{Hunk, Hunks, place_at_tip};
+pub(crate) use hunks::{Hunk, Hunks, place_at_tip, spliced};
 pub(crate) use names::{Names, Rename};
 pub(crate) use readable::{Reader, Unread};
 pub(crate) use span::{Request, Span};

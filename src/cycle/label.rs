@@ -71,7 +71,10 @@ impl Message {
 
     pub(crate) fn without_type(&self) -> &str {
         let subject = self.text.lines().next().unwrap_or_default();
-        split_type(subject).map_or(&self.text, |(_, rest)| &self.text[subject.len() - rest.len()..])
+        let rest = split_type(subject).map_or(subject, |(_, rest)| rest);
+        let is_phase = |kind: &str| ["red", "green"].contains(&kind.to_lowercase().as_str());
+        let rest = split_type(rest).filter(|(kind, _)| is_phase(kind)).map_or(rest, |(_, rest)| rest);
+        &self.text[subject.len() - rest.len()..]
     }
 
     pub(crate) fn was_split(&self) -> bool {

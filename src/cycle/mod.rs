@@ -3,6 +3,7 @@
 mod amber;
 mod fingerprint;
 mod label;
+mod linter;
 mod lock_state;
 mod locks;
 mod open;
@@ -15,6 +16,7 @@ mod waiver;
 pub(crate) use amber::{AMBER, Added, Amber};
 pub(crate) use fingerprint::{BYTES, Fingerprint};
 pub(crate) use label::{Label, Message, SPLIT_TRAILER};
+pub(crate) use linter::Linter;
 pub(crate) use lock_state::{Held, LockState, take_turn, test_changed};
 pub(crate) use locks::{Lock, MANIFEST, Manifest, Unlock};
 pub(crate) use open::{Lookback, Open, Recent, Record};

@@ -142,11 +142,26 @@ impl Waiver {
             None => {
                 finding.test.iter().any(is_test)
                     || finding.path.iter().chain(&finding.aliases).any(is_path)
-                    || target.len() >= 7 && finding.commit.as_ref().is_some_and(|id| id.starts_with(target))
+                    || finding.commit.as_ref().is_some_and(|id| self.names_commit(id))
                     || on_same_commit && finding.path.is_none() && finding.test.is_none()
             }
         };
         self.is_valid() && fits && is_placed
+    }
+
+    pub(crate) fn names_commit(&self, id: &str) -> bool {
+        self.target.len() >= 7 && id.starts_with(&self.target)
+    }
+
+    /// Whether its target is this file, a folder above it, a test in it, or a test called `name`.
+    pub(crate) fn may_be_about(&self, path: &Path, name: &str) -> bool {
+        let mut parts = self.target.split("::").filter(|part| !part.is_empty());
+        parts.clone().next().is_some_and(|first| path.starts_with(first)) || parts.any(|part| part == name)
+    }
+
+    /// As a trailer with another target.
+    pub(crate) fn aimed_at(&self, target: &str) -> Option<String> {
+        Self { target: target.to_owned(), ..self.clone() }.as_trailer()
     }
 
     /// What follows the key of a trailer. A comment needs none, since it stays with the code.
@@ -157,9 +172,9 @@ impl Waiver {
 
     /// The same waiver for a finding that it covers only by a commit's id, which a squash takes away.
     pub(crate) fn for_squash(&self, finding: &Finding) -> Option<String> {
-        let target = finding.path.as_ref().or(finding.test.as_ref())?.clone();
+        let target = finding.path.as_ref().or(finding.test.as_ref())?;
         let needs_id = !self.covers(&Finding { commit: None, ..finding.clone() }, false);
-        Self { target, ..self.clone() }.as_trailer().filter(|_| needs_id)
+        self.aimed_at(target).filter(|_| needs_id)
     }
 
     /// The finding that shows this waiver to the reviewer.

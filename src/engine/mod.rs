@@ -195,6 +195,19 @@ impl<'a> Engine<'a> {
         Ok(SuiteRun::new(request, trial))
     }
 
+    /// What [`Self::run_suite`] would give without running anything.
+    pub(crate) fn stored(
+        &self,
+        suite: &Suite,
+        tree: Oid,
+        selection: &Selection,
+        conditions: Conditions<'_>,
+    ) -> Result<Option<SuiteRun>> {
+        let watched = suite.watchable(conditions.watched);
+        let request = TrialRequest { suite, tree, selection, conditions: conditions.watching(&watched) };
+        Ok(self.recall(request)?.map(|trial| SuiteRun::new(request, trial)))
+    }
+
     /// A fresh trial that is not stored, with `observe` called in the sandbox on either side of the tests.
     pub(crate) fn run_observed(
         &mut self,

@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::Audit;
 use super::commit::{CommitGate, State};
 use crate::change::Change;
-use crate::cycle::{Label, Lookback, MANIFEST, Manifest, Message, Open, Recent, TestIndex};
+use crate::cycle::{Label, Linter, Lookback, MANIFEST, Manifest, Message, Open, Recent, TestIndex};
 use crate::engine::{Baseline, Blame, Conditions, Engine, Failure, KnownTests, Plan, Reuse, TreeResults};
 use crate::finding::{Finding, Rule, Severity};
-use crate::git::{Caller, Commit, Oid, Repo, noted_tree};
+use crate::git::{Caller, Commit, Oid, Repo, in_hook, noted_tree};
 use crate::test_id::{SourceTest, TestId};
 
 pub(crate) const OFF_SWITCH: &str = ".stdd-off";
@@ -69,6 +69,13 @@ impl<'p> Pending<'p> {
 
     /// Runs the tests and reports their failures. The caller applies the policy to the findings.
     pub(crate) fn gate(&self, engine: &mut Engine<'_>, blocks: Blocks) -> Result<Verdict> {
+        // A message that the linter refuses should cost no run of the tests.
+        if blocks == Blocks::Nothing && in_hook() && Linter::find(&engine.repo.root).is_some() {
+            return Ok(Verdict {
+                findings: Vec::new(),
+                summary: "the tests wait for the message".to_owned(),
+            });
+        }
         let recent = Recent::at(&self.test_index, self.parents.first(), Lookback::ByRecords)?;
         let (after, mut findings) = self.try_out(engine, &recent.open, blocks == Blocks::AnyFailure)?;
         if blocks == Blocks::Nothing {

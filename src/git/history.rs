@@ -1,12 +1,13 @@
 //! Ranges of commits, merges and notes.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use git2::{FileFavor, MergeOptions, Oid};
 
-use super::{Commit, Repo, Run, fields, path};
+use super::{Author, Commit, Repo, Run, fields, path};
 
 impl Repo {
     fn rev_list(&self, arguments: &[&str], paths: &[PathBuf]) -> Result<Vec<Commit>> {
@@ -112,6 +113,35 @@ impl Repo {
             merged = self.merge_trees([ancestor, merged, other.tree]).context("cannot replay a merge")?;
         }
         Ok(merged)
+    }
+
+    /// The tree to stage when the branch goes from `old` to `new` by taking over some of the `working` files' edits.
+    /// The user's repository gets its files.
+    pub(crate) fn staged_after(&self, [old, new]: [Oid; 2], staged: Oid, working: Oid) -> Result<Oid> {
+        if staged == old {
+            return Ok(new);
+        }
+        // A file that is staged whole has all those edits already, and a merge could only lose some of the others.
+        let (merged, mut whole) = (self.merge_trees([old, new, staged])?, BTreeMap::new());
+        for path in self.diff(merged, staged)?.into_iter().flat_map(|it| [it.old_path, it.path]) {
+            let entry = self.entry(staged, &path)?;
+            if entry == self.entry(working, &path)? {
+                whole.insert(path, entry);
+            }
+        }
+        let tree = self.edit_tree(merged, &whole)?;
+        self.unpack(&self.pack(tree, &[new])?).map(|()| tree)
+    }
+
+    /// Who wrote a commit, and its message, whatever encoding it is stored in.
+    pub(crate) fn author_and_message(&self, commit: &Commit) -> Result<(Author, String)> {
+        let mut git = self.git();
+        git.args(["log", "-1", "--no-show-signature", "--encoding=UTF-8", "--date=raw"]);
+        let shown =
+            git.args(["--format=%an%x00%ae%x00%ad%x00%B", &commit.id.to_string(), "--"]).stdout_bytes()?;
+        let mut parts = shown.splitn_str(4, "\0").map(|part| part.to_str_lossy().into_owned());
+        let [name, email, date, message] = [(); 4].map(|()| parts.next().unwrap_or_default());
+        Ok((Author { name, email, date }, message))
     }
 
     fn merge_trees(&self, trees: [Oid; 3]) -> Result<Oid> {

@@ -173,7 +173,7 @@ impl Repo {
     }
 
     /// A pack of what `wanted` leads to and `known` does not.
-    pub(super) fn pack(&self, wanted: Oid, known: &[Oid]) -> Result<Vec<u8>> {
+    pub(crate) fn pack(&self, wanted: Oid, known: &[Oid]) -> Result<Vec<u8>> {
         let known: String = known.iter().map(|id| format!("^{id}\n")).collect();
         let mut git = self.git();
         git.args(["pack-objects", "--quiet", "--revs", "--stdout"])
@@ -181,7 +181,7 @@ impl Repo {
     }
 
     /// Adds a pack's objects to the user's repository.
-    pub(super) fn unpack(&self, pack: &[u8]) -> Result<()> {
+    pub(crate) fn unpack(&self, pack: &[u8]) -> Result<()> {
         let mut git = self.git_as_user();
         git.args(["-c", "core.fsync=loose-object", "-c", "core.fsyncMethod=batch", "unpack-objects", "-q"]);
         git.feed(pack).map(drop)

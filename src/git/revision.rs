@@ -16,6 +16,14 @@ pub(crate) struct Commit {
     pub(crate) time: i64,
 }
 
+#[derive(Clone)]
+pub(crate) struct Author {
+    pub(crate) name: String,
+    pub(crate) email: String,
+    /// Seconds since 1970, and a time zone.
+    pub(super) date: String,
+}
+
 impl Commit {
     pub(crate) fn subject(&self) -> &str {
         self.message.trim_start().lines().next().unwrap_or_default()

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{ENTRY_POINT, HOOKS, Hook, block, find_program, lefthook, plain, pre_commit, read};
+use crate::cycle::Linter;
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::hook::{OFF_SWITCH, is_suspended};
 use crate::git::Repo;
@@ -51,6 +52,9 @@ pub(crate) fn examine(repo: &Repo) -> Result<Checkup> {
             )),
         }
     }
+    let advise =
+        |linter: Linter| Finding::new(Rule::Environment, linter.advice(), "or add both to its list of types");
+    findings.extend(Linter::find(&repo.root).map(advise));
     Ok(Checkup { working, findings }.and(super::agents::examine(repo)?))
 }
 

@@ -1,6 +1,9 @@
 //! husky, whose hooks are tracked scripts in `.husky/`.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
+use regex::Regex;
 
 use super::plain::{self, Starter};
 use super::{Edits, HOOKS, Hook, block};
@@ -26,7 +29,7 @@ pub(super) fn wire(edits: &mut Edits<'_>) -> Result<()> {
 }
 
 /// Adds our lines last, so that they run after any formatter, or first where that is not safe.
-fn with_lines(text: &str, hook: &Hook) -> String {
+pub(super) fn with_lines(text: &str, hook: &Hook) -> String {
     // The line with which husky 8 starts the script again.
     let start = text.lines().position(|line| block::is_content(line) && line.contains("_/husky.sh"));
     let heading = start.map_or(usize::from(text.starts_with("#!")), |line| line + 1);
@@ -42,6 +45,9 @@ fn with_lines(text: &str, hook: &Hook) -> String {
 
 /// Whether a later line is sure to run, in the same folder and with the same arguments.
 fn leaves_the_shell_as_it_was(line: &str) -> bool {
+    // A script that fails refuses the commit, with or without our lines.
+    static FAILURE: LazyLock<Regex> = crate::pattern!(r"\bexit +[1-9][0-9]?\b");
+    let line = &FAILURE.replace_all(line, "false");
     let changes = ["exit", "exec", "return", "cd", "pushd", "shift", "set", "unset", "source", "eval"];
     let mut commands = line.split([';', '&', '|', '(', ')', '{', '}']);
     !line.split(|it: char| !it.is_alphanumeric()).any(|word| changes.contains(&word))

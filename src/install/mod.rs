@@ -29,6 +29,7 @@ pub(crate) use self::host_settings::{HOST_JSON, is_agent_hook, turns_hooks_off};
 pub(crate) use self::suite_check::check_suites;
 use crate::bom;
 use crate::config::{self, Config, Workflow};
+use crate::cycle::Linter;
 use crate::gates::hook::OFF_SWITCH;
 use crate::git::{LAUNCHER, Repo};
 use crate::runner::{self, Suite};
@@ -170,6 +171,9 @@ pub(crate) fn init(edits: &mut Edits<'_>, options: &InitOptions<'_>) -> Result<(
         }
         suites.retain(|suite| !suite.is_qas());
         edits.write(repo.root.join(config::FILE), settings(&suites), false);
+    }
+    if let Some(linter) = Linter::find(&repo.root) {
+        edits.say(linter.advice());
     }
     let workflow = options.workflow.unwrap_or(config.workflow);
     if workflow != config.workflow {

@@ -59,8 +59,13 @@ pub(super) fn wire<'h>(edits: &mut Edits<'_>, hooks: impl IntoIterator<Item = &'
     }
     let folder = edits.repo.git_path("hooks")?;
     hooks.into_iter().try_for_each(|hook| {
-        // Ours goes first: the rest may `exit` or `exec`, and its last status must stand.
-        wire_file(edits, &folder, hook, Starter::Git, |text| block::in_script(text, 1, &hook.lines()))
+        let add = |text: &str| match hook.name {
+            // Where that is safe, their check of the message comes before our tests.
+            "commit-msg" => super::husky::with_lines(text, hook),
+            // Ours goes first: the rest may `exit` or `exec`, and its last status must stand.
+            _ => block::in_script(text, 1, &hook.lines()),
+        };
+        wire_file(edits, &folder, hook, Starter::Git, add)
     })
 }
 

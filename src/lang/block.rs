@@ -103,7 +103,7 @@ impl Source {
         for node in children(container).into_iter().filter(Node::is_named) {
             let own = rows(node);
             let start = lead.take().filter(|lead| lead.end >= own.start).map_or(own.start, |lead| lead.start);
-            let margin = self.margin(node.start_byte());
+            let margin = &self.bytes[node.start_byte() - node.start_position().column..node.start_byte()];
             let margin = &margin[bom::of(margin).len()..];
             if !margin.trim_ascii().is_empty() && start == own.start {
                 continue;

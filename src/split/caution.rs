@@ -7,7 +7,9 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::work::Work;
-use crate::finding::{Finding, Rule};
+use crate::cycle::Policy;
+use crate::engine::Engine;
+use crate::finding::{Finding, Rule, Severity};
 use crate::git::{Entry, Oid, Repo};
 
 pub(super) fn cautions(repo: &Repo, work: &Work, staged: Oid) -> Result<Vec<Finding>> {
@@ -29,6 +31,19 @@ pub(super) fn cautions(repo: &Repo, work: &Work, staged: Oid) -> Result<Vec<Find
         findings.push(Finding::new(Rule::SecretFile, message, next).at(&path, None));
     }
     Ok(findings)
+}
+
+/// Whether the branch may move. Only that replaces the index, so it makes an error of what only the index has.
+pub(super) fn allow_applying(engine: &Engine<'_>, cautions: &mut Vec<Finding>) -> Result<bool> {
+    for lost in cautions.iter_mut().filter(|it| it.rule == Rule::StagedOnly) {
+        lost.severity = Severity::Error;
+    }
+    *cautions = Policy::new(engine.config).finish(std::mem::take(cautions))?;
+    if cautions.iter().any(Finding::is_error) {
+        Ok(false)
+    } else {
+        engine.repo.require_identity().map(|()| true)
+    }
 }
 
 /// Whether the working version of a file lacks something that its staged version brought.

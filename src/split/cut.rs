@@ -1,7 +1,12 @@
 //! Cutting one file's edits into what can be committed apart.
 
 use std::ops::Range;
+use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
+
+use super::facts::is_changelog;
 use super::version::{IMPORT_KEYWORDS, Version, Words};
 use crate::change::{Hunk, Hunks};
 use crate::lang::{Block, Shape};
@@ -23,9 +28,13 @@ pub(super) enum Cut {
     },
 }
 
-pub(super) fn cut(old: &Version, new: &Version) -> (Hunks, Vec<Cut>) {
-    let mut hunks = Hunks::between(&old.bytes, &old.blocks, &new.bytes, &new.blocks);
-    let found = std::mem::take(&mut hunks.list);
+pub(super) fn cut(path: &Path, old: &Version, new: &Version) -> (Vec<Hunk>, Vec<Cut>) {
+    let found = Hunks::between(&old.bytes, &old.blocks, &new.bytes, &new.blocks).list;
+    if is_changelog(path) && new.source.is_none() {
+        let entries = Vec::from_iter(found.into_iter().flat_map(|hunk| entries_of(new, hunk)));
+        let cuts = (0..entries.len()).map(Cut::Lines).collect();
+        return (entries, cuts);
+    }
     let mut cutter = Cutter { old, new, list: Vec::new(), cuts: Vec::new() };
     let mut rest = &found[..];
     while let [first, ..] = rest {
@@ -41,8 +50,20 @@ pub(super) fn cut(old: &Version, new: &Version) -> (Hunks, Vec<Cut>) {
         });
         rest = &rest[taken..];
     }
-    hunks.list = cutter.list;
-    (hunks, cutter.cuts)
+    (cutter.list, cutter.cuts)
+}
+
+/// Cuts what a changelog gains into its entries, each with the heading above it. A release stays whole.
+fn entries_of(new: &Version, hunk: Hunk) -> Vec<Hunk> {
+    static RELEASE: LazyLock<Regex> = crate::pattern!(r"(?m)^(#+ |[Vv]ersion )?\W*v?\d+\.\d");
+    let is_entry = |&line: &usize| matches!(new.text(&(line..line + 1)), [b'-' | b'*', b' ', ..]);
+    if !hunk.old.is_empty() || RELEASE.is_match(&new.code(&hunk.new)) {
+        return vec![hunk];
+    }
+    let bounds = Vec::from_iter(
+        [hunk.new.start].into_iter().chain(hunk.new.clone().filter(is_entry).skip(1)).chain([hunk.new.end]),
+    );
+    bounds.windows(2).map(|pair| Hunk { old: hunk.old.clone(), new: pair[0]..pair[1] }).collect()
 }
 
 struct Cutter<'v> {

@@ -49,6 +49,8 @@ pub(super) struct Facts {
     /// All the words of its new lines, and of its old ones.
     pub(super) after: Words,
     pub(super) before: Words,
+    /// The words and version numbers that it gains, in its comments too.
+    pub(super) prose: Words,
     /// Its new code and its old, without white space.
     pub(super) arriving: String,
     pub(super) leaving: String,
@@ -123,6 +125,7 @@ impl Facts {
         self.old_block = old_own.or(new_own.and_then(|it| old.find(&new.blocks[it])));
         self.new_block = new_own.or(old_own.and_then(|it| new.find(&old.blocks[it])));
         (self.before, self.after) = (old.words(&hunk.old), new.words(&hunk.new));
+        self.prose = &terms(new.text(&hunk.new)) - &terms(old.text(&hunk.old));
         (self.leaving, self.arriving) =
             (old_code.split_whitespace().collect(), new_code.split_whitespace().collect());
         self.substitution = substitution(&old_code, &new_code);
@@ -187,6 +190,19 @@ fn role_of(file: &File) -> Role {
         Part::Other if PROSE.is_match(&path.to_string_lossy()) => Role::Docs,
         Part::Harness | Part::Other => Role::Settings,
     }
+}
+
+pub(super) fn is_changelog(path: &Path) -> bool {
+    static LOG: LazyLock<Regex> = crate::pattern!(
+        r"(?i)(^|/)(change(s|log)(\.d)?|history|news|releases|\.changeset)(\.(md|rst|txt|adoc)$|/|$)"
+    );
+    LOG.is_match(&path.to_string_lossy())
+}
+
+fn terms(text: &[u8]) -> Words {
+    static TERM: LazyLock<Regex> =
+        crate::pattern!(r"[0-9]+(\.[0-9]+)+|[[:word:]--[0-9]][[:word:]]+|[0-9]{3,}");
+    TERM.find_iter(&String::from_utf8_lossy(text)).map(|it| it.as_str().to_owned()).collect()
 }
 
 /// What code calls a file, and what the file of its tests is named after.

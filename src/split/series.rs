@@ -1,12 +1,13 @@
 //! Judging commits that have not been made yet, one after another, as the hooks would.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::change::Change;
 use crate::cycle::{Message, TestIndex};
-use crate::engine::{Conditions, Engine, Reuse, TreeResults};
+use crate::engine::{Conditions, Engine, Reuse, SuiteRun, TreeResults};
 use crate::finding::Finding;
 use crate::gates::commit::{CommitGate, State};
 use crate::git::{Commit, Oid, Repo};
@@ -17,6 +18,8 @@ pub(crate) struct Series<'s> {
     tip: Oid,
     /// All that changes between the two.
     paths: Vec<PathBuf>,
+    /// Runs of the last tree that have been made already.
+    at_tip: &'s [SuiteRun],
     reuse: Reuse,
 }
 
@@ -35,14 +38,18 @@ pub(crate) struct Reached {
 }
 
 impl<'s> Series<'s> {
-    pub(crate) fn new(engine: &Engine<'s>, base: Oid, tip: Oid, reuse: Reuse) -> Result<Self> {
-        Ok(Self {
-            test_index: TestIndex::new(engine.classifier()),
-            base,
-            tip,
-            paths: changed(engine.repo, base, tip)?,
-            reuse,
-        })
+    /// `trees` are those that are known of the way from `base`, and end with the last.
+    pub(crate) fn new(engine: &Engine<'s>, base: Oid, trees: &[Oid], reuse: Reuse) -> Result<Self> {
+        let mut paths = BTreeSet::new();
+        for (&old, &new) in [&base].into_iter().chain(trees).zip(trees) {
+            paths.extend(changed(engine.repo, old, new)?);
+        }
+        let (tip, paths) = (trees.last().copied().unwrap_or(base), Vec::from_iter(paths));
+        Ok(Self { test_index: TestIndex::new(engine.classifier()), base, tip, paths, at_tip: &[], reuse })
+    }
+
+    pub(crate) fn knowing(self, at_tip: &'s [SuiteRun]) -> Self {
+        Self { at_tip, ..self }
     }
 
     pub(crate) fn start(&self, engine: &mut Engine<'_>, head: Option<&Commit>) -> Result<Point> {
@@ -70,8 +77,13 @@ impl<'s> Series<'s> {
         message: &str,
     ) -> Result<Reached> {
         let changed = changed(engine.repo, from.tree, tree)?;
+        let suites = if tree == self.tip { engine.suites_affected(tree, &self.paths)? } else { Vec::new() };
         let mut after =
-            engine.run_step(tree, &self.paths, Some((&from.outcomes, &changed)), self.conditions())?;
+            if !suites.is_empty() && suites.iter().all(|it| self.at_tip.iter().any(|run| run.is_of(it))) {
+                TreeResults::of(self.at_tip.to_vec())
+            } else {
+                engine.run_step(tree, &self.paths, Some((&from.outcomes, &changed)), self.conditions())?
+            };
         // On the way there, a missing runner may be the fault of the order.
         if tree == self.tip {
             after = after.require_runners()?;

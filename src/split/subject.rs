@@ -6,11 +6,17 @@ use std::path::Path;
 use super::Split;
 use super::cut::Cut;
 use super::facts::{Facts, Role};
+use crate::git::Delta;
 use crate::lang::{Block, Shape};
+use crate::workflow::wording::counted;
 
 const WIDTH: usize = 72;
+const MOST_NAMED: usize = 3;
 /// Where a single long name is cut off.
 const GREATEST_WIDTH: usize = 100;
+
+/// The longest title of a test that is taken for a subject.
+const LONGEST_SENTENCE: usize = 80;
 
 /// A subject, before it is fitted to the line.
 struct Draft {
@@ -31,7 +37,7 @@ impl Split {
         let own = having(role);
         let plain = |kind, verb| Draft { kind, verb, objects: self.files(&own), main: None };
         let draft = match role {
-            Role::Code => self.of_code(&own),
+            Role::Code => self.by_proof(self.of_code(&own), &own, &having(Role::Test)),
             Role::Test => self.of_tests(&own),
             Role::Import if own.iter().all(|&it| self.facts[it].in_tests) => {
                 plain("test", "update the imports of")
@@ -49,13 +55,117 @@ impl Split {
         let scope =
             draft.main.and_then(|piece| self.scopes.of(self.work.path_of(piece), &self.facts[piece].name));
         let scope = scope.map(|scope| format!("({scope})")).unwrap_or_default();
-        fitted(&format!("{}{scope}: {}", draft.kind, draft.verb), draft.objects)
+        let line = |scope: &str, (verb, objects): &(&str, Vec<String>)| {
+            format!("{}{scope}: {}", draft.kind, format!("{verb} {}", listed(objects)).trim_start())
+        };
+        let own_words = (draft.verb, distinct(draft.objects.clone()));
+        let choices = [vec![own_words.clone()], self.wider(&draft, &own)].concat();
+        let mut lines = (choices.iter().filter(|(_, objects)| objects.len() <= MOST_NAMED))
+            .flat_map(|choice| [line(&scope, choice), line("", choice)]);
+        let longer = || if own_words.1.len() == 1 { &own_words } else { &choices[choices.len() - 1] };
+        printable(&lines.find(|it| it.chars().count() <= WIDTH).unwrap_or_else(|| line("", longer())))
+    }
+
+    /// Ever wider words for what a draft lists, for when that list is too long for a subject.
+    fn wider(&self, draft: &Draft, pieces: &[usize]) -> Vec<(&'static str, Vec<String>)> {
+        let objects = distinct(draft.objects.clone());
+        if objects.len() < 2 {
+            return Vec::new();
+        } else if (draft.kind, draft.verb) == ("feat", "add") {
+            // The first of the new names say more than the name of their file.
+            return (1..=MOST_NAMED.min(objects.len()))
+                .rev()
+                .map(|it| ("add", objects[..it].to_vec()))
+                .collect();
+        }
+        let all = |is: fn(&Delta) -> bool| pieces.iter().all(|&it| is(&self.work.file_of(it).delta));
+        let verb = match draft.verb {
+            "add" if !all(|it| it.old.is_none()) => "extend",
+            "remove" if !all(|it| it.new.is_none()) => "remove parts of",
+            "move" => "rearrange",
+            verb => verb,
+        };
+        let class = |&piece: &usize| {
+            let (side, block) = self.facts[piece].block(self.work.file_of(piece))?;
+            Some(side.blocks[side.outwards(Some(block)).last()?].name.clone()).filter(|it| !it.is_empty())
+        };
+        let classes = pieces.iter().map(class).collect::<Option<Vec<_>>>().filter(|_| draft.main.is_some());
+        let folder = |&piece: &usize| match self.work.path_of(piece).parent().filter(|it| *it != "") {
+            Some(folder) => folder.join("").display().to_string(),
+            None => file_name(self.work.path_of(piece)),
+        };
+        let count = BTreeSet::from_iter(pieces.iter().map(|&it| self.work.path_of(it))).len();
+        let places = [self.files(pieces), pieces.iter().map(folder).collect(), vec![counted(count, "file")]];
+        classes.into_iter().chain(places).map(|objects| (verb, distinct(objects))).collect()
     }
 
     /// The subject of a red: what these tests say that the code should do.
-    pub(super) fn expectation(&self, tests: &[usize]) -> String {
-        let titles = self.titles(tests);
-        if titles.is_empty() { fitted("red: extend", self.files(tests)) } else { fitted("red:", titles) }
+    pub(super) fn expectation(&self, label: &str, tests: &[usize]) -> String {
+        let (verb, objects) = match self.titles(tests) {
+            titles if titles.is_empty() => (" extend", distinct(self.files(tests))),
+            titles => ("", distinct(titles)),
+        };
+        let line = |count: usize| format!("{label}{verb} {}", listed(&objects[..count.min(objects.len())]));
+        printable(
+            &(2..=MOST_NAMED)
+                .rev()
+                .map(line)
+                .find(|it| it.chars().count() <= WIDTH)
+                .unwrap_or_else(|| line(1)),
+        )
+    }
+
+    /// Takes the type and the words of a subject from the tests that prove its code, if there are any.
+    fn by_proof(&self, draft: Draft, code: &[usize], tests: &[usize]) -> Draft {
+        let seen = |test: &usize| self.evidence.tests.get(test);
+        let mut proving = Vec::from_iter(tests.iter().copied().filter(|it| {
+            self.facts[*it].substitution.is_none()
+                && !self.facts[*it].is_removal
+                && seen(it).is_none_or(|seen| !seen.passes_either_way)
+        }));
+        let is_proven = proving.iter().filter_map(seen).any(|it| !it.needs.is_empty());
+        if proving.is_empty() || draft.kind == "refactor" && !is_proven {
+            return draft;
+        }
+        proving
+            .sort_by_key(|it| (seen(it).is_none_or(|seen| seen.needs.is_empty()), !self.facts[*it].is_new));
+        let own = || code.iter().map(|&it| &self.facts[it]);
+        let news = BTreeSet::from_iter(
+            own().flat_map(|it| it.defines.iter().chain(it.parameters.intersection(&it.after))),
+        );
+        let is_new_to = |test: &usize| {
+            seen(test).is_some_and(|it| it.lacks_a_name)
+                || self.facts[*test].added().any(|word| news.contains(word))
+        };
+        // Old code that only gains lines which name the new, as a table of routes does, behaves as it did.
+        let only_adds =
+            own().all(|it| it.is_new || it.leaving.is_empty() && it.added().any(|word| news.contains(word)));
+        let is_feature = proving.iter().any(is_new_to) || only_adds && draft.kind == "feat";
+        let edited = Vec::from_iter(
+            code.iter().copied().filter(|&it| !self.facts[it].is_new && !self.facts[it].is_removal),
+        );
+        let draft = match (is_feature, draft.kind) {
+            (true, "feat") => draft,
+            (true, _) => Draft { kind: "feat", verb: "extend", ..draft },
+            _ if edited.is_empty() => Draft { kind: "fix", ..draft },
+            _ => Draft { kind: "fix", verb: "correct", objects: self.names(&edited), main: Some(edited[0]) },
+        };
+        // The scope must be that of the code which the words are about.
+        let needed = seen(&proving[0]).and_then(|it| it.needs.iter().copied().find(|it| code.contains(it)));
+        let is_elsewhere =
+            |&it: &usize| draft.main.is_some_and(|main| self.work.path_of(main) != self.work.path_of(it));
+        let draft = Draft {
+            main: needed.filter(is_elsewhere).filter(|it| is_feature || edited.contains(it)).or(draft.main),
+            ..draft
+        };
+        let name = draft.main.map_or("", |it| &self.facts[it].name);
+        let action = format!("{} {}", draft.verb, draft.objects.first().map_or("", String::as_str));
+        let sentences =
+            self.titles(&proving).into_iter().filter_map(|title| sentence(&action, name, &title, is_feature));
+        match sentences.into_iter().find(|it| it.chars().count() <= LONGEST_SENTENCE) {
+            Some(sentence) => Draft { verb: "", objects: vec![sentence], ..draft },
+            None => draft,
+        }
     }
 
     fn of_code(&self, pieces: &[usize]) -> Draft {
@@ -101,8 +211,9 @@ impl Split {
             && pieces.iter().any(|&it| self.facts[it].undefines.contains(old))
         {
             draft("refactor", "rename", vec![format!("{old} to {new}")], pieces)
-        } else if is_only_moved && edited.is_empty() {
-            draft("refactor", "move", self.names(&added), &added)
+        } else if is_only_moved && edited.iter().all(|&it| self.facts[it].is_typing) {
+            let moved = [added, edited].concat();
+            draft("refactor", "move", self.names(&moved), &moved)
         } else if pieces.iter().all(|&it| self.facts[it].is_typing) {
             draft("refactor", "adjust the types of", self.names(pieces), pieces)
         } else if !public.is_empty() || edited.is_empty() && !added.is_empty() {
@@ -162,6 +273,30 @@ impl Split {
     }
 }
 
+/// What a test's title says of the code called `name`. `None` if it says little beyond that name.
+/// A title that is only a word or two on the case follows `action`, which says what was done.
+fn sentence(action: &str, name: &str, title: &str, is_new: bool) -> Option<String> {
+    const EMPTY: [&str; 9] = ["test", "tests", "works", "basic", "simple", "it", "should", "ok", "correctly"];
+    let (own, title) = (words_in_name(name), title.trim_start_matches("should ").trim_end_matches('.'));
+    let words =
+        Vec::from_iter(words_in_name(title).into_iter().filter(|word| !EMPTY.contains(&word.as_str())));
+    let is_telling = |word: &&String| !own.contains(word) && word.contains(char::is_alphabetic);
+    let telling = Vec::from_iter(words.iter().filter(is_telling).map(String::as_str));
+    // Linters refuse a subject that starts like a sentence.
+    let title = match title.split_at_checked(1) {
+        Some((first, rest)) if rest.starts_with(char::is_lowercase) => first.to_lowercase() + rest,
+        _ => title.to_owned(),
+    };
+    match telling.len() {
+        0 => None,
+        1 if is_new => None,
+        // A first word that ends in "s" is most often a verb, which makes a sentence.
+        1 | 2 if !telling[0].ends_with('s') => Some(format!("{action} ({})", telling.join(" "))),
+        1 | 2 if telling.len() == words.len() && !name.is_empty() => Some(format!("{name} {title}")),
+        _ => Some(title),
+    }
+}
+
 fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
@@ -170,19 +305,22 @@ fn is_for_ci(path: &Path) -> bool {
     [".github/workflows", ".gitlab-ci.yml", ".circleci", ".ci"].iter().any(|top| path.starts_with(top))
 }
 
-/// Makes a subject of `start` and as many of the objects as fit on one line.
-fn fitted(start: &str, mut objects: Vec<String>) -> String {
+fn distinct(mut objects: Vec<String>) -> Vec<String> {
     let mut seen = BTreeSet::new();
     objects.retain(|object| seen.insert(object.clone()));
-    let line = |shown: usize| match objects.split_at(shown) {
-        ([first @ .., last], []) if !first.is_empty() => format!("{start} {} and {last}", first.join(", ")),
-        (all, []) => format!("{start} {}", all.concat()),
-        (first, rest) => format!("{start} {} and {} more", first.join(", "), rest.len()),
-    };
-    let mut choices = (1..=objects.len().min(3)).rev().map(line);
-    let line = choices.find(|it| it.chars().count() <= WIDTH).unwrap_or_else(|| line(objects.len().min(1)));
-    let printable = line.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
-    printable.take(GREATEST_WIDTH).collect::<String>().trim_end().to_owned()
+    objects
+}
+
+fn listed(objects: &[String]) -> String {
+    match objects {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => objects.concat(),
+    }
+}
+
+fn printable(line: &str) -> String {
+    let letters = line.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
+    letters.take(GREATEST_WIDTH).collect::<String>().trim_end().to_owned()
 }
 
 /// Splits a name into words, so that `TestGetIP` and `test_get_ip` both give test, get, ip.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Finding, Rule};
-use crate::git::{Commit, Position, Repo};
+use crate::git::{Commit, Oid, Position, Repo};
 use crate::store::{self, Derived, Lock};
 
 const MOST_KEPT: usize = 25;
@@ -17,6 +17,24 @@ const REASON: &str = "stdd split --undo";
 struct Record {
     branch: Option<String>,
     head: Option<String>,
+    /// Set if the split replaced commits, which are then in a pack there too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rewrite: Option<Rewrite>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Rewrite {
+    /// The tree that it left staged. `None` if it left the index alone.
+    staged: Option<String>,
+}
+
+const OLD_COMMITS: &str = "commits.pack";
+
+pub(crate) struct Undone {
+    /// The commits that were taken off the branch.
+    pub(crate) commits: Vec<Commit>,
+    /// Whether others came back in their place.
+    pub(crate) was_rewrite: bool,
 }
 
 impl Derived for Record {
@@ -34,19 +52,33 @@ pub(super) fn take_turn(repo: &Repo) -> Result<Lock> {
 }
 
 /// Keeps the branch and the index as they were before a split, and returns the folder that holds them.
-pub(super) fn remember(repo: &Repo, start: &Position, tip: &Commit) -> Result<PathBuf> {
+/// `staged` is what the split puts in the index, if anything.
+pub(super) fn remember(
+    repo: &Repo,
+    start: &Position,
+    tip: &Commit,
+    staged: Option<Oid>,
+    rewrites: bool,
+) -> Result<PathBuf> {
     store::keep_newest(&folder(repo), MOST_KEPT);
     let own = folder(repo).join(tip.id.to_string());
-    repo.keep_index(start, tip.tree, &own)?;
+    if staged.is_some() {
+        repo.keep_index(start, tip.tree, &own)?;
+    }
+    // Only the reflog leads to the old commits now, and that may be off or expire.
+    if let Some(old) = start.head.as_ref().filter(|_| rewrites) {
+        store::write(&own.join(OLD_COMMITS), &repo.pack(old.id, &[tip.id, tip.tree])?)?;
+    }
     let head = start.head.as_ref().map(|head| head.id.to_string());
-    Record { branch: start.branch.clone(), head }.save(&own.join("record.json"))?;
+    let rewrite = rewrites.then(|| Rewrite { staged: staged.map(|it| it.to_string()) });
+    Record { branch: start.branch.clone(), head, rewrite }.save(&own.join("record.json"))?;
     Ok(own)
 }
 
-/// Returns the commits that were taken off the branch, and a note if a remote still has some.
-pub(crate) fn undo(repo: &Repo) -> Result<(Vec<Commit>, Vec<Finding>)> {
+/// Returns what was undone, and a note if a remote still has some of it.
+pub(crate) fn undo(repo: &Repo) -> Result<(Undone, Vec<Finding>)> {
     let undone = take_back(repo)?;
-    let remotes = undone.first().map(|oldest| repo.remote_branches_with(oldest.id)).transpose()?;
+    let remotes = undone.commits.first().map(|oldest| repo.remote_branches_with(oldest.id)).transpose()?;
     let note = |branch: String| {
         let message = format!("{branch} still has commits of this split");
         Finding::new(Rule::AlreadyPushed, message, "to replace them there, push with --force-with-lease")
@@ -54,7 +86,7 @@ pub(crate) fn undo(repo: &Repo) -> Result<(Vec<Commit>, Vec<Finding>)> {
     Ok((undone, remotes.into_iter().flatten().map(note).collect()))
 }
 
-fn take_back(repo: &Repo) -> Result<Vec<Commit>> {
+fn take_back(repo: &Repo) -> Result<Undone> {
     let _turn = take_turn(repo)?;
     repo.refuse_operation_in_progress()?;
     let (settled, now) = (repo.settle_move()?, repo.position()?);
@@ -62,8 +94,9 @@ fn take_back(repo: &Repo) -> Result<Vec<Commit>> {
     // Whoever repeats an undo that was killed does not mean the split before that one.
     if let Some(tip) = settled.filter(|it| it.reason == REASON).and_then(|it| it.from) {
         let tip = repo.resolve(&tip)?;
+        let was_rewrite = kept(&tip).join(OLD_COMMITS).exists();
         store::remove(&kept(&tip))?;
-        return repo.commits_between(now.head.as_ref(), &tip);
+        return Ok(Undone { commits: repo.commits_between(now.head.as_ref(), &tip)?, was_rewrite });
     }
     let load = |commit: &Commit| Record::load(&kept(commit).join("record.json"));
     let ours = |commit: Commit| Some((load(&commit).filter(|it| it.branch == now.branch)?, commit));
@@ -77,20 +110,31 @@ fn take_back(repo: &Repo) -> Result<Vec<Commit>> {
             tip.short_id()
         ),
     };
-    if now.staged != tip.tree {
-        bail!("what was staged since the split would be lost; first unstage it with `git reset`");
+    let was_rewrite = record.rewrite.is_some();
+    let staged = record.rewrite.map_or(Some(tip.tree.to_string()), |it| it.staged);
+    if staged.as_ref().is_some_and(|it| *it != now.staged.to_string()) {
+        let cure = staged
+            .filter(|it| *it != tip.tree.to_string())
+            .map(|tree| format!(" {tree} -- :/"))
+            .unwrap_or_default();
+        bail!("what was staged since the split would be lost; first unstage it with `git reset{cure}`");
+    }
+    if let Ok(pack) = std::fs::read(kept(&tip).join(OLD_COMMITS)) {
+        repo.unpack(&pack).context("the commits from before the split are damaged, so nothing was changed; `git reflog` may still have them")?;
     }
     let head = record.head.map(|id| repo.resolve(&id)).transpose()?;
-    let undone = repo.commits_between(head.as_ref(), &tip)?;
-    let index = repo.kept_index(&kept(&tip), head.as_ref()).with_context(|| {
-        let command =
-            head.as_ref().map_or("update-ref -d HEAD".to_owned(), |it| format!("reset {}", it.short_id()));
-        format!(
-            "the index from before the split is damaged, so nothing was changed; \
+    let commits = repo.commits_between(head.as_ref(), &tip)?;
+    let index =
+        staged.map(|_| repo.kept_index(&kept(&tip), head.as_ref())).transpose().with_context(|| {
+            let command = head
+                .as_ref()
+                .map_or("update-ref -d HEAD".to_owned(), |it| format!("reset {}", it.short_id()));
+            format!(
+                "the index from before the split is damaged, so nothing was changed; \
              `git {command}` takes the commits back without it"
-        )
-    })?;
-    repo.move_branch(&now, head.as_ref(), Some(&index), REASON)?;
+            )
+        })?;
+    repo.move_branch(&now, head.as_ref(), index.as_ref(), REASON)?;
     store::remove(&kept(&tip))?;
-    Ok(undone)
+    Ok(Undone { commits, was_rewrite })
 }

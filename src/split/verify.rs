@@ -1,18 +1,21 @@
 //! Testing each planned commit, and moving or merging those that cannot pass where they stand.
 
 use std::collections::VecDeque;
+use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
+use regex::Regex;
 
 use super::facts::Role;
+use super::old_message::with_trailers;
 use super::series::{Point, Series};
-use super::{Options, Planned, Split, Verified, Wording};
+use super::{Options, Planned, Split, Wording};
 use crate::cycle::{Label, Message, SPLIT_TRAILER};
 use crate::engine::Engine;
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::Oid;
 
-const FALSE_LABELS: [Rule; 6] = [
+pub(super) const FALSE_LABELS: [Rule; 6] = [
     Rule::FalseRed,
     Rule::FalseGreen,
     Rule::FalseRefactor,
@@ -21,19 +24,32 @@ const FALSE_LABELS: [Rule; 6] = [
     Rule::NothingOpen,
 ];
 
+/// A commit that has been shown to pass.
+pub(super) struct Tested {
+    pub(super) message: String,
+    pub(super) pieces: Vec<usize>,
+    pub(super) tree: Oid,
+    pub(super) summary: String,
+}
+
 /// Tests the planned commits. Returns them, or else findings with an error among them.
 pub(super) fn verify(
     engine: &mut Engine<'_>,
     split: &Split,
     options: &Options,
-) -> Result<(Vec<Verified>, Vec<Finding>)> {
-    let series = Series::new(engine, split.work.base, split.work.tip, options.reuse)?;
-    let start = series.start(engine, split.start.head.as_ref())?;
+) -> Result<(Vec<Tested>, Vec<Finding>)> {
+    let series = Series::new(engine, split.work.base, &[split.work.tip], options.reuse)?
+        .knowing(&split.evidence.at_tip);
+    let start = series.start(engine, split.parent())?;
     // The messages may hold waivers.
-    let messages: String = split.planned.iter().flat_map(|commit| ["\n\n", &commit.message]).collect();
+    let commits = split.commits();
+    let messages: String = commits.iter().flat_map(|commit| ["\n\n", &commit.message]).collect();
     let mut whole = series.step(engine, &start, split.work.tip, &format!("the work{messages}"))?.findings;
     for finding in whole.iter_mut().filter(|finding| finding.is_error()) {
         match finding.rule {
+            Rule::NewFailure if split.branch.is_some() => {
+                "make it pass in another commit, or end the range before it".clone_into(&mut finding.next)
+            }
             Rule::NewFailure => {
                 "make it pass, or stage the rest and use --staged; if it passes in your checkout, run `git stdd doctor`".clone_into(&mut finding.next)
             }
@@ -46,11 +62,7 @@ pub(super) fn verify(
         return Ok((Vec::new(), whole));
     }
     if options.jobs > 1 {
-        let commits = split.commits();
-        let prefix = |count: usize| {
-            split.work.tree(engine.repo, commits[..count].iter().flat_map(|it| it.pieces.clone()))
-        };
-        let trees: Vec<Oid> = (1..commits.len()).map(prefix).collect::<Result<_>>()?;
+        let trees = split.prefixes(engine.repo, &commits[..commits.len() - 1])?;
         series.run_ahead(engine, &trees, options.jobs)?;
     }
     let mut search =
@@ -59,18 +71,18 @@ pub(super) fn verify(
         return Ok((Vec::new(), vec![false_label]));
     }
     let Search { whole, done, notes, .. } = search;
-    let verified: Vec<Verified> = done.into_iter().flat_map(|step| step.commits).collect();
+    let tested: Vec<Tested> = done.into_iter().flat_map(|step| step.commits).collect();
     ensure!(
-        verified.last().map(|last| last.tree) == Some(split.work.tip),
+        tested.last().map(|last| last.tree) == Some(split.work.tip),
         "the commits do not add up to the work"
     );
-    Ok((verified, [notes, whole].concat()))
+    Ok((tested, [notes, whole].concat()))
 }
 
 /// A planned commit that has passed, as one commit or as a red and a green.
 struct Done {
     planned: Planned,
-    commits: Vec<Verified>,
+    commits: Vec<Tested>,
     point: Point,
 }
 
@@ -176,6 +188,7 @@ impl Search<'_> {
     }
 
     fn attempt(&self, engine: &mut Engine<'_>, planned: Planned) -> Result<Attempt> {
+        static REFACTOR: LazyLock<Regex> = crate::pattern!("(?i)refactor");
         let groups = self.done.iter().map(|done| &done.planned.pieces[..]).chain([&planned.pieces[..]]);
         let mut placed = self.split.followers.place(groups);
         let mut commit = self.split.worded(&planned, placed.pop().unwrap_or_default());
@@ -187,7 +200,7 @@ impl Search<'_> {
             let mut code =
                 commit.pieces.iter().map(|&it| &self.split.facts[it]).filter(|it| it.role == Role::Code);
             let kind = if code.all(|it| it.is_removal) { "chore" } else { "fix" };
-            commit.message = commit.message.replacen("refactor", kind, 1);
+            commit.message = REFACTOR.replace(&commit.message, kind).into_owned();
             reached = self.series.step(engine, from, tree, &commit.message)?;
         }
         let subject = subject(&commit.message).to_owned();
@@ -201,10 +214,12 @@ impl Search<'_> {
             let message = format!("\"{subject}\" is {}", finding.message);
             return Ok(Attempt::Mislabelled(Box::new(Finding { message, ..finding.clone() })));
         }
-        let pair = if self.tdd { self.red_and_green(engine, &earlier, &commit, tree)? } else { None };
+        let wants_pair =
+            self.tdd || commit.wording == Wording::Ours && self.split.past.had_phases(&commit.pieces);
+        let pair = if wants_pair { self.red_and_green(engine, &earlier, &commit, tree)? } else { None };
         let (commits, point) = pair.unwrap_or_else(|| {
             let message = marked(&commit.message);
-            (vec![Verified { message, pieces: commit.pieces, tree, summary: reached.summary }], reached.point)
+            (vec![Tested { message, pieces: commit.pieces, tree, summary: reached.summary }], reached.point)
         });
         Ok(Attempt::Passed(Box::new(Done { planned, commits, point })))
     }
@@ -221,7 +236,7 @@ impl Search<'_> {
         earlier: &[usize],
         commit: &Planned,
         tree: Oid,
-    ) -> Result<Option<(Vec<Verified>, Point)>> {
+    ) -> Result<Option<(Vec<Tested>, Point)>> {
         let facts = &self.split.facts;
         let (tests, code): (Vec<usize>, Vec<usize>) =
             commit.pieces.iter().partition(|&&it| facts[it].in_tests);
@@ -231,17 +246,24 @@ impl Search<'_> {
             return Ok(None);
         }
         let red_tree = self.split.work.tree(engine.repo, earlier.iter().chain(&tests).copied())?;
-        let steps = [
-            (self.split.expectation(&tests), tests, red_tree),
-            (format!("green: {}", message.without_type()), code, tree),
-        ];
+        let [red, green] = self.split.red_and_green(commit, &tests, &code);
+        // A pair that comes out as it was committed was not split afterwards.
+        let old = self.split.branch.as_ref().map_or(&[][..], |it| &it.commits);
+        let was_committed = old.windows(2).any(|it| {
+            [(red_tree, &red), (tree, &green)]
+                .iter()
+                .zip(it)
+                .all(|((tree, message), old)| old.tree == *tree && old.message.trim() == *message)
+        });
+        let steps = [(red, tests, red_tree), (green, code, tree)];
         let (mut commits, mut point) = (Vec::new(), self.point().clone());
         for (message, pieces, tree) in steps {
             let reached = self.series.step(engine, &point, tree, &message)?;
             if reached.findings.iter().any(|it| FALSE_LABELS.contains(&it.rule) || self.is_flaw(it)) {
                 return Ok(None);
             }
-            commits.push(Verified { message: marked(&message), pieces, tree, summary: reached.summary });
+            let message = if was_committed { message } else { marked(&message) };
+            commits.push(Tested { message, pieces, tree, summary: reached.summary });
             point = reached.point;
         }
         Ok(Some((commits, point)))
@@ -285,8 +307,5 @@ fn marked(text: &str) -> String {
     if !matches!(message.label, Label::Red | Label::Green) || message.was_split() {
         return text.to_owned();
     }
-    let is_trailer = |line: &str| line.split_once(": ").is_some_and(|(key, _)| !key.contains(' '));
-    let ends_in_trailers = text.rsplit_once("\n\n").is_some_and(|(_, last)| last.lines().all(is_trailer));
-    let gap = if ends_in_trailers { "\n" } else { "\n\n" };
-    format!("{text}{gap}{SPLIT_TRAILER}: split afterwards; the test need not have come first")
+    with_trailers(text, [format!("{SPLIT_TRAILER}: split afterwards; the test need not have come first")])
 }

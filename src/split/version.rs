@@ -122,6 +122,12 @@ impl Version {
         lines.clone().filter(|&line| !self.is_blank(line)).find_map(|line| self.owners[line])
     }
 
+    /// The first byte of a line that is neither space nor comment.
+    pub(super) fn first_code(&self, line: usize) -> Option<Range<usize>> {
+        let at = self.span(&(line..line + 1)).find(|&at| !self.code[at].is_ascii_whitespace())?;
+        Some(at..at + 1)
+    }
+
     pub(super) fn is_blank(&self, line: usize) -> bool {
         self.text(&(line..line + 1)).trim().is_empty()
     }

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 
 use super::cut::{self, Cut};
 use super::version::{Version, words_of};
-use crate::change::{Hunk, Hunks, Part, PathClassifier, is_lock_file};
+use crate::change::{Hunk, Part, PathClassifier, is_lock_file, spliced};
 use crate::git::{Delta, Entry, Files, Oid, Repo};
 use crate::lang::{LARGEST_FILE, Source};
 use crate::store;
@@ -35,7 +35,7 @@ pub(super) struct File {
     pub(super) old: Version,
     pub(super) new: Version,
     pub(super) pieces: Range<usize>,
-    hunks: Hunks,
+    hunks: Vec<Hunk>,
 }
 
 pub(super) struct Piece {
@@ -86,43 +86,37 @@ impl Work {
         &self.file_of(piece).delta.path
     }
 
-    /// The base with these pieces applied.
-    pub(super) fn tree(&self, repo: &Repo, pieces: impl IntoIterator<Item = usize>) -> Result<Oid> {
+    /// All the paths that change.
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
+        self.files.iter().flat_map(|file| [file.delta.old_path.clone(), file.delta.path.clone()]).collect()
+    }
+
+    pub(super) fn by_file(&self, pieces: impl IntoIterator<Item = usize>) -> Vec<(&File, Vec<&Cut>)> {
         let mut by_file: BTreeMap<usize, Vec<&Cut>> = BTreeMap::new();
         for piece in pieces.into_iter().map(|piece| &self.pieces[piece]) {
             by_file.entry(piece.file).or_default().push(&piece.cut);
         }
-        let mut edits: BTreeMap<PathBuf, Option<Entry>> = BTreeMap::new();
-        for (file, cuts) in by_file {
-            let file = &self.files[file];
-            let Delta { old_path, path, new, .. } = &file.delta;
-            let is_whole = cuts.len() == file.pieces.len();
-            let entry = if is_whole { *new } else { file.partly(repo, &cuts)? };
-            edits.entry(old_path.clone()).or_insert(None);
-            let place = if is_whole || cuts.contains(&&Cut::Rename) { path } else { old_path };
-            edits.insert(place.clone(), entry);
-        }
+        by_file.into_iter().map(|(file, cuts)| (&self.files[file], cuts)).collect()
+    }
+
+    /// The base with these pieces applied.
+    pub(super) fn tree(&self, repo: &Repo, pieces: impl IntoIterator<Item = usize>) -> Result<Oid> {
+        let mut edits = BTreeMap::new();
+        self.by_file(pieces)
+            .into_iter()
+            .try_for_each(|(file, cuts)| file.add_edits(repo, &cuts, &mut edits))?;
         repo.edit_tree(self.base, &edits)
     }
 }
 
 impl File {
     fn read(classifier: &PathClassifier<'_>, delta: Delta) -> Result<(Self, Vec<Cut>)> {
-        let text = |entry: Option<Entry>| -> Result<Option<Vec<u8>>> {
-            let bytes = match entry {
-                None => Vec::new(),
-                Some(entry) if entry.is_file() && !is_generated(&delta.path) => {
-                    classifier.repo.blob(entry.oid)?
-                }
-                Some(_) => return Ok(None),
-            };
-            Ok(Some(bytes).filter(|bytes| bytes.len() <= LARGEST_FILE && !bytes.contains(&0)))
-        };
+        let text = |entry| text_of(classifier.repo, &delta.path, entry);
         let texts = text(delta.old)?.zip(text(delta.new)?);
         let is_text = texts.is_some();
         let (old, new) = texts.unwrap_or_default();
         let (old, new) = (Version::new(&delta.old_path, old), Version::new(&delta.path, new));
-        let (hunks, mut cuts) = cut::cut(&old, &new);
+        let (hunks, mut cuts) = cut::cut(&delta.path, &old, &new);
         if let Some((before, after)) = delta.old.zip(delta.new).filter(|_| is_text) {
             cuts.splice(0..0, (before.mode != after.mode).then_some(Cut::Mode));
             cuts.splice(0..0, delta.is_rename().then_some(Cut::Rename));
@@ -147,8 +141,8 @@ impl File {
         match cut {
             Cut::Whole => vec![Hunk { old: self.old.all_lines(), new: self.new.all_lines() }],
             Cut::Rename | Cut::Mode => Vec::new(),
-            Cut::Lines(hunk) | Cut::Entry { hunk, .. } => vec![self.hunks.list[*hunk].clone()],
-            Cut::Frame(hunks) => hunks.iter().map(|hunk| self.hunks.list[*hunk].clone()).collect(),
+            Cut::Lines(hunk) | Cut::Entry { hunk, .. } => vec![self.hunks[*hunk].clone()],
+            Cut::Frame(hunks) => hunks.iter().map(|hunk| self.hunks[*hunk].clone()).collect(),
         }
     }
 
@@ -181,10 +175,33 @@ impl File {
         store::sha256(format!("{path:?} {content}"))
     }
 
+    /// Notes in `edits` what these cuts make of the file.
+    pub(super) fn add_edits(
+        &self,
+        repo: &Repo,
+        cuts: &[&Cut],
+        edits: &mut BTreeMap<PathBuf, Option<Entry>>,
+    ) -> Result<()> {
+        let Delta { old_path, path, new, .. } = &self.delta;
+        let is_whole = cuts.len() == self.pieces.len();
+        let entry = if is_whole { *new } else { self.partly(repo, cuts)? };
+        edits.entry(old_path.clone()).or_insert(None);
+        let place = if is_whole || cuts.contains(&&Cut::Rename) { path } else { old_path };
+        edits.insert(place.clone(), entry);
+        Ok(())
+    }
+
     /// Writes the old file with only these cuts applied.
     fn partly(&self, repo: &Repo, cuts: &[&Cut]) -> Result<Option<Entry>> {
         let Some(new) = self.delta.new else { return Ok(None) };
-        let mut chosen: HashMap<usize, Vec<&Range<usize>>> = HashMap::new();
+        let text = spliced(&Vec::from_iter(self.old.bytes.lines_with_terminator()), self.replacements(cuts));
+        let mode = self.delta.old.filter(|_| !cuts.contains(&&Cut::Mode)).unwrap_or(new).mode;
+        Ok(Some(Entry { oid: repo.write_blob(&text)?, mode }))
+    }
+
+    /// The old lines that these cuts replace, in order, each run with its new text.
+    pub(super) fn replacements(&self, cuts: &[&Cut]) -> Vec<(Range<usize>, Vec<u8>)> {
+        let mut chosen: BTreeMap<usize, Vec<&Range<usize>>> = BTreeMap::new();
         for cut in cuts {
             match cut {
                 Cut::Lines(hunk) => drop(chosen.entry(*hunk).or_default()),
@@ -193,16 +210,26 @@ impl File {
                 Cut::Whole | Cut::Rename | Cut::Mode => {}
             }
         }
-        let text = self.hunks.replacing(|index| {
-            let hunk = &self.hunks.list[index];
-            Some(match &chosen.get(&index)?[..] {
+        let replacement = |(index, entries): (usize, Vec<&Range<usize>>)| {
+            let hunk = &self.hunks[index];
+            let text = match entries[..] {
                 [] => self.new.text(&hunk.new).to_vec(),
-                entries => cut::with_entries(&self.old, &self.new, hunk, entries),
-            })
-        });
-        let mode = self.delta.old.filter(|_| !cuts.contains(&&Cut::Mode)).unwrap_or(new).mode;
-        Ok(Some(Entry { oid: repo.write_blob(&text)?, mode }))
+                _ => cut::with_entries(&self.old, &self.new, hunk, &entries),
+            };
+            (hunk.old.clone(), text)
+        };
+        chosen.into_iter().map(replacement).collect()
     }
+}
+
+/// The content of a file that has lines to choose from. It is empty where there is no file.
+pub(super) fn text_of(repo: &Repo, path: &Path, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
+    let bytes = match entry {
+        None => Vec::new(),
+        Some(entry) if entry.is_file() && !is_generated(path) => repo.blob(entry.oid)?,
+        Some(_) => return Ok(None),
+    };
+    Ok(Some(bytes).filter(|bytes| bytes.len() <= LARGEST_FILE && !bytes.contains(&0)))
 }
 
 /// Whether a tool writes the file. A list of requirements counts as a lock file, but people write it.

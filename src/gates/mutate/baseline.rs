@@ -66,6 +66,24 @@ impl Watched {
         };
         Ok(Self { whole, watched, paths })
     }
+
+    /// The same for a whole suite, if an earlier run of it is stored.
+    pub(crate) fn stored(
+        engine: &Engine<'_>,
+        suite: &Suite,
+        suites: &[Suite],
+        tree: Oid,
+        paths: &[&Path],
+        reuse: Reuse,
+    ) -> Result<Option<Self>> {
+        let paths = affecting(engine, suite, suites, tree, paths)?;
+        let watched = engine.stored(suite, tree, &Selection::All, conditions(reuse).watching(&paths))?;
+        Ok(watched.map(|watched| Self { whole: watched.clone(), watched, paths }))
+    }
+
+    pub(crate) fn reach(&self) -> &Reach {
+        &self.watched.reach
+    }
 }
 
 /// Those of `paths` on which the results of `suite` can depend.

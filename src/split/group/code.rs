@@ -1,16 +1,15 @@
 //! Production code that changes together.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use super::Bonds;
+use super::relocation::{self, SHORTEST_MOVE};
 use crate::lang::{Language, Shape};
 use crate::split::cut::Cut;
 use crate::split::facts::{Facts, Role, module_name};
 use crate::split::work::{File, Work};
 
-/// Shorter code is the same in two places by chance.
-const SHORTEST_MOVE: usize = 20;
 /// The same replacement of one word, made this often, is a rename.
 const FEWEST_REPLACEMENTS: usize = 3;
 
@@ -23,6 +22,8 @@ pub(super) struct Names<'w> {
     defined: Index,
     undefined: Index,
     edited: Index,
+    /// For each piece of a mere rename or move, the one that declares the name.
+    relocated: HashMap<usize, usize>,
 }
 
 impl<'w> Names<'w> {
@@ -39,7 +40,15 @@ impl<'w> Names<'w> {
                 edited.entry(own.name.clone()).or_default().push(piece);
             }
         }
-        Self { work, facts, defined, undefined, edited }
+        // One piece of each file is enough to find a name by, however many edit it.
+        for pieces in [&mut defined, &mut undefined, &mut edited].into_iter().flat_map(Index::values_mut) {
+            pieces.dedup_by_key(|piece| work.pieces[*piece].file);
+        }
+        Self { work, facts, defined, undefined, edited, relocated: relocation::find(work, facts) }
+    }
+
+    pub(super) fn only_relocates(&self, piece: usize) -> bool {
+        self.relocated.contains_key(&piece)
     }
 
     /// Finds the piece that defines a word for `user`. A word that its file had before can only be defined there.
@@ -93,11 +102,23 @@ impl<'w> Names<'w> {
 
 pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>) {
     bind_files(bonds);
-    bind_blocks(bonds);
+    bind_blocks(bonds, names);
     bind_moves(bonds);
+    names
+        .relocated
+        .iter()
+        .collect::<BTreeMap<_, _>>()
+        .into_iter()
+        .for_each(|(&piece, &declaration)| bonds.join(piece, [declaration]));
     for (piece, facts) in bonds.with(&[Role::Code, Role::Test]) {
         if facts.role == Role::Code {
-            bonds.join(piece, facts.added().filter_map(|word| names.definer(piece, word)));
+            for definer in facts.added().filter_map(|word| names.definer(piece, word)) {
+                if names.only_relocates(definer) {
+                    bonds.needs.push((piece, definer))
+                } else {
+                    bonds.join(piece, [definer])
+                }
+            }
             bonds.join(piece, facts.defines.iter().filter_map(|word| names.mover(piece, word)));
         }
         bonds.join(piece, facts.dropped().filter_map(|word| names.remover(piece, word)));
@@ -110,7 +131,7 @@ fn bind_files(bonds: &mut Bonds<'_>) {
     let work = bonds.work;
     bonds.join_by(|piece, facts| {
         let file = work.file_of(piece);
-        let is_unread = file.new.source.is_none() && facts.role != Role::Dependency;
+        let is_unread = file.new.source.is_none() && ![Role::Dependency, Role::Docs].contains(&facts.role);
         let is_new_code = file.delta.old.is_none() && facts.role == Role::Code;
         let is_of_the_move = file.delta.is_rename()
             && (facts.substitution.is_some()
@@ -131,17 +152,22 @@ fn bind_files(bonds: &mut Bonds<'_>) {
     }
 }
 
-fn bind_blocks(bonds: &mut Bonds<'_>) {
+fn bind_blocks(bonds: &mut Bonds<'_>, names: &Names<'_>) {
     let work = bonds.work;
+    // A call that is only renamed goes with the rename, whatever else happens to its function.
+    let is_renamed =
+        |piece: usize, facts: &Facts| names.only_relocates(piece) && facts.substitution.is_some();
     let in_block = |piece: usize, facts: &Facts, block: Option<usize>| {
-        matches!(facts.role, Role::Code | Role::Test).then_some((work.pieces[piece].file, block?))
+        (matches!(facts.role, Role::Code | Role::Test) && !is_renamed(piece, facts))
+            .then_some((work.pieces[piece].file, block?))
     };
     bonds.join_by(|piece, facts| in_block(piece, facts, facts.new_block));
     bonds.join_by(|piece, facts| in_block(piece, facts, facts.old_block));
     // Overloads, and a declaration with its branches for each platform.
     bonds.join_by(|piece, facts| {
         let block = &work.file_of(piece).new.blocks[facts.new_block.filter(|_| facts.role == Role::Code)?];
-        let is_member = block.shape != Shape::Container && !block.name.is_empty();
+        let is_member =
+            block.shape != Shape::Container && !block.name.is_empty() && !is_renamed(piece, facts);
         is_member.then(|| (work.pieces[piece].file, block.key.rsplit_once(' ').map(|(path, _)| path)))
     });
 }
@@ -175,13 +201,20 @@ fn bind_signatures(bonds: &mut Bonds<'_>) {
         let name = class.filter(|_| ["__init__", "constructor"].contains(&facts.name.as_str()));
         changed.entry(name.unwrap_or(&facts.name)).or_default().push(piece);
     }
+    let mut callees: HashMap<(usize, usize), Vec<&String>> = HashMap::new();
     for (piece, facts) in
         bonds.with(&[Role::Code]).filter(|(it, _)| matches!(work.pieces[*it].cut, Cut::Lines(_)))
     {
-        let Some(around) = facts.new_block.map(|block| work.file_of(piece).new.words_of_block(block)) else {
-            continue;
+        let Some(block) = facts.new_block else { continue };
+        let called = || {
+            work.file_of(piece)
+                .new
+                .words_of_block(block)
+                .iter()
+                .filter(|word| changed.contains_key(word.as_str()))
+                .collect()
         };
-        for word in around.iter() {
+        for &word in callees.entry((work.pieces[piece].file, block)).or_insert_with(called).iter() {
             let all = bonds.facts;
             let passes = |&callee: &usize| {
                 let is_named = |word: &String| all[callee].parameters.contains(word);
@@ -195,9 +228,11 @@ fn bind_signatures(bonds: &mut Bonds<'_>) {
 
 /// Pairs of a piece and an edit to something that its function or test names.
 pub(super) fn reliances(bonds: &Bonds<'_>, names: &Names<'_>) -> Vec<(usize, usize)> {
-    let mut pairs = Vec::new();
+    let (mut pairs, mut seen) = (Vec::new(), HashSet::new());
     for (piece, facts) in bonds.with(&[Role::Code, Role::Test]) {
-        let Some(block) = facts.new_block else { continue };
+        let is_first =
+            |block: &usize| seen.insert((bonds.sets.find(piece), bonds.work.pieces[piece].file, *block));
+        let Some(block) = facts.new_block.filter(is_first) else { continue };
         let words = bonds.work.file_of(piece).new.words_of_block(block);
         let others = words.iter().filter(|word| **word != facts.name);
         pairs.extend(others.filter_map(|word| Some((piece, names.editor(piece, word)?))));

@@ -1,11 +1,13 @@
 //! Which changed code each changed test exercises.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::code::Names;
 use super::{Bonds, Followers};
 use crate::lang::Shape;
-use crate::split::cut::Cut;
+use crate::memo::grouped;
+use crate::split::evidence::Evidence;
 use crate::split::facts::{Role, module_name};
 use crate::split::version::{Version, Words, words_of};
 
@@ -40,20 +42,41 @@ enum Sign {
 /// For each sign, the groups of code that it points at, and how strongly.
 type Signs = HashMap<Sign, HashMap<usize, u32>>;
 
-/// Returns a piece of each group that has both code and a test.
-pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>, followers: &Followers) -> Vec<usize> {
-    let mut tests: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    for (piece, _) in
-        bonds.with(&[Role::Test, Role::Helper, Role::Data]).filter(|it| !followers.includes(it.0))
-    {
-        tests.entry(bonds.sets.find(piece)).or_default().push(piece);
+/// The pieces of each set of tests that stands for itself.
+fn test_sets(bonds: &Bonds<'_>, followers: &Followers) -> BTreeMap<usize, Vec<usize>> {
+    let tests = bonds.with(&[Role::Test, Role::Helper, Role::Data]).filter(|it| !followers.includes(it.0));
+    BTreeMap::from_iter(grouped(tests.map(|(piece, _)| (bonds.sets.find(piece), piece))))
+}
+
+/// Notes that each test needs the pieces whose new names it uses.
+pub(super) fn note_names_used(bonds: &mut Bonds<'_>, names: &Names<'_>, followers: &Followers) {
+    for pieces in test_sets(bonds, followers).into_values() {
+        note_definers(bonds, names, pieces[0], &words_of_tests(bonds, &pieces));
     }
+}
+
+fn note_definers(bonds: &mut Bonds<'_>, names: &Names<'_>, test: usize, words: &Words) -> BTreeSet<usize> {
+    let definers = BTreeSet::from_iter(words.iter().filter_map(|word| names.definer(test, word)));
+    bonds.needs.extend(definers.iter().map(|&definer| (test, definer)));
+    definers
+}
+
+/// Returns a piece of each group that has both code and a test.
+pub(super) fn bind(
+    bonds: &mut Bonds<'_>,
+    names: &Names<'_>,
+    followers: &Followers,
+    evidence: &Evidence,
+) -> Vec<usize> {
+    let tests = test_sets(bonds, followers);
     let mut code: HashMap<usize, BTreeSet<usize>> = HashMap::new();
     for (piece, _) in bonds.with(&[Role::Code]) {
         code.entry(bonds.sets.find(piece)).or_default().insert(bonds.work.pieces[piece].file);
     }
-    let signs = if tests.is_empty() { HashMap::new() } else { signs(bonds) };
-    let (mut chosen, mut guessed) = (Vec::new(), Vec::new());
+    let signs = if tests.is_empty() { HashMap::new() } else { signs(bonds, names) };
+    let work = bonds.work;
+    let is_in_a_new_file = |test: usize| work.file_of(test).delta.old.is_none();
+    let (mut chosen, mut guessed, mut needy) = (Vec::new(), Vec::new(), Vec::new());
     for (root, pieces) in tests {
         let mut scores = scores(bonds, names, &signs, &pieces);
         let module = plain(&module_name(bonds.work.path_of(pieces[0]))).replace("test", "");
@@ -71,12 +94,44 @@ pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>, followers: &Followe
                 *scores.entry(*group).or_default() += worth;
             }
         }
+        let groups =
+            |units: &BTreeSet<usize>| BTreeSet::from_iter(units.iter().map(|&it| bonds.sets.find(it)));
+        let (mut is_clear, seen) = (is_clear, evidence.of(&pieces));
+        if let Some(seen) = seen.as_ref().filter(|seen| !seen.needs.is_empty()) {
+            bonds.needs.extend(seen.needs.iter().map(|&unit| (pieces[0], unit)));
+            let mut needed = Vec::from_iter(seen.needs.iter().map(|&it| bonds.sets.find(it)));
+            needed.sort_by_key(|group| Reverse(scores.get(group).copied()));
+            needy.push((root, needed));
+            continue;
+        } else if seen.as_ref().is_some_and(|it| it.passes_either_way) && is_in_a_new_file(pieces[0]) {
+            scores.clear();
+        } else if let Some(seen) = seen {
+            let (runs, may_run) = (groups(&seen.runs), groups(&seen.may_run));
+            scores.retain(|group, _| {
+                runs.contains(group) || may_run.contains(group) && !seen.passes_either_way
+            });
+            if let Some(&only) = runs.first().filter(|_| runs.len() == 1 && !seen.passes_either_way) {
+                (scores, is_clear) = ([(only, 0)].into(), true);
+            }
+        }
         let best = scores.into_iter().rev().max_by_key(|(_, score)| *score).map(|(group, _)| group);
         match best {
             _ if code.contains_key(&root) => chosen.push((root, root)),
             Some(group) if is_clear => chosen.push((root, group)),
             _ => guessed.push((pieces[0], best)),
         }
+    }
+    // Code that a simpler test needs can be committed with that one. The rest has only this test to prove it.
+    needy.sort_by_key(|(_, needed)| needed.len());
+    let mut proven = HashSet::new();
+    for (test, needed) in needy {
+        let unproven = Vec::from_iter(needed.iter().copied().filter(|&group| proven.insert(group)));
+        let own = match unproven[..] {
+            [] if code.contains_key(&test) => vec![test],
+            [] => vec![needed[0]],
+            _ => unproven,
+        };
+        chosen.extend(own.into_iter().map(|group| (test, group)));
     }
     // The name of its file alone ties a test only to code that has no other.
     let tested: HashSet<usize> = chosen.iter().map(|(_, group)| *group).collect();
@@ -88,11 +143,17 @@ pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>, followers: &Followe
         }
     }
     chosen.iter().for_each(|&(piece, group)| bonds.join(piece, [group]));
-    for tests in orphans.into_values() {
-        let is_many = tests.len() > MOST_APART;
-        let together: Vec<usize> =
-            tests.into_iter().filter(|&it| is_many || !bonds.facts[it].is_new).collect();
-        together.windows(2).for_each(|pair| bonds.join(pair[0], [pair[1]]));
+    let groups_by_file =
+        grouped(chosen.iter().map(|&(test, _)| (work.pieces[test].file, bonds.sets.find(test))));
+    for (file, mut tests) in orphans {
+        // A new file whose other tests all prove one change is about that change.
+        let groups = BTreeSet::from_iter(groups_by_file.get(&file).into_iter().flatten());
+        if groups.len() == 1 && is_in_a_new_file(tests[0]) {
+            tests.extend(groups);
+        } else if tests.len() <= MOST_APART {
+            tests.retain(|&it| !bonds.facts[it].is_new);
+        }
+        tests.windows(2).for_each(|pair| bonds.join(pair[0], [pair[1]]));
     }
     chosen.into_iter().map(|(_, group)| group).collect()
 }
@@ -100,10 +161,11 @@ pub(super) fn bind(bonds: &mut Bonds<'_>, names: &Names<'_>, followers: &Followe
 /// Scores each group of code as the subject of a test, and notes the new names that the test needs.
 fn scores(bonds: &mut Bonds<'_>, names: &Names<'_>, signs: &Signs, pieces: &[usize]) -> BTreeMap<usize, u32> {
     let mut scores: BTreeMap<usize, u32> = BTreeMap::new();
-    let (test, words) = (pieces[0], Words::from_iter(pieces.iter().flat_map(|&it| words_in(bonds, it))));
-    for definer in BTreeSet::from_iter(words.iter().filter_map(|word| names.definer(test, word))) {
+    let (test, words) = (pieces[0], words_of_tests(bonds, pieces));
+    for definer in
+        note_definers(bonds, names, test, &words).into_iter().filter(|&it| !names.only_relocates(it))
+    {
         *scores.entry(bonds.sets.find(definer)).or_default() += USES_NEW_NAME;
-        bonds.needs.push((test, definer));
     }
     let file = bonds.work.file_of(test);
     let novel = words.iter().filter(|word| file.delta.old.is_some() && !file.old.knows(word));
@@ -118,10 +180,10 @@ fn scores(bonds: &mut Bonds<'_>, names: &Names<'_>, signs: &Signs, pieces: &[usi
     scores
 }
 
-fn signs(bonds: &Bonds<'_>) -> Signs {
+fn signs(bonds: &Bonds<'_>, names: &Names<'_>) -> Signs {
     let mut signs = Signs::new();
     let mut callers: HashMap<usize, HashMap<String, Vec<usize>>> = HashMap::new();
-    for (piece, facts) in bonds.with(&[Role::Code]).filter(|it| bonds.work.pieces[it.0].cut != Cut::Rename) {
+    for (piece, facts) in bonds.with(&[Role::Code]).filter(|it| !names.only_relocates(it.0)) {
         let (file, group) = (bonds.work.file_of(piece), bonds.sets.find(piece));
         let mut point = |sign: Sign, worth: u32| {
             let known = signs.entry(sign).or_default().entry(group).or_default();
@@ -168,11 +230,19 @@ fn callers_in(side: &Version) -> HashMap<String, Vec<usize>> {
     callers
 }
 
+fn words_of_tests(bonds: &Bonds<'_>, pieces: &[usize]) -> Words {
+    let blocks = BTreeSet::from_iter(
+        pieces.iter().filter_map(|&it| Some((bonds.work.pieces[it].file, bonds.facts[it].new_block?))),
+    );
+    let own =
+        pieces.iter().flat_map(|&it| bonds.facts[it].after.iter().chain(&bonds.facts[it].before)).cloned();
+    own.chain(blocks.into_iter().flat_map(|(file, block)| words_in(&bonds.work.files[file].new, block)))
+        .collect()
+}
+
 /// The words of the whole test, and of the helpers and tables in its file that it names or that name it.
-fn words_in(bonds: &Bonds<'_>, piece: usize) -> Words {
-    let (side, facts) = (&bonds.work.file_of(piece).new, &bonds.facts[piece]);
-    let mut words = &facts.after | &facts.before;
-    let Some(own) = facts.new_block else { return words };
+fn words_in(side: &Version, own: usize) -> Words {
+    let mut words = Words::new();
     let (block, own_words) = (&side.blocks[own], side.words_of_block(own));
     let is_helper = |it: usize| {
         let other = &side.blocks[it];

@@ -150,6 +150,12 @@ impl Followers {
         let led = self.place([&leaders[..]]).concat();
         let strays = self.take(|piece| led.binary_search(&piece).is_err());
         let work = bonds.work;
+        // A manifest and its lock file stay together, and with the imports that they were to follow.
+        for (&piece, Follower::Brought(leaders) | Follower::Released(leaders)) in &strays {
+            if bonds.facts[piece].role == Role::Dependency {
+                bonds.join(piece, leaders.iter().copied());
+            }
+        }
         bonds.join_by(|piece, facts| {
             strays.contains_key(&piece).then_some((work.pieces[piece].file, facts.in_tests))
         });

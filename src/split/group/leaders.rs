@@ -118,12 +118,15 @@ pub(super) fn import(
 ) -> Option<Follower> {
     let (file, facts) = (bonds.work.file_of(piece), &bonds.facts[piece]);
     let added: Words = facts.added().filter(|word| binds(bonds, piece, word)).cloned().collect();
+    if names.only_relocates(piece) {
+        return Some(Follower::Brought(users.beside(bonds, piece, &added, true)));
+    }
     let dropped: Words =
         facts.dropped().filter(|word| !IMPORT_KEYWORDS.contains(&word.as_str())).cloned().collect();
     let mut brought = users.beside(bonds, piece, &added, true);
-    if brought.is_empty() || !facts.in_tests {
-        brought.extend(added.iter().filter_map(|word| names.definer(piece, word)));
-    }
+    let is_unused = brought.is_empty();
+    let definers = added.iter().filter_map(|word| names.definer(piece, word));
+    brought.extend(definers.filter(|&it| is_unused || !facts.in_tests && !names.only_relocates(it)));
     let mut released = users.beside(bonds, piece, &dropped, false);
     released.extend(dropped.iter().filter_map(|word| names.remover(piece, word)));
     // It points somewhere else for a name that has moved.

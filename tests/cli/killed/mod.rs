@@ -66,6 +66,19 @@ fn split_and_its_undo() {
 }
 
 #[test]
+fn splitting_a_range_and_absorbing() {
+    let project = Project::shell();
+    project.fix_shell().write("a.md", "One\n").commit("wip");
+    let unsettled = &["index.lock"];
+    let ordeal = |command, sequel| Ordeal { unsettled, ..Ordeal::of(command, sequel) }.run(&project, 0);
+    project.git(&["tag", "base", "HEAD~"]);
+    project.write("a.md", "Two\n").git(&["add", "a.md"]);
+    ordeal("git-stdd split base..HEAD --apply", "git-stdd split --undo");
+    ordeal("git-stdd split --absorb base..HEAD --apply", "git-stdd split --undo");
+    ordeal("git-stdd split --undo", "git show :a.md HEAD:a.md");
+}
+
+#[test]
 fn the_agent_hook_and_the_ledger() {
     let project = Project::shell();
     project.stdd(&["init"]).exits(0);

@@ -34,8 +34,8 @@ fn two_fixes_in_one_file_and_their_tests_side_by_side_are_two_commits() {
     splits_into(
         &project,
         &[
-            "fix(cart): update total | cart.py test_cart.py",
-            "fix(cart): update tax | cart.py test_cart.py",
+            "fix(cart): total adds | cart.py test_cart.py",
+            "fix(cart): tax rounds | cart.py test_cart.py",
             "style: reformat cart.py | cart.py",
             "docs: add README.md | README.md",
         ],
@@ -57,7 +57,10 @@ fn a_new_rust_test_module_is_shared_out_and_a_new_module_comes_with_its_user() {
          #[cfg(test)]\nmod tests {\n    use super::*;\n\n    #[test]\n    fn low() {\n        assert_eq!(rate(), 7);\n    }\n\n    \
          #[test]\n    fn five() {\n        assert_eq!(fee(), 5);\n    }\n}\n",
     );
-    splits_into(&project, &["feat(bank): add LOW | src/bank.rs src/lib.rs", "fix: update fee | src/lib.rs"]);
+    splits_into(
+        &project,
+        &["fix: correct rate (low) | src/bank.rs src/lib.rs", "fix: correct fee (five) | src/lib.rs"],
+    );
     let first = project.git(&["show", "HEAD~:src/lib.rs"]);
     assert!(first.contains("fn low()") && !first.contains("fn five()"), "{first}");
 }
@@ -94,7 +97,7 @@ fn a_new_file_of_script_tests_is_shared_out() {
     );
     splits_into(
         &project,
-        &["fix(shop): update rate | shop.js shop.test.js", "feat(shop): add fee | shop.js shop.test.js"],
+        &["fix(shop): rate is low | shop.js shop.test.js", "feat(shop): fee is five | shop.js shop.test.js"],
     );
 }
 
@@ -131,8 +134,8 @@ fn a_rename_is_whole_and_a_new_parameter_comes_with_its_callers() {
         project.split(&[]).outline(),
         [
             "refactor(cart): rename vat to sales_tax | cart.py tax.py",
-            "fix(cart): update abroad and duty | cart.py tax.py",
             "refactor(usage): move old.py to usage.py | main.py usage.py",
+            "fix(cart): update abroad and duty | cart.py tax.py",
         ]
     );
 }
@@ -214,7 +217,10 @@ fn dead_code_goes_with_its_test_though_a_new_test_takes_that_place() {
     let made = project.split(&["--apply"]).finds(&[], &[]).never_says("regrouped");
     assert_eq!(
         made.outline(),
-        ["fix(calc): update add | calc.py test_calc.py", "refactor(calc): remove old | calc.py test_calc.py"]
+        [
+            "fix(calc): correct add | calc.py test_calc.py",
+            "refactor(calc): remove old | calc.py test_calc.py"
+        ]
     );
 }
 
@@ -264,7 +270,7 @@ fn a_tested_fix_in_a_moved_file_follows_the_move() {
         project.split(&[]).outline(),
         [
             "refactor(arith): move calc.py to arith.py | arith.py test_a.py",
-            "fix(arith): update mul | arith.py test_a.py"
+            "fix(arith): correct mul | arith.py test_a.py"
         ]
     );
 }
@@ -292,8 +298,8 @@ fn a_namesake_in_another_package_attracts_neither_tests_nor_code() {
     splits_into(
         &project,
         &[
-            "fix(git): update colour | crates/git/src/lib.rs",
-            "fix(ls): update parse | crates/ls/src/lib.rs",
+            "fix(git): correct colour (parse) | crates/git/src/lib.rs",
+            "fix(ls): correct parse | crates/ls/src/lib.rs",
             "fix(rc): update width | crates/rc/src/lib.rs",
         ],
     );

@@ -1,14 +1,20 @@
 //! `git stdd split`.
 
+mod absorbing;
 mod grouping;
+mod linters;
 mod plans;
 mod property;
+mod ranges;
+mod reach;
 mod safety;
 mod verifying;
 
+use std::process::Stdio;
+
 use serde_json::Value;
 
-use crate::support::{Output, Project};
+use crate::support::{BINARY, Output, Project, eventually};
 
 impl Project {
     fn split(&self, options: &[&str]) -> Output {
@@ -18,6 +24,15 @@ impl Project {
     /// The subjects since `base`, oldest first.
     fn subjects(&self) -> Vec<String> {
         self.git(&["log", "--reverse", "--format=%s", "base..HEAD"]).lines().map(str::to_owned).collect()
+    }
+
+    fn message(&self, commit: &str) -> String {
+        self.git(&["log", "-1", "--format=%B", commit])
+    }
+
+    /// Where the branch is, what is staged, and what the working files differ by.
+    fn standing(&self) -> String {
+        self.sh("git rev-parse HEAD; git ls-files --stage; git diff; git status --porcelain")
     }
 
     fn start(&self) -> &Self {
@@ -59,4 +74,22 @@ fn two_fixes() -> Project {
     project.write("double.sh", "echo 4\n").write("tests/double.sh", "[ \"$(sh double.sh)\" = 4 ]\n");
     project.write("half.sh", "echo 1\n").write("tests/half.sh", "[ \"$(sh half.sh)\" = 1 ]\n");
     project
+}
+
+/// Starts `--apply`, and returns once `script` has begun to wait for `../go`.
+fn paused_in(project: &Project, script: &str, options: &[&str]) -> std::process::Child {
+    project.script(
+        script,
+        "#!/bin/sh\ntouch \"$OUTSIDE/waiting\"; until [ -e \"$OUTSIDE/go\" ]; do sleep 0.05; done\n",
+    );
+    let child = project
+        .command(BINARY)
+        .args(["split", "--apply"])
+        .args(options)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    eventually("it waits", || project.exists("../waiting"));
+    child
 }

@@ -58,13 +58,82 @@ impl Dice {
     }
 }
 
+fn random_start(seed: u64) -> (Project, Dice) {
+    let (project, mut dice) = (Project::new(), Dice(seed));
+    project.write(".stdd.toml", "[[suite]]\ncommand = \"true\"\n[rules]\ntest-weakened = \"off\"\n");
+    (0..12).for_each(|_| dice.edit(&project));
+    project.start();
+    (project, dice)
+}
+
+fn working_tree(project: &Project) -> String {
+    project.sh("export GIT_INDEX_FILE=\"$OUTSIDE/index\"; git add --all; git write-tree")
+}
+
+/// Three commits of random edits, and some more that are not committed.
+fn random_branch(seed: u64) -> Project {
+    let (project, mut dice) = random_start(seed);
+    for number in 0..3 {
+        (0..3).for_each(|_| dice.edit(&project));
+        project.write(format!("{number}.md"), "One\n").commit(&format!("wip\n\nRefs: {number}"));
+    }
+    (0..4).for_each(|_| dice.edit(&project));
+    project
+}
+
+#[test]
+fn any_range_keeps_its_last_tree_its_trailers_and_the_uncommitted_work_and_is_undone_exactly() {
+    for seed in 0..12 {
+        let project = random_branch(seed);
+        let (before, range) =
+            (project.standing(), ["base..HEAD", "base..HEAD~", "HEAD~2..HEAD"][seed as usize % 3]);
+        let rest = || {
+            project.sh("git rev-parse HEAD^{tree}; git ls-files --stage; git diff; git status --porcelain")
+        };
+        let kept = rest();
+        assert_eq!(project.split(&[range, "--apply"]).exits(0).json()["applied"], true, "seed {seed}");
+        assert_eq!(rest(), kept, "seed {seed}");
+        let messages = project.git(&["log", "--format=%B", "base..HEAD"]);
+        assert!((0..3).all(|it| messages.contains(&format!("Refs: {it}"))), "seed {seed}: {messages}");
+        project.split(&["--undo"]).exits(0);
+        assert_eq!(project.standing(), before, "seed {seed}");
+    }
+}
+
+#[test]
+fn absorbing_any_work_keeps_the_working_files_and_the_messages_and_is_undone_exactly() {
+    for seed in 0..16 {
+        let project = random_branch(seed);
+        project.write(format!("{}.md", seed % 3), "Two\n").git(&["add", "--all"]);
+        if seed % 2 == 0 {
+            project.git(&["reset", "--quiet"]);
+        }
+        let history = || (working_tree(&project), project.git(&["log", "--format=%an %ad %B"]));
+        let (before, kept) = (project.standing(), history());
+        let made = project.split(&["--absorb", "base..HEAD", "--apply"]).exits(0).json();
+        assert_eq!(history(), kept, "seed {seed}");
+        let home = format!("HEAD~{}:{}.md", 2 - seed % 3, seed % 3);
+        assert_eq!(project.git(&["show", &home]), "Two", "seed {seed}");
+        // What was absorbed is no longer uncommitted, and nothing else has become so.
+        let commits = made["commits"].as_array().unwrap().iter();
+        let absorbed = Vec::from_iter(commits.flat_map(|it| it["hunks"].as_array().unwrap()));
+        let left = made["hunks"].as_array().unwrap().iter().filter(|it| !absorbed.contains(&&it["id"]));
+        let left = Vec::from_iter(left.map(|it| &it["path"]));
+        for hunk in project.split(&[]).json()["hunks"].as_array().unwrap() {
+            assert!(left.contains(&&hunk["path"]), "seed {seed}: {hunk}");
+        }
+        if seed % 2 == 1 {
+            assert_eq!(project.git(&["diff"]), "", "seed {seed}");
+        }
+        project.split(&["--undo"]).exits(0);
+        assert_eq!(project.standing(), before, "seed {seed}");
+    }
+}
+
 #[test]
 fn any_work_is_committed_exactly_in_our_order_or_in_any_other_and_undone_exactly() {
     for seed in 0..16 {
-        let (project, mut dice) = (Project::new(), Dice(seed));
-        project.write(".stdd.toml", "[[suite]]\ncommand = \"true\"\n[rules]\ntest-weakened = \"off\"\n");
-        (0..12).for_each(|_| dice.edit(&project));
-        project.start();
+        let (project, mut dice) = random_start(seed);
         (0..9).for_each(|_| dice.edit(&project));
         project.write("last.md", "There is always some work.\n");
         let state = || {
@@ -72,7 +141,7 @@ fn any_work_is_committed_exactly_in_our_order_or_in_any_other_and_undone_exactly
             files.retain(|path, _| !path.starts_with(project.root.join(".git/logs")));
             files
         };
-        let work = project.sh("export GIT_INDEX_FILE=\"$OUTSIDE/index\"; git add --all; git write-tree");
+        let work = working_tree(&project);
         // What is only staged would be lost, so it has to be given up first.
         let findings = project.split(&[]).exits(0).json()["findings"].take();
         for staged in findings.as_array().unwrap().iter().filter(|it| it["rule"] == "staged-only") {

@@ -1,11 +1,9 @@
 //! The branch moves once or not at all, and working files are never written.
 
-use std::process::Stdio;
-
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::two_fixes;
-use crate::support::{BINARY, Project, eventually, tool};
+use super::{paused_in, two_fixes};
+use crate::support::{Project, tool};
 
 #[test]
 fn the_branch_moves_once_and_no_working_file_is_written() {
@@ -128,27 +126,10 @@ fn a_cherry_pick_or_a_revert_in_progress_is_refused_wherever_refs_are_kept() {
     }
 }
 
-/// Starts `--apply`, and returns once `script` has begun to wait for `../go`.
-fn paused_in(project: &Project, script: &str) -> std::process::Child {
-    project.script(
-        script,
-        "#!/bin/sh\ntouch \"$OUTSIDE/waiting\"; until [ -e \"$OUTSIDE/go\" ]; do sleep 0.05; done\n",
-    );
-    let child = project
-        .command(BINARY)
-        .args(["split", "--apply"])
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    eventually("it waits", || project.exists("../waiting"));
-    child
-}
-
 #[test]
 fn a_branch_that_moved_meanwhile_is_left_alone() {
     let project = two_fixes();
-    let child = paused_in(&project, ".git/hooks/pre-commit");
+    let child = paused_in(&project, ".git/hooks/pre-commit", &[]);
     project.git(&["commit", "--no-verify", "--allow-empty", "--message", "meanwhile"]);
     let before = project.fingerprint();
     project.write("../go", "");
@@ -160,7 +141,7 @@ fn a_branch_that_moved_meanwhile_is_left_alone() {
 fn an_interrupt_changes_nothing() {
     for script in ["tests/empty.sh", ".git/hooks/commit-msg"] {
         let project = two_fixes();
-        let mut child = paused_in(&project, script);
+        let mut child = paused_in(&project, script, &[]);
         let before = project.fingerprint();
         kill_process(Pid::from_child(&child), Signal::INT).unwrap();
         project.write("../go", "");
@@ -277,8 +258,8 @@ fn the_loser_of_a_race_leaves_the_winner_undoable() {
     let project = two_fixes().with("GIT_AUTHOR_DATE", date).with("GIT_COMMITTER_DATE", date);
     // The last commit of each waits for the other's, so both make the very same commits.
     project.script(
-        ".git/hooks/commit-msg",
-        "#!/bin/sh\ngrep -q half \"$1\" || exit 0\ntouch \"$OUTSIDE/at-$$\"\n\
+        ".git/hooks/pre-commit",
+        "#!/bin/sh\ngit diff --cached --name-only | grep -q half || exit 0\ntouch \"$OUTSIDE/at-$$\"\n\
          until [ $(ls \"$OUTSIDE\" | grep -c at-) = 2 ]; do sleep 0.05; done\n",
     );
     let before = project.git(&["status", "--porcelain"]);

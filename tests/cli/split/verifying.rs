@@ -97,7 +97,7 @@ fn tdd_makes_a_pair_only_where_the_test_fails_on_behaviour_and_check_shows_it() 
          add $TESTS '#[test]\\nfn tips() { assert_eq!(tip(), 1); }'",
     );
     shop.project.split(&["--tdd", "--apply"]).exits(0);
-    assert_eq!(shop.project.subjects(), ["red: has rate", "green: update rate", "feat: add tip"]);
+    assert_eq!(shop.project.subjects(), ["red: has rate", "green: has rate", "feat: add tip"]);
     let checked = shop.check(&[]).finds(&[], &[]).says("split-afterwards").json();
     assert_eq!(
         Vec::from_iter(checked["commits"].as_array().unwrap().iter().map(|it| &it["split"])),
@@ -115,7 +115,7 @@ fn with_our_hooks_on_a_red_is_made_and_what_they_would_refuse_is_refused() {
     shop.project.stdd(&["init"]).exits(0);
     shop.project.start();
     shop.play("fix; add $TESTS \"$RED\"").project.split(&["--tdd", "--apply"]).exits(0);
-    assert_eq!(shop.project.subjects(), ["red: has rate", "green: update rate"]);
+    assert_eq!(shop.project.subjects(), ["red: has rate", "green: has rate"]);
     shop.play("edit $TESTS '#[test]' '#[test]\\n#[ignore]'")
         .project
         .split(&["--apply"])
