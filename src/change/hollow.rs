@@ -74,7 +74,7 @@ impl Change {
         neutral: Neutral,
         misfits: &Misfits,
     ) -> Result<Option<Hollow>> {
-        let can_hollow = |file: &&Changed| Language::says(&file.delta.path, |it| it.can_be_hollowed);
+        let can_hollow = |file: &&Changed| Language::of(&file.delta.path).is_some();
         let files: Vec<&Changed> = self.edits(Part::Production).filter(can_hollow).collect();
         // In a script, one filled value stands for anything.
         if neutral == Neutral::Blank
@@ -212,17 +212,39 @@ fn versions<'c>(file: &'c Changed, source: Option<&'c Source>) -> Vec<Version<'c
     source.items_with_macros().into_iter().map(version).collect()
 }
 
+/// Gives each item a key that finds it in another version. Overloads are told apart by their parameters, since a new
+/// one may come before the others.
+fn by_signature<'c>(all: Vec<Version<'c>>, overloaded: &BTreeSet<String>) -> Vec<(String, Version<'c>)> {
+    let mut seen: BTreeMap<String, usize> = BTreeMap::new();
+    let keyed = |it: Version<'c>| {
+        let path = it.item.key.rsplit_once(' ').map_or("", |(path, _)| path);
+        let has_overloads = overloaded.contains(path) && !it.source.language.facts().is_interpreted;
+        let forms = it.item.parameters.iter().flatten().filter(|_| has_overloads).map(|it| it.form.as_str());
+        let signature = format!("{path}({})", Vec::from_iter(forms).join(", "));
+        let count = seen.entry(signature.clone()).or_default();
+        *count += 1;
+        (format!("{signature} {count}"), it)
+    };
+    all.into_iter().map(keyed).collect()
+}
+
 /// The items that are new or changed, the old forms of those that changed or went, and whether
 /// anything changed in a signature alone, such as a default value.
 fn compare<'c>(files: &[&'c Changed]) -> (Vec<Edited<'c>>, Vec<Version<'c>>, bool) {
     let (mut edited, mut removed, mut heads_changed) = (Vec::new(), Vec::new(), false);
     for file in files {
-        let mut before: BTreeMap<String, Version<'c>> =
-            versions(file, file.old.as_ref()).into_iter().map(|it| (it.item.key.clone(), it)).collect();
-        for new in versions(file, file.new.as_ref()) {
+        let [old, new] = [&file.old, &file.new].map(|it| versions(file, it.as_ref()));
+        let overloaded = BTreeSet::from_iter(
+            old.iter().chain(&new).filter_map(|it| it.item.key.strip_suffix(" 2").map(str::to_owned)),
+        );
+        let mut before = BTreeMap::from_iter(by_signature(old, &overloaded));
+        for (key, new) in by_signature(new, &overloaded) {
             let body = |it: &Version<'_>| it.source.digest(&it.item.body, &[]);
             let whole = |it: &Version<'_>| it.source.digest(&it.item.range, &[]);
-            match before.remove(&new.item.key) {
+            match before
+                .remove(&key)
+                .map(|old| Version { item: Item { key: new.item.key.clone(), ..old.item }, ..old })
+            {
                 Some(old) if body(&old) == body(&new) => {
                     heads_changed |= whole(&old) != whole(&new);
                     // Its callers must not go back without it.

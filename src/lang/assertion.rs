@@ -4,12 +4,11 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::check::CheckKind;
 use super::item::is_function;
 use super::node::is_statement;
-use super::{Ranges, Source, ancestors, covers, parts};
+use super::{Node, Ranges, Source, ancestors, covers, parts};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Assertion {
@@ -31,6 +30,15 @@ pub(crate) struct Assertion {
     pub(crate) is_bare: bool,
     /// It may be no check at all: a mock's error, or the report of one that fails the test anyway.
     pub(crate) is_doubtful: bool,
+}
+
+/// What a word of an assertion does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Matcher {
+    Equality,
+    Other,
+    /// It only joins the subject to what is expected of it.
+    Joint,
 }
 
 static MATCHER: LazyLock<Regex> = crate::pattern!(
@@ -135,7 +143,7 @@ impl Source {
         let count = match name.as_str() {
             "assert" | "ok" | "assertTrue" | "assertFalse" => 1,
             "assert_ne" => 2,
-            name if EQUALITY.is_match(name) && !facts.message_comes_first => {
+            name if self.is_equality(name) && !facts.message_comes_first => {
                 2 + usize::from(facts.test_handle.is_some())
             }
             _ => return None,
@@ -143,10 +151,14 @@ impl Source {
         arguments.get(count - 1)?.last().copied()
     }
 
+    fn is_equality(&self, word: &str) -> bool {
+        EQUALITY.is_match(word) || self.language.matcher(word) == Some(Matcher::Equality)
+    }
+
     fn is_guard(&self, node: Node<'_>) -> bool {
         match node.kind() {
-            "if_statement" | "if_expression" | "while_statement" => true,
-            "try_statement" => parts(node).into_iter().any(is_handler),
+            "if_statement" | "unless_statement" | "if_expression" | "while_statement" => true,
+            "try_statement" | "block" | "statement_block" => parts(node).into_iter().any(is_handler),
             "with_statement" => parts(node).first().is_some_and(|it| {
                 ["suppress", "AssertionError"].iter().any(|word| self.text(*it).contains(word))
             }),
@@ -160,17 +172,20 @@ impl Source {
     fn assertion(&self, node: Node<'_>, end: usize) -> Assertion {
         let checked = &(node.start_byte()..end);
         let tokens = self.tokens(checked);
-        let is_matcher = |(token, is_literal): &&(String, bool)| !is_literal && MATCHER.is_match(token);
+        let is_matcher = |(token, is_literal): &&(String, bool)| {
+            !is_literal && (MATCHER.is_match(token) || self.language.matcher(token).is_some())
+        };
         let mut matchers: Vec<String> =
             tokens.iter().filter(is_matcher).map(|token| token.0.clone()).collect();
         if node.kind() == "macro_invocation" && matchers.get(1).is_some_and(|bang| bang == "!") {
             matchers.remove(1);
         }
         matchers.retain(|matcher| matcher != "assert" && matcher != "assertTrue" && matcher != "ok");
+        matchers.retain(|matcher| self.language.matcher(matcher) != Some(Matcher::Joint));
         if node.child_by_field_name("condition").is_some() {
             matchers = opposite(matchers, self.language.facts().negation.trim());
         }
-        let is_exact = matches!(&matchers[..], [only] if EQUALITY.is_match(only));
+        let is_exact = matches!(&matchers[..], [only] if self.is_equality(only));
         let is_operand = |token: &&(String, bool)| {
             token.1
                 || token.0.starts_with(|it: char| it.is_alphanumeric() || it == '_')

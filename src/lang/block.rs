@@ -3,10 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use tree_sitter::Node;
-
 use super::item::is_function;
-use super::{Source, Test, children, parts, walk};
+use super::{Node, Source, Test, children, parts, walk};
 use crate::bom;
 
 #[derive(Clone, Debug)]
@@ -125,7 +123,7 @@ impl Source {
         };
         let (module, entries) = match node.kind() {
             "import_from_statement" | "future_import_statement" => {
-                (child("module_name"), node.children_by_field_name("name", &mut node.walk()).collect())
+                (child("module_name"), node.children_by_field_name("name").collect())
             }
             "import_statement" => (child("source").or(child("name")), list_in(&["named_imports"])),
             "export_statement" if child("value").is_none() => (child("source"), list_in(&["export_clause"])),

@@ -3,10 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use tree_sitter::Node;
-
 use super::item::is_function;
-use super::{Facts, Source, parts, walk};
+use super::{Facts, Node, Source, parts, walk};
 
 /// Ends the search through names that refer to each other, and through deep nesting.
 const DEEPEST: usize = 12;

@@ -4,10 +4,9 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::mutation::is_number;
-use super::{Source, ancestors, children, line_of, parts};
+use super::{Node, Source, ancestors, children, line_of, parts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Demand {
@@ -61,7 +60,9 @@ impl Source {
                 && self.check_kind(node, in_test).is_some_and(|it| it != CheckKind::Presumed)
             {
                 let text = self.text(node).split_whitespace().collect::<Vec<_>>().join(" ");
-                let demand = if self.is_always_true(node) {
+                let demand = if let Some(own) = self.language.demand(self, node) {
+                    own
+                } else if self.is_always_true(node) {
                     Demand::Nothing
                 } else if MOCK.is_match(&text) {
                     Demand::Mock
@@ -154,12 +155,13 @@ impl Source {
             callee.trim_end_matches('!').rsplit(['.', ':']).next().unwrap_or_default().trim().to_owned();
         let mut tokens = children(list);
         tokens.retain(|token| !token.is_extra());
-        let inside = tokens.get(1..tokens.len().saturating_sub(1)).unwrap_or_default();
+        let brackets = usize::from(tokens.first().is_some_and(|it| !it.is_named()));
+        let inside = tokens.get(brackets..tokens.len().saturating_sub(brackets)).unwrap_or_default();
         let arguments = inside.split(|token| token.kind() == ",").filter(|it| !it.is_empty());
         (name, arguments.map(<[_]>::to_vec).collect())
     }
 
-    fn holds_by_itself(&self, condition: &[Node<'_>]) -> bool {
+    pub(super) fn holds_by_itself(&self, condition: &[Node<'_>]) -> bool {
         if let [only] = condition {
             let text = self.text(*only);
             return match only.kind() {
@@ -197,7 +199,7 @@ impl Source {
 
     /// Whether `matcher` compares something with itself.
     /// Two calls that give the very same object show a cache, and two that build a value show its equality.
-    fn are_the_same(&self, left: &[Node<'_>], right: &[Node<'_>], matcher: &str) -> bool {
+    pub(super) fn are_the_same(&self, left: &[Node<'_>], right: &[Node<'_>], matcher: &str) -> bool {
         static BUILDS: LazyLock<Regex> =
             crate::pattern!(r"^(new )?([\w:.]*[.:])?[A-Z]\w*(::\w+)?[({]|^hash\(|\.hashCode\(|next\(");
         let text = self.spelled(left);

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use sha2::{Digest, Sha256};
-use tree_sitter::Node;
 
-use super::{Ranges, Role, Source, children_in, covers};
+use super::{Node, Ranges, Role, Source, children_in, covers};
 
 enum Step<'t> {
     Enter { node: Node<'t>, parent: Node<'t> },

@@ -5,11 +5,10 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::item::is_function;
 use super::mutation::is_number;
-use super::{Ranges, Role, Source, among, ancestors, parts};
+use super::{Node, Ranges, Role, Source, among, ancestors, parts};
 
 /// Whether this is a version such as `1.2.3` or `v2.0-rc1`.
 pub(crate) fn is_version(text: &str) -> bool {

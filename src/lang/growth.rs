@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
-use super::{Source, among, children, children_in};
+use super::{Node, Source, among, children, children_in};
 
 const COLLECTIONS: &str =
     "list tuple set dictionary array object array_expression literal_value field_initializer_list";

@@ -1,12 +1,16 @@
 //! Rewriting a file of a compiled language so that it records which regions run, or holds many mutants at once.
 //!
 //! The file gets a helper of its own, which knows where to write. So it needs nothing from the process that runs it.
-//! Every line keeps its number.
+//! Probes leave every line its number.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::{Edit, Mutant, Source, splice};
+
+/// In a language that cannot tell its compiler where code is from, a line that ends with this and the name of a
+/// [`Variant`]'s file says that the next lines are that variant's. With no name, they are no variant's.
+pub(crate) const COPY_MARK: &str = "// git-stdd copy ";
 
 /// The files through which a helper and we talk.
 #[derive(Clone, Copy)]
@@ -109,6 +113,11 @@ pub(crate) trait Instrumenter: Sync {
     /// Adds the helper, for places numbered below `count`.
     fn helper(&self, source: &Source, channel: Channel<'_>, count: usize) -> Vec<Edit>;
 
+    /// Makes each test tell the helper when it starts and ends, where the runner cannot say which test is running.
+    fn announcements(&self, _source: &Source, _file: usize) -> Vec<Edit> {
+        Vec::new()
+    }
+
     fn conditionals(&self, _source: &Source, _file: usize) -> Vec<Conditional> {
         Vec::new()
     }
@@ -130,6 +139,13 @@ impl Source {
         });
         edits.extend(instrumenter.helper(self, channel, self.regions().len()));
         Some(splice(&self.bytes, edits))
+    }
+
+    /// The file with tests that say when they start and end; `None` if it has none that can.
+    pub(crate) fn announced(&self, channel: Channel<'_>) -> Option<Vec<u8>> {
+        let instrumenter = self.language.instrumenter().filter(|_| self.first_error().is_none())?;
+        let edits = Some(instrumenter.announcements(self, channel.file)).filter(|it| !it.is_empty())?;
+        Some(splice(&self.bytes, [edits, instrumenter.helper(self, channel, 0)].concat()))
     }
 
     /// The rewrite that gives each host its variants. A host's place in the log is the number beside it.

@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tree_sitter::Node;
 
-use super::{Edit, Ranges, Source, ancestors, parts, walk};
+use super::{Edit, Node, Ranges, Source, ancestors, parts, walk};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Item {
@@ -174,7 +173,7 @@ impl Source {
 
     /// How many calls and macro rules stand outside `left_out`.
     pub(crate) fn calls_outside(&self, left_out: &[Range<usize>]) -> usize {
-        let kinds = ["call", "call_expression", "macro_invocation", "macro_rule"];
+        let kinds = ["call", "call_expression", "method_invocation", "macro_invocation", "macro_rule"];
         self.nodes_in(&self.whole(), left_out).iter().filter(|node| kinds.contains(&node.kind())).count()
     }
 
@@ -204,15 +203,7 @@ impl Source {
     }
 
     pub(super) fn body_of(&self, function: Node<'_>) -> Range<usize> {
-        let body = function.child_by_field_name("body").unwrap_or(function);
-        if function.kind() != "function_definition" {
-            return body.byte_range();
-        }
-        let statements = parts(body);
-        let is_docstring =
-            |it: &Node<'_>| it.child_count() == 1 && it.child(0).is_some_and(|it| it.kind() == "string");
-        let first = statements.get(usize::from(statements.first().is_some_and(is_docstring)));
-        first.map_or(body.end_byte(), Node::start_byte)..body.end_byte()
+        self.language.body(function)
     }
 
     pub(super) fn parameters(&self, function: Node<'_>) -> Vec<Parameter> {
@@ -224,7 +215,7 @@ impl Source {
             let is_optional = text.starts_with(['*', '.'])
                 || text.replace("=>", "").contains('=') && self.language.facts().is_interpreted
                 || node.kind() == "optional_parameter";
-            let mut names: Vec<Node<'_>> = node.children_by_field_name("name", &mut node.walk()).collect();
+            let mut names: Vec<Node<'_>> = node.children_by_field_name("name").collect();
             if names.is_empty() {
                 let is_name = |it: &Node<'_>| it.kind().contains("identifier") || it.kind() == "self";
                 names.extend(walk(node).find(is_name));

@@ -5,17 +5,19 @@ use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use tree_sitter::Node;
 
-use super::check::CheckKind;
+use super::assertion::Matcher;
+use super::check::{CheckKind, Demand};
 use super::graft::Slot;
 use super::instrument::Instrumenter;
 use super::mutation::Table;
+use super::naming::NameKind;
+use super::node::Vocabulary;
 use super::outline::Outline;
 use super::region::ProbePlace;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::{Caught, Sighting};
-use super::{Edit, Item, Neutral, Project, Resolver, Role, Source, Surroundings, Test};
+use super::{Edit, Item, Neutral, Node, Project, Resolver, Role, Source, Surroundings, Test};
 
 /// A handle on one language. It cannot be matched on: ask it for its facts, or call its methods.
 /// Only runners and BDD frameworks name one, by its constant.
@@ -49,10 +51,12 @@ impl Language {
     pub(crate) const JAVA: Self = Self(&super::java::Java);
     pub(crate) const JAVASCRIPT: Self = Self(&super::javascript::JavaScript);
     pub(crate) const PYTHON: Self = Self(&super::python::Python);
+    pub(crate) const RUBY: Self = Self(&super::ruby::Ruby);
     pub(crate) const RUST: Self = Self(&super::rust::Rust);
 
     /// A new language joins here. A project with several manifests is taken to be in the first of these.
-    pub(crate) const ALL: &[Self] = &[Self::JAVASCRIPT, Self::PYTHON, Self::RUST, Self::GO, Self::JAVA];
+    pub(crate) const ALL: &[Self] =
+        &[Self::JAVASCRIPT, Self::PYTHON, Self::RUST, Self::GO, Self::JAVA, Self::RUBY];
 
     pub(crate) fn of(path: &Path) -> Option<Self> {
         let extension = path.extension()?.to_str()?;
@@ -103,11 +107,16 @@ pub(crate) struct Facts {
     pub(crate) imports_bind_last_name: bool,
     /// To use an export that is not there is no error.
     pub(crate) missing_names_are_undefined: bool,
-    pub(crate) can_be_hollowed: bool,
+    /// A lock on a whole file covers its text and no settings of this language, as for one that we cannot parse.
+    /// Stored locks from before the language was added need that.
+    pub(crate) locks_files_as_text: bool,
     pub(crate) can_be_minified: bool,
     pub(super) can_negate_for: bool,
     pub(super) has_raw_backticks: bool,
     pub(super) keeps_unknown_escapes: bool,
+    pub(super) vocabulary: Option<&'static Vocabulary>,
+    /// The words that can stand alone on a line and do nothing, with spaces between them.
+    pub(super) bare_words: &'static str,
     pub(super) mutation: &'static Table,
     pub(super) negation: &'static str,
     /// What stands before the name of a new variable.
@@ -141,11 +150,13 @@ impl Facts {
         ignores_empty_files: false,
         imports_bind_last_name: false,
         missing_names_are_undefined: false,
-        can_be_hollowed: true,
+        locks_files_as_text: false,
         can_be_minified: false,
         can_negate_for: true,
         has_raw_backticks: false,
         keeps_unknown_escapes: false,
+        vocabulary: None,
+        bare_words: "else",
         mutation: &Table::USUAL,
         negation: "!",
         variable: "var ",
@@ -189,6 +200,16 @@ pub(crate) trait LanguageSupport: Sync {
     /// Whether a library that this file uses acts on its type annotations.
     fn types_matter(&self, _source: &Source) -> bool {
         false
+    }
+
+    /// The part of a function that is compared and replaced when its behaviour is.
+    fn body(&self, function: Node<'_>) -> Range<usize> {
+        function.child_by_field_name("body").unwrap_or(function).byte_range()
+    }
+
+    /// The names that `node` gives in a way that only this language has.
+    fn names_given(&self, _source: &Source, _node: Node<'_>) -> Vec<(NameKind, String)> {
+        Vec::new()
     }
 
     /// Whether a statement only declares something, so that a runtime never reports it as run.
@@ -240,6 +261,16 @@ pub(crate) trait LanguageSupport: Sync {
 
     /// How `node` can fail a test, if it can. `in_test` is false in a helper.
     fn check(&self, source: &Source, node: Node<'_>, in_test: bool) -> Option<CheckKind>;
+
+    /// What a check demands, where only this language has such a check.
+    fn demand(&self, _source: &Source, _check: Node<'_>) -> Option<Demand> {
+        None
+    }
+
+    /// What a word of an assertion does, where only this language has that word.
+    fn matcher(&self, _word: &str) -> Option<Matcher> {
+        None
+    }
 
     /// Whether a test is not meant to assert, as a benchmark is not.
     fn passes_by_running(&self, _source: &Source, _test: &Test) -> bool {

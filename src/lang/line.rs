@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::region::{ProbePlace, Region};
-use super::{Ranges, Source, words_in};
+use super::{Ranges, Source, among, words_in};
 
 impl Source {
     /// Each line that has more than brackets and comments, with its first byte and the number of the innermost of
@@ -18,7 +18,7 @@ impl Source {
             let start = offset + text.len() - text.trim_ascii_start().len();
             offset += text.len();
             let is_bare = code.chars().all(|it| it.is_whitespace() || "()[]{},;".contains(it))
-                || words_in(code).eq(["else"]);
+                || matches!(Vec::from_iter(words_in(code))[..], [only] if among(only, self.language.facts().bare_words));
             let owner = ranges.around(&(start..start + 1)).min_by_key(|at| regions[*at].range.len());
             found.extend(owner.filter(|_| !is_bare).map(|owner| (line, start, owner)));
         }

@@ -30,6 +30,7 @@ mod ranges;
 mod region;
 mod reparse;
 mod resolver;
+mod ruby;
 mod rust;
 mod settings;
 mod shortcut;
@@ -41,12 +42,12 @@ mod weight;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use bstr::ByteSlice;
-use tree_sitter::{Node, Parser, Tree};
+use tree_sitter::{Parser, Tree};
 
 pub(crate) use assertion::Assertion;
 pub(crate) use block::{Block, Shape};
@@ -58,14 +59,14 @@ pub(crate) use entry_points::{
 pub(crate) use form::is_version;
 pub(crate) use graft::{Edit, splice};
 pub(crate) use import_graph::ImportGraph;
-pub(crate) use instrument::{Channel, Conditional, Fit, Host, Rewrite, Variant, Visit};
+pub(crate) use instrument::{COPY_MARK, Channel, Conditional, Fit, Host, Rewrite, Variant, Visit};
 pub(crate) use item::{Item, Neutral, Parameter, Surroundings};
 use language::{Facts, LanguageSupport};
 pub(crate) use language::{Language, ModuleUse, Unit};
 pub(crate) use mutant::Mutant;
 pub(crate) use mutation::Mutation;
 pub(crate) use naming::{NameKind, Naming, namings_in_text};
-use node::{ancestors, children, children_in, covers, is_trailing_comma, line_of, parts, walk};
+use node::{Node, ancestors, children, children_in, covers, is_trailing_comma, line_of, parts, walk};
 pub(crate) use outline::{Definition, Mentions};
 pub(crate) use paths::*;
 pub(crate) use project::Project;
@@ -125,6 +126,8 @@ pub(crate) struct Source {
     bytes: Vec<u8>,
     /// Empty once it has been dropped to save memory.
     tree: OnceLock<Tree>,
+    /// It is kept here because every look at a node asks for it.
+    vocabulary: Option<&'static node::Vocabulary>,
     types_matter: bool,
     memo: Memo,
 }
@@ -185,8 +188,9 @@ impl Source {
     fn parse_with(path: &Path, bytes: Vec<u8>, earlier: Option<&Tree>) -> Option<Self> {
         let language = Language::of(path).filter(|_| bytes.len() <= LARGEST_FILE)?;
         let tree = parse_tree(language, path, &bytes, earlier).filter(|it| !node::is_too_deep(it))?.into();
+        let (vocabulary, memo) = (language.facts().vocabulary, Memo::default());
         let mut source =
-            Self { path: path.to_owned(), language, bytes, tree, types_matter: false, memo: Memo::default() };
+            Self { path: path.to_owned(), language, bytes, tree, vocabulary, types_matter: false, memo };
         source.types_matter = language.types_matter(&source);
         Some(source)
     }
@@ -213,6 +217,11 @@ impl Source {
             test.digest = self.digest(&test.range, &[]);
         }
         tests
+    }
+
+    /// The names and the lines of each test, which cost no digest.
+    pub(crate) fn test_lines(&self) -> Vec<(Vec<String>, RangeInclusive<usize>)> {
+        self.test_places().iter().map(|it| (it.names.clone(), it.line..=self.line_at(it.range.end))).collect()
     }
 
     fn test_places(&self) -> &[Test] {
@@ -272,7 +281,7 @@ impl Source {
     }
 
     fn root(&self) -> Node<'_> {
-        self.tree().root_node()
+        Node::root_of(self)
     }
 
     fn text(&self, node: Node<'_>) -> Cow<'_, str> {

@@ -7,10 +7,9 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::item::is_function;
-use super::{Ranges, Source, is_code, is_manifest, parts};
+use super::{Node, Ranges, Source, is_code, is_manifest, parts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum NameKind {
@@ -42,7 +41,9 @@ impl Source {
             if tests.cover(&node.byte_range()) {
                 continue;
             }
-            for (kind, name) in self.names_given(node, &scope, is_local) {
+            for (kind, name) in
+                [self.names_given(node, &scope, is_local), self.language.names_given(self, node)].concat()
+            {
                 let name = name.trim_matches(['"', '\'', '`', '#']).to_owned();
                 let scope = match kind {
                     // Any method may set a field.

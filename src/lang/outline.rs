@@ -5,9 +5,8 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
-use super::{Ranges, Source, children_in, covers};
+use super::{Node, Ranges, Source, children_in, covers};
 
 pub(crate) struct Definition {
     /// `None` for code that acts on every test in its scope without being named, such as a hook.

@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
-use super::{Source, walk};
+use super::{Node, Source, walk};
 
 /// Whether `name` is this operating system; `None` if it names none.
 pub(super) fn is_this_system(name: &str) -> Option<bool> {

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use tree_sitter::Node;
 
 use super::item::is_function;
-use super::{Edit, Ranges, Source, line_of, parts};
+use super::{Edit, Node, Ranges, Source, line_of, parts};
 
 /// The nodes whose children are statements.
-const LISTS: [&str; 12] = [
+const LISTS: [&str; 13] = [
     "block",
     "statement_block",
     "statement_list",
@@ -19,6 +18,7 @@ const LISTS: [&str; 12] = [
     "program",
     "switch_case",
     "switch_default",
+    "switch_block_statement_group",
     "expression_case",
     "type_case",
     "default_case",
@@ -32,7 +32,7 @@ pub(crate) struct Region {
     pub(crate) is_function: bool,
     pub(super) place: ProbePlace,
     /// The number of the region around it.
-    outer: Option<usize>,
+    pub(crate) outer: Option<usize>,
     pub(crate) line: usize,
 }
 

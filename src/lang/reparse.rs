@@ -56,8 +56,12 @@ mod tests {
             ("a.rs", "mod tests {\n#[test]\nfn a() {\n/*\nb();\n*/\n}\n}\nfn c() {}"),
             ("a.ts", "it('a', () => {\nlet a = b\n(c)\n`\n`\n})\nit('b', f)"),
         ];
-        let shape =
-            |source: Source| Vec::from_iter(walk(source.root()).map(|node| (node.kind_id(), node.range())));
+        let shape = |source: Source| {
+            Vec::from_iter(
+                walk(source.root())
+                    .map(|node| (node.kind().to_owned(), node.byte_range(), node.end_position())),
+            )
+        };
         for (path, text) in samples {
             let parse = |text: &str| Source::parse(Path::new(path), text.into()).unwrap();
             let (old, lines) = (parse(text), text.split_inclusive('\n').collect::<Vec<_>>());

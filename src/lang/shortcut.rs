@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use tree_sitter::Node;
-
 use super::item::Item;
 use super::mutation::is_number;
-use super::{Ranges, Source, children, covers, line_of, parts, walk};
+use super::{Node, Ranges, Source, children, covers, line_of, parts, walk};
 
 /// A branch has one case, and a table several.
 pub(crate) struct Shortcut {

@@ -5,9 +5,8 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use regex::Regex;
-use tree_sitter::Node;
 
-use super::{Source, Test, children_in, line_of, parts, walk};
+use super::{Node, Source, Test, children_in, line_of, parts, walk};
 
 /// A line, and the code on it.
 pub(crate) type Sighting = (usize, String);

@@ -1,8 +1,6 @@
 //! What a production file offers to others and takes from them: its public types and its imports.
 
-use tree_sitter::Node;
-
-use super::{Source, ancestors, line_of, parts};
+use super::{Node, Source, ancestors, line_of, parts};
 
 pub(crate) struct Named {
     pub(crate) name: String,

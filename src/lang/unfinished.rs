@@ -3,9 +3,8 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
-use super::{Item, Source, Unit, among, ancestors, children, has_word, line_of, parts, walk, words_in};
+use super::{Item, Node, Source, Unit, among, ancestors, children, has_word, line_of, parts, walk, words_in};
 
 impl Source {
     /// How a function is only a stub, completing "it …".

@@ -40,7 +40,7 @@ pub(super) fn as_one_test(run: &Run<'_>, finished: &Finished) -> Report {
 }
 
 /// Picks the error that best explains why a command failed. One failure on behaviour is enough.
-fn failure(run: &Run<'_>, output: &str) -> Failure {
+pub(super) fn failure(run: &Run<'_>, output: &str) -> Failure {
     static FAILED: LazyLock<Regex> = crate::pattern!(
         r"(?m)^(thread '.*' (\(\d+\) )?panicked at .*\n.*|\s*--- FAIL: .*(\n.*)?|.*: Assertion .* failed\.)$"
     );
@@ -65,6 +65,6 @@ fn failure(run: &Run<'_>, output: &str) -> Failure {
             Failure::new(ErrorKind::Unrecognised, last_lines(output).unredacted())
         }
         // An exit status with no known words is how a shell script asserts.
-        None => Failure::new(ErrorKind::Reported, last_lines(output).unredacted()),
+        None => Failure::new(ErrorKind::Unexplained, last_lines(output).unredacted()),
     }
 }

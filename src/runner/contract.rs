@@ -230,6 +230,20 @@ impl Suite {
             .collect()
     }
 
+    /// How to make its command report each test.
+    pub(crate) fn way_to_a_report(&self) -> &'static str {
+        const WAYS: [(&str, &str); 5] = [
+            ("dotnet", "add the JunitXml.TestLogger package, and `--logger junit`"),
+            ("phpunit", "add `--log-junit report.xml`"),
+            ("ctest", "add `--output-junit report.xml`"),
+            ("mix", "add the junit_formatter package"),
+            ("swift", "add `--parallel --xunit-output report.xml`"),
+        ];
+        let command = self.settings.command.as_deref().unwrap_or_default();
+        let known = WAYS.iter().find(|(program, _)| crate::lang::has_word(command, program));
+        known.map_or("have the command print TAP, or write JUnit XML anywhere in the project", |(_, way)| way)
+    }
+
     /// Whether it runs the tests of the team's QA role.
     pub(crate) fn is_qas(&self) -> bool {
         config::QA_SCRIPT.rsplit_once('/').is_some_and(|(folder, _)| self.identity().contains(folder))

@@ -27,8 +27,10 @@ pub(super) enum Phase {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ErrorKind {
     Assertion,
-    /// The runner, or a script's exit status, says that the test failed, and no more.
+    /// The runner says that the test failed on a check or a crash, and no more.
     Reported,
+    /// An exit status, or an error in a form that we do not know. It may hide that a name was missing.
+    Unexplained,
     /// Any other error in a form that we can read.
     Raised,
     Missing(Missing),
@@ -83,7 +85,7 @@ pub(super) fn decide(failure: &Failure) -> Verdict {
         ErrorKind::Missing(Missing::Name) => in_test_code,
         ErrorKind::Missing(Missing::Attribute) => frames.first().is_none_or(|it| *it == Frame::AttributeHook),
         ErrorKind::Missing(Missing::Signature) => frames.iter().all(|it| *it == Frame::Forwarder),
-        ErrorKind::Assertion | ErrorKind::Reported | ErrorKind::Raised => false,
+        ErrorKind::Assertion | ErrorKind::Reported | ErrorKind::Unexplained | ErrorKind::Raised => false,
     };
     // `raises(…, match=…)`, or the test's own `except`, may have caught a reach for a missing name.
     if in_test_code && caught.as_deref().map(decide) == Some(Verdict::Broken) {
@@ -129,6 +131,7 @@ impl From<Failure> for TestResult {
         Self {
             is_assertion: verdict == Verdict::Failed && is_own_check,
             is_unknown: verdict == Verdict::Unknown,
+            is_unexplained: verdict == Verdict::Failed && failure.kind == ErrorKind::Unexplained,
             ..Self::new(outcome, &failure.message)
         }
     }

@@ -1,4 +1,4 @@
-//! Any command that writes JUnit XML, such as Maven or Gradle.
+//! Any command that writes JUnit XML.
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
@@ -9,52 +9,69 @@ use anyhow::{Context, Result};
 use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
-use super::contract::{Capabilities, Platform, Run, Runner, Runners, Suite};
+use super::contract::{Capabilities, Platform, Run, Runner};
 use super::failure::{ErrorKind, Failure, Missing};
 use super::junit_xml::{Case, Problem, cases, decode};
-use super::project::{Project, folders_with};
-use super::report::{Report, RunProblem};
-use super::{errors, javascript, output, python};
+use super::jvm::Classes;
+use super::report::{Report, RunProblem, TestResult};
+use super::{errors, javascript, output, python, tap};
 use crate::config::Globs;
 use crate::process::Finished;
-use crate::test_id::TestId;
+use crate::test_id::{TestId, stem};
 use crate::{limit, store};
 
-pub(super) static JUNIT: Runner =
-    Runner { name: "junit", platform: &JVM, call: crate::pattern!(r"\b(mvnw?|gradlew?)\s"), signs: &[], run };
-
-static JVM: Platform = Platform {
-    language: None,
-    capabilities: Capabilities::NONE,
-    manifest: "pom.xml",
-    detect,
-    programs: &["java", "mvn", "gradle"],
-    installed: |_, _| {
-        Vec::from_iter(std::env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin/java")))
+/// It is never found or recognised. The settings choose it.
+pub(super) static JUNIT: Runner = Runner {
+    name: "junit",
+    platform: &Platform {
+        language: None,
+        capabilities: Capabilities::NONE,
+        manifest: "",
+        detect: |_, _| Ok(Vec::new()),
+        programs: &["java", "mvn", "gradle"],
+        installed: |_, _| Vec::new(),
+        serve: None,
     },
-    serve: None,
+    call: crate::pattern!(r"[^\s\S]"),
+    signs: &[],
+    run,
 };
 
-fn detect(project: &Project<'_>, _: Runners) -> Result<Vec<Suite>> {
-    let maven = ("mvn", "--batch-mode --fail-at-end test");
-    let gradle = ("gradle", "test --continue --no-daemon --no-build-cache");
-    let mut suites: Vec<Suite> = Vec::new();
-    for (manifest, (program, arguments)) in
-        [("pom.xml", maven), ("build.gradle", gradle), ("build.gradle.kts", gradle)]
-    {
-        for dir in folders_with(&project.files, manifest) {
-            let has_wrapper = project.files.contains(dir.join(format!("{program}w")));
-            let program = if has_wrapper { format!("sh ./{program}w") } else { program.to_owned() };
-            if !suites.iter().any(|outer| dir.starts_with(outer.dir())) {
-                suites.push(Suite::new(&JUNIT, &dir, Some(format!("{program} {arguments}"))));
+/// The files that could be reports, as they were before a command ran.
+pub(super) struct Written(HashMap<PathBuf, String>);
+
+impl Written {
+    pub(super) fn so_far(run: &Run<'_>) -> Result<Self> {
+        Ok(Self(candidates(run)?.into_iter().map(|path| (path.clone(), store::stamp(&path))).collect()))
+    }
+
+    /// Reads the reports that have been written since. One that is damaged becomes the problem of `report`.
+    pub(super) fn since(&self, run: &Run<'_>, report: &mut Report) -> Result<Vec<(PathBuf, Vec<Case>)>> {
+        let mut all = Vec::new();
+        for path in candidates(run)?.into_iter().filter(|path| self.0.get(path) != Some(&store::stamp(path)))
+        {
+            let bytes = match limit::REPORT.read(&path) {
+                Err(error) if error.kind() == io::ErrorKind::FileTooLarge && !starts_as_report(&path)? => {
+                    continue;
+                }
+                bytes => bytes?,
+            };
+            if decode(&bytes).contains("<testsuite") {
+                let own = cases(&bytes).unwrap_or_else(|error| {
+                    let name = run.unit(&path.to_string_lossy());
+                    report.problem =
+                        Some(RunProblem::NoReport(format!("{name} is not whole XML: {error}").into()));
+                    Vec::new()
+                });
+                all.push((path, own));
             }
         }
+        Ok(all)
     }
-    Ok(suites)
 }
 
 fn run(run: &mut Run<'_>) -> Result<Report> {
-    let (finished, report) = run_and_collect(run)?;
+    let (finished, report) = run_and_collect(run, &mut |_| {})?;
     let report = report.unwrap_or_else(|| match output::broken_line(&finished.output) {
         Some(line) if !finished.exit.succeeded() && !output::lacks_program(&finished) => {
             Report::with_problem(RunProblem::BuildFailed(line.into()))
@@ -65,33 +82,21 @@ fn run(run: &mut Run<'_>) -> Result<Report> {
 }
 
 /// Runs the suite's command, and reads the reports that this run wrote.
-pub(super) fn run_and_collect(run: &mut Run<'_>) -> Result<(Finished, Option<Report>)> {
+pub(super) fn run_and_collect(
+    run: &mut Run<'_>,
+    watch: &mut dyn FnMut(&[u8]),
+) -> Result<(Finished, Option<Report>)> {
     python::isolate(run);
-    let command = javascript::as_one_test(run, run.command_or("false"))?;
-    let before: HashMap<PathBuf, String> =
-        candidates(run)?.into_iter().map(|path| (path.clone(), store::stamp(&path))).collect();
-    let finished = run.test(&command)?;
-    let mut report = Report { is_whole: true, ..Report::default() };
-    let (mut any, mut all) = (false, Vec::new());
-    for path in candidates(run)?.iter().filter(|path| before.get(*path) != Some(&store::stamp(path))) {
-        let bytes = match limit::REPORT.read(path) {
-            Err(error) if error.kind() == io::ErrorKind::FileTooLarge && !starts_as_report(path)? => continue,
-            bytes => bytes?,
-        };
-        if decode(&bytes).contains("<testsuite") {
-            any = true;
-            match cases(&bytes) {
-                Ok(cases) => all.extend(cases),
-                Err(error) => {
-                    let name = run.unit(&path.to_string_lossy());
-                    report.problem =
-                        Some(RunProblem::NoReport(format!("{name} is not whole XML: {error}").into()));
-                }
-            }
-        }
-    }
+    let command = javascript::as_one_test(run, tap::asking_for_it(&run.command_or("false")))?;
+    let (written, mut report) = (Written::so_far(run)?, Report { is_whole: true, ..Report::default() });
+    let finished = run.test_watched(&command, watch)?;
+    let reports = written.since(run, &mut report)?;
+    let (any, classes) =
+        (!reports.is_empty(), if reports.is_empty() { Classes::default() } else { Classes::of(run) });
+    let mut all = Vec::from_iter(reports.into_iter().flat_map(|(_, cases)| cases));
     let flickers = settle_retries(&mut all, finished.exit.succeeded());
-    all.iter().for_each(|case| add(run, &mut report, case));
+    let judged = |case: &Case| (id_of(run, case), result(run, &classes, stem(&case.name), case));
+    all.iter().map(judged).for_each(|(id, result)| report.add(id, result));
     // The console may say better than an empty report why the command failed.
     let is_explained = || {
         output::broken_line(&finished.output).is_some()
@@ -103,16 +108,14 @@ pub(super) fn run_and_collect(run: &mut Run<'_>) -> Result<(Finished, Option<Rep
     let mut report = (any && !is_void).then(|| run.reconcile(report, &finished));
     // Whoever asks for a shuffle is looking for tests that flicker.
     if let Some(report) = report.as_mut().filter(|_| run.options.shuffle.is_some()) {
-        report.results.extend(flickers.iter().filter_map(|case| {
-            Some((id_of(run, case), facts(run, &case.name, case.problem.as_ref()?).into()))
-        }));
+        report.results.extend(flickers.iter().map(judged));
     }
     Ok((finished, report))
 }
 
 /// Takes out the failed tries of the tests that passed on a retry, and returns them. Gradle and gotestsum write each
 /// try as a case of its own, which only the exit status tells from another test of the same name.
-fn settle_retries(cases: &mut Vec<Case>, has_succeeded: bool) -> Vec<Case> {
+pub(super) fn settle_retries(cases: &mut Vec<Case>, has_succeeded: bool) -> Vec<Case> {
     let key = |case: &Case| (case.class.clone(), case.name.clone());
     let passed = cases.iter().filter(|case| has_succeeded && case.problem.is_none() && !case.is_skipped);
     let passed = HashSet::<_>::from_iter(passed.map(key));
@@ -160,12 +163,18 @@ fn id_of(run: &Run<'_>, case: &Case) -> TestId {
     TestId::new(unit, Some(&case.name).filter(|name| !name.is_empty()))
 }
 
-fn add(run: &Run<'_>, report: &mut Report, case: &Case) {
-    let id = id_of(run, case);
-    match &case.problem {
-        Some(problem) => report.add(id, facts(run, &case.name, problem)),
-        None => report.add(id, case.without_problem()),
-    }
+/// What became of a case, which is of the test `method`.
+pub(super) fn result(run: &Run<'_>, classes: &Classes, method: &str, case: &Case) -> TestResult {
+    let Some(problem) = &case.problem else { return case.without_problem() };
+    let failure = match errors::java::traced(run, classes, method, &problem.trace) {
+        Some(failure) if method.is_empty() || method == "initializationError" => failure.while_loading(),
+        Some(failure) if failure.kind == ErrorKind::Unexplained && !problem.is_error => {
+            Failure { kind: ErrorKind::Assertion, ..failure }
+        }
+        Some(failure) => failure,
+        None => facts(run, &case.name, problem),
+    };
+    failure.into()
 }
 
 fn facts(run: &Run<'_>, name: &str, problem: &Problem) -> Failure {
@@ -188,14 +197,14 @@ fn facts(run: &Run<'_>, name: &str, problem: &Problem) -> Failure {
         ErrorKind::Missing(Missing::Module)
     } else if kind.ends_with("TimeoutException") || kind.ends_with("TestTimedOutException") {
         ErrorKind::Timeout
-    } else if kind.contains("Assertion") {
+    } else if ["Assert", "Expectation", "Xunit.Sdk."].iter().any(|word| kind.contains(word)) {
         ErrorKind::Reported
     } else if let Some(traced) = errors::printed(run, trace).pop() {
         return Failure { message: summary.clone(), ..traced };
     } else if NAME_ERROR.is_match(kind) || *is_error && kind.is_empty() && summary.is_empty() {
         ErrorKind::Unrecognised
     } else {
-        ErrorKind::Reported
+        ErrorKind::Unexplained
     };
     Failure::new(kind, summary)
 }

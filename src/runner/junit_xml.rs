@@ -24,6 +24,21 @@ pub(super) struct Case {
 }
 
 impl Case {
+    /// A test that a JVM ran, with its stack trace if it failed.
+    pub(super) fn of_jvm(class: String, name: String, trace: Option<String>) -> Self {
+        let problem = trace.map(|trace| {
+            let (kind, message) = trace.lines().next().and_then(|it| it.split_once(": ")).unwrap_or_default();
+            Problem {
+                is_error: true,
+                kind: kind.to_owned(),
+                message: message.to_owned(),
+                trace: trace.clone(),
+            }
+        });
+        let (file, groups, errors) = Default::default();
+        Self { file, groups, name, class, is_skipped: false, problem, flicker: None, errors }
+    }
+
     /// The result of a case that has no problem.
     pub(super) fn without_problem(&self) -> TestResult {
         if self.is_skipped { TestResult::skipped() } else { TestResult::passed() }

@@ -76,6 +76,21 @@ pub(super) fn found_no_tests(output: &str) -> bool {
     NONE.is_match(output)
 }
 
+/// What a command prints, where its own record keeps only the start and the end. All beyond 64 MiB is lost.
+#[derive(Default)]
+pub(super) struct Printed(Vec<u8>);
+
+impl Printed {
+    pub(super) fn add(&mut self, bytes: &[u8]) {
+        self.0.extend(&bytes[..bytes.len().min((64 << 20) - self.0.len())]);
+    }
+
+    /// Without its colours.
+    pub(super) fn text(&self) -> String {
+        anstream::adapter::strip_str(&String::from_utf8_lossy(&self.0)).to_string()
+    }
+}
+
 /// Watches output that is too long to keep for any sign of an error, which might have told why it failed.
 #[derive(Default)]
 pub(crate) struct ErrorScanner {

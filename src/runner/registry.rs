@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::contract::{Capabilities, Platform, Run, Runner, Runners, Suite};
+use super::output::Printed;
 use super::project::Project;
 use super::report::Report;
-use super::{cargo, console, go, javascript, junit, python, stated};
+use super::{cargo, console, go, javascript, junit, jvm, python, ruby, stated, tap};
 
 /// Where several fit a project or a command, the first is chosen. Those of one platform stand together.
 pub(crate) static RUNNERS: &[&Runner] = &[
@@ -20,6 +21,11 @@ pub(crate) static RUNNERS: &[&Runner] = &[
     &javascript::NODE_TEST,
     &javascript::BUN,
     &go::GO,
+    &jvm::maven::MAVEN,
+    &jvm::gradle::GRADLE,
+    &ruby::RSPEC,
+    &ruby::MINITEST,
+    &ruby::TEST_UNIT,
     &junit::JUNIT,
     &PLAIN,
 ];
@@ -28,7 +34,7 @@ pub(super) fn runners() -> Runners {
     Runners { all: &RUNNERS[..RUNNERS.len() - 1], plain: &PLAIN }
 }
 
-/// Any command at all. Unless it leaves JUnit XML, it counts as one test.
+/// Any command at all. Unless it leaves JUnit XML or prints TAP, it counts as one test.
 pub(super) static PLAIN: Runner =
     Runner { name: "command", platform: &MAKE, call: crate::pattern!(""), signs: &[], run };
 
@@ -60,6 +66,30 @@ fn installed(checkout: &Path, dir: &Path) -> Vec<PathBuf> {
 }
 
 fn run(run: &mut Run<'_>) -> Result<Report> {
-    let (finished, report) = junit::run_and_collect(run)?;
+    let mut printed = Printed::default();
+    let (finished, report) = junit::run_and_collect(run, &mut |bytes| printed.add(bytes))?;
+    let report = report.or_else(|| tap::report(run, &printed, &finished));
     Ok(run.with_provenance(report.unwrap_or_else(|| console::as_one_test(run, &finished))))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_says_what_each_runner_supports() {
+        let row = |runner: &&super::Runner| {
+            let can = runner.capabilities();
+            let answers = [can.names_tests, can.shows_reach, runner.serve().is_some()];
+            format!("`{}` {}", runner.name(), answers.map(|it| if it { "yes" } else { "no" }).join(" "))
+        };
+        let cells = include_str!("../../docs/runners.md")
+            .lines()
+            .map(|it| Vec::from_iter(it.split('|').map(str::trim)));
+        let rows = cells.filter_map(|it| match it[..] {
+            [_, name, _, links @ ("yes" | "no"), reach, worker, _] => {
+                Some(format!("{name} {links} {reach} {worker}"))
+            }
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(rows), Vec::from_iter(super::RUNNERS.iter().map(row)));
+    }
 }

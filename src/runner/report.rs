@@ -47,6 +47,9 @@ pub(crate) struct TestResult {
     /// It is broken only because we cannot tell why it did not pass, so it is evidence of nothing.
     #[serde(default)]
     pub(crate) is_unknown: bool,
+    /// It failed in a way that we cannot tell from reaching for a missing name.
+    #[serde(default)]
+    pub(crate) is_unexplained: bool,
 }
 
 impl TestResult {
@@ -54,7 +57,13 @@ impl TestResult {
         let message = secret::mask(&anstream::adapter::strip_str(message).to_string());
         let lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
         let message: String = lines.take(6).collect::<Vec<_>>().join("\n").chars().take(600).collect();
-        Self { outcome, message: message.into(), is_assertion: false, is_unknown: false }
+        Self {
+            outcome,
+            message: message.into(),
+            is_assertion: false,
+            is_unknown: false,
+            is_unexplained: false,
+        }
     }
 
     pub(super) fn passed() -> Self {

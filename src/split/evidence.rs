@@ -175,6 +175,10 @@ impl Inquiry<'_, '_> {
                         ..seen.clone()
                     }
                 }
+                // A test may need code that it never runs, such as a method that makes a type fit an interface.
+                Some(Outcome::Broken) if seen.runs.is_empty() && seen.needs.is_empty() => {
+                    doubts.extend(all.iter().map(|&unit| (unit, test.clone())))
+                }
                 Some(&outcome) if suspects.len() == 1 => {
                     (seen.needs, seen.lacks_a_name) = (suspects, outcome == Outcome::Broken)
                 }

@@ -201,8 +201,8 @@ pub(super) fn is_changelog(path: &Path) -> bool {
 
 fn terms(text: &[u8]) -> Words {
     static TERM: LazyLock<Regex> =
-        crate::pattern!(r"[0-9]+(\.[0-9]+)+|[[:word:]--[0-9]][[:word:]]+|[0-9]{3,}");
-    TERM.find_iter(&String::from_utf8_lossy(text)).map(|it| it.as_str().to_owned()).collect()
+        crate::pattern!(r"v?([0-9]+(?:\.[0-9]+)+)|([[:word:]--[0-9]][[:word:]]+|[0-9]{3,})");
+    TERM.captures_iter(&String::from_utf8_lossy(text)).map(|it| it.extract::<1>().1[0].to_owned()).collect()
 }
 
 /// What code calls a file, and what the file of its tests is named after.

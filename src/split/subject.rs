@@ -7,7 +7,7 @@ use super::Split;
 use super::cut::Cut;
 use super::facts::{Facts, Role};
 use crate::git::Delta;
-use crate::lang::{Block, Shape};
+use crate::lang::{Block, Shape, is_version};
 use crate::workflow::wording::counted;
 
 const WIDTH: usize = 72;
@@ -146,6 +146,7 @@ impl Split {
         );
         let draft = match (is_feature, draft.kind) {
             (true, "feat") => draft,
+            (true, _) if draft.verb == "move" => Draft { kind: "feat", ..draft },
             (true, _) => Draft { kind: "feat", verb: "extend", ..draft },
             _ if edited.is_empty() => Draft { kind: "fix", ..draft },
             _ => Draft { kind: "fix", verb: "correct", objects: self.names(&edited), main: Some(edited[0]) },
@@ -214,6 +215,11 @@ impl Split {
         } else if is_only_moved && edited.iter().all(|&it| self.facts[it].is_typing) {
             let moved = [added, edited].concat();
             draft("refactor", "move", self.names(&moved), &moved)
+        } else if let [only] = pieces
+            && let Some(version) = self.facts[*only].prose.iter().find(|it| is_version(it))
+            && self.facts[*only].name.trim_matches('_').eq_ignore_ascii_case("version")
+        {
+            Draft { kind: "chore", verb: "set the version to", objects: vec![version.clone()], main: None }
         } else if pieces.iter().all(|&it| self.facts[it].is_typing) {
             draft("refactor", "adjust the types of", self.names(pieces), pieces)
         } else if !public.is_empty() || edited.is_empty() && !added.is_empty() {

@@ -219,3 +219,19 @@ fn a_lock_covers_each_of_pytests_settings_files() {
         locked().write(name, "[pytest]\naddopts = ['-k', 'other']\n").stdd(&["verify"]).exits(1).says(name);
     }
 }
+
+#[test]
+fn a_lock_from_before_we_read_ruby_still_holds_its_file() {
+    let project = Project::new();
+    project
+        .write(
+            "spec/a_spec.rb",
+            "RSpec.describe \"a\" do\n  it(\"is one\") { expect(f(\"x\")).to eq(1) }\nend\n",
+        )
+        .write("spec/spec_helper.rb", "require \"a\"\n")
+        .write(".rspec", "--require spec_helper\n")
+        .write("Gemfile", "source \"https://rubygems.org\"\ngem \"rspec\"\n");
+    project.write(".stdd-locks.json", include_str!("../fixtures/a9c2636/ruby-locks.json"));
+    project.stdd(&["verify"]).exits(0).says("1 locked");
+    project.replace("spec/a_spec.rb", "eq(1)", "eq(2)").stdd(&["verify"]).exits(1).says("a_spec.rb");
+}

@@ -88,7 +88,9 @@ fn edits_that_only_look_like_layout_are_production() {
             ("a.go", "package a\n//go:embed a\nvar x string\n", "package a\n//go:embed b\nvar x string\n"),
             ("news/views.py", "x = 1\n", "x = 2\n"),
             ("a.py", "@show.register\ndef _(x: int): pass\n", "@show.register\ndef _(x: str): pass\n"),
-            ("a.rb", "x = 1\n", "x = 1 # so\n"),
+            ("a.lua", "x = 1\n", "x = 1 -- so\n"),
+            ("a.rb", "x = 1\n", "# frozen_string_literal: true\nx = 1\n"),
+            ("a.rb", "def a\n  <<~T\n    1\n  T\nend\n", "def a\n  <<~T\n    2\n  T\nend\n"),
         ],
     );
 }

@@ -14,8 +14,22 @@ need() {
 missing_packages() {
   local program
   command -v man >/dev/null || echo man-db
-  for program in chromium curl fish jq zsh; do
+  for program in bats chromium curl fish jq rake rubocop zsh; do
     command -v "$program" >/dev/null || echo "$program"
+  done
+  command -v javac >/dev/null || echo default-jdk-headless
+  command -v mvn >/dev/null || echo maven
+  command -v prove >/dev/null || echo perl
+  for program in bundler minitest rspec test-unit; do
+    gem list --installed --exact "$program" >/dev/null 2>&1 || echo "ruby-$program"
+  done
+  # The tests of Maven and Gradle take their plugins and JUnit from Debian's offline repository.
+  local repository=/usr/share/maven-repo
+  [[ -d $repository/junit/junit ]] || echo junit4
+  [[ -d $repository/org/junit/jupiter ]] || echo junit5
+  [[ -d $repository/org/apache/maven/surefire ]] || echo libsurefire-java
+  for program in compiler resources; do
+    [[ -d $repository/org/apache/maven/plugins/maven-$program-plugin ]] || echo "libmaven-$program-plugin-java"
   done
   [[ -f /usr/share/bash-completion/bash_completion ]] || echo bash-completion
 }
@@ -28,10 +42,10 @@ install() {
   cp "$pins/$2" "$tools/$1/.pins"
 }
 
-# conda_create DESTINATION PIN-FILE
+# conda_create DESTINATION PIN-FILE [OPTION]
 conda_create() {
-  need micromamba "it installs Go, nextest, git-lfs and a new git (https://mamba.readthedocs.io)"
-  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge --file "$2"
+  need micromamba "it installs Go, Gradle, nextest, git-lfs and a new git (https://mamba.readthedocs.io)"
+  micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge --file "$2" "${@:3}"
 }
 
 install_conda() {
@@ -41,6 +55,11 @@ install_conda() {
 # It has a folder of its own, so that the other tests keep the machine's git.
 install_new-git() {
   conda_create "$1" "$pins/new-git.txt"
+}
+
+# It runs on the machine's own Java.
+install_gradle() {
+  conda_create "$1" "$pins/gradle.txt" --no-deps
 }
 
 install_python() {
@@ -82,6 +101,7 @@ if [[ ${1-} == --hosts ]]; then
   install hosts ../hosts/package-lock.json
 else
   install conda conda.txt
+  install gradle gradle.txt
   install new-git new-git.txt
   install node package-lock.json
 fi

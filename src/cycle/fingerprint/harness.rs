@@ -9,15 +9,18 @@ use regex::Regex;
 use super::{Covered, Fingerprint, Fingerprinter};
 use crate::change::Part;
 use crate::lang::{Language, harness_settings};
+use crate::test_id::SourceTest;
 
 impl Fingerprinter<'_> {
-    /// The part of a fingerprint that all the tests in the file `test` share.
-    pub(super) fn harness(&self, test: &Path) -> Result<Fingerprint> {
-        self.known.harnesses.get(test.to_owned(), || self.read_harness(test))
+    /// The part of a fingerprint that a test shares with the others in its file.
+    pub(super) fn harness(&self, test: &SourceTest) -> Result<Fingerprint> {
+        let language =
+            Language::of(&test.path).filter(|it| !test.names.is_empty() || !it.facts().locks_files_as_text);
+        self.known.harnesses.get((test.path.clone(), language), || self.read_harness(&test.path, language))
     }
 
-    fn read_harness(&self, test: &Path) -> Result<Fingerprint> {
-        let (language, classifier) = (Language::of(test), self.index.classifier);
+    fn read_harness(&self, test: &Path, language: Option<Language>) -> Result<Fingerprint> {
+        let classifier = self.index.classifier;
         let by_key = language.map_or(&["Makefile"][..], |it| it.facts().settings_files);
         let mut whole = language.map(|it| it.harness_files()).unwrap_or_default();
         whole.push("scripts/run-tests.sh".to_owned());

@@ -133,7 +133,7 @@ pub(super) struct Surroundings {
     data_files: Memo<(), Rc<DataFiles>>,
     snapshots: Memo<PathBuf, Rc<Snapshots>>,
     /// By test file.
-    harnesses: Memo<PathBuf, Fingerprint>,
+    harnesses: Memo<(PathBuf, Option<Language>), Fingerprint>,
     /// The files that the settings name as harness.
     declared_harness: Memo<(), Vec<PathBuf>>,
     /// By folder and language.
@@ -204,14 +204,16 @@ impl Fingerprinter<'_> {
             }
         }
         let mut fingerprint = covered.fingerprint();
-        fingerprint.0.extend(self.harness(&test.path)?.0);
+        fingerprint.0.extend(self.harness(test)?.0);
         Ok(Some(fingerprint))
     }
 
     /// The digest of a file: of its syntax where we know that, and otherwise of its bytes, whatever the line ends.
     fn file_digest(&self, path: &Path) -> Result<Option<String>> {
         self.known.digests.get(path.to_owned(), || {
-            if let Some(file) = self.index.file(self.tree, path)? {
+            if let Some(file) =
+                self.index.file(self.tree, path)?.filter(|it| !it.source.language.facts().locks_files_as_text)
+            {
                 return Ok(Some(file.source.briefly(|it| it.digest(&it.whole(), &[]))));
             }
             let entry = self.repo.entry(self.tree, path)?.filter(|entry| !entry.is_submodule());

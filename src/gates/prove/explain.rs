@@ -264,9 +264,15 @@ fn remarks(pairs: &[Pair]) -> Vec<Finding> {
             pair.text_only.iter().filter(|id| pair.with.report.results.contains_key(*id)).map(text_only),
         );
         findings.extend(pair.flickering.first().map(|test| flickers(Rule::Flaky, test)));
-        let console = pair.with.report.from_console.then(|| format!("{}: {ONE_TEST}", pair.with.suite));
-        let notes = pair.with.notes.iter().chain(&console);
-        findings.extend(notes.map(|note| Finding::new(Rule::Environment, note, NOTHING_TO_DO)));
+        findings
+            .extend(pair.with.notes.iter().map(|note| Finding::new(Rule::Environment, note, NOTHING_TO_DO)));
+        if pair.with.report.from_console {
+            let (suite, how) = (&pair.with.suite, pair.with.suite.way_to_a_report());
+            let message = format!(
+                "{suite}: {ONE_TEST}. A JUnit or TAP report would name each test, and keep an old failure from hiding a new one; {how}"
+            );
+            findings.push(Finding::new(Rule::Environment, message, how));
+        }
     }
     findings.dedup();
     findings

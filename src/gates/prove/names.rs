@@ -167,10 +167,12 @@ impl Prover<'_, '_> {
                 let is_value = || places_of(text, name).any(|it| !text[it.end..].starts_with('('));
                 let is_asked_for = asks_for(text, name);
                 let is_in_doubt = is_blamed
+                    || failure.is_unexplained
                     || is_asked_for
                     || hints_at_absence(&failure.message)
                     || is_moved && is_silent && is_value();
-                let is_checked = failure.is_assertion || pair.with.report.from_console;
+                let is_checked =
+                    failure.is_assertion || pair.with.report.from_console && !failure.is_unexplained;
                 let weight =
                     if is_checked && !is_moved && !is_asked_for { Weight::Light } else { Weight::Heavy };
                 is_in_doubt.then(|| Doubt { name: name.clone(), failure: failure.clone(), weight })

@@ -20,7 +20,7 @@ struct Toolchain {
     installers: &'static [(&'static str, &'static str)],
 }
 
-const TOOLCHAINS: [Toolchain; 4] = [
+const TOOLCHAINS: [Toolchain; 6] = [
     Toolchain { image: "rust:1", action: None, installers: &[("Cargo.toml", "cargo fetch")] },
     Toolchain {
         image: "golang:1",
@@ -49,6 +49,19 @@ const TOOLCHAINS: [Toolchain; 4] = [
             ("package-lock.json", "npm ci"),
             ("package.json", "npm install"),
         ],
+    },
+    Toolchain {
+        image: "maven:3-eclipse-temurin-21",
+        action: None,
+        installers: &[
+            ("pom.xml", "mvn --batch-mode test-compile"),
+            ("gradlew", "sh gradlew --no-daemon testClasses"),
+        ],
+    },
+    Toolchain {
+        image: "ruby:3.4",
+        action: Some(("ruby/setup-ruby@v1", "ruby-version: \"3.4\"")),
+        installers: &[("Gemfile", "bundle install")],
     },
 ];
 

@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::check::CheckKind;
 use super::instrument::Instrumenter;
@@ -21,7 +20,8 @@ use super::resolver::{Alias, Import, Targets};
 use super::smell::Sighting;
 use super::surface::is_in_block;
 use super::{
-    Edit, Facts, Item, LanguageSupport, Neutral, Project, Resolver, Role, Source, Surroundings, Test, Unit,
+    Edit, Facts, Item, LanguageSupport, Neutral, Node, Project, Resolver, Role, Source, Surroundings, Test,
+    Unit,
 };
 use super::{ancestors, children, is_trailing_comma, parts, platform, walk};
 

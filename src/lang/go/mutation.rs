@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use tree_sitter::Node;
-
 use crate::lang::mutation::{Rewrite, Table};
-use crate::lang::{Source, ancestors, covers, has_word, parts, places_of, walk};
+use crate::lang::{Node, Source, ancestors, covers, has_word, parts, places_of, walk};
 
 pub(super) const TABLE: Table = Table {
     adjusters: &[

@@ -1,9 +1,7 @@
 //! Neutral results for Go functions, made from their types.
 
-use tree_sitter::Node;
-
 use crate::lang::item::own_nodes;
-use crate::lang::{Edit, Neutral, Source, Surroundings, has_word, parts, walk};
+use crate::lang::{Edit, Neutral, Node, Source, Surroundings, has_word, parts, walk};
 
 /// Types may contain themselves.
 const DEEPEST: usize = 4;
@@ -49,7 +47,7 @@ fn plain(written: &str, neutral: Neutral) -> Option<String> {
 
 fn result_types(source: &Source, function: Node<'_>) -> Vec<String> {
     let declared = |declaration: Node<'_>| {
-        let names = declaration.children_by_field_name("name", &mut declaration.walk()).count();
+        let names = declaration.children_by_field_name("name").count();
         vec![source.field(declaration, "type").into_owned(); names.max(1)]
     };
     match function.child_by_field_name("result") {
@@ -152,7 +150,7 @@ impl<'s> Filler<'s> {
         let mut fields = String::new();
         for field in parts(definition.named_child(0)?) {
             let Some(value) = field.child_by_field_name("type").and_then(value) else { continue };
-            for name in field.children_by_field_name("name", &mut field.walk()).map(|it| file.text(it)) {
+            for name in field.children_by_field_name("name").map(|it| file.text(it)) {
                 fields.extend((name != "_").then(|| format!("{name}: {value}, ")));
             }
         }

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use tree_sitter::Node;
-
 use crate::lang::instrument::insertion;
 use crate::lang::item::own_nodes;
-use crate::lang::{Fit, Host, Mutant, Rewrite, Source, Variant};
+use crate::lang::{Fit, Host, Mutant, Node, Rewrite, Source, Variant};
 use crate::lang::{among, ancestors, covers, line_of, parts, walk};
 
 /// The name for a receiver that has none.
@@ -35,7 +33,7 @@ pub(super) fn fit(mutant: &Mutant<'_>) -> Option<Fit> {
 
 /// A function's body, or the one value of a variable.
 fn code_of(host: Node<'_>) -> Option<Node<'_>> {
-    let is_single = host.children_by_field_name("name", &mut host.walk()).count() == 1;
+    let is_single = host.children_by_field_name("name").count() == 1;
     let value = || host.child_by_field_name("value")?.named_child(0).filter(|_| is_single);
     host.child_by_field_name("body").or_else(value)
 }
@@ -121,7 +119,7 @@ fn named(source: &Source, list: Option<Node<'_>>) -> Vec<(String, String)> {
     let mut all = Vec::new();
     for declaration in list.map(parts).unwrap_or_default() {
         let dots = if declaration.kind().starts_with("variadic") { "..." } else { "" };
-        for name in declaration.children_by_field_name("name", &mut declaration.walk()) {
+        for name in declaration.children_by_field_name("name") {
             all.push((
                 source.text(name).into_owned(),
                 format!("{dots}{}", source.field(declaration, "type")),

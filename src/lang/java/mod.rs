@@ -1,18 +1,22 @@
 //! Java, with JUnit's and TestNG's annotations.
 
 mod mutation;
+mod neutral;
+mod probe;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::check::CheckKind;
+use super::instrument::Instrumenter;
+use super::item::Item;
 use super::outline::Outline;
+use super::region::ProbePlace;
 use super::resolver::{Import, Targets};
 use super::smell::{Caught, Sighting};
-use super::{Facts, LanguageSupport, Resolver, Role, Source, Test, Unit};
+use super::{Edit, Facts, LanguageSupport, Neutral, Node, Resolver, Role, Source, Surroundings, Test, Unit};
 use super::{ancestors, is_trailing_comma, parts, walk};
 
 pub(super) struct Java;
@@ -29,7 +33,6 @@ impl LanguageSupport for Java {
             unit: Unit::Class,
             message_comes_first: true,
             imports_bind_last_name: true,
-            can_be_hollowed: false,
             empty_statement: ";",
             mutation: &mutation::TABLE,
             ..Facts::USUAL
@@ -85,13 +88,36 @@ impl LanguageSupport for Java {
     }
 
     fn neutral_result(&self, source: &Source, function: Node<'_>) -> Option<String> {
-        let value = match (function.child_by_field_name("type")?.kind(), &*source.field(function, "type")) {
-            ("boolean_type", _) => "false",
-            ("integral_type" | "floating_point_type", _) => "0",
-            (_, "String") => "\"\"",
-            _ => "null",
-        };
-        Some(value.to_owned())
+        let written = function.child_by_field_name("type")?;
+        Some(neutral::value(source, written, Neutral::Empty).unwrap_or("null".to_owned()))
+    }
+
+    fn neutralise(
+        &self,
+        source: &Source,
+        function: Node<'_>,
+        neutral: Neutral,
+        _: &Surroundings,
+    ) -> Option<Edit> {
+        neutral::neutralise(source, function, neutral)
+    }
+
+    fn restore(&self, source: &Source, function: &Item, _margin: &[u8], body: &[u8]) -> Option<Vec<u8>> {
+        Some(neutral::with_new_fields(source, source.function_at(function)?, body))
+    }
+
+    fn probe_place(
+        &self,
+        _: &Source,
+        node: Node<'_>,
+        parent: Node<'_>,
+        usual: ProbePlace,
+    ) -> Option<ProbePlace> {
+        probe::place(node, parent, usual)
+    }
+
+    fn instrumenter(&self) -> Option<&'static dyn Instrumenter> {
+        Some(&probe::JavaInstrumenter)
     }
 
     fn tests(&self, source: &Source) -> Vec<Test> {
@@ -172,4 +198,10 @@ impl LanguageSupport for Java {
 
 fn annotation(source: &Source, node: Node<'_>) -> String {
     source.field(node, "name").rsplit('.').next().unwrap_or_default().to_owned()
+}
+
+/// Where a body's own statements start. Nothing may come before a call of `this(…)` or `super(…)`.
+fn after_other_constructor(body: Node<'_>) -> usize {
+    let call = parts(body).into_iter().find(|it| it.kind() == "explicit_constructor_invocation");
+    call.map_or(body.start_byte() + 1, |it| it.end_byte())
 }

@@ -11,7 +11,6 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::check::CheckKind;
 use super::graft::{Content, Slot};
@@ -21,7 +20,8 @@ use super::region::ProbePlace;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::{Caught, Sighting};
 use super::{
-    ANY_TEXT, Edit, Facts, LanguageSupport, Neutral, Project, Resolver, Role, Source, Surroundings, Test,
+    ANY_TEXT, Edit, Facts, LanguageSupport, Neutral, Node, Project, Resolver, Role, Source, Surroundings,
+    Test,
 };
 use super::{ancestors, children, is_trailing_comma, parts, walk};
 

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use tree_sitter::Node;
-
 use crate::lang::item::own_nodes;
-use crate::lang::{Edit, Neutral, Source, children, parts};
+use crate::lang::{Edit, Neutral, Node, Source, children, parts};
 
 /// A true value that allows any use, so that a test gets as far as its assertion. The names that
 /// it lacks are those by which promises and matchers recognise their own.

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use tree_sitter::Node;
-
 use super::{Declares, declaration};
 use crate::lang::outline::Outline;
-use crate::lang::{Source, parts, walk};
+use crate::lang::{Node, Source, parts, walk};
 
 pub(super) fn outline(source: &Source, outline: &mut Outline<'_>) {
     let is_group = |call| matches!(declaration(source, call), Some((Declares::Group, _)));

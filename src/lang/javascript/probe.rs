@@ -2,10 +2,8 @@
 
 use std::path::Path;
 
-use tree_sitter::Node;
-
 use crate::lang::region::ProbePlace;
-use crate::lang::{Source, parts};
+use crate::lang::{Node, Source, parts};
 
 /// These take effect as their block is entered, or never run at all. Some must stay next to each other.
 const HOISTED: [&str; 9] = [
@@ -43,9 +41,8 @@ pub(super) fn place(
 }
 
 fn at_the_start(source: &Source, block: Node<'_>) -> Option<ProbePlace> {
-    let mut cursor = block.walk();
     let is_first = |it: &Node<'_>| !it.is_extra() && it.kind() != "hash_bang_line" && !is_directive(*it);
-    match block.named_children(&mut cursor).find(is_first) {
+    match block.named_children().find(is_first) {
         Some(first) => before(source, first),
         None => parts(block).is_empty().then(|| ProbePlace::At(block.start_byte() + 1)),
     }

@@ -1,12 +1,11 @@
 //! Mutants of calls: one is dropped, swapped for its opposite, or loses an argument.
 
 use heck::ToSnakeCase;
-use tree_sitter::Node;
 
 use super::literals::is_literal;
 use super::table::Invocation;
 use super::{Mutator, Rewrite, Site, is_in, replace};
-use crate::lang::{ancestors, children, line_of, parts};
+use crate::lang::{Node, ancestors, children, line_of, parts};
 
 /// A function with one of these at either end of its name gives back its first argument, adjusted.
 const VERBS: &str = "escape escaped unescape esc sanitize sanitise sanitized quote unquote normalize normalise \
@@ -100,8 +99,8 @@ impl<'s> Mutator<'s> {
             // In a chain of several lines, the mutant belongs to the line of its call.
             if line_of(dot) > line_of(call.node) {
                 let is_continued = source.bytes[receiver.end_byte()..dot.start_byte()].contains(&b'\\');
-                let after = if before.is_empty() { after } else { "" };
-                return (!is_continued).then(|| (dot.start_byte()..call.node.end_byte(), after.to_owned()));
+                let to = self.table.idle_call.to_owned() + if before.is_empty() { after } else { "" };
+                return (!is_continued).then(|| (dot.start_byte()..call.node.end_byte(), to));
             }
             let text = format!("{before}{}{after}", source.text(receiver));
             let is_tight = before.is_empty() || is_roomy || parent.kind() == "block";

@@ -1,11 +1,9 @@
 //! Mutants of conditions: one is negated or made constant, or loses an operand.
 
-use tree_sitter::Node;
-
 use super::literals::is_literal;
 use super::operators::{LOGICAL, ORDERINGS};
 use super::{Mutator, Rewrite, Site, is_field, is_in, replace, statements_of, without_parentheses};
-use crate::lang::{parts, walk, words_in};
+use crate::lang::{Node, parts, walk, words_in};
 
 impl<'s> Mutator<'s> {
     pub(super) fn of_condition(&self, Site { node, .. }: Site<'s>) -> Vec<Rewrite> {

@@ -4,12 +4,11 @@ use std::sync::LazyLock;
 
 use heck::ToSnakeCase;
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::literals::is_number;
 use super::table::Invocation;
 use super::{Mutator, Site, is_field, is_in, statements_of};
-use crate::lang::{Role, ancestors, has_word, parts, walk};
+use crate::lang::{Node, Role, ancestors, has_word, parts, walk};
 
 static LOGGING: LazyLock<Regex> = crate::pattern!(
     r"(?x)^(\w+(\.|::))*(_*(?i:\w*logger|_?log|logging|slog|tracing|console)(\(\))?|getLogger\(.*\))(\.|::)

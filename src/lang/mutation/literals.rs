@@ -4,12 +4,11 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::table::Invocation;
 use super::{Mutator, Rewrite, Site, is_field, is_in, replace};
 use crate::lang::item::is_function;
-use crate::lang::{ancestors, parts};
+use crate::lang::{Node, ancestors, parts};
 
 impl<'s> Mutator<'s> {
     pub(super) fn of_literal(&self, site: Site<'s>) -> Vec<Rewrite> {
@@ -148,7 +147,7 @@ pub(super) fn is_string(node: Node<'_>) -> bool {
     is_in(kinds, node.kind())
 }
 
-pub(super) fn is_literal(node: Node<'_>) -> bool {
+pub(in crate::lang) fn is_literal(node: Node<'_>) -> bool {
     is_number(node) || is_string(node) || is_in("true false boolean_literal null none undefined", node.kind())
 }
 

@@ -17,12 +17,10 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet};
 use std::ops::{Range, RangeInclusive};
 
-use tree_sitter::Node;
-
-pub(super) use self::literals::is_number;
+pub(super) use self::literals::{is_literal, is_number};
 pub(super) use self::table::Table;
 use super::item::is_function;
-use super::{Item, Ranges, Source, line_of, parts};
+use super::{Item, Node, Ranges, Source, line_of, parts};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Mutation {
@@ -173,6 +171,7 @@ impl<'s> Mutator<'s> {
             self.without_part(site),
             self.deletion(site),
             self.other_jump(site),
+            (self.table.own_rewrites)(self.source, site.node, site.parent, site.function),
         ];
         let data = data.into_iter().flatten().map(|it| (it, listing));
         data.chain(logic.into_iter().flatten().map(|it| (it, None))).collect()

@@ -1,10 +1,8 @@
 //! Mutants of operators.
 
-use tree_sitter::Node;
-
 use super::literals::is_string;
 use super::{Mutator, Rewrite, Site, is_in, replace, statements_of, without_parentheses};
-use crate::lang::{ancestors, children, parts};
+use crate::lang::{Node, ancestors, children, parts};
 
 const BINARY: &str = "binary_expression binary_operator boolean_operator comparison_operator";
 const OTHER_OPERATIONS: &str = "augmented_assignment augmented_assignment_expression compound_assignment_expr \

@@ -5,7 +5,7 @@ use crate::lang::{Source, covers, splice, walk};
 use crate::properties::{Dice, cases};
 
 /// For each language: a file, statements, and expressions, with `@` where another statement or expression goes.
-const GRAMMARS: [(&str, &str, &str, &str); 5] = [
+const GRAMMARS: [(&str, &str, &str, &str); 6] = [
     (
         "a.py",
         "def f(a, b):\n    for c in a:\n        @\n",
@@ -41,6 +41,12 @@ const GRAMMARS: [(&str, &str, &str, &str); 5] = [
         "return @; ¦ if (@) continue; ¦ a = @; ¦ g(@); ¦ switch (a) { case 1 -> g(@); default -> h(); }",
         "!@ ¦ @ && @ ¦ @ || @ ¦ (@ ? @ : @) ¦ Math.abs(@) ¦ a.trim() ¦ a\n.sorted()\n.limit(@) ¦ List.of(@) \
          ¦ new int[] {@} ¦ a-+b",
+    ),
+    (
+        "a.rb",
+        "def f(a, b)\n  a.each do |c|\n    @\n  end\nend\n",
+        "return @ ¦ next if @ ¦ break unless @ ¦ a = @ ¦ g(@) ¦ g key: @ ¦ raise E if @",
+        "!@ ¦ @ && @ ¦ @ || @ ¦ (@ ? @ : @) ¦ a&.strip ¦ a\n.sort\n.take(@) ¦ [@] ¦ { k: @ } ¦ (1..@) ¦ %w[x] ¦ :k",
     ),
 ];
 const SHARED: &str =

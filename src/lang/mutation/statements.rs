@@ -3,14 +3,13 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::literals::{is_literal, is_string};
 use super::table::Invocation;
 use super::{Mutator, Rewrite, Site, is_in, replace};
 use crate::lang::item::is_function;
 use crate::lang::node::is_statement;
-use crate::lang::{ancestors, has_word, parts, walk};
+use crate::lang::{Node, ancestors, has_word, parts, walk};
 
 const LOOPS: &str = "for_statement for_in_statement enhanced_for_statement while_statement do_statement \
     for_expression while_expression";

@@ -1,9 +1,7 @@
 //! What a language tells the mutator, and how its lists name a call.
 
-use tree_sitter::Node;
-
 use super::Rewrite;
-use crate::lang::{Source, parts};
+use crate::lang::{Node, Source, parts};
 
 /// A list of calls has spaces between its entries. `sorted` is a plain function, `html.escape` a function of that
 /// module or class, and `.trim` a method of anything. `.replace/2` must have two arguments.
@@ -20,6 +18,8 @@ pub(crate) struct Table {
     pub(crate) adjusters: &'static [(Calls, &'static str)],
     /// What is left without an adjuster of the project's own, which is known by a verb in its name.
     pub(crate) unadjusted: &'static str,
+    /// What takes the place of a call that starts a line of a chain, where an empty line would end the expression.
+    pub(crate) idle_call: &'static str,
     /// Calls that give the lesser or the greater of two arguments.
     pub(crate) limits: Calls,
     /// Each call, followed by its opposite.
@@ -42,6 +42,8 @@ pub(crate) struct Table {
     pub(crate) wording: Calls,
     /// The file with its macros read as calls, where their arguments are plain code.
     pub(crate) with_macros_as_calls: fn(&Source) -> Option<Source>,
+    /// The rewrites of a node that only this language has, given its parent and the function around it.
+    pub(crate) own_rewrites: fn(&Source, Node<'_>, Node<'_>, Option<Node<'_>>) -> Vec<Rewrite>,
     /// Respells a rewrite that the compiler would refuse. It stays on its first line.
     pub(crate) made_to_compile: fn(&Source, Rewrite) -> Rewrite,
 }
@@ -53,6 +55,7 @@ impl Table {
         defaults_run_on_call: true,
         adjusters: &[],
         unadjusted: "$0",
+        idle_call: "",
         limits: "",
         opposites: "",
         optional_last: "",
@@ -64,6 +67,7 @@ impl Table {
         naming: "",
         wording: "",
         with_macros_as_calls: |_| None,
+        own_rewrites: |_, _, _, _| Vec::new(),
         made_to_compile: |_, rewrite| rewrite,
     };
 }
@@ -111,8 +115,12 @@ impl<'t> Invocation<'t> {
             receiver.filter(|it| it.kind() != "method_invocation").map(|it| last_name(it).unwrap_or(it));
         let word =
             |node: Node<'t>| if node.child_count() == 0 { source.text(node).into() } else { String::new() };
-        let list = node.child_by_field_name("arguments")?;
-        let arguments = if list.kind().starts_with("argument") { parts(list) } else { vec![list] };
+        // In some languages a method is called by its name alone.
+        let list = node
+            .child_by_field_name("arguments")
+            .or(receiver.map(|_| name_node).filter(|_| callee == node))?;
+        let arguments =
+            if list.kind().starts_with("argument") || list == name_node { parts(list) } else { vec![list] };
         let (name, owner) = (word(name_node), owner.map(word).unwrap_or_default());
         Some(Self { node, name_node, name, receiver, owner, list, arguments })
     }

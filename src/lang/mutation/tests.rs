@@ -154,3 +154,25 @@ fn what_runs_at_definition_is_in_no_function() {
         assert_eq!(Vec::from_iter(all.iter().map(|it| it.in_function)), expected, "{path}");
     }
 }
+
+#[test]
+fn ruby_has_mutants_of_its_own_words_and_of_the_value_that_a_method_ends_with() {
+    let samples = [
+        ("a.strip", "a.strip → a ¦ a.strip → nil"),
+        ("c = a&.b", "&. → ."),
+        ("c = a.select { |it| it }", "a.select { |it| it } → a ¦ select → reject ¦ it → nil"),
+        ("return unless a\n:ok", "a → !(a) ¦ a → true ¦ :ok → nil"),
+        ("raise Error, 'no' if a\nnil", "raise Error, 'no' → nil ¦ a → !(a)"),
+        ("a << b\nnil", "a << b → nil"),
+        ("@a ||= b\nnil", "||= → &&="),
+        (
+            "a.each { |c| next if c }\nnil",
+            "a.each { |c| next if c } → nil ¦ next → break ¦ c → !(c) ¦ c → true",
+        ),
+        ("c = a[1..b]", "1 → 2 ¦ .. → ..."),
+        ("c = g(a, key: b)", ", key: b → "),
+        ("if a then b else 2 end", "a → !(a) ¦ b → nil ¦ 2 → 3"),
+        ("logger.info(a + b)\nrequire 'c'", ""),
+    ];
+    check("a.rb", "def f(a, b)\n@\nend\n", &samples);
+}

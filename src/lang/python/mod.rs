@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::check::CheckKind;
 use super::graft::{Content, Slot};
@@ -20,7 +19,8 @@ use super::resolver::{Alias, Import, Targets};
 use super::smell::Sighting;
 use super::surface::is_in_block;
 use super::{
-    DOCTEST, Edit, Facts, Item, LanguageSupport, Neutral, Project, Resolver, Role, Source, Surroundings, Test,
+    DOCTEST, Edit, Facts, Item, LanguageSupport, Neutral, Node, Project, Resolver, Role, Source,
+    Surroundings, Test,
 };
 use super::{ancestors, children, is_trailing_comma, parts, walk};
 use crate::store;
@@ -59,6 +59,18 @@ impl LanguageSupport for Python {
 
     fn grammar(&self, _path: &Path) -> tree_sitter::Language {
         tree_sitter_python::LANGUAGE.into()
+    }
+
+    fn body(&self, function: Node<'_>) -> Range<usize> {
+        let body = function.child_by_field_name("body").unwrap_or(function);
+        if function.kind() != "function_definition" {
+            return body.byte_range();
+        }
+        let statements = parts(body);
+        let is_docstring =
+            |it: &Node<'_>| it.child_count() == 1 && it.child(0).is_some_and(|it| it.kind() == "string");
+        let first = statements.get(usize::from(statements.first().is_some_and(is_docstring)));
+        first.map_or(body.end_byte(), Node::start_byte)..body.end_byte()
     }
 
     fn is_inert(&self, statement: Node<'_>) -> bool {

@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
-use tree_sitter::Node;
-
 use super::Python;
 use crate::lang::resolver::{Alias, Import, Resolver, Targets};
 use crate::lang::settings::{settings, words_of_setting};
-use crate::lang::{LanguageSupport, Source};
+use crate::lang::{LanguageSupport, Node, Source};
 
 pub(super) fn imports(source: &Source, node: Node<'_>) -> Vec<String> {
     if !matches!(node.kind(), "import_statement" | "import_from_statement") {
@@ -18,7 +16,7 @@ pub(super) fn imports(source: &Source, node: Node<'_>) -> Vec<String> {
     let joined = |item: Node<'_>| {
         format!("{from}{dot}{}", source.text(item.child_by_field_name("name").unwrap_or(item)))
     };
-    let names = Vec::from_iter(node.children_by_field_name("name", &mut node.walk()).map(joined));
+    let names = Vec::from_iter(node.children_by_field_name("name").map(joined));
     if names.is_empty() { vec![from.into_owned()] } else { names }
 }
 

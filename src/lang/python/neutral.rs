@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use tree_sitter::Node;
-
 use crate::lang::item::own_nodes;
-use crate::lang::{Edit, Neutral, Source, parts};
+use crate::lang::{Edit, Neutral, Node, Source, parts};
 
 /// A true value that allows any use, so that a test gets as far as its assertion.
 const ANYTHING: &str = "(-1).__class__.__class__('Hollow', ((-1).__class__,), {\

@@ -4,10 +4,9 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use crate::lang::outline::{Bound, Outline};
-use crate::lang::{Source, parts, walk};
+use crate::lang::{Node, Source, parts, walk};
 
 /// Names that pytest and unittest look up by themselves.
 static CALLED_BY_RUNNER: LazyLock<Regex> = crate::pattern!(
@@ -66,7 +65,7 @@ fn imports(source: &Source, statement: Node<'_>, scope: &Range<usize>, outline: 
     if parts(statement).iter().any(|part| part.kind() == "wildcard_import") {
         outline.import(None, &from, "*", scope);
     }
-    for item in statement.children_by_field_name("name", &mut statement.walk()) {
+    for item in statement.children_by_field_name("name") {
         let original = source.text(item.child_by_field_name("name").unwrap_or(item));
         let alias = source.field(item, "alias");
         let bound = if alias.is_empty() { &original } else { &alias };

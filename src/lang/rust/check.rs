@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
+use crate::lang::Node;
 use crate::lang::Source;
 use crate::lang::check::{CheckKind, stands_alone};
 

@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
-use crate::lang::{Source, children};
+use crate::lang::{Node, Source, children};
 
 pub(super) fn comment_end(source: &Source, comment: Node<'_>) -> usize {
     comment.start_byte() + source.bytes[comment.byte_range()].trim_ascii_end().len()

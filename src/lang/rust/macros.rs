@@ -1,8 +1,6 @@
 //! The functions that `macro_rules!` writes, which the grammar sees only as tokens.
 
-use tree_sitter::Node;
-
-use crate::lang::{Source, children, walk};
+use crate::lang::{Node, Source, children, walk};
 
 /// The file with such macros unwrapped in place, so that every offset stays; `None` if it has none.
 pub(super) fn unwrapped(source: &Source) -> Option<Source> {

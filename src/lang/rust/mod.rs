@@ -18,7 +18,6 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use bstr::ByteSlice;
 use regex::Regex;
-use tree_sitter::Node;
 
 use self::cfg::{is_for_other_platform, needs_test_build};
 use self::documentation::{comment_end, doctest_code, inner_documentation};
@@ -31,7 +30,9 @@ use super::outline::Outline;
 use super::region::ProbePlace;
 use super::resolver::{Alias, Import, Targets};
 use super::smell::Sighting;
-use super::{ANY_TEXT, DOCTEST, Edit, Facts, Item, LanguageSupport, ModuleUse, Neutral, Project, Resolver};
+use super::{
+    ANY_TEXT, DOCTEST, Edit, Facts, Item, LanguageSupport, ModuleUse, Neutral, Node, Project, Resolver,
+};
 use super::{Role, Source, Surroundings, Test, Unit, children, is_trailing_comma, parts, platform, walk};
 use crate::store;
 

@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use tree_sitter::Node;
 
 use super::cfg::{is_for_other_platform, needs_test_build};
 use super::{inner_attributes, items};
 use crate::lang::language::Parse;
 use crate::lang::resolver::{Alias, Import, Resolver, Targets};
-use crate::lang::{ModuleUse, Source, parts};
+use crate::lang::{ModuleUse, Node, Source, parts};
 
 /// One path of a `use` declaration.
 pub(super) struct Used {

@@ -1,9 +1,7 @@
 //! Neutral results for Rust functions, made from their types.
 
-use tree_sitter::Node;
-
 use super::EARLY_RETURN;
-use crate::lang::{Edit, Neutral, Source, Surroundings, ancestors, parts, walk};
+use crate::lang::{Edit, Neutral, Node, Source, Surroundings, ancestors, parts, walk};
 
 /// Types may contain themselves.
 const DEEPEST: usize = 4;
@@ -201,7 +199,7 @@ impl<'s> Maker<'s> {
     fn fields(&self, holder: Node<'s>, depth: usize) -> Option<String> {
         let Some(list) = holder.child_by_field_name("body") else { return Some(String::new()) };
         if list.kind() == "ordered_field_declaration_list" {
-            let types: Vec<Node<'s>> = list.children_by_field_name("type", &mut list.walk()).collect();
+            let types: Vec<Node<'s>> = list.children_by_field_name("type").collect();
             return Some(format!("({})", self.values(&types, depth)?.join(", ")));
         }
         let field = |field: Node<'s>| {

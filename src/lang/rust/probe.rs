@@ -1,12 +1,10 @@
 //! Probes in Rust code, and the helper that they call.
 
-use tree_sitter::Node;
-
 use super::switch;
 use crate::lang::instrument::{Instrumenter, insertion, path_literal};
 use crate::lang::item::is_function;
 use crate::lang::region::ProbePlace;
-use crate::lang::{Channel, Conditional, Edit, Fit, Host, Mutant, Rewrite, Source, Variant, Visit};
+use crate::lang::{Channel, Conditional, Edit, Fit, Host, Mutant, Node, Rewrite, Source, Variant, Visit};
 use crate::lang::{Ranges, among, ancestors, parts};
 
 /// `None` for what the compiler may evaluate, and for a statement before which nothing can stand.

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use tree_sitter::Node;
-
 use crate::lang::instrument::{insertion, path_literal};
 use crate::lang::item::is_function;
-use crate::lang::{Fit, Host, Mutant, Ranges, Rewrite, Source, Variant};
+use crate::lang::{Fit, Host, Mutant, Node, Ranges, Rewrite, Source, Variant};
 use crate::lang::{among, ancestors, children, covers, has_word, line_of, parts, walk, words_in};
 
 /// No lint misses these names.

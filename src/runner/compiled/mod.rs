@@ -7,5 +7,6 @@ mod watch;
 mod worker;
 
 pub(super) use self::recorder::{Purpose, Recorder, TestProgram, Toolchain};
+pub(super) use self::shared_build::{SharedBuild, Standing, choice_of, unviable};
 pub(super) use self::watch::observe;
 pub(super) use self::worker::serve;

@@ -56,7 +56,7 @@ pub(in crate::runner) struct Recorder<'r> {
     pub(in crate::runner) order: Vec<TestId>,
     /// The files, starts and ends of the code that every step so far has left out of its build.
     pub(super) unbuilt: Option<BTreeSet<(usize, usize, usize)>>,
-    log: PathBuf,
+    pub(super) log: PathBuf,
     pub(super) choice: PathBuf,
 }
 

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::recorder::Recorder;
-use crate::lang::{Fit, Host, Mutant, Source, Variant, has_word, splice};
+use crate::lang::{Channel, Fit, Host, Mutant, Source, Variant, has_word, splice};
 use crate::runner::contract::Run;
+use crate::runner::report::{Report, RunProblem};
 
 /// The copies of one function may have this many bytes. More would take longer to compile than they save.
 const MOST_COPIED: usize = 2 << 20;
@@ -18,7 +18,7 @@ const MOST_COPIED: usize = 2 << 20;
 const UNMUTATED: usize = 1;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(in crate::runner) enum Standing {
     /// It is in the build, in the host of this number.
     Switched(usize),
     /// Its copy in this host did not compile.
@@ -27,19 +27,25 @@ pub(super) enum Standing {
     Apart,
 }
 
-pub(super) struct SharedBuild<'b> {
+pub(in crate::runner) struct SharedBuild<'b> {
     mutants: &'b [&'b Mutant<'b>],
-    pub(super) standings: Vec<Standing>,
+    pub(in crate::runner) standings: Vec<Standing>,
     hosts: Vec<(&'b Source, Host)>,
 }
 
 /// The number that switches a mutant on, or none.
-pub(super) fn choice_of(mutant: Option<usize>) -> usize {
+pub(in crate::runner) fn choice_of(mutant: Option<usize>) -> usize {
     mutant.map_or(UNMUTATED, |number| UNMUTATED + 1 + number)
 }
 
+/// What a build of its own would report of a mutant that does not compile.
+pub(in crate::runner) fn unviable(mutant: &Mutant<'_>) -> Report {
+    let report = Report::with_problem(RunProblem::BuildFailed("it does not compile".into()));
+    Report { compile_errors: vec![(mutant.path().to_owned(), mutant.mutation.line)], ..report }
+}
+
 impl<'b> SharedBuild<'b> {
-    pub(super) fn new(
+    pub(in crate::runner) fn new(
         run: &Run<'_>,
         mutants: &'b [&'b Mutant<'b>],
         denies_unused: &dyn Fn(&Path) -> bool,
@@ -82,7 +88,7 @@ impl<'b> SharedBuild<'b> {
         path.with_file_name(format!(".stdd-{host}-{}.{extension}", choice_of(mutant)))
     }
 
-    pub(super) fn write(&self, run: &Run<'_>, recorder: &Recorder<'_>) -> Result<()> {
+    pub(in crate::runner) fn write(&self, run: &Run<'_>, log: &Path, choice: &Path) -> Result<()> {
         for (file, source) in self.sources().enumerate() {
             let mut hosts = Vec::new();
             for (number, (_, host)) in
@@ -96,7 +102,7 @@ impl<'b> SharedBuild<'b> {
                 let variants = Vec::from_iter(self.mutants_in(number).map(Some).chain([None]).map(variant));
                 hosts.extend((variants.len() > 1).then_some((number, host, variants)));
             }
-            let rewrite = source.switched(recorder.channel(file), &hosts);
+            let rewrite = source.switched(Channel { file, log, choice }, &hosts);
             rewrite.files.into_iter().try_for_each(|(path, text)| fs_err::write(path, text))?;
             fs_err::write(run.root.join(&source.path), splice(source.bytes(), rewrite.edits))?;
         }
@@ -110,7 +116,7 @@ impl<'b> SharedBuild<'b> {
     }
 
     /// Takes out the mutants to which these errors are owed, and says whether there were any.
-    pub(super) fn blame(&mut self, run: &Run<'_>, errors: &[(PathBuf, usize)]) -> bool {
+    pub(in crate::runner) fn blame(&mut self, run: &Run<'_>, errors: &[(PathBuf, usize)]) -> bool {
         let (before, files) = (self.standings.clone(), BTreeSet::from_iter(errors.iter().map(|it| &it.0)));
         let line = |(path, line): &(PathBuf, usize)| {
             Some(run.read(path).lines().nth(line.checked_sub(1)?)?.to_owned())

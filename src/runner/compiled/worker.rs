@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::recorder::{Purpose, Recorder, TestProgram, Toolchain};
-use super::shared_build::{SharedBuild, Standing, choice_of};
+use super::shared_build::{SharedBuild, Standing, choice_of, unviable};
 use crate::process::{Exit, Finished, Limits};
 use crate::runner::contract::Run;
 use crate::runner::reach::Reached;
-use crate::runner::report::{Report, RunProblem};
+use crate::runner::report::Report;
 use crate::runner::steps::{self, Action, Call};
 use crate::runner::worker::{Assignment, Session, Worker};
 use crate::test_id::{TestId, without_ordinal};
@@ -39,14 +39,14 @@ pub(in crate::runner) fn serve(
     if !steps::is_one_call(command, &toolchain.tool) {
         // What the command builds apart from its steps must not meet a mutant that does not compile.
         steps::observe(run, command, &toolchain.tool, &mut |run, call| {
-            builder.build.write(run, &builder.recorder)?;
+            builder.build.write(run, &builder.recorder.log, &builder.recorder.choice)?;
             let action = builder.take(run, call)?;
             builder.build.restore(run).map(|()| action)
         })?;
     }
     builder.recorder.purpose = Purpose::Collect;
     builder.steps.clear();
-    builder.build.write(run, &builder.recorder)?;
+    builder.build.write(run, &builder.recorder.log, &builder.recorder.choice)?;
     steps::observe(run, command, &toolchain.tool, &mut |run, call| builder.take(run, call))?;
     let Builder { mut build, recorder, steps, .. } = builder;
     recorder.launcher.hold_back(false)?;
@@ -83,7 +83,7 @@ impl Builder<'_> {
                 self.steps.push(programs);
                 break;
             }
-            self.build.write(run, &self.recorder)?;
+            self.build.write(run, &self.recorder.log, &self.recorder.choice)?;
         }
         Ok(Action::Tested(Report::default(), String::new()))
     }
@@ -111,11 +111,7 @@ impl Worker for Programs<'_, '_> {
             let own = self.assignment.mutants[number];
             match self.standings[number] {
                 Standing::Apart => return Ok(None),
-                Standing::Failed(_) | Standing::Rejected => {
-                    let report = Report::with_problem(RunProblem::BuildFailed("it does not compile".into()));
-                    let compile_errors = vec![(own.path().to_owned(), own.mutation.line)];
-                    return Ok(Some(Report { compile_errors, ..report }));
-                }
+                Standing::Failed(_) | Standing::Rejected => return Ok(Some(unviable(own))),
                 Standing::Switched(host) => {
                     let reached = self.assignment.reach.at(own.path(), &own.mutation.range);
                     must_visit = Some(host).filter(|_| reached != Reached::Unknown);

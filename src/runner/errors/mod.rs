@@ -1,7 +1,9 @@
 //! Reading the facts of a failure from an error, as each language prints it.
 
+pub(super) mod java;
 pub(super) mod javascript;
 pub(super) mod python;
+pub(super) mod ruby;
 
 use super::contract::Run;
 use super::failure::Failure;

@@ -103,6 +103,9 @@ fn step_text(
         }
     }
     let mut command = launched(run, manager, step);
+    if mode == Mode::AsOneTest {
+        command = crate::runner::tap::asking_for_it(&command);
+    }
     let runner = if let Role::Runner(runner) = step.role { runner } else { run.suite.runner };
     if mode == Mode::Observed && is_observed(steps, step) && runner.name() == "node:test" {
         // This reaches a `node` that is started by its path, or that runs a test file as a script.

@@ -114,7 +114,7 @@ fn shards_and_jobs_give_the_same_review_and_a_budget_says_what_it_left() {
 #[test]
 fn what_cannot_be_seen_is_never_ready() {
     let project = on_branch(Project::shell(), &[]);
-    project.write("shop.rb", "def fee\n  5\nend\n");
+    project.write("shop.lua", "function fee()\n  return 5\nend\n");
     assert_eq!(project.reviewed(&[]).is("look", &["untried"]).evidence(), "1 unknown, 2 unknown, 3 unknown");
     let project = with_fee();
     project.write("shop.py", format!("# @generated\n{FEE}TAX = 7\n")).reviewed(&[]).is("look", &["untried"]);

@@ -34,7 +34,7 @@ fn surefire_failures_and_errors_are_told_from_missing_names() {
     let assertion = "<failure message=\"expected: &lt;7&gt; NoSuchMethodError\" type=\"org.opentest4j.AssertionFailedError\"><![CDATA[at]]></failure>";
     maven(assertion)
         .proves("proven")
-        .by(&["shop.TaxTest::books"])
+        .by(&["TaxTest.java::TaxTest::books"])
         .says("expected: <7>")
         .says("idle passes either way");
     maven("<error message=\"/ by zero\" type=\"java.lang.ArithmeticException\"/>").proves("proven");

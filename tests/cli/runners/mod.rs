@@ -4,9 +4,12 @@
 mod cargo;
 mod command;
 mod go;
+mod java;
 mod never_started;
 mod package_script;
 mod python;
 mod python_in_use;
+mod ruby;
 mod script;
 mod steps;
+mod tap;

@@ -141,3 +141,11 @@ fn a_swapped_dependency_is_one_commit_with_its_lock_file_and_its_imports() {
         ["build: update Cargo.lock and Cargo.toml | Cargo.lock Cargo.toml src/lib.rs"]
     );
 }
+
+#[test]
+fn a_new_version_goes_with_its_heading_in_the_changelog() {
+    let project = Project::new();
+    project.write("shop.py", "__version__ = '1.0.0'\n").write("CHANGELOG.md", "# v1.0.0\n").start();
+    project.replace("shop.py", "1.0.0", "1.1.0").replace("CHANGELOG.md", "# ", "# v1.1.0\n\n# ");
+    assert_eq!(project.split(&[]).outline(), ["chore: set the version to 1.1.0 | CHANGELOG.md shop.py"]);
+}

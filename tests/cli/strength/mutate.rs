@@ -116,9 +116,9 @@ fn a_budget_leaves_the_rest_untried() {
 
 #[test]
 fn what_cannot_be_mutated_is_said_and_never_scores() {
-    let project = lenient("a.rb", "A = 1\n");
-    mutate(&project, &[]).finds(&["inconclusive"], &[]).says("a.rb: its language is not supported");
-    project.commit("ruby").write("b.py", "def (:\n");
+    let project = lenient("a.lua", "A = 1\n");
+    mutate(&project, &[]).finds(&["inconclusive"], &[]).says("a.lua: its language is not supported");
+    project.commit("lua").write("b.py", "def (:\n");
     mutate(&project, &[]).exits(1).says("b.py: it does not parse");
     project
         .commit("broken")

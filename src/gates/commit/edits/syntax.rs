@@ -55,8 +55,9 @@ pub(super) fn find(gate: &CommitGate<'_>, accounted: &[SourceTest]) -> Result<Ed
             let namesakes: Vec<&Test> = new_file.iter().flat_map(|file| file.namesakes(&old.names)).collect();
             let is_unique = old_file.namesakes(&old.names).nth(1).is_none();
             if let Some((file, last)) = new_file.as_ref().zip(namesakes.last()) {
-                let is_hidden =
-                    is_unique && namesakes.len() > 1 && file.source.language.facts().tests_are_told_by_name;
+                let is_function = file.source.language.facts().tests_are_told_by_name
+                    && old.names.last().is_some_and(|name| name.starts_with("test"));
+                let is_hidden = is_unique && namesakes.len() > 1 && is_function;
                 let candidates = if is_hidden { vec![*last] } else { namesakes.clone() };
                 edits.moved.extend((before != now).then(|| (before.clone(), vec![now.clone()])));
                 let is_same =
