@@ -52,6 +52,11 @@ pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(limit::DOCUMENT.read_if_there(path)?.map(|bytes| bom::decode(&bytes)))
 }
 
+/// Reads a workflow's [document](bom::document); `None` if it is not there.
+pub(crate) fn read_document(path: &Path) -> Result<Option<String>> {
+    limit::DOCUMENT.read_if_there(path)?.map(|bytes| bom::document(&bytes, path)).transpose()
+}
+
 /// Reads what is in a folder. A folder that cannot be read counts as empty.
 pub(crate) fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
     std::fs::read_dir(folder).into_iter().flatten().flatten()

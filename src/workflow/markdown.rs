@@ -25,7 +25,7 @@ pub(super) struct Line {
 
 /// Reads a document, if there is such a file.
 pub(super) fn read(path: &Path) -> Result<Option<Vec<Line>>> {
-    Ok(store::read_text(path)?.map(|text| lines(&text)))
+    Ok(store::read_document(path)?.map(|text| lines(&text)))
 }
 
 /// Each heading that `is_wanted`, with what stands under it. A wanted heading ends the one before, whatever its level.
