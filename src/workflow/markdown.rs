@@ -28,6 +28,11 @@ pub(super) fn read(path: &Path) -> Result<Option<Vec<Line>>> {
     Ok(store::read_document(path)?.map(|text| lines(&text)))
 }
 
+/// A file's lines with their endings, which may be LF, CR LF or CR.
+pub(super) fn raw_lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.chunk_by(|byte, next| !(*byte == b'\n' || *byte == b'\r' && *next != b'\n'))
+}
+
 /// Each heading that `is_wanted`, with what stands under it. A wanted heading ends the one before, whatever its level.
 pub(super) fn sections(lines: &[Line], is_wanted: impl Fn(&str) -> bool) -> Vec<(&Line, &[Line])> {
     let level = |line: &Line| if let Role::Heading(level) = line.role { Some(level) } else { None };

@@ -264,6 +264,29 @@ fn unread_finds_the_latest_in_a_channel_that_grew_at_the_top() {
 }
 
 #[test]
+fn the_index_of_a_channel_that_grew_at_the_top_is_newest_first_with_any_line_ends() {
+    let flat = "## 3 2026-01-06 -- QA\nc\n## 1 2026-01-05 -- QA\na\n## 2 2026-01-06 -- QA\nb\n## 4 2026-01-07 -- QA\nd\n";
+    for end in ["\n", "\r\n", "\r"] {
+        let project = Project::new();
+        append(project.write(FLAT, flat.replace('\n', end)), "qa2dev", "qa", "e").exits(0);
+        let index = project.read(&format!("{FOLDER}/INDEX.md"));
+        assert_eq!(String::from_iter(index.lines().filter_map(|line| line.strip_prefix("  "))), "edcba");
+        project.stdd(&["doctor"]).never_says("does not list the entries");
+    }
+}
+
+#[test]
+fn a_channel_or_an_entry_in_utf_16_is_refused_by_name() {
+    let wide = Vec::from_iter(format!("\u{feff}{TWO}").encode_utf16().flat_map(u16::to_le_bytes));
+    let project = Project::new();
+    project.write(FLAT, &wide).stdd(&["channel", "split", "qa2dev"]).exits(1).says("qa2dev.md is not UTF-8");
+    project.stdd(&["channel", "unread", "cto"]).exits(1).says("qa2dev.md is not UTF-8");
+    project.write(FLAT, TWO).write(".hats/shared/dev2qa/0001-a.md", &wide);
+    project.stdd(&["channel", "unread", "cto", "--mark"]).exits(1).says("0001-a.md is not UTF-8");
+    append(&project, "qa2dev", "qa", "a\0b\0").exits(1).says("the entry is not UTF-8");
+}
+
+#[test]
 fn roles_that_mark_at_once_all_keep_their_marks() {
     let project = Project::new();
     entry(&project, 1, "QA");

@@ -5,7 +5,7 @@ mod models;
 mod rounds;
 
 pub(super) use self::dispatch::run;
-use crate::workflow::phases::{Claim, Step};
+use crate::workflow::phases::{self, Claim, Step};
 
 /// Plan and build a project phase by phase, in .planning/
 #[derive(clap::Args)]
@@ -21,18 +21,24 @@ fn number() -> clap::builder::RangedI64ValueParser<u32> {
     clap::value_parser!(u32).range(1..)
 }
 
+fn phase(text: &str) -> anyhow::Result<phases::Phase> {
+    let phase = text.parse()?;
+    anyhow::ensure!(phase != phases::Phase::whole(0), "phases are counted from 1");
+    Ok(phase)
+}
+
 #[derive(clap::Args)]
 struct Phase {
-    /// The phase's number
-    #[arg(value_parser = number())]
-    phase: u32,
+    /// The phase's number, such as 2 or 2.1
+    #[arg(value_parser = phase)]
+    phase: phases::Phase,
 }
 
 #[derive(clap::Args)]
 struct Plan {
-    /// The phase's number
-    #[arg(value_parser = number())]
-    phase: u32,
+    /// The phase's number, such as 2 or 2.1
+    #[arg(value_parser = phase)]
+    phase: phases::Phase,
     /// The plan's number in that phase
     #[arg(value_parser = number())]
     plan: u32,
@@ -137,10 +143,10 @@ enum Action {
     /// Write NN-PP-FIX-PLAN.md, from stdin or as a template
     #[command(after_help = "Example:\n  git stdd phases create-fix-plan 1 2 Rounding is off by a cent")]
     CreateFixPlan(PlanDocument),
-    /// Print a plan
+    /// Print a plan, and its fix plan if that is still to be built
     #[command(after_help = "Example:\n  git stdd phases read-plan 1 2")]
     ReadPlan(Plan),
-    /// List a phase's plans, what they depend on, and which have no summary yet
+    /// List a phase's plans, what they depend on, and which are unfinished
     #[command(after_help = "Example:\n  git stdd phases discover-plans 1 --json")]
     DiscoverPlans(Phase),
     /// Check that each plan has must_haves and one to five tasks, each with <verify> and <done>
@@ -191,7 +197,7 @@ enum Action {
         #[command(flatten)]
         force: Force,
     },
-    /// Check that every plan has a summary, and if so write NN-VERIFICATION.md
+    /// Check that every plan is finished, and if so write NN-VERIFICATION.md
     #[command(after_help = "Example:\n  git stdd phases verify-phase 1 --strict")]
     VerifyPhase(Review),
     /// Write phase-N-report.md from the log, and mark the phase complete, needs-fixes or in-progress in the roadmap

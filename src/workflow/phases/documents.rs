@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::folder::slug;
-use super::{Draft, Folder, Reply, TaskId, now, one_line, position, row, templates};
+use super::{Draft, Folder, Phase, Reply, TaskId, now, one_line, position, row, templates};
 use crate::config::Planning;
 use crate::git::Repo;
 
@@ -60,21 +60,21 @@ impl Folder {
         Ok(reply)
     }
 
-    fn write_in_phase(&self, phase: u32, ending: &str, template: &str, draft: &Draft) -> Result<Reply> {
+    fn write_in_phase(&self, phase: Phase, ending: &str, template: &str, draft: &Draft) -> Result<Reply> {
         self.write(&self.phase_document(phase, ending)?, template, draft)
     }
 
-    pub(crate) fn save_context(&self, phase: u32, draft: &Draft) -> Result<Reply> {
+    pub(crate) fn save_context(&self, phase: Phase, draft: &Draft) -> Result<Reply> {
         let text = format!("# Phase {phase} Context\n{}", templates::CONTEXT);
         self.write_in_phase(phase, "CONTEXT", &text, draft)
     }
 
-    pub(crate) fn research(&self, phase: u32, draft: &Draft) -> Result<Reply> {
+    pub(crate) fn research(&self, phase: Phase, draft: &Draft) -> Result<Reply> {
         let text = format!("# Phase {phase} Research\n{}", templates::RESEARCH);
         self.write_in_phase(phase, "RESEARCH", &text, draft)
     }
 
-    pub(crate) fn create_plan(&self, phase: u32, plan: u32, title: &str, draft: &Draft) -> Result<Reply> {
+    pub(crate) fn create_plan(&self, phase: Phase, plan: u32, title: &str, draft: &Draft) -> Result<Reply> {
         let text = format!(
             "---\nphase: {phase}\nplan: {plan}\ndepends_on: []\nmust_haves:\n  - \"[What must be true afterwards]\"\n---\n\n{}{}",
             heading(&format!("Phase {phase}, Plan {plan}"), title),
@@ -87,7 +87,13 @@ impl Folder {
         }
     }
 
-    pub(crate) fn create_fix_plan(&self, phase: u32, plan: u32, issue: &str, draft: &Draft) -> Result<Reply> {
+    pub(crate) fn create_fix_plan(
+        &self,
+        phase: Phase,
+        plan: u32,
+        issue: &str,
+        draft: &Draft,
+    ) -> Result<Reply> {
         let text = format!(
             "---\ngap_closure: true\nfixes_plan: {plan}\nissue: {}\n---\n\n{}{}",
             json!(one_line(issue)),
@@ -97,7 +103,7 @@ impl Folder {
         self.write_in_phase(phase, &format!("{plan:02}-FIX-PLAN"), &text, draft)
     }
 
-    pub(crate) fn write_summary(&self, phase: u32, plan: u32, draft: &Draft) -> Result<Reply> {
+    pub(crate) fn write_summary(&self, phase: Phase, plan: u32, draft: &Draft) -> Result<Reply> {
         let (found, log) = (self.plan(phase, plan)?, self.log(phase)?);
         let mut text = format!("# Phase {phase}, Plan {plan} Summary\n\n");
         text += "| # | Task | Status | Commit | Evidence |\n|---|---|---|---|---|\n";
@@ -115,7 +121,7 @@ impl Folder {
         self.write_in_phase(phase, &format!("{plan:02}-SUMMARY"), &(text + templates::NOTES), draft)
     }
 
-    pub(crate) fn write_uat(&self, phase: u32, draft: &Draft) -> Result<Reply> {
+    pub(crate) fn write_uat(&self, phase: Phase, draft: &Draft) -> Result<Reply> {
         self.phase_folder(phase)?;
         let mut text = format!(
             "# Phase {phase} Acceptance\n\n| # | Deliverable | Status | Notes |\n|---|---|---|---|\n"
@@ -128,7 +134,8 @@ impl Folder {
     }
 
     pub(crate) fn next_quick_number(&self) -> Reply {
-        let last = self.numbered_folders("quick").into_iter().map(|(number, _)| number).max();
+        let last =
+            self.numbered_folders("quick").into_iter().filter_map(|(number, _)| number.as_whole()).max();
         let number = format!("{:03}", last.map_or(1, |last| u64::from(last) + 1));
         Reply::new(&number, json!({"number": number}))
     }
@@ -136,13 +143,13 @@ impl Folder {
     pub(crate) fn create_quick_plan(&self, number: u32, title: &str, draft: &Draft) -> Result<Reply> {
         let new =
             || self.top("quick").join(format!("{number:03}-{}", slug(title).unwrap_or("task".to_owned())));
-        let folder = self.numbered_folder("quick", number)?.unwrap_or_else(new);
+        let folder = self.numbered_folder("quick", Phase::whole(number))?.unwrap_or_else(new);
         let text = heading(&format!("Quick Task {number:03}"), title) + templates::TASKS;
         self.write(&self.document(&folder, &format!("{number:03}-PLAN.md")), &text, draft)
     }
 
     pub(crate) fn write_quick_summary(&self, number: u32, draft: &Draft) -> Result<Reply> {
-        let folder = self.numbered_folder("quick", number)?.with_context(|| {
+        let folder = self.numbered_folder("quick", Phase::whole(number))?.with_context(|| {
             format!("there is no quick task {number:03}; run `git stdd phases create-quick-plan {number:03}`")
         })?;
         let text = format!(

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use heck::ToKebabCase;
 use serde_json::json;
 
-use super::{Reply, is_blank};
-use crate::limit;
-use crate::store;
+use super::{Phase, Reply, is_blank};
+use crate::workflow::markdown::raw_lines;
+use crate::{bom, limit, store};
 
 pub(super) const TOP: &str = ".planning";
 
@@ -28,9 +28,9 @@ impl Draft {
 }
 
 /// The numbers that a name such as `01-02-PLAN.md` starts with, up to `most`, and the rest in lower case.
-pub(super) fn numbered(path: &Path, most: usize) -> (Vec<u32>, String) {
+pub(super) fn numbered(path: &Path, most: usize) -> (Vec<Phase>, String) {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let numbers: Vec<u32> = name.split('-').take(most).map_while(|part| part.parse().ok()).collect();
+    let numbers: Vec<Phase> = name.split('-').take(most).map_while(|part| part.parse().ok()).collect();
     let rest = name.split('-').skip(numbers.len()).collect::<Vec<_>>().join("-");
     (numbers, rest)
 }
@@ -71,9 +71,9 @@ impl Folder {
     pub(super) fn read(&self, path: &Path) -> Result<Option<String>> {
         // Reading a pipe or a device might never end.
         ensure!(!self.has(path) || self.root.join(path).is_file(), "{} is not a file", path.display());
-        let text = store::read_text(&self.root.join(path))?;
-        ensure!(!text.iter().any(|it| it.contains('\0')), "{} is not UTF-8; save it as that", path.display());
-        Ok(text.map(|text| text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")))
+        let bytes = limit::DOCUMENT.read_if_there(self.root.join(path))?;
+        let text = bytes.map(|bytes| bom::document(&bytes, path)).transpose()?;
+        Ok(text.map(|text| text.replace("\r\n", "\n").replace('\u{a0}', " ")))
     }
 
     /// Reads a document that must exist. `maker` is the subcommand that writes it.
@@ -83,12 +83,12 @@ impl Folder {
     }
 
     /// The folders such as `phases/01-tax` or `quick/001-footer`, with their numbers.
-    pub(super) fn numbered_folders(&self, name: &str) -> Vec<(u32, PathBuf)> {
+    pub(super) fn numbered_folders(&self, name: &str) -> Vec<(Phase, PathBuf)> {
         let folders = self.entries(&self.top(name)).into_iter().filter(|path| self.root.join(path).is_dir());
         folders.filter_map(|path| Some((*numbered(&path, 1).0.first()?, path))).collect()
     }
 
-    pub(super) fn numbered_folder(&self, name: &str, number: u32) -> Result<Option<PathBuf>> {
+    pub(super) fn numbered_folder(&self, name: &str, number: Phase) -> Result<Option<PathBuf>> {
         let mut found = self.numbered_folders(name).into_iter().filter(|it| it.0 == number).map(|it| it.1);
         match (found.next(), found.next()) {
             (Some(one), Some(other)) => Err(same_number(&one, &other)),
@@ -96,14 +96,19 @@ impl Folder {
         }
     }
 
-    pub(super) fn phase_folder(&self, phase: u32) -> Result<PathBuf> {
+    pub(super) fn phase_folder(&self, phase: Phase) -> Result<PathBuf> {
         self.numbered_folder("phases", phase)?.with_context(|| {
             format!("phase {phase} has no folder; run `git stdd phases create-plan {phase} 1`")
         })
     }
 
+    /// A phase with no folder has no files.
+    pub(super) fn phase_files(&self, phase: Phase) -> Result<Vec<PathBuf>> {
+        Ok(self.numbered_folder("phases", phase)?.map(|it| self.entries(&it)).unwrap_or_default())
+    }
+
     /// Finds a phase's document, such as `01-CONTEXT.md`. A new folder is named after the roadmap's entry.
-    pub(super) fn phase_document(&self, phase: u32, ending: &str) -> Result<PathBuf> {
+    pub(super) fn phase_document(&self, phase: Phase, ending: &str) -> Result<PathBuf> {
         let folder = match self.numbered_folder("phases", phase)? {
             Some(folder) => folder,
             None => {
@@ -154,8 +159,7 @@ impl Folder {
     ) -> Result<()> {
         let target = self.target(path)?;
         let (old, mut content) = (limit::DOCUMENT.read(&target)?, Vec::new());
-        let lines = old.chunk_by(|byte, next| !(*byte == b'\n' || *byte == b'\r' && *next != b'\n'));
-        for (at, line) in (1..).zip(lines) {
+        for (at, line) in (1..).zip(raw_lines(&old)) {
             let (text, ending) = line.split_at(line.trim_ascii_end().len());
             content.extend(if at == number { [&edit(text), ending].concat() } else { line.to_vec() });
         }

@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::plan::Plan;
-use super::{Folder, Reply, one_line, position};
+use super::{Folder, Phase, Reply, fault, fix_plan, one_line, position};
+use crate::finding::Severity;
 
 #[derive(Serialize)]
 pub(super) struct Deliverable {
@@ -32,20 +33,21 @@ impl Folder {
         Ok(Reply::new(text.trim_end(), json!({"documents": documents})))
     }
 
-    pub(crate) fn phase_info(&self, phase: u32) -> Result<Reply> {
+    pub(crate) fn phase_info(&self, phase: Phase) -> Result<Reply> {
         self.require(&self.roadmap_file(), "create-roadmap")?;
         let entry = self.roadmap_entry(phase)?.with_context(|| self.no_such_phase(phase))?;
         let folder = self.numbered_folder("phases", phase)?.map(|folder| folder.display().to_string());
         let context = self.read(&self.phase_document(phase, "CONTEXT")?)?;
         let hint = format!("no context is saved; run `git stdd phases save-context {phase}`");
         let (place, body) = (folder.as_deref().unwrap_or("none yet"), context.as_ref().unwrap_or(&hint));
-        let text = format!("phase {phase}: {} ({})\nfolder: {place}\n\n{body}", entry.name, entry.status);
-        let facts = json!({"phase": phase, "name": entry.name, "status": entry.status,
+        let status = self.standing(phase, &entry.status)?;
+        let text = format!("phase {phase}: {} ({status})\nfolder: {place}\n\n{body}", entry.name);
+        let facts = json!({"phase": phase, "name": entry.name, "status": status,
             "folder": folder, "context": context});
         Ok(Reply::new(text, facts))
     }
 
-    pub(crate) fn load_phase_context(&self, phase: u32) -> Result<Reply> {
+    pub(crate) fn load_phase_context(&self, phase: Phase) -> Result<Reply> {
         let mut paths = ["PROJECT.md", "REQUIREMENTS.md", "ROADMAP.md", "TEST-STRATEGY.md"]
             .map(|it| self.top(it))
             .to_vec();
@@ -56,8 +58,12 @@ impl Folder {
         self.show(&paths)
     }
 
-    pub(crate) fn read_plan(&self, phase: u32, plan: u32) -> Result<Reply> {
-        self.show(&[self.plan(phase, plan)?.path])
+    pub(crate) fn read_plan(&self, phase: Phase, plan: u32) -> Result<Reply> {
+        let mut paths = vec![self.plan(phase, plan)?.path];
+        paths
+            .extend(self.open_fix_plans(phase)?.into_iter().filter(|it| it.number == plan).map(|it| it.path));
+        paths.dedup();
+        self.show(&paths)
     }
 
     pub(crate) fn resume(&self) -> Result<Reply> {
@@ -67,42 +73,36 @@ impl Folder {
         }
     }
 
-    pub(crate) fn discover_plans(&self, phase: u32) -> Result<Reply> {
+    pub(crate) fn discover_plans(&self, phase: Phase) -> Result<Reply> {
         self.phase_folder(phase)?;
         let all = self.plans(phase)?;
-        let line = |plan: &Plan| {
-            let standing = match (plan.is_fix, plan.has_summary) {
-                (true, _) => "fix plan",
-                (false, true) => "finished",
-                (false, false) => "to do",
-            };
-            let needs = plan.list("depends_on").join(", ");
-            format!("{standing:9}{}{}{needs}\n", plan.name(), if needs.is_empty() { "" } else { ", after " })
-        };
-        let (fixes, plans): (Vec<&Plan>, Vec<&Plan>) = all.iter().partition(|plan| plan.is_fix);
-        let left: Vec<String> =
-            plans.iter().filter(|plan| !plan.has_summary).map(|plan| plan.name()).collect();
-        let listed: String = all.iter().map(line).collect();
-        let text = format!("phase {phase}: {} of {} plans to do\n{listed}", left.len(), plans.len());
-        let facts = json!({
-            "plans": Vec::from_iter(plans.iter().map(|plan| json!({"file": plan.name(), "deps": plan.list("depends_on")}))),
-            "incomplete": left,
-            "fixPlans": Vec::from_iter(fixes.iter().map(|plan| plan.name())),
-        });
+        let (mut listed, mut plans) = (String::new(), Vec::new());
+        for plan in &all {
+            let needs = plan.list("depends_on")?;
+            let standing = if plan.is_finished { "finished" } else { "to do" };
+            let after = if needs.is_empty() { "" } else { ", after " };
+            listed += &format!("{standing:9}{}{after}{}\n", plan.name(), needs.join(", "));
+            plans.extend((!plan.is_fix).then(|| json!({"file": plan.name(), "deps": needs})));
+        }
+        let names =
+            |is_wanted: fn(&&Plan) -> bool| Vec::from_iter(all.iter().filter(is_wanted).map(Plan::name));
+        let left = names(|plan| !plan.is_finished);
+        let text = format!("phase {phase}: {} of {} plans to do\n{listed}", left.len(), all.len());
+        let facts = json!({"plans": plans, "incomplete": left, "fixPlans": names(|plan| plan.is_fix)});
         Ok(Reply::new(text, facts))
     }
 
-    pub(super) fn deliverables(&self, phase: u32) -> Result<Vec<Deliverable>> {
+    pub(super) fn deliverables(&self, phase: Phase) -> Result<Vec<Deliverable>> {
         let mut found = Vec::new();
         for plan in self.plans(phase)? {
             let item = |kind, text: &str| Deliverable { source: plan.name(), kind, text: one_line(text) };
-            found.extend(plan.list("must_haves").iter().map(|text| item("must_have", text)));
+            found.extend(plan.list("must_haves")?.iter().map(|text| item("must_have", text)));
             found.extend(plan.tasks()?.iter().filter_map(|task| Some(item("done", task.get("done")?))));
         }
         Ok(found)
     }
 
-    pub(crate) fn extract_deliverables(&self, phase: u32) -> Result<Reply> {
+    pub(crate) fn extract_deliverables(&self, phase: Phase) -> Result<Reply> {
         self.phase_folder(phase)?;
         let found = self.deliverables(phase)?;
         let mut text =
@@ -116,16 +116,29 @@ impl Folder {
     pub(crate) fn progress(&self) -> Result<Reply> {
         let state = self.state()?;
         self.require(&self.roadmap_file(), "create-roadmap")?;
-        let (mut lines, mut phases) = (Vec::new(), Vec::new());
+        let (mut lines, mut phases, mut findings) = (Vec::new(), Vec::new(), self.roadmap_doubts()?);
         for entry in self.roadmap()? {
-            let plans = self.main_plans(entry.number)?;
-            let (finished, all) = (plans.iter().filter(|plan| plan.has_summary).count(), plans.len());
+            let (phase, name) = (entry.number, &entry.name);
+            // One phase that cannot be read hides no other.
+            let plans = self.plans(phase).unwrap_or_else(|error| {
+                findings.push(fault(
+                    format!("{error:#}"),
+                    format!("until then, phase {phase}'s plans are not counted"),
+                ));
+                Vec::new()
+            });
+            let status = self.standing(phase, &entry.status).unwrap_or("unknown".to_owned());
+            let unbuilt = plans.iter().filter(|plan| plan.is_fix && !plan.is_finished);
+            findings
+                .extend(unbuilt.map(|plan| fix_plan::unbuilt(phase, plan).with_severity(Severity::Warning)));
+            let (finished, all) = (plans.iter().filter(|plan| plan.is_finished).count(), plans.len());
             let counts = if all == 0 { String::new() } else { format!(" ({finished}/{all} plans)") };
-            lines.push(format!("{:3}  {:12} {}{counts}", entry.number, entry.status, entry.name));
-            phases.push(json!({"phase": entry.number, "name": entry.name, "status": entry.status,
-                "plans": all, "finished": finished}));
+            lines.push(format!("{:>4}  {status:12} {name}{counts}", phase.to_string()));
+            phases.push(
+                json!({"phase": phase, "name": name, "status": status, "plans": all, "finished": finished}),
+            );
         }
-        lines.push(if phases.is_empty() { self.no_such_phase(1) } else { String::new() });
+        lines.push(if phases.is_empty() { self.no_such_phase(Phase::whole(1)) } else { String::new() });
         let current = position(&self.root).unwrap_or_default();
         let (quick, blockers, last) =
             (self.numbered_folders("quick").len(), state.blockers(), state.field("last activity"));
@@ -135,6 +148,6 @@ impl Folder {
         lines.extend(last.iter().map(|time| format!("Last activity: {time}")));
         let facts = json!({"phases": phases, "current": current, "quick": quick,
             "blockers": blockers, "last_activity": last});
-        Ok(Reply::new(lines.join("\n"), facts).with(self.unread_phases()?))
+        Ok(Reply::new(lines.join("\n"), facts).with(findings))
     }
 }

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Folder, TaskId, fault};
+use super::{Folder, Phase, TaskId, fault};
 use crate::finding::Finding;
+use crate::git::Commit;
 use crate::{secret, store};
 
 /// What a task's result is said, or found, to be.
@@ -37,20 +38,28 @@ pub(super) struct Line {
     fields: Value,
 }
 
+fn number(value: &Value) -> Option<Phase> {
+    value.to_string().trim_matches('"').parse().ok()
+}
+
 impl Line {
     fn parse(text: &str) -> Option<Self> {
         let fields: serde_json::Map<String, Value> = serde_json::from_str(text).ok()?;
         let fields: Value = fields.into_iter().map(|(key, value)| (key.to_lowercase(), value)).collect();
-        let number = |key: &str| fields[key].to_string().trim_matches('"').parse().ok();
+        let whole = |key: &str| number(&fields[key])?.as_whole();
         let status = fields["status"].as_str()?.trim().to_lowercase();
         let result =
             [Claim::Pass, Claim::Fail, Claim::Skip].into_iter().find(|it| status.starts_with(it.name()));
-        let id = TaskId { phase: number("phase")?, plan: number("plan")?, task: number("task")? };
+        let id = TaskId { phase: number(&fields["phase"])?, plan: whole("plan")?, task: whole("task")? };
         (result.is_some() || status == VIOLATION).then_some(Self { id, result, fields })
     }
 
     pub(super) fn text(&self, key: &str) -> &str {
         self.fields[key].as_str().unwrap_or_default()
+    }
+
+    pub(super) fn texts(&self, key: &str) -> Option<Vec<&str>> {
+        Some(self.fields[key].as_array()?.iter().filter_map(Value::as_str).collect())
     }
 
     /// What was run. Lines from other tools record nothing.
@@ -84,6 +93,14 @@ impl Log {
         results
     }
 
+    /// Whether a task that `counts` passed at this commit.
+    pub(super) fn has_pass_at(&self, commit: &Commit, counts: impl Fn(TaskId) -> bool) -> bool {
+        let passes = self.lines.iter().filter(|line| counts(line.id) && line.result == Some(Claim::Pass));
+        passes
+            .map(|line| line.text("commit"))
+            .any(|hex| hex.len() >= 7 && commit.id.to_string().starts_with(hex))
+    }
+
     pub(super) fn failures_in_a_row(&self, id: TaskId) -> usize {
         let results = self.lines.iter().rev().filter(|line| line.id == id).map(|line| line.result);
         results.take_while(|it| *it != Some(Claim::Pass)).filter(|it| *it == Some(Claim::Fail)).count()
@@ -95,12 +112,12 @@ impl Folder {
         self.top("execution-log.jsonl")
     }
 
-    pub(super) fn log(&self, phase: u32) -> Result<Log> {
+    pub(super) fn log(&self, phase: Phase) -> Result<Log> {
         let (path, mut log) = (self.log_file(), Log { lines: Vec::new(), unread: Vec::new() });
         let text = self.read(&path)?.unwrap_or_default();
         let is_elsewhere = |text: &str| {
             serde_json::from_str::<Value>(text)
-                .is_ok_and(|it| it["phase"].as_u64().is_some_and(|it| it != u64::from(phase)))
+                .is_ok_and(|it| number(&it["phase"]).is_some_and(|it| it != phase))
         };
         for (number, text) in (1..).zip(text.lines()).filter(|(_, text)| text.contains('{')) {
             match Line::parse(text) {

@@ -4,9 +4,12 @@ mod commits;
 mod documents;
 mod domain;
 pub(crate) mod domain_drift;
+mod fix_plan;
 mod folder;
+mod front_matter;
 mod listing;
 mod log;
+mod number;
 mod plan;
 mod post_phase;
 mod post_task;
@@ -23,6 +26,7 @@ mod templates;
 pub(crate) use self::commits::Step;
 pub(crate) use self::folder::{Draft, Folder};
 pub(crate) use self::log::Claim;
+pub(crate) use self::number::Phase;
 pub(crate) use self::rounds::{Ending, Rounds};
 pub(crate) use self::state::{Position, position};
 use super::Reply;
@@ -31,7 +35,7 @@ use crate::finding::{Finding, Rule, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct TaskId {
-    pub(crate) phase: u32,
+    pub(crate) phase: Phase,
     pub(crate) plan: u32,
     pub(crate) task: u32,
 }

@@ -4,19 +4,20 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use globset::GlobBuilder;
 use regex::Regex;
 
 use super::folder::{numbered, same_number};
-use super::{Folder, TaskId, is_blank};
+use super::{Folder, Phase, TaskId, front_matter, is_blank};
 
 pub(super) struct Plan {
     pub(super) path: PathBuf,
     pub(super) number: u32,
     /// It mends the plan of the same number.
     pub(super) is_fix: bool,
-    pub(super) has_summary: bool,
+    /// It has a summary, or is a fix plan that the log shows to be built.
+    pub(super) is_finished: bool,
     pub(super) text: String,
 }
 
@@ -41,7 +42,7 @@ impl Task {
         self.get("n").or(self.get("name")).unwrap_or_default()
     }
 
-    fn files(&self) -> Vec<String> {
+    pub(super) fn files(&self) -> Vec<String> {
         // Commas part the entries, except in a pattern's braces.
         static ENTRY: LazyLock<Regex> = crate::pattern!(r"(?:\{[^}\n]*\}|[^,;\n→])+");
         static EXTRA: LazyLock<Regex> =
@@ -82,33 +83,8 @@ impl Plan {
         self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// The items of a list in the front matter, in either of YAML's forms.
-    pub(super) fn list(&self, key: &str) -> Vec<String> {
-        static ITEM: LazyLock<Regex> = crate::pattern!(r#""(?:\\.|[^"])*"|'[^']*'|[^,\s][^,]*"#);
-        let value = |line: &str| {
-            let (name, value) = line.split_once(':')?;
-            name.trim().replace('-', "_").eq_ignore_ascii_case(key).then(|| value.trim().to_owned())
-        };
-        let mut lines = self.text.lines();
-        let Some(inline) = lines.find_map(value) else { return Vec::new() };
-        let is_below =
-            |line: &&str| line.is_empty() || line.starts_with([' ', '\t']) || line.starts_with("- ");
-        let below: Vec<&str> = lines.take_while(is_below).map(str::trim).collect();
-        let whole = format!("{inline} {}", below.join(" "));
-        let on_one_line = inline.strip_prefix('[').and_then(|rest| Some(rest.rsplit_once(']')?.0));
-        let wrapped = whole.trim().strip_prefix('[').map(|rest| rest.trim_end_matches(']'));
-        let items: Vec<&str> = match on_one_line.or(wrapped) {
-            Some(inner) => ITEM.find_iter(inner).map(|item| item.as_str()).collect(),
-            None if inline.is_empty() || inline.starts_with('#') => {
-                below.iter().filter_map(|line| line.strip_prefix("- ")).collect()
-            }
-            None => vec![&inline],
-        };
-        let unquoted = |item: &str| {
-            let inside = |quote| item.trim().strip_prefix(quote)?.strip_suffix(quote);
-            inside('"').or(inside('\'')).unwrap_or(item.trim()).replace("\\\"", "\"")
-        };
-        items.into_iter().map(unquoted).filter(|item| !is_blank(item)).collect()
+    pub(super) fn list(&self, key: &str) -> Result<Vec<String>> {
+        front_matter::list(&self.text, key, &self.path)
     }
 
     pub(super) fn tasks(&self) -> Result<Vec<Task>> {
@@ -172,35 +148,53 @@ fn children(body: &str) -> HashMap<String, String> {
     children
 }
 
+/// The plan that a file such as `01-02-tax-PLAN.md` is the `kind` of, and whether it is about the fix.
+/// `02-PLAN.md` is plan 2, and `PLAN.md` plan 1.
+fn plan_of(path: &Path, kind: &str) -> Option<(u32, bool)> {
+    let (numbers, rest) = numbered(path, 2);
+    let title = rest.strip_suffix(kind).filter(|it| it.is_empty() || it.ends_with('-'))?;
+    let number = match numbers[..] {
+        [_, plan] => plan.as_whole(),
+        _ if !["", "fix-"].contains(&title) => None,
+        [plan] => plan.as_whole(),
+        _ => Some(1),
+    };
+    Some((number?, format!("-{title}").ends_with("-fix-")))
+}
+
 impl Folder {
-    /// Lists a phase's plans in order, with its fix plans. A phase with no folder has none.
-    pub(super) fn plans(&self, phase: u32) -> Result<Vec<Plan>> {
-        let files = self.numbered_folder("phases", phase)?.map(|it| self.entries(&it)).unwrap_or_default();
-        let of_kind = |path: &Path, kind: &str| match numbered(path, 2) {
-            (numbers, rest) if rest == kind || rest.ends_with(&format!("-{kind}")) => numbers.get(1).copied(),
-            _ => None,
-        };
-        let mut plans = Vec::new();
-        for path in &files {
-            let Some(number) = of_kind(path, "plan.md") else { continue };
-            plans.push(Plan {
-                path: path.clone(),
-                number,
-                is_fix: of_kind(path, "fix-plan.md").is_some(),
-                has_summary: files.iter().any(|other| of_kind(other, "summary.md") == Some(number)),
-                text: self.read(path)?.unwrap_or_default(),
-            });
+    /// Lists a phase's plans in order, with its fix plans.
+    pub(super) fn plans(&self, phase: Phase) -> Result<Vec<Plan>> {
+        let (files, mut plans) = (self.phase_files(phase)?, Vec::new());
+        let has = |kind: &str, key| files.iter().any(|path| plan_of(path, kind) == Some(key));
+        for path in files.iter().filter(|path| path.to_string_lossy().to_lowercase().ends_with("plan.md")) {
+            let text = self.read(path)?.unwrap_or_default();
+            let Some((number, is_fix)) = plan_of(path, "plan.md") else {
+                let has_tasks = text.to_lowercase().contains("</task>");
+                ensure!(
+                    !has_tasks,
+                    "{} has no plan's number; name it like {phase:02}-01-PLAN.md",
+                    path.display()
+                );
+                continue;
+            };
+            // A fix plan that stands alone is finished by an ordinary summary too.
+            let is_finished = has("summary.md", (number, is_fix))
+                || !has("plan.md", (number, false)) && has("summary.md", (number, false));
+            let mut plan = Plan { path: path.clone(), number, is_fix, is_finished, text };
+            plan.is_finished = is_finished || is_fix && self.is_built(phase, &plan)?;
+            plans.push(plan);
         }
         plans.sort_by_key(|plan| (plan.number, plan.is_fix));
         Ok(plans)
     }
 
-    pub(super) fn main_plans(&self, phase: u32) -> Result<Vec<Plan>> {
+    pub(super) fn main_plans(&self, phase: Phase) -> Result<Vec<Plan>> {
         Ok(self.plans(phase)?.into_iter().filter(|plan| !plan.is_fix).collect())
     }
 
     /// Finds a plan, or its fix plan if there is no other.
-    pub(super) fn plan(&self, phase: u32, number: u32) -> Result<Plan> {
+    pub(super) fn plan(&self, phase: Phase, number: u32) -> Result<Plan> {
         let mut found = self.plans(phase)?.into_iter().filter(|plan| plan.number == number);
         match (found.next(), found.next()) {
             (Some(one), Some(other)) if !other.is_fix => Err(same_number(&one.path, &other.path)),
@@ -225,8 +219,12 @@ impl Folder {
         }
         let path = self.plan(id.phase, id.plan)?.path;
         let name = name.with_context(|| format!("{} has no task {}", path.display(), id.task))?;
+        Ok((name, self.scope(files)))
+    }
+
+    pub(super) fn scope(&self, files: Vec<String>) -> Scope {
         let root = format!("{}/", self.root.display());
         let below_root = |file: &String| file.strip_prefix(&root).unwrap_or(file).to_owned();
-        Ok((name, Scope(files.iter().map(below_root).filter(|file| !file.is_empty()).collect())))
+        Scope(files.iter().map(below_root).filter(|file| !file.is_empty()).collect())
     }
 }

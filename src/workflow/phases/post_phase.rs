@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 
 use super::log::Log;
-use super::{Claim, Folder, Reply, TaskId, caution, fault, now, row};
+use super::{Claim, Folder, Phase, Reply, TaskId, caution, fault, fix_plan, now, row};
 use crate::finding::Finding;
 use crate::store;
 
@@ -53,7 +53,7 @@ fn history(log: &Log) -> String {
 }
 
 impl Folder {
-    pub(crate) fn post_phase(&self, phase: u32) -> Result<Reply> {
+    pub(crate) fn post_phase(&self, phase: Phase) -> Result<Reply> {
         let entry = self.roadmap_entry(phase)?.with_context(|| self.no_such_phase(phase))?;
         let log = self.log(phase)?;
         if let Some(unread) = log.unread.first() {
@@ -70,7 +70,7 @@ impl Folder {
                 (1..).zip(plan.tasks()?).filter(|(_, task)| !task.is_checkpoint).map(|(number, _)| number);
             let ids = numbers.map(|task| TaskId { phase, plan: plan.number, task });
             let missing: Vec<TaskId> = ids.filter(|id| !results.contains_key(id)).collect();
-            has_unbuilt_plan |= !plan.has_summary && !missing.is_empty();
+            has_unbuilt_plan |= !plan.is_finished && !missing.is_empty();
             unreported.extend(missing);
         }
         let unfinished = |id: &TaskId, what: &str| {
@@ -81,6 +81,8 @@ impl Folder {
         let mut findings: Vec<Finding> =
             failed.iter().map(|id| unfinished(id, "failed, and has not passed since")).collect();
         findings.extend(unreported.iter().map(|id| unfinished(id, "is not in the log")));
+        let fix_plans = self.open_fix_plans(phase)?;
+        findings.extend(fix_plans.iter().map(|plan| fix_plan::unbuilt(phase, plan)));
         if findings.is_empty() && passed.is_empty() {
             findings.push(fault("no task has passed", "plan the phase, and build it"));
         }
@@ -115,7 +117,7 @@ impl Folder {
         store::write(&self.target(&path)?, (report.clone() + &signature(&report)).as_bytes())?;
         lines.push(format!("wrote {}", path.display()));
         // Work that was done without the log is not undone by its silence.
-        let is_reopened = has_unbuilt_plan && !results.is_empty();
+        let is_reopened = has_unbuilt_plan && !results.is_empty() || !fix_plans.is_empty();
         if verdict == Verdict::InProgress && entry.status == Verdict::Complete.name() && !is_reopened {
             lines.push("the roadmap already calls it complete, and was left so".to_owned());
         } else {

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::json;
 
+use super::fix_plan::BUILT;
 use super::log::VIOLATION;
 use super::{Claim, Folder, Reply, TaskId, caution};
 use crate::change::Change;
@@ -34,6 +35,8 @@ struct Verdict {
     findings: Vec<Finding>,
     /// Breaches of the cycle. They are kept apart, since `tddMode` decides their severity.
     violations: Vec<Finding>,
+    /// The tasks of the fix plan that it builds.
+    fixes: Vec<String>,
 }
 
 impl Verdict {
@@ -45,6 +48,7 @@ impl Verdict {
             cycle: Cycle::NotChecked,
             findings: Vec::new(),
             violations: Vec::new(),
+            fixes: Vec::new(),
         }
     }
 
@@ -132,6 +136,7 @@ impl Folder {
                     );
                 }
                 let mut verdict = self.judge(repo, config, &range, progress)?;
+                verdict.fixes = self.fixes_built(repo, id, tip)?;
                 if !has_work {
                     let message = format!("no commit since the last task changes the <files> of {id}");
                     let next = "name the task's last commit, or correct the plan";
@@ -175,10 +180,10 @@ impl Folder {
         verdict: Verdict,
         is_strict: bool,
     ) -> Result<Reply> {
-        let Verdict { result, ran, commands, cycle, mut findings, violations } = verdict;
+        let Verdict { result, ran, commands, cycle, mut findings, violations, fixes } = verdict;
         let commit = tip.map(|tip| tip.id.to_string());
         let mut facts = json!({"status": result.name(), "claimed": claim.name(), "commit": commit, "ran": ran,
-            "commands": commands, "cycle": cycle});
+            "commands": commands, "cycle": cycle, BUILT: fixes});
         if let Some(types) = findings.iter().find(|finding| finding.rule == Rule::Types) {
             facts["warning"] = json!(types.message.lines().next());
         }

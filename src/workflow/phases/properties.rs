@@ -2,8 +2,10 @@
 
 use serde_json::json;
 
-use super::{Claim, Folder, TaskId, position};
+use super::{Claim, Folder, Phase, TaskId, position};
 use crate::properties::cases;
+
+const FIRST: Phase = Phase::whole(1);
 
 /// A project, and one of its files.
 struct Document(tempfile::TempDir, &'static str);
@@ -41,14 +43,14 @@ fn a_plans_tasks_and_lists_come_back_whatever_their_text_holds() {
                 "<{task} type=\"auto\">\n <action>{action}</action>\n <{n}>{name}</{n}>\n</{task}>\n"
             );
         }
-        let plan = document.save(&dice.resaved(&text)).plan(1, 1).unwrap();
+        let plan = document.save(&dice.resaved(&text)).plan(FIRST, 1).unwrap();
         let tasks = plan.tasks().unwrap();
         let read = tasks.iter().map(|task| (task.name().to_owned(), task.get("action").unwrap().to_owned()));
         assert_eq!(Vec::from_iter(read), written, "{text}");
-        assert_eq!(plan.list("must_haves"), ["a, b", "c"], "{text}");
+        assert_eq!(plan.list("must_haves").unwrap(), ["a, b", "c"], "{text}");
         let unclosed = &text[..text.trim_end().rfind('\n').unwrap()];
-        assert!(document.save(unclosed).plan(1, 1).unwrap().tasks().is_err(), "{unclosed}");
-        let _ = document.save(&dice.mangled(&text)).task(TaskId { phase: 1, plan: 1, task: 1 });
+        assert!(document.save(unclosed).plan(FIRST, 1).unwrap().tasks().is_err(), "{unclosed}");
+        let _ = document.save(&dice.mangled(&text)).task(TaskId { phase: FIRST, plan: 1, task: 1 });
     }
 }
 
@@ -68,8 +70,8 @@ fn a_phases_new_status_is_read_back_and_every_other_byte_stays() {
         assert!(
             entries
                 .iter()
-                .map(|it| (it.number as usize, &*it.status))
-                .eq((1..=headings.len()).map(|it| (it, "pending"))),
+                .map(|it| (it.number, &*it.status))
+                .eq((1..=headings.len()).map(|it| (Phase::whole(it as u32), "pending"))),
             "{form}"
         );
         folder.set_status(&entries[chosen], "complete").unwrap();
@@ -127,13 +129,19 @@ fn the_log_gives_back_what_was_recorded_after_any_damage() {
                 dice.pick(&["", "\n"])
             )
         };
-        let (text, id) = (String::from_iter(written.iter().map(line)), TaskId { phase: 1, plan: 1, task: 1 });
-        let log = document.save(&dice.resaved(&text)).log(1).unwrap();
+        let (text, id) =
+            (String::from_iter(written.iter().map(line)), TaskId { phase: FIRST, plan: 1, task: 1 });
+        let log = document.save(&dice.resaved(&text)).log(FIRST).unwrap();
         let last = written.iter().rfind(|claim| **claim != Claim::Skip).unwrap_or(&Claim::Skip);
         assert_eq!((log.lines.len(), log.results()[&id].result), (written.len(), Some(*last)), "{text}");
 
         let folder = document.save(&dice.mangled(text.trim_end()));
         folder.record(id, json!({"status": "fail"})).unwrap();
-        assert_eq!(folder.log(1).unwrap().results()[&id].result, Some(Claim::Fail), "{}", document.text());
+        assert_eq!(
+            folder.log(FIRST).unwrap().results()[&id].result,
+            Some(Claim::Fail),
+            "{}",
+            document.text()
+        );
     }
 }

@@ -5,13 +5,13 @@ use serde_json::json;
 
 use super::folder::TOP;
 use super::plan::Plan;
-use super::{Draft, Folder, Reply, caution, fault, now};
+use super::{Draft, Folder, Phase, Reply, caution, fault, fix_plan, now};
 use crate::finding::{Finding, Severity, and_more};
 use crate::git::Repo;
 
 const MOST_TASKS: usize = 5;
 
-fn no_plans(phase: u32) -> Finding {
+fn no_plans(phase: Phase) -> Finding {
     fault(format!("phase {phase} has no plans"), format!("run `git stdd phases create-plan {phase} 1`"))
 }
 
@@ -40,15 +40,19 @@ fn faults_of_tasks(plan: &Plan, needs: &[(&str, Severity)]) -> Vec<Finding> {
 }
 
 impl Folder {
-    pub(crate) fn validate_plans(&self, phase: u32) -> Result<Reply> {
+    pub(crate) fn validate_plans(&self, phase: Phase) -> Result<Reply> {
         self.phase_folder(phase)?;
         let plans = self.plans(phase)?;
         let mut findings = Vec::from_iter(plans.is_empty().then(|| no_plans(phase)));
         for plan in &plans {
             findings.extend(faults_of_tasks(plan, &[("verify", Severity::Error), ("done", Severity::Error)]));
-            if !plan.is_fix && plan.list("must_haves").is_empty() {
-                let next = "list them in its front matter";
-                findings.push(fault("the plan has no must_haves", next).at(&plan.path, None));
+            match plan.list("depends_on").and(plan.list("must_haves")) {
+                Ok(list) if list.is_empty() && !plan.is_fix => {
+                    let next = "list them in its front matter";
+                    findings.push(fault("the plan has no must_haves", next).at(&plan.path, None));
+                }
+                Ok(_) => {}
+                Err(error) => findings.push(fault(error.to_string(), "mend its front matter")),
             }
             if let Some(extra) = plan.tasks().unwrap_or_default().get(MOST_TASKS) {
                 let message = format!("the plan has more than {MOST_TASKS} tasks");
@@ -60,7 +64,7 @@ impl Folder {
         Ok(Reply::new(text, json!({"valid": findings.is_empty()})).with(findings))
     }
 
-    pub(crate) fn pre_execute(&self, repo: &Repo, phase: u32) -> Result<Reply> {
+    pub(crate) fn pre_execute(&self, repo: &Repo, phase: Phase) -> Result<Reply> {
         let mut findings = Vec::new();
         if !self.has(&self.state_file()) {
             findings.push(fault("there is no STATE.md", "run `git stdd phases init-state`"));
@@ -68,10 +72,10 @@ impl Folder {
         if self.roadmap_entry(phase)?.is_none() {
             findings.push(fault(self.no_such_phase(phase), "add the phase to the roadmap"));
         }
-        let plans = self.main_plans(phase)?;
+        let plans = self.plans(phase)?;
         findings.extend(plans.is_empty().then(|| no_plans(phase)));
         let needs = [("test", Severity::Error), ("files", Severity::Warning), ("verify", Severity::Warning)];
-        for plan in plans.iter().filter(|plan| !plan.has_summary) {
+        for plan in plans.iter().filter(|plan| !plan.is_finished) {
             findings.extend(faults_of_tasks(plan, &needs));
         }
         if let Some(path) = self.domain_files().pop() {
@@ -97,17 +101,18 @@ impl Folder {
         Ok(Reply::new(format!("phase {phase} is {verdict}"), json!({})).with(findings))
     }
 
-    pub(crate) fn verify_phase(&self, phase: u32) -> Result<Reply> {
+    pub(crate) fn verify_phase(&self, phase: Phase) -> Result<Reply> {
         let (folder, plans) = (self.phase_folder(phase)?, self.main_plans(phase)?);
         let unfinished = |plan: &Plan| {
             let next = format!("finish it, then run `git stdd phases write-summary {phase} {}`", plan.number);
             fault("the plan has no summary", next).at(&plan.path, None)
         };
         let mut findings: Vec<Finding> =
-            plans.iter().filter(|plan| !plan.has_summary).map(unfinished).collect();
+            plans.iter().filter(|plan| !plan.is_finished).map(unfinished).collect();
         let finished = plans.len() - findings.len();
         let mut text = format!("phase {phase}: {finished} of {} plans have a summary", plans.len());
         findings.extend(plans.is_empty().then(|| no_plans(phase)));
+        findings.extend(self.open_fix_plans(phase)?.iter().map(|plan| fix_plan::unbuilt(phase, plan)));
         if findings.is_empty() {
             let record = format!("# Phase {phase} Verification\n\nEvery plan had a summary at {}.\n", now());
             let path = self.document(&folder, &format!("{phase:02}-VERIFICATION.md"));

@@ -7,13 +7,13 @@ use regex::Regex;
 
 use super::log::Log;
 use super::plan::Scope;
-use super::{Claim, Folder, TaskId};
+use super::{Folder, Phase, TaskId};
 use crate::cycle::{Label, Message};
 use crate::gates::history::Range;
 use crate::git::{Commit, Repo};
 
 /// How far back a task's first commit is looked for.
-const WINDOW: usize = 50;
+pub(super) const WINDOW: usize = 50;
 
 fn label(commit: &Commit) -> Label {
     Message::new(&commit.message).label
@@ -24,8 +24,8 @@ fn is_step(commit: &Commit) -> bool {
 }
 
 /// The phase and the plan in a subject such as `feat(01-02): …`.
-fn named_plan(commit: &Commit) -> Option<(u32, u32)> {
-    static SCOPE: LazyLock<Regex> = crate::pattern!(r"^\w+\((\d+)-(\d+)\)");
+fn named_plan(commit: &Commit) -> Option<(Phase, u32)> {
+    static SCOPE: LazyLock<Regex> = crate::pattern!(r"^\w+\(([\d.]+)-(\d+)\)");
     let found = SCOPE.captures(commit.subject())?;
     found[1].parse().ok().zip(found[2].parse().ok())
 }
@@ -41,11 +41,9 @@ impl Folder {
         log: &Log,
         tip: &Commit,
     ) -> Result<(Range, bool)> {
-        let passes = log.lines.iter().filter(|line| line.id != id && line.result == Some(Claim::Pass));
-        let passed: Vec<&str> = passes.map(|line| line.text("commit")).filter(|it| it.len() >= 7).collect();
         let plan = self.plan(id.phase, id.plan)?.path;
         let has_plan = |tree| repo.entry(tree, &plan).is_ok_and(|entry| entry.is_some());
-        let has_passed = |commit: &Commit| passed.iter().any(|hex| commit.id.to_string().starts_with(hex));
+        let has_passed = |commit: &Commit| log.has_pass_at(commit, |other| other != id);
         let is_earlier = |commit: &Commit| {
             let adds_plan = has_plan(commit.tree) && !repo.parent_tree(commit).is_ok_and(has_plan);
             // `git add -A` in the middle of a cycle adds the plan too.

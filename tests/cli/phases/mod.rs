@@ -3,7 +3,9 @@
 mod commits;
 mod documents;
 mod domain;
+mod fix_plans;
 mod position;
+mod roadmaps;
 mod rounds;
 mod tasks;
 

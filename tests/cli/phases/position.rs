@@ -45,9 +45,9 @@ fn a_phase_that_cannot_be_read_is_named_and_not_taken_for_another() {
     let project = Project::new().planned(&task("a"));
     project.append(
         ROADMAP,
-        "### Phase 2 risks\n### Phase 2.1: Refunds — `pending`\n## Phase 3 Tips\n## Phases 4-5\n",
+        "### Phase 2 risks\n### Phase 2.1.1: Refunds — `pending`\n## Phase 3 Tips\n## Phases 4-5\n",
     );
-    project.replace(STATE, "Phase: 1", "Phase: 2.1");
+    project.replace(STATE, "Phase: 1", "Phase: 2.1.1");
     let progress = project.phases("progress").exits(0).says("ROADMAP.md:7:").says("ROADMAP.md:8:");
     progress.never_says("ROADMAP.md:6:").never_says("ROADMAP.md:9:").never_says("at phase 2");
 }

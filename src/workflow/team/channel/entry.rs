@@ -29,7 +29,7 @@ pub(in crate::workflow::team) struct Entry {
 impl Entry {
     pub(super) fn new(position: u64, path: PathBuf, content: &[u8]) -> Self {
         let text = bom::decode(content);
-        let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+        let mut lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
         let first = lines.next().unwrap_or_default();
         let parts = HEADER.captures(first);
         Self {
@@ -74,6 +74,18 @@ pub(super) fn last_position(entries: &[Entry]) -> u64 {
     entries.last().map_or(0, |entry| entry.position)
 }
 
+/// Orders entries from the oldest to the latest, as indexes. A channel that was one file may have grown at the top.
+pub(super) fn by_age(entries: &[Entry]) -> Vec<usize> {
+    // An entry with no date or number is as old as the one before it.
+    let keys = entries.iter().scan(("", None), |last, entry| {
+        *last = if entry.date.is_empty() { *last } else { (&entry.date, entry.number) };
+        Some(*last)
+    });
+    let mut order: Vec<_> = keys.zip(0..).collect();
+    order.sort_unstable();
+    order.into_iter().map(|(_, index)| index).collect()
+}
+
 /// Reads a channel's entries in the order of their positions. A missing folder has none.
 pub(in crate::workflow::team) fn entries(folder: &Path) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
@@ -95,6 +107,7 @@ pub(in crate::workflow::team) fn entries(folder: &Path) -> Result<Vec<Entry>> {
             // A link could lead behind a fence, and the index would quote what is there.
             let content =
                 if found.file_type()?.is_file() { limit::DOCUMENT.read(&path)? } else { Vec::new() };
+            bom::document(&content, &path)?;
             entries.push(Entry::new(position, path, &content));
         }
     }

@@ -9,6 +9,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use super::entry::{self, Entry, entries};
 use super::{CHANNELS, SHARED, name_of, write_index};
+use crate::workflow::markdown::raw_lines;
 use crate::{bom, limit, store};
 
 pub(crate) struct Absorbed {
@@ -46,11 +47,11 @@ impl Flat {
         ensure!(fs_err::symlink_metadata(&path)?.is_file(), "{SHARED}/{name}.md is a link or a folder");
         let bytes = limit::DOCUMENT.read(&path)?;
         let mut offset = bom::of(&bytes).len();
-        let text = String::from_utf8_lossy(&bytes[offset..]);
+        let text = bom::document(&bytes, Path::new(&format!("{SHARED}/{name}.md")))?;
         let (mut starts, mut fenced, mut in_text) = (Vec::new(), Vec::new(), 0);
         let fences = closed_fences(&text);
         // Bytes that are not UTF-8 shift the offsets in the text, but not its lines.
-        let lines = bytes[offset..].split_inclusive(|byte| *byte == b'\n').zip(text.split_inclusive('\n'));
+        let lines = raw_lines(&bytes[offset..]).zip(text.split_inclusive('\n'));
         for (number, (raw, line)) in (1..).zip(lines) {
             if entry::is_header(line) {
                 match fences.get(fences.partition_point(|fence| fence.end <= in_text)) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::entry::Entry;
+use super::entry::{Entry, by_age};
 use super::name_of;
 use crate::store;
 use crate::workflow::generated;
@@ -23,7 +23,7 @@ pub(in crate::workflow::team) fn index_text(folder: &Path, entries: &[Entry]) ->
     if entries.is_empty() {
         text.extend([EMPTY, "\n"]);
     }
-    for entry in entries.iter().rev() {
+    for entry in newest_first(entries) {
         let (header, opening) = (inert(&entry.header, HEADER_WIDTH), inert(&entry.opening, OPENING_WIDTH));
         // These would open a code block, or turn the line above into a heading.
         let is_markup =
@@ -34,11 +34,18 @@ pub(in crate::workflow::team) fn index_text(folder: &Path, entries: &[Entry]) ->
     text
 }
 
-/// Whether the index lists just these entries. Its other words may be another tool's.
+/// Whether the index lists just these entries. Its order and its other words may be another tool's.
 pub(in crate::workflow::team) fn is_indexed(folder: &Path, entries: &[Entry]) -> Result<bool> {
     let text = store::read_text(&folder.join(INDEX))?.unwrap_or_default();
     let listed = generated::own_lines(&text).filter_map(|line| line.strip_prefix("- `")?.split('`').next());
-    Ok(listed.eq(entries.iter().rev().map(listed_name)))
+    let (mut listed, mut there) = (Vec::from_iter(listed), Vec::from_iter(entries.iter().map(listed_name)));
+    listed.sort_unstable();
+    there.sort_unstable();
+    Ok(listed == there)
+}
+
+fn newest_first(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
+    by_age(entries).into_iter().rev().map(|index| &entries[index])
 }
 
 /// Tells a channel's index from a page that someone has given the same name.

@@ -18,8 +18,8 @@ use self::status::Status;
 pub(crate) use self::unread::{mark_read, unread};
 use super::{Role, Team};
 use crate::git::Repo;
-use crate::limit;
 use crate::store::{self, Lock};
+use crate::{bom, limit};
 
 pub(super) const SHARED: &str = ".hats/shared";
 
@@ -63,6 +63,7 @@ pub(crate) fn resolve(root: &Path, name_or_path: impl AsRef<Path>) -> Result<Pat
 pub(crate) fn append(repo: &Repo, folder: &Path, author: &str, body: &[u8]) -> Result<PathBuf> {
     let role: Role = author.parse()?;
     require_own(&repo.root, folder, role)?;
+    bom::document(body, Path::new("the entry"))?;
     let _lock = lock(repo)?;
     if flat_file(folder).exists() {
         absorb(folder)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::entry::{Entry, entries, last_position};
+use super::entry::{Entry, by_age, entries, last_position};
 use super::flat::{Flat, flat_file};
 use super::status::Status;
 use super::{folders, lock, name_of};
@@ -82,13 +82,8 @@ fn survey(
 /// channel was once a file to which new entries were added at the top.
 fn unread_indexes(entries: &[Entry], mark: u64) -> Vec<usize> {
     let read = entries.partition_point(|entry| entry.position <= mark);
-    let mut by_date: Vec<usize> = (0..entries.len()).collect();
-    // An unread entry with no date counts as the latest.
-    by_date.sort_by_key(|index| {
-        let Entry { date, number, .. } = &entries[*index];
-        (date.is_empty() && *index >= read, date, number)
-    });
-    let mut past: Vec<usize> = by_date.split_off(read).into_iter().filter(|index| *index < read).collect();
+    let mut past: Vec<usize> =
+        by_age(entries).split_off(read).into_iter().filter(|index| *index < read).collect();
     past.sort_unstable();
     past.extend(read..entries.len());
     past

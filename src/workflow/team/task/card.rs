@@ -5,12 +5,13 @@ use std::path::Path;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail};
 use bstr::ByteSlice;
 use regex::Regex;
 
 use crate::bom;
-use crate::workflow::markdown::{self, Role};
+use crate::workflow::markdown::{self, Role, raw_lines};
+use crate::workflow::wording::line_end;
 
 pub(crate) const UNDERSTANDING: &str = "understanding.md";
 pub(crate) const RESOLUTION: &str = "resolution.md";
@@ -108,7 +109,7 @@ struct Field {
 
 impl Card<'_> {
     fn lines(&self) -> Vec<markdown::Line> {
-        markdown::lines(&bom::decode(self.bytes))
+        markdown::lines(&bom::document(self.bytes, self.path).unwrap_or_default())
     }
 
     /// Finds the first line outside code fences and comments that sets a field, with or without Markdown's marks.
@@ -117,7 +118,7 @@ impl Card<'_> {
             bytes r"(?-u)^(?:\xEF\xBB\xBF)?\s*(?:[-*+]\s+|(?:[>|]|##+)\s*)?[*_`]*([a-zA-Z]+)[*_`]*[ \t]*[:|][*_]*[ \t]*(.*?)[\s|]*$"
         );
         let (mut start, mut closer) = (0, None);
-        for (line, text) in (1..).zip(self.bytes.lines_with_terminator()) {
+        for (line, text) in (1..).zip(raw_lines(self.bytes)) {
             closer = closer_after(closer, text[bom::of(text).len()..].trim_start());
             let found = FIELD
                 .captures(text)
@@ -148,7 +149,7 @@ impl Card<'_> {
 
     /// Fails if the file may hold a status in a form that we would overlook.
     pub(super) fn require_plain(&self) -> Result<()> {
-        ensure!(!self.bytes.contains(&0), "{} is not UTF-8; save it as that", self.path.display());
+        bom::document(self.bytes, self.path)?;
         let is_label = |line: &markdown::Line| line.text.trim().eq_ignore_ascii_case("status");
         if self.status_field().is_none()
             && let Some(label) = self.lines().into_iter().find(is_label)
@@ -184,7 +185,7 @@ impl Card<'_> {
     pub(super) fn title(&self) -> Option<String> {
         // A `---` under the fields makes a heading of them.
         let is_title = |line: &markdown::Line| {
-            let written = self.bytes.lines().nth(line.number - 1).unwrap_or_default();
+            let written = raw_lines(self.bytes).nth(line.number - 1).unwrap_or_default();
             let text = bom::decode(written).trim().to_owned();
             (matches!(line.role, Role::Heading(_)) && text.starts_with('#')).then_some(text)
         };
@@ -193,7 +194,7 @@ impl Card<'_> {
 
     /// Returns the file with another status, and with every other byte as it was.
     pub(super) fn with_status(&self, status: Status) -> Vec<u8> {
-        let ending = if self.bytes.contains_str("\r\n") { "\r\n" } else { "\n" };
+        let ending = line_end(self.bytes);
         let top = bom::of(self.bytes).len();
         let (range, text) = match self.status_field() {
             Some(field) => (field.value, status.name().to_owned()),

@@ -93,7 +93,7 @@ impl Team {
         let file = self.own_file(Path::new("tasks").join(path.strip_prefix(TASKS)?))?;
         let card = Card { path: &path, bytes: &limit::DOCUMENT.read(&file)? };
         card.require_plain()?;
-        let document = |name: &str| Ok(store::read_text(&file.with_file_name(name))?.unwrap_or_default());
+        let document = |name: &str| Ok(store::read_document(&file.with_file_name(name))?.unwrap_or_default());
         if let Some(gate) = Gate::closed(card.former_status(), status, document)? {
             bail!("{}: {}; {}", folder.display(), gate.reason(), gate.way_forward());
         }
@@ -166,7 +166,10 @@ impl Team {
             let name = folder.file_name().unwrap_or_default().to_string_lossy();
             let or = |text: String, usual: &str| if text.is_empty() { usual.to_owned() } else { text };
             let cells = [
-                card.status().map_or_else(|_| card.text("status"), |status| status.name().to_owned()),
+                card.status().map_or_else(
+                    |_| or(card.text("status"), "unreadable"),
+                    |status| status.name().to_owned(),
+                ),
                 card.priority().map_or_else(|_| card.text("priority"), |number| number.to_string()),
                 or(card.text("owner"), NO_OWNER),
                 card.title().unwrap_or_default(),

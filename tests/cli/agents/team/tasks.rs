@@ -163,3 +163,19 @@ fn text_typed_into_the_index_is_kept_in_any_clone() {
     assert!(table.contains("| Gratuities |") && !text.contains("Tips"), "{text}");
     assert!(notes.contains("after the audit") && notes.ends_with("\nAsk legal.\n"), "{text}");
 }
+
+#[test]
+fn a_card_with_cr_line_ends_and_no_number_is_a_task_like_any_other() {
+    let (project, task) = (hats(), ".hats/tasks/refunds");
+    let card = "priority: 1\rstatus: blocked\r\r# Refunds\r";
+    project.write(format!("{task}/task.md"), card).write(format!("{task}/understanding.md"), b"\xff\xfe");
+    project.stdd(&["task", "next"]).exits(0).says(TASK);
+    project
+        .stdd(&["task", "status", "refunds", "in_progress"])
+        .exits(1)
+        .says("understanding.md is not UTF-8");
+    project.stdd(&["task", "status", "refunds", "open"]).exits(0);
+    assert_eq!(project.read(&format!("{task}/task.md")), card.replace("blocked", "open"));
+    project.stdd(&["task", "next"]).exits(0).says(task);
+    assert!(project.read(".hats/tasks/INDEX.md").contains("| `refunds` | open | 1 | unassigned | Refunds |"));
+}
