@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Audit;
 use super::commit::{CommitGate, State};
-use crate::change::Change;
+use crate::change::{Change, Part};
 use crate::cycle::{Label, Linter, Lookback, MANIFEST, Manifest, Message, Open, Recent, TestIndex};
 use crate::engine::{Baseline, Blame, Conditions, Engine, Failure, KnownTests, Plan, Reuse, TreeResults};
 use crate::finding::{Finding, Rule, Severity};
@@ -12,6 +12,10 @@ use crate::git::{Caller, Commit, Oid, Repo, in_hook, noted_tree};
 use crate::test_id::{SourceTest, TestId};
 
 pub(crate) const OFF_SWITCH: &str = ".stdd-off";
+
+/// Git gives the pre-commit hook no message, so alone it cannot know a red.
+const WIRE_FOR_RED: &str = ". A `red:` needs the commit-msg hook: run `git stdd init`, or call \
+    `git stdd commit-msg \"$1\"` from yours and give `gate` the flag --allow-red";
 
 /// Which failing tests block in `gate`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,10 +95,15 @@ impl<'p> Pending<'p> {
         let open =
             open.map(|(id, it)| Failure { id: id.clone(), result: it.clone(), blame: Blame::Inherited });
         failures.extend(open.collect::<Vec<_>>());
+        let may_be_red = blocks == Blocks::NewFailures
+            && in_hook()
+            && noted_tree::merged_heads().is_empty()
+            && self.change.edits(Part::Test).next().is_some();
         for failure in failures {
             let mut finding = failure.finding(&self.test_index, self.change.tip)?;
             if failure.blame == Blame::New {
                 finding.next = "make it pass, or leave it out of this commit".to_owned();
+                finding.next += if may_be_red { WIRE_FOR_RED } else { "" };
             }
             findings.push(finding);
         }

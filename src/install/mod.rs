@@ -155,7 +155,9 @@ pub(crate) fn init(edits: &mut Edits<'_>, options: &InitOptions<'_>) -> Result<(
         Manager::Lefthook => lefthook::wire(edits)?,
         Manager::Husky => husky::wire(edits)?,
         Manager::PreCommit => pre_commit::wire(edits)?,
-        Manager::None => edits.say(format!("no hook is wired: call {ENTRY_POINT} from your pre-commit hook")),
+        Manager::None => edits.say(format!(
+            "no hook is wired: call {ENTRY_POINT} from your pre-commit hook; without commit-msg, it refuses a `red:`"
+        )),
     }
     if manager == Manager::None || edits.calls_entry_point {
         entry_point(edits, manager)?;
@@ -242,7 +244,9 @@ fn lay_out_team(edits: &mut Edits<'_>) -> Result<()> {
 
 fn entry_point(edits: &mut Edits<'_>, manager: Manager) -> Result<()> {
     let path = edits.repo.root.join(ENTRY_POINT);
-    if path.exists() && !edits.force {
+    // Either of our own two scripts gives way to the other.
+    let is_ours = [HOOKS[0].template, HOOKS[2].template].contains(&read(&path).as_str());
+    if path.exists() && !edits.force && !is_ours {
         if !read(&path).contains(block::START) {
             edits.say(format!(
                 "kept your {ENTRY_POINT}; if it blocks `red:` commits, replace it with --force"

@@ -162,6 +162,24 @@ fn hook_none_writes_the_entry_point_and_an_old_one_keeps_working() {
 }
 
 #[test]
+fn with_only_the_script_wired_each_way_that_the_refusal_names_leads_to_a_red() {
+    let by_hand = "perl -pi -e 's/ gate / gate --allow-red /' scripts/stdd-precommit.sh; cd .git/hooks; \
+        printf '#!/bin/sh\\ngit stdd commit-msg \"$1\"\\n' >commit-msg; chmod +x commit-msg";
+    for way in ["git stdd init", by_hand] {
+        let project = Project::shell();
+        project.stdd(&["init", "--hook=none"]).exits(0).says("without commit-msg, it refuses a `red:`");
+        project
+            .commit("chore: set up")
+            .script(".git/hooks/pre-commit", "#!/bin/sh\nexec scripts/stdd-precommit.sh\n");
+        project.append("test.sh", "[ \"$(sh double.sh 3)\" = 6 ] || exit 1\n");
+        commit(&project, "red: 3 doubles").exits(1).says("run `git stdd init`, or call `git stdd commit-msg");
+        project.sh(way);
+        commit(&project, "test: 3 doubles").exits(1).says("new-failure");
+        commit(&project, "red: 3 doubles").exits(0);
+    }
+}
+
+#[test]
 fn init_works_in_a_submodule_and_writes_settings_that_work() {
     let project = Project::cargo();
     project.write("src/lib.rs", "#[test]\nfn t() {}\n").commit("start");
