@@ -11,6 +11,7 @@ mod protection;
 mod red;
 mod shell;
 mod spec;
+mod speech;
 mod statusline;
 mod stop;
 mod team;

@@ -11,10 +11,10 @@ use crate::support::{Output, Project};
 const HATS: &str = "init manager designer cto qa developer autopilot solo doctor";
 const GSD: &str = "new-project init-project map-codebase next-milestone discuss-phase plan-phase execute-phase \
     verify-work pause-work resume-work progress quick fix review atomic-commit orchestrate orchestrate-loop \
-    resolve-conflicts grill why triage create-verification-skill \
+    resolve-conflicts grill why triage create-verification-skill speak \
     draht gsd-workflow tdd-workflow ddd-workflow debugging-workflow atomic-reasoning brainstorming loop-workflow \
     model-tiering verification-gate saga-spawner unslop epistemics typescript-discipline blast-radius judge";
-const AGENTS: &str = "advisor architect implementer reviewer spec-reviewer debugger verifier investigator git-committer security-auditor";
+const AGENTS: &str = "advisor architect implementer reviewer spec-reviewer debugger verifier investigator git-committer security-auditor speaker";
 const EVERY_HOST: [&str; 4] = ["init", "--both", "--codex", "--gemini"];
 const ARCHITECT: &str = ".claude/agents/gsd-architect.md";
 
@@ -103,7 +103,7 @@ fn whatever_a_prompt_names_exists_and_the_index_names_everything() {
 
 #[test]
 fn whatever_an_installed_prompt_names_is_installed_for_its_host() {
-    for (workflow, plugin, count) in [("team", "hats", 9), ("phases", "gsd", 48)] {
+    for (workflow, plugin, count) in [("team", "hats", 9), ("phases", "gsd", 50)] {
         let project = with_workflow(workflow);
         let prompts = prompts_of(&project, plugin);
         assert_eq!(prompts.len(), 4 * count);
@@ -175,7 +175,7 @@ fn a_model_is_set_listed_and_reset_from_any_folder() {
     let listed =
         models(&project, &["--list", "--json"]).exits(0).json()["agents"].as_array().unwrap().clone();
     let chosen: Vec<&Value> = listed.iter().filter(|it| it["model"] != "inherit").collect();
-    assert_eq!(listed.len(), 10);
+    assert_eq!(listed.len(), 11);
     assert_eq!(
         json!(chosen),
         json!([{"agent": "architect", "model": "opus"}, {"agent": "reviewer", "model": id}])
