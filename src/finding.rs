@@ -1,6 +1,7 @@
 //! What every gate returns.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -157,7 +158,21 @@ pub(crate) struct Finding {
     pub(crate) cause: String,
 }
 
+type Adviser = Box<dyn Fn(&Finding) -> Option<String> + Send + Sync>;
+
+static ADVISER: OnceLock<Adviser> = OnceLock::new();
+
 impl Finding {
+    /// For the rest of this process, `adviser` replaces the next steps that the reader may not take.
+    pub(crate) fn advise_with(adviser: impl Fn(&Self) -> Option<String> + Send + Sync + 'static) {
+        ADVISER.get_or_init(|| Box::new(adviser));
+    }
+
+    pub(crate) fn advised(self) -> Self {
+        let next = ADVISER.get().and_then(|adviser| adviser(&self));
+        Self { next: next.unwrap_or(self.next), ..self }
+    }
+
     pub(crate) fn new(rule: Rule, message: impl Into<String>, next: impl Into<String>) -> Self {
         let severity = match rule.weight() {
             Weight::Error => Severity::Error,

@@ -36,7 +36,8 @@ pub(super) struct Event {
 
 /// Formats a heading and findings for an agent, without colour.
 pub(super) fn worded(heading: &str, findings: &[Finding]) -> String {
-    let listed = anstream::adapter::strip_str(&text::findings(findings)).to_string();
+    let findings: Vec<Finding> = findings.iter().cloned().map(Finding::advised).collect();
+    let listed = anstream::adapter::strip_str(&text::findings(&findings)).to_string();
     format!("git stdd: {heading}\n{}", listed.trim_end())
 }
 

@@ -64,7 +64,7 @@ fn respond(event: &Event) -> Result<Answer> {
     }
     let team = guard::fence::team_of(event);
     if let Some(team) = &team {
-        team.redact_for(event.conversation());
+        team.address(event.conversation());
         if event.moment == HookEvent::BeforeTool {
             let refusal = guard::fence::refusal(event, team)?;
             // Only a line of a log is lost if this fails.

@@ -37,7 +37,8 @@ impl Status {
 }
 
 /// Prints a command's reply. It holds unless a finding is an error.
-pub(super) fn print(command: &str, format: Format, reply: Reply) -> Result<Status> {
+pub(super) fn print(command: &str, format: Format, mut reply: Reply) -> Result<Status> {
+    reply.findings = reply.findings.into_iter().map(Finding::advised).collect();
     let holds = !reply.findings.iter().any(Finding::is_error);
     if format != Format::Text {
         return super::report::print(&[Run::new(command, holds, &reply.findings, reply.facts)], format);

@@ -155,7 +155,7 @@ pub(crate) fn run() -> ExitCode {
 /// What every command does first.
 fn prepare() -> Result<()> {
     if let Some(team) = Team::here() {
-        team.redact_for(team.own_conversation().as_deref());
+        team.address(team.own_conversation().as_deref());
     }
     process::catch_interrupts()
 }

@@ -6,6 +6,7 @@ use crate::finding::Severity;
 use crate::gates::hook::{OFF_SWITCH, is_suspended};
 use crate::report::text::left_out;
 use crate::workflow::Reply;
+use crate::workflow::team::Team;
 
 /// Show the phase, the open and locked tests and the next step, without running tests
 #[derive(clap::Args)]
@@ -22,7 +23,8 @@ pub(super) fn run() -> Result<Reply> {
         let open: Vec<String> = state.open.iter().map(|open| open.test.to_string()).collect();
         let locked: Vec<String> = state.locks.locks.iter().map(|lock| lock.test.to_string()).collect();
         let phase = Phase::with_open(open.len());
-        let (phase, next) = (phase.name(), phase.next_step());
+        let role = Team::here().and_then(|team| team.own_role().ok()?);
+        let (phase, next) = (phase.name(), role.map_or(phase.next_step(), |role| role.next_step(phase)));
         let mut lines = vec![format!("phase: {phase}")];
         for (kind, tests) in [("open", &open), ("locked", &locked)] {
             lines.extend(tests.iter().take(SHOWN).map(|test| format!("{kind}: {test}")));

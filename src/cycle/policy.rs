@@ -84,7 +84,7 @@ impl<'a> Policy<'a> {
             }
         }
         findings.retain(|finding| self.level(finding.rule) != Some(&Level::Off));
-        Ok(findings)
+        Ok(findings.into_iter().map(Finding::advised).collect())
     }
 
     /// The waiver of this commit or a later one that covers a finding.

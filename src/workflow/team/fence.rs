@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use globset::{Glob, GlobSet};
 
 use super::{FOLDER, Role, Team};
+use crate::finding::Finding;
 use crate::redact::Redaction;
 use crate::store;
 
@@ -177,14 +178,18 @@ impl ReadAccess {
 }
 
 impl Team {
-    /// Keeps from this process's output whatever the conversation's role may not read. An unknown role sees none.
-    pub(crate) fn redact_for(&self, conversation: Option<&str>) {
+    /// Fits this process's output to the conversation's role. It shows nothing that the role may not read, and advises
+    /// nothing that it may not do. An unknown role sees no code.
+    pub(crate) fn address(&self, conversation: Option<&str>) {
         match self.role(conversation) {
-            Ok(Some(role)) if role.cannot_read().is_some() => {
-                let access = ReadAccess::new(self, role);
-                Redaction::start(&format!("the {role} role"), move |path| !access.may_read(path));
+            Ok(Some(role)) => {
+                Finding::advise_with(move |finding| role.advice(finding));
+                if role.cannot_read().is_some() {
+                    let access = ReadAccess::new(self, role);
+                    Redaction::start(&format!("the {role} role"), move |path| !access.may_read(path));
+                }
             }
-            Ok(_) => {}
+            Ok(None) => {}
             Err(_) => Redaction::start("an unknown role", |_| true),
         }
     }

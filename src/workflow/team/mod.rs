@@ -1,5 +1,6 @@
 //! Five roles that share one project, each behind a fence.
 
+mod advice;
 pub(crate) mod channel;
 pub(crate) mod commit;
 pub(crate) mod fence;

@@ -1,5 +1,6 @@
 //! The team workflow: roles, their fences and their tasks.
 
+mod advice;
 mod commits;
 mod feature;
 mod fences;
