@@ -4,14 +4,15 @@ use anyhow::Result;
 
 use super::progress::Progress;
 use super::{CommitGate, Judged, State};
+use crate::change::Part;
 use crate::config::Config;
 use crate::cycle::Label;
 use crate::engine::describe;
-use crate::finding::{Finding, Rule, and_more};
+use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::gates::lacking::{hints_at_absence, lacking_name};
 use crate::gates::replay::{ask_for_stub, stub_for};
 use crate::runner::Outcome;
-use crate::test_id::SourceTest;
+use crate::test_id::{SourceTest, TestId};
 
 pub(super) fn check(
     gate: &CommitGate<'_>,
@@ -81,7 +82,8 @@ fn red(
     } else if let Some((open, id, result)) = results.iter().find(|(open, ..)| is_own(&open.test)) {
         let message = format!("this red fails before it tests any behaviour: {}", describe(id, result));
         let next = ask_for_stub(&result.message);
-        return Some(Finding::new(Rule::WeakRed, message, next).at(&open.test.path, None).about(&open.test));
+        let weak = Finding::new(Rule::WeakRed, message, next).at(&open.test.path, None).about(&open.test);
+        return Some(if awaits_qas_steps(gate, id) { weak.with_severity(Severity::Note) } else { weak });
     } else if gate.after.is_cut && changed.iter().any(|test| gate.after.cases(test).is_empty()) {
         return Some(left_to_check("red:"));
     }
@@ -103,6 +105,13 @@ fn red(
     };
     let message = format!("labelled `red:`, but {test} {what}{}", and_more(changed.len()));
     Some(Finding::new(Rule::FalseRed, message, next).at(&test.path, None).about(test))
+}
+
+/// Whether the commit brings only scenarios for a team's QA to run. Whoever writes those may not write their steps.
+fn awaits_qas_steps(gate: &CommitGate<'_>, id: &TestId) -> bool {
+    let mut edits = gate.change.edits(Part::Test).chain(gate.change.edits(Part::Production));
+    edits.all(|file| file.delta.path.extension().is_some_and(|it| it == "feature"))
+        && gate.after.runs.iter().any(|run| run.suite.is_qas() && run.report.results.contains_key(id))
 }
 
 /// Whether a commit brings the stub that an open test lacked, and that test still fails.

@@ -59,7 +59,7 @@ fn entry(line: &Line, source: &str) -> Option<Entry> {
     let (name, tick) = match line.role {
         // A description follows the name.
         Role::Task(is_ticked) => (
-            [" - ", " — ", " – "]
+            [" - ", " -- ", " — ", " – ", " ("]
                 .iter()
                 .fold(found[3].trim(), |name, dash| name.split(dash).next().unwrap_or(name)),
             Some((line.number, is_ticked)),

@@ -42,7 +42,7 @@ impl State {
             ["", "none", "none yet", "n/a"]
                 .contains(&&*text.trim_matches(['(', ')', '.', '-']).to_lowercase())
         };
-        lines.filter(|text| !is_none(text)).collect()
+        lines.filter(|text| !is_none(text) && !text.starts_with("RESOLVED")).collect()
     }
 }
 

@@ -51,6 +51,14 @@ const FOR_ITS_FILE: [Rule; 20] = [
     Rule::PassesEitherWay,
 ];
 
+/// How a refused edit of a test points to the code, and what a role that writes none is told.
+const TO_THE_CODE: [(&str, &str); 3] = [
+    (" and change the code instead", ""),
+    (" and mend the code", ""),
+    ("change the code instead", "leave the test as it is"),
+];
+const FOR_THE_USER: &str = "this is for the user: ";
+
 impl Role {
     /// The next step for a finding, where its own would cross the fence.
     pub(super) fn advice(self, finding: &Finding) -> Option<String> {
@@ -58,6 +66,8 @@ impl Role {
         let is_others =
             finding.path.as_ref().is_some_and(|path| self.against_writing(Path::new(path)).is_some());
         let (writes_code, writes_tests) = (self == Self::Developer, self == Self::Qa);
+        let is_set_up =
+            [config::FILE, "doctor --fix", "git stdd init"].iter().any(|it| finding.next.contains(it));
         Some(match finding.rule {
             Rule::NewFailure if !writes_code && !is_others => {
                 ask("if it is meant to fail, label the commit `red:`; making it pass is the developer's work")
@@ -84,11 +94,9 @@ impl Role {
             Rule::Unguarded | Rule::Survived | Rule::Unrun if writes_code => {
                 ask("take out what no scenario needs, and have QA test the rest")
             }
-            Rule::TestChanged | Rule::TestWeakened if !writes_code && !is_others => format!(
-                "restore it; if it was wrong, tell the user, and say why with the trailer `Stdd-Allow: {} {}: REASON`",
-                finding.rule.name(),
-                finding.path.as_deref().unwrap_or("PATH")
-            ),
+            Rule::TestChanged | Rule::TestWeakened if !writes_code => {
+                TO_THE_CODE.iter().fold(finding.next.clone(), |next, (usual, own)| next.replace(usual, own))
+            }
             Rule::Unbound
                 if !writes_tests
                     && (is_others
@@ -98,7 +106,7 @@ impl Role {
                 ask("binding scenarios to steps is QA's work")
             }
             rule if FOR_ITS_FILE.contains(&rule) && is_others => ask("another role owns that file"),
-            _ if finding.next.contains(config::FILE) && !finding.next.starts_with(FOR_THE_USER) => {
+            _ if is_set_up && !finding.next.starts_with(FOR_THE_USER) => {
                 format!("{FOR_THE_USER}{}", finding.next)
             }
             _ => return None,
@@ -120,5 +128,3 @@ impl Role {
         }
     }
 }
-
-const FOR_THE_USER: &str = "tell the user, who alone changes the settings: ";

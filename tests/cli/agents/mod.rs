@@ -2,6 +2,7 @@
 
 mod briefing;
 mod feedback;
+mod followed;
 mod frozen;
 mod hosts;
 mod input;

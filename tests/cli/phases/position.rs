@@ -19,13 +19,15 @@ fn the_phase_and_the_handoff_are_shown() {
     let project = Project::shell();
     status_line(&project).never_says("phase");
     let project = project.planned(&task("a"));
-    project.replace(STATE, "Phase: 1", "Phase: Phase 2: Fees").append(STATE, "## Blockers\n- No key\n");
+    project
+        .replace(STATE, "Phase: 1", "Phase: Phase 2: Fees")
+        .append(STATE, "## Blockers\n- No key\n- RESOLVED: no disk\n");
     hook(&project, "SessionStart").says("at phase 2: Fees (building)").never_says("paused");
     project.phases("resume").says("# State");
     project.write("half-done", "").phases("pause").exits(0);
     project.phases("resume").says("phase 2: Fees").says("- half-done");
     hook(&project, "UserPromptSubmit").says("phase 2").says("paused");
-    project.phases("progress").says("paused").says("Blocker: No key");
+    project.phases("progress").says("paused").says("Blocker: No key").never_says("no disk");
     status_line(&project).says("phase 2 paused");
 }
 

@@ -28,7 +28,11 @@ fn a_status_may_be_a_tick_a_field_or_a_cell() {
             "1:complete 2:complete 2.1:pending 3:pending 4:complete 5:in-progress 6:complete"
         );
     }
-    project.phases("progress").says("at phase 2.1: Refunds (pending)").never_says("warning");
+    project
+        .phases("progress")
+        .says("at phase 2.1: Refunds (pending)")
+        .says("complete     Tax (0/1 plans)\n")
+        .never_says("warning");
     project.replace(ROADMAP, "### Phase 2: Fees", "### Phase 2: Fees — `pending`");
     project.phases("progress").says("ROADMAP.md:10: this box disagrees with phase 2's status, pending");
 }

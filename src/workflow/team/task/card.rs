@@ -109,7 +109,7 @@ struct Field {
 
 impl Card<'_> {
     fn lines(&self) -> Vec<markdown::Line> {
-        markdown::lines(&bom::document(self.bytes, self.path).unwrap_or_default())
+        markdown::lines(&bom::document(self.bytes, self.path).unwrap_or_default().replace('\u{a0}', " "))
     }
 
     /// Finds the first line outside code fences and comments that sets a field, with or without Markdown's marks.

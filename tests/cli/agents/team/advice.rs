@@ -31,7 +31,11 @@ fn qa_is_never_told_to_write_code() {
     project.replace(TEST, "shop.fee()", "shop.rate()");
     commit(&project, "qa", "test: a fee").exits(1).says("label the commit `red:`").never_says("make it pass");
     commit(&project, "qa", "red: a fee").exits(0);
+    project.replace(TEST, "== 5", "== 19");
+    commit(&project, "qa", "test: bend").exits(1).says("restore it; if the test was wrong");
+    project.sh("git restore .; rm .hats/cto/notes.md");
     let qa = project.clone().with("HATS_ROLE", "qa");
+    qa.stdd(&["doctor"]).says("next: this is for the user: run `git stdd doctor --fix`");
     qa.stdd(&["status"]).says("next: hand over to the developer");
     qa.stdd(&["check", "HEAD~..HEAD"])
         .exits(1)

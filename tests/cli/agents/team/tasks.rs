@@ -167,7 +167,7 @@ fn text_typed_into_the_index_is_kept_in_any_clone() {
 #[test]
 fn a_card_with_cr_line_ends_and_no_number_is_a_task_like_any_other() {
     let (project, task) = (hats(), ".hats/tasks/refunds");
-    let card = "priority: 1\rstatus: blocked\r\r# Refunds\r";
+    let card = "priority: 1\rstatus: blocked\r\r#\u{a0}Refunds\r";
     project.write(format!("{task}/task.md"), card).write(format!("{task}/understanding.md"), b"\xff\xfe");
     project.stdd(&["task", "next"]).exits(0).says(TASK);
     project
