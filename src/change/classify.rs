@@ -177,6 +177,11 @@ mod tests {
             (Part::Test, "tests/data/a.md a_test.go src/a.test.tsx test_a.py src/__snapshots__/a.snap"),
             (Part::Test, "src/test/java/TaxTest.java pkg/testdata/go.mod spec/tax_spec.rb app/tests.py"),
             (Part::Test, ".hats/qa/steps.py .hats/qa/data/a.md .hats/shared/specs/cart.feature"),
+            (
+                Part::Test,
+                "features/steps/a.py features/environment.py features/support/world.js a/step_definitions/b.ts",
+            ),
+            (Part::Production, "src/features/steps/a.ts features/support/Page.tsx features/cart/api.ts"),
             (Part::Other, ".hats/qa/notes.md .hats/qa/package.json .hats/tasks/0001-mend-tests/task.md"),
             (Part::Harness, "tests/conftest.py jest.config.js web/.mocharc.yml scripts/run-tests.sh"),
             (Part::Other, "README.md docs/conf.py .github/workflows/test.yml Cargo.lock types/a.d.ts"),

@@ -27,6 +27,7 @@ pub(crate) struct Added {
     pub(crate) name: String,
     /// All that it stands for was in the old code, under another name or in another place.
     pub(crate) is_moved: bool,
+    pub(crate) path: PathBuf,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -119,11 +120,15 @@ impl Change {
             let (gone, fresh) = (old.beyond(new), new.beyond(old));
             for it in fresh.iter().filter(|it| it.kind == NameKind::Declared) {
                 let is_moved = it.words.iter().all(|word| old_words.contains(word.as_str()));
-                names.added.push(Added { name: it.name.clone(), is_moved });
+                names.added.push(Added { name: it.name.clone(), is_moved, path: file.delta.path.clone() });
             }
             if file.delta.old.is_none() || file.delta.is_rename() {
                 let is_moved = words_in(&new.text).all(|word| old_words.contains(word));
-                names.added.push(Added { name: module_name(&file.delta.path), is_moved });
+                names.added.push(Added {
+                    name: module_name(&file.delta.path),
+                    is_moved,
+                    path: file.delta.path.clone(),
+                });
             }
             let score = |old: &&Named, new: &&Named| match old.kind == new.kind {
                 // The members of something that is renamed keep their names.

@@ -214,7 +214,7 @@ impl Baseline<'_> {
         run: &SuiteRun,
         excused: &dyn Fn(&TestId) -> bool,
     ) -> Result<Vec<Failure>> {
-        let blamed = run.report.failures().filter(|(id, _)| !excused(id));
+        let blamed = run.report.failures().filter(|(id, result)| !excused(id) && !result.only_repeats);
         let mut failures = Vec::from_iter(blamed.map(|(id, it)| Failure {
             id: id.clone(),
             result: it.clone(),

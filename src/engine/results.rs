@@ -15,6 +15,7 @@ use super::copies::Original;
 use super::needs::Needs;
 use crate::finding::{Finding, Rule, and_more};
 use crate::git::Oid;
+use crate::lang::is_feature;
 use crate::memo::grouped;
 use crate::process::Exit;
 use crate::runner::{Outcome, Reach, Report, RunProblem, Suite, TestResult};
@@ -295,7 +296,11 @@ impl TreeResults {
             Selection::All => !self.is_cut,
             Selection::Only(tests) => tests.contains(test),
         };
-        let names_tests = |run: &SuiteRun| run.names_tests() && !run.is_silent();
+        // Scenarios may be left to a command that is no suite's.
+        let names_its_kind = |run: &SuiteRun| {
+            !is_feature(&test.path) || run.report.results.keys().any(|id| is_feature(&id.unit))
+        };
+        let names_tests = |run: &SuiteRun| run.names_tests() && !run.is_silent() && names_its_kind(run);
         !test.names.is_empty()
             && self.runs.iter().any(|run| run.suite.may_hold(test) && names_tests(run) && asked(run))
     }

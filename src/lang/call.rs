@@ -1,9 +1,8 @@
-//! The calls, settings and imports of a file, with the values that can be known without running it.
+//! The calls, strings and imports of a file, with the values that can be known without running it.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::ops::Range;
 
-use super::item::is_function;
 use super::{Facts, Node, Source, parts, walk};
 
 /// Ends the search through names that refer to each other, and through deep nesting.
@@ -17,8 +16,6 @@ pub(crate) enum Value {
         pattern: String,
         flags: String,
     },
-    /// The items of a list, or the values of a map.
-    List(Vec<Value>),
     /// The name of a call, and its first argument.
     Wrapped(String, Box<Value>),
     Unknown,
@@ -27,11 +24,6 @@ pub(crate) enum Value {
 impl Value {
     pub(crate) fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
-    }
-
-    /// Itself, or what its lists hold.
-    pub(crate) fn items(&self) -> Vec<&Self> {
-        if let Self::List(items) = self { items.iter().flat_map(Self::items).collect() } else { vec![self] }
     }
 }
 
@@ -43,10 +35,9 @@ pub(crate) struct Call {
     pub(crate) name: String,
     pub(crate) positional: Vec<Value>,
     pub(crate) named: HashMap<String, Value>,
-    /// The function that it decorates.
-    pub(crate) decorates: Option<String>,
-    /// The function that it is in.
-    pub(crate) within: Option<String>,
+    pub(crate) is_decorator: bool,
+    /// With the function that it decorates.
+    pub(crate) range: Range<usize>,
 }
 
 impl Call {
@@ -55,30 +46,18 @@ impl Call {
     }
 }
 
-pub(crate) struct Import {
-    pub(crate) module: String,
-    /// Python's `from module import *`.
-    pub(crate) is_glob: bool,
-}
-
 /// Each list is in source order.
 #[derive(Default)]
 pub(crate) struct Wiring {
     pub(crate) calls: Vec<Call>,
-    /// Assignments, and the keys of maps and structs.
-    pub(crate) settings: Vec<(String, Value)>,
-    pub(crate) imports: Vec<Import>,
+    pub(crate) imports: Vec<String>,
     /// Every string literal.
     pub(crate) strings: Vec<String>,
 }
 
 impl Wiring {
-    pub(crate) fn setting<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Value> {
-        self.settings.iter().filter(move |(name, _)| name == key).flat_map(|(_, value)| value.items())
-    }
-
     pub(crate) fn imports(&self, word: &str) -> bool {
-        self.imports.iter().any(|import| import.module.contains(word))
+        self.imports.iter().any(|module| module.contains(word))
     }
 }
 
@@ -87,19 +66,11 @@ impl Source {
         let mut reader = Reader { source: self, variables: HashMap::new(), aliases: HashMap::new() };
         walk(self.root()).for_each(|node| reader.learn(node));
         let mut found = Wiring::default();
-        let mut functions: Vec<Node<'_>> = Vec::new();
         for node in walk(self.root()) {
-            while functions.pop_if(|function| function.end_byte() <= node.start_byte()).is_some() {}
-            if is_function(node) && node.child_by_field_name("name").is_some() {
-                functions.push(node);
-            }
-            found.calls.extend(reader.call(node, functions.last().copied()));
+            found.calls.extend(reader.call(node));
             found.imports.extend(reader.imports(node));
             if matches!(node.kind(), "string" | "template_string") {
                 found.strings.extend(unescaped(&self.text(node), self.language.facts()));
-            }
-            if let Some((key, value)) = assignment(node).or_else(|| entry(node)) {
-                found.settings.push((last_word(&self.text(key)).to_owned(), reader.value(value, 0)));
             }
         }
         found
@@ -131,15 +102,12 @@ impl<'s> Reader<'s> {
         }
     }
 
-    fn imports(&self, node: Node<'_>) -> Vec<Import> {
+    fn imports(&self, node: Node<'_>) -> Vec<String> {
         let source = self.source;
         let literal = |node: Option<Node<'_>>| Some(self.value(node?, 0).text()?.to_owned());
         let modules = match node.kind() {
             "import_from_statement" => {
                 let module = source.field(node, "module_name").into_owned();
-                if parts(node).iter().any(|part| part.kind() == "wildcard_import") {
-                    return vec![Import { module, is_glob: true }];
-                }
                 [source.language.imports(source, node), vec![module]].concat()
             }
             "call_expression" if matches!(&*source.field(node, "function"), "require" | "import") => {
@@ -147,8 +115,7 @@ impl<'s> Reader<'s> {
             }
             _ => source.language.imports(source, node),
         };
-        let named = modules.into_iter().filter(|module| !module.is_empty());
-        named.map(|module| Import { module, is_glob: false }).collect()
+        modules.into_iter().filter(|module| !module.is_empty()).collect()
     }
 
     fn name(&self, callee: &str) -> String {
@@ -156,7 +123,7 @@ impl<'s> Reader<'s> {
         self.aliases.get(name).map_or(name, String::as_str).to_owned()
     }
 
-    fn call(&self, node: Node<'_>, function: Option<Node<'_>>) -> Option<Call> {
+    fn call(&self, node: Node<'_>) -> Option<Call> {
         let source = self.source;
         let callee = match node.kind() {
             "call" | "call_expression" => source.field(node, "function"),
@@ -175,11 +142,17 @@ impl<'s> Reader<'s> {
                 positional.push(self.value(argument, 0));
             }
         }
-        let decorator = node.parent().filter(|parent| parent.kind() == "decorator");
-        let decorated = decorator.and_then(|it| it.parent()?.child_by_field_name("definition"));
-        let name_of = |function| source.field(function, "name").into_owned();
-        let (decorates, within) = (decorated.map(name_of), function.map(name_of));
-        Some(Call { name: self.name(&callee), callee: callee.into(), positional, named, decorates, within })
+        let mark = node.parent().filter(|it| it.kind() == "decorator" || it.kind() == "attribute_item");
+        let range = match mark {
+            Some(mark) if mark.kind() == "decorator" => mark.parent()?.byte_range(),
+            Some(mark) => {
+                let mut after = std::iter::successors(Some(mark), Node::next_sibling);
+                mark.start_byte()..after.find(|it| it.kind() == "function_item")?.end_byte()
+            }
+            None => node.byte_range(),
+        };
+        let is_decorator = mark.is_some();
+        Some(Call { name: self.name(&callee), callee: callee.into(), positional, named, is_decorator, range })
     }
 
     fn value(&self, node: Node<'_>, depth: usize) -> Value {
@@ -208,58 +181,23 @@ impl<'s> Reader<'s> {
                 let (pattern, flags) = (source.field(node, "pattern"), source.field(node, "flags"));
                 return Some(Value::Regex { pattern: pattern.into(), flags: flags.into() });
             }
-            "identifier" if source.text(node) == "__file__" => source.path.to_str()?.to_owned(),
             "identifier" | "shorthand_property_identifier" => {
                 return Some(value((*self.variables.get(&*source.text(node))?)?));
             }
-            "list" | "tuple" | "array" | "object" | "literal_value" => {
-                return Some(Value::List(parts(node).into_iter().map(value).collect()));
+            "parenthesized_expression" | "expression_list" => return Some(value(*parts(node).last()?)),
+            "binary_operator" | "binary_expression" if source.field(node, "operator") == "+" => {
+                field("left")? + &field("right")?
             }
-            "parenthesized_expression"
-            | "literal_element"
-            | "expression_list"
-            | "list_splat"
-            | "spread_element"
-            | "composite_literal"
-            | "reference_expression"
-            | "pair" => {
-                return Some(value(*parts(node).last()?));
-            }
-            "binary_operator" | "binary_expression" => match &*source.field(node, "operator") {
-                "+" => field("left")? + &field("right")?,
-                "/" => Path::new(&field("left")?).join(field("right")?).to_str()?.to_owned(),
-                _ => return None,
-            },
-            "attribute" if source.field(node, "attribute") == "parent" => parent(&field("object")?)?,
             "call" | "call_expression" => {
-                let (function, arguments) = (node.child_by_field_name("function")?, arguments(node));
-                let receiver = || text(function.child_by_field_name("object")?);
-                let name = self.name(&source.text(function));
-                let is_path_join =
-                    function.kind() == "attribute" && source.text(function).ends_with("path.join");
-                match name.as_str() {
-                    "resolve" | "absolute" | "as_posix" if arguments.is_empty() => receiver()?,
-                    "dirname" => parent(&text(*arguments.first()?)?)?,
-                    _ if is_path_join || matches!(&*name, "Path" | "str" | "abspath" | "realpath") => {
-                        let pieces = arguments.into_iter().map(text).collect::<Option<Vec<_>>>()?;
-                        PathBuf::from_iter(pieces).to_str()?.to_owned()
-                    }
-                    _ => {
-                        // Flags would change what a pattern means.
-                        let has_flags = arguments.len() > 1 && matches!(&*name, "re" | "RegExp");
-                        let first =
-                            arguments.first().filter(|_| !has_flags).map_or(Value::Unknown, |&it| value(it));
-                        return Some(Value::Wrapped(name, Box::new(first)));
-                    }
-                }
+                let (name, arguments) = (self.name(&source.field(node, "function")), arguments(node));
+                // Flags would change what a pattern means.
+                let has_flags = arguments.len() > 1 && matches!(&*name, "re" | "RegExp");
+                let first = arguments.first().filter(|_| !has_flags).map_or(Value::Unknown, |&it| value(it));
+                return Some(Value::Wrapped(name, Box::new(first)));
             }
             _ => return None,
         }))
     }
-}
-
-fn parent(path: &str) -> Option<String> {
-    Some(Path::new(path).parent()?.to_str()?.to_owned())
 }
 
 fn arguments(call: Node<'_>) -> Vec<Node<'_>> {
@@ -278,11 +216,6 @@ fn assignment(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
         _ => return None,
     };
     node.child_by_field_name(name).zip(node.child_by_field_name(value))
-}
-
-fn entry(node: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
-    let parts = matches!(node.kind(), "pair" | "keyed_element").then(|| parts(node))?;
-    Some((*parts.first()?, *parts.last()?))
 }
 
 fn last_word(text: &str) -> &str {

@@ -65,8 +65,7 @@ impl<'p> ImportGraph<'p> {
         self.imported.get(file.to_owned(), || {
             let Some(source) = (self.parse)(file)? else { return Ok(Vec::new()) };
             let wiring = source.wiring();
-            let targets =
-                wiring.imports.iter().filter_map(|it| self.resolver.targets(file, &it.module, "").resolved);
+            let targets = wiring.imports.iter().filter_map(|it| self.resolver.targets(file, it, "").resolved);
             let imported = targets.flat_map(|target| self.resolver.files_loaded(source.language, target));
             // A test may start a program, or read a file, by its path.
             let words = wiring.strings.iter().flat_map(|text| text.split_whitespace());

@@ -1,5 +1,6 @@
 //! The languages that we know, and what each must tell us.
 
+use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
@@ -20,7 +21,7 @@ use super::smell::{Caught, Sighting};
 use super::{Edit, Item, Neutral, Node, Project, Resolver, Role, Source, Surroundings, Test};
 
 /// A handle on one language. It cannot be matched on: ask it for its facts, or call its methods.
-/// Only runners and BDD frameworks name one, by its constant.
+/// Only runners and step definitions name one, by its constant.
 #[derive(Clone, Copy)]
 pub(crate) struct Language(&'static dyn LanguageSupport);
 
@@ -47,6 +48,7 @@ impl Hash for Language {
 }
 
 impl Language {
+    pub(super) const GHERKIN: Self = Self(&super::gherkin::Gherkin);
     pub(crate) const GO: Self = Self(&super::go::Go);
     pub(crate) const JAVA: Self = Self(&super::java::Java);
     pub(crate) const JAVASCRIPT: Self = Self(&super::javascript::JavaScript);
@@ -54,13 +56,17 @@ impl Language {
     pub(crate) const RUBY: Self = Self(&super::ruby::Ruby);
     pub(crate) const RUST: Self = Self(&super::rust::Rust);
 
-    /// A new language joins here. A project with several manifests is taken to be in the first of these.
+    /// A new programming language joins here. A project with several manifests is taken to be in the first of these.
     pub(crate) const ALL: &[Self] =
         &[Self::JAVASCRIPT, Self::PYTHON, Self::RUST, Self::GO, Self::JAVA, Self::RUBY];
 
     pub(crate) fn of(path: &Path) -> Option<Self> {
         let extension = path.extension()?.to_str()?;
-        Self::ALL.iter().copied().find(|language| language.facts().extensions.contains(&extension))
+        Self::ALL
+            .iter()
+            .copied()
+            .chain([Self::GHERKIN])
+            .find(|language| language.facts().extensions.contains(&extension))
     }
 
     /// Whether `path` is in a known language of which `is_true` holds.
@@ -194,6 +200,11 @@ pub(crate) trait LanguageSupport: Sync {
     // Reading code.
 
     fn grammar(&self, path: &Path) -> tree_sitter::Language;
+
+    /// What the grammar is to read in place of a file's text, at the same offsets.
+    fn for_grammar<'b>(&self, bytes: &'b [u8]) -> Cow<'b, [u8]> {
+        bytes.into()
+    }
 
     fn role(&self, source: &Source, node: Node<'_>, parent: Node<'_>) -> Role;
 

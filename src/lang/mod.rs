@@ -7,6 +7,7 @@ mod check;
 mod digest;
 mod entry_points;
 mod form;
+mod gherkin;
 mod go;
 mod graft;
 mod growth;
@@ -49,9 +50,9 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use tree_sitter::{Parser, Tree};
 
+pub(crate) use self::gherkin::{Feature, Framework, Invalid, Scenario, Step, StepDefinition, is_feature};
 pub(crate) use assertion::Assertion;
 pub(crate) use block::{Block, Shape};
-pub(crate) use call::{Call, Value, Wiring};
 pub(crate) use check::Demand;
 pub(crate) use entry_points::{
     MANIFESTS, programs, shipped, takes_effect_when_installed, with_entry_points_of,
@@ -72,7 +73,7 @@ pub(crate) use paths::*;
 pub(crate) use project::Project;
 pub(crate) use ranges::Ranges;
 pub(crate) use resolver::Resolver;
-pub(crate) use settings::{Settings, harness_settings, ini, test_commands};
+pub(crate) use settings::{Settings, harness_settings, test_commands};
 pub(crate) use shortcut::Shortcut;
 pub(crate) use spelling::{code_of, handles_files, has_word, paths_in, places_of, words_in};
 pub(crate) use weight::is_minified;
@@ -147,6 +148,7 @@ struct Memo {
     first_error: OnceLock<Option<usize>>,
     blanks: OnceLock<Vec<Range<usize>>>,
     production_form: OnceLock<String>,
+    feature: OnceLock<Option<Feature>>,
 }
 
 /// The first line of a script, if it names the interpreter.
@@ -168,7 +170,7 @@ fn parse_tree(language: Language, path: &Path, bytes: &[u8], earlier: Option<&Tr
     parser.set_language(&language.grammar(path)).ok()?;
     // The grammars stop at a byte that is not UTF-8; a letter keeps every offset as it is.
     let mut readable = Vec::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
+    for chunk in language.for_grammar(bytes).utf8_chunks() {
         readable.extend(chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| b'x')));
     }
     parser.parse(&readable, earlier)

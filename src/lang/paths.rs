@@ -3,6 +3,9 @@
 //! No regular expressions here: compiling them would take longer than the rest of an agent's hook.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::Language;
 
@@ -87,7 +90,17 @@ pub(crate) fn is_test_support(path: &str) -> bool {
     path.split_once('/').is_some_and(|(top, _)| among(top, "testing spec specs"))
         || path.rsplit('/').skip(1).any(is_for_tests)
         || among(ending, "snap golden ambr")
+        || is_for_scenarios(&path)
         || !ending.is_empty() && after(stem, "test").is_some_and(|rest| among(rest, HELPERS))
+}
+
+/// Whether `path` is where behave or Cucumber looks for steps and hooks. Applications have `features` folders too.
+fn is_for_scenarios(path: &str) -> bool {
+    static PLACES: LazyLock<Regex> = crate::pattern!(
+        r"(?x)(^|/)step[_-]definitions/ | (^|/)features/(steps/.*|environment)\.py$
+            | ^features/(steps|support)/[^/]*\.([cm]?[jt]s|rb)$"
+    );
+    (path.contains("features/") || path.contains("definitions/")) && PLACES.is_match(path)
 }
 
 /// Whether `path`, in lower case, is a document or the settings of a tool that runs no test.
@@ -107,7 +120,8 @@ pub(crate) fn is_not_code(path: &str) -> bool {
     };
     let is_of_change_notes = |part| among(part, "releasenotes changelog.d changelogs newsfragments news.d");
     by_place
-        || path.split('/').rev().skip(1).any(is_of_change_notes) && Language::of(Path::new(name)).is_none()
+        || path.split('/').rev().skip(1).any(is_of_change_notes)
+            && (ending == "feature" || Language::of(Path::new(name)).is_none())
         || path.split('/').any(|part| part.starts_with('.'))
         || among(ending, "md mdx markdown rst adoc pyi")
         || stem.ends_with(".d") && among(ending, "ts cts mts")

@@ -114,7 +114,7 @@ fn lines_without_comments(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Each value's words, under `section.key`.
-pub(crate) fn ini(text: &str) -> Settings {
+pub(super) fn ini(text: &str) -> Settings {
     let (mut settings, mut section, mut key) = (Settings::new(), "", String::new());
     for line in lines_without_comments(text) {
         if let Some(name) = line.trim_end().strip_prefix('[').and_then(|it| it.strip_suffix(']')) {

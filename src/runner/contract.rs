@@ -16,7 +16,7 @@ use super::shell::Environment;
 use super::worker::{Assignment, Session};
 use crate::config::{self, SuiteSettings};
 use crate::git::Files;
-use crate::lang::Language;
+use crate::lang::{Language, is_feature};
 use crate::process::Exit;
 use crate::test_id::{Selection, SourceTest};
 
@@ -72,6 +72,8 @@ pub(crate) struct Capabilities {
     pub(crate) uses_python: bool,
     /// It records the reach of the files of its language that a run watches.
     pub(crate) shows_reach: bool,
+    /// It can be told which Gherkin scenarios to run.
+    pub(super) selects_scenarios: bool,
 }
 
 impl Capabilities {
@@ -81,6 +83,7 @@ impl Capabilities {
         builds_crates: false,
         uses_python: false,
         shows_reach: false,
+        selects_scenarios: false,
     };
 }
 
@@ -109,7 +112,12 @@ impl Runner {
 
     /// Runs the tests. If none could run and a manifest does not parse, that is the run's problem.
     pub(super) fn run(&self, run: &mut Run<'_>) -> Result<Report> {
-        let report = (self.run)(run)?;
+        let has_scenarios = run.selected().is_some_and(|all| all.iter().any(|it| is_feature(&it.path)));
+        let wanted = run.selection;
+        let is_widened = has_scenarios && !self.capabilities().selects_scenarios;
+        run.selection = if is_widened { &Selection::All } else { wanted };
+        let mut report = (self.run)(run)?;
+        (run.selection, report.is_whole) = (wanted, report.is_whole || is_widened);
         let could_not_run =
             !report.has_verdicts() && (report.problem.is_some() || report.failures().count() > 0);
         let is_suspect = |name: &str| name == self.platform.manifest;
@@ -135,6 +143,10 @@ impl Runners {
         let code =
             Vec::from_iter(command.lines().filter(|line| !line.trim_start().starts_with('#'))).join("\n");
         self.all.iter().copied().filter(|runner| runner.call.is_match(&code)).collect()
+    }
+
+    pub(super) fn named(self, name: &str) -> Option<&'static Runner> {
+        self.all.iter().copied().find(|runner| runner.name == name)
     }
 
     /// Finds the first runner for this language that has a sign which the project shows.
@@ -215,8 +227,10 @@ impl Suite {
 
     pub(crate) fn may_hold(&self, test: &SourceTest) -> bool {
         let language = self.runner.language();
-        // A Go package or a JUnit class is no file, and has no language of its own.
-        let fits = language.is_none() || Language::of(&test.path).is_none_or(|it| Some(it) == language);
+        // A Go package or a JUnit class is no file, and has no language of its own. Any runner may run scenarios.
+        let fits = language.is_none()
+            || is_feature(&test.path)
+            || Language::of(&test.path).is_none_or(|it| Some(it) == language);
         fits && (test.path.starts_with(self.dir()) || language.is_none())
     }
 
@@ -278,6 +292,8 @@ pub(crate) struct RunOptions {
     pub(crate) shuffle: Option<Shuffle>,
     /// Code that can run without its types is run in spite of errors in them.
     pub(crate) skips_types: bool,
+    /// Scenarios are only matched with their steps, where the runner can do that without running them.
+    pub(crate) only_collects: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]

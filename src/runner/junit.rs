@@ -12,7 +12,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::contract::{Capabilities, Platform, Run, Runner};
 use super::failure::{ErrorKind, Failure, Missing};
 use super::junit_xml::{Case, Problem, cases, decode};
-use super::jvm::Classes;
+use super::jvm_classes::Classes;
 use super::report::{Report, RunProblem, TestResult};
 use super::{errors, javascript, output, python, tap};
 use crate::config::Globs;

@@ -5,21 +5,25 @@ use anyhow::Result;
 use super::contract::{OtherTests, Run};
 use super::failure::{ErrorKind, Failure};
 use super::report::{Outcome, Report, RunProblem, TestResult};
-use super::{console, python};
+use super::{console, python, scenarios};
 use crate::test_id::{Selection, SourceTest, TestId};
 
 /// Runs the runner's tests, and then the suite's others if they are wanted.
 pub(crate) fn run_suite(run: &mut Run<'_>) -> Result<Report> {
-    let runner = run.suite.runner;
+    let of_runner = |run: &mut Run<'_>| -> Result<Report> {
+        let mut report = run.suite.runner.run(run)?;
+        scenarios::blame_unloaded_steps(run, &mut report);
+        Ok(report)
+    };
     let Some(OtherTests { name, command, is_from_ci }) = &run.suite.other_tests else {
-        return runner.run(run);
+        return of_runner(run);
     };
     let (own, plain) = (SourceTest::whole_file(name), run.environment.clone());
     let (is_wanted, is_alone) = match run.selection {
         Selection::All => (true, false),
         Selection::Only(tests) => (tests.contains(&own), tests.iter().all(|test| *test == own)),
     };
-    let mut report = if is_wanted && is_alone { Report::default() } else { runner.run(run)? };
+    let mut report = if is_wanted && is_alone { Report::default() } else { of_runner(run)? };
     let has_failed = report.failures().next().is_some();
     // Their pass must not look like evidence where none of the runner's tests could load.
     let is_over =

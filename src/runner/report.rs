@@ -50,6 +50,9 @@ pub(crate) struct TestResult {
     /// It failed in a way that we cannot tell from reaching for a missing name.
     #[serde(default)]
     pub(crate) is_unexplained: bool,
+    /// It carries scenarios, and its failure says no more than theirs do.
+    #[serde(default)]
+    pub(crate) only_repeats: bool,
 }
 
 impl TestResult {
@@ -63,6 +66,7 @@ impl TestResult {
             is_assertion: false,
             is_unknown: false,
             is_unexplained: false,
+            only_repeats: false,
         }
     }
 

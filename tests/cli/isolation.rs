@@ -163,9 +163,10 @@ fn new_lfs_content_reaches_the_user_only_with_its_commit() {
     let project = Project::shell().on_path(tool("conda/bin"));
     project.sh("git lfs install --local; git lfs track '*.bin'; echo old > old.bin");
     project.append("test.sh", "grep -qx old old.bin || exit 127\n").commit("lfs");
-    project
-        .write("new.bin", "new\n")
-        .append("test.sh", "[ ! -e new.bin ] || grep -qx new new.bin || exit 127\n");
+    project.write("new.bin", "new\n").append(
+        "test.sh",
+        "for it in n*.bin; do [ ! -e \"$it\" ] || grep -qx ne. \"$it\" || exit 127; done\n",
+    );
     let before = project.fix_shell().fingerprint();
     project.proves("proven");
     assert_eq!(project.fingerprint(), before);

@@ -238,7 +238,7 @@ fn named_languages(text: &str) -> Vec<String> {
 }
 
 #[test]
-fn only_languages_runners_and_bdd_frameworks_name_a_language() {
+fn only_languages_and_runners_name_a_language() {
     for text in ["const A: B = Language::GO;", "fn a() { b == \"py\"; }", "fn a() { b.ends_with(\".ts\") }"] {
         assert_eq!(named_languages(text).len(), 1, "{text}");
     }
@@ -246,7 +246,7 @@ fn only_languages_runners_and_bdd_frameworks_name_a_language() {
         // Even in `lang/`, one language's name belongs in its folder.
         let is_table = ["lang/language.rs", "lang/paths.rs", "lang/platform.rs"].contains(&file.as_str());
         let is_languages_own = file.starts_with("lang/") && file.matches('/').count() > 1;
-        if !is_table && !is_languages_own && !file.starts_with("runner/") && !file.starts_with("gates/bdd/") {
+        if !is_table && !is_languages_own && !file.starts_with("runner/") {
             assert_eq!(named_languages(&text), [""; 0], "{file}");
         }
     }

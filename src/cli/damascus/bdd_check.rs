@@ -2,6 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::change::{Request, Span};
+use crate::config::Config;
+use crate::engine::Engine;
+use crate::git::Repo;
+use crate::report::progress;
 use crate::workflow::damascus::{Tagged, bindings};
 
 /// Check that a runner picks up every Gherkin scenario, with a definition for each step
@@ -17,5 +22,9 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Tagged> {
-    bindings::check(&arguments.repo, &arguments.feature_dir)
+    let Arguments { repo: folder, feature_dir } = arguments;
+    // Outside a repository there is no sandbox to start a runner in.
+    let Ok(repo) = Repo::open(folder) else { return bindings::check(folder, feature_dir, None) };
+    let (config, tree) = (Config::load(&repo.root)?, Span::resolve(&repo, &Request::Worktree)?.tip);
+    bindings::check(folder, feature_dir, Some((&mut Engine::new(&repo, &config, &progress::start()), tree)))
 }

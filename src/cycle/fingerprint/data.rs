@@ -52,7 +52,8 @@ impl Fingerprinter<'_> {
         self.known.data_files.get((), || {
             let files = self.repo.files(self.tree)?;
             let is_data = |path: &&Path| {
-                Language::of(path).is_none() && self.index.classifier.part_by_path(path) == Part::Test
+                Language::of(path).is_none_or(|it| it.facts().locks_files_as_text)
+                    && self.index.classifier.part_by_path(path) == Part::Test
             };
             let data = files.paths().filter(is_data);
             let pairs = data.flat_map(|path| clues(path).into_iter().map(|it| (it, path.to_owned())));
@@ -71,7 +72,9 @@ impl Fingerprinter<'_> {
         let words: BTreeSet<&str> =
             strings.iter().flat_map(|text| text.split('/')).filter(|word| !word.is_empty()).collect();
         let all = self.data_files()?;
-        let by = |clue: Clue| all.get(&clue).into_iter().flatten();
+        // Code in the test's own language is followed by its imports.
+        let is_data = |path: &&PathBuf| Language::of(path) != Language::of(&test.path);
+        let by = |clue: Clue| all.get(&clue).into_iter().flatten().filter(is_data);
         let stems = [test.path.clone(), test.path.with_extension("")];
         for path in stems.map(Clue::TestFile).into_iter().flat_map(by) {
             let read =

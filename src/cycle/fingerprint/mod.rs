@@ -3,6 +3,7 @@
 mod data;
 mod harness;
 mod imports;
+mod steps;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::data::{DataFiles, Snapshots};
 use self::imports::{Found, Implicit, Imports, Reach};
+use self::steps::StepFile;
 use super::{TestFile, TestIndex};
 use crate::bom;
 use crate::git::{Oid, Repo};
@@ -141,6 +143,7 @@ pub(super) struct Surroundings {
     /// By the importing file, the module and the name.
     targets: Memo<(PathBuf, String, String), Rc<Found>>,
     resolver: Memo<(), Rc<Resolver>>,
+    step_files: Memo<(), Rc<[StepFile]>>,
 }
 
 /// Takes the fingerprints of tests in one tree.
@@ -193,12 +196,13 @@ impl Fingerprinter<'_> {
             let Some(last) = twins.last() else { return Ok(None) };
             twins.iter().for_each(|twin| covered.add(OWN.to_owned(), &twin.digest));
             let mut imports = Imports { reach: Reach::Nearby, lead_elsewhere: false };
-            let strings = self.follow(&mut imports, &file, &last.range, &mut covered)?;
+            self.cover_steps(&file, test, &mut covered)?;
+            let strings = self.follow(&mut imports, (&file, &last.range), &[], &mut covered)?;
             self.cover_data(test, &strings, &mut covered)?;
             if imports.lead_elsewhere {
                 let mut wider = Covered::default();
                 imports.reach = Reach::Anywhere;
-                let strings = self.follow(&mut imports, &file, &last.range, &mut wider)?;
+                let strings = self.follow(&mut imports, (&file, &last.range), &[], &mut wider)?;
                 self.cover_data(test, &strings, &mut wider)?;
                 covered.widen(wider);
             }
@@ -224,12 +228,13 @@ impl Fingerprinter<'_> {
         })
     }
 
-    /// Covers every definition that the test at `place` leads to. Returns the strings met on the way.
+    /// Covers every definition that the test at `place` leads to, but for those that hold the wiring of
+    /// `steps`. Returns the strings met on the way.
     fn follow(
         &self,
         imports: &mut Imports,
-        home: &Rc<TestFile>,
-        place: &Range<usize>,
+        (home, place): (&Rc<TestFile>, &Range<usize>),
+        steps: &[StepFile],
         covered: &mut Covered,
     ) -> Result<BTreeSet<String>> {
         // Fixtures can be asked for by a string.
@@ -256,6 +261,9 @@ impl Fingerprinter<'_> {
             }
             let Some((file, at, is_imported)) = reached.pop() else { return Ok(strings) };
             let (definition, path) = (&file.definitions[at], file.source.path.display());
+            if steps.iter().any(|it| it.is_wiring(&file.source.path, &definition.range)) {
+                continue;
+            }
             let key = match &definition.name {
                 Some(name) if !is_imported && home.source.language.could_resolve(&home.source, name) => {
                     format!("the meaning of `{name}`")

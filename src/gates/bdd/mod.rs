@@ -1,31 +1,24 @@
 //! Bindings: does a runner pick up each Gherkin scenario, with a definition for each of its steps?
 
-mod behave;
-mod cucumber_js;
-mod cucumber_rs;
-mod feature;
-mod godog;
-mod project;
-mod pytest_bdd;
-mod python;
-mod steps;
+mod answers;
+mod files;
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use self::feature::{Document, Scenario};
-use self::project::Project;
-use self::steps::Definition;
+use self::answers::Answers;
+use crate::engine::Engine;
 use crate::finding::{Finding, Rule};
+use crate::git::Oid;
+use crate::lang::{self, Framework, Invalid, Scenario, Source, Step, StepDefinition};
 use crate::limit;
+use crate::runner::{COLLECTED, Outcome, TestResult, UNDEFINED};
 
 pub(crate) const DEFAULT_PLACES: [&str; 3] = ["tests", "features", "e2e"];
 
-const RUNNERS: [fn(&Project) -> Vec<Run>; 5] =
-    [pytest_bdd::runs, behave::runs, cucumber_js::runs, cucumber_rs::runs, godog::runs];
+const DEFINE: &str = "define the step, in a file that the runner loads";
 
 pub(crate) struct Bindings {
     pub(crate) features: Vec<Feature>,
@@ -55,37 +48,40 @@ pub(crate) struct Judged {
     pub(crate) name: String,
     pub(crate) line: usize,
     pub(crate) verdict: Verdict,
-    pub(crate) runner: Option<&'static str>,
+    pub(crate) runner: Option<Framework>,
 }
 
-/// Whether a scenario or a step is bound, from the best answer to the worst.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Verdict {
     Bound,
-    /// It rests on a path or a pattern that only running the code would reveal.
+    /// Its steps seem to have definitions, and no runner could be asked.
     Assumed,
     Unbound,
 }
 
-/// What one runner picks up, and the step definitions that it has then.
-struct Run {
-    runner: &'static str,
-    /// A feature file or a folder of them; `None` if the code computes it.
-    place: Option<PathBuf>,
-    scope: Scope,
-    definitions: Rc<[Definition]>,
+/// Why a scenario is not bound.
+struct Idle {
+    line: usize,
+    why: String,
+    next: &'static str,
 }
 
-enum Scope {
-    All,
-    /// Of several scenarios with one name, only the last.
-    EachName,
-    Named(String),
+struct Project {
+    answers: Answers,
+    frameworks: Vec<Framework>,
+    definitions: Vec<StepDefinition>,
+    /// The paths that pytest-bdd is given. `None` is one that the code computes.
+    bound_paths: Vec<Option<String>>,
 }
 
-/// `places` are folders or files, from `root`; with none, the default folders are searched.
-pub(crate) fn check(root: &Path, places: &[PathBuf]) -> Result<Bindings> {
+/// `places` are folders or files, from `root`; with none, the default folders are searched. The runners are asked
+/// if there is an engine, with the tree of the working files.
+pub(crate) fn check(
+    root: &Path,
+    places: &[PathBuf],
+    engine: Option<(&mut Engine<'_>, Oid)>,
+) -> Result<Bindings> {
     let root = fs_err::canonicalize(root)?;
     ensure!(root.is_dir(), "{} is not a folder", root.display());
     let mut bindings = Bindings { features: Vec::new(), findings: Vec::new() };
@@ -94,94 +90,146 @@ pub(crate) fn check(root: &Path, places: &[PathBuf]) -> Result<Bindings> {
         bindings.findings.push(finding.at(place, None));
     }
     let defaults = DEFAULT_PLACES.map(PathBuf::from);
-    let paths = project::features(&root, if places.is_empty() { &defaults } else { places })?;
+    let paths = files::features(&root, if places.is_empty() { &defaults } else { places })?;
     if paths.is_empty() {
         return Ok(bindings);
     }
-    let project = Project::survey(&root, &paths);
-    let runs: Vec<Run> = RUNNERS.iter().flat_map(|runs| runs(&project)).collect();
-    for path in paths {
-        let language = behave::language(&project, &path).or_else(|| cucumber_js::language(&project, &path));
-        let shown = path.strip_prefix(&root).unwrap_or(&path);
-        let runs: Vec<&Run> =
-            runs.iter().filter(|run| run.place.as_ref().is_none_or(|it| path.starts_with(it))).collect();
-        let mut text = project::decode(&limit::DOCUMENT.read(&path)?);
-        if runs.iter().any(|run| run.runner == behave::NAME) {
-            text = behave::as_gherkin(&text);
-        }
-        let document = feature::parse(&text, language.as_deref());
-        let feature = judge_feature(shown, document, &runs, &mut bindings.findings);
+    let parse = |path: &PathBuf| Ok(lang::Feature::parse(&limit::DOCUMENT.read(path)?));
+    let parsed: Vec<_> = paths.iter().map(parse).collect::<Result<_>>()?;
+    let wiring = files::wiring(&root);
+    let definitions = Vec::from_iter(wiring.iter().flat_map(Source::step_definitions));
+    let bound_paths = Vec::from_iter(wiring.iter().flat_map(Source::scenario_bindings).map(|it| it.1));
+    let mut frameworks = Vec::from_iter(definitions.iter().map(|it| it.framework));
+    frameworks.extend(bound_paths.first().map(|_| Framework::PytestBdd));
+    frameworks.dedup();
+    let answers = engine.map(|it| Answers::of(it, &paths, &frameworks)).transpose()?.unwrap_or_default();
+    let project = Project { answers, frameworks, definitions, bound_paths };
+    for (path, feature) in paths.iter().zip(parsed) {
+        let shown = path.strip_prefix(&root).unwrap_or(path);
+        let feature = project.judge_feature((path, shown), feature, &mut bindings.findings);
         bindings.features.push(feature);
     }
     Ok(bindings)
 }
 
-fn judge_feature(path: &Path, document: Document, runs: &[&Run], findings: &mut Vec<Finding>) -> Feature {
-    let mut judged = Vec::new();
-    let state = match document {
-        Document::Invalid { line, text } => {
-            let next =
-                "correct the Gherkin; keywords are case-sensitive, and need `# language:` unless English";
-            let message = format!("this does not parse as Gherkin: {text}");
-            findings.push(Finding::new(Rule::Unbound, message, next).at(path, Some(line)));
-            State::Invalid
-        }
-        Document::Scenarios(scenarios) if scenarios.is_empty() => {
-            let next = "write one under `Scenario:`, or delete the file";
-            findings.push(Finding::new(Rule::Unbound, "it has no scenarios", next).at(path, None));
-            State::Empty
-        }
-        Document::Scenarios(scenarios) => {
-            for (index, scenario) in scenarios.iter().enumerate() {
-                let is_shadowed = scenarios[index + 1..].iter().any(|later| later.name == scenario.name);
-                let (verdict, runner) = match judge(scenario, is_shadowed, runs) {
-                    Judgement::Runs(verdict, runner) => (verdict, Some(runner)),
-                    Judgement::Idle { line, why, next } => {
-                        let finding = Finding::new(Rule::Unbound, format!("`{}` {why}", scenario.name), next);
-                        findings.push(finding.at(path, Some(line)).about(&scenario.name));
-                        (Verdict::Unbound, None)
-                    }
-                };
-                judged.push(Judged { name: scenario.name.clone(), line: scenario.line, verdict, runner });
+impl Project {
+    fn judge_feature(
+        &self,
+        (path, shown): (&Path, &Path),
+        feature: Result<lang::Feature, Invalid>,
+        findings: &mut Vec<Finding>,
+    ) -> Feature {
+        let mut judged = Vec::new();
+        let state = match feature.map(|it| it.scenarios) {
+            Err(Invalid { line, text }) => {
+                let next =
+                    "correct the Gherkin; keywords are case-sensitive, and need `# language:` unless English";
+                let message = format!("this does not parse as Gherkin: {text}");
+                findings.push(Finding::new(Rule::Unbound, message, next).at(shown, Some(line)));
+                State::Invalid
             }
-            if judged.iter().any(|it| it.verdict == Verdict::Unbound) { State::Unbound } else { State::Bound }
+            Ok(scenarios) if scenarios.is_empty() => {
+                let next = "write one under `Scenario:`, or delete the file";
+                findings.push(Finding::new(Rule::Unbound, "it has no scenarios", next).at(shown, None));
+                State::Empty
+            }
+            Ok(scenarios) => {
+                for (index, scenario) in scenarios.iter().enumerate() {
+                    let is_repeated = scenarios[index + 1..].iter().any(|later| later.name == scenario.name);
+                    let (verdict, runner) = self.judge(path, scenario, is_repeated).unwrap_or_else(|idle| {
+                        let finding = Finding::new(
+                            Rule::Unbound,
+                            format!("`{}` {}", scenario.name, idle.why),
+                            idle.next,
+                        );
+                        findings.push(finding.at(shown, Some(idle.line)).about(&scenario.name));
+                        (Verdict::Unbound, None)
+                    });
+                    judged.push(Judged { name: scenario.name.clone(), line: scenario.line, verdict, runner });
+                }
+                if judged.iter().any(|it| it.verdict == Verdict::Unbound) {
+                    State::Unbound
+                } else {
+                    State::Bound
+                }
+            }
+        };
+        Feature { path: shown.to_owned(), state, scenarios: judged }
+    }
+
+    fn judge(
+        &self,
+        path: &Path,
+        scenario: &Scenario,
+        is_repeated: bool,
+    ) -> Result<(Verdict, Option<Framework>), Idle> {
+        let idle = |why: &str, next| Idle { line: scenario.line, why: why.to_owned(), next };
+        if scenario.rows.is_empty() {
+            return Err(idle("runs nothing", "give it steps, and give an outline a row of examples"));
         }
-    };
-    Feature { path: path.to_owned(), state, scenarios: judged }
+        let results = self.answers.about(path, &scenario.name);
+        let (verdict, framework) = match results.first() {
+            Some((runner, _)) => {
+                results.iter().try_for_each(|(_, result)| as_reported(scenario, result))?;
+                let named = self.frameworks.iter().find(|it| it.runner() == *runner);
+                (Verdict::Bound, named.or(self.frameworks.first()).copied())
+            }
+            None => (Verdict::Assumed, Some(self.as_written(path, scenario)?)),
+        };
+        if is_repeated && framework == Some(Framework::PytestBdd) {
+            return Err(idle("is replaced by a later scenario of the same name", "rename one of them"));
+        }
+        Ok((verdict, framework))
+    }
+
+    /// Finds a framework that could not be asked, and that seems to have all the steps of a scenario.
+    fn as_written(&self, path: &Path, scenario: &Scenario) -> Result<Framework, Idle> {
+        let may_lead_here = |given: &Option<String>| {
+            given.as_ref().is_none_or(|given| {
+                let names =
+                    PathBuf::from_iter(Path::new(given).iter().filter(|it| *it != "." && *it != ".."));
+                path.ancestors().any(|it| it.ends_with(&names))
+            })
+        };
+        let may_run = |framework: &&Framework| {
+            !self.answers.speak_for(**framework, path)
+                && (**framework != Framework::PytestBdd || self.bound_paths.iter().any(may_lead_here))
+        };
+        let missing = |framework: &Framework| {
+            let own = || self.definitions.iter().filter(|it| it.framework == *framework);
+            (Vec::from_iter(scenario.steps().filter(|step| !own().any(|it| it.may_serve(step)))), *framework)
+        };
+        match self.frameworks.iter().filter(may_run).map(missing).min_by_key(|(steps, _)| steps.len()) {
+            Some((steps, framework)) => steps.first().map_or(Ok(framework), |step| Err(lacking(step))),
+            None => Err(Idle {
+                line: scenario.line,
+                why: "is picked up by no runner".to_owned(),
+                next: "name it in `scenarios(…)` in a test file, or put it where the runner looks for features",
+            }),
+        }
+    }
 }
 
-enum Judgement {
-    Runs(Verdict, &'static str),
-    Idle { line: usize, why: String, next: &'static str },
+fn lacking(step: &Step) -> Idle {
+    Idle { line: step.line, why: format!("has no definition for `{step}`"), next: DEFINE }
 }
 
-fn judge(scenario: &Scenario, is_shadowed: bool, runs: &[&Run]) -> Judgement {
-    let idle = |why: &str, next| Judgement::Idle { line: scenario.line, why: why.to_owned(), next };
-    if scenario.steps.is_empty() {
-        return idle("runs nothing", "give it steps, and give an outline a row of examples");
-    }
-    let selects = |run: &&&Run| !matches!(&run.scope, Scope::Named(name) if *name != scenario.name);
-    let selecting: Vec<&Run> = runs.iter().filter(selects).copied().collect();
-    if selecting.is_empty() {
-        let next = "name it in `scenarios(…)` in a test file, or put it where the runner looks for features";
-        return idle("is picked up by no runner", next);
-    }
-    let attempts = selecting.into_iter().filter(|run| !is_shadowed || matches!(run.scope, Scope::All));
-    let attempts = attempts.map(|run| {
-        let verdicts: Vec<Verdict> =
-            scenario.steps.iter().map(|it| steps::find(it, &run.definitions)).collect();
-        let missing = scenario.steps.iter().zip(&verdicts).filter(|(_, it)| **it == Verdict::Unbound);
-        let missing: Vec<_> = missing.map(|(step, _)| step).collect();
-        let is_assumed = run.place.is_none() || verdicts.contains(&Verdict::Assumed);
-        (missing, if is_assumed { Verdict::Assumed } else { Verdict::Bound }, run.runner)
-    });
-    let Some((missing, verdict, runner)) =
-        attempts.min_by_key(|(missing, verdict, _)| (missing.len(), *verdict))
-    else {
-        return idle("is replaced by a later scenario of the same name", "rename one of them");
+fn as_reported(scenario: &Scenario, result: &TestResult) -> Result<(), Idle> {
+    let said = result.message.unredacted();
+    let (why, next) = match result.outcome {
+        _ if said.starts_with(UNDEFINED) => {
+            match scenario.steps().find(|it| said.ends_with(&format!("{}`", it.text))) {
+                Some(step) => return Err(lacking(step)),
+                None => (format!("cannot run: {}", result.message), DEFINE),
+            }
+        }
+        Outcome::Skipped if said != COLLECTED => {
+            ("is skipped".to_owned(), "take away the tag or the hook that skips it")
+        }
+        Outcome::Broken => {
+            (format!("cannot run: {}", result.message), "make the runner load it and its steps")
+        }
+        _ => return Ok(()),
     };
-    let Some(step) = missing.first() else { return Judgement::Runs(verdict, runner) };
-    let more = crate::finding::and_more(missing.len());
-    let why = format!("has no {runner} definition for `{}{}`{more}", step.keyword, step.text);
-    Judgement::Idle { line: step.line, why, next: "define the step, in a file that the runner loads" }
+    Err(Idle { line: scenario.line, why, next })
 }

@@ -144,6 +144,10 @@ impl Prover<'_, '_> {
         if names.added.is_empty() && left_open.is_empty() {
             return Ok(());
         }
+        // A proof of a part of the change leaves the names of the other files in place.
+        let reverted = self.engine.repo.diff(self.reverted, tip)?;
+        let added =
+            Vec::from_iter(names.added.iter().filter(|it| reverted.iter().any(|file| file.path == it.path)));
         let (index, all) =
             (TestIndex::new(self.engine.classifier()), self.change.test_text(self.engine.repo, tip)?);
         for (id, failure) in proving.iter().filter_map(|id| Some((id, without.report.result(id)?))) {
@@ -177,8 +181,7 @@ impl Prover<'_, '_> {
                     if is_checked && !is_moved && !is_asked_for { Weight::Light } else { Weight::Heavy };
                 is_in_doubt.then(|| Doubt { name: name.clone(), failure: failure.clone(), weight })
             };
-            let doubts =
-                names.added.iter().map(|it| (&it.name, it.is_moved)).chain(renamed).filter_map(doubt);
+            let doubts = added.iter().map(|it| (&it.name, it.is_moved)).chain(renamed).filter_map(doubt);
             if let Some(doubt) = doubts.min_by_key(|it| it.weight == Weight::Light) {
                 pair.doubts.insert(id.clone(), doubt);
             }

@@ -45,6 +45,7 @@ impl Pair {
         let passed = self.with.report.with(Outcome::Passed);
         let proves = |id: &&TestId| match (without.report.result(id), &self.witnesses, self.doubts.get(id)) {
             (None, ..) | (_, _, Some(Doubt { weight: Weight::OnlyRenamed, .. })) => false,
+            (Some(result), ..) if result.only_repeats => false,
             (Some(result), None, doubt) => result.outcome == Outcome::Failed && doubt.is_none(),
             // Any test that uses a neutral value may crash on it, but not in the way that the old code did.
             (Some(result), Some(witnesses), doubt) => {

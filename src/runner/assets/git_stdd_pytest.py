@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 import git_stdd_bytecode
+import git_stdd_pytest_bdd as bdd
 import git_stdd_support as support
 
 if TYPE_CHECKING:
@@ -43,6 +44,15 @@ def names_of(node: pytest.Item | pytest.Collector) -> list[str]:
     return [inner.name for inner in chain[files[-1] + 1 :]] if files else []
 
 
+def places(node: pytest.Item | pytest.Collector) -> list[tuple[str, list[str]]]:
+    """The file and the names of a test. One that is written for a scenario has the scenario's too."""
+    own, scenario = (
+        (str(node.path), names_of(node)),
+        bdd.place(node) if isinstance(node, pytest.Item) else None,
+    )
+    return [own] if scenario is None else [scenario] if bdd.is_generated(node) else [own, scenario]
+
+
 def describe(error: BaseException) -> dict[str, object]:
     """Looks through the wrappers that doctests and exception groups put round an error."""
     inner = getattr(error, "failures", None) or getattr(error, "exceptions", None)
@@ -58,7 +68,12 @@ def describe(error: BaseException) -> dict[str, object]:
 
 
 def note(node: pytest.Item | pytest.Collector, status: str, **facts: object) -> None:
-    support.record("tests", status=status, file=str(node.path), names=names_of(node), **facts)
+    known = places(node)
+    for place in known:
+        file, names = place
+        support.record(
+            "tests", status=status, file=file, names=names, only_repeats=place != known[-1], **facts
+        )
 
 
 class Recorder:
@@ -70,8 +85,23 @@ class Recorder:
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         if self.plan.selection is None or collection_path.name == "__init__.py":
             return None
-        wanted = any(support.below(file, str(collection_path)) for file in self.plan.selection)
+        # Any file may run a scenario.
+        wanted = any(
+            support.below(it, str(collection_path)) or support.is_feature(it) for it in self.plan.selection
+        )
         return None if wanted else True
+
+    def wants(self, item: pytest.Item) -> bool:
+        is_in_wanted_file = [] in (self.plan.selection or {}).get(str(item.path), [])
+        return any(
+            self.plan.wants(file, names) or is_in_wanted_file and (file, *names) not in self.plan.tried
+            for file, names in places(item)
+        )
+
+    def note_collected(self, item: pytest.Item) -> None:
+        missing = bdd.undefined_step(item)
+        is_idle = item.get_closest_marker("skip") or bdd.has_no_steps(item)
+        note(item, "skipped", message="" if is_idle else missing or support.COLLECTED)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
@@ -80,7 +110,11 @@ class Recorder:
         # The project's own filters and order come first.
         yield
         if self.plan.selection is not None or self.plan.tried:
-            items[:] = [item for item in items if self.plan.wants(str(item.path), names_of(item))]
+            items[:] = [item for item in items if self.wants(item)]
+        if self.plan.only_collects:
+            for item in filter(bdd.place, items):
+                self.note_collected(item)
+            items.clear()
         self.plan.reorder(items, lambda item: item.nodeid)
         django: Any = config.pluginmanager.get_plugin("django")
         if self.plan.shuffle is not None and hasattr(django, "pytest_collection_modifyitems"):
@@ -124,12 +158,14 @@ class Recorder:
             self.outcomes[item] = "skipped"
         elif report.failed and report.longreprtext.startswith(("[XPASS(strict)]", "Unexpected success")):
             note(item, "unexpected")
+        elif call.excinfo is not None and call.excinfo.typename == "StepDefinitionNotFoundError":
+            note(item, "broken", message=bdd.undefined_step(item) or str(call.excinfo.value))
         # The error counts even where a hook has rewritten the report to say "passed".
         elif call.excinfo is not None:
             note(item, "error", in_fixture=call.when != "call", error=describe(call.excinfo.value))
         elif report.failed:
             note(item, "failed", message=report.longreprtext[:500])
-        elif call.when == "call":
+        elif call.when == "call" and not bdd.has_no_steps(item):
             self.outcomes[item] = "passed"
         # Each subtest has a report too, so only now is the test known to have ended.
         if call.when == "teardown":
@@ -167,7 +203,7 @@ class Visitors:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         self.watcher.begin_test()
         yield
-        self.watcher.end_test(str(item.path), names_of(item))
+        self.watcher.end_test(*places(item)[-1])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
@@ -218,7 +254,7 @@ def set_options(option: Any, plan: support.Plan) -> None:
     if str(getattr(option, "random_order_seed", "")).startswith("default:"):
         option.random_order_seed = f"default:{seed}"
     # One test can spoil another only in the same process, and a worker makes its own processes.
-    if (plan.shuffle is not None or support.worker) and hasattr(option, "numprocesses"):
+    if (plan.shuffle is not None or support.worker or plan.only_collects) and hasattr(option, "numprocesses"):
         option.numprocesses, option.dist, option.distload, option.tx = 0, "no", False, []
 
 
@@ -235,7 +271,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
     if support.worker:
         from git_stdd_pytest_worker import Server
 
-        config.pluginmanager.register(Server(support.worker, names_of))
+        config.pluginmanager.register(Server(support.worker, lambda item: places(item)[-1]))
     outcome = yield
     if outcome.excinfo is not None or hasattr(config, "workerinput"):
         return

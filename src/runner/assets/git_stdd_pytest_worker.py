@@ -48,8 +48,8 @@ def by_function(tests: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], list[
 
 
 class Server:
-    def __init__(self, worker: Worker, names_of: Callable[[pytest.Item], list[str]]) -> None:
-        self.worker, self.names_of = worker, names_of
+    def __init__(self, worker: Worker, place: Callable[[pytest.Item], tuple[str, list[str]]]) -> None:
+        self.worker, self.place = worker, place
         self.listed = by_function(worker.tests)
         self.items: dict[tuple[str, ...], list[pytest.Item]] = {}
         # An attempt that began before the files were collected leaves each until one of its tests is due.
@@ -73,7 +73,8 @@ class Server:
     def add(self, items: Iterable[pytest.Item]) -> None:
         found: dict[tuple[str, ...], list[pytest.Item]] = {}
         for item in items:
-            found.setdefault((str(item.path), *self.names_of(item)), []).append(item)
+            file, names = self.place(item)
+            found.setdefault((file, *names), []).append(item)
         # A case that is named after the time or a random value is known by its place in its function.
         for function, cases in by_function(found).items():
             listed = self.listed.get(function, [])
@@ -88,7 +89,9 @@ class Server:
 
     def find(self, session: pytest.Session, tests: list[tuple[str, ...]]) -> Iterator[pytest.Item]:
         for test in dict.fromkeys(tests):
-            collectors = self.uncollected.pop(test[0], [])
+            # Any file may run a scenario.
+            files = list(self.uncollected) if support.is_feature(test[0]) else [test[0]]
+            collectors = [collector for file in files for collector in self.uncollected.pop(file, [])]
             if collectors:
                 items = [item for collector in collectors for item in session.genitems(collector)]
                 session.config.hook.pytest_collection_modifyitems(

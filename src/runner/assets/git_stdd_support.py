@@ -24,6 +24,8 @@ with open(f"{SCRATCH}/places", "rb") as places:
     # An editable install may lead to any of the repository's worktrees. One that lies in another comes first.
     SANDBOX, SUITE, *CHECKOUTS = os.fsdecode(places.read()).split("\0")
 DOCTEST = "(doctest)"
+# What is said of a scenario that is ready to run, and of one that lacks a step.
+COLLECTED, UNDEFINED = "it was only collected", "there is no definition for"
 # The value of GIT_STDD_UNITTEST while its tests run.
 IN_UNITTEST = "running"
 TAKES_KEYWORDS = 0x08
@@ -87,6 +89,7 @@ class Plan:
         # What ran before a test ended its process. A file with no names failed to load.
         self.tried = {(file, *names) for file, names in plan["tried"]}
         self.stops_early: bool = plan["stops_early"]
+        self.only_collects: bool = plan["only_collects"]
         self.shuffle: dict[str, int] | None = plan["shuffle"]
         # The command has more test steps, which a failing status would keep from running.
         self.goes_on: bool = plan["goes_on"]
@@ -97,6 +100,10 @@ class Plan:
             return False
         if self.selection is None:
             return True
+        if names and is_feature(file):
+            # A title such as `fixes #12` is asked for without what looks like the number of a namesake.
+            titles = (names[0], names[0].rpartition(" #")[0])
+            return any(not want or want[0] in titles for want in self.selection.get(file, ()))
         return file in self.selection and (not names or is_selected(self.selection[file], names))
 
     def reorder(self, tests: list[Any], name: Callable[[Any], str]) -> None:
@@ -108,6 +115,10 @@ class Plan:
             random.Random(self.shuffle["seed"]).shuffle(tests)
             if self.shuffle["is_reversed"]:
                 tests.reverse()
+
+
+def is_feature(file: str) -> bool:
+    return file.endswith(".feature")
 
 
 def is_selected(wanted: Sequence[Sequence[str]], names: Sequence[str]) -> bool:
@@ -272,3 +283,7 @@ def isolate() -> None:
         import git_stdd_unittest
 
         git_stdd_unittest.install()
+    if "GIT_STDD_BEHAVE" in os.environ and "git_stdd_behave" not in sys.modules:
+        import git_stdd_behave
+
+        sys.meta_path.insert(0, git_stdd_behave.Finder)

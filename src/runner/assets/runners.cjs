@@ -2,7 +2,7 @@
 "use strict";
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
-const { plan, serves, showsReach, record, isSelected, guardExit } = require("./support.cjs");
+const { plan, serves, showsReach, record, isSelected, guardExit, around } = require("./support.cjs");
 
 /**
  * Workers, and runners that a test starts, are left as they are.
@@ -57,6 +57,25 @@ function mocha() {
   add(`--reporter=${path.join(__dirname, "mocha-reporter.cjs")}`, `--require=${path.join(__dirname, "mocha-plugin.mjs")}`);
 }
 
+function cucumber() {
+  const reporter = path.join(__dirname, "cucumber-reporter.cjs");
+  drop("--(no-)?fail-fast|--(no-)?strict|--publish", "--parallel");
+  add("--parallel=0", "--strict", `--format="${pathToFileURL(reporter)}":"${path.join(__dirname, "cucumber.txt")}"`);
+  if (plan.stopsEarly) add("--fail-fast");
+  if (plan.collected) add("--dry-run");
+  if (plan.scenarios && !process.argv.some((word) => word.startsWith("--name"))) add(`--name=${plan.scenarios}`);
+  // It prints why its support code could not be loaded, and tells no formatter.
+  let error = "";
+  around(console, "error", (print, [text]) => {
+    error = String(text);
+    return print();
+  });
+  process.on("exit", () => {
+    if (!require(reporter).hasFinished && error) record("tests", { status: "broken", file: process.cwd(), names: [], error });
+    if (require(reporter).hasFinished || error) record("tests", { status: "finished" });
+  });
+}
+
 /** `node --test` starts a process for each file. */
 function nodeTestFile() {
   if (!isSelected(process.argv[1] ?? "")) process.exit(0);
@@ -94,7 +113,9 @@ function prepare() {
   if (plan.skipsTypes && /\/(vue-)?tsc(\.js)?$/.test(script)) return compiler();
   // Only a step that should report to us has a number.
   if (!process.env.GIT_STDD_STEP) return;
-  const runner = /\/vitest(\.m?js)?$/.test(script) ? vitest : /\/_?mocha(\.js)?$/.test(script) && mocha;
+  /** @type {[RegExp, () => void][]} */
+  const runners = [[/\/vitest(\.m?js)?$/, vitest], [/\/_?mocha(\.js)?$/, mocha], [/\/cucumber[-.]js$/, cucumber]];
+  const runner = runners.find(([name]) => name.test(script))?.[1];
   if (runner) {
     claim(runner.name);
     record("tests", { status: "started" });

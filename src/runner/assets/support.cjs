@@ -15,6 +15,7 @@ function read(name) {
  * @type {{
  *   checkouts: string[], sandbox: string, packages: string[],
  *   stopsEarly: boolean, skipsTypes: boolean, files: string[] | null, names: string | null, watched: string[],
+ *   scenarios: string | null, collected: string | null, undefinedStep: string,
  * }}
  */
 const plan = read("plan.json");

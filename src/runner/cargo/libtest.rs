@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::cucumber;
 use super::targets::Target;
 use crate::lang::has_word;
 use crate::process::{Exit, Finished};
@@ -175,7 +176,16 @@ impl Section<'_> {
                 (_, true, false) => Failure::new(ErrorKind::Reported, &text).into(),
                 (_, false, _) => TestResult::passed(),
             };
-            report.add(TestId::new(&self.target.root, ["main"]), result);
+            let scenarios = cucumber::results(run, &self.target.root, &self.lines);
+            let only_repeats = scenarios.iter().any(|(_, it)| it.outcome.is_failure());
+            // A program whose scenarios were all skipped has tested nothing.
+            let is_idle =
+                !scenarios.is_empty() && scenarios.iter().all(|(_, it)| it.outcome == Outcome::Skipped);
+            let result = if is_idle && !has_failed { TestResult::skipped() } else { result };
+            let own = scenarios.iter().map(|it| &it.1).filter(|it| it.outcome.is_failure());
+            let result = own.min_by_key(|it| it.outcome != Outcome::Failed).cloned().unwrap_or(result);
+            report.add(TestId::new(&self.target.root, ["main"]), TestResult { only_repeats, ..result });
+            scenarios.into_iter().for_each(|(id, result)| report.add(id, result));
         }
         // Doctests are numbered in the order of their lines.
         results.sort_by_key(|(name, _)| {

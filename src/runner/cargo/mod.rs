@@ -1,6 +1,7 @@
 //! `cargo test` and nextest: builds are read from cargo's JSON, and tests from libtest's text, the only
 //! report that stable Rust gives.
 
+mod cucumber;
 mod doctests;
 mod invocation;
 mod launched;

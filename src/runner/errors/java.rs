@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::runner::contract::Run;
 use crate::runner::failure::{ErrorKind, Failure, Frame, Missing, Phase};
-use crate::runner::jvm::Classes;
+use crate::runner::jvm_classes::Classes;
 
 /// Reads the failure of the test `method` from a trace; `None` if that is not one of the JVM's.
 pub(in crate::runner) fn traced(

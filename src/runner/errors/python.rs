@@ -71,7 +71,11 @@ impl Raised {
         let is_bad_source = is("SyntaxError") && self.message.contains(".py, line ");
         if is("Failed") && self.message.starts_with("Timeout") {
             ErrorKind::Timeout
-        } else if is("ImportError") || is("ModuleNotFoundError") || is("FixtureLookupError") || is_bad_source
+        } else if is("ImportError")
+            || is("ModuleNotFoundError")
+            || is("FixtureLookupError")
+            || is("StepNotImplementedError")
+            || is_bad_source
         {
             ErrorKind::Missing(Missing::Module)
         } else if is("AttributeError") && lacks_built_in != Some(true) {

@@ -8,6 +8,7 @@ use anyhow::Result;
 use regex::Regex;
 use serde::Deserialize;
 
+use super::godog;
 use crate::process::{Exit, Finished};
 use crate::runner::contract::Run;
 use crate::runner::failure::{ErrorKind, Failure};
@@ -37,6 +38,7 @@ struct Entry {
     output: String,
     /// It may come after more output than we keep.
     crash: Option<String>,
+    is_pending: bool,
 }
 
 #[derive(Default)]
@@ -45,6 +47,7 @@ pub(super) struct Package {
     entries: BTreeMap<String, Entry>,
     /// The tests, in the order in which they started.
     pub(super) order: Vec<String>,
+    scenarios: godog::Printed,
 }
 
 #[derive(Default)]
@@ -166,7 +169,7 @@ impl Events {
         if event.package.is_empty() {
             // Before Go 1.24, a package that does not build is reported in plain text.
             if let ["FAIL", package, _, "failed]"] = event.output.split_whitespace().collect::<Vec<_>>()[..] {
-                let entry = Entry { action: "fail".into(), output: event.output.clone(), crash: None };
+                let entry = Entry { action: "fail".into(), output: event.output.clone(), ..Entry::default() };
                 self.packages.entry(package.to_owned()).or_default().entries.insert(String::new(), entry);
             }
             if self.build_output.len() < 1 << 20 {
@@ -178,7 +181,10 @@ impl Events {
         if event.action == "run" && !package.entries.contains_key(&event.test) {
             package.order.push(event.test.clone());
         }
+        package.scenarios.take(&event.output);
+        let is_step = package.scenarios.has_begun && godog::is_step(&event.output);
         let entry = package.entries.entry(event.test).or_default();
+        entry.is_pending |= godog::is_pending(&event.output);
         let is_frame = ["=== ", "--- "].iter().any(|it| event.output.trim_start().starts_with(it));
         if event.action != "output" {
             // With `-count` or `-cpu` a test runs again, and one failure is enough.
@@ -187,7 +193,7 @@ impl Events {
             }
         } else if event.output.starts_with("panic: ") || event.output.starts_with("fatal error: ") {
             entry.crash.get_or_insert(event.output);
-        } else if !is_frame && entry.output.len() < 4096 {
+        } else if !is_frame && !is_step && entry.output.len() < 4096 {
             entry.output += &event.output;
         }
     }
@@ -202,7 +208,7 @@ impl Events {
         let errors = ERROR.captures_iter(&self.build_output);
         let compile_errors = errors.filter_map(|it| run.in_tree(&it[1]).zip(it[2].parse().ok())).collect();
         let mut report = Report { compile_errors, ..Report::default() };
-        for (package, Package { entries, .. }) in &self.packages {
+        for (package, Package { entries, order, scenarios }) in &self.packages {
             let unit = unit_of(run, folders, package);
             let crash = entries.values().find_map(|entry| entry.crash.as_deref());
             let timed_out = crash.is_some_and(|crash| crash.starts_with("panic: test timed out"));
@@ -216,6 +222,7 @@ impl Events {
                         && !entry.output.contains("goroutine ");
                 let failure = |kind| TestResult::from(Failure::new(kind, message));
                 let result = match entry.action.as_str() {
+                    "pass" if entry.is_pending => TestResult::new(Outcome::Skipped, "a step is pending"),
                     "pass" => TestResult::passed(),
                     "skip" => TestResult::new(Outcome::Skipped, message),
                     "fail" if is_check => failure(ErrorKind::Assertion),
@@ -235,6 +242,7 @@ impl Events {
                 let message = crash.or(error).unwrap_or(&own.output);
                 report.add(TestId::of_unit(&unit), Failure::to_load(message));
             }
+            scenarios.add_to(run, &unit, order, &mut report);
         }
         report
     }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod events;
+mod godog;
 mod launched;
 #[cfg(test)]
 mod properties;

@@ -3,17 +3,20 @@
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::Regex;
 
 use super::tree::Tree;
-use crate::lang::Language;
+use crate::lang::{Language, is_feature};
 use crate::runner::contract::Run;
+use crate::runner::scenarios::{COLLECTED, UNDEFINED};
 use crate::test_id::name_pattern;
 
-const HELPERS: [(&str, &str); 18] = [
+const HELPERS: [(&str, &str); 19] = [
     ("bun-preload.cjs", include_str!("../assets/bun-preload.cjs")),
+    ("cucumber-reporter.cjs", include_str!("../assets/cucumber-reporter.cjs")),
     ("jest-child.cjs", include_str!("../assets/jest-child.cjs")),
     ("jest.cjs", include_str!("../assets/jest.cjs")),
     ("mocha-child.cjs", include_str!("../assets/mocha-child.cjs")),
@@ -44,6 +47,9 @@ pub(super) fn preload(run: &mut Run<'_>, tree: &Tree<'_>, watched: &[String]) ->
         "files": files(run),
         "names": names(run),
         "watched": watched,
+        "scenarios": scenarios(run),
+        "collected": run.options.only_collects.then_some(COLLECTED),
+        "undefinedStep": UNDEFINED,
     });
     run.write_helper("plan.json", &plan.to_string())?;
     for (name, text) in HELPERS {
@@ -89,6 +95,15 @@ fn files(run: &Run<'_>) -> Option<Vec<String>> {
         Vec::from_iter(run.selected()?.iter().map(|it| run.root.join(&it.path).to_string_lossy().into()));
     files.dedup();
     Some(files)
+}
+
+/// A pattern for the titles of the selected scenarios; `None` if all may be wanted.
+fn scenarios(run: &Run<'_>) -> Option<String> {
+    static PLACEHOLDER: LazyLock<Regex> = crate::pattern!(r"<[^<>]+>");
+    let wanted = run.selected()?.iter().filter(|it| is_feature(&it.path) || it.names.is_empty());
+    let pattern = |name: &String| PLACEHOLDER.replace_all(&name_pattern(name), ".*").into_owned();
+    let patterns: Vec<String> = wanted.map(|it| it.names.first().map(pattern)).collect::<Option<_>>()?;
+    Some(format!("^(?:{})( #[0-9]+)?$", patterns.join("|"))).filter(|pattern| pattern.len() < 20_000)
 }
 
 /// A pattern for the ends of the selected tests' full names; `None` if a whole file is wanted.

@@ -39,7 +39,7 @@ use crate::bom;
 use crate::lang::Language;
 
 static NODE: Platform = Platform {
-    capabilities: Capabilities { shows_reach: true, ..ANY_RUNTIME.capabilities },
+    capabilities: Capabilities { shows_reach: true, selects_scenarios: true, ..ANY_RUNTIME.capabilities },
     serve: Some(serve),
     ..ANY_RUNTIME
 };
@@ -96,6 +96,14 @@ pub(super) static BUN: Runner = Runner {
     run,
 };
 
+pub(super) static CUCUMBER: Runner = Runner {
+    name: "cucumber-js",
+    platform: &Platform { serve: None, ..NODE },
+    call: crate::pattern!(r#"\bcucumber[-.]js([\s"');]|$)"#),
+    signs: &[Sign::Dependency("@cucumber/cucumber")],
+    run,
+};
+
 /// Lists the files of which an installation rewrites one, as does adding or removing a package.
 fn installed(checkout: &Path, dir: &Path) -> Vec<PathBuf> {
     let records = ["", ".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
@@ -106,7 +114,7 @@ fn installed(checkout: &Path, dir: &Path) -> Vec<PathBuf> {
 }
 
 fn sandbox_tree<'a>(run: &Run<'a>) -> Tree<'a> {
-    let (root, runners) = (run.root, vec![&VITEST, &JEST, &MOCHA, &NODE_TEST, &BUN]);
+    let (root, runners) = (run.root, vec![&VITEST, &JEST, &MOCHA, &NODE_TEST, &BUN, &CUCUMBER]);
     Tree::new(run.files, runners, move |path| {
         bom::decode(&std::fs::read(root.join(path)).unwrap_or_default())
     })

@@ -249,7 +249,7 @@ fn result(run: &Run<'_>, Record { status, error, .. }: &Record) -> TestResult {
         || printed(run, error).pop().unwrap_or_else(|| Failure::to_load(last_lines(error).unredacted()));
     match status.as_str() {
         "passed" => TestResult::passed(),
-        "skipped" => TestResult::skipped(),
+        "skipped" => TestResult::new(Outcome::Skipped, error),
         "unexpected-pass" => bun::unexpected_pass(),
         "timed-out" => Failure::new(ErrorKind::Timeout, error).into(),
         "unloadable" => Failure::to_load(error).into(),

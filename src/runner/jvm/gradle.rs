@@ -5,24 +5,27 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::classes::class_of;
-use super::{JVM, Tool, worker};
+use super::build::{self, JVM, Tool};
+use super::worker;
 use crate::runner::contract::{Platform, Run, Runner};
 use crate::runner::junit_xml::Case;
+use crate::runner::jvm_classes::class_of;
 use crate::store;
 
 pub(in crate::runner) static GRADLE: Runner = Runner {
     name: "gradle",
     platform: &Platform {
+        manifest: "build.gradle",
+        detect: |project, _| Ok(build::detect(project, &GRADLE, &TOOL, Some("pom.xml"))),
         serve: Some(|run, mutants, session| worker::serve(run, &TOOL, mutants, session)),
         ..JVM
     },
     call: crate::pattern!(r"\bgradlew?\s"),
     signs: &[],
-    run: |run| super::run(run, &TOOL),
+    run: |run| build::run(run, &TOOL),
 };
 
-pub(super) static TOOL: Tool = Tool {
+static TOOL: Tool = Tool {
     program: "gradle",
     manifests: &["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"],
     usual_arguments: "test --continue",

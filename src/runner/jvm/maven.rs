@@ -4,22 +4,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::classes::class_of;
-use super::{JVM, Tool, worker};
+use super::build::{self, JVM, Tool};
+use super::worker;
 use crate::runner::contract::{Platform, Run, Runner};
+use crate::runner::jvm_classes::class_of;
 
 pub(in crate::runner) static MAVEN: Runner = Runner {
     name: "maven",
     platform: &Platform {
+        manifest: "pom.xml",
+        detect: |project, _| Ok(build::detect(project, &MAVEN, &TOOL, None)),
         serve: Some(|run, mutants, session| worker::serve(run, &TOOL, mutants, session)),
         ..JVM
     },
     call: crate::pattern!(r"\bmvnw?\s"),
     signs: &[],
-    run: |run| super::run(run, &TOOL),
+    run: |run| build::run(run, &TOOL),
 };
 
-pub(super) static TOOL: Tool = Tool {
+static TOOL: Tool = Tool {
     program: "mvn",
     manifests: &["pom.xml"],
     usual_arguments: "--batch-mode --fail-at-end test",

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Classes;
 use crate::lang::{Channel, Language, Source};
 use crate::runner::contract::Run;
+use crate::runner::jvm_classes::Classes;
 use crate::runner::reach::Visitor;
 use crate::runner::report::Report;
 use crate::test_id::TestId;

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::classes::class_of;
+use super::build::{Tool, build_and_test};
 use super::reach::Mailbox;
-use super::{Classes, Tool, build_and_test};
 use crate::lang::{COPY_MARK, among};
 use crate::process::{Exit, Limits};
 use crate::runner::compiled::{SharedBuild, Standing, choice_of, unviable};
 use crate::runner::contract::Run;
 use crate::runner::junit;
 use crate::runner::junit_xml::Case;
+use crate::runner::jvm_classes::{Classes, class_of};
 use crate::runner::reach::Reached;
 use crate::runner::report::{Report, RunProblem};
 use crate::runner::shell::{Environment, join};

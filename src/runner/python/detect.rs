@@ -56,10 +56,45 @@ pub(super) fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suit
         )?);
     }
     let mut suites = with_stated_commands(project, runners, defaults)?;
+    suites.extend(behave_suites(project, runners, &suites)?);
     for suite in &mut suites {
         suite.settings.serial = shares_database(project, suite.dir())?;
     }
     Ok(suites)
+}
+
+/// Finds a suite for each folder that has feature files and a `steps` folder, unless one of `others` runs behave.
+/// Beside other tests it counts only where behave is installed.
+fn behave_suites(project: &Project<'_>, runners: Runners, others: &[Suite]) -> Result<Vec<Suite>> {
+    let Some(behave) = runners.named("behave") else { return Ok(Vec::new()) };
+    let mut bases = Vec::new();
+    for path in ending(&project.files, ".py") {
+        let Some(base) = path.parent().filter(|it| it.ends_with("steps")).and_then(Path::parent) else {
+            continue;
+        };
+        let has_features = || ending(&project.files, ".feature").any(|it| it.starts_with(base));
+        if !bases.contains(&base) && has_features() && project.read(path)?.contains("(context") {
+            bases.push(base);
+        }
+    }
+    let runs_behave = |suite: &Suite| {
+        suite.runner.name() == behave.name
+            || suite.settings.command.as_ref().is_some_and(|it| behave.call.is_match(it))
+    };
+    let suite = |base: &Path| {
+        let dir = project_around(project, base);
+        let below = base.strip_prefix(dir).ok().filter(|it| *it != Path::new("features"));
+        let command = below.map(|it| format!("behave {}", quote(Path::new(".").join(it))));
+        let is_wanted = others.is_empty() || is_installed(project.repo, dir, "behave");
+        (is_wanted && !others.iter().any(runs_behave)).then(|| Suite::new(behave, dir, command))
+    };
+    Ok(bases.into_iter().filter(|it| !it.starts_with(".hats")).filter_map(suite).collect())
+}
+
+/// The folder of the project that holds `path`.
+fn project_around<'p>(project: &Project<'_>, path: &'p Path) -> &'p Path {
+    let is_project = |dir: &&Path| PROJECT_FILES.iter().any(|name| project.files.contains(dir.join(name)));
+    path.ancestors().skip(1).find(is_project).unwrap_or(Path::new(""))
 }
 
 /// Chooses the runner for a project that states no command.

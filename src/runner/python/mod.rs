@@ -1,5 +1,6 @@
-//! What pytest and unittest share: isolating the interpreter, and reading our helpers' records.
+//! What Python's runners share: isolating the interpreter, and reading our helpers' records.
 
+pub(super) mod behave;
 mod detect;
 pub(super) mod pytest;
 mod reach;
@@ -33,6 +34,7 @@ static PYTHON: Platform = Platform {
         names_tests: true,
         uses_python: true,
         shows_reach: true,
+        selects_scenarios: true,
         ..Capabilities::NONE
     },
     manifest: "pyproject.toml",
@@ -67,7 +69,7 @@ pub(crate) fn isolate(run: &mut Run<'_>) {
     run.environment.prepend("PYTHONPATH", run.scratch, ":");
 }
 
-/// Has the helper of the suite's runner loaded, or those of both runners for a command that may start both.
+/// Has the helper of the suite's runner loaded, or those of all runners for a command that may start several.
 fn load_helpers(run: &mut Run<'_>) -> Result<()> {
     isolate(run);
     run.environment.set("GIT_STDD_NO_THRESHOLD", "1");
@@ -75,13 +77,19 @@ fn load_helpers(run: &mut Run<'_>) -> Result<()> {
     let code = run.files.paths().filter(|path| Language::of(path) == Some(Language::PYTHON));
     let tracked = Vec::from_iter(code.map(|path| path.as_os_str().as_encoded_bytes()));
     fs_err::write(run.scratch.join("tracked"), tracked.join(&0))?;
-    let (is_pytest, both) = (run.suite.runner.name() == "pytest", run.suite.has_several_steps);
-    if is_pytest || both {
+    let suite = run.suite;
+    let may_start = |runner: &str| suite.runner.name() == runner || suite.has_several_steps;
+    if may_start("behave") {
+        run.write_helper("git_stdd_behave.py", include_str!("../assets/git_stdd_behave.py"))?;
+        run.environment.set("GIT_STDD_BEHAVE", "1");
+    }
+    if may_start("pytest") {
+        run.write_helper("git_stdd_pytest_bdd.py", include_str!("../assets/git_stdd_pytest_bdd.py"))?;
         run.write_helper("git_stdd_pytest.py", include_str!("../assets/git_stdd_pytest.py"))?;
         run.environment.remove("PYTEST_CURRENT_TEST");
         run.environment.prepend("PYTEST_ADDOPTS", "-p git_stdd_pytest", " ");
     }
-    if !is_pytest || both {
+    if may_start("unittest") {
         run.write_helper("git_stdd_unittest.py", include_str!("../assets/git_stdd_unittest.py"))?;
         run.environment.set("GIT_STDD_UNITTEST", "1");
     }
@@ -113,6 +121,7 @@ fn write_plan(run: &mut Run<'_>, earlier: &[Record]) -> Result<()> {
         "selection": run.selected().map(by_file),
         "tried": records::tried(run, earlier),
         "stops_early": run.options.stops_early,
+        "only_collects": run.options.only_collects,
         "shuffle": run.options.shuffle,
         "goes_on": run.suite.has_several_steps && !run.options.stops_early,
         "is_detected": run.suite.is_detected,

@@ -22,6 +22,8 @@ pub(super) struct Record {
     process: u32,
     pub(super) message: String,
     in_fixture: bool,
+    /// It is the function of a scenario, which has a record of its own.
+    only_repeats: bool,
     error: Raised,
 }
 
@@ -57,7 +59,7 @@ fn attempts<'r>(run: &Run<'_>, records: &'r [Record]) -> BTreeMap<Attempt<'r>, O
         };
         let known = attempts.entry(attempt).or_default();
         if !known.as_ref().is_some_and(|known| known.outcome.is_failure()) {
-            *known = result;
+            *known = result.map(|it| TestResult { only_repeats: record.only_repeats, ..it });
         }
     }
     attempts

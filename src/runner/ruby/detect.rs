@@ -5,7 +5,6 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{MINITEST, RSPEC, TEST_UNIT};
 use crate::git::Files;
 use crate::lang::{Language, has_word};
 use crate::runner::contract::{Runner, Runners, Suite};
@@ -35,16 +34,17 @@ pub(super) fn detect(project: &Project<'_>, runners: Runners) -> Result<Vec<Suit
         for path in files.into_iter().take(MOST_READ) {
             text += &project.read(path)?.to_lowercase();
         }
-        let runner = match () {
+        let name = match () {
             () if has_word(&text, "minitest") && !has_word(&text, "rspec")
                 || text.contains("rails/test_help") =>
             {
-                &MINITEST
+                "minitest"
             }
-            () if text.contains("test/unit") || text.contains("test::unit") => &TEST_UNIT,
-            () if has_word(&text, "rspec") || has_word(&text, "describe") => &RSPEC,
+            () if text.contains("test/unit") || text.contains("test::unit") => "test-unit",
+            () if has_word(&text, "rspec") || has_word(&text, "describe") => "rspec",
             () => continue,
         };
+        let Some(runner) = runners.named(name) else { continue };
         if !suites.iter().any(|it| it.dir() == dir && it.runner.name() == runner.name()) {
             suites.push(Suite::new(runner, dir, None));
         }
@@ -72,7 +72,7 @@ pub(super) fn usual_command(
     let has_task =
         ["TestTask.new do", "TestTask.new {", "TestTask.create", ":test", "test:", "\"test\"", "'test'"];
     let command = match () {
-        () if runner.name() == RSPEC.name() => "rspec",
+        () if runner.name() == "rspec" => "rspec",
         () if files.contains(dir.join("bin/rails")) => "ruby bin/rails test",
         () if has_task.iter().any(|it| rakefile.contains(it)) => "rake test",
         // These specs are RSpec's.

@@ -9,7 +9,7 @@ mod worker;
 
 use anyhow::Result;
 
-use self::plan::Plan;
+use self::plan::{Plan, prepare};
 use self::records::Records;
 use super::console;
 use super::contract::{Capabilities, Platform, Run, Runner};
@@ -55,26 +55,6 @@ static RUBY: Platform = Platform {
     },
     serve: Some(worker::serve),
 };
-
-/// Has every Ruby of the run load our helper, and gives the command to run.
-fn prepare(run: &mut Run<'_>) -> Result<String> {
-    run.write_helper("git_stdd.rb", include_str!("../assets/git_stdd.rb"))?;
-    run.write_helper("git_stdd_runners.rb", include_str!("../assets/git_stdd_runners.rb"))?;
-    run.environment.prepend("RUBYLIB", run.scratch, ":");
-    run.environment.prepend("RUBYOPT", "-rgit_stdd", " ");
-    // Bootsnap takes two texts of one size and second for the same, and Spring would keep an old tree loaded.
-    ["DISABLE_BOOTSNAP_COMPILE_CACHE", "DISABLE_SPRING"]
-        .iter()
-        .for_each(|name| run.environment.set(name, "1"));
-    if let Some(seed) = run.options.shuffle.map(|it| it.own_seed() % 0xFFFF) {
-        run.environment.set("SEED", seed.to_string());
-        run.environment.prepend("SPEC_OPTS", format!("--order rand:{seed}"), " ");
-    }
-    bundler::lend_gems(run)?;
-    Ok(run.command_or(&detect::usual_command(run.files, run.suite.dir(), run.suite.runner, &|path| {
-        run.read(path)
-    })))
-}
 
 fn run(run: &mut Run<'_>) -> Result<Report> {
     let (command, watched) = (prepare(run)?, reach::watched(run));

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::detect::holds_tests;
+use super::bundler;
+use super::detect::{self, holds_tests};
 use crate::lang::{Language, Source};
 use crate::runner::contract::Run;
 use crate::test_id::SourceTest;
@@ -73,4 +74,24 @@ impl Plan {
         let words = [selected.map(|_| "narrowed"), stops_early.then_some("stops_early")];
         run.write_helper("ruby-plan", &words.into_iter().flatten().fold(self, Self::with).0).map(drop)
     }
+}
+
+/// Has every Ruby of the run load our helper, and gives the command to run.
+pub(super) fn prepare(run: &mut Run<'_>) -> Result<String> {
+    run.write_helper("git_stdd.rb", include_str!("../assets/git_stdd.rb"))?;
+    run.write_helper("git_stdd_runners.rb", include_str!("../assets/git_stdd_runners.rb"))?;
+    run.environment.prepend("RUBYLIB", run.scratch, ":");
+    run.environment.prepend("RUBYOPT", "-rgit_stdd", " ");
+    // Bootsnap takes two texts of one size and second for the same, and Spring would keep an old tree loaded.
+    ["DISABLE_BOOTSNAP_COMPILE_CACHE", "DISABLE_SPRING"]
+        .iter()
+        .for_each(|name| run.environment.set(name, "1"));
+    if let Some(seed) = run.options.shuffle.map(|it| it.own_seed() % 0xFFFF) {
+        run.environment.set("SEED", seed.to_string());
+        run.environment.prepend("SPEC_OPTS", format!("--order rand:{seed}"), " ");
+    }
+    bundler::lend_gems(run)?;
+    Ok(run.command_or(&detect::usual_command(run.files, run.suite.dir(), run.suite.runner, &|path| {
+        run.read(path)
+    })))
 }

@@ -5,8 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::plan::Plan;
-use super::prepare;
+use super::plan::{Plan, prepare};
 use super::records::Records;
 use crate::process::{Conversation, Exit, Heard, Limits};
 use crate::runner::contract::Run;

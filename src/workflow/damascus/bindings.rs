@@ -6,7 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Tagged;
+use crate::engine::Engine;
 use crate::gates::bdd::{self, Bindings, DEFAULT_PLACES, State, Verdict};
+use crate::git::Oid;
 
 /// Says why the check fails, if it does.
 fn failure(bindings: &Bindings, places: &[PathBuf]) -> Option<String> {
@@ -22,8 +24,12 @@ fn failure(bindings: &Bindings, places: &[PathBuf]) -> Option<String> {
     }
 }
 
-pub(crate) fn check(root: &Path, places: &[PathBuf]) -> Result<Tagged> {
-    let bindings = bdd::check(root, places)?;
+pub(crate) fn check(
+    root: &Path,
+    places: &[PathBuf],
+    engine: Option<(&mut Engine<'_>, Oid)>,
+) -> Result<Tagged> {
+    let bindings = bdd::check(root, places, engine)?;
     let (failure, mut stdout, mut stderr) = (failure(&bindings, places), Vec::new(), Vec::new());
     for feature in &bindings.features {
         let (path, count) = (feature.path.to_string_lossy(), feature.scenarios.len());
@@ -37,7 +43,7 @@ pub(crate) fn check(root: &Path, places: &[PathBuf]) -> Result<Tagged> {
         for assumed in feature.scenarios.iter().filter(|it| it.verdict == Verdict::Assumed) {
             let (line, name) = (assumed.line, &assumed.name);
             stderr.push(format!(
-                "[WARN]    {path}:{line}: `{name}` is assumed bound, by a path or step that we cannot read"
+                "[WARN]    {path}:{line}: `{name}` is assumed bound by its steps, since no runner of it could be asked"
             ));
         }
     }

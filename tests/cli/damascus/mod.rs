@@ -13,7 +13,7 @@ mod test_lock;
 use crate::support::{Output, Project};
 
 impl Project {
-    fn damascus(&self, arguments: &[&str]) -> Output {
+    pub fn damascus(&self, arguments: &[&str]) -> Output {
         self.run("git", &[&["damascus"], arguments].concat())
     }
 }

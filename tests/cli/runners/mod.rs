@@ -10,6 +10,7 @@ mod package_script;
 mod python;
 mod python_in_use;
 mod ruby;
+mod scenarios;
 mod script;
 mod steps;
 mod tap;

@@ -83,7 +83,7 @@ impl Quench<'_, '_> {
                 (Gate::Suite, _) => of_steps(&inspection, &["tests"], &[Rule::TestsFail]),
                 (Gate::Static, _) => of_steps(&inspection, &["lint", "types"], &[Rule::Lint, Rule::Types]),
                 (Gate::BddCheck, _) => {
-                    let bindings = bdd::check(&self.feature.root, &[])?;
+                    let bindings = bdd::check(&self.feature.root, &[], Some((self.engine, self.tree)))?;
                     let result = if bindings.features.is_empty() { "no features" } else { "ok" };
                     (result.to_owned(), bindings.findings)
                 }

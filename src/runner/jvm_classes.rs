@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::contract::Run;
 use crate::lang::among;
-use crate::runner::contract::Run;
 use crate::test_id::TestId;
 
 #[derive(Default)]
-pub(in crate::runner) struct Classes {
+pub(super) struct Classes {
     /// The suite's source files, by their stems.
     files: HashMap<String, Vec<PathBuf>>,
 }
 
 impl Classes {
-    pub(in crate::runner) fn of(run: &Run<'_>) -> Self {
+    pub(super) fn of(run: &Run<'_>) -> Self {
         let is_source = |path: &&Path| {
             path.starts_with(run.suite.dir())
                 && among(&path.extension().unwrap_or_default().to_string_lossy(), "java kt groovy scala")
@@ -34,7 +34,7 @@ impl Classes {
     }
 
     /// The file that a frame of a trace names, which may hold a class of another name.
-    pub(in crate::runner) fn file_in_package(&self, class: &str, file: &str) -> Option<PathBuf> {
+    pub(super) fn file_in_package(&self, class: &str, file: &str) -> Option<PathBuf> {
         let package = class.rsplit_once('.').map_or(String::new(), |(package, _)| format!("{package}."));
         self.file(&format!("{package}{}", file.rsplit_once('.')?.0), Path::new(""))
     }
