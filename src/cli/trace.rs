@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::ChangeContext;
 use crate::change::Request;
-use crate::gates::trace::trace;
+use crate::gates::trace::{add_reach, trace};
 use crate::report::text::shortened;
 use crate::workflow::{Reply, spec};
 
@@ -20,9 +20,18 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let context = ChangeContext::new(&Request::Worktree)?;
-    let criteria = spec::criteria(&context.repo.root, &arguments.specs)?;
+    let criteria = spec::Criteria::read(&context.repo.root, &arguments.specs)?;
     let reuse = super::reuse(arguments.fresh);
-    let (traced, findings) = context.run_gate(|engine, change| trace(engine, change.tip, criteria, reuse))?;
+    let (traced, findings) = context.run_gate(|engine, change| {
+        let (mut traced, findings) = trace(
+            engine,
+            change.tip,
+            criteria.wanted(),
+            &|it, speaker| Ok(criteria.is_own(it, speaker)),
+            reuse,
+        )?;
+        add_reach(engine, change.tip, &mut traced, reuse).map(|()| (traced, findings))
+    })?;
     let findings = context.finish(findings, None)?;
     let mut lines = Vec::new();
     for spec in traced.chunk_by(|one, next| one.criterion.path == next.criterion.path) {
@@ -31,6 +40,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
             lines.push(format!("  {}  {}", traced.criterion.id, shortened(&traced.criterion.text, 100)));
             lines.extend(traced.tests.iter().map(|it| format!("    {} {}", it.test, it.outcome.verb())));
             lines.extend(traced.tests.is_empty().then(|| "    no test".to_owned()));
+            lines.extend(traced.reach_in_words().iter().map(|line| format!("    {line}")));
         }
     }
     Ok(Reply::of_lines(lines, json!({"criteria": traced})).with(findings))

@@ -80,7 +80,7 @@ pub(super) enum Command {
     /// Map each FR and INV of the spec to the tests that name it and ran
     #[command(after_help = "Example:\n  git damascus trace")]
     Trace(Which),
-    /// Flag code and tests that changed while no spec did
+    /// Flag changes to code and tests that no spec or task accounts for
     #[command(after_help = "Example:\n  git damascus drift --base-ref main")]
     Drift {
         #[command(flatten)]
@@ -221,8 +221,8 @@ fn round(arguments: &RoundArguments) -> Result<Reply> {
     let (context, feature) = arguments.which.open()?;
     let file = &arguments.findings;
     let findings = match file.to_str() {
-        Some("-") => crate::bom::decode(&crate::cli::piped()?),
-        _ => store::read_text(file)?.with_context(|| format!("there is no {}", file.display()))?,
+        Some("-") => crate::bom::document(&crate::cli::piped()?, "standard input".as_ref())?,
+        _ => store::read_document(file)?.with_context(|| format!("there is no {}", file.display()))?,
     };
     let round = Round {
         stage: arguments.stage,
@@ -246,9 +246,7 @@ fn quench(command: &str, task: &Task, work: impl FnOnce(Quench<'_, '_>) -> Resul
 
 fn lint(which: &Which) -> Result<Reply> {
     let (_, feature) = which.open()?;
-    let findings = pipeline::lint(&feature)?;
-    let lines = findings.is_empty().then(|| format!("OK: the documents of {} are in order", feature.name));
-    Ok(Reply::of_lines(lines, json!({"feature": feature.name})).with(findings))
+    pipeline::lint(&feature)
 }
 
 fn trace(which: &Which) -> Result<Reply> {
@@ -256,12 +254,18 @@ fn trace(which: &Which) -> Result<Reply> {
     let required = pipeline::requirements(&feature)?;
     ensure!(!required.is_empty(), "the spec of {} has no FR or INV to trace", feature.name);
     let tree = context.repo.working_tree()?;
-    let (traced, findings) =
-        with_engine(&context, |engine| gates::trace::trace(engine, tree, required, Reuse::Any))?;
-    let lines = traced.iter().map(|it| match Vec::from_iter(it.tests.iter().map(|it| it.test.as_str())) {
-        tests if tests.is_empty() => format!("UNTESTED: {}", it.criterion.id),
-        tests => format!("{}: {}", it.criterion.id, tests.join(", ")),
-    });
+    let (traced, findings) = with_engine(&context, |engine| {
+        let (mut traced, findings) = pipeline::trace(engine, &feature, tree, required)?;
+        gates::trace::add_reach(engine, tree, &mut traced, Reuse::Any).map(|()| (traced, findings))
+    })?;
+    let mut lines = Vec::new();
+    for it in &traced {
+        lines.push(match Vec::from_iter(it.tests.iter().map(|it| it.test.as_str())) {
+            tests if tests.is_empty() => format!("UNTESTED: {}", it.criterion.id),
+            tests => format!("{}: {}", it.criterion.id, tests.join(", ")),
+        });
+        lines.extend(it.reach_in_words().iter().map(|line| format!("  {line}")));
+    }
     Ok(Reply::of_lines(lines, json!({"feature": feature.name, "criteria": traced})).with(findings))
 }
 

@@ -1,37 +1,67 @@
 //! The numbered criteria in specs.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 use super::{FOLDER, feature_name, specs};
 use crate::config;
-use crate::gates::trace::{Criterion, words};
+use crate::gates::trace::{Criterion, Speaker, spelled_out, words};
 use crate::workflow::markdown::{self, Line, Role};
 
-/// The criteria of the named specs, or of all. A name is a feature's, or a path from the current folder.
-pub(crate) fn criteria(root: &Path, names: &[String]) -> Result<Vec<Criterion>> {
-    let mut all = specs(root);
-    let chosen: Vec<PathBuf> =
-        names.iter().map(|name| choose(root, &mut all, name)).collect::<Result<_>>()?;
-    ensure!(!all.is_empty(), "there are no specs in {FOLDER}; write one with `git stdd spec new NAME`");
-    let mut found = Vec::new();
-    for (path, feature) in all {
-        let own = in_lines(&path, &markdown::read(&root.join(&path))?.unwrap_or_default());
-        ensure!(!own.is_empty() || !chosen.contains(&path), "{} has no criteria; {HOW}", path.display());
-        found.extend(
-            own.into_iter().map(|it| (words(&it.id), Criterion { feature: Some(feature.clone()), ..it })),
-        );
+pub(crate) struct Criteria {
+    /// Those of every spec, each with the [`words`] of its id.
+    all: Vec<(String, Criterion)>,
+    chosen: Vec<PathBuf>,
+}
+
+impl Criteria {
+    /// Each of `names` is a feature's, or a path from the current folder.
+    pub(crate) fn read(root: &Path, names: &[String]) -> Result<Self> {
+        let mut specs = specs(root);
+        let chosen: Vec<PathBuf> =
+            names.iter().map(|name| choose(root, &mut specs, name)).collect::<Result<_>>()?;
+        ensure!(!specs.is_empty(), "there are no specs in {FOLDER}; write one with `git stdd spec new NAME`");
+        let mut all = Vec::new();
+        for (path, feature) in specs {
+            let lines = markdown::read(&root.join(&path))?;
+            let own =
+                in_lines(&path, &feature, &lines.with_context(|| format!("cannot read {}", path.display()))?);
+            ensure!(!own.is_empty() || !chosen.contains(&path), "{} has no criteria; {HOW}", path.display());
+            all.extend(own.into_iter().map(|it| (words(&it.id), it)));
+        }
+        ensure!(!all.is_empty(), "the specs in {FOLDER} have no criteria; {HOW}");
+        Ok(Self { all, chosen })
     }
-    ensure!(!found.is_empty(), "the specs in {FOLDER} have no criteria; {HOW}");
-    let mut uses = std::collections::HashMap::new();
-    found.iter().for_each(|(id, _)| *uses.entry(id.clone()).or_insert(0) += 1);
-    let wanted = found.into_iter().filter(|(_, it)| chosen.is_empty() || chosen.contains(&it.path));
-    Ok(wanted
-        .map(|(id, it)| Criterion { feature: it.feature.clone().filter(|_| uses[&id] > 1), ..it })
-        .collect())
+
+    /// Those of the named specs, or of all if none was named.
+    pub(crate) fn wanted(&self) -> Vec<Criterion> {
+        let all = self.all.iter().map(|(_, it)| it);
+        all.filter(|it| self.chosen.is_empty() || self.chosen.contains(&it.path)).cloned().collect()
+    }
+
+    /// Of several specs with one id, a test means the one that it names most closely.
+    pub(crate) fn is_own(&self, criterion: &Criterion, speaker: &Speaker<'_>) -> bool {
+        let id = words(&criterion.id);
+        let features = Vec::from_iter(self.all.iter().filter(|it| it.0 == id).map(|it| words(&it.1.feature)));
+        let names = |text: &str, feature: &str, then: &str| {
+            // `tax-rate` is no mention of `tax`.
+            let longer = features.iter().filter(|other| *other != feature && other.contains(feature));
+            longer
+                .fold(text.to_owned(), |rest, other| rest.replace(other, " and "))
+                .contains(&[feature, then].concat())
+        };
+        let (said, path) = (&speaker.said, speaker.path());
+        let [file, folders] =
+            [path.file_name().unwrap_or_default(), path.as_os_str()].map(|it| words(&it.to_string_lossy()));
+        let mut places = [(said, id.trim_start()), (&file, ""), (&folders, ""), (said, "")].into_iter();
+        let closest = places.find(|(text, then)| features.iter().any(|feature| names(text, feature, then)));
+        features.len() == 1
+            || closest.is_some_and(|(text, then)| names(text, &words(&criterion.feature), then))
+    }
 }
 
 const HOW: &str = "start a line, a list item or a table row with an id such as `AC-1`";
@@ -54,19 +84,38 @@ fn choose(root: &Path, all: &mut Vec<(PathBuf, String)>, name: &str) -> Result<P
     }
 }
 
-/// Finds the ids that start a line of prose, an item, a heading or a row.
-pub(in crate::workflow) fn in_lines(path: &Path, lines: &[Line]) -> Vec<Criterion> {
+/// Finds the ids, and the ranges of them, that start a line of prose, an item, a heading or a row.
+pub(in crate::workflow) fn in_lines(path: &Path, feature: &str, lines: &[Line]) -> Vec<Criterion> {
     static START: LazyLock<Regex> = crate::pattern!(
         r"(?i)^\W*(?:\d+[.)]\s*)?((?:AC|FR|INV)[\p{Pd}_ ]?[0-9]+(?:\.[0-9]+)*[a-z]?)\b[\s:.)\]\p{Pd}]*(.*)"
     );
-    let mut criteria: Vec<Criterion> = Vec::new();
-    let prose = lines.iter().filter(|line| line.role != Role::Code);
-    for (line, found) in prose.filter_map(|line| Some((line.number, START.captures(&line.text)?))) {
-        let id = found[1].to_owned();
-        if !criteria.iter().any(|known| words(&known.id) == words(&id)) {
-            let text = found[2].trim().to_owned();
-            criteria.push(Criterion { id, text, path: path.to_owned(), line, feature: None });
+    let (mut alone, mut in_ranges) = (Vec::new(), Vec::new());
+    for line in lines.iter().filter(|line| line.role != Role::Code) {
+        let Some(written) = START.captures(&line.text) else { continue };
+        let criterion = |id: &str, text: &str| Criterion {
+            id: id.to_owned(),
+            text: text.trim().to_owned(),
+            path: path.to_owned(),
+            line: line.number,
+            feature: feature.to_owned(),
+        };
+        let rest = &line.text[written.get(1).map_or(0, |id| id.start())..];
+        let (spelled, list) = (spelled_out(rest), format!("{}, ", &written[1]));
+        if rest.starts_with(&list) || !spelled.starts_with(&list) {
+            alone.push(criterion(&written[1], &written[2]));
+            continue;
+        }
+        for item in spelled.split(", ").map_while(|item| START.captures(item)) {
+            in_ranges.push(criterion(&item[1], rest));
+            if !item[2].is_empty() {
+                break;
+            }
         }
     }
+    // A range may only be the heading of criteria that have lines of their own.
+    let mut seen = HashSet::new();
+    let mut criteria =
+        Vec::from_iter(alone.into_iter().chain(in_ranges).filter(|it| seen.insert(words(&it.id))));
+    criteria.sort_by_key(|it| it.line);
     criteria
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use heck::ToKebabCase;
 
-pub(crate) use self::criteria::criteria;
+pub(crate) use self::criteria::Criteria;
 pub(super) use self::criteria::in_lines;
 pub(crate) use self::new_source::NewSource;
 use crate::store;
@@ -27,7 +27,7 @@ fn specs(root: &Path) -> Vec<(PathBuf, String)> {
     let files = walkdir::WalkDir::new(root.join(FOLDER)).sort_by_file_name().into_iter().flatten();
     let spec = |file: walkdir::DirEntry| {
         let path = file.path().strip_prefix(root).ok()?;
-        let is_spec = path.extension()?.eq_ignore_ascii_case("md") && file.path().is_file();
+        let is_spec = path.extension()?.eq_ignore_ascii_case("md") && !file.path().is_dir();
         let name = path.strip_prefix(FOLDER).ok()?.with_extension("");
         is_spec.then(|| (path.to_owned(), feature_name(&name.to_string_lossy())))
     };

@@ -1,4 +1,4 @@
-use super::criteria;
+use super::Criteria;
 use crate::properties::cases;
 
 #[test]
@@ -19,9 +19,13 @@ fn criteria_are_found_in_every_form_and_nowhere_else() {
             written.push((id, "é".to_owned(), text.lines().count()));
         }
         save(&dice.resaved(&text));
-        let found = criteria(folder.path(), &[]).unwrap().into_iter().map(|it| (it.id, it.text, it.line));
+        let found = Criteria::read(folder.path(), &[])
+            .unwrap()
+            .wanted()
+            .into_iter()
+            .map(|it| (it.id, it.text, it.line));
         assert_eq!(Vec::from_iter(found), written, "{text}");
         save(&dice.mangled(&text));
-        let _ = criteria(folder.path(), &[]);
+        let _ = Criteria::read(folder.path(), &[]);
     }
 }

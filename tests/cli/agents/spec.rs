@@ -146,3 +146,37 @@ fn an_id_that_two_specs_use_is_traced_by_feature() {
     project.stdd(&["trace", "docs/specs/fee.md"]).exits(0);
     project.stdd(&["trace"]).exits(1).says("no test of `rate` names AC-1");
 }
+
+#[test]
+fn a_test_that_names_two_features_traces_the_closer() {
+    let project = Shop::quick().project;
+    for feature in ["tax", "tax-rate", "fee"] {
+        project.write(format!("docs/specs/{feature}.md"), "- AC-1: right\n");
+    }
+    project.write("tests/test_tax_rate.py", "def test_ac_1_has_no_fee():\n    assert 7\n");
+    project.stdd(&["trace", "tax-rate"]).exits(0);
+    project.stdd(&["trace", "tax"]).exits(1).says("put `tax AC-1` in a comment");
+    project.stdd(&["trace", "fee"]).exits(1);
+    project.append("tests/test_tax_rate.py", "\ndef test_other():  # tax AC-1\n    assert 7\n");
+    project.stdd(&["trace", "tax"]).exits(0).says("test_other").never_says("no_fee");
+}
+
+#[test]
+fn specs_and_tests_may_use_ranges_and_no_spec_is_passed_over() {
+    let project = Shop::quick().project;
+    project.write("docs/specs/rate.md", "# Rate\r\r- [x] AC-1: a\r- AC-2..AC-4: b\r- AC-5 - 7 is due\r");
+    project.append("tests/test_shop.py", "\ndef test_all():  # AC-1 through AC-3, AC-5\n    assert rate()\n");
+    let untraced = project.stdd(&["trace", "--json"]).exits(1).json()["findings"].clone();
+    assert_eq!((&untraced[0]["message"], untraced.get(1)), (&"no test that ran names AC-4".into(), None));
+    project
+        .write("docs/specs/fee.md", b"\xff\xfeA\0C\0")
+        .stdd(&["trace"])
+        .exits(2)
+        .says("fee.md is not UTF-8");
+    project.sh("rm docs/specs/fee.md");
+    project
+        .link("docs/specs/fee.md", "gone.md")
+        .stdd(&["trace"])
+        .exits(2)
+        .says("cannot read docs/specs/fee.md");
+}

@@ -2,6 +2,7 @@
 
 mod agent_run;
 mod bdd_check;
+mod documents;
 mod eval;
 mod install;
 mod new;
@@ -9,6 +10,7 @@ mod pipeline;
 mod proofs;
 mod reviews;
 mod test_lock;
+mod tracing;
 
 use crate::support::{Output, Project};
 

@@ -112,3 +112,17 @@ fn a_report_carries_its_exemptions_and_theirs_are_read() {
             .says(reason);
     }
 }
+
+#[test]
+fn an_undated_report_covers_nothing_that_was_edited_after_it() {
+    let report = json!({"results": [{"state": "RED", "production_files": ["double.sh"]}]}).to_string();
+    for file in ["specs/001-a/report.json", "../report.json"] {
+        let project = Project::shell();
+        let base = project.git(&["rev-parse", "HEAD"]);
+        let cover = || project.damascus(&["proof-coverage", "--base-ref", base.trim(), "--report", file]);
+        project.fix_shell().commit("fix").write(file, &report).write("README.md", "Doubles.").commit("docs");
+        cover().exits(0).says("[WARN]");
+        project.append("double.sh", "triple() { echo 3; }\n").commit("more");
+        cover().exits(1).says("[UNCOVERED]   double.sh (it was edited after the report");
+    }
+}

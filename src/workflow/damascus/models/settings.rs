@@ -56,7 +56,7 @@ impl<'a> Settings<'a> {
     pub(super) fn load(folder: &Path, warn: &'a dyn Fn(&str)) -> Result<Self> {
         let top = folder.ancestors().position(|above| above.join(".git").exists()).unwrap_or(0);
         let path = folder.ancestors().take(top + 1).map(|above| above.join(FILE)).find(|path| path.is_file());
-        let text = path.map(|path| store::read_text(&path)).transpose()?.flatten().unwrap_or_default();
+        let text = path.map(|path| store::read_document(&path)).transpose()?.flatten().unwrap_or_default();
         let mut file = HashMap::new();
         for (number, line) in (1..).zip(text.lines().map(str::trim)) {
             if line.is_empty() || line.starts_with('#') {

@@ -6,11 +6,13 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::Regex;
+use serde_json::json;
 
-use super::tasks::tasks;
-use super::{Feature, SECTIONS};
-use crate::finding::{Finding, Rule};
-use crate::gates::trace::{Criterion, words};
+use super::stage::logged;
+use super::tasks::{tasks, unnumbered};
+use super::{Feature, Reply, SECTIONS, Stage};
+use crate::finding::{Finding, Rule, Severity};
+use crate::gates::trace::{Criterion, spelled_out, words};
 use crate::workflow::markdown::{self, Line, Role};
 use crate::workflow::spec;
 
@@ -81,16 +83,20 @@ pub(super) fn missing_documents(feature: &Feature) -> Result<Vec<Finding>> {
 
 /// The FRs and INVs of the spec.
 pub(crate) fn requirements(feature: &Feature) -> Result<Vec<Criterion>> {
-    let mut found = spec::in_lines(&feature.path("spec.md"), &feature.read("spec.md")?.unwrap_or_default());
+    let mut found = spec::in_lines(
+        &feature.path("spec.md"),
+        &feature.name,
+        &feature.read("spec.md")?.unwrap_or_default(),
+    );
     found.retain(|it| !it.id.to_uppercase().starts_with("AC"));
     Ok(found)
 }
 
-/// Whether `text` mentions the requirement `id`. `FR-007a` is no mention of `FR-007`.
+/// Whether `text` mentions the requirement `id`, alone or in a range. `FR-007a` is no mention of `FR-007`.
 pub(super) fn names(text: &str, id: &str) -> bool {
     static ID: LazyLock<Regex> =
         crate::pattern!(r"(?i)\b(?:FR|INV|SCR)[\p{Pd}_ ]?[0-9]+(?:\.[0-9]+)*[a-z]?\b");
-    ID.find_iter(text).any(|found| words(found.as_str()) == words(id))
+    ID.find_iter(&spelled_out(text)).any(|found| words(found.as_str()) == words(id))
 }
 
 /// The ids of the spec's amendments.
@@ -105,24 +111,62 @@ pub(super) fn amendments(feature: &Feature) -> Result<Vec<String>> {
     Ok(ids)
 }
 
-/// Checks the PRD, and the documents of anvil once there are any.
-pub(crate) fn lint(feature: &Feature) -> Result<Vec<Finding>> {
-    let mut findings = [prd_faults(feature)?, assumptions(feature)?].concat();
-    let missing = missing_documents(feature)?;
-    if missing.len() < DOCUMENTS.len() {
-        findings.extend(missing);
-        findings.extend(anvil_faults(feature)?);
+/// Checks the PRD, and the documents of anvil once there are any. It asks for nothing of a skipped stage.
+pub(crate) fn lint(feature: &Feature) -> Result<Reply> {
+    let (skipped, _) = logged(feature, &[])?;
+    let (mut findings, mut notes) = (
+        Vec::new(),
+        Vec::from_iter(
+            skipped.iter().filter(|it| **it <= Stage::Anvil).map(|it| format!("; {} was skipped", it.name())),
+        ),
+    );
+    if !skipped.contains(&Stage::Forge) {
+        findings.extend(prd_faults(feature)?);
     }
-    Ok(findings)
+    let missing = missing_documents(feature)?;
+    if !skipped.contains(&Stage::Anvil) {
+        findings.extend(assumptions(feature)?);
+        if missing.len() < DOCUMENTS.len() {
+            findings.extend([missing, anvil_faults(feature)?].concat());
+        } else {
+            notes.push(format!("; {} has no spec, plan or tasks yet", feature.folder.display()));
+        }
+    } else if feature.read("tasks.md")?.is_some() {
+        findings.extend(task_faults(feature)?.into_iter().map(|it| it.with_severity(Severity::Warning)));
+    }
+    let line = findings
+        .is_empty()
+        .then(|| format!("OK: the documents of {} are in order{}", feature.name, notes.concat()));
+    Ok(Reply::of_lines(line, json!({"feature": feature.name})).with(findings))
 }
 
 pub(super) fn anvil_faults(feature: &Feature) -> Result<Vec<Finding>> {
-    let [spec, plan, task_list] = DOCUMENTS.map(|name| feature.path(name));
+    let [spec, plan, _] = DOCUMENTS.map(|name| feature.path(name));
     let mut findings = feature.read("plan.md")?.map(|it| missing_sections(&plan, &it)).unwrap_or_default();
-    let (required, tasks) = (requirements(feature)?, tasks(feature)?);
-    if required.is_empty() {
+    if requirements(feature)?.is_empty() {
         findings.push(fault(&spec, None, "has no requirements", "write each as `- **FR-001**: …`"));
     }
+    Ok([findings, task_faults(feature)?].concat())
+}
+
+/// A task without a number can never be red or green.
+pub(super) fn unnumbered_tasks(feature: &Feature) -> Result<Vec<Finding>> {
+    let finding = |line: Line| {
+        let what = format!("has a task with no number: {}", line.text);
+        fault(
+            &feature.path("tasks.md"),
+            Some(line.number),
+            &what,
+            "start it with one such as T001, or take its box away",
+        )
+    };
+    Ok(unnumbered(feature)?.into_iter().map(finding).collect())
+}
+
+fn task_faults(feature: &Feature) -> Result<Vec<Finding>> {
+    let [spec, _, task_list] = DOCUMENTS.map(|name| feature.path(name));
+    let (required, tasks, mut findings) =
+        (requirements(feature)?, tasks(feature)?, unnumbered_tasks(feature)?);
     for it in required.iter().filter(|it| !tasks.iter().any(|task| names(&task.text, &it.id))) {
         let what = format!("has {}, which no task satisfies", it.id);
         findings.push(fault(&spec, Some(it.line), &what, "name it under a task"));

@@ -1,4 +1,4 @@
-//! Code or tests that changed while no spec did.
+//! Changes to code or tests that no spec or task accounts for.
 
 use std::path::PathBuf;
 
@@ -23,9 +23,12 @@ pub(crate) fn drift(
         |feature: &Feature| DOCUMENTS.map(|name| feature.path(name)).into_iter().chain([feature.prd.clone()]);
     let documents: Vec<PathBuf> = features.iter().flat_map(of_feature).collect();
     let edits_spec = |old, new| -> Result<bool> {
-        // Ticking a box does not count as an edit.
-        let unticked = |text: String| text.replace("[x]", "[ ]").replace("[X]", "[ ]");
-        let text = |tree, path| repo.read_text(tree, path).map(|text| text.map(unticked));
+        let text = |tree, path| {
+            // Ticking a box or saving with other line ends does not count as an edit.
+            let text =
+                repo.read_text(tree, path)?.unwrap_or_default().replace("\r\n", "\n").replace('\r', "\n");
+            anyhow::Ok(text.replace("[x]", "[ ]").replace("[X]", "[ ]"))
+        };
         documents.iter().try_fold(false, |differs, path| Ok(differs || text(old, path)? != text(new, path)?))
     };
     let (mut start, tip) = (repo.resolve(base.unwrap_or("HEAD"))?, repo.working_tree()?);
@@ -40,12 +43,15 @@ pub(crate) fn drift(
             break;
         }
     }
-    if edits_spec(start.tree, tip)? {
+    let is_respecified = edits_spec(start.tree, tip)?;
+    if is_respecified && base.is_none() {
         return Ok(Vec::new());
     }
     let (change, mut all) = (Change::new(classifier, start.tree, tip)?, Vec::new());
     for feature in &features {
-        all.extend(tasks(feature)?);
+        // The finished tasks of a feature that has not moved since the start excuse nothing.
+        let has_moved = change.files.iter().any(|file| file.delta.path.starts_with(&feature.folder));
+        all.extend(tasks(feature)?.into_iter().filter(|task| has_moved || base.is_none() || !task.is_ticked));
     }
     // A task answers for its files and for the locked tests until the commit that ticks it.
     let ticked = history.first().map_or(start.tree, |commit| commit.tree);
@@ -58,9 +64,15 @@ pub(crate) fn drift(
         let is_planned =
             all.iter().any(|task| (is_settled || !task.is_ticked) && (is_locked || task.names_file(path)));
         if !is_planned {
-            let message =
-                format!("{} has changed since {}, and no spec has", path.display(), start.short_id());
-            let next = "amend the spec (SCR-NNN), name the file in an open task, or put it back";
+            let (why, next) = match is_respecified {
+                true => {
+                    ("no task answers for it", "name the file in the task that it belongs to, or put it back")
+                }
+                false => {
+                    ("no spec has", "amend the spec (SCR-NNN), name the file in an open task, or put it back")
+                }
+            };
+            let message = format!("{} has changed since {}, and {why}", path.display(), start.short_id());
             findings.push(Finding::new(Rule::Drift, message, next).at(path, None));
         }
     }

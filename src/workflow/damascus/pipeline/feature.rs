@@ -46,7 +46,18 @@ impl Feature {
                 features.entry((number, slug.to_kebab_case())).or_insert(Self::new(root, number, slug));
             *(if is_prd { &mut feature.prd } else { &mut feature.folder }) = path;
         }
-        features.into_values().collect()
+        let all = Vec::from_iter(features.into_values());
+        all.chunk_by(|one, next| one.number == next.number).flat_map(Self::paired).collect()
+    }
+
+    /// Joins a lone PRD and a lone folder that have one number, whatever their slugs.
+    fn paired(namesakes: &[Self]) -> Vec<Self> {
+        let lone =
+            |lacks: fn(&Self) -> &PathBuf| namesakes.iter().find(|it| !it.root.join(lacks(it)).exists());
+        match (namesakes.len(), lone(|it| &it.folder), lone(|it| &it.prd)) {
+            (2, Some(idea), Some(built)) => vec![Self { prd: idea.prd.clone(), ..built.clone() }],
+            _ => namesakes.to_vec(),
+        }
     }
 
     pub(super) fn new(root: &Path, number: u32, slug: &str) -> Self {
@@ -63,7 +74,9 @@ impl Feature {
             let fits = match name.map(|name| name.trim_end_matches('/').rsplit('/').next().unwrap_or(name)) {
                 Some(name) => {
                     let plain = name.trim_end_matches(".md").to_kebab_case();
-                    name.parse() == Ok(feature.number) || [&feature.name, &feature.slug].contains(&&plain)
+                    name.parse() == Ok(feature.number)
+                        || [&feature.name, &feature.slug].contains(&&plain)
+                        || feature.prd.ends_with(name)
                 }
                 None => Progress::of(classifier, feature)?.stage != Stage::Done,
             };
@@ -117,7 +130,7 @@ impl Feature {
 }
 
 pub(super) fn append(file: &Path, title: &str, text: &str) -> Result<()> {
-    let old = store::read_text(file)?.unwrap_or_default();
+    let old = store::read_document(file)?.unwrap_or_default();
     let text = &secret::mask(text);
     let start = match old.chars().last() {
         None => format!("# {title}\n\n"),

@@ -14,6 +14,7 @@ mod scaffold;
 mod stage;
 mod status;
 mod tasks;
+mod trace;
 mod units;
 
 pub(crate) use self::context::PipelineContext;
@@ -27,6 +28,7 @@ pub(crate) use self::round::{Round, round};
 pub(crate) use self::scaffold::scaffold;
 pub(crate) use self::stage::{Progress, Stage};
 pub(crate) use self::status::{Overrides, status};
+pub(crate) use self::trace::trace;
 pub(crate) use self::units::units;
 use crate::finding::{Finding, Rule};
 use crate::workflow::Reply;

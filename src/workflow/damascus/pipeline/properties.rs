@@ -37,6 +37,7 @@ fn a_task_is_green_only_if_its_own_last_entries_say_so() {
         assert_eq!(read(), written, "{list}{log}");
         save("tasks.md", &dice.mangled(&list));
         save(LOG, &dice.mangled(&log));
-        read();
+        // A document with a NUL is refused whole.
+        let _ = tasks(&feature).map(|all| all.iter().any(|it| it.is_green()));
     }
 }

@@ -74,7 +74,16 @@ fn messages(findings: Vec<Finding>) -> Vec<String> {
 
 impl Progress {
     pub(crate) fn of(classifier: &PathClassifier<'_>, feature: &Feature) -> Result<Self> {
-        let (skipped, is_finished) = logged(feature)?;
+        Self::after(classifier, feature, &[])
+    }
+
+    /// Where it would stand with these entries added to its log.
+    pub(super) fn after(
+        classifier: &PathClassifier<'_>,
+        feature: &Feature,
+        entries: &[String],
+    ) -> Result<Self> {
+        let (skipped, is_finished) = logged(feature, entries)?;
         let mut progress =
             Self { stage: Stage::Done, missing: Vec::new(), calls: Vec::new(), skipped, rating: None };
         for stage in Stage::value_variants().iter().copied().chain([Stage::Finish]) {
@@ -87,7 +96,7 @@ impl Progress {
                         if is_finished { Vec::new() } else { messages(documents::assumptions(feature)?) };
                 }
                 Stage::Temper => progress.temper(feature)?,
-                Stage::Quench => progress.quench(feature)?,
+                Stage::Quench => progress.quench(feature, is_finished)?,
                 Stage::Hone => progress.hone(classifier, feature, is_finished)?,
                 _ if is_finished => {}
                 _ => progress.missing.push("smithy-log.md has no FINISH line".to_owned()),
@@ -138,7 +147,7 @@ impl Progress {
         Ok(())
     }
 
-    fn quench(&mut self, feature: &Feature) -> Result<()> {
+    fn quench(&mut self, feature: &Feature, is_finished: bool) -> Result<()> {
         let tasks = tasks(feature)?;
         self.missing
             .extend(tasks.is_empty().then(|| "tasks.md has no tasks, as in `- [ ] T001 …`".to_owned()));
@@ -147,6 +156,9 @@ impl Progress {
             (true, false) => Some(format!("{} is ticked, but has no green entry with gate results", task.id)),
             (false, _) => Some(format!("{} is open", task.id)),
         }));
+        if !is_finished {
+            self.missing.extend(messages(documents::unnumbered_tasks(feature)?));
+        }
         Ok(())
     }
 
@@ -184,14 +196,14 @@ pub(super) fn of_unit(rounds: &[Logged], number: usize) -> Vec<Logged> {
 }
 
 /// The stages that the user passed over, and whether the feature was finished.
-fn logged(feature: &Feature) -> Result<(Vec<Stage>, bool)> {
+pub(super) fn logged(feature: &Feature, more: &[String]) -> Result<(Vec<Stage>, bool)> {
     static ENTRY: LazyLock<Regex> = crate::pattern!(
         r"(?im)^(?:[\W0-9TZ]|utc)*(?:(finish)\s*:|(bypass|override)\s*:\s*(?:started\s+from\s+)?([\w-]+))"
     );
     let (mut skipped, mut is_finished) = (Vec::new(), false);
     let lines = feature.read("smithy-log.md")?.unwrap_or_default();
     let prose = lines.iter().filter(|it| !matches!(it.role, Role::Heading(_)));
-    for found in prose.flat_map(|line| ENTRY.captures_iter(&line.text)) {
+    for found in prose.map(|line| &line.text).chain(more).flat_map(|text| ENTRY.captures_iter(text)) {
         is_finished |= found.get(1).is_some();
         match found.get(3).and_then(|name| Stage::from_str(name.as_str(), true).ok()) {
             Some(stage) if found[2].eq_ignore_ascii_case("bypass") => skipped.push(stage),

@@ -43,17 +43,20 @@ pub(crate) fn status(
             return Ok(Reply::new("Needs your call:", facts).with(vec![finding]));
         }
     };
+    let Progress { stage, missing, calls, skipped, rating } =
+        Progress::after(&context.classifier(), &feature, &entries)?;
+    let is_skipping = !entries.is_empty() && !dry_run;
+    entries.extend(resume.then(|| format!("RESUME: detected stage={}", stage.name())));
     let (logged, unlogged) = if dry_run { (Vec::new(), entries) } else { (entries, Vec::new()) };
     logged.iter().try_for_each(|entry| feature.log(entry))?;
-    let Progress { stage, missing, calls, skipped, rating } = Progress::of(&context.classifier(), &feature)?;
-    if resume && !dry_run {
-        feature.log(&format!("RESUME: detected stage={}", stage.name()))?;
-    }
-    let findings = if logged.is_empty() { Vec::new() } else { context.announce(&feature, "skip", stage, "") };
+    let findings = if is_skipping { context.announce(&feature, "skip", stage, "") } else { Vec::new() };
     let (addendum, lessons) = advice(&context.repo.root, stage)?;
     let (skipped, rating) =
         (Vec::from_iter(skipped.iter().map(|it| it.name().to_owned())), rating.map(|it| it.to_string()));
     let mut lines = vec![format!("{}: {}", feature.name, stage.name())];
+    let is_built = [Stage::Quench, Stage::Hone].contains(&stage) && context.repo.head()?.is_some();
+    let base = is_built.then(|| feature.base(&context.repo, None)).transpose()?;
+    lines.extend(base.iter().map(|base| format!("base: {}", base.short_id())));
     let added = addendum.iter().flat_map(|text| text.trim().lines()).map(str::to_owned).collect();
     let lists = [
         ("Needs your call", &calls),
@@ -71,13 +74,14 @@ pub(crate) fn status(
     let own = json!({
         "feature": feature.name, "stage": stage.name(), "missing": missing, "needs_your_call": calls, "skipped": skipped,
         "rating": rating, "addendum": addendum, "experience": lessons, "next": stage.next_step(),
+        "base": base.map(|base| base.id.to_string()),
     });
     Ok(Reply { lines, findings, facts: own })
 }
 
 /// Reads a stage's addendum, and a line for each lesson about it. Critics see these, so evidence is left out.
 fn advice(root: &Path, stage: Stage) -> Result<(Option<String>, Vec<String>)> {
-    let addendum = store::read_text(&root.join(format!(".damascus/addenda/{}.md", stage.name())))?;
+    let addendum = store::read_document(&root.join(format!(".damascus/addenda/{}.md", stage.name())))?;
     let lines = markdown::read(&root.join(EXPERIENCE))?.unwrap_or_default();
     let lesson = |entry: &[markdown::Line]| {
         let fields: Vec<(&str, &str)> = entry.iter().filter_map(|line| line.text.split_once(':')).collect();

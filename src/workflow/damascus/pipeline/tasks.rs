@@ -4,10 +4,13 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 use regex::Regex;
 
 use super::Feature;
-use crate::workflow::markdown::{self, Role};
+use crate::gates::trace::spelled_out;
+use crate::store;
+use crate::workflow::markdown::{self, Line, Role};
 
 pub(super) const LOG: &str = "quench-log.md";
 
@@ -29,20 +32,47 @@ pub(super) fn id_in(text: &str) -> Option<(u32, String)> {
     Some((found[1].parse().ok()?, found[2].to_lowercase()))
 }
 
-pub(super) fn tasks(feature: &Feature) -> Result<Vec<Task>> {
-    let (mut tasks, mut is_open) = (Vec::<Task>::new(), false);
-    for line in feature.read("tasks.md")?.unwrap_or_default() {
-        match (line.role, id_in(&line.text), tasks.last_mut()) {
-            (Role::Task(is_ticked), Some((number, letter)), _) => {
-                let (id, text) = (format!("T{number:03}{letter}"), line.text);
-                tasks.push(Task { id, line: line.number, is_ticked, text, entries: Vec::new() });
-                is_open = true;
+/// Reads the tasks without their log, and the lines that are tasks but for a number.
+fn listed(feature: &Feature) -> Result<(Vec<Task>, Vec<Line>)> {
+    // A box that Markdown does not know, such as `[~]` or `[]`, is an open one.
+    static OPEN: LazyLock<Regex> = crate::pattern!(r"^\[[^\]\w]?\]\s+");
+    let text = store::read_document(&feature.root.join(feature.path("tasks.md")))?.unwrap_or_default();
+    let margins = Vec::from_iter(text.lines().map(|line| line.len() - line.trim_start().len()));
+    let (mut tasks, mut unnumbered, lines) = (Vec::<Task>::new(), Vec::new(), markdown::lines(&text));
+    for section in lines.chunk_by(|_, next| !matches!(next.role, Role::Heading(_))) {
+        let (mut boxes, mut open_at, earlier) = (Vec::new(), None, tasks.len());
+        for mut line in section.iter().cloned() {
+            if line.role == Role::Prose && OPEN.is_match(&line.text) {
+                (line.role, line.text) = (Role::Task(false), OPEN.replace(&line.text, "").into_owned());
             }
-            (Role::Heading(_), ..) => is_open = false,
-            (.., Some(task)) if is_open => task.text += &format!("\n{}", line.text),
-            _ => {}
+            let margin = margins.get(line.number - 1).copied().unwrap_or_default();
+            match (line.role, id_in(&line.text), tasks.last_mut()) {
+                (Role::Task(is_ticked), Some((number, letter)), _) => {
+                    let (id, text) = (format!("T{number:03}{letter}"), line.text);
+                    tasks.push(Task { id, line: line.number, is_ticked, text, entries: Vec::new() });
+                    open_at = Some(margin);
+                }
+                (Role::Task(_), ..) if open_at.is_none_or(|own| margin <= own) => {
+                    boxes.push(line);
+                    open_at = None;
+                }
+                (.., Some(task)) if open_at.is_some() => task.text += &format!("\n{}", line.text),
+                _ => {}
+            }
         }
+        // Ticked boxes apart from the tasks are a checklist.
+        let holds_tasks = tasks.len() > earlier || section[0].text.to_lowercase().starts_with("phase");
+        unnumbered.extend(boxes.into_iter().filter(|it| holds_tasks || it.role == Role::Task(false)));
     }
+    Ok((tasks, unnumbered))
+}
+
+pub(super) fn unnumbered(feature: &Feature) -> Result<Vec<Line>> {
+    Ok(listed(feature)?.1)
+}
+
+pub(super) fn tasks(feature: &Feature) -> Result<Vec<Task>> {
+    let (mut tasks, _) = listed(feature)?;
     let log = feature.read(LOG)?.unwrap_or_default();
     for (heading, body) in markdown::sections(&log, |text| id_in(text).is_some()) {
         let entries =
@@ -53,7 +83,7 @@ pub(super) fn tasks(feature: &Feature) -> Result<Vec<Task>> {
             })
             .collect();
         // One heading may name several tasks.
-        let ids: Vec<_> = heading.text.split(['+', ',', '&']).filter_map(id_in).collect();
+        let ids: Vec<_> = spelled_out(&heading.text).split(['+', ',', '&']).filter_map(id_in).collect();
         for task in tasks.iter_mut().filter(|task| id_in(&task.id).is_some_and(|id| ids.contains(&id))) {
             task.entries.extend(entries.iter().cloned());
         }
@@ -62,6 +92,19 @@ pub(super) fn tasks(feature: &Feature) -> Result<Vec<Task>> {
 }
 
 impl Task {
+    /// The bytes of tasks.md with this task's box ticked, and every other byte kept.
+    pub(super) fn ticked_in(&self, list: &[u8]) -> Vec<u8> {
+        let is_end =
+            |at: &usize| list[*at] == b'\n' || list[*at] == b'\r' && list.get(at + 1) != Some(&b'\n');
+        let ends = (0..list.len()).filter(is_end).take(self.line - 1);
+        let (above, rest) = list.split_at(ends.last().unwrap_or_default());
+        match rest.split_once_str("[").and_then(|(bullet, rest)| Some((bullet, rest.split_once_str("]")?.1)))
+        {
+            Some((bullet, below)) => [above, bullet, b"[x]", below].concat(),
+            None => list.to_vec(),
+        }
+    }
+
     pub(super) fn has_tag(&self, tag: &str) -> bool {
         self.text.lines().next().is_some_and(|line| line.to_uppercase().contains(&format!("[{tag}]")))
     }

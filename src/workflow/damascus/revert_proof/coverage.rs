@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{content_digest, json_in};
 use crate::change::{Change, Part, PathClassifier};
+use crate::git::{Commit, Repo};
 use crate::workflow::damascus::Tagged;
 use crate::workflow::wording::counted;
 
@@ -15,7 +16,7 @@ use crate::workflow::wording::counted;
 #[serde(rename_all = "kebab-case", tag = "state", content = "reason")]
 pub(crate) enum Cover {
     Red,
-    /// Covered by a report that does not say what content it proved.
+    /// Covered by a report that does not say what content it proved, and is newer than that content.
     RedUndated,
     Exempt(String),
     Uncovered(String),
@@ -28,9 +29,8 @@ pub(crate) fn check_coverage(
     file: &Path,
     globs: &[Glob],
 ) -> Result<Tagged> {
-    let change =
-        Change::new(classifier, classifier.repo.resolve(base)?.tree, classifier.repo.resolve(fix)?.tree)?;
-    let covers = coverage(classifier, &change, file, globs)?;
+    let covers =
+        coverage(classifier, [&classifier.repo.resolve(base)?, &classifier.repo.resolve(fix)?], file, globs)?;
     let mut tagged = Tagged::default();
     for (path, cover) in covers.iter().map(|(path, cover)| (path.display(), cover)) {
         tagged.stdout.push(match cover {
@@ -51,14 +51,14 @@ pub(crate) fn check_coverage(
     Ok(Tagged { own: json!({"files": Vec::from_iter(files)}), ..tagged })
 }
 
-/// Says for each production file of `change` how the report in `file` covers it.
+/// Says for each production file that changed from `base` to `fix` how the report in `file` covers it.
 pub(crate) fn coverage(
     classifier: &PathClassifier<'_>,
-    change: &Change,
+    [base, fix]: [&Commit; 2],
     file: &Path,
     globs: &[Glob],
 ) -> Result<Vec<(PathBuf, Cover)>> {
-    let report = json_in(file)?;
+    let (report, change) = (json_in(file)?, Change::new(classifier, base.tree, fix.tree)?);
     let results = report.get("results").or(report.get("cases")).and_then(Value::as_array);
     let results = results.with_context(|| format!("{} has no list of results", file.display()))?;
     let is_named =
@@ -80,14 +80,16 @@ pub(crate) fn coverage(
         let excuse = exemptions
             .find_map(|(_, reason)| Some(reason.as_str()?.trim().to_owned()).filter(|it| !it.is_empty()));
         let glob = globs.iter().find(|glob| glob.compile_matcher().is_match(path));
+        let is_undated = reds.iter().any(|result| result.get("proved").is_none());
         let cover = if proved.contains(&content_digest(classifier, change.tip, path)?.as_str()) {
             Cover::Red
-        } else if reds.iter().any(|result| result.get("proved").is_none()) {
+        } else if is_undated && !is_edited_after(classifier, file, fix, path)? {
             Cover::RedUndated
         } else if let Some(reason) = excuse.or(glob.map(|glob| format!("it matches {glob}"))) {
             Cover::Exempt(reason)
         } else {
             Cover::Uncovered(String::from(match (proved.is_empty(), reds.is_empty()) {
+                _ if is_undated => "it was edited after the report was written; run revert-proof again",
                 (false, _) => "it has changed since it was proven; run revert-proof again",
                 (true, false) => "it only rides along in a case; no test needs it",
                 (true, true) => "no RED case lists it",
@@ -96,4 +98,38 @@ pub(crate) fn coverage(
         covers.push((path.clone(), cover));
     }
     Ok(covers)
+}
+
+/// Whether the code that `path` has at `fix` is newer than the report.
+fn is_edited_after(
+    classifier: &PathClassifier<'_>,
+    report: &Path,
+    fix: &Commit,
+    path: &Path,
+) -> Result<bool> {
+    let repo = classifier.repo;
+    let differs_in = |then: &Commit| {
+        Ok(content_digest(classifier, then.tree, path)? != content_digest(classifier, fix.tree, path)?)
+    };
+    if let Some(written) = commit_of(repo, report)? {
+        return Ok(!repo.commits_between(Some(&written), fix)?.is_empty() && differs_in(&written)?);
+    }
+    // Only clocks can date a report that is not committed. A commit's time is cut to the second.
+    let written = fs_err::metadata(report)?.modified()?;
+    let second = chrono::DateTime::<chrono::Utc>::from(written).timestamp();
+    let is_touched =
+        fs_err::metadata(repo.root.join(path)).and_then(|it| it.modified()).is_ok_and(|it| it > written);
+    let then = repo.first_parents(fix).find(|commit| commit.time < second + i64::from(!is_touched));
+    then.as_ref().map_or(Ok(true), differs_in)
+}
+
+/// The commit that gave a file the content that it has now.
+fn commit_of(repo: &Repo, file: &Path) -> Result<Option<Commit>> {
+    let Ok(path) = repo.relative(&fs_err::canonicalize(file)?) else { return Ok(None) };
+    let Some(last) =
+        repo.commits_touching(&repo.resolve("HEAD")?, std::slice::from_ref(&path))?.into_iter().next()
+    else {
+        return Ok(None);
+    };
+    Ok((repo.entry(last.tree, &path)? == repo.entry(repo.working_tree()?, &path)?).then_some(last))
 }

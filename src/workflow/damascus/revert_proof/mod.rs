@@ -76,7 +76,7 @@ impl Report {
 }
 
 fn json_in(file: &Path) -> Result<Value> {
-    let Some(text) = store::read_text(file)? else { bail!("there is no {}", file.display()) };
+    let Some(text) = store::read_document(file)? else { bail!("there is no {}", file.display()) };
     serde_json::from_str(&text).with_context(|| format!("{} is not valid JSON", file.display()))
 }
 

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use bstr::ByteSlice;
 use clap::ValueEnum;
 
 use super::{LOCK_MARK, LOG, Quench, broken_lock, lock_mark};
@@ -12,9 +11,9 @@ use crate::cycle::{Policy, Strictness, TestIndex};
 use crate::engine::{Reuse, Shard};
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::quality::{self, StepStatus};
-use crate::gates::{bdd, flaky, mutate, trace};
+use crate::gates::{bdd, flaky, mutate};
 use crate::store;
-use crate::workflow::damascus::pipeline::{Reply, documents, refused};
+use crate::workflow::damascus::pipeline::{Reply, documents, refused, trace};
 use crate::workflow::damascus::test_lock::TestLock;
 
 const RUNS: u64 = 3;
@@ -131,7 +130,10 @@ impl Quench<'_, '_> {
     fn trace(&mut self) -> Result<Verdict> {
         let mut required = documents::requirements(self.feature)?;
         required.retain(|it| self.is_last || documents::names(&self.task.text, &it.id));
-        let (traced, findings) = trace::trace(self.engine, self.tree, required, Reuse::Any)?;
+        if required.is_empty() {
+            return Ok(("not run".to_owned(), Vec::new()));
+        }
+        let (traced, findings) = trace(self.engine, self.feature, self.tree, required)?;
         Ok((format!("{} traced", traced.len()), findings))
     }
 
@@ -148,11 +150,7 @@ impl Quench<'_, '_> {
     /// Ticks the task's box in tasks.md, and keeps every other byte.
     fn tick(&self) -> Result<()> {
         let file = fs_err::canonicalize(self.feature.root.join(self.feature.path("tasks.md")))?;
-        let bytes = fs_err::read(&file)?;
-        let tick = |(number, line): (usize, &[u8])| {
-            if number == self.task.line { line.replacen("[ ]", "[x]", 1) } else { line.to_vec() }
-        };
-        let ticked: Vec<u8> = (1..).zip(bytes.lines_with_terminator()).flat_map(tick).collect();
+        let ticked = self.task.ticked_in(&fs_err::read(&file)?);
         if self.task.is_ticked { Ok(()) } else { store::write(&file, &ticked) }
     }
 }

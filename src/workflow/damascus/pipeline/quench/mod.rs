@@ -103,7 +103,11 @@ impl<'q, 'a> Quench<'q, 'a> {
     fn replay(&mut self, accepted: &[Conclusion]) -> Result<OrRefusal<Vec<Replayed>>> {
         let tests = TestIndex::new(self.engine.classifier()).changed_tests(&self.since_feature_began()?)?;
         let mut replayed = replay(self.engine, self.tree, &tests)?;
-        replayed.retain(|it| !self.taken.iter().any(|entry| names_test(entry, &it.name)));
+        replayed.retain(|it| !self.taken.iter().any(|entry| is_about(entry, it)));
+        // The log names the first, which should be no test that an earlier task locked.
+        let locked =
+            TestLock::new(self.engine.classifier(), None)?.read()?.map(|it| it.locks()).unwrap_or_default();
+        replayed.sort_by_key(|it| (it.conclusion, locked.iter().any(|lock| lock.test == it.test)));
         // A task that keeps behaviour pins it with tests that pass.
         let pins = self.task.has_tag("REFACTOR") || self.task.has_tag("INVARIANT");
         let is_accepted = |it: &Replayed| {
@@ -132,7 +136,13 @@ impl<'q, 'a> Quench<'q, 'a> {
         let head = self.engine.repo.resolve("HEAD")?;
         match self.replay(&[Conclusion::RealRed, Conclusion::WeakRed, Conclusion::Timeout])? {
             Ok(replayed) => {
-                self.log(&[("red", format!("{} · from {}", replayed[0].headline, head.short_id()))])
+                let first = &replayed[0];
+                let kept = if is_unloaded(first) {
+                    format!("{} cannot run, as ", first.test)
+                } else {
+                    String::new()
+                };
+                self.log(&[("red", format!("{kept}{} · from {}", first.headline, head.short_id()))])
             }
             Err(refusal) => Ok(refusal),
         }
@@ -178,6 +188,17 @@ impl<'q, 'a> Quench<'q, 'a> {
         entries.push(("amber", format!("{}{mark} · spec {digest}", replayed[0].headline)));
         self.log(&entries)
     }
+}
+
+/// Whether the result is that of the file or package around the test, which other tasks may share.
+fn is_unloaded(replayed: &Replayed) -> bool {
+    replayed.conclusion == Conclusion::WeakRed
+        && replayed.test.names.last().is_some_and(|own| !replayed.name.contains(own))
+}
+
+fn is_about(entry: &str, replayed: &Replayed) -> bool {
+    names_test(entry, &replayed.test.to_string())
+        || !is_unloaded(replayed) && names_test(entry, &replayed.name)
 }
 
 /// Whether a log entry is about this test or one of its cases.

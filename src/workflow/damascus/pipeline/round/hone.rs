@@ -104,7 +104,7 @@ fn unproven_fixes(
         }
     }
     let file = feature.root.join(&report);
-    let covers = if file.exists() { coverage(classifier, &fixes, &file, &[])? } else { Vec::new() };
+    let covers = if file.exists() { coverage(classifier, [&since, head], &file, &[])? } else { Vec::new() };
     let is_covered = |path: &&PathBuf| {
         covers.iter().any(|(own, cover)| own == *path && !matches!(cover, Cover::Uncovered(_)))
     };

@@ -1,19 +1,23 @@
 //! Tracing: is each criterion of a spec named by a test that ran?
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+mod ids;
+mod reach;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use heck::ToSnakeCase;
 use serde::Serialize;
 
+pub(crate) use self::ids::{spelled_out, words};
+pub(crate) use self::reach::add_reach;
 use crate::cycle::TestIndex;
 use crate::engine::{Conditions, Engine, NO_RUNNER, Reuse, describe};
 use crate::finding::{Finding, Rule, Severity};
 use crate::git::Oid;
 use crate::lang::{Source, Test};
 use crate::runner::Outcome;
-use crate::test_id::TestId;
+use crate::test_id::{SourceTest, TestId};
 
 /// Keeps the end of one text and the start of the next from reading as an id.
 const APART: &str = " and ";
@@ -25,9 +29,8 @@ pub(crate) struct Criterion {
     pub(crate) text: String,
     pub(crate) path: PathBuf,
     pub(crate) line: usize,
-    /// Where several features use this id: the one that a test must name too.
     #[serde(skip)]
-    pub(crate) feature: Option<String>,
+    pub(crate) feature: String,
 }
 
 #[derive(Serialize)]
@@ -36,69 +39,74 @@ pub(crate) struct Traced {
     pub(crate) criterion: Criterion,
     /// Those that name it and ran.
     pub(crate) tests: Vec<Witness>,
+    /// The production lines that they run, by file. `None` where that is not known.
+    pub(crate) reach: Option<BTreeMap<String, BTreeSet<usize>>>,
 }
 
 #[derive(Serialize)]
 pub(crate) struct Witness {
     pub(crate) test: String,
     pub(crate) outcome: Outcome,
+    #[serde(skip)]
+    id: TestId,
 }
 
-/// Lower-case words and numbers, so that `AC-01`, `ac_1` and `TestAC1` all hold `ac 1`.
-pub(crate) fn words(text: &str) -> String {
-    let snake = text.to_snake_case();
-    let letters: Vec<char> = snake.chars().collect();
-    let same = |one: &char, next: &char| {
-        one.is_ascii_digit() == next.is_ascii_digit() && ![*one, *next].contains(&'_')
-    };
-    let runs = letters.chunk_by(same).map(String::from_iter).filter(|run| run != "_");
-    let plain = |run: String| run.parse::<u64>().map_or(run, |number| number.to_string());
-    runs.map(plain).fold(" ".to_owned(), |all, word| all + &word + " ")
+/// A reported test, with all that it says.
+pub(crate) struct Speaker<'s> {
+    pub(crate) id: &'s TestId,
+    /// `None` if we cannot find it in the source.
+    pub(crate) test: Option<SourceTest>,
+    /// The [`words`] of its names, its remarks and its path.
+    pub(crate) said: String,
+    outcome: Outcome,
 }
 
+impl Speaker<'_> {
+    pub(crate) fn path(&self) -> &Path {
+        self.test.as_ref().map_or(Path::new(&self.id.unit), |test| &test.path)
+    }
+}
+
+/// `is_own` says whether a test that names a criterion's id means this criterion, and not another feature's.
 pub(crate) fn trace(
     engine: &mut Engine<'_>,
     tree: Oid,
     criteria: Vec<Criterion>,
+    is_own: &dyn Fn(&Criterion, &Speaker<'_>) -> Result<bool>,
     reuse: Reuse,
 ) -> Result<(Vec<Traced>, Vec<Finding>)> {
     let outcomes = engine.run_all(tree, Conditions::new("for the trace", reuse))?;
     ensure!(!outcomes.runs.is_empty(), NO_RUNNER);
     let test_index = TestIndex::new(engine.classifier());
-    let mut said: BTreeMap<&TestId, (Outcome, String, String)> = BTreeMap::new();
+    let mut speakers = BTreeMap::new();
     for (id, result) in outcomes.results() {
-        let mut own = id.names.join(APART);
-        if let Some(test) = test_index.locate(tree, id)?
-            && let Some(file) = test_index.file(tree, &test.path)?
-            && let Some(written) = file.namesakes(&test.names).next_back()
-        {
-            own = [own, remarks_on(&file.source, written), test.path.to_string_lossy().into()].join(APART);
-        }
+        let test = test_index.locate(tree, id)?;
+        let written = test.as_ref().map(|test| written_on(&test_index, tree, test)).transpose()?.flatten();
+        let said = [words(&spelled_out(&id.names.join(APART))), written.unwrap_or_default()].join(APART);
         let is_sound = result.outcome != Outcome::Passed || outcomes.passed(id);
         let outcome = if is_sound { result.outcome } else { Outcome::Broken };
-        said.insert(id, (outcome, words(&own), words(&id.unit)));
+        speakers.insert(id, Speaker { id, test, said, outcome });
     }
 
     let (mut traced, mut findings) = (Vec::new(), outcomes.remarks());
     for criterion in criteria {
-        let (id, feature) = (words(&criterion.id), criterion.feature.as_deref().map(words));
-        let naming = said.iter().filter(|(_, (_, own, _))| own.contains(&id));
-        let (own, foreign): (Vec<_>, Vec<_>) = naming.partition(|(_, (_, own, unit))| {
-            feature.as_ref().is_none_or(|feature| own.contains(feature) || unit.contains(feature))
-        });
-        let witnesses =
-            own.iter().map(|(id, (outcome, ..))| Witness { test: id.to_string(), outcome: *outcome });
+        let (id, mut own, mut foreign) = (words(&criterion.id), Vec::new(), Vec::new());
+        for speaker in speakers.values().filter(|speaker| speaker.said.contains(&id)) {
+            let witness =
+                Witness { test: speaker.id.to_string(), outcome: speaker.outcome, id: speaker.id.clone() };
+            if is_own(&criterion, speaker)? { &mut own } else { &mut foreign }.push(witness);
+        }
         let (tests, idle): (Vec<_>, Vec<_>) =
-            witnesses.partition(|it| matches!(it.outcome, Outcome::Passed | Outcome::Failed));
+            own.into_iter().partition(|it| matches!(it.outcome, Outcome::Passed | Outcome::Failed));
         let finding = match tests.iter().find(|it| it.outcome == Outcome::Failed) {
             Some(failing) => {
                 let message = format!("{} is not met yet: {} fails", criterion.id, failing.test);
                 Some(Finding::new(Rule::TestsFail, message, "make it pass").with_severity(Severity::Warning))
             }
-            None => tests.is_empty().then(|| untraced(&criterion, idle.first(), !foreign.is_empty())),
+            None => tests.is_empty().then(|| untraced(&criterion, idle.first(), foreign.first())),
         };
         findings.extend(finding.map(|finding| finding.at(&criterion.path, Some(criterion.line))));
-        traced.push(Traced { criterion, tests });
+        traced.push(Traced { criterion, tests, reach: None });
     }
     if traced.iter().any(|it| it.tests.is_empty())
         && let Some((id, result)) = outcomes.failures().find(|(id, _)| id.names.is_empty())
@@ -107,6 +115,15 @@ pub(crate) fn trace(
         findings.push(finding.with_severity(Severity::Warning));
     }
     Ok((traced, findings))
+}
+
+/// The [`words`] of a test's names, remarks and path, if `tree` has that test.
+pub(crate) fn written_on(index: &TestIndex<'_>, tree: Oid, test: &SourceTest) -> Result<Option<String>> {
+    Ok(index.file(tree, &test.path)?.and_then(|file| {
+        let remarks = remarks_on(&file.source, file.namesakes(&test.names).next_back()?);
+        let all = [test.names.join(APART), remarks, test.path.to_string_lossy().into()];
+        Some(words(&spelled_out(&all.join(APART))))
+    }))
 }
 
 /// The comments in a test and just above it, and the decorators or attributes before its body.
@@ -126,15 +143,15 @@ fn remarks_on(source: &Source, test: &Test) -> String {
     inside.map(text).chain(marks).collect::<Vec<_>>().join(APART)
 }
 
-fn untraced(criterion: &Criterion, idle: Option<&Witness>, is_named_elsewhere: bool) -> Finding {
-    let id = &criterion.id;
-    let (message, next) = match (idle, criterion.feature.as_ref().filter(|_| is_named_elsewhere)) {
+fn untraced(criterion: &Criterion, idle: Option<&Witness>, foreign: Option<&Witness>) -> Finding {
+    let Criterion { id, feature, .. } = criterion;
+    let (message, next) = match (idle, foreign) {
         (Some(idle), _) => {
             (format!("{} names {id}, but {}", idle.test, idle.outcome.verb()), "make it run".to_owned())
         }
-        (None, Some(feature)) => (
-            format!("no test of `{feature}` names {id}, which other specs use too"),
-            format!("name both `{feature}` and {id}, in a test's path, name or comment"),
+        (None, Some(foreign)) => (
+            format!("no test of `{feature}` names {id}; {} may mean another feature's", foreign.test),
+            format!("write one, or put `{feature} {id}` in a comment on a test that checks it"),
         ),
         (None, None) => (
             format!("no test that ran names {id}"),
