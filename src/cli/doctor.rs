@@ -1,11 +1,13 @@
 use anyhow::Result;
 
 use super::Format;
+use crate::change::PathClassifier;
 use crate::config::{Config, Workflow};
 use crate::engine::Engine;
 use crate::git::Repo;
 use crate::install::{self, check_suites};
 use crate::report::{progress, text};
+use crate::workflow::damascus::pipeline;
 use crate::workflow::team::layout;
 use crate::workflow::{Checkup, Reply};
 
@@ -33,8 +35,11 @@ pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Reply> {
     }
     let hooks = install::examine(&repo)?;
     let team = if is_team { layout::examine(&repo)? } else { Default::default() };
+    let is_pipeline = config.workflow == Workflow::Pipeline || repo.root.join(".prd").is_dir();
+    let classifier = PathClassifier { repo: &repo, paths: &config.paths };
+    let features = if is_pipeline { pipeline::examine(&classifier) } else { Default::default() };
     let suites = check_suites(&mut Engine::new(&repo, &config, &progress::start()), repo.working_tree()?)?;
-    let Checkup { working, findings } = hooks.and(team).and(suites);
+    let Checkup { working, findings } = hooks.and(team).and(features).and(suites);
     let lines = working.iter().map(|line| format!("ok: {line}"));
     Ok(Reply::of_lines(lines, serde_json::json!({"working": working, "fixed": fixed})).with(findings))
 }

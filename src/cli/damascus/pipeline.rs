@@ -136,7 +136,7 @@ pub(super) struct RoundArguments {
     /// The judge's deduplicated findings; - is stdin
     #[arg(long, value_name = "FILE")]
     findings: PathBuf,
-    /// The judge's grade for a round that is not clean [default: the most that it can have]
+    /// The judge's grade for a round that is not clean [default: the file's `Grade:` line, or the most that it can have]
     #[arg(long)]
     grade: Option<Grade>,
     /// In hone, the unit that was reviewed

@@ -110,6 +110,12 @@ fn a_prd_and_a_folder_with_one_number_are_one_feature() {
     let project = specified();
     project.sh("mv .prd/001_tips.md .prd/001_first_idea.md");
     project.is_at("temper").says("001-tips");
+    project.stdd(&["doctor"]).says("the feature 001-tips is at temper");
+    project
+        .write("specs/001-tips/plan.md", b"\xff\xfe#\0")
+        .stdd(&["doctor"])
+        .exits(1)
+        .says("plan.md is not UTF-8");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod agent_run;
 mod bdd_check;
 mod documents;
 mod eval;
+mod following;
 mod install;
 mod new;
 mod pipeline;

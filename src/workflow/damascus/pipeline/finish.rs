@@ -6,9 +6,11 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::feature::{append, inline};
+use super::quench::lock_tests;
 use super::round::uncommitted;
 use super::{EXPERIENCE, Feature, Progress, Reply, Stage, refused};
-use crate::change::PathClassifier;
+use crate::change::{Change, PathClassifier};
+use crate::workflow::damascus::test_lock::TestLock;
 
 pub(crate) struct Ending<'e> {
     pub(crate) atlas: Option<&'e Path>,
@@ -43,17 +45,28 @@ pub(crate) fn finish(
     } else if let Some(refusal) = uncommitted(classifier)? {
         return Ok(refusal);
     }
-    let changed = repo.diff(feature.base(repo, None)?.tree, repo.working_tree()?)?;
+    let changed = Change::new(classifier, feature.base(repo, None)?.tree, repo.working_tree()?)?;
     let is_docs =
         |stem: &OsStr| stem.eq_ignore_ascii_case("readme") || stem.eq_ignore_ascii_case("changelog");
     let docs = match no_docs {
         Some(reason) => format!("docs unchanged ({})", inline(reason)),
-        None if changed.iter().filter_map(|it| it.path.file_stem()).any(is_docs) => "docs updated".to_owned(),
+        None if changed.files.iter().filter_map(|it| it.delta.path.file_stem()).any(is_docs) => {
+            "docs updated".to_owned()
+        }
         None => {
             let next = "update them, or say why not with `--no-docs REASON`";
             return Ok(refused("neither a README nor a changelog has changed", next));
         }
     };
+    // The tests of hone's fixes join the lock, or `test-lock verify` would take them for tampering.
+    if let Some(amber) = TestLock::new(*classifier, None)?.read()?.filter(|amber| amber.stdd.is_some())
+        && !progress.skipped.contains(&Stage::Quench)
+        && !is_another_in_quench(classifier, feature)?
+        && let Some(refusal) =
+            lock_tests(*classifier, &changed, amber.task_id.as_str().unwrap_or("current"), None)?
+    {
+        return Ok(refusal);
+    }
     if let Some(Lesson { title, stage, cue, text, evidence, confidence }) = lesson {
         let fields = [
             ("Stage", stage.name()),
@@ -72,4 +85,10 @@ pub(crate) fn finish(
     let line = format!("FINISH: {docs} · atlas {atlas} · experience {experience}");
     feature.log(&line)?;
     Ok(Reply { lines: vec![line], ..Reply::default() })
+}
+
+/// Its `green` needs the lock as its `amber` left it.
+fn is_another_in_quench(classifier: &PathClassifier<'_>, feature: &Feature) -> Result<bool> {
+    let mut others = Feature::all(&feature.root).into_iter().filter(|other| other.name != feature.name);
+    others.try_fold(false, |any, other| Ok(any || Progress::of(classifier, &other)?.stage == Stage::Quench))
 }

@@ -27,7 +27,7 @@ pub(crate) use self::rating::Grade;
 pub(crate) use self::round::{Round, round};
 pub(crate) use self::scaffold::scaffold;
 pub(crate) use self::stage::{Progress, Stage};
-pub(crate) use self::status::{Overrides, status};
+pub(crate) use self::status::{Overrides, examine, status};
 pub(crate) use self::trace::trace;
 pub(crate) use self::units::units;
 use crate::finding::{Finding, Rule};

@@ -7,8 +7,10 @@ use serde_json::json;
 
 use super::feature::Choice;
 use super::{EXPERIENCE, Feature, PipelineContext, Progress, Reply, Stage};
+use crate::change::PathClassifier;
 use crate::finding::{Finding, Rule};
 use crate::store;
+use crate::workflow::Checkup;
 use crate::workflow::markdown::{self, Role};
 
 /// What the user asks to have logged.
@@ -77,6 +79,22 @@ pub(crate) fn status(
         "base": base.map(|base| base.id.to_string()),
     });
     Ok(Reply { lines, findings, facts: own })
+}
+
+/// For `doctor`: the stage of each feature, or what keeps its documents from being read.
+pub(crate) fn examine(classifier: &PathClassifier<'_>) -> Checkup {
+    let mut checkup = Checkup::default();
+    for feature in Feature::all(&classifier.repo.root) {
+        match Progress::of(classifier, &feature) {
+            Ok(progress) => {
+                checkup.working.push(format!("the feature {} is at {}", feature.name, progress.stage.name()))
+            }
+            Err(error) => {
+                checkup.findings.push(Finding::new(Rule::Pipeline, format!("{error:#}"), "mend that file"))
+            }
+        }
+    }
+    checkup
 }
 
 /// Reads a stage's addendum, and a line for each lesson about it. Critics see these, so evidence is left out.

@@ -1,5 +1,6 @@
 //! Cutting a feature's diff into units small enough to review.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -15,7 +16,8 @@ const MOST_LINES: usize = 400;
 
 #[derive(Default, Serialize)]
 pub(crate) struct Unit {
-    tasks: Vec<String>,
+    /// Those that name one of its files.
+    tasks: BTreeSet<String>,
     /// How many lines it adds and removes.
     lines: usize,
     pieces: Vec<Piece>,
@@ -39,7 +41,11 @@ impl std::fmt::Display for Unit {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let pieces: Vec<String> =
             self.pieces.iter().map(|it| format!("{}:{}-{}", it.path.display(), it.from, it.to)).collect();
-        let tasks = if self.tasks.is_empty() { "no task".to_owned() } else { self.tasks.join(", ") };
+        let tasks = if self.tasks.is_empty() {
+            "no task".to_owned()
+        } else {
+            Vec::from_iter(self.tasks.iter().cloned()).join(", ")
+        };
         write!(out, "{} lines ({tasks}): {}", self.lines, pieces.join(", "))
     }
 }
@@ -72,7 +78,7 @@ pub(crate) fn units(
         by_task[owner].extend(changed.chunks(MOST_LINES).map(piece));
     }
     let mut units: Vec<Unit> = Vec::new();
-    for (owner, pieces) in by_task.into_iter().enumerate() {
+    for pieces in by_task {
         let whole: usize = pieces.iter().map(|piece| piece.lines).sum();
         for (index, piece) in pieces.into_iter().enumerate() {
             let needed = if index == 0 { whole.min(MOST_LINES) } else { piece.lines };
@@ -81,8 +87,8 @@ pub(crate) fn units(
             }
             let last = units.len() - 1;
             let unit = &mut units[last];
-            unit.tasks
-                .extend(tasks.get(owner).map(|task| task.id.clone()).filter(|id| !unit.tasks.contains(id)));
+            let naming = tasks.iter().filter(|task| task.names_file(&piece.path));
+            unit.tasks.extend(naming.map(|task| task.id.clone()));
             unit.lines += piece.lines;
             let content = format!("{} {:?} {} {}", unit.digest, piece.path, piece.from, piece.version);
             unit.digest = store::sha256(content)[..12].to_owned();

@@ -41,12 +41,18 @@ fn judge(
     let pattern = pattern.transpose().context("its regular expression is not valid")?;
     let (base, fix) =
         (repo.resolve(&case.base_ref)?, repo.resolve(case.fix_ref.as_deref().unwrap_or("HEAD"))?);
-    let change = Change::new(&classifier, base.tree, fix.tree)?;
     let listed: Vec<PathBuf> =
         case.production_files.iter().map(|name| repo.relative(name)).collect::<Result<_>>()?;
     let is_under = |file: &Changed, place: &Path| {
         file.delta.path.starts_with(place) || file.delta.old_path.starts_with(place)
     };
+    let is_listed = |file: &Changed| listed.iter().any(|place| is_under(file, place));
+    // Code that is not put back is no part of the fix, so a test cannot lack its names.
+    let whole = Change::new(&classifier, base.tree, fix.tree)?;
+    let kept = whole.files.iter().filter(|it| it.parts == [Part::Production] && !is_listed(it));
+    let edits =
+        kept.flat_map(|it| [(it.delta.old_path.clone(), None), (it.delta.path.clone(), it.delta.new)]);
+    let change = Change::new(&classifier, repo.edit_tree(base.tree, &edits.collect())?, fix.tree)?;
     for place in &listed {
         let is_known = repo.files(fix.tree)?.paths().any(|path| path.starts_with(place));
         let is_changed = change.files.iter().any(|it| is_under(it, place));
@@ -54,7 +60,6 @@ fn judge(
         let is_test = change.files.iter().any(|it| it.delta.path == *place && it.kind == Part::Test);
         ensure!(!is_test, "{} is test code, and an old test that fails proves nothing", place.display());
     }
-    let is_listed = |file: &Changed| listed.iter().any(|place| is_under(file, place));
     let chosen: Vec<&Changed> =
         change.files.iter().filter(|it| it.kind != Part::Test && is_listed(it)).collect();
     ensure!(!chosen.is_empty(), "none of its files differs between the two commits");

@@ -13,7 +13,7 @@ pub(crate) use self::green::Gate;
 use super::feature::inline;
 use super::tasks::{LOG, Task, id_in, tasks};
 use super::{Feature, OrRefusal, Progress, Reply, Stage, refused};
-use crate::change::Change;
+use crate::change::{Change, PathClassifier};
 use crate::cycle::{Amber, TestIndex};
 use crate::engine::Engine;
 use crate::finding::{Finding, Rule};
@@ -170,23 +170,34 @@ impl<'q, 'a> Quench<'q, 'a> {
             Ok(replayed) => replayed,
             Err(refusal) => return Ok(refusal),
         };
-        let test_index = TestIndex::new(self.engine.classifier());
-        let lock = TestLock::new(test_index.classifier, None)?;
-        let mut places: BTreeSet<PathBuf> = lock.read()?.iter().flat_map(paths_of).collect();
-        places.retain(|path| self.feature.root.join(path).exists());
-        let changed = test_index.changed_tests(&self.since_feature_began()?)?;
-        places.extend(changed.into_iter().map(|test| test.path));
-        if let Some(reason) = amendment {
-            lock.unlock(reason, true)?;
+        let (classifier, change) = (self.engine.classifier(), self.since_feature_began()?);
+        if let Some(refusal) = lock_tests(classifier, &change, &id, amendment)? {
+            return Ok(refusal);
         }
-        if let Locking::Refused(violations) = lock.lock(&id, &Vec::from_iter(places))? {
-            return Ok(broken_lock(&violations));
-        }
-        lock.admit_others()?;
         let mut entries = Vec::from_iter(amendment.map(|reason| ("AMBER-AMEND", reason.to_owned())));
-        let mark = lock_mark(lock.read()?.as_ref())?;
+        let mark = lock_mark(TestLock::new(classifier, None)?.read()?.as_ref())?;
         entries.push(("amber", format!("{}{mark} · spec {digest}", replayed[0].headline)));
         self.log(&entries)
+    }
+}
+
+/// Locks the tests of `change` beside those that are locked. It refuses if one of those was edited with no `amendment`.
+pub(super) fn lock_tests(
+    classifier: PathClassifier<'_>,
+    change: &Change,
+    task: &str,
+    amendment: Option<&str>,
+) -> Result<Option<Reply>> {
+    let lock = TestLock::new(classifier, None)?;
+    let mut places: BTreeSet<PathBuf> = lock.read()?.iter().flat_map(paths_of).collect();
+    places.retain(|path| classifier.repo.root.join(path).exists());
+    places.extend(TestIndex::new(classifier).changed_tests(change)?.into_iter().map(|test| test.path));
+    if let Some(reason) = amendment {
+        lock.unlock(reason, true)?;
+    }
+    match lock.lock(task, &Vec::from_iter(places))? {
+        Locking::Refused(violations) => Ok(Some(broken_lock(&violations))),
+        Locking::Locked(_) => lock.admit_others().map(|()| None),
     }
 }
 

@@ -7,6 +7,7 @@ use anyhow::{Error, Result, ensure};
 use clap::ValueEnum;
 use regex::Regex;
 
+use crate::workflow::damascus::pipeline::Grade;
 use crate::workflow::damascus::pipeline::feature::inline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -81,6 +82,12 @@ pub(super) fn raised(text: &str) -> Result<Vec<Raised>> {
         "no finding could be read; write `- [BLOCKING] (a, c) PLACE — ISSUE`, or `No findings.`"
     );
     Ok(all)
+}
+
+/// The grade on a line of its own, as the judge's prompt asks for it.
+pub(super) fn graded(text: &str) -> Option<Grade> {
+    static LINE: LazyLock<Regex> = crate::pattern!(r"(?im)^\W*grade\W*:[\s*_`]*([A-F]\+{0,2})(?:[^\w+]|$)");
+    LINE.captures(text)?[1].parse().ok()
 }
 
 /// How many critics a list in brackets, or after "raised by", names by letter or by subject.

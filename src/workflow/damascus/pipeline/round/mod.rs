@@ -5,7 +5,7 @@ mod hone;
 
 use anyhow::{Result, ensure};
 
-use self::findings::{Tag, raised};
+use self::findings::{Tag, graded, raised};
 use self::hone::hone;
 pub(super) use self::hone::uncommitted;
 use super::feature::inline;
@@ -61,7 +61,8 @@ pub(crate) fn round(engine: &mut Engine<'_>, feature: &Feature, round: &Round<'_
     }
     own.push(new.clone());
     let earned = rating::earned(&rating::full_rounds(&own)).unwrap_or(Grade::F);
-    let (grade, why) = match round.grade {
+    let given = graded(round.findings).filter(|grade| stage == Stage::Temper || *grade != Grade::D);
+    let (grade, why) = match round.grade.or(given) {
         _ if new.amendment.is_some() && new.blocking == Some(0) => (earned, "the amendment is ratified"),
         _ if earned == Grade::APlusPlus => (earned, "clean pass 2 of 2"),
         _ if earned == Grade::APlus => (earned, "clean pass 1 of 2"),
