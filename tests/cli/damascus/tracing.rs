@@ -82,3 +82,17 @@ fn two_tasks_share_a_test_file_that_each_begins_by_breaking() {
     project.append("shop.py", "\ndef fee():\n    return 0\n").step("amber T002").exits(0).says("test_fr_002");
     project.replace("shop.py", "0", "5").step("green T002 --waive mutation=slow").exits(0).says("2 traced");
 }
+
+#[test]
+fn an_amendment_after_an_unlock_locks_the_older_tests_again() {
+    let project = shop();
+    project.write("tests/test_old.py", format!("import shop\n{FEE}")).step("test-lock lock").exits(0);
+    project.commit("test: fees");
+    specify(&project, "001-tips").commit("docs: tips").step("status --start-from quench").exits(0);
+    project.write(TESTS, TIP.replace('2', "3")).step("red T001").exits(0);
+    project.step("amber T001").exits(0);
+    project.commit("red: tips").append("specs/001-tips/tasks.md", "  - It is 4.\n");
+    project.step("test-lock unlock --reason miscounted").exits(0);
+    project.replace(TESTS, "3", "4").step("amber T001 --amend miscounted").exits(0);
+    project.replace("tests/test_old.py", "5", "6").step("test-lock verify").exits(1).says("test_old.py");
+}

@@ -14,7 +14,7 @@ use super::feature::inline;
 use super::tasks::{LOG, Task, id_in, tasks};
 use super::{Feature, OrRefusal, Progress, Reply, Stage, refused};
 use crate::change::{Change, PathClassifier};
-use crate::cycle::{Amber, TestIndex};
+use crate::cycle::{AMBER, Amber, TestIndex};
 use crate::engine::Engine;
 use crate::finding::{Finding, Rule};
 use crate::gates::replay::{Conclusion, Replayed, ask_for_stub, replay};
@@ -189,7 +189,13 @@ pub(super) fn lock_tests(
     amendment: Option<&str>,
 ) -> Result<Option<Reply>> {
     let lock = TestLock::new(classifier, None)?;
-    let mut places: BTreeSet<PathBuf> = lock.read()?.iter().flat_map(paths_of).collect();
+    let mut earlier = lock.read()?;
+    if earlier.is_none() && amendment.is_some() {
+        // The lock was released for the edit, and must cover as much again.
+        let committed = classifier.repo.read_text(classifier.repo.head_tree()?, AMBER)?;
+        earlier = committed.map(|text| Amber::parse(&text, AMBER)).transpose()?;
+    }
+    let mut places: BTreeSet<PathBuf> = earlier.iter().flat_map(paths_of).collect();
     places.retain(|path| classifier.repo.root.join(path).exists());
     places.extend(TestIndex::new(classifier).changed_tests(change)?.into_iter().map(|test| test.path));
     if let Some(reason) = amendment {
