@@ -96,3 +96,15 @@ fn an_amendment_after_an_unlock_locks_the_older_tests_again() {
     project.replace(TESTS, "3", "4").step("amber T001 --amend miscounted").exits(0);
     project.replace("tests/test_old.py", "5", "6").step("test-lock verify").exits(1).says("test_old.py");
 }
+
+#[test]
+fn a_test_that_another_feature_logged_or_planned_is_not_counted() {
+    let project = shop();
+    specify(specify(&project, "001-tips"), "002-fees").commit("docs: both");
+    project.step("status tips --start-from quench").exits(0);
+    project.write(TESTS, TIP.replace('2', "3")).step("red T001 --feature tips").exits(0);
+    project.step("trace --feature fees").exits(1).says("UNTESTED: FR-001");
+    project.append("specs/001-tips/tasks.md", "  - Files: tests/test_more.py\n");
+    project.write("tests/test_more.py", TIP).step("trace --feature fees").exits(1);
+    project.step("trace --feature tips").exits(0).says("test_more.py");
+}

@@ -8,9 +8,10 @@ use bstr::ByteSlice;
 use regex::Regex;
 
 use super::Feature;
+use super::feature::inline;
 use crate::gates::trace::spelled_out;
-use crate::store;
 use crate::workflow::markdown::{self, Line, Role};
+use crate::{secret, store};
 
 pub(super) const LOG: &str = "quench-log.md";
 
@@ -111,6 +112,18 @@ impl Task {
 
     pub(super) fn entry(&self, kind: &str) -> Option<&str> {
         self.entries.iter().rfind(|(own, _)| own == kind).map(|(_, text)| text.as_str())
+    }
+
+    /// Whether its red or amber entry is about this test or one of its cases.
+    pub(super) fn logged(&self, test: &str) -> bool {
+        // The log is read as Markdown, which takes `__tests__` for emphasis.
+        let plain = |text: &str| format!(" {}", inline(text).replace(['_', '*', '`', '\\'], ""));
+        let entries = plain(&["red", "amber"].map(|kind| self.entry(kind).unwrap_or_default()).join(" "));
+        // What looks like a secret in a name was masked as the entry was written.
+        let names = [plain(test), plain(&secret::mask(test))];
+        names
+            .iter()
+            .any(|name| [" ", "[", "(", "::"].iter().any(|next| entries.contains(&format!("{name}{next}"))))
     }
 
     pub(super) fn names_file(&self, path: &Path) -> bool {

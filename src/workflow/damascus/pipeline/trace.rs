@@ -1,6 +1,6 @@
 //! Tracing a feature's requirements. Every feature has an FR-001, so history says whose a test is.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -51,13 +51,22 @@ impl<'o> Origins<'o> {
         let (base, head) = (feature.base(repo, None)?, repo.resolve("HEAD")?);
         let is_mixed = repo.entry(base.tree, &feature.path("spec.md"))?.is_some();
         let mut other_work = vec![OtherWork { before: repo.empty_tree()?, after: base.tree, is_mixed }];
+        let touching = |paths: Vec<PathBuf>| {
+            let commits = if paths.is_empty() { Vec::new() } else { repo.commits_touching(&head, &paths)? };
+            anyhow::Ok(HashSet::<Oid>::from_iter(commits.iter().map(|commit| commit.id)))
+        };
+        let own = touching(vec![feature.folder.clone()])?;
+        let theirs = touching(others.iter().map(|other| other.folder.clone()).collect())?;
         // Red, amber and green write to the log, so it marks the commits that build a feature.
-        let (own_log, logs) = (feature.path(LOG), Vec::from_iter(others.iter().map(|other| other.path(LOG))));
+        let building = touching(others.iter().map(|other| other.path(LOG)).collect())?;
         for commit in repo.commits_between(Some(&base), &head)?.iter().filter(|it| it.parents.len() == 1) {
-            let (before, after) = (repo.parent_tree(commit)?, commit.tree);
-            let edits = |log: &PathBuf| anyhow::Ok(repo.entry(before, log)? != repo.entry(after, log)?);
-            if logs.iter().try_fold(false, |any, log| anyhow::Ok(any || edits(log)?))? {
-                other_work.push(OtherWork { before, after, is_mixed: edits(&own_log)? });
+            let is_mixed = own.contains(&commit.id);
+            if building.contains(&commit.id) || theirs.contains(&commit.id) && !is_mixed {
+                other_work.push(OtherWork {
+                    before: repo.parent_tree(commit)?,
+                    after: commit.tree,
+                    is_mixed,
+                });
             }
         }
         let old_paths = repo.diff(base.tree, tree)?.into_iter().map(|it| (it.path, it.old_path)).collect();
@@ -69,15 +78,24 @@ impl<'o> Origins<'o> {
         Ok(Self { feature, index, tree, other_work, old_paths, own_tasks, other_tasks })
     }
 
-    /// A test is this feature's if it says so, or if no other work made it name the criterion.
+    /// A test is this feature's if it says so, or if no other feature claims it and no other work made it name the criterion.
     fn is_own(&self, criterion: &Criterion, speaker: &Speaker<'_>) -> Result<bool> {
-        if speaker.said.contains(&words(&self.feature.name)) {
+        let (id, name) = (words(&criterion.id), SourceTest::covering(speaker.id).to_string());
+        // The number in `fr_002_fees` is not that of `002-fees`.
+        if speaker.said.replace(&id, " and ").contains(&words(&self.feature.name)) {
             return Ok(true);
         }
-        let names_file = |tasks: &[Task]| tasks.iter().any(|task| task.names_file(speaker.path()));
-        let looks_own = names_file(&self.own_tasks) && !names_file(&self.other_tasks)
-            || !names_file(&self.other_tasks) && speaker.said.contains(&words(&self.feature.slug));
-        let id = words(&criterion.id);
+        let names_file = |task: &Task| task.names_file(speaker.path());
+        let (is_planned, is_logged) =
+            (self.own_tasks.iter().any(names_file), self.own_tasks.iter().any(|it| it.logged(&name)));
+        let claims =
+            |other: &Task| other.logged(&name) || !other.is_ticked && !is_planned && names_file(other);
+        if !is_logged && self.other_tasks.iter().any(claims) {
+            return Ok(false);
+        }
+        let looks_own = is_logged
+            || !self.other_tasks.iter().any(names_file)
+                && (is_planned || speaker.said.contains(&words(&self.feature.slug)));
         for work in self.other_work.iter().filter(|work| !(work.is_mixed && looks_own)) {
             if self.named_in(work.after, &id, speaker)? && !self.named_in(work.before, &id, speaker)? {
                 return Ok(false);

@@ -129,7 +129,8 @@ impl Quench<'_, '_> {
     /// Traces this task's requirements, or all of them if it is the last task.
     fn trace(&mut self) -> Result<Verdict> {
         let mut required = documents::requirements(self.feature)?;
-        required.retain(|it| self.is_last || documents::names(&self.task.text, &it.id));
+        let is_last = self.others.iter().all(|other| other.is_green());
+        required.retain(|it| is_last || documents::names(&self.task.text, &it.id));
         if required.is_empty() {
             return Ok(("not run".to_owned(), Vec::new()));
         }

@@ -19,18 +19,16 @@ use crate::engine::Engine;
 use crate::finding::{Finding, Rule};
 use crate::gates::replay::{Conclusion, Replayed, ask_for_stub, replay};
 use crate::git::Oid;
+use crate::store;
 use crate::workflow::damascus::test_lock::{Locking, TestLock, Violation, paths_of};
 use crate::workflow::markdown::Role;
-use crate::{secret, store};
 
 pub(crate) struct Quench<'q, 'a> {
     engine: &'q mut Engine<'a>,
     feature: &'q Feature,
     task: Task,
-    /// Whether every other task is done.
-    is_last: bool,
-    /// The other tasks' red and amber entries. A test that they name is not this task's.
-    taken: Vec<String>,
+    /// The feature's other tasks. A test that one of them logged is not this task's.
+    others: Vec<Task>,
     tree: Oid,
 }
 
@@ -59,9 +57,7 @@ impl<'q, 'a> Quench<'q, 'a> {
             let message = format!("{} comes before {}, and is not green", earlier.id, task.id);
             return Ok(refused(message, "do that first, or mark both [P]"));
         }
-        let entries = tasks.iter().flat_map(|other| [other.entry("red"), other.entry("amber")]);
-        let taken = entries.flatten().map(str::to_owned).collect();
-        work(Self { taken, is_last: tasks.iter().all(Task::is_green), engine, feature, task, tree })
+        work(Self { others: tasks, engine, feature, task, tree })
     }
 
     /// Reads the value of `key` from the end of the task's log entry of this kind.
@@ -103,7 +99,7 @@ impl<'q, 'a> Quench<'q, 'a> {
     fn replay(&mut self, accepted: &[Conclusion]) -> Result<OrRefusal<Vec<Replayed>>> {
         let tests = TestIndex::new(self.engine.classifier()).changed_tests(&self.since_feature_began()?)?;
         let mut replayed = replay(self.engine, self.tree, &tests)?;
-        replayed.retain(|it| !self.taken.iter().any(|entry| is_about(entry, it)));
+        replayed.retain(|it| !self.others.iter().any(|other| is_taken(other, it)));
         // The log names the first, which should be no test that an earlier task locked.
         let locked =
             TestLock::new(self.engine.classifier(), None)?.read()?.map(|it| it.locks()).unwrap_or_default();
@@ -213,18 +209,8 @@ fn is_unloaded(replayed: &Replayed) -> bool {
         && replayed.test.names.last().is_some_and(|own| !replayed.name.contains(own))
 }
 
-fn is_about(entry: &str, replayed: &Replayed) -> bool {
-    names_test(entry, &replayed.test.to_string())
-        || !is_unloaded(replayed) && names_test(entry, &replayed.name)
-}
-
-/// Whether a log entry is about this test or one of its cases.
-fn names_test(entry: &str, name: &str) -> bool {
-    // The log is read as Markdown, which takes `__tests__` for emphasis.
-    let plain = |text: &str| format!(" {}", inline(text).replace(['_', '*', '`', '\\'], ""));
-    // What looks like a secret in a name was masked as the entry was written.
-    let (entry, names) = (plain(entry), [plain(name), plain(&secret::mask(name))]);
-    names.iter().any(|name| [" ", "[", "(", "::"].iter().any(|next| entry.contains(&format!("{name}{next}"))))
+fn is_taken(by: &Task, replayed: &Replayed) -> bool {
+    by.logged(&replayed.test.to_string()) || !is_unloaded(replayed) && by.logged(&replayed.name)
 }
 
 const LOCK_MARK: &str = " · lock ";
