@@ -108,8 +108,11 @@ fn the_pipelines_prompts_lead_from_an_idea_to_done() {
         "specs/001-tips/spec.md",
         "- **FR-001 [DELTA]**: A tenth.\n- **FR-002 [DELTA]**: At most 9.\n",
     );
-    let task =
-        |number| format!("- [ ] T00{number} Tips\n  - Files: `tip.py`\n  - Satisfies: FR-00{number}\n");
+    let task = |number| {
+        format!(
+            "- [ ] T00{number} Tips\n  - Files: `tip.py`, `tests/test_steps.py`\n  - Satisfies: FR-00{number}\n"
+        )
+    };
     project.write("specs/001-tips/tasks.md", task(1) + &task(2));
     agent.runs("anvil", "git damascus lint --feature FEATURE", &[]).exits(0);
     agent.reviews("temper", "- [BLOCKING] (a) FR-001 — of what?\n\nGrade: B\n").says("B (the judge's call)");
