@@ -133,8 +133,7 @@ fn the_pipelines_prompts_lead_from_an_idea_to_done() {
     project.replace("tip.py", "0", "bill / 10");
     step("green", "T001").says("bdd-check: ok");
     agent.commits("green: a tip is a tenth");
-    project
-        .append(FEATURE, "\n  @FR-002\n  Scenario: A cap\n    When the bill is 200\n    Then the tip is 9\n");
+    project.append(FEATURE, "\n  Scenario: FR-002 A cap\n    When the bill is 200\n    Then the tip is 9\n");
     step("red", "T002").says("A cap");
     step("amber", "T002");
     agent.commits("red: a tip has a cap");
