@@ -38,12 +38,12 @@ impl Follower {
 
     #[track_caller]
     fn reviews(&self, stage: &str, reply: &str) -> Output {
-        let unit = if stage == "hone" { " --unit N" } else { "" };
+        let unit = if stage == "hone" { " --unit 1" } else { "" };
         let command = format!(
             "git damascus round {stage} --feature FEATURE{unit} --findings specs/NNN-slug/findings.md"
         );
         self.project.write("specs/001-tips/findings.md", reply);
-        self.runs(stage, &command, &[("unit N", "unit 1")]).exits(0)
+        self.runs(stage, &command, &[]).exits(0)
     }
 }
 
