@@ -148,3 +148,114 @@ fn the_gsd_prompts_take_a_phase_from_start_to_complete() {
     follows("commands/gsd/verify-work", &["git stdd phases commit-docs verify phase PHASE"]);
     assert_eq!(agent.project.git(&["status", "--porcelain"]), "");
 }
+
+const STEPS: &str = r#"import shop
+from pytest_bdd import parsers, scenarios, then
+
+scenarios("../shared/specs/NAME.feature")
+
+@then(parsers.parse("the NAME is {due:d}"))
+def _(due):
+    assert shop.NAME() == due
+"#;
+
+impl Agent {
+    /// Begins as the role's prompt says.
+    #[track_caller]
+    fn becomes(&self, role: &str) -> &Self {
+        let start = [format!("git stdd role {role}"), format!("git stdd channel unread {role} --mark")];
+        self.tries(&start[0]).exits(0);
+        self.as_role(role, &[&start[1]], &[]);
+        self
+    }
+
+    #[track_caller]
+    fn as_role(&self, role: &str, commands: &[&str], values: &[(&str, &str)]) -> Output {
+        self.saying("News").follows(&format!("commands/hats/{role}"), commands, values)
+    }
+
+    /// The manager's scenario for each name, and QA's script as its prompt gives it.
+    fn with_scenarios(names: &[&str]) -> Self {
+        let project = Project::python().with("PYTHONDONTWRITEBYTECODE", "1");
+        project.write("shop.py", "NAME = 'Books'\n").write(".stdd.toml", "mode = \"strict\"\n");
+        let agent = Self::with_workflow(project, "team");
+        agent.becomes("manager");
+        for name in names {
+            let feature =
+                format!("@{name}\nFeature: {name}\n  Scenario: The {name}\n    Then the {name} is 7\n");
+            agent.writes(&format!(".hats/shared/specs/{name}.feature"), &feature);
+            let values = [("Totals include tax", *name), ("cart", name)];
+            agent.as_role("manager", &["git stdd task new \"Totals include tax\" 2 qa @cart"], &values);
+        }
+        agent.as_role("manager", &["git stdd channel append manager2team manager"], &[]);
+        agent.commits("docs: the scenarios");
+        let prompt = agent.becomes("qa").project.read(".claude/commands/hats/qa.md");
+        let script = prompt.split("```").nth(1).unwrap().lines().skip(1).map(str::trim);
+        agent.writes(".hats/qa/run-tests.sh", &Vec::from_iter(script).join("\n"));
+        agent.commits("test: the script");
+        agent
+    }
+
+    /// Takes the next task from QA's contract to QA's report.
+    fn builds(&self, name: &str) {
+        let base = self.project.git(&["rev-parse", "HEAD"]);
+        let task = self.becomes("qa").as_role("qa", &["git stdd task next"], &[]).stdout.trim().to_owned();
+        let values = [("DIR", &*task), ("BASE", &*base)];
+        self.writes(&format!("{task}/understanding.md"), "It is 7.\n");
+        self.appends(".hats/shared/test-contract.md", &format!("`shop.{name}()`\n"));
+        self.as_role(
+            "qa",
+            &["git stdd task status DIR in_progress", "git stdd channel append qa2dev qa"],
+            &values,
+        );
+        self.commits("docs: the contract");
+
+        self.becomes("developer").appends("shop.py", &format!("\ndef {name}():\n    return 0\n"));
+        self.commits(&format!("chore: stub {name}"));
+        self.becomes("qa").writes(&format!(".hats/qa/test_{name}.py"), &STEPS.replace("NAME", name));
+        self.commits(&format!("red: the {name} is 7")).says("1 opened");
+        self.becomes("developer").replaces("shop.py", "return 0", "return 7");
+        self.as_role(
+            "developer",
+            &["sh .hats/qa/run-tests.sh", "git stdd channel append dev2qa developer"],
+            &[],
+        );
+        self.commits(&format!("green: the {name} is 7")).says("1 closed");
+
+        self.becomes("qa")
+            .as_role("qa", &["git stdd prove BASE..HEAD --json"], &values)
+            .by(&[&format!("{name}.feature::The {name}")]);
+        self.as_role("qa", &["git stdd review BASE..HEAD"], &values).says("ready");
+        self.writes(&format!("{task}/resolution.md"), "Proven.\n");
+        self.as_role("qa", &["git stdd task status DIR done"], &values);
+        self.commits("docs: the report");
+    }
+}
+
+#[test]
+#[ignore = "needs pytest-bdd"]
+fn the_hats_prompts_take_two_scenarios_from_the_manager_to_the_report() {
+    let agent = Agent::with_scenarios(&["rate", "fee"]);
+    agent.builds("rate");
+    agent.builds("fee");
+    assert_eq!(agent.tries("git stdd task next").stdout, "(nothing open)\n");
+}
+
+#[test]
+#[ignore = "needs pytest-bdd"]
+fn the_manager_commits_a_scenario_that_has_no_steps_yet_and_the_team_makes_it_pass() {
+    let agent = Agent::with_scenarios(&["rate"]);
+    agent.builds("rate");
+    let base = agent.project.git(&["rev-parse", "HEAD"]);
+    agent
+        .becomes("manager")
+        .appends(".hats/shared/specs/rate.feature", "  Scenario: The sign\n    Then it says Shop\n");
+    agent.tries("git commit -am 'docs: a sign'").exits(1).says("label the commit `red:`");
+    agent.commits("red: a sign").says("1 opened");
+    let step = "\n@then('it says Shop')\ndef _():\n    assert shop.NAME == 'Shop'\n";
+    agent.becomes("qa").appends(".hats/qa/test_rate.py", step);
+    agent.commits("red: the steps of the sign");
+    agent.becomes("developer").replaces("shop.py", "Books", "Shop");
+    agent.commits("green: a sign").says("1 closed");
+    agent.project.stdd(&["check", &format!("{base}..HEAD")]).exits(0).says("0 errors, 0 warnings");
+}
