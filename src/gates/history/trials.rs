@@ -7,10 +7,11 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::{Link, Options};
-use crate::cycle::{Lookback, Recent, TestIndex};
+use crate::cycle::{Label, Lookback, Recent, TestIndex};
 use crate::engine::{Conditions, Engine, NO_RUNNER, Reuse, TreeResults};
 use crate::gates::commit::State;
 use crate::git::{Commit, Oid};
+use crate::test_id::TestId;
 
 pub(super) struct Trials<'t> {
     links: &'t [Link],
@@ -102,15 +103,24 @@ impl<'t> Trials<'t> {
             false => self.run(engine, &claims, &starts)?,
         };
         let mut judged = BTreeSet::new();
+        // History alone does not show the tests that a red opens through their steps or helpers.
+        let mut opened: Vec<TestId> = Vec::new();
         for (index, link) in self.links.iter().enumerate() {
             let mut is_wanted = link.makes_a_claim();
             for (parent, results) in link.parents.iter().filter_map(|it| Some((it, outcomes.get(&it.id)?))) {
-                is_wanted = is_wanted || !State::at(test_index, Some(parent), results)?.open.is_empty();
+                is_wanted = is_wanted
+                    || results.failures().any(|(id, _)| opened.contains(id))
+                    || !State::at(test_index, Some(parent), results)?.open.is_empty();
             }
             let mut missing = Vec::from_iter(link.parents.iter().chain([&link.commit]).cloned());
             missing.retain(|commit| !outcomes.contains_key(&commit.id));
             if is_wanted && !missing.is_empty() {
                 outcomes.extend(self.run(engine, &[], &missing)?);
+            }
+            if let Some(after) = outcomes.get(&link.commit.id).filter(|_| link.message.label == Label::Red) {
+                let before = link.parents.first().and_then(|parent| outcomes.get(&parent.id));
+                let is_new = |id: &&TestId| before.is_none_or(|it| it.outcome(id) != after.outcome(id));
+                opened.extend(after.failures().map(|(id, _)| id).filter(is_new).cloned());
             }
             judged.extend(is_wanted.then_some(index));
         }

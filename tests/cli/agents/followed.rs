@@ -214,6 +214,8 @@ impl Agent {
         self.commits(&format!("chore: stub {name}"));
         self.becomes("qa").writes(&format!(".hats/qa/test_{name}.py"), &STEPS.replace("NAME", name));
         self.commits(&format!("red: the {name} is 7")).says("1 opened");
+        self.as_role("qa", &["git stdd channel append qa2dev qa"], &[]);
+        self.commits("docs: hand over").says("1 still open");
         self.becomes("developer").replaces("shop.py", "return 0", "return 7");
         self.as_role(
             "developer",
@@ -245,7 +247,8 @@ fn the_hats_prompts_take_two_scenarios_from_the_manager_to_the_report() {
 #[ignore = "needs pytest-bdd"]
 fn the_manager_commits_a_scenario_that_has_no_steps_yet_and_the_team_makes_it_pass() {
     let agent = Agent::with_scenarios(&["rate"]);
-    agent.builds("rate");
+    agent.project.write(".hats/qa/test_rate.py", STEPS.replace("NAME", "rate"));
+    agent.project.append("shop.py", "\ndef rate():\n    return 7\n").commit("feat: the rate");
     let base = agent.project.git(&["rev-parse", "HEAD"]);
     agent
         .becomes("manager")
