@@ -12,8 +12,8 @@ use crate::cycle::Linter;
 use crate::finding::{Finding, Rule, Severity};
 use crate::gates::hook::{OFF_SWITCH, is_suspended};
 use crate::git::Repo;
-use crate::process;
 use crate::workflow::Checkup;
+use crate::{config, process};
 
 pub(crate) fn examine(repo: &Repo) -> Result<Checkup> {
     let (mut working, mut findings) = (Vec::new(), Vec::new());
@@ -51,6 +51,13 @@ pub(crate) fn examine(repo: &Repo) -> Result<Checkup> {
                 "run `git stdd init` in this worktree, with --hook=git if the project's hook manager is not installed",
             )),
         }
+    }
+    if repo.root.join(config::FILE).exists() && repo.is_ignored(config::FILE)? {
+        let message =
+            format!("git ignores {}, so `check` and `review` will not see these settings", config::FILE);
+        let finding =
+            Finding::new(Rule::Setup, message, format!("commit it with `git add --force {}`", config::FILE));
+        findings.push(finding.with_severity(Severity::Warning));
     }
     let advise =
         |linter: Linter| Finding::new(Rule::Environment, linter.advice(), "or add both to its list of types");

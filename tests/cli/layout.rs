@@ -274,3 +274,18 @@ fn the_third_version_loses_its_links_and_overwrites_nothing() {
     }
     assert_eq!(project.sh("find .hats -type l"), "");
 }
+
+#[test]
+fn doctor_notices_a_project_that_ignores_every_dot_file() {
+    let project = Project::shell();
+    project.write(".gitignore", ".*\n!.gitignore\n").git(&["rm", "--quiet", "--cached", ".stdd.toml"]);
+    project.stdd(&["init", "--workflow", "team"]).exits(0);
+    project
+        .stdd(&["doctor"])
+        .exits(1)
+        .says("git ignores .hats/qa/run-tests.sh")
+        .says("git ignores .stdd.toml");
+    project.append(".gitignore", "!/.hats/\n").git(&["add", "--force", ".stdd.toml"]);
+    project.stdd(&["doctor", "--fix"]).exits(0).never_says("git ignores .");
+    assert_eq!(project.git(&["check-ignore", ".hats/role"]), ".hats/role");
+}

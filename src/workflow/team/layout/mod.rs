@@ -197,7 +197,15 @@ fn ignore_faults(repo: &Repo) -> Result<Vec<Finding>> {
         let next = format!("run `git rm --cached {ROLE_FILE}`, and commit that");
         Finding::new(Rule::Layout, message, next).with_severity(Severity::Warning)
     });
-    Ok(not_ignored(repo)?.into_iter().map(fault).chain(tracked).collect())
+    let hidden = repo.is_ignored(QA_SCRIPT)?.then(|| {
+        let message = format!("git ignores {QA_SCRIPT}, so no gate would run QA's tests");
+        Finding::new(
+            Rule::Layout,
+            message,
+            format!("add `!/{FOLDER}/` to {IGNORE_FILE}, and run `git stdd doctor --fix`"),
+        )
+    });
+    Ok(not_ignored(repo)?.into_iter().map(fault).chain(tracked).chain(hidden).collect())
 }
 
 /// Reports a missing test contract or test script. The developer cannot read the tests, so needs both.
