@@ -140,7 +140,11 @@ fn remarks_on(source: &Source, test: &Test) -> String {
     let inside = prose.into_iter().filter(|comment| (start..test.range.end).contains(&comment.start));
     let body = text(test.range.clone());
     let marks = body.lines().take_while(|line| line.trim_start().starts_with(['@', '#'])).map(str::to_owned);
-    inside.map(text).chain(marks).collect::<Vec<_>>().join(APART)
+    // A scenario has the tags of its rule and its feature too.
+    let scenarios =
+        source.feature().into_iter().flat_map(|it| &it.scenarios).filter(|it| it.line == test.line);
+    let tags = scenarios.flat_map(|it| &it.tags).map(|(_, tag)| tag.clone());
+    inside.map(text).chain(marks).chain(tags).collect::<Vec<_>>().join(APART)
 }
 
 fn untraced(criterion: &Criterion, idle: Option<&Witness>, foreign: Option<&Witness>) -> Finding {

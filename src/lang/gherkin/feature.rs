@@ -212,6 +212,7 @@ impl Layout<'_> {
             }
             self.starts.push(*line);
         }
+        feature.rules.iter().for_each(|rule| self.mark(rule.position.line, LineKind::Other));
         self.starts.sort_unstable();
         let mut found = Feature { name: feature.name.clone(), ..Feature::default() };
         for (index, (line, background, scenarios)) in groups.iter().enumerate() {

@@ -286,3 +286,19 @@ fn godogs_subtests_are_its_scenarios_and_one_that_lacks_a_step_has_not_passed() 
     );
     project.stdd(&["trace"]).says("Dance names FR-002, but is skipped");
 }
+
+#[test]
+#[ignore = "needs cucumber-js"]
+fn a_scenario_keeps_the_tags_and_the_background_of_its_rule() {
+    let till = Till::cucumber_js();
+    let rule = |name: &str, count: u8| {
+        format!(
+            "@FR-00{count}\nRule: {name}\nBackground:\nWhen {count} things cost 0 each\nScenario: {name}\nThen the total is {count}\n"
+        )
+    };
+    let project =
+        till.project.write(FEATURE, format!("Feature: Rules\n{}{}", rule("One", 1), rule("Two", 2)));
+    project.stdd(&["flaky"]).exits(0).says("2 tests");
+    project.write("docs/specs/till.md", "# Till\n\n- FR-002: Two are two.\n");
+    project.stdd(&["trace"]).exits(0).says("totals.feature::Two").never_says("::One");
+}

@@ -84,7 +84,19 @@ impl Quench<'_, '_> {
                 (Gate::BddCheck, _) => {
                     let bindings = bdd::check(&self.feature.root, &[], Some((self.engine, self.tree)))?;
                     let result = if bindings.features.is_empty() { "no features" } else { "ok" };
-                    (result.to_owned(), bindings.findings)
+                    // An idle scenario in a file that this feature has not touched is no fault of the task's.
+                    let is_own = |it: &Finding| {
+                        whole.files.iter().any(|file| it.path.as_deref() == file.delta.path.to_str())
+                    };
+                    let (own, older): (Vec<_>, Vec<_>) = bindings.findings.into_iter().partition(is_own);
+                    (
+                        if older.is_empty() {
+                            result.to_owned()
+                        } else {
+                            format!("ok ({} older unbound)", older.len())
+                        },
+                        own,
+                    )
                 }
                 (Gate::Mutation, _) => self.mutation(&change)?,
                 (Gate::Trace, _) => self.trace()?,
