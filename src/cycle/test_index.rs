@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 
 use super::fingerprint::Surroundings;
 use super::{TestFile, Waiver};
 use crate::change::{Change, Part, PathClassifier};
 use crate::git::Oid;
-use crate::lang::{Language, Unit, is_minified};
+use crate::lang::{Framework, Language, Source, Unit, is_feature, is_minified};
 use crate::memo::Memo;
 use crate::test_id::{SourceTest, TestId};
 
@@ -158,6 +159,25 @@ impl<'a> TestIndex<'a> {
             }
         }
         changed.dedup();
+        let scenarios = self.with_changed_steps(change)?;
+        changed.extend(Vec::from_iter(scenarios.into_iter().filter(|it| !changed.contains(it))));
+        Ok(changed)
+    }
+
+    /// The scenarios whose step definitions a change adds or edits. Those are in other files than theirs.
+    fn with_changed_steps(&self, change: &Change) -> Result<Vec<SourceTest>> {
+        let mut edited = change.edits(Part::Test).chain(change.edits(Part::Harness)).flat_map(|it| &it.new);
+        let mut changed = Vec::new();
+        let may_define = |source: &&Source| Framework::SIGNS.iter().any(|it| source.bytes().contains_str(it));
+        if edited.any(|source| may_define(&source) && !source.step_definitions().is_empty()) {
+            for path in self.classifier.repo.files(change.tip)?.paths().filter(|path| is_feature(path)) {
+                for test in self.tests_in(change.tip, path)? {
+                    let is_changed =
+                        self.fingerprint(change.base, &test)? != self.fingerprint(change.tip, &test)?;
+                    changed.extend(is_changed.then_some(test));
+                }
+            }
+        }
         Ok(changed)
     }
 }

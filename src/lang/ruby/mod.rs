@@ -173,7 +173,7 @@ impl LanguageSupport for Ruby {
     }
 
     fn module_files(&self, stem: &Path) -> Vec<PathBuf> {
-        vec![stem.with_added_extension("rb")]
+        vec![format!("{}.rb", stem.display()).into()]
     }
 
     fn resolve(&self, resolver: &Resolver, import: &Import<'_>) -> Targets {

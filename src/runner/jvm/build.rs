@@ -36,15 +36,17 @@ pub(super) static JVM: Platform = Platform {
     serve: None,
 };
 
+/// Gets the sandbox ready, and gives the options that run only the tests in these files, or else all. It also
+/// says whether they run fewer than all.
+type Prepare = fn(&mut Run<'_>, Option<&[PathBuf]>) -> Result<(Vec<String>, bool)>;
+
 /// What differs between the build tools.
 pub(super) struct Tool {
     pub(super) program: &'static str,
     /// The files that make a folder the top of a build.
     pub(super) manifests: &'static [&'static str],
     pub(super) usual_arguments: &'static str,
-    /// Gets the sandbox ready, and gives the options that run only the tests in these files, or else all. It also
-    /// says whether they run fewer than all.
-    pub(super) prepare: fn(&mut Run<'_>, Option<&[PathBuf]>) -> Result<(Vec<String>, bool)>,
+    pub(super) prepare: Prepare,
     /// The cases that our options had the tool record, each with the folder of its module.
     pub(super) recorded: fn(&Run<'_>) -> Vec<(PathBuf, Case)>,
 }

@@ -80,7 +80,7 @@ impl Probes {
         }
         let (log, classes) = (run.read(&self.mailbox.log), Classes::of(run));
         // For each test: where it first came, how long it took, and the places that it ran.
-        let mut tests: BTreeMap<TestId, (usize, Duration, BTreeSet<(usize, usize)>)> = BTreeMap::new();
+        let mut tests: BTreeMap<TestId, (usize, Duration, BTreeSet<_>)> = BTreeMap::new();
         let (mut others, mut running, mut have_overlapped) = (Vec::new(), None, false);
         for (at, line) in log.lines().enumerate() {
             let number = |word: &str| word.parse::<i64>().unwrap_or_default();

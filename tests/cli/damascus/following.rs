@@ -96,6 +96,7 @@ def tipped(given, due):
 #[ignore = "needs pytest-bdd"]
 fn the_pipelines_prompts_lead_from_an_idea_to_done() {
     let project = Project::python().lean().with("PYTEST_PLUGINS", "pytest_bdd.plugin");
+    project.write("tests/features/older.feature", SCENARIO.replace("@FR-001", ""));
     project.write("conftest.py", "").write(".stdd.toml", "").append(".gitignore", ".pytest_cache\n");
     let agent = Follower::new(project, "pipeline", ".claude/skills/@/SKILL.md");
     let project = &agent.project;
@@ -131,7 +132,7 @@ fn the_pipelines_prompts_lead_from_an_idea_to_done() {
     step("amber", "T001").says("A tenth");
     agent.commits("red: a tip is a tenth");
     project.replace("tip.py", "0", "bill / 10");
-    step("green", "T001").says("bdd-check: ok");
+    step("green", "T001").says("bdd-check: ok (1 older unbound)");
     agent.commits("green: a tip is a tenth");
     project.append(FEATURE, "\n  Scenario: FR-002 A cap\n    When the bill is 200\n    Then the tip is 9\n");
     step("red", "T002").says("A cap");

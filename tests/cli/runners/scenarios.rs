@@ -302,3 +302,15 @@ fn a_scenario_keeps_the_tags_and_the_background_of_its_rule() {
     project.write("docs/specs/till.md", "# Till\n\n- FR-002: Two are two.\n");
     project.stdd(&["trace"]).exits(0).says("totals.feature::Two").never_says("::One");
 }
+
+#[test]
+#[ignore = "needs pytest-bdd"]
+fn a_red_that_only_brings_the_steps_freezes_their_scenario_in_any_clone() {
+    let till = Till::pytest();
+    let project = till.project.append(FEATURE, DANCE).commit("docs: dance");
+    project
+        .append(till.steps, "\n@when('I dance')\ndef _():\n    assert total(3, 4) == 12\n")
+        .commit("red: dance");
+    project.stdd(&["status"]).says("Dance");
+    project.replace(till.steps, "== 12", "== 7").stdd(&["verify"]).exits(1).says("I dance");
+}
