@@ -92,8 +92,13 @@ pub(crate) fn stability(engine: &mut Engine<'_>, change: &Change, runs: u64, see
     }
     let ran = Reported::new(ran.iter().map(|id| (id, ())));
     // Many projects do not run their doctests, and a file of helpers has no tests to run.
+    // A scenario that the change has not touched may merely share the words of a new step.
     let is_missed = |test: &&SourceTest| {
-        has_names && !test.is_doctest() && !test.names.is_empty() && ran.of(test).is_empty()
+        has_names
+            && !test.is_doctest()
+            && !test.names.is_empty()
+            && ran.of(test).is_empty()
+            && change.files.iter().any(|file| file.delta.path == test.path)
     };
     for test in own.iter().filter(is_missed) {
         let next = "give it a name and a place that the runner collects";

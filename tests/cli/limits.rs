@@ -77,7 +77,7 @@ fn a_huge_document_is_refused() {
 #[test]
 fn a_message_that_its_header_takes_past_the_limit_does_not_block_its_channel() {
     let project = Project::shell();
-    project.sh(&sparse("../body", 64));
+    project.write("../body", "x".repeat(64 << 20));
     project
         .run("sh", &["-c", "git stdd channel append qa2dev qa < ../body"])
         .exits(1)

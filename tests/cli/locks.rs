@@ -235,3 +235,14 @@ fn a_lock_from_before_we_read_ruby_still_holds_its_file() {
     project.stdd(&["verify"]).exits(0).says("1 locked");
     project.replace("spec/a_spec.rb", "eq(1)", "eq(2)").stdd(&["verify"]).exits(1).says("a_spec.rb");
 }
+
+#[test]
+fn locks_from_before_we_read_gherkin_still_hold_a_feature_file() {
+    let project = Project::new();
+    let test = "from pytest_bdd import scenario\n\n@scenario(\"a.feature\", \"One\")\ndef test_one():\n    open(\"data/b.rb\")\n";
+    project.write("tests/a.feature", "Feature: A\n  Scenario: One\n    Then it is 1\n");
+    project.write("tests/test_a.py", test).write("tests/data/b.rb", "puts 1\n");
+    project.write(".stdd-locks.json", include_str!("../fixtures/a9c2636/feature-locks.json"));
+    project.stdd(&["verify"]).exits(0).says("2 locked");
+    project.replace("tests/a.feature", "is 1", "is 2").stdd(&["verify"]).exits(1).says("test_one");
+}

@@ -62,7 +62,7 @@ fn a_root_commit_and_an_unborn_branch() {
     let project = Project::shell();
     project.proves("inconclusive").says("is broken");
     project.git(&["checkout", "-q", "--orphan", "fresh"]);
-    project.write("test.sh", "[ -e double.sh ]\n").proves("proven");
+    project.write("test.sh", "[ -e double.sh ]\n").proves("inconclusive").says("the new name `double`");
     assert_eq!(project.git(&["branch", "--format=%(refname:short)"]), "main");
 }
 

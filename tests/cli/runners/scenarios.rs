@@ -266,7 +266,7 @@ fn a_scenario_that_loses_its_outcome_or_is_deleted_is_reported() {
     project.stdd(&["check", "HEAD~..HEAD"]).says("Three at four was deleted");
 }
 
-/// No registry here has godog, so this prints what version 0.15 does, around real subtests.
+/// The tests install no Go modules, so this prints what godog does, around real subtests.
 #[test]
 #[ignore = "needs Go"]
 fn godogs_subtests_are_its_scenarios_and_one_that_lacks_a_step_has_not_passed() {
