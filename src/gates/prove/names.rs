@@ -146,8 +146,13 @@ impl Prover<'_, '_> {
         }
         // A proof of a part of the change leaves the names of the other files in place.
         let reverted = self.engine.repo.diff(self.reverted, tip)?;
-        let added =
+        let mut added =
             Vec::from_iter(names.added.iter().filter(|it| reverted.iter().any(|file| file.path == it.path)));
+        for rename in &names.renames {
+            if rename.is_a_fix(&self.engine.classifier(), self.change)? {
+                added.retain(|it| it.name != rename.new);
+            }
+        }
         let (index, all) =
             (TestIndex::new(self.engine.classifier()), self.change.test_text(self.engine.repo, tip)?);
         for (id, failure) in proving.iter().filter_map(|id| Some((id, without.report.result(id)?))) {

@@ -65,7 +65,7 @@ fn typescript_go_and_java_are_mutated() {
     lists("a.go", code, &["5: ++ -> --", "6: *a, g() -> 0, nil"]);
     let code =
         "class A {\n  @Size(max = 3)\n  double f(int a) {\n    save(a);\n    return a - 1.5;\n  }\n}\n";
-    lists("A.java", code, &["4: save(a); -> ;", "5: a - 1.5 -> 0", "5: - -> +", "5: 1.5 -> 2.5"]);
+    lists("A.java", code, &["4: save(a); -> ;", "5: a - 1.5 -> 0d", "5: - -> +", "5: 1.5 -> 2.5"]);
 }
 
 #[test]

@@ -102,7 +102,8 @@ fn a_command_with_no_report_does_not_prove_a_rename() {
     project.sh("mv double.sh twice.sh; sed -i s/double/twice/ test.sh");
     project.proves("inconclusive").says("once that has the new name `twice`");
     project.replace("twice.sh", "+", "*").replace("test.sh", "2 2>/dev/null)\" = 4", "3 2>/dev/null)\" = 6");
-    project.proves("proven");
+    // An exit status cannot tell the new behaviour from the new name.
+    project.proves("inconclusive").says("may only lack the new name `twice`");
 }
 
 #[test]
