@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs git-stdd in a GitHub or GitLab job; docs/ci.md says how.
+# Runs git-stdd in a GitHub or GitLab job; docs/review.md says how.
 #   install URL PREFIX   unpack this machine's archive of the release at URL, after checking its sum
 #   range                fetch enough history, and print the job's range
 #   run                  run the commands on it, or one shard of them, and keep the results

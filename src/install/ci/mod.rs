@@ -1,4 +1,4 @@
-//! The CI jobs that `init --ci` writes. docs/ci.md shows the same two files.
+//! The CI jobs that `init --ci` writes. docs/review.md shows the same two files.
 
 use std::path::Path;
 

@@ -84,9 +84,9 @@ impl Host {
     }
 }
 
-/// The example in docs/ci.md that is headed with this file's name.
+/// The example in docs/review.md that is headed with this file's name.
 fn documented(file: &str) -> &'static str {
-    let page = include_str!("../../../docs/ci.md");
+    let page = include_str!("../../../docs/review.md");
     page.split_once(&format!("# {file}\n")).unwrap().1.split("```").next().unwrap()
 }
 
