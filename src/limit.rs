@@ -1,4 +1,4 @@
-//! Reading what may be huge or endless. docs/limits.md states the sizes.
+//! Reading what may be huge or endless. docs/settings.md states the sizes.
 
 use std::io::{Error, ErrorKind, Read, Result};
 use std::path::Path;
