@@ -103,6 +103,48 @@ fn a_server_that_wants_the_newer_name_for_the_limit_gets_it_and_a_cut_reply_is_p
 }
 
 #[test]
+fn a_model_that_refuses_a_temperature_is_asked_without_one() {
+    let refusal = |message: &str| response("400 Bad", json!({"error": {"message": message}}).to_string());
+    let server =
+        Server::openai(move |request| match ["temperature", "max_tokens"].map(|it| request.body.get(it)) {
+            [Some(_), _] => refusal("Unsupported value: 'temperature' does not support 0.2 with this model."),
+            [_, Some(_)] => refusal("Use 'max_completion_tokens' instead."),
+            _ => completion("thought"),
+        });
+    served_by(&server).ask("").exits(0).says("thought");
+    let stubborn = Server::openai(move |_| refusal("temperature and max_completion_tokens are wrong"));
+    served_by(&stubborn).ask("").exits(1).says("are wrong");
+}
+
+#[test]
+fn a_prompt_that_ollama_would_cut_is_a_failure() {
+    let ollama = |chat: fn(&serde_json::Value) -> server::Response| {
+        Server::start(move |request| match request.head.split(" http/").next().unwrap() {
+            "get /api/tags" => ok(json!({"models": [{"name": "small"}]})),
+            "get /v1/models" => ok(json!({"data": [{"id": "small"}]})),
+            "post /v1/chat/completions" => ok(json!({
+                "system_fingerprint": "fp_ollama",
+                "usage": {"prompt_tokens": 2050},
+                "choices": [{"message": {"content": "of half the prompt"}}],
+            })),
+            _ => chat(&request.body),
+        })
+    };
+    let current = ollama(|body| match body["truncate"] == false && body["shift"] == false {
+        true => response("400 Bad", r#"{"error": "the input length exceeds the context length"}"#),
+        false => ok(json!({"message": {"content": "of half the prompt"}, "prompt_eval_count": 256})),
+    });
+    // Before version 0.12.6 it knows neither field, and fills the context.
+    let older =
+        ollama(|_| ok(json!({"message": {"content": "of half the prompt"}, "prompt_eval_count": 512})));
+    for server in [current, older] {
+        for project in [bare().with("OLLAMA_HOST", &server.url), served_by(&server)] {
+            project.ask("--num-ctx 512").exits(1).says("raise --num-ctx").never_says("of half");
+        }
+    }
+}
+
+#[test]
 fn ollama_gets_its_options_the_first_model_that_can_chat_and_no_key() {
     let ollama = Server::ollama(&["nomic-embed-text", "small:1b", "big:70b"]);
     let host = ollama.url.trim_start_matches("http://");
@@ -112,7 +154,7 @@ fn ollama_gets_its_options_the_first_model_that_can_chat_and_no_key() {
     let messages = json!([{"role": "user", "content": "hello"}]);
     assert_eq!(
         ollama.last().body,
-        json!({"model": "small:1b", "messages": messages, "stream": false, "options": options})
+        json!({"model": "small:1b", "messages": messages, "stream": false, "truncate": false, "shift": false, "options": options})
     );
     assert!(!ollama.last().head.contains("authorization"));
 

@@ -1,10 +1,10 @@
 //! The chat-completions protocol, as llama.cpp, vLLM, LM Studio and OpenAI speak it.
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::endpoint::Endpoint;
-use super::{Question, Reply};
+use super::{Question, Reply, ollama};
 
 pub(super) fn models(endpoint: &Endpoint, seconds: u32) -> Result<Vec<String>> {
     endpoint.list("/models", "data", "id", seconds)
@@ -12,20 +12,30 @@ pub(super) fn models(endpoint: &Endpoint, seconds: u32) -> Result<Vec<String>> {
 
 pub(super) fn chat(endpoint: &Endpoint, model: Option<&str>, question: &Question) -> Result<Reply> {
     let tuning = question.tuning;
-    let send = |limit: &str| {
-        let mut body =
-            json!({"messages": question.messages(), "temperature": tuning.temperature, "stream": false});
-        body[limit] = tuning.max_tokens.into();
-        if let Some(model) = model {
-            body["model"] = model.into();
+    let mut body = json!({
+        "messages": question.messages(),
+        "temperature": tuning.temperature,
+        "max_tokens": tuning.max_tokens,
+        "stream": false,
+    });
+    if let Some(model) = model {
+        body["model"] = model.into();
+    }
+    let reply = loop {
+        match endpoint.post("/chat/completions", &body, tuning.timeout) {
+            Err(error) if mend(&mut body, &error.to_string()).is_none() => return Err(error),
+            Err(_) => {}
+            Ok(reply) => break reply,
         }
-        endpoint.post("/chat/completions", &body, tuning.timeout)
     };
-    // Older servers know only the first name, and OpenAI's reasoning models only the second.
-    let reply = match send("max_tokens") {
-        Err(error) if error.to_string().contains("max_completion_tokens") => send("max_completion_tokens")?,
-        reply => reply?,
-    };
+    // Through this protocol Ollama cuts a long prompt and does not say so. Through its own it can be told not to.
+    if reply["system_fingerprint"] == "fp_ollama"
+        && reply["usage"]["prompt_tokens"].as_u64() >= Some(ollama::SHORTEST_CUT_PROMPT)
+    {
+        let url = endpoint.url.trim_end_matches("/v1").to_owned();
+        let own = Endpoint { url, key: endpoint.key.clone(), ..*endpoint };
+        return ollama::chat(&own, model.or(reply["model"].as_str()).unwrap_or_default(), question);
+    }
     let choice = &reply["choices"][0];
     let content = &choice["message"]["content"];
     let text = match content.as_array() {
@@ -33,4 +43,16 @@ pub(super) fn chat(endpoint: &Endpoint, model: Option<&str>, question: &Question
         None => content.as_str().unwrap_or_default().to_owned(),
     };
     Ok(Reply { text, is_cut_off: choice["finish_reason"] == "length" })
+}
+
+/// Takes out of a request the field that the server complained of, if it is one that OpenAI's reasoning models refuse.
+fn mend(body: &mut Value, complaint: &str) -> Option<()> {
+    let body = body.as_object_mut()?;
+    if complaint.contains("max_completion_tokens")
+        && let Some(limit) = body.remove("max_tokens")
+    {
+        body.insert("max_completion_tokens".to_owned(), limit);
+        return Some(());
+    }
+    complaint.to_lowercase().contains("temperature").then(|| body.remove("temperature"))?.map(drop)
 }
