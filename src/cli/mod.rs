@@ -20,6 +20,7 @@ mod install_help;
 mod judge;
 mod locks;
 mod mutate;
+mod overview;
 mod phases;
 mod prove;
 mod quality;
@@ -130,7 +131,7 @@ pub(crate) fn run() -> ExitCode {
     if let Some(host) = agent_hook::plain_call() {
         return agent_hook::run(host);
     }
-    let matches = match Cli::command().try_get_matches() {
+    let matches = match overview::program().try_get_matches() {
         Ok(matches) => matches,
         Err(error) if error.use_stderr() => {
             let _ = error.print();
@@ -154,6 +155,7 @@ pub(crate) fn run() -> ExitCode {
 
 /// What every command does first.
 fn prepare() -> Result<()> {
+    crate::install::leave_own_environment();
     if let Some(team) = Team::here() {
         team.address(team.own_conversation().as_deref());
     }

@@ -8,7 +8,7 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde_json::{Map, Value, json};
 
-use super::{Cli, damascus};
+use super::{damascus, overview};
 use crate::config::{self, Config};
 use crate::finding::Rule;
 use crate::install::help::every_command;
@@ -19,7 +19,7 @@ const REGENERATE: &str = "REGENERATE=1 cargo test --lib cli::reference";
 fn commands() -> String {
     let mut page =
         format!("# Commands\n\nWhat `-h` prints for each command. `{REGENERATE}` writes this page.\n");
-    for mut command in [Cli::command(), damascus::Cli::command()].iter().flat_map(every_command) {
+    for mut command in [overview::program(), damascus::Cli::command()].iter().flat_map(every_command) {
         let name = command.get_bin_name().unwrap().to_owned();
         let level = "#".repeat(name.split(' ').count());
         let help = command.render_help().to_string();

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::globs::Globs;
 pub(crate) use self::planning::Planning;
-pub(crate) use self::validate::nearest;
+pub(crate) use self::validate::{MAY_BE_TOO_OLD, nearest};
 use crate::finding::Rule;
 use crate::git::{Oid, Repo};
 use crate::limit;

@@ -7,6 +7,13 @@ use anyhow::{Result, anyhow, bail};
 use super::{Config, Globs, Quality};
 use crate::finding::Rule;
 
+/// Ends the error for a name that a later version may know.
+pub(crate) const MAY_BE_TOO_OLD: &str = concat!(
+    "If it works for your team, this git-stdd (",
+    env!("CARGO_PKG_VERSION"),
+    ") is too old for the project's settings: upgrade it"
+);
+
 const TOP_KEYS: &[&str] = &[
     "mode",
     "workflow",
@@ -54,7 +61,11 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Config> {
         }
         _ => {}
     }
-    let mut config: Config = toml::from_str(text)?;
+    let mut config: Config =
+        toml::from_str(text).map_err(|error| match error.message().starts_with("unknown variant") {
+            true => anyhow!("{error}{MAY_BE_TOO_OLD}"),
+            false => anyhow!(error),
+        })?;
     let Quality { threshold, changed_threshold, coverage_report, .. } = &config.quality;
     if [threshold, changed_threshold].into_iter().flatten().any(|it| !(0.0..=100.0).contains(it)) {
         bail!("a threshold in [quality] is a percentage, from 0 to 100");
@@ -93,7 +104,9 @@ fn check_keys(table: &toml::Table, known: &[&str], place: &str) -> Result<()> {
         }
         ("", key) if AGENT_KEYS.contains(&key) => bail!("`{key}` belongs under an [agent] heading"),
         (_, key) if TOP_KEYS.contains(&key) => bail!("`{key}` is{place}; move it above the first heading"),
-        (_, key) => bail!("unknown key `{key}`{place}; did you mean `{}`?", nearest(key, known)),
+        (_, key) => {
+            bail!("unknown key `{key}`{place}; did you mean `{}`? {MAY_BE_TOO_OLD}", nearest(key, known))
+        }
     }
 }
 

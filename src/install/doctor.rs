@@ -106,7 +106,11 @@ fn route(repo: &Repo, folder: &Path, hook: &Hook) -> Result<String, String> {
         ("Lefthook", lefthook::part(&lefthook::settings_text(&repo.root), hook), is_ready)
     } else if pre_commit::is_its_script(&text) {
         let older = read(&folder.join(format!("{}.legacy", hook.name)));
-        ("pre-commit", read(&repo.root.join(pre_commit::SETTINGS)) + &older, !is_off(&["SKIP", "PREK_SKIP"]))
+        (
+            "pre-commit",
+            read(&repo.root.join(pre_commit::settings(repo))) + &older,
+            !is_off(&["SKIP", "PREK_SKIP"]),
+        )
     } else {
         return Err(format!("{name} does not call git-stdd"));
     };

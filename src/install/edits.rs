@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::plain::Starter;
-use super::{agents, block, plain, read};
+use super::{agents, block, lefthook_json, plain, read};
 use crate::git::Repo;
 use crate::limit;
 use crate::process;
@@ -205,6 +205,14 @@ impl<'r> Edits<'r> {
         }
     }
 
+    /// JSON settings without our entries, and empty if nothing else is left; `None` if they have none.
+    fn json_without_ours(&self, path: &Path, text: &str) -> Option<String> {
+        match lefthook_json::is_it(path) {
+            true => lefthook_json::without_commands(text),
+            false => agents::without_ours(self.repo, path, text),
+        }
+    }
+
     fn name(&self, path: &Path) -> String {
         path.strip_prefix(&self.repo.root).unwrap_or(path).to_string_lossy().into_owned()
     }
@@ -229,7 +237,7 @@ impl<'r> Edits<'r> {
         places.dedup();
         for path in places {
             let text = read(&path);
-            let stripped = agents::without_ours(self.repo, &path, &text);
+            let stripped = self.json_without_ours(&path, &text);
             let restored = match journal.0.get(&self.name(&path)) {
                 Some(written) if written.is(&text) => written.before.clone(),
                 _ if stripped.is_some() => stripped.filter(|rest| !rest.is_empty()),
@@ -351,7 +359,7 @@ impl<'r> Edits<'r> {
         // Writing over our own last version keeps the first original.
         let older = journal.0.remove(&name).filter(|old| before.as_ref().is_some_and(|text| old.is(text)));
         let replaced = older.as_ref().and(before.as_ref()).map(store::sha256);
-        let theirs = |text: String| match agents::without_ours(self.repo, path, &text) {
+        let theirs = |text: String| match self.json_without_ours(path, &text) {
             Some(rest) => Some(rest).filter(|rest| !rest.is_empty()),
             None => Some(block::removed(&text)),
         };

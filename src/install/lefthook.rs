@@ -5,16 +5,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::block::{self, Section};
-use super::{Edits, HOOKS, Hook, find_program, plain, read};
+use super::{Edits, HOOKS, Hook, find_program, lefthook_json, older, plain, read};
 use crate::bom;
 
 /// Lists the names of Lefthook's settings file, in the order in which it looks for them.
 pub(super) fn names() -> impl Iterator<Item = String> {
     let stems = ["lefthook", ".lefthook", ".config/lefthook"].into_iter();
-    stems.flat_map(|stem| ["yml", "yaml", "toml", "json"].map(|ending| format!("{stem}.{ending}")))
+    stems.flat_map(|stem| ["yml", "yaml", "toml", "json", "jsonc"].map(|ending| format!("{stem}.{ending}")))
 }
 
 pub(super) fn settings(root: &Path) -> Option<PathBuf> {
@@ -31,6 +31,9 @@ pub(super) fn is_its_script(text: &str) -> bool {
 }
 
 fn has_key(text: &str, key: &str) -> bool {
+    if let Some(settings) = lefthook_json::value(text) {
+        return settings.get(key).is_some();
+    }
     let keys = bom::strip(text).lines().map(|line| line.trim_start_matches(['[', '"', '\'']));
     keys.filter_map(|line| line.strip_prefix(key))
         .any(|rest| rest.starts_with([':', '.', ']', '"', '\'', ' ']))
@@ -44,6 +47,9 @@ pub(super) fn may_claim(root: &Path, text: &str, name: &str) -> bool {
 
 /// The part of the settings that is about this hook.
 pub(super) fn part(text: &str, hook: &Hook) -> String {
+    if let Some(settings) = lefthook_json::value(text) {
+        return settings[hook.name].to_string();
+    }
     let lines: Vec<&str> = text.lines().collect();
     let table = |line: &&str| line.trim_start().starts_with('[');
     match Section::find(text, 0..usize::MAX, "", hook.name) {
@@ -62,10 +68,8 @@ pub(super) fn part(text: &str, hook: &Hook) -> String {
 pub(super) fn wire(edits: &mut Edits<'_>) -> Result<()> {
     let repo = edits.repo;
     let path = settings(&repo.root).unwrap_or(repo.root.join("lefthook.yml"));
-    let ending = path.extension().unwrap_or_default().to_owned();
-    ensure!(ending != "json", "cannot edit {}; convert it to YAML, or use --hook=git", path.display());
     let (before, folder) = (edits.text_of(&path)?, repo.git_path("hooks")?);
-    let theirs = block::removed(&before);
+    let theirs = lefthook_json::without_commands(&before).unwrap_or_else(|| block::removed(&before));
     let (mut scripts, mut own) = (Vec::new(), Vec::new());
     for name in plain::hook_names(&folder) {
         if let Some(source) = edits.source_of(&folder.join(&name)) {
@@ -87,12 +91,7 @@ pub(super) fn wire(edits: &mut Edits<'_>) -> Result<()> {
         (false, "pre-commit") if theirs.trim().is_empty() => !has(&own, hook) || before.contains("git-stdd"),
         (false, name) => has_key(&theirs, name),
     };
-    let with_commands = |text: &str, hooks: Vec<&Hook>| {
-        let add = if ending == "toml" { with_toml_command } else { with_yaml_command };
-        hooks.into_iter().try_fold(text.to_owned(), |text, hook| add(&text, hook))
-    };
-    let wanted = with_commands(&theirs, HOOKS.iter().filter(is_wanted).collect())?;
-    let after = edits.renew(&path, wanted, &with_commands("", HOOKS.iter().collect())?)?;
+    let after = write_commands(edits, &path, &Vec::from_iter(HOOKS.iter().filter(is_wanted)))?;
     edits.calls_entry_point = HOOKS[0].is_served_by(&theirs);
     let (served, rest): (Vec<&Hook>, Vec<&Hook>) = HOOKS.iter().partition(|hook| {
         part(&after, hook).contains("stdd") && (has(&scripts, hook) || can_install && !has(&own, hook))
@@ -106,13 +105,34 @@ pub(super) fn wire(edits: &mut Edits<'_>) -> Result<()> {
     plain::wire(edits, rest)
 }
 
-fn with_toml_command(text: &str, hook: &Hook) -> Result<String> {
-    let table = format!("[{}.commands.git-stdd]\nrun = '{}'\n", hook.name, hook.one_line("{1}"));
-    Ok(block::appended(text, &table))
+/// Plans to give each of `hooks` our command, and returns what the settings will hold.
+fn write_commands(edits: &mut Edits<'_>, path: &Path, hooks: &[&Hook]) -> Result<String> {
+    let add = match path.extension() {
+        _ if lefthook_json::is_it(path) => lefthook_json::with_command,
+        Some(ending) if ending == "toml" => with_toml_command,
+        _ => with_yaml_command,
+    };
+    let with_commands = |text: String, hooks: &[&Hook]| {
+        hooks.iter().try_fold(text, |text, hook| add(&text, hook, &hook.one_line("{1}", hooks)))
+    };
+    let before = edits.text_of(path)?;
+    if lefthook_json::is_it(path) {
+        let cleared = if edits.force { lefthook_json::without_commands(&before) } else { None };
+        let after = with_commands(cleared.unwrap_or(before), hooks)?;
+        edits.write(path.to_owned(), after.clone(), false);
+        return Ok(after);
+    }
+    let all = Vec::from_iter(&HOOKS);
+    let known = with_commands(String::new(), &all)? + &with_commands(String::new(), &all[1..])?;
+    edits.renew(path, with_commands(block::removed(&before), hooks)?, &older::and_with_old_notice(&known))
 }
 
-fn with_yaml_command(text: &str, hook: &Hook) -> Result<String> {
-    let command = format!("git-stdd:\n  run: '{}'\n", hook.one_line("{1}"));
+fn with_toml_command(text: &str, hook: &Hook, line: &str) -> Result<String> {
+    Ok(block::appended(text, &format!("[{}.commands.git-stdd]\nrun = '{line}'\n", hook.name)))
+}
+
+fn with_yaml_command(text: &str, hook: &Hook, line: &str) -> Result<String> {
+    let command = format!("git-stdd:\n  run: '{line}'\n");
     let nested = |key: &str, lines: &str| {
         format!("{key}:\n{}", lines.lines().flat_map(|line| ["  ", line, "\n"]).collect::<String>())
     };

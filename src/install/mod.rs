@@ -11,7 +11,9 @@ pub(crate) mod help;
 mod host_settings;
 mod husky;
 mod lefthook;
+mod lefthook_json;
 mod older;
+mod own_environment;
 mod pinned;
 mod plain;
 pub(crate) mod plugin;
@@ -27,6 +29,7 @@ pub(crate) use self::block::marked_lines;
 pub(crate) use self::doctor::{examine, lost_commit_msg, skips_our_hook};
 pub(crate) use self::edits::Edits;
 pub(crate) use self::host_settings::{HOST_JSON, is_agent_hook, turns_hooks_off};
+pub(crate) use self::own_environment::leave_own_environment;
 pub(crate) use self::pinned::pinned_copy;
 pub(crate) use self::suite_check::check_suites;
 use crate::bom;
@@ -38,6 +41,9 @@ use crate::runner::{self, Suite};
 use crate::workflow::team::layout;
 
 pub(crate) const ENTRY_POINT: &str = "scripts/stdd-precommit.sh";
+
+/// What a tracked hook says, once for each commit, in a clone that is not set up. The scripts in `githooks/` have it too.
+const NOTICE: &str = "This commit is not checked. To check commits, install git-stdd (see its README), then run git stdd init in this clone.";
 
 pub(crate) struct Hook {
     pub(crate) name: &'static str,
@@ -75,15 +81,18 @@ impl Hook {
         self.name != "prepare-commit-msg"
     }
 
-    /// The template on one line, for a manager's settings. It has no single quote and no `: `.
-    fn one_line(&self, message_file: &str) -> String {
+    /// The template on one line, for a manager's settings. It has no single quote and no `: `. `others` are the
+    /// hooks that the settings get too: without `pre-commit` among them, `commit-msg` gives the notice.
+    fn one_line(&self, message_file: &str, others: &[&Self]) -> String {
         if !self.judges() {
             return self.lines().lines().last().unwrap_or_default().to_owned();
         }
-        let file = if self.name == "commit-msg" { format!(" \"{message_file}\"") } else { String::new() };
+        let is_last = self.name == "commit-msg";
+        let file = if is_last { format!(" \"{message_file}\"") } else { String::new() };
+        let is_told = is_last && others.iter().any(|hook| hook.name == "pre-commit");
+        let notice = if is_told { String::new() } else { format!(" else echo \"{NOTICE}\";") };
         format!(
-            "hook=\"$(git rev-parse --git-common-dir)/{LAUNCHER}\"; if [ -f \"$hook\" ]; then sh \"$hook\" {}{file}; \
-             else echo \"git-stdd skipped, since git stdd init has not been run in this clone\"; fi",
+            "hook=\"$(git rev-parse --git-common-dir)/{LAUNCHER}\"; if [ -f \"$hook\" ]; then sh \"$hook\" {}{file};{notice} fi",
             self.arguments
         )
     }
@@ -109,7 +118,7 @@ impl Manager {
         let in_use =
             |word: &str| repo.git_path("hooks/pre-commit").is_ok_and(|hook| read(&hook).contains(word));
         let has_lefthook = lefthook::settings(&repo.root).is_some();
-        let has_pre_commit = repo.root.join(pre_commit::SETTINGS).exists();
+        let has_pre_commit = repo.root.join(pre_commit::settings(repo)).exists();
         match (has_lefthook, repo.root.join(".husky").is_dir(), has_pre_commit) {
             (true, ..) if in_use("lefthook") => Self::Lefthook,
             (.., true) if in_use("hook-impl") => Self::PreCommit,
@@ -123,7 +132,7 @@ impl Manager {
 
 /// The files, from the root, in which a hook manager may be told to call us or not to.
 pub(crate) fn manager_settings() -> impl Iterator<Item = String> {
-    lefthook::names().chain(["lefthook-local.yml", pre_commit::SETTINGS].map(str::to_owned))
+    lefthook::names().chain(["lefthook-local.yml"].into_iter().chain(pre_commit::NAMES).map(str::to_owned))
 }
 
 fn read(path: &Path) -> String {
@@ -247,7 +256,8 @@ fn lay_out_team(edits: &mut Edits<'_>) -> Result<()> {
 fn entry_point(edits: &mut Edits<'_>, manager: Manager) -> Result<()> {
     let path = edits.repo.root.join(ENTRY_POINT);
     // Either of our own two scripts gives way to the other.
-    let is_ours = [HOOKS[0].template, HOOKS[2].template].contains(&read(&path).as_str());
+    let is_ours = [HOOKS[0].template, HOOKS[2].template]
+        .contains(&older::with_new_notice(&read(&path), &HOOKS[0]).as_str());
     if path.exists() && !edits.force && !is_ours {
         if !read(&path).contains(block::START) {
             edits.say(format!(
@@ -294,8 +304,11 @@ pub(crate) fn uninstall(edits: &mut Edits<'_>) -> Result<()> {
     let repo = edits.repo;
     older::give_hooks_back(edits)?;
     let hooks = repo.git_path("hooks")?;
-    let mut places: Vec<PathBuf> =
-        [".gitignore", ENTRY_POINT, pre_commit::SETTINGS].iter().map(|name| repo.root.join(name)).collect();
+    let mut places: Vec<PathBuf> = [".gitignore", ENTRY_POINT]
+        .iter()
+        .chain(&pre_commit::NAMES)
+        .map(|name| repo.root.join(name))
+        .collect();
     places.extend(lefthook::settings(&repo.root));
     let folders = [repo.root.join(".husky"), repo.common_dir.join("hooks")];
     for hook in &HOOKS {

@@ -5,13 +5,31 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Edits, HOOKS, Hook, block, lefthook, plain, pre_commit, read, shared_hooks};
+use super::{Edits, HOOKS, Hook, NOTICE, block, lefthook, plain, pre_commit, read, shared_hooks};
 
 pub(super) const PRE_COMMIT_DEFAULTS: &str = "\
     default_install_hook_types: [pre-commit, commit-msg, pre-merge-commit]\n\
     default_stages: [pre-commit, pre-push, manual]\n";
 
 const CALL: &str = "if [ -x \"$0.before-stdd\" ]; then \"$0.before-stdd\" \"$@\" || exit; fi\n";
+
+/// A script with today's notice for a clone that is not set up, or with none if this hook gives none.
+pub(super) fn with_new_notice(text: &str, hook: &Hook) -> String {
+    let old =
+        "else\n  echo \"git-stdd: skipped, since 'git stdd init' has not been run in this clone\" >&2\n";
+    let new = if hook.template.contains(NOTICE) {
+        format!("else\n  echo \"{NOTICE}\" >&2\n")
+    } else {
+        String::new()
+    };
+    text.replace(old, &new).replace(&old.replace('\n', "\r\n"), &new)
+}
+
+/// Our lines in a manager's settings, followed by the same with the notice of version 1.
+pub(super) fn and_with_old_notice(lines: &str) -> String {
+    let old = "git-stdd skipped, since git stdd init has not been run in this clone";
+    format!("{lines}{}", lines.replace(NOTICE, old))
+}
 
 /// Whether our lines are unedited, and call a hook by the wrong name, hide a status or cannot be read.
 pub(super) fn is_faulty_script(text: &str, hook: &Hook, folder: &Path) -> bool {
@@ -38,7 +56,7 @@ pub(super) fn give_hooks_back(edits: &mut Edits<'_>) -> Result<()> {
         }
     }
     let lefthook = lefthook::settings_text(&repo.root);
-    let pre_commit = read(&repo.root.join(pre_commit::SETTINGS));
+    let pre_commit = read(&repo.root.join(pre_commit::YAML));
     for name in plain::hook_names(&folder) {
         let path = folder.join(&name);
         let (text, hook) = (read(&path), HOOKS.iter().find(|hook| hook.name == name));

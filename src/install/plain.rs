@@ -93,7 +93,7 @@ pub(super) fn wire_file(
     if hook.is_served_by(&text) {
         edits.calls_entry_point = true;
     } else if text.contains(block::START) {
-        let text = edits.text_of(&path)?;
+        let text = older::with_new_notice(&edits.text_of(&path)?, hook);
         let text = match block::removed(&text) {
             _ if !edits.force && !older::is_faulty_script(&text, hook, folder) => text,
             rest if is_displaced && text.contains(".before-stdd") => chained(&rest),

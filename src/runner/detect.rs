@@ -105,10 +105,11 @@ fn named(name: &str) -> Result<&'static Runner> {
     }
     let names: Vec<&str> = RUNNERS.iter().map(|runner| runner.name()).collect();
     bail!(
-        "unknown runner `{name}` in {}; did you mean `{}`? The runners are {}",
+        "unknown runner `{name}` in {}; did you mean `{}`? The runners are {}. {}",
         config::FILE,
         config::nearest(name, &names),
-        names.join(", ")
+        names.join(", "),
+        config::MAY_BE_TOO_OLD
     )
 }
 

@@ -86,6 +86,44 @@ fn lefthook() {
 }
 
 #[test]
+#[ignore = "needs lefthook: tests/run.sh"]
+fn lefthook_with_json_settings() {
+    let jobs = serde_json::json!({"jobs": [{"run": THEIRS}]});
+    for (file, comment) in [("lefthook.jsonc", "// ours\r\n"), (".lefthook.json", "")] {
+        let project = with_managers();
+        project
+            .write(file, format!("{{\r\n  {comment}  \"pre-commit\": {jobs}\r\n}}"))
+            .sh("lefthook install");
+        wires_and_restores(&project);
+        project.stdd(&["init"]).exits(0).says(&format!("write {file}"));
+        project.stdd(&["doctor"]).says("pre-commit fires, through Lefthook");
+        project.replace(file, "{\r\n", "{\"colors\": false,\r\n").stdd(&["uninstall"]).exits(0);
+        assert!(project.read(file).contains("colors") && !project.read(file).contains("commands"));
+    }
+}
+
+#[test]
+#[ignore = "needs prek: tests/run.sh"]
+fn prek_with_its_own_settings() {
+    let hook = format!(
+        "{{ id = 'a', name = 'a', language = 'system', always_run = true, pass_filenames = false, entry = \"sh -c '{}'\" }}",
+        THEIRS.replace('"', "")
+    );
+    for (file, settings, is_edited) in [
+        ("prek.toml", format!("[[repos]]\r\nrepo = 'local'\r\nhooks = [{hook}]"), true),
+        ("prek.toml", format!("repos = [{{ repo = 'local', hooks = [{hook}] }}]\n"), false),
+        ("pyproject.toml", format!("[[tool.prek.repos]]\nrepo = 'local'\nhooks = [{hook}]\n"), false),
+    ] {
+        let project = with_managers();
+        project.write(file, settings).sh("prek install");
+        wires_and_restores(&project);
+        project.stdd(&["init", "--hook=pre-commit"]).exits(0);
+        assert_eq!(project.read(file).contains("git-stdd"), is_edited);
+        assert!(!project.exists(".pre-commit-config.yaml"));
+    }
+}
+
+#[test]
 #[ignore = "needs husky: tests/run.sh"]
 fn husky() {
     let project = with_managers();
@@ -127,7 +165,7 @@ fn a_tracked_hook_passes_with_a_notice_in_a_clone_that_never_ran_init() {
     project.commit("ci: hooks").sh("git clone -q -c core.hooksPath=.githooks . ../clone");
     commit(project.at("../clone").write("double.sh", "echo 0\n"), "feat: a")
         .exits(0)
-        .says("has not been run in this clone");
+        .says("install git-stdd");
     commit(project.write("double.sh", "echo 0\n"), "feat: a").exits(1);
 }
 

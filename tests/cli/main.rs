@@ -41,5 +41,6 @@ mod stored_formats;
 mod strength;
 mod support;
 mod surroundings;
+mod teammates;
 mod their_hooks;
 mod usage;

@@ -186,3 +186,16 @@ fn the_programs_are_position_independent() {
         assert_eq!(u16::from_ne_bytes([header[16], header[17]]), 3, "{program}");
     }
 }
+
+#[test]
+fn the_help_groups_every_command_with_the_everyday_ones_first() {
+    let help = Project::new().stdd(&["-h"]).exits(0).stdout;
+    let below = |heading: &str| -> Vec<&str> {
+        let lines = help.lines().skip_while(|line| *line != heading).skip(1);
+        lines.map_while(|line| line.split_whitespace().next()).collect()
+    };
+    assert_eq!(help.lines().nth(4), Some("Every day:"));
+    assert_eq!(below("Every day:"), ["review", "prove", "split", "status", "init"]);
+    assert!(below("Test strength:").contains(&"mutate"));
+    assert!(below("Options:").contains(&"--json"));
+}

@@ -283,7 +283,10 @@ fn what_a9c2636_wired_is_removed_exactly_or_mended() {
         wire_as_a9c2636(&project, manager, install);
         if is_mended {
             project.stdd(&["doctor"]).exits(0).says("run `git stdd init` again");
-            project.stdd(&["init"]).exits(0);
+            project.stdd(&["init"]).exits(0).never_says("kept your edits");
+            let old_notices =
+                project.run("grep", &["-r", "has not been run", ".", "--exclude=installed.json"]);
+            old_notices.exits(1);
             both_block(&project);
             merge(&project, "leaked.txt").exits(i32::from(["lefthook", "pre-commit"].contains(&manager)));
             project.sh("git rm -q --ignore-unmatch leaked.txt");
