@@ -13,7 +13,7 @@
 
 stdd-review:
   extends: .stdd
-  # The image for your tests. It needs bash, curl, git and glibc 2.35.
+  # The image for your tests. It needs bash, curl, git and glibc 2.28.
   image: buildpack-deps:trixie
   # For more machines, add `parallel: 4`.
   script:

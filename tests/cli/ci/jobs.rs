@@ -30,7 +30,7 @@ fn release(host: &Host) -> String {
         outside
             .script(&format!("built/{name}"), &format!("#!/bin/sh\nexec '{}' \"$@\"\n", program.display()));
     }
-    outside.run(&format!("{TOP}/ci/archive.sh"), &["built", &folder]).exits(0);
+    outside.run(&format!("{TOP}/packaging/archive.sh"), &["built", &folder]).exits(0);
     outside.at(&folder).sh("sha256sum git-stdd-*.tar.gz >SHA256SUMS");
     format!("file://{}/{folder}", outside.root.display())
 }

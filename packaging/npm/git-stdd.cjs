@@ -1,0 +1,3 @@
+#!/usr/bin/env node
+"use strict";
+require("./launch.cjs")("git-stdd");
