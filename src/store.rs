@@ -1,5 +1,7 @@
 //! Atomic, versioned state on disk, and the locks that guard it.
 
+mod places;
+
 use std::fs::{DirEntry, File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
@@ -11,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tempfile::{NamedTempFile, PersistError};
 
+pub(crate) use self::places::{cache_dir, is_spare_cache, is_writable, sandbox_dirs};
 use crate::{bom, limit, process, secret};
 
 /// What a file is called while it is being written.
@@ -91,36 +94,6 @@ fn open_creating(path: &Path) -> Result<File> {
     }
     fs_err::create_dir_all(path.parent().context("a file needs a folder")?)?;
     Ok(open()?.into_file())
-}
-
-fn chosen_cache() -> Option<PathBuf> {
-    std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute())
-}
-
-/// The folders that may hold sandboxes, best first. Web servers and file searches pass over a path with a dot
-/// folder in it, such as `~/.cache`, so there we prefer a folder in plain sight.
-pub(crate) fn sandbox_dirs() -> Result<Vec<PathBuf>> {
-    let is_hidden = |path: &Path| path.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
-    let cache = cache_dir()?;
-    let home = dirs::home_dir().and_then(|home| home.canonicalize().ok());
-    let open = home.filter(|home| chosen_cache().is_none() && is_hidden(&cache) && !is_hidden(home));
-    let open =
-        open.and_then(|home| soft_canonicalize::soft_canonicalize(home.join("git-stdd-sandboxes")).ok());
-    Ok(open.into_iter().chain([cache]).collect())
-}
-
-/// Our folder in the user's cache directory.
-pub(crate) fn cache_dir() -> Result<PathBuf> {
-    let top = chosen_cache()
-        .or_else(dirs::cache_dir)
-        .context("no cache folder is known; set XDG_CACHE_HOME")?
-        .join("git-stdd");
-    // The cache may lie inside a checkout, as it often does in CI.
-    if !top.join(".gitignore").exists() {
-        write_derived(&top.join(".gitignore"), b"*\n")
-            .context("cannot make the folder for sandboxes; set XDG_CACHE_HOME to a writable folder")?;
-    }
-    Ok(fs_err::canonicalize(top)?)
 }
 
 /// Makes a folder for copies of the user's code, which others on this machine may have no right to read.
@@ -260,7 +233,7 @@ impl Lock {
         Self::try_on(open_creating(path)?, path)
     }
 
-    /// Locks the folder itself, which leaves no file behind and needs no right to write.
+    /// Locks a folder or file that is there, which leaves nothing behind and needs no right to write.
     pub(crate) fn on_folder(folder: &Path) -> Result<Self> {
         Self::wait_for(|| Self::try_on(fs_err::File::open(folder)?.into_file(), folder))
     }

@@ -20,7 +20,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let repo = Repo::discover_writable()?;
+    let repo = Repo::discover()?;
     // `git bisect start --no-checkout` leaves HEAD where it is.
     let commit = repo.try_resolve("BISECT_HEAD")?.map_or_else(|| repo.resolve("HEAD"), Ok)?;
     let config = Config::in_tree(&repo, commit.tree)?.map_or_else(|| Config::load(&repo.root), Ok)?;

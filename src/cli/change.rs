@@ -42,7 +42,7 @@ pub(super) struct ChangeContext {
 
 impl ChangeContext {
     pub(super) fn new(request: &Request) -> Result<Self> {
-        let repo = Repo::discover_writable()?;
+        let repo = Repo::discover()?;
         Ok(Self { config: Config::load(&repo.root)?, span: Span::resolve(&repo, request)?, repo })
     }
 

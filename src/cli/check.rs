@@ -29,7 +29,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let (repo, given) = (Repo::discover_writable()?, &arguments.options);
+    let (repo, given) = (Repo::discover()?, &arguments.options);
     let range = Range::resolve(&repo, arguments.range.as_deref())?;
     let (config, note) = given.settings(&repo, &range)?;
     let (scope, shard) = (if arguments.squash { Scope::Net } else { Scope::EachCommit }, given.shard());

@@ -15,11 +15,12 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Reply> {
     let repo = if arguments.all { Repo::discover().ok() } else { Some(Repo::discover()?) };
-    repo.as_ref().map(Repo::require_writable).transpose()?;
     let freed = engine::clean(repo.as_ref(), arguments.all)?;
-    let Freed { removed, in_use, bytes } = freed;
+    let Freed { removed, in_use, read_only, bytes } = freed;
     let plural = if removed == 1 { "" } else { "es" };
-    let kept = if in_use > 0 { format!("; {in_use} in use and kept") } else { String::new() };
+    let kept =
+        [(in_use, "in use"), (read_only, "read-only here")].into_iter().filter(|(count, _)| *count > 0);
+    let kept: String = kept.map(|(count, why)| format!("; {count} {why} and kept")).collect();
     let line = format!("removed {removed} sandbox{plural} and freed {}{kept}", indicatif::HumanBytes(bytes));
     Ok(Reply::of_lines([line], serde_json::to_value(freed)?))
 }

@@ -68,7 +68,6 @@ pub(super) fn as_hook(
     let Verdict { findings, summary } = if hook::is_suspended(repo) {
         Verdict { findings: Vec::new(), summary: format!("suspended by {OFF_SWITCH}") }
     } else {
-        repo.require_writable()?;
         let (config, progress) = (Config::load(&repo.root)?, progress::start());
         let mut engine = Engine::new(repo, &config, &progress);
         judge(&Pending::read(&engine, super::reuse(fresh))?, &mut engine)?

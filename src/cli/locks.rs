@@ -34,7 +34,7 @@ pub(super) struct Unlock {
 pub(super) struct Verify;
 
 pub(super) fn with_lock_state(act: impl FnOnce(LockState<'_>, &Config) -> Result<Reply>) -> Result<Reply> {
-    let repo = Repo::discover_writable()?;
+    let repo = Repo::discover()?;
     let config = Config::load(&repo.root)?;
     let classifier = PathClassifier { repo: &repo, paths: &config.paths };
     let _turn = take_turn(&classifier)?;

@@ -33,7 +33,7 @@ pub(super) struct Arguments {
 
 pub(super) fn run(Arguments { range, budget, options }: &Arguments, format: Format) -> Result<Status> {
     let deadline = budget.and_then(|seconds| Instant::now().checked_add(Duration::from_secs(seconds.get())));
-    let repo = Repo::discover_writable()?;
+    let repo = Repo::discover()?;
     let range =
         range.as_deref().map_or_else(|| Range::with_work(&repo), |name| Range::resolve(&repo, Some(name)))?;
     let (config, note) = options.settings(&repo, &range)?;

@@ -59,7 +59,10 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Status> {
-    let repo = Repo::discover_writable()?;
+    let repo = Repo::discover()?;
+    if arguments.undo || arguments.apply {
+        repo.require_writable()?;
+    }
     if arguments.undo {
         return print("split", format, undo(&repo)?);
     }

@@ -249,7 +249,7 @@ impl<'a> LockState<'a> {
 
 /// Waits until no other process is changing the manifest, since several agents may lock at once.
 pub(crate) fn take_turn(classifier: &PathClassifier<'_>) -> Result<store::Lock> {
-    store::Lock::take(&classifier.repo.state_dir().join("manifest.lock"))
+    classifier.repo.take_lock("manifest.lock")
 }
 
 fn is_under(test: &SourceTest, target: &SourceTest) -> bool {

@@ -37,7 +37,7 @@ impl Derived for BeforeAnyRed {
 
 /// The commits that decide what is open at `tip`, newest first.
 fn history(repo: &Repo, tip: &Commit, lookback: Lookback) -> Vec<Commit> {
-    let (file, has_records) = (repo.state_dir().join("before-any-red"), lookback == Lookback::ByRecords);
+    let (file, has_records) = (repo.results_dir().join("before-any-red"), lookback == Lookback::ByRecords);
     let floor = BeforeAnyRed::load(&file).filter(|_| has_records);
     let (mut is_settled, mut is_closed) = (lookback == Lookback::NothingFails, false);
     let (mut may_fail, mut needed, mut below_reds) =
@@ -143,7 +143,7 @@ impl Derived for Record {
 
 impl Record {
     fn folder(repo: &Repo) -> PathBuf {
-        repo.state_dir().join("cycle")
+        repo.results_dir().join("cycle")
     }
 
     fn of(repo: &Repo, tree: Oid) -> Option<Self> {

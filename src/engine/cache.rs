@@ -75,7 +75,7 @@ impl<T: Derived> Conclusions<T> {
 }
 
 pub(super) fn folder(repo: &Repo) -> PathBuf {
-    repo.state_dir().join("trials")
+    repo.results_dir().join("trials")
 }
 
 fn file_in(folder: &Path, selection: &Selection, conditions: Conditions<'_>) -> PathBuf {
@@ -178,7 +178,7 @@ impl Engine<'_> {
     }
 
     pub(super) fn duration_file(&self, suite: &Suite) -> PathBuf {
-        self.repo.state_dir().join("durations").join(store::sha256(suite.identity()))
+        self.repo.results_dir().join("durations").join(store::sha256(suite.identity()))
     }
 
     /// How long the whole suite last took; at least this long, if it was stopped.

@@ -72,6 +72,7 @@ pub(super) fn for_sandbox(
     environment.set("PYTHONDONTWRITEBYTECODE", "1");
     environment.remove("PYTHONPYCACHEPREFIX");
     environment.remove("UV_PROJECT_ENVIRONMENT");
+    super::tool_caches::redirect(repo, &mut environment);
     if let Some(python) = python {
         environment.prepend("PATH", python.join("bin"), ":");
         // The user has told uv to keep the project's environment elsewhere, and this is its copy.

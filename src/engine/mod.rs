@@ -21,6 +21,7 @@ mod select;
 mod setup;
 mod shard;
 mod tidy;
+mod tool_caches;
 mod upgrade;
 mod venv;
 mod warm;

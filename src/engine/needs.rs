@@ -59,7 +59,7 @@ impl Needs {
 }
 
 pub(super) fn folder(repo: &Repo) -> PathBuf {
-    repo.state_dir().join("needs")
+    repo.results_dir().join("needs")
 }
 
 impl Engine<'_> {

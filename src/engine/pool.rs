@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::git::{MIRROR, OWNER, Repo, Worktree, cache_folder, sandbox_folders};
+use crate::git::{MIRROR, OWNER, Repo, Worktree, sandbox_folders, sandbox_tops};
 use crate::process;
 use crate::store::{self, Lock, age};
 
@@ -77,6 +77,7 @@ impl Slot {
     /// Makes its folder and marks it as just used.
     pub(super) fn occupy(&self, repo: &Repo) -> Result<()> {
         store::write_derived(&self.path.join(OWNER), repo.common_dir.as_os_str().as_bytes())?;
+        repo.note_cache()?;
         evict_daily()
     }
 }
@@ -86,12 +87,8 @@ fn folders_in(folder: &Path) -> Vec<PathBuf> {
     folders.map(|entry| entry.path()).collect()
 }
 
-fn all_slots() -> Result<Vec<PathBuf>> {
-    Ok(store::sandbox_dirs()?
-        .iter()
-        .flat_map(|top| folders_in(top))
-        .flat_map(|pool| folders_in(&pool))
-        .collect())
+fn slots_below(tops: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    tops.into_iter().flat_map(|top| folders_in(&top)).flat_map(|pool| folders_in(&pool)).collect()
 }
 
 fn size(folder: &Path) -> u64 {
@@ -111,7 +108,7 @@ fn evict_daily() -> Result<()> {
         return Ok(());
     }
     store::write_derived(&marker, b"")?;
-    let mut slots = all_slots()?;
+    let mut slots = slots_below(store::sandbox_dirs()?.into_iter().filter(|top| store::is_writable(top)));
     slots.sort_by_cached_key(|slot| age(&slot.join(OWNER)));
     let mut kept = 0;
     for slot in slots {
@@ -132,6 +129,8 @@ fn evict_daily() -> Result<()> {
 pub(crate) struct Freed {
     pub(crate) removed: usize,
     pub(crate) in_use: usize,
+    /// Those that lie where this process may not write.
+    pub(crate) read_only: usize,
     pub(crate) bytes: u64,
 }
 
@@ -141,21 +140,24 @@ pub(crate) fn clean(repo: Option<&Repo>, everywhere: bool) -> Result<Freed> {
         Some(repo) if !everywhere => {
             sandbox_folders(&repo.common_dir)?.iter().flat_map(|it| folders_in(it)).collect()
         }
-        _ => all_slots()?,
+        Some(repo) => slots_below(sandbox_tops(&repo.common_dir)?),
+        None => slots_below(store::sandbox_dirs()?),
     };
     let mut freed = Freed::default();
     if let Some(repo) = repo {
-        let (results, mirror) = (super::cache::folder(repo), cache_folder(&repo.common_dir)?.join(MIRROR));
-        let before = size(&results) + size(&mirror);
+        let (results, mirror) = (super::cache::folder(repo), repo.mirror_dir());
+        let before = size(mirror) + if results.starts_with(mirror) { 0 } else { size(&results) };
         store::remove(&results)?;
         store::remove(&super::needs::folder(repo))?;
-        store::remove(&repo.state_dir().join("reach"))?;
+        store::remove(&repo.results_dir().join("reach"))?;
         repo.empty_mirror()?;
-        freed.bytes = before.saturating_sub(size(&mirror));
+        freed.bytes = before.saturating_sub(size(mirror));
     }
     for slot in slots {
         let (bytes, sandboxes) = (size(&slot), usize::from(!slot.ends_with(MIRROR)));
-        if remove_if_free(&slot)? {
+        if !slot.parent().is_some_and(store::is_writable) {
+            freed.read_only += sandboxes;
+        } else if remove_if_free(&slot)? {
             freed.removed += sandboxes;
             freed.bytes += bytes;
         } else {

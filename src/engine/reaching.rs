@@ -30,7 +30,7 @@ impl Derived for Callers {
 
 impl Engine<'_> {
     fn callers_file(&self, suite: &Suite) -> PathBuf {
-        self.repo.state_dir().join("reach").join(store::sha256(suite.identity()))
+        self.repo.results_dir().join("reach").join(store::sha256(suite.identity()))
     }
 
     pub(super) fn remember_reach(&self, suite: &Suite, watched: &[PathBuf], reach: &Reach) -> Result<()> {

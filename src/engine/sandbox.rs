@@ -148,7 +148,6 @@ impl Sandbox {
         let repository = match &mut self.repository {
             Some(repository) => repository,
             empty => {
-                repo.require_writable()?;
                 slot.occupy(repo)?;
                 empty.insert(SandboxRepository::like(repo, worktree)?)
             }
@@ -245,7 +244,7 @@ impl Sandbox {
         let take = || {
             progress(&format!("waiting for another run of {suite}"));
             let name = format!("serial-{:.16}.lock", store::sha256(suite.identity()));
-            store::Lock::take(&repo.state_dir().join(name))
+            repo.take_lock(&name)
         };
         suite.settings.serial.then(take).transpose()
     }

@@ -13,7 +13,8 @@ use bstr::ByteSlice;
 use git2::{ObjectFormat, Oid};
 use tempfile::TempDir;
 
-use super::{Commit, Repo, Run, fields};
+use super::checkout::STATE;
+use super::{Commit, Repo, Run, fields, path};
 use crate::store;
 
 /// Its folder, in the repository's cache folder.
@@ -21,6 +22,13 @@ pub(crate) const MIRROR: &str = "mirror";
 /// A file in the mirror's folder and in each sandbox's. It names the user's git folder, and its time says
 /// when the folder was last used.
 pub(crate) const OWNER: &str = "repository";
+
+/// A file in our state that names the cache last used in a temporary folder. An agent's sandbox may have a
+/// temporary folder of its own, which we would not find from outside.
+const SPARE: &str = "spare-cache";
+/// The mirror's folders for what cannot be written in its usual place.
+const RESULTS: &str = "results";
+const TOOL_CACHES: &str = "tools";
 
 const HOUR: Duration = Duration::from_secs(60 * 60);
 const KEPT_HOURS: u32 = 7 * 24;
@@ -39,13 +47,21 @@ fn own_name(common_dir: &Path) -> String {
 }
 
 /// Where a repository's mirror is kept.
-pub(crate) fn cache_folder(common_dir: &Path) -> Result<PathBuf> {
+fn cache_folder(common_dir: &Path) -> Result<PathBuf> {
     Ok(store::cache_dir()?.join(own_name(common_dir)))
 }
 
-/// The folders that may hold a repository's sandboxes, best first. The last is its [`cache_folder`].
+/// The [`store::sandbox_dirs`], and then the one that this repository has word of.
+pub(crate) fn sandbox_tops(common_dir: &Path) -> Result<Vec<PathBuf>> {
+    let mut tops = store::sandbox_dirs()?;
+    let noted = std::fs::read(common_dir.join(STATE).join(SPARE)).ok().map(|name| path(&name));
+    tops.extend(noted.filter(|top| store::is_spare_cache(top) && !tops.contains(top)));
+    Ok(tops)
+}
+
+/// The folders that may hold a repository's sandboxes, best first.
 pub(crate) fn sandbox_folders(common_dir: &Path) -> Result<Vec<PathBuf>> {
-    Ok(store::sandbox_dirs()?.iter().map(|top| top.join(own_name(common_dir))).collect())
+    Ok(sandbox_tops(common_dir)?.iter().map(|top| top.join(own_name(common_dir))).collect())
 }
 
 /// The start of a git folder's `config`.
@@ -129,10 +145,33 @@ fn prune(git_dir: &Path, most_bytes: u64) -> Result<()> {
 }
 
 impl Repo {
-    /// Removes the mirror's objects, unless another process is using it.
+    /// Where results that can be made again are stored: with our state, or in the mirror while that is read-only.
+    pub(crate) fn results_dir(&self) -> PathBuf {
+        if self.is_writable() { self.state_dir() } else { self.mirror.git_dir.join(RESULTS) }
+    }
+
+    pub(crate) fn mirror_dir(&self) -> &Path {
+        &self.mirror.git_dir
+    }
+
+    pub(crate) fn tool_caches(&self) -> PathBuf {
+        self.mirror.git_dir.join(TOOL_CACHES)
+    }
+
+    /// Leaves word of a cache in a temporary folder, for [`sandbox_tops`].
+    pub(crate) fn note_cache(&self) -> Result<()> {
+        let top = store::cache_dir()?;
+        if store::is_spare_cache(&top) && self.is_writable() {
+            write_if_different(&self.state_dir().join(SPARE), top.as_os_str().as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Removes the mirror's objects and the tools' caches, unless another process is using it.
     pub(crate) fn empty_mirror(&self) -> Result<()> {
         let Some(lock) = &self.mirror.lock else { return Ok(()) };
         if lock.try_lock().is_ok() {
+            store::remove(&self.tool_caches())?;
             prune(&self.mirror.git_dir, 0)?;
         }
         Ok(lock.lock_shared()?)

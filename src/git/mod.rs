@@ -36,7 +36,7 @@ pub(crate) use caller::{Caller, in_hook};
 pub(crate) use checkout::{Checkout, LAUNCHER};
 pub(crate) use committing::{Draft, Making};
 pub(crate) use git2::Oid;
-pub(crate) use mirror::{MIRROR, OWNER, cache_folder, sandbox_folders};
+pub(crate) use mirror::{MIRROR, OWNER, sandbox_folders, sandbox_tops};
 pub(crate) use objects::{Delta, Entry, Files};
 pub(crate) use revision::{Author, Commit};
 pub(crate) use sandbox_repository::SandboxRepository;
@@ -62,6 +62,7 @@ pub(crate) struct Repo {
     searches: Mutex<search::Searches>,
     settings: OnceLock<Vec<u8>>,
     checkouts: OnceLock<Vec<PathBuf>>,
+    is_writable: OnceLock<bool>,
 }
 
 impl Repo {
@@ -106,7 +107,7 @@ impl Repo {
         let format = if format == b"sha256" { git2::ObjectFormat::Sha256 } else { git2::ObjectFormat::Sha1 };
         // This fails in a repository that we may only read, where the old sandboxes do no harm.
         let _ = worktree::clear_registered_sandboxes(&common_dir);
-        // A command that runs no test still works where the cache folder is read-only.
+        // A command that runs no test still works where no cache folder can be made.
         let mirror = mirror(&common_dir, format).or_else(|_| Mirror::temporary(&common_dir, format))?;
         Ok(Self {
             root: fs_err::canonicalize(path(root))?,
@@ -120,6 +121,7 @@ impl Repo {
             searches: Mutex::default(),
             settings: OnceLock::new(),
             checkouts: OnceLock::new(),
+            is_writable: OnceLock::new(),
         })
     }
 
@@ -196,10 +198,24 @@ impl Repo {
         repo.require_writable().map(|()| repo)
     }
 
+    fn is_writable(&self) -> bool {
+        *self.is_writable.get_or_init(|| store::is_writable(&self.state_dir()))
+    }
+
+    /// Waits for a lock that all worktrees share. Its file can be locked even while it is read-only.
+    pub(crate) fn take_lock(&self, name: &str) -> Result<store::Lock> {
+        let usual = self.state_dir().join(name);
+        if !self.is_writable() && usual.exists() {
+            store::Lock::on_folder(&usual)
+        } else {
+            store::Lock::take(&self.results_dir().join(name))
+        }
+    }
+
     pub(crate) fn require_writable(&self) -> Result<()> {
-        if rustix::fs::access(&self.common_dir, rustix::fs::Access::WRITE_OK).is_err() {
+        if !self.is_writable() {
             bail!(
-                "{} is read-only, and results are stored there; allow writing to it, or run this in a clone",
+                "{} is read-only, and this command writes there; allow writing to it, or run this in a clone",
                 self.common_dir.display()
             );
         }

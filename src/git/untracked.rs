@@ -38,7 +38,11 @@ impl Untracked {
             .collect();
         // A link to a virtual environment is listed as a file.
         let links_to_tools = |path: &Path| root.join(path).join(TOOL_FOLDER_MARKERS[0]).exists();
-        let own = files.iter().filter(|path| {
+        // Claude Code's sandbox mounts `/dev/null` at the names that it protects, and git cannot add a device.
+        let is_device = |path: &Path| {
+            root.join(path).symlink_metadata().is_ok_and(|it| !it.is_file() && !it.is_symlink())
+        };
+        let own = files.iter().filter(|path| !is_device(path)).filter(|path| {
             !tool_folders.iter().any(|folder| path.starts_with(folder)) && !links_to_tools(path)
         });
         let (secrets, work) = own.cloned().partition(|path| looks_secret(&root.join(path)));

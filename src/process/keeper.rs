@@ -2,12 +2,14 @@
 //!
 //! It has a session of its own, so the job has no terminal and no signal to our group reaches it. Its standard
 //! input is a socket. We send the job's input, it answers whether the job started, and it ends the job as soon as
-//! our end closes, which happens even if we are killed. It then exits with the job's code. If a signal ended the job,
-//! it first sends us that signal's number.
+//! we send one more byte or our end closes, which happens even if we are killed. It then exits with the job's code.
+//! If a signal ended the job, it first sends us that signal's number.
+//!
+//! The socket is only read and written as a file, since Codex's sandbox forbids the other calls on one.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, Read, Write};
-use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -31,7 +33,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Our hold on a keeper. Dropping it ends the job.
 pub(super) struct Keeper {
     pid: Pid,
-    socket: Option<UnixStream>,
+    socket: Option<File>,
 }
 
 impl Keeper {
@@ -44,7 +46,8 @@ impl Keeper {
     ) -> Result<(Self, Child)> {
         let failure = format!("cannot run {}", job.get_program().display());
         let start = || {
-            let (mut socket, theirs) = UnixStream::pair()?;
+            let (ours, theirs) = UnixStream::pair()?;
+            let mut socket = File::from(OwnedFd::from(ours));
             let mut child =
                 keeper_command(job)?.stdin(OwnedFd::from(theirs)).stdout(stdout).stderr(stderr).spawn()?;
             if let Err(error) = hand_over(&mut socket, input) {
@@ -69,11 +72,14 @@ impl Keeper {
 
     /// Ends the job and all that it started, and waits until they are gone. Returns the signal that ended it.
     pub(super) fn end(&mut self) -> Option<i32> {
-        let (mut socket, mut signal) = (self.socket.take()?, Vec::new());
-        let _ = socket.set_read_timeout(Some(PATIENCE));
-        let _ = socket.shutdown(Shutdown::Write);
-        let _ = socket.read_to_end(&mut signal);
-        signal.try_into().ok().map(i32::from_ne_bytes)
+        let (mut socket, (sender, answer)) = (self.socket.take()?, std::sync::mpsc::channel());
+        let _ = socket.write_all(b"\n");
+        std::thread::spawn(move || {
+            let mut signal = Vec::new();
+            let _ = socket.read_to_end(&mut signal);
+            sender.send(signal)
+        });
+        answer.recv_timeout(PATIENCE).ok()?.try_into().ok().map(i32::from_ne_bytes)
     }
 }
 
@@ -106,7 +112,7 @@ fn keeper_command(mut job: Command) -> io::Result<Command> {
 }
 
 /// Sends the input after its length. The answer is 0, or the system's number for why the job did not start.
-fn hand_over(socket: &mut UnixStream, input: &[u8]) -> io::Result<()> {
+fn hand_over(socket: &mut File, input: &[u8]) -> io::Result<()> {
     socket.write_all(&input.len().to_ne_bytes())?;
     socket.write_all(input)?;
     let mut answer = [0; 4];
@@ -130,7 +136,7 @@ pub(crate) fn keep_if_asked() -> Option<ExitCode> {
 
 /// The job's exit code; `None` if a signal ended it.
 fn keep(program: OsString, arguments: impl Iterator<Item = OsString>) -> Result<Option<u8>> {
-    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut socket = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut length = [0; size_of::<usize>()];
     socket.read_exact(&mut length)?;
     let mut input = Vec::new();
@@ -146,7 +152,7 @@ fn keep(program: OsString, arguments: impl Iterator<Item = OsString>) -> Result<
     let group = Pid::from_child(&leader);
     let mut watched = socket.try_clone()?;
     std::thread::spawn(move || {
-        let _ = watched.read_to_end(&mut Vec::new());
+        let _ = watched.read_exact(&mut [0]);
         let _ = kill_process_group(group, Signal::KILL);
         // It may have left the group.
         let _ = kill_process(job, Signal::KILL);

@@ -96,23 +96,6 @@ fn settings_with_a_bom_and_crlf_work() {
 }
 
 #[test]
-fn a_read_only_repository() {
-    let project = Project::shell();
-    project.fix_shell().sh("chmod -R a-w .git");
-    let mut prove = project.command("git");
-    if rustix::process::geteuid().is_root() {
-        // Modes do not bind root.
-        project.sh(&format!("cp '{}' ..; chown -R 65534 ..", crate::support::BINARY));
-        prove = project.command(project.outside.join("git-stdd").to_str().unwrap());
-        std::os::unix::process::CommandExt::uid(&mut prove, 65534);
-    } else {
-        prove.arg("stdd");
-    }
-    crate::support::Output::from(prove.arg("prove").output().unwrap()).exits(2).says("read-only");
-    project.sh("chmod -R u+w .git");
-}
-
-#[test]
 fn a_manifest_that_does_not_parse_is_named() {
     let project = Project::new();
     project

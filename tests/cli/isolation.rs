@@ -86,6 +86,8 @@ fn an_unborn_branch_gets_no_commit_of_ours() {
 fn a_command_that_runs_no_test_needs_no_cache_folder() {
     let project = Project::shell();
     project.write("../not a folder", "").fix_shell();
+    project.sh("mkdir ../tmp; touch ../tmp/git-stdd-$(id -u)");
+    let project = project.clone().with("TMPDIR", project.outside.join("tmp"));
     let project = project.clone().with("XDG_CACHE_HOME", project.outside.join("not a folder"));
     let before = project.fingerprint();
     project.stdd(&["split"]).exits(0).says("double.sh");

@@ -11,6 +11,7 @@ mod channels;
 mod check;
 mod ci;
 mod clean;
+mod confined;
 mod damascus;
 mod demo;
 mod evidence;
