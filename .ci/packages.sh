@@ -50,10 +50,10 @@ project() {
   printf '.venv\nnode_modules\n__pycache__\n' >.gitignore
   [[ $2 != *.js ]] || echo '{"scripts": {"test": "node --test"}}' >package.json
   echo "$3" >"$2"
-  echo "${5/ARGUMENTS/0, 0}" | sed 's/RESULT/0/' >"$4"
+  sed 's/ARGUMENTS/0, 0/; s/RESULT/0/' <<<"$5" >"$4"
   git add --all && git commit --quiet --message start && git switch --quiet --create topic
   echo "${3/+/*}" >"$2"
-  echo "${5/ARGUMENTS/2, 3}" | sed 's/RESULT/6/; s/test_total/test_six/' >"${4/shop/six}"
+  sed 's/ARGUMENTS/2, 3/; s/RESULT/6/; s/test_total/test_six/' <<<"$5" >"${4/shop/six}"
   git add --all && git commit --quiet --message "fix: multiply"
   broken_file=$2 broken_code=$3
 }
