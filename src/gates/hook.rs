@@ -218,11 +218,16 @@ impl<'p> Pending<'p> {
 
 /// Lowers to warnings the errors that come from comparing with `HEAD`, which is the wrong parent in an amend.
 fn leave_to_check(findings: &mut Vec<Finding>) {
-    let doubtful = findings.iter_mut().filter(|finding| {
-        finding.is_error() && ![Rule::NewFailure, Rule::NoReport, Rule::NoEvidence].contains(&finding.rule)
-    });
+    for finding in findings.iter_mut().filter(|finding| finding.rule == Rule::TestChanged) {
+        finding.next += "; if this amends the commit that froze it, which cannot be seen from here, run \
+            `git reset --soft HEAD~` and commit again";
+    }
+    let certain = [Rule::NewFailure, Rule::NoReport, Rule::NoEvidence, Rule::TestChanged];
+    let doubtful =
+        findings.iter_mut().filter(|finding| finding.is_error() && !certain.contains(&finding.rule));
     if doubtful.map(|finding| finding.severity = Severity::Warning).count() > 0 {
-        let message = "cannot tell whether this commit amends the last one, so its label and locks are left to `git stdd check`";
+        let message =
+            "cannot tell whether this commit amends the last one, so its label is left to `git stdd check`";
         findings.push(Finding::new(Rule::LeftToCheck, message, "run `git stdd check`"));
     }
 }

@@ -13,7 +13,6 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -22,7 +21,8 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait, waitpid};
 
 use super::exit::Exit;
-use super::table::{Usage, children_of, usage_below};
+use super::system::{Strays, own_program, usage_of_job};
+use super::table::Usage;
 use super::waiting::catch_interrupts;
 
 /// The first argument of a keeper. The job's program and arguments follow.
@@ -62,7 +62,7 @@ impl Keeper {
 
     /// What all of the job's processes use.
     pub(super) fn usage(&self) -> Usage {
-        usage_below(self.pid)
+        usage_of_job(self.pid)
     }
 
     /// Says how the job ended, once the keeper has exited with `status`.
@@ -91,9 +91,7 @@ impl Drop for Keeper {
 
 /// The command that starts a keeper for `job`.
 fn keeper_command(mut job: Command) -> io::Result<Command> {
-    // This link still works after an upgrade has replaced the program's file.
-    let running = Some(Path::new("/proc/self/exe")).filter(|link| link.exists());
-    let mut keeper = Command::new(running.map(PathBuf::from).map_or_else(std::env::current_exe, Ok)?);
+    let mut keeper = Command::new(own_program()?);
     keeper.arg(FLAG).arg(job.get_program()).args(job.get_args());
     if let Some(folder) = job.get_current_dir() {
         keeper.current_dir(folder);
@@ -143,7 +141,9 @@ fn keep(program: OsString, arguments: impl Iterator<Item = OsString>) -> Result<
     (&socket).take(usize::from_ne_bytes(length) as u64).read_to_end(&mut input)?;
 
     catch_interrupts()?;
-    let started = start_in_group(Command::new(program).args(arguments), input);
+    let mut job = Command::new(program);
+    let strays = Strays::follow(job.args(arguments));
+    let started = start_in_group(&mut job, input);
     let number =
         started.as_ref().map_or_else(|it| it.raw_os_error().unwrap_or(Errno::INVAL.raw_os_error()), |_| 0);
     // If this fails, the other end has gone, and the read below sees that.
@@ -166,7 +166,7 @@ fn keep(program: OsString, arguments: impl Iterator<Item = OsString>) -> Result<
     };
     let _ = kill_process_group(group, Signal::KILL);
     let _ = waitpid(Some(group), WaitOptions::empty());
-    end_orphans();
+    strays.end();
     if let Some(signal) = status.and_then(|status| status.terminating_signal()) {
         socket.write_all(&signal.to_ne_bytes())?;
     }
@@ -176,9 +176,6 @@ fn keep(program: OsString, arguments: impl Iterator<Item = OsString>) -> Result<
 /// Starts the job in a new process group. The group's leader kills it if the keeper itself is killed.
 fn start_in_group(job: &mut Command, input: Vec<u8>) -> io::Result<(Child, Pid)> {
     rustix::process::setsid()?;
-    // Whatever the job starts becomes our child when its parent ends. An emulator may refuse this.
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::set_child_subreaper(Some(getpid()));
     let leader = Command::new("/bin/sh")
         .args(["-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"])
         .process_group(0)
@@ -192,19 +189,4 @@ fn start_in_group(job: &mut Command, input: Vec<u8>) -> io::Result<(Child, Pid)>
         std::thread::spawn(move || stdin.write_all(&input));
     }
     Ok((leader, Pid::from_child(&job)))
-}
-
-/// Kills our children, then theirs as they become ours. A child's id names no other process until we reap it.
-fn end_orphans() {
-    // Most jobs leave nothing, and then the table of processes need not be read.
-    while wait(WaitOptions::NOHANG).is_ok() {
-        let mut children = children_of(getpid());
-        children.retain(|&child| kill_process(child, Signal::KILL).is_ok());
-        if children.is_empty() {
-            return;
-        }
-        for child in children {
-            let _ = waitpid(Some(child), WaitOptions::empty());
-        }
-    }
 }

@@ -2,11 +2,19 @@
 
 mod conversation;
 mod exit;
+#[cfg(any(target_os = "macos", test))]
+mod family;
 mod job;
 mod keeper;
 mod launch;
 mod limits;
 mod log;
+#[cfg(any(target_os = "macos", test))]
+mod procargs;
+mod shell;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod system;
 mod table;
 mod waiting;
 
@@ -24,6 +32,8 @@ pub(crate) use self::launch::{Launch, Launcher, launch_if_asked};
 pub(crate) use self::limits::Limits;
 use self::log::LogEntry;
 pub(crate) use self::log::log_if_asked;
+pub(crate) use self::shell::shell;
+pub(crate) use self::system::{KERNEL, namespaces};
 pub(crate) use self::table::ancestors;
 pub(crate) use self::waiting::{catch_interrupts, interrupted, pause, unless, until, wait_for};
 

@@ -48,8 +48,8 @@ impl Environment {
 
     pub(super) fn command(&self, folder: &Path, text: &str) -> Command {
         secret::learn_from_command(text);
-        let mut command = process::command("/bin/sh");
-        command.arg("-c").arg(text).current_dir(folder).env_clear().envs(&self.0).env("PWD", folder);
+        let mut command = process::shell(text, &self.0);
+        command.current_dir(folder).env("PWD", folder);
         command
     }
 }

@@ -87,6 +87,12 @@ fn where_the_caller_cannot_be_read_the_label_is_left_to_check() {
     shop.play("(sleep 0.3; GIT_INDEX_FILE=.git/index git-stdd commit-msg ../message; echo $? > ../status) > ../said 2>&1 &");
     crate::support::eventually("the hook ends", || shop.project.read("../status") == "0\n");
     assert!(shop.project.read("../said").contains("cannot tell whether this commit amends"));
+    // Hiding the caller must be no way past a frozen test.
+    shop.play("red; edit $TESTS 7 19; git add -A; rm ../status; echo 'green: easy' > ../message");
+    shop.play("(sleep 0.3; set +e; GIT_INDEX_FILE=.git/index git-stdd commit-msg ../message; echo $? > ../status) > ../said 2>&1 &");
+    crate::support::eventually("the hook ends", || shop.project.read("../status").ends_with('\n'));
+    assert_eq!(shop.project.read("../status"), "1\n");
+    assert!(shop.project.read("../said").contains("git reset --soft"));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 #!/bin/sh
 # Stands in for the program whose name it has. It tells git-stdd how it was called, and does as the reply says.
+# On macOS the shell has dropped the variables of the dynamic linker.
+eval "${GIT_STDD_RESTORE-}"
 stdd_home=${0%/bin/*}
 stdd_program=${0##*/}
 stdd_call=$stdd_home/$$

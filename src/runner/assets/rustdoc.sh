@@ -1,5 +1,7 @@
 #!/bin/sh
 # Stands in for rustdoc, so that it keeps the doctests' programs, and then starts each of them through the launcher.
+# On macOS the shell has dropped the variables of the dynamic linker.
+eval "${GIT_STDD_RESTORE-}"
 stdd_home=${0%/*}
 stdd_launcher=$stdd_home/git-stdd-launch
 

@@ -1,5 +1,7 @@
 #!/bin/sh
 # Stands on PATH as `node` and as `bun`, whose test runners take their flags before any helper of ours could load.
+# On macOS the shell has dropped the variables of the dynamic linker.
+eval "${GIT_STDD_RESTORE-}"
 here=${0%/*}
 name=${0##*/}
 scratch=${here%/*}

@@ -120,7 +120,9 @@ fn install(run: &Run<'_>, programs: &[&str]) -> Result<PathBuf> {
     let home = run.scratch.join("stand-in");
     store::remove(&home)?;
     fs_err::create_dir_all(home.join("bin"))?;
-    fs_err::os::unix::fs::symlink(format!("/proc/{}/ns", std::process::id()), home.join("ns"))?;
+    if let Some(namespaces) = crate::process::namespaces() {
+        fs_err::os::unix::fs::symlink(namespaces, home.join("ns"))?;
+    }
     for program in programs.iter().filter(|program| run.finds(program)) {
         let path = home.join("bin").join(program);
         fs_err::write(&path, include_str!("../assets/relay.sh"))?;

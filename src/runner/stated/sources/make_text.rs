@@ -92,9 +92,7 @@ impl Variables<'_> {
             }
             ["which", _] | ["command", "-v", _] => String::new(),
             ["pwd"] => bare_folder(self.dir),
-            ["uname"] | ["uname", "-s"] => {
-                if cfg!(target_os = "macos") { "Darwin" } else { "Linux" }.to_owned()
-            }
+            ["uname"] | ["uname", "-s"] => crate::process::KERNEL.to_owned(),
             _ => format!("$({command})"),
         }
     }
