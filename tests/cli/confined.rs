@@ -10,11 +10,11 @@ fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
-/// A project with a temporary folder of its own.
+/// A project with a temporary folder of its own, which is reached through a link as on macOS.
 fn with_temporary_folder(project: Project) -> Project {
-    project.sh(&format!("mkdir ../tmp; ln '{BINARY}' .. 2>/dev/null || cp '{BINARY}' .."));
+    project.sh(&format!("mkdir ../tmp; ln -s tmp ../var; ln '{BINARY}' .. 2>/dev/null || cp '{BINARY}' .."));
     project.write("../home/.gitconfig", project.read("../home/.gitconfig") + "[safe]\ndirectory = *\n");
-    project.clone().on_path(project.outside.clone()).with("TMPDIR", project.outside.join("tmp"))
+    project.clone().on_path(project.outside.clone()).with("TMPDIR", project.outside.join("var"))
 }
 
 /// Runs shell text as a user whom modes bind.
@@ -105,9 +105,7 @@ fn a_tool_whose_cache_is_read_only_gets_one_that_lasts() {
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 fn a_job_is_run_and_ended_where_socket_calls_are_forbidden() {
-    let project = Project::shell();
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/support/no_sockets.c");
-    project.run("cc", &["-o", "../no-sockets", source]).exits(0);
+    let project = without_sockets(Project::shell());
     project.fix_shell().sh("../no-sockets git stdd prove");
     project
         .append(".stdd.toml", "timeout = 1\n")
@@ -116,4 +114,29 @@ fn a_job_is_run_and_ended_where_socket_calls_are_forbidden() {
     crate::support::eventually("the test has ended", || {
         project.run("sh", &["-c", "kill -0 $(cat ../pid)"]).code != Some(0)
     });
+}
+
+/// Node cannot tell there what its output is connected to. Only Linux can refuse calls in that way for a test.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+#[ignore = "needs Node"]
+fn nodes_runner_names_its_tests_where_socket_calls_are_forbidden() {
+    let project = without_sockets(Project::node("node --test"));
+    let start =
+        "const test = require('node:test'), assert = require('node:assert'), { double } = require('./a');\n";
+    project
+        .write("a.js", "exports.double = (x) => x + 2;\n")
+        .write("a.test.js", start)
+        .commit("feat: double");
+    project
+        .replace("a.js", "+", "*")
+        .append("a.test.js", "test('three', () => assert.equal(double(3), 6));\n");
+    project.run("sh", &["-c", "../no-sockets git stdd prove --json"]).exits(0).by(&["three"]);
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn without_sockets(project: Project) -> Project {
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/support/no_sockets.c");
+    project.run("cc", &["-o", "../no-sockets", source]).exits(0);
+    project
 }

@@ -48,6 +48,35 @@ function watch(owner, name) {
   });
 }
 
+/**
+ * Where a sandbox forbids asking about a socket, as Codex's does, Node throws away what a child writes to its parent.
+ * `node --test` would then hear of no test. The socket can still be written as a file.
+ * @param {"stdout" | "stderr"} name
+ */
+function keepOutput(name) {
+  const described = Object.getOwnPropertyDescriptor(process, name);
+  const [usual, { writeSync, fstatSync }] = [described?.get, fs];
+  if (!usual) return;
+  const get = () => {
+    const stream = usual.call(process);
+    if (stream.fd && !stream._type && fstatSync(stream.fd).isSocket()) {
+      stream._type = "fs";
+      stream._write = (/** @type {Buffer} */ bytes, /** @type {unknown} */ _, /** @type {() => void} */ done) => {
+        try {
+          for (let at = 0; at < bytes.length; ) at += writeSync(stream.fd, bytes, at);
+        } catch {
+          // Nobody is listening any more.
+        }
+        done();
+      };
+    }
+    return stream;
+  };
+  Object.defineProperty(process, name, { ...described, get });
+}
+
+keepOutput("stdout");
+keepOutput("stderr");
 if (plan.watched.length > 0) require("./probe.cjs");
 require("./runners.cjs").prepare();
 watch(fs, "readFileSync");
