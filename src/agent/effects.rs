@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::bom;
+use crate::git::spelled;
 use crate::lang::LARGEST_FILE;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,11 +49,10 @@ pub(super) struct ToolEffects {
     pub(super) passed_limit: Option<String>,
 }
 
-/// Resolves links and `..` in a path, as far as it exists.
+/// Resolves links and `..` in a path, as far as it exists, and spells it as its checkout does.
 pub(super) fn resolve(path: &Path) -> PathBuf {
-    path.canonicalize()
-        .or_else(|_| soft_canonicalize::soft_canonicalize(path))
-        .unwrap_or_else(|_| path.to_owned())
+    let real = path.canonicalize().or_else(|_| soft_canonicalize::soft_canonicalize(path));
+    spelled(real.unwrap_or_else(|_| path.to_owned()))
 }
 
 /// Makes a path of a name that a tool was given in `folder`.
@@ -139,7 +139,7 @@ impl ToolEffects {
 
     pub(super) fn write(&mut self, path: &Path, content: Content) -> &mut Write {
         let named = match path.parent().zip(path.file_name()) {
-            Some((folder, name)) => resolve(folder).join(name),
+            Some((folder, name)) => spelled(resolve(folder).join(name)),
             None => resolve(path),
         };
         // Removing a link leaves what it points to.

@@ -18,6 +18,7 @@ mod revision;
 mod sandbox_repository;
 mod search;
 mod settings;
+mod spelling;
 mod untracked;
 mod worktree;
 
@@ -41,6 +42,7 @@ pub(crate) use objects::{Delta, Entry, Files};
 pub(crate) use revision::{Author, Commit};
 pub(crate) use sandbox_repository::SandboxRepository;
 pub(crate) use search::Line;
+pub(crate) use spelling::{folded, spelled};
 pub(crate) use untracked::{LITTER, has_secret_name, looks_secret};
 pub(crate) use worktree::{Worktree, repository_of_sandbox};
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::options::Options;
+use super::options::{Options, among};
 use super::{Grammar, Shell};
 use crate::agent::effects::{Content, resolve};
 use crate::agent::patch;
@@ -10,6 +10,8 @@ use crate::agent::patch;
 /// Of a folder that is copied or moved, this many files are followed.
 const MOST_COPIED: usize = 200;
 const COPYING: Grammar = Grammar::new("tSmog", "target-directory suffix");
+/// GNU's and BSD's at once. Where one takes a value in the next word and the other does not, that is an operand.
+pub(super) const SED: Grammar = Grammar { joined: "iI", ..Grammar::new("ef", "expression file") };
 
 impl Shell<'_> {
     /// Returns what it prints, where that is plain to see.
@@ -21,7 +23,33 @@ impl Shell<'_> {
     ) -> Option<String> {
         let plain = || Grammar::default().read(arguments);
         match program {
-            "rm" | "unlink" => self.write_each(&plain().operands, Content::Gone),
+            "rm" | "unlink" | "srm" | "trash" | "trash-put" | "rmtrash" => {
+                self.write_each(&plain().operands, Content::Gone)
+            }
+            "gio" if among(arguments.first()?, "trash remove") => {
+                self.write_each(plain().operands.get(1..)?, Content::Gone)
+            }
+            "shred" => self.write_each(
+                &Grammar::new("ns", "iterations size").read(arguments).operands,
+                Content::Unknown,
+            ),
+            "mkfile" => self.write_each(plain().operands.get(1..)?, Content::Unknown),
+            "plutil" if arguments.iter().any(|it| among(it, "-replace -insert -remove -convert")) => {
+                let output = arguments.iter().skip_while(|it| *it != "-o").nth(1).or(arguments.last())?;
+                self.write_each(std::slice::from_ref(output), Content::Unknown);
+            }
+            "ditto" => {
+                let mut options = Grammar::new("", "arch bom").read(arguments);
+                let (target, sources) = options.operands.split_last_mut()?;
+                if options.named.iter().any(|(name, _)| name == "-c") {
+                    self.write_each(std::slice::from_ref(target), Content::Unknown);
+                    return None;
+                }
+                // It copies what is in a folder, and not the folder itself.
+                let folders = sources.iter_mut().filter(|it| self.path(it).is_some_and(|path| path.is_dir()));
+                folders.for_each(|folder| folder.push_str("/."));
+                self.copy("cp", &options)?;
+            }
             "touch" => self.extend(&Grammar::new("rdt", "reference date").read(arguments).operands),
             "mkdir" => {
                 for path in self.paths(&Grammar::new("m", "mode").read(arguments).operands) {
@@ -39,15 +67,15 @@ impl Shell<'_> {
                     arguments.iter().filter_map(|it| Some(it.strip_prefix("of=")?.to_owned())).collect();
                 self.write_each(&targets, Content::Unknown);
             }
-            "sed" | "gsed" | "perl" => {
+            "sed" | "perl" => {
                 let grammar = match program {
                     "perl" => Grammar { joined: "iIMmxF", ..Grammar::new("eE", "") },
-                    _ => Grammar { joined: "i", ..Grammar::new("efl", "expression file") },
+                    _ => SED,
                 };
                 let options = grammar.read(arguments);
                 let has_script =
                     options.has("-e -f --expression --file") || program == "perl" && options.has("-E");
-                if options.has("-i --in-place") {
+                if options.has("-i --in-place") || program == "sed" && options.has("-I") {
                     let files = self.existing(options.operands.get(usize::from(!has_script)..)?);
                     self.write_each(&files, Content::Unknown);
                 }

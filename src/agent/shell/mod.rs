@@ -1,5 +1,6 @@
 //! Following a shell command, without running it, for the writes and calls that can be seen.
 
+mod dialects;
 mod files;
 mod options;
 mod programs;
@@ -86,7 +87,7 @@ impl Shell<'_> {
         let mut tree = parse(&script);
         if tree.as_ref().is_some_and(|tree| tree.root_node().has_error()) {
             // The grammar knows `&&` on the line that opens a here-document, and no `;`.
-            script = AFTER_HEREDOC.replace_all(&script, "$1 &&").into_owned();
+            script = dialects::as_bash(&AFTER_HEREDOC.replace_all(&script, "$1 &&"));
             tree = parse(&script);
         }
         if let Some(tree) = tree {
@@ -223,6 +224,7 @@ impl Shell<'_> {
         Streams { mut input, mut redirects }: Streams<'_>,
         work: impl FnOnce(&mut Self, Vec<String>, Option<String>) -> Option<String>,
     ) -> Option<String> {
+        static FORCED: LazyLock<Regex> = crate::pattern!(r"^[0-9&]*>[>&]*!");
         let (mut more, mut files, mut sequels) =
             (Vec::new(), Vec::<(PathBuf, bool, bool)>::new(), Vec::new());
         let mut is_diverted = false;
@@ -232,7 +234,14 @@ impl Shell<'_> {
                 "file_redirect" => {
                     let mut targets =
                         fields(redirect, "destination").into_iter().map(|it| self.words(&[it], script));
-                    let names = targets.next().unwrap_or_default();
+                    let mut names = targets.next().unwrap_or_default();
+                    // In zsh a `!` after the sign is part of it.
+                    if FORCED.is_match(text(redirect, script)) {
+                        names = match names.concat().get(1..).filter(|name| !name.is_empty()) {
+                            Some(name) => vec![name.to_owned()],
+                            None => targets.next().unwrap_or_default(),
+                        };
+                    }
                     more.extend(targets.flatten());
                     let operator = redirect.children(&mut redirect.walk()).find(|it| !it.is_named());
                     let signs = operator.map_or("", |it| it.kind());

@@ -1,18 +1,25 @@
 //! What a program does to the shell: changing folder, starting another, or printing known text.
 
 use super::options::among;
-use super::{Grammar, Shell, UNSEEN, seen};
+use super::{Grammar, Shell, UNSEEN, dialects, seen};
 use crate::agent::effects::{Call, resolve};
 
 /// Programs that only start another, with their options and how many operands come first.
-const WRAPPERS: [(&str, Grammar, usize); 7] = [
-    ("builtin command nohup setsid", Grammar::before_command("", ""), 0),
+const WRAPPERS: [(&str, Grammar, usize); 14] = [
+    ("builtin command nohup setsid noglob nocorrect coproc -", Grammar::before_command("", ""), 0),
     ("npx bunx uvx", Grammar::before_command("p", "package from with"), 0),
-    ("env", Grammar::before_command("uC", "unset chdir"), 0),
+    ("env", Grammar::before_command("uCP", "unset chdir"), 0),
     ("sudo doas", Grammar::before_command("ugChp", "user group"), 0),
     ("exec nice stdbuf time", Grammar::before_command("anioef", "adjustment format output"), 0),
     ("timeout", Grammar::before_command("sk", "signal kill-after"), 1),
-    ("xargs", Grammar::before_command("aIdELnPs", "max-args max-procs delimiter"), 0),
+    ("xargs", Grammar::before_command("aIdELnPsJRS", "max-args max-procs delimiter"), 0),
+    ("repeat", Grammar::before_command("", ""), 1),
+    ("caffeinate", Grammar::before_command("tw", ""), 0),
+    ("arch", Grammar::before_command("", "arch d e"), 0),
+    ("xcrun", Grammar::before_command("", "sdk toolchain"), 0),
+    ("sandbox-exec", Grammar::before_command("fnpD", ""), 0),
+    ("taskpolicy", Grammar::before_command("cdgtlp", ""), 0),
+    ("script lockf", Grammar::before_command("tT", ""), 1),
 ];
 
 /// Git's own options, before its subcommand.
@@ -25,7 +32,7 @@ impl Shell<'_> {
     /// Returns what it prints, where that is plain to see.
     pub(super) fn call(&mut self, mut words: Vec<String>, input: Option<String>) -> Option<String> {
         self.nested(|shell| {
-            let program = words.first()?.rsplit('/').next()?.to_owned();
+            let program = dialects::program(words.first()?);
             words[0].clone_from(&program);
             let arguments = &words[1..];
             match WRAPPERS.iter().find(|(names, ..)| among(&program, names)) {
@@ -44,8 +51,14 @@ impl Shell<'_> {
         (_, grammar, skipped): &(&str, Grammar, usize),
         input: Option<String>,
     ) -> Option<String> {
-        let options = grammar.read(arguments);
-        if program == "command" && options.has("-v -V") {
+        let options = match program {
+            "arch" | "xcrun" => grammar.read(&dialects::with_long_options(arguments, grammar.long)),
+            _ => grammar.read(arguments),
+        };
+        for (name, value) in options.values("--e").filter_map(|it| it.split_once('=')) {
+            self.scope.variables.insert(name.to_owned(), vec![value.to_owned()]);
+        }
+        if program == "command" && options.has("-v -V") || program == "xcrun" && options.has("--f --find") {
             return None;
         } else if let Some(folder) = options.values("-C --chdir").last().filter(|_| program == "env") {
             self.scope.folder = self.path(folder);

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::files::SED;
 use super::options::{Options, among};
 use super::{GIT, Grammar, SH, UNSEEN};
 use crate::agent::effects::Call;
@@ -10,7 +11,7 @@ use crate::git::Checkout;
 
 /// These programs show nothing of a file's text. What they write is seen elsewhere.
 const INERT: &str = ": [ basename cd chmod date dirname echo eval exit export false git-damascus git-stdd mkdir popd \
-    printf pushd pwd readlink realpath rm rmdir seq set sleep stat tee test touch tr true type unlink which \
+    printf pushd pwd readlink realpath rm rmdir seq set sleep stat tee test touch tr trash true type unlink which \
     apply_patch applypatch";
 const INERT_IN_GIT: &str = "add branch checkout clean commit config damascus fetch init merge pull push rebase remote reset \
     restore rev-list rev-parse revert rm status stdd switch tag";
@@ -23,7 +24,7 @@ const READERS: [(&str, Grammar, bool); 8] = [
     ("cut", Grammar::new("dfcb", "delimiter fields characters bytes"), false),
     ("sort", Grammar::new("ktoST", "key field-separator output"), false),
     ("diff", Grammar::new("UCxIW", "exclude label"), false),
-    ("sed gsed", Grammar { joined: "i", ..Grammar::new("efl", "expression file") }, true),
+    ("sed", SED, true),
     ("awk gawk mawk jq yq", Grammar::new("Fvf", "from-file"), true),
 ];
 const GREP: Grammar = Grammar::new(
@@ -68,7 +69,9 @@ struct Looker<'l> {
 impl Looker<'_> {
     fn at(&self, program: &str, arguments: &[String]) -> Option<Looking> {
         if let Some((_, grammar, has_pattern)) = READERS.iter().find(|(names, ..)| among(program, names)) {
-            let options = grammar.read(arguments);
+            let mut options = grammar.read(arguments);
+            // BSD's `sed -i ''` names no file.
+            options.operands.retain(|word| program != "sed" || !word.is_empty());
             let files = if *has_pattern { after_pattern(&options) } else { &options.operands };
             let is_variable = |word: &&String| program.ends_with("awk") && word.contains('=');
             return self.named(files.iter().filter(|word| !is_variable(word))).map(Looking::At);
@@ -80,7 +83,7 @@ impl Looker<'_> {
             }
             "grep" | "egrep" | "fgrep" => self.grep(&GREP.read(arguments)),
             "rg" => self.ripgrep(&RIPGREP.read(arguments)),
-            "cp" | "mv" | "ln" | "install" | "rsync" => {
+            "cp" | "mv" | "ln" | "install" | "rsync" | "ditto" => {
                 let options =
                     Grammar::new(if program == "rsync" { "e" } else { "tSmog" }, "target-directory exclude")
                         .read(arguments);

@@ -3,6 +3,7 @@
 use glob::Pattern;
 use tree_sitter::Node;
 
+use super::options::among;
 use super::{MOST_WRITES, Shell, Streams, UNSEEN, fields, parts, text};
 use crate::git::Checkout;
 
@@ -43,9 +44,7 @@ impl Shell<'_> {
         let folder = self.scope.folder.as_ref().filter(|_| !glob.starts_with('/'));
         let start =
             folder.map_or(String::new(), |folder| format!("{}/", Pattern::escape(&folder.to_string_lossy())));
-        // Without `globstar`, two stars are one.
-        let found =
-            glob::glob(&format!("{start}{}", glob.replace("**", "*"))).into_iter().flatten().flatten();
+        let found = at_any_depth(&format!("{start}{glob}"));
         let is_hidden = |path: &str| path.rsplit('/').next().is_some_and(|name| name.starts_with('.'));
         let is_matched = |path: &std::path::PathBuf| {
             let text = path.to_string_lossy();
@@ -160,6 +159,27 @@ pub(super) fn joined(starts: &[String], ends: &[String]) -> Vec<String> {
         }
     };
     starts.iter().flat_map(|start| ends.iter().map(move |end| join(start, end))).take(MOST_WRITES).collect()
+}
+
+/// What a glob matches, where `**/` stands for any folders as it does in zsh. Those that hold packages or build
+/// output are not entered.
+fn at_any_depth(glob: &str) -> impl Iterator<Item = std::path::PathBuf> + use<> {
+    const MOST_FOLDERS: usize = 5000;
+    let flat = |glob: &str| glob::glob(&glob.replace("**", "*")).into_iter().flatten().flatten();
+    let mut globs = vec![glob.to_owned()];
+    if let Some((start, rest)) = glob.split_once("/**/") {
+        let is_entered = |it: &walkdir::DirEntry| {
+            let name = it.file_name().to_string_lossy();
+            it.depth() == 0
+                || it.file_type().is_dir() && !name.starts_with('.') && !among(&name, "node_modules target")
+        };
+        let folders =
+            flat(start).flat_map(|top| walkdir::WalkDir::new(top).into_iter().filter_entry(is_entered));
+        let below =
+            |it: walkdir::DirEntry| format!("{}/{rest}", Pattern::escape(&it.path().to_string_lossy()));
+        globs = folders.flatten().take(MOST_FOLDERS).map(below).collect();
+    }
+    globs.into_iter().flat_map(move |glob| flat(&glob))
 }
 
 /// A pattern's text, and its glob if it is one.

@@ -122,7 +122,7 @@ impl Role {
 
 /// Puts a path in lower case, since some file systems take any case for the same file.
 pub(crate) fn lowered(path: &Path) -> PathBuf {
-    path.to_string_lossy().to_ascii_lowercase().into()
+    crate::git::folded(&path.to_string_lossy()).into()
 }
 
 /// Whether a path is among Claude Code's plans, in the project or in the user's home.

@@ -8,6 +8,7 @@ mod hosts;
 mod input;
 mod install;
 mod judge;
+mod macos;
 mod protection;
 mod red;
 mod shell;
