@@ -69,7 +69,8 @@ fn find(goal: Goal<'_>) -> Option<(Suite, Vec<TestStep>)> {
         } else if is_default {
             command = None;
         }
-        tracing::info!("the project's own test command for ./{} is {command:?}", dir.display());
+        let shown = command.as_deref().unwrap_or("the runner's default");
+        tracing::info!("the project's own test command for ./{} is: {shown}", dir.display());
         let suite = Suite::new(tests.first()?.runner, dir, command);
         Some((Suite { is_detected: true, has_several_steps: tests.len() > 1, ..suite }, tests))
     })
