@@ -83,6 +83,24 @@ fn the_catalogue_is_complete_and_its_front_matter_is_plain() {
 }
 
 #[test]
+fn the_root_offers_the_same_marketplace() {
+    let read =
+        |folder: &Path| std::fs::read_to_string(folder.join(".claude-plugin/marketplace.json")).unwrap();
+    assert_eq!(read(&plugins().join("..")), read(&plugins()).replace("\"./", "\"./plugin/"));
+}
+
+/// Gemini installs an extension without what its links point at.
+#[test]
+fn geminis_skills_are_a_real_copy() {
+    let copy = plugins().join("gemini/skills");
+    assert!(!copy.is_symlink());
+    assert!(
+        files(&copy) == files(&plugins().join("stdd/skills")),
+        "run `cp -R plugin/stdd/skills plugin/gemini/`"
+    );
+}
+
+#[test]
 fn whatever_a_prompt_names_exists_and_the_index_names_everything() {
     let all = files(&plugins());
     let named = |text: &str| -> BTreeSet<String> {
