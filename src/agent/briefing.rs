@@ -7,11 +7,13 @@ use super::event::{Event, first_few};
 use super::guard::fence::team_of;
 use super::held_tests::HeldTests;
 use super::host::{Answer, Name};
+use super::memory::Memory;
 use super::project::Project;
 use super::session::Session;
 use super::visits::Visits;
 use crate::config::Workflow;
 use crate::install::plugin;
+use crate::runner::quote;
 use crate::store;
 use crate::workflow::{generated, phases};
 
@@ -27,12 +29,17 @@ pub(super) fn start(event: &Event, project: &Project) -> Result<Answer> {
     let session = Session::new(project, &event.session);
     session.begin()?;
     session.once(event, |memory| {
-        let mut lines = current_state(event, project);
+        memory.said.clear();
+        let mut lines = current_state(event, project, memory);
         if project.config.workflow == Workflow::Spec {
             lines.push("A new source file needs a spec (`git stdd spec new NAME`) and a test first.".into());
         }
-        // The other hosts read the rules from files.
-        if matches!(event.host.name, Name::Codex | Name::Gemini) {
+        let has_read_the_rules = match event.host.name {
+            Name::Claude | Name::Cursor => true,
+            Name::Copilot => project.root().join(plugin::CLAUDE_RULES).exists(),
+            Name::Codex | Name::Gemini | Name::OpenCode => false,
+        };
+        if !has_read_the_rules {
             lines.push(plugin::rules().to_owned());
         }
         // Feedback for a session that is over goes to the next one here.
@@ -49,7 +56,7 @@ pub(super) fn prompt(event: &Event, project: &Project) -> Result<Answer> {
         memory.told.clear();
         memory.turn.begin(&session);
         Visits::of(event, project).note(project.root())?;
-        let mut lines = current_state(event, project);
+        let mut lines = current_state(event, project, memory);
         lines.append(&mut memory.owed);
         lines.extend(project.queue().collect(|card| card.session == event.session)?);
         Ok(Answer::remark(&lines))
@@ -57,7 +64,7 @@ pub(super) fn prompt(event: &Event, project: &Project) -> Result<Answer> {
 }
 
 /// Describes the role, the phase and the open tests, unless the host would deliver that late.
-fn current_state(event: &Event, project: &Project) -> Vec<String> {
+fn current_state(event: &Event, project: &Project, memory: &mut Memory) -> Vec<String> {
     let mut lines = Vec::new();
     if !event.carries_remarks() {
         return lines;
@@ -77,8 +84,19 @@ fn current_state(event: &Event, project: &Project) -> Vec<String> {
         Err(error) => lines.push(format!("git stdd: the phase is not known: {error:#}")),
     }
     lines.extend(phases::position(project.root()).iter().flat_map(phases::Position::briefing));
-    lines.extend(project.hindrance().map(|why| format!("git stdd: {why}")));
+    let lasting =
+        project.hindrance().map(|why| format!("git stdd: {why}")).into_iter().chain(way_to_call_us());
+    lines.extend(lasting.filter(|line| memory.said.insert(line.clone())));
     lines
+}
+
+/// Git finds `git stdd` only on PATH, where a project's pinned copy need not be.
+fn way_to_call_us() -> Option<String> {
+    let program = std::env::current_exe().ok().filter(|_| which::which("git-stdd").is_err())?;
+    Some(format!(
+        "`git stdd` is not on PATH. Wherever you are told to run it, run `{}` instead.",
+        quote(&program)
+    ))
 }
 
 /// Copies our rules to the folder that Claude Code loads with every session, or removes them while we are off.

@@ -21,7 +21,7 @@ pub(super) fn note(event: &Event, team: &Team, refusal: Option<&Refusal>) -> Res
         (model(event, team), team.role(event.conversation()).map_or("unknown", sessions::name));
     let tool = event.payload["tool_name"].as_str().unwrap_or(&event.name);
     let common = [("model", model.as_str()), ("role", role), ("tool", tool)];
-    let keys = [("file", "file_path"), ("file", "notebook_path")].into_iter();
+    let keys = [("file", "file_path"), ("file", "filePath"), ("file", "notebook_path")].into_iter();
     let keys = keys.chain(["command", "pattern", "path", "description"].map(|key| (key, key)));
     let given: Vec<_> =
         keys.filter_map(|(name, key)| Some((name, without_files(event.input()[key].as_str()?)))).collect();

@@ -12,7 +12,7 @@ use super::host::{HookEvent, Host, Name};
 use super::tool::Tool;
 use crate::finding::{Finding, and_more};
 use crate::report::text;
-use crate::{bom, store};
+use crate::{bom, install, store};
 
 pub(super) const LARGEST_INPUT: u64 = 32 << 20;
 
@@ -30,6 +30,8 @@ pub(super) struct Event {
     pub(super) payload: Value,
     /// What is wrong with the input. The payload then has only the fields that could be picked out of it.
     pub(super) flaw: Option<String>,
+    /// Copilot delivered it through Claude's settings, and delivers it through its own too.
+    pub(super) is_echo: bool,
     pub(super) arrived: Instant,
     pub(super) arrived_at: SystemTime,
 }
@@ -61,8 +63,7 @@ impl Event {
         };
         let flaw = parsed.as_ref().err().map(|flaw| format!("the hook's input {flaw}"));
         let payload = parsed.unwrap_or_else(|_| salvage(&text));
-        // Cursor also runs the hooks in Claude's settings.
-        let host = if payload.get("cursor_version").is_some() { Name::Cursor } else { name }.host();
+        let (wired_as, host) = (name, name.caller(&payload).host());
         let field =
             |keys: &[&str]| keys.iter().find_map(|key| payload[key].as_str()).unwrap_or_default().to_owned();
         let name = field(&["hook_event_name"]);
@@ -71,15 +72,17 @@ impl Event {
             [&payload["cwd"], &payload["workspace_roots"][0]].map(|it| it.as_str().map(PathBuf::from));
         let mut folders: Vec<PathBuf> = named.into_iter().flatten().filter(|it| it.is_absolute()).collect();
         folders.extend(folders.is_empty().then(std::env::current_dir).and_then(Result::ok));
-        folders.extend(
-            std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).filter(|it| !folders.contains(it)),
-        );
+        let began = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+        let is_echo = (wired_as, host.name) == (Name::Claude, Name::Copilot)
+            && began.as_ref().is_some_and(|root| install::copilot_calls_us(root, &name));
+        folders.extend(began.filter(|it| !folders.contains(it)));
         Self {
             moment: if may_be_a_write { HookEvent::BeforeTool } else { (host.moment)(&name) },
             session: field(&["conversation_id", "session_id"]),
             agent: field(&["agent_id"]),
             folders: folders.iter().map(|folder| resolve(folder)).collect(),
-            tool: (host.tool)(&name, &field(&["tool_name"])),
+            tool: (host.tool)(&name, &field(&["tool_name"])).and_then(|it| it.given(&payload["tool_input"])),
+            is_echo,
             host,
             name,
             payload,
@@ -127,7 +130,7 @@ impl Event {
 /// Picks out of input that does not parse the few fields that say whether it is a write, and where.
 fn salvage(text: &str) -> Value {
     static FIELD: LazyLock<Regex> = crate::pattern!(
-        r#""(hook_event_name|tool_name|cwd|cursor_version|session_id|conversation_id)"\s*:\s*"([^"\\]*)""#
+        r#""(hook_event_name|tool_name|cwd|cursor_version|timestamp|session_id|conversation_id)"\s*:\s*"([^"\\]*)""#
     );
     let end = (0..=text.len().min(64 << 10)).rfind(|end| text.is_char_boundary(*end)).unwrap_or_default();
     let fields: Vec<_> = FIELD.captures_iter(&text[..end]).collect();

@@ -26,6 +26,9 @@ pub(super) struct Memory {
     pub(super) owed: Vec<String>,
     /// The smells that the agent has been told of in this turn.
     pub(super) told: BTreeSet<String>,
+    /// What holds for the whole session, and has been said in it.
+    #[serde(default)]
+    pub(super) said: BTreeSet<String>,
     pub(super) turn: Turn,
     answers: Vec<Given>,
 }

@@ -11,6 +11,7 @@ mod host;
 mod memory;
 mod patch;
 mod permission;
+mod powershell;
 mod project;
 mod reading;
 mod session;
@@ -59,7 +60,7 @@ fn time_for(moment: HookEvent) -> Duration {
 }
 
 fn respond(event: &Event) -> Result<Answer> {
-    if event.moment == HookEvent::Other {
+    if event.moment == HookEvent::Other || event.is_echo {
         return Ok(Answer::Pass);
     }
     let team = guard::fence::team_of(event);

@@ -24,6 +24,12 @@ pub(super) struct Init {
     /// The same for Cursor
     #[arg(long)]
     cursor: bool,
+    /// The same for GitHub's Copilot CLI
+    #[arg(long)]
+    copilot: bool,
+    /// The same for OpenCode
+    #[arg(long)]
+    opencode: bool,
     /// Short for --claude --cursor
     #[arg(long)]
     both: bool,
@@ -56,9 +62,15 @@ pub(super) struct Uninstall {
 pub(super) fn init(arguments: &Init) -> Result<Reply> {
     let repo = Repo::discover_writable()?;
     let mut edits = Edits::new(&repo, arguments.force);
-    let Init { claude, codex, gemini, cursor, both, .. } = *arguments;
-    let agents =
-        [("claude", claude || both), ("codex", codex), ("gemini", gemini), ("cursor", cursor || both)];
+    let Init { claude, codex, gemini, cursor, copilot, opencode, both, .. } = *arguments;
+    let agents = [
+        ("claude", claude || both),
+        ("codex", codex),
+        ("gemini", gemini),
+        ("cursor", cursor || both),
+        ("copilot", copilot),
+        ("opencode", opencode),
+    ];
     let options = InitOptions {
         manager: arguments.hook,
         agents: agents.into_iter().filter(|(_, is_wanted)| *is_wanted).map(|(flag, _)| flag).collect(),

@@ -3,8 +3,9 @@
 use anyhow::{Context, Result};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::agent_command;
 use crate::bom;
 
 /// Some hosts allow comments, and none allows more.
@@ -34,18 +35,30 @@ pub(crate) fn turns_hooks_off(get: impl Fn(&str) -> Option<Value>) -> bool {
             .is_some_and(|it| it["enabled"] == false || it["disabled"].to_string().contains("stdd"))
 }
 
-pub(super) const STATUS_COMMAND: &str =
-    "command -v git-stdd >/dev/null && exec git-stdd statusline; echo 'git-stdd is not on PATH'";
-
 /// Whether it shows ours, perhaps through a command of the user's.
 pub(super) fn is_our_status_line(value: &Value) -> bool {
     value.to_string().contains("stdd statusline")
 }
 
+fn command_of(hook: &CstNode) -> String {
+    hook.to_serde_value().unwrap_or_default()["command"].as_str().unwrap_or_default().to_owned()
+}
+
 /// Whether a hook is exactly one of ours. A command that the user has built round ours is theirs.
 fn is_as_we_wrote_it(hook: &CstNode) -> bool {
-    let command = hook.to_serde_value().unwrap_or_default()["command"].to_string();
-    is_agent_hook(&command) && super::AGENTS.iter().any(|agent| agent.hooks.contains(&command))
+    agent_command::is_ours(&command_of(hook))
+}
+
+/// The hooks of a group. Some hosts have no groups, and list their hooks.
+fn hooks_in(group: &CstNode) -> Vec<CstNode> {
+    let inner = group.as_object().and_then(|it| it.array_value("hooks"));
+    inner.map_or_else(|| vec![group.clone()], |it| it.elements())
+}
+
+fn replace(object: &CstNode, key: &str, text: &str) {
+    if let Some(old) = object.as_object().and_then(|it| it.get(key)) {
+        old.set_value(text.into());
+    }
 }
 
 pub(super) struct Settings {
@@ -93,12 +106,12 @@ impl Settings {
     }
 
     /// Adds the hooks of `template` for the events that have none of ours.
-    pub(super) fn add_hooks(&self, template: &Self) -> Result<()> {
+    pub(super) fn add_hooks(&self, template: &Value) -> Result<()> {
         if self.get("version").is_none() {
-            self.set("version", template.get("version").as_ref());
+            self.set("version", template.get("version"));
         }
         let hooks = self.top.object_value_or_create("hooks").context("its `hooks` is not an object")?;
-        let (wired, ours) = (self.wired_events(), template.get("hooks").unwrap_or_default());
+        let (wired, ours) = (self.wired_events(), &template["hooks"]);
         for (event, groups) in
             ours.as_object().into_iter().flatten().filter(|(event, _)| !wired.contains(event))
         {
@@ -110,6 +123,42 @@ impl Settings {
         Ok(())
     }
 
+    /// Gives the hooks that the first release wrote the commands of `template`, and keeps what the user set beside them.
+    /// `widened` makes today's matcher of one from then.
+    pub(super) fn upgrade_hooks(&self, template: &Value, widened: impl Fn(&str) -> String) {
+        for event in self.top.object_value("hooks").map(|it| it.properties()).unwrap_or_default() {
+            let ours = &template["hooks"][event.decoded_name().unwrap_or_default()][0];
+            let command = ours["command"].as_str().or(ours["hooks"][0]["command"].as_str());
+            let Some((list, command)) = event.array_value().zip(command) else { continue };
+            for group in list.elements() {
+                let hooks = hooks_in(&group);
+                let old = group.to_serde_value().unwrap_or_default()["matcher"].take();
+                let matcher = old.as_str().map(&widened).filter(|new| old != *new);
+                for hook in hooks.iter().filter(|hook| agent_command::is_outdated(&command_of(hook))) {
+                    replace(hook, "command", command);
+                    match &matcher {
+                        // The user's own hook in this group must not fire for more tools.
+                        Some(matcher) if hooks.len() > 1 => {
+                            list.append(input(
+                                &json!({"matcher": matcher, "hooks": [hook.to_serde_value()]}),
+                            ));
+                            hook.clone().remove();
+                        }
+                        Some(matcher) => replace(&group, "matcher", matcher),
+                        None => {}
+                    }
+                }
+            }
+        }
+    }
+
+    pub(super) fn upgrade_status_line(&self) {
+        let line = self.top.get(STATUS_LINE).and_then(|it| it.value());
+        if let Some(line) = line.filter(|line| agent_command::is_outdated(&command_of(line))) {
+            replace(&line, "command", &agent_command::status_line());
+        }
+    }
+
     pub(super) fn remove_hooks(&self) {
         let Some(hooks) = self.top.object_value("hooks").filter(|it| is_agent_hook(&it.to_string())) else {
             return;
@@ -117,8 +166,7 @@ impl Settings {
         for event in hooks.properties().into_iter().filter(|it| is_agent_hook(&it.to_string())) {
             for group in event.array_value().map(|list| list.elements()).unwrap_or_default() {
                 // The user may have added a hook of their own to our group.
-                let inner = group.as_object().and_then(|it| it.array_value("hooks")).map(|it| it.elements());
-                let inner = inner.unwrap_or_else(|| vec![group.clone()]);
+                let inner = hooks_in(&group);
                 match !inner.is_empty() && inner.iter().all(is_as_we_wrote_it) {
                     true => group.remove(),
                     false => inner.into_iter().filter(is_as_we_wrote_it).for_each(CstNode::remove),

@@ -1,5 +1,6 @@
 //! Wiring the git hooks and coding agents into a clone, and taking them out again.
 
+mod agent_command;
 pub(crate) mod agent_models;
 mod agents;
 mod block;
@@ -24,7 +25,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-pub(crate) use self::agents::{AGENTS, LOCAL_SETTINGS};
+pub(crate) use self::agents::{OPENCODE_PLUGIN, copilot_calls_us, host_files};
 pub(crate) use self::block::marked_lines;
 pub(crate) use self::doctor::{examine, lost_commit_msg, skips_our_hook};
 pub(crate) use self::edits::Edits;
@@ -192,7 +193,8 @@ pub(crate) fn init(edits: &mut Edits<'_>, options: &InitOptions<'_>) -> Result<(
     if workflow != config.workflow {
         set_workflow(edits, workflow)?;
     }
-    for agent in AGENTS.iter().filter(|agent| options.agents.contains(&agent.flag)) {
+    agents::upgrade(edits)?;
+    for agent in agents::AGENTS.iter().filter(|agent| options.agents.contains(&agent.flag)) {
         agents::wire(edits, agent, workflow)?;
     }
     if options.status_line {

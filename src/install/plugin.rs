@@ -135,14 +135,34 @@ fn as_plain_prompts(
     all(plugin).map(file).collect()
 }
 
+fn as_skill(plugin: &Plugin, Prompt { name, description, .. }: Prompt, body: &str) -> String {
+    format!("---\nname: {}-{name}\ndescription: {description}\n---\n\n{body}", plugin.name)
+}
+
+pub(super) fn for_copilot(plugin: &'static Plugin) -> Files {
+    as_plain_prompts(
+        plugin,
+        |plugin, name| format!(".github/skills/{plugin}-{name}/SKILL.md"),
+        |plugin, name| format!("/{plugin}-{name}"),
+        |prompt, body| as_skill(plugin, prompt, body),
+    )
+}
+
+pub(super) fn for_opencode(plugin: &'static Plugin) -> Files {
+    as_plain_prompts(
+        plugin,
+        |plugin, name| format!(".opencode/commands/{plugin}-{name}.md"),
+        |plugin, name| format!("/{plugin}-{name}"),
+        |prompt, body| format!("---\ndescription: {}\n---\n\n{body}", prompt.description),
+    )
+}
+
 pub(super) fn for_codex(plugin: &'static Plugin) -> Files {
     as_plain_prompts(
         plugin,
         |plugin, name| format!(".agents/skills/{plugin}-{name}/SKILL.md"),
         |plugin, name| format!("${plugin}-{name}"),
-        |Prompt { name, description, .. }, body| {
-            format!("---\nname: {}-{name}\ndescription: {description}\n---\n\n{body}", plugin.name)
-        },
+        |prompt, body| as_skill(plugin, prompt, body),
     )
 }
 

@@ -4,6 +4,7 @@ mod commands;
 mod edit;
 pub(super) mod fence;
 mod frozen;
+mod pinned;
 mod protected;
 mod red;
 
@@ -50,6 +51,9 @@ pub(super) fn before(event: &Event, home: Option<Project>) -> Result<Answer> {
         }
     }
     if let Some(reason) = home.as_ref().and_then(|home| protected::objection(home, &effects.writes, true)) {
+        return refuse(reason);
+    }
+    if let Some(reason) = home.as_ref().and_then(|home| pinned::objection(home, &effects)) {
         return refuse(reason);
     }
     // Where the state cannot be written, the edit is still judged.

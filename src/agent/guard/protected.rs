@@ -10,7 +10,7 @@ use crate::config::{self, Planning};
 use crate::cycle::{AMBER, MANIFEST};
 use crate::gates::hook::OFF_SWITCH;
 use crate::git::LAUNCHER;
-use crate::install::{self, AGENTS, ENTRY_POINT, HOOKS, LOCAL_SETTINGS};
+use crate::install::{self, ENTRY_POINT, HOOKS, OPENCODE_PLUGIN};
 use crate::workflow::team::fence::lowered;
 
 const ASK: &str = "If it has to change, ask the user";
@@ -35,8 +35,8 @@ pub(super) fn objection(project: &Project, writes: &[Write], is_home: bool) -> O
 
 /// Lists the protected files that would be removed with a folder.
 fn inside(project: &Project, folder: &Path) -> Vec<PathBuf> {
-    let named = [config::FILE, MANIFEST, AMBER, ENTRY_POINT, LOCAL_SETTINGS, Planning::FILE].into_iter();
-    let named = named.chain(AGENTS.iter().map(|agent| agent.settings)).map(|name| project.root().join(name));
+    let named = [config::FILE, MANIFEST, AMBER, ENTRY_POINT, Planning::FILE].into_iter();
+    let named = named.chain(install::host_files()).map(|name| project.root().join(name));
     let named = named.chain(install::manager_settings().map(|name| project.root().join(name)));
     let hooks = HOOKS.iter().flat_map(|hook| [folder.join(hook.name), folder.join("_").join(hook.name)]);
     let all = named.chain(hooks).chain([project.checkout.common_dir.join(LAUNCHER)]);
@@ -66,7 +66,7 @@ fn why_protected(project: &Project, path: &Path, content: &Content, is_home: boo
             None => old.is_some(),
         }
     };
-    let mut host_settings = AGENTS.iter().map(|agent| agent.settings).chain([LOCAL_SETTINGS]);
+    let mut host_settings = install::host_files().filter(|own| *own != OPENCODE_PLUGIN);
     if (is_home || name.is_some())
         && host_settings.any(|own| whole.ends_with(own))
         && (alters(in_host_settings) || *content == Content::Unknown)
@@ -83,6 +83,8 @@ fn why_protected(project: &Project, path: &Path, content: &Content, is_home: boo
         "turns the gates off, and only the user may create it. Mend what the gate reports, or stop and say what is unproven".to_owned()
     } else if is(config::FILE) || name == Planning::FILE && alters(in_planning) {
         format!("holds the settings of the gates, and no agent may change them. {ASK}")
+    } else if is(OPENCODE_PLUGIN) {
+        format!("wires this guard, and no agent may change it. {ASK}")
     } else if name == AMBER {
         "is written only by `git damascus amber` and `git damascus test-lock`".to_owned()
     } else if is(MANIFEST) {

@@ -30,7 +30,8 @@ fn tool(_event: &str, name: &str) -> Option<Tool> {
         "Glob" => Tool::Glob,
         "Write" | "Edit" | "MultiEdit" => Tool::Write,
         "NotebookEdit" => Tool::Notebook,
-        "Bash" => Tool::Shell,
+        "Bash" | "Monitor" => Tool::Shell,
+        "PowerShell" => Tool::PowerShell,
         // Codex may load the hooks of a Claude plugin.
         "apply_patch" => Tool::Patch,
         _ => return None,

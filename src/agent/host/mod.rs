@@ -1,8 +1,10 @@
 //! The agent hosts, a file each: their names for events and tools, and the answers that they take.
 
 mod claude;
+mod copilot;
 mod cursor;
 mod gemini;
+mod opencode;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -16,15 +18,31 @@ pub(crate) enum Name {
     Codex,
     Gemini,
     Cursor,
+    Copilot,
+    #[value(name = "opencode")]
+    OpenCode,
 }
 
 impl Name {
+    /// The host that really called. Cursor and Copilot also run the hooks in Claude's settings.
+    pub(super) fn caller(self, payload: &Value) -> Self {
+        // A Claude Code that was started from Copilot's shell has the variable too, but sends no time.
+        let is_copilot = payload.get("timestamp").is_some() && std::env::var_os("COPILOT_CLI").is_some();
+        match self {
+            _ if payload.get("cursor_version").is_some() => Self::Cursor,
+            Self::Claude if is_copilot => Self::Copilot,
+            named => named,
+        }
+    }
+
     pub(super) fn host(self) -> &'static Host {
         match self {
             Self::Claude => &claude::CLAUDE,
             Self::Codex => &claude::CODEX,
             Self::Gemini => &gemini::GEMINI,
             Self::Cursor => &cursor::CURSOR,
+            Self::Copilot => &copilot::COPILOT,
+            Self::OpenCode => &opencode::OPENCODE,
         }
     }
 }

@@ -55,9 +55,11 @@ fn stop_in(event: &Event, project: &Project) -> Result<Answer> {
             return Ok(Answer::Refuse(news.join("\n\n")));
         }
         let answer = match &project.problem {
-            Some(problem) => Err(anyhow::anyhow!("{problem}")),
-            None if !project.may_run() || project.checkout.is_merging() => Ok(Answer::Pass),
-            None => project.with_engine(|engine| judge(event, project, engine, memory)),
+            Some(problem) if memory.said.insert(problem.clone()) => Ok(Answer::Notice(format!(
+                "git stdd: this was not checked, and no more work will be until this is mended: {problem}"
+            ))),
+            _ if !project.may_run() || project.checkout.is_merging() => Ok(Answer::Pass),
+            _ => project.with_engine(|engine| judge(event, project, engine, memory)),
         };
         if !matches!(answer, Ok(Answer::Refuse(_))) {
             memory.turn.end();

@@ -23,7 +23,8 @@ const ANNOUNCED: &str = "sessions/.announced";
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 const KEPT_SESSIONS: usize = 500;
 /// How hosts tell the commands of an agent which conversation they belong to.
-const CONVERSATION: [&str; 2] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"];
+const CONVERSATION: [&str; 4] =
+    ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "COPILOT_AGENT_SESSION_ID", "OPENCODE_SESSION_ID"];
 
 pub(crate) fn name(role: Option<Role>) -> &'static str {
     role.map_or(SOLO, Role::name)

@@ -6,7 +6,7 @@ use super::{Agent, FAILING, TESTS};
 use crate::support::{Project, Shop};
 
 /// No test is run here, so none needs a runner.
-fn after_a_red(options: &[&str]) -> Agent {
+pub(super) fn after_a_red(options: &[&str]) -> Agent {
     let project = Project::init(options);
     project
         .write(".stdd.toml", "[agent]\nred_gate = false\n")

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::Agent;
+use super::frozen::after_a_red;
+use super::{Agent, TESTS};
 use crate::support::Project;
 
 fn with_passing_test(host: &'static str) -> Agent {
@@ -77,4 +78,89 @@ fn cursor_always_gets_an_answer() {
             .to_string()
             .contains("not finished")
     );
+}
+
+/// Sends an event as Copilot does, to the hook that is wired for `agent.host`.
+fn from_copilot(agent: &Agent, event: &str, mut fields: Value) -> Value {
+    let project =
+        agent.project.clone().with("COPILOT_CLI", "1").with("CLAUDE_PROJECT_DIR", &agent.project.root);
+    fields["timestamp"] = json!("2026-01-05T09:00:00Z");
+    let answer = Agent { project, ..agent.clone() }.send(event, fields).exits(0);
+    if answer.stdout.is_empty() { Value::Null } else { answer.json() }
+}
+
+fn patch_of_the_frozen_test() -> String {
+    let line = "def test_rate():";
+    format!("*** Begin Patch\n*** Update File: {TESTS}\n@@\n-{line}\n+def rate_test():\n*** End Patch\n")
+}
+
+#[test]
+fn copilots_fields_are_read_and_its_refusals_are_json() {
+    let agent = after_a_red(&[]);
+    let note = "*** Begin Patch\n*** Add File: notes.md\n+hello\n*** End Patch\n";
+    for host in ["claude", "copilot"] {
+        let ask = |tool: &str, input: Value| {
+            let agent = Agent { host, ..agent.clone() };
+            from_copilot(&agent, "PreToolUse", json!({"tool_name": tool, "tool_input": input}))
+        };
+        for (tool, input) in [
+            ("Write", json!({"path": "notes.md", "file_text": "hello\n"})),
+            ("Edit", json!({"path": TESTS, "old_str": "assert 5", "new_str": "assert 6"})),
+            ("Edit", json!({"path": "shop.py", "old_str": "9"})),
+            ("Edit", json!({"command": "view", "path": TESTS})),
+            ("Edit", json!(note)),
+            ("Edit", json!({"input": note})),
+        ] {
+            assert_eq!(ask(tool, input.clone()), Value::Null, "{input}");
+        }
+        for (tool, input) in [
+            ("Write", json!({"path": TESTS, "file_text": ""})),
+            ("Edit", json!({"path": TESTS, "old_str": "== seven()", "new_str": "== 19"})),
+            ("Edit", json!({"path": TESTS, "old_str": " == seven()"})),
+            ("Edit", json!(patch_of_the_frozen_test())),
+        ] {
+            let answer = ask(tool, input);
+            assert_eq!(answer["permissionDecision"], "deny");
+            assert!(answer["permissionDecisionReason"].to_string().contains("frozen"), "{answer}");
+        }
+    }
+}
+
+#[test]
+fn copilot_is_answered_once_where_claude_is_wired_too() {
+    let agent = Agent::new(Project::shell());
+    let ask = |host| {
+        let call = json!({"tool_name": "Bash", "tool_input": {"command": "git commit -n"}});
+        from_copilot(&Agent { host, ..agent.clone() }, "PreToolUse", call)["permissionDecision"].take()
+    };
+    agent.project.stdd(&["init", "--claude", "--copilot"]).exits(0);
+    assert_eq!([ask("claude"), ask("copilot")], [Value::Null, json!("deny")]);
+    // Claude Code, started from Copilot's shell, is still itself.
+    let inside = Agent { project: agent.project.clone().with("COPILOT_CLI", "1"), ..agent.clone() };
+    inside.asks_to_run("git commit -n").refuses("--no-verify");
+    agent
+        .asks_to_write(".github/copilot/settings.json", "{\"disableAllHooks\": true}")
+        .refuses("wires this guard");
+    agent.asks_to_run("rm -r .github").refuses("wires this guard");
+
+    agent.project.replace(".github/hooks/git-stdd.json", "{", "{\"disableAllHooks\": true,");
+    assert_eq!(ask("claude"), "deny");
+}
+
+#[test]
+fn opencodes_fields_are_read_and_its_plugin_is_protected() {
+    let agent = Agent { host: "opencode", ..after_a_red(&[]) };
+    agent.project.stdd(&["init", "--opencode"]).exits(0);
+    let edit = |old: &str| json!({"filePath": TESTS, "oldString": old, "newString": "assert 6"});
+    assert_eq!(agent.ask("edit", edit("assert 5")).exits(0).json(), json!({}));
+    for (tool, input, reason) in [
+        ("edit", edit("assert rate()"), "frozen"),
+        ("apply_patch", json!({"patchText": patch_of_the_frozen_test()}), "frozen"),
+        ("bash", json!({"command": "rm test_shop.py", "workdir": "tests"}), "frozen"),
+        ("write", json!({"filePath": ".opencode/plugins/git-stdd.js", "content": ""}), "wires this guard"),
+        ("bash", json!({"command": "rm -r .opencode"}), "wires this guard"),
+    ] {
+        let answer = agent.ask(tool, input).exits(0).json();
+        assert!(answer["refusal"].to_string().contains(reason), "{tool}: {answer}");
+    }
 }

@@ -1,18 +1,25 @@
 //! `init`, `doctor` and `uninstall` for coding agents.
 
-use std::io::Write;
-use std::process::Stdio;
-
 use serde_json::{Value, json};
 
-use crate::support::{Output, Project};
+use crate::support::Project;
 
-const ALL: [&str; 8] =
-    ["init", "--both", "--codex", "--gemini", "--statusline", "--workflow", "spec", "--hook=git"];
+pub(super) const ALL: [&str; 10] = [
+    "init",
+    "--both",
+    "--codex",
+    "--gemini",
+    "--copilot",
+    "--opencode",
+    "--statusline",
+    "--workflow",
+    "spec",
+    "--hook=git",
+];
 const CLAUDE: &str = ".claude/settings.json";
 const THEIRS: &str = "\u{feff}{\r\n\t\"z\": 1.50,\r\n\t\"statusLine\": {\"type\": \"command\", \"command\": \"mine\"},\r\n\t\"hooks\": {\"Stop\": [{\"hooks\": [{\"command\": \"beep\"}]}]}\r\n}";
 
-fn settings(project: &Project, name: &str) -> Value {
+pub(super) fn settings(project: &Project, name: &str) -> Value {
     serde_json::from_str(project.read(name).trim_start_matches('\u{feff}')).unwrap()
 }
 
@@ -41,9 +48,13 @@ fn init_merges_can_be_repeated_and_is_undone_byte_for_byte() {
     assert_eq!(settings(&project, ".cursor/hooks.json")["version"], 1);
     assert!(project.read(".stdd.toml").starts_with("workflow = \"spec\"\n[[suite]]"));
     let gemini: toml::Table = toml::from_str(&project.read(".gemini/commands/stdd/tdd.toml")).unwrap();
-    for path in
-        [".claude/commands/stdd/tdd.md", ".agents/skills/stdd-tdd/SKILL.md", ".cursor/commands/tdd.md"]
-    {
+    for path in [
+        ".claude/commands/stdd/tdd.md",
+        ".agents/skills/stdd-tdd/SKILL.md",
+        ".cursor/commands/tdd.md",
+        ".github/skills/stdd-tdd/SKILL.md",
+        ".opencode/commands/stdd-tdd.md",
+    ] {
         assert!(
             project.read(path).ends_with(gemini["prompt"].as_str().unwrap())
                 && project.read(path).contains("red:"),
@@ -52,7 +63,15 @@ fn init_merges_can_be_repeated_and_is_undone_byte_for_byte() {
     }
     assert!(project.read(".cursor/rules/stdd.mdc").contains("alwaysApply: true\n---\n\nClaim only"));
     project.stdd(&ALL).exits(0).says("nothing to change");
-    project.stdd(&["doctor"]).exits(0).says("Codex is guarded").says("Cursor is guarded").says("status line");
+    project
+        .stdd(&["doctor"])
+        .exits(0)
+        .says("Codex is guarded")
+        .says("Cursor is guarded")
+        .says("Copilot CLI is guarded")
+        .says("OpenCode is guarded")
+        .never_says("outdated")
+        .says("status line");
 
     project.stdd(&["uninstall"]).exits(0);
     assert_eq!(project.fingerprint(), before);
@@ -134,39 +153,6 @@ fn doctor_sees_our_hook_disabled_by_name() {
     project.stdd(&ALL).exits(0);
     project.replace(".gemini/settings.json", "{", "{\"hooksConfig\": {\"disabled\": [\"git-stdd\"]},");
     project.stdd(&["doctor"]).exits(1).never_says("Gemini CLI is guarded");
-}
-
-#[test]
-fn every_hook_reaches_us_and_reports_a_missing_binary_without_blocking() {
-    let project = Project::shell();
-    project.stdd(&ALL).exits(0);
-    let bare = project.clone().with("PATH", "/nowhere");
-    for name in [CLAUDE, ".codex/hooks.json", ".gemini/settings.json", ".cursor/hooks.json"] {
-        for (event, groups) in settings(&project, name)["hooks"].as_object().unwrap() {
-            let command =
-                groups[0]["command"].as_str().or(groups[0]["hooks"][0]["command"].as_str()).unwrap();
-            let missing = bare.run("/bin/sh", &["-c", command]);
-            let is_start = event.to_lowercase() == "sessionstart";
-            let missing = missing.says(if is_start { "git-stdd is not on PATH" } else { "git-stdd" });
-            // Gemini blocks on the shell's own status for a missing command.
-            let goes_on = if name.contains("gemini") { &[0, 1][..] } else { &[0, 127] };
-            assert!(goes_on.contains(&missing.code.unwrap()), "{name} {event}: {missing}");
-
-            let mut hook = project.command("sh");
-            let mut child = hook
-                .args(["-c", command])
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped())
-                .spawn()
-                .unwrap();
-            write!(child.stdin.take().unwrap(), "{{\"hook_event_name\": \"{event}\"").unwrap();
-            let is_before_tool = ["PreToolUse", "BeforeTool", "preToolUse"].contains(&event.as_str());
-            Output::from(child.wait_with_output().unwrap())
-                .never_says("not on PATH")
-                .exits(if is_before_tool { 2 } else { 0 });
-        }
-    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod input;
 mod install;
 mod judge;
 mod macos;
+mod powershell;
 mod protection;
 mod red;
 mod shell;
@@ -17,6 +18,8 @@ mod speech;
 mod statusline;
 mod stop;
 mod team;
+mod teammates;
+mod upgrade;
 mod workflow_prompts;
 
 use std::io::Write;

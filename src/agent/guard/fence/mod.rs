@@ -94,7 +94,7 @@ struct Fence<'t> {
 
 impl Fence<'_> {
     fn refusal(&self, event: &Event, effects: &ToolEffects) -> Result<Option<Refusal>> {
-        let is_shell = event.tool == Some(Tool::Shell);
+        let is_shell = matches!(event.tool, Some(Tool::Shell | Tool::PowerShell));
         let read = || readings(event).iter().find_map(|reading| self.against_reading(reading));
         let refusal = self.against_writes(effects, is_shell)?.or_else(read);
         if refusal.is_some() || !is_shell {
