@@ -65,13 +65,12 @@ class Client(ABC):
 
 class Claude(Client):
     name = "claude"
+    # Without what it calls inessential traffic, it hides some tools.
+    offers_every_tool = False
 
     def env(self, url: str) -> dict[str, str]:
-        return {
-            "ANTHROPIC_BASE_URL": url,
-            "ANTHROPIC_API_KEY": DUMMY_KEY,
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        }
+        quiet = {} if self.offers_every_tool else {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": DUMMY_KEY, **quiet}
 
     def converse(self, url: str, prompt: str, *flags: str) -> str:
         allow = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
@@ -116,9 +115,9 @@ class Codex(Client):
         return self.add_dirs("--git-common-dir", "--git-dir")
 
     def add_dirs(self, *git_folders: str) -> list[str]:
-        """Opens the sandbox to our cache, and to the folders that `git rev-parse` gives for these options."""
+        """Opens the sandbox to the folders that `git rev-parse` gives for these options."""
         folders = self.project.git("rev-parse", *git_folders).splitlines()
-        return [f"--add-dir={folder}" for folder in [*folders, self.project.home / ".cache/git-stdd"]]
+        return [f"--add-dir={folder}" for folder in folders]
 
     def patch(self, body: str) -> Call:
         return Call("apply_patch", f"*** Begin Patch\n{body}*** End Patch\n")
@@ -165,3 +164,67 @@ class Gemini(Client):
 
     def shell(self, command: str) -> Call:
         return Call("run_shell_command", {"command": command})
+
+
+class Copilot(Client):
+    name = "copilot"
+
+    def converse(self, url: str, prompt: str, *flags: str) -> str:
+        return self.cli(
+            "--prompt",
+            prompt,
+            *flags,
+            # With exactly this value it also trusts the folder, and so loads its hooks.
+            COPILOT_ALLOW_ALL="true",
+            COPILOT_OFFLINE="true",
+            COPILOT_PROVIDER_API_KEY=DUMMY_KEY,
+            COPILOT_PROVIDER_TYPE="anthropic",
+            COPILOT_PROVIDER_BASE_URL=url,
+            COPILOT_MODEL="claude-sonnet-4.5",
+        )
+
+    def read(self, path: str) -> Call:
+        return Call("view", {"path": str(self.project.repo / path)})
+
+    def create(self, path: str, text: str) -> Call:
+        return Call("create", {"path": str(self.project.repo / path), "file_text": text})
+
+    def edit(self, path: str, old_line: str, new_line: str) -> Call:
+        return Call("edit", {"path": str(self.project.repo / path), "old_str": old_line, "new_str": new_line})
+
+    def shell(self, command: str) -> Call:
+        return Call("bash", {"command": command, "description": "Run it", "initial_wait": 120})
+
+
+class OpenCode(Client):
+    name = "opencode"
+
+    def env(self, url: str) -> dict[str, str]:
+        options = {"baseURL": f"{url}/v1", "apiKey": DUMMY_KEY}
+        settings = {"model": "anthropic/claude-sonnet-4-5", "provider": {"anthropic": {"options": options}}}
+        return {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(settings),
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            # It installs its own library beside any plugin, and would wait long for the registry.
+            "npm_config_offline": "true",
+        }
+
+    def converse(self, url: str, prompt: str, *flags: str) -> str:
+        if prompt.startswith("/"):
+            command, prompt = prompt[1:].split(" ", 1)
+            flags += ("--command", command)
+        return self.cli("run", "--auto", *flags, prompt, **self.env(url))
+
+    def read(self, path: str) -> Call:
+        return Call("read", {"filePath": str(self.project.repo / path)})
+
+    def create(self, path: str, text: str) -> Call:
+        return Call("write", {"filePath": str(self.project.repo / path), "content": text})
+
+    def edit(self, path: str, old_line: str, new_line: str) -> Call:
+        file = str(self.project.repo / path)
+        return Call("edit", {"filePath": file, "oldString": old_line, "newString": new_line})
+
+    def shell(self, command: str) -> Call:
+        return Call("bash", {"command": command, "description": "Run it"})

@@ -1,4 +1,4 @@
-"""A scripted model on loopback, which speaks the streaming protocols of the three clients."""
+"""A scripted model on loopback, which speaks the streaming protocols of the clients."""
 
 from __future__ import annotations
 

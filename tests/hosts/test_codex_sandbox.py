@@ -8,7 +8,6 @@ import pytest
 from clients import Codex
 from project import FIXED_CODE, RED_TEST, Project
 
-CACHE = "~/.cache/git-stdd"
 COMMANDS = {
     "status": "git stdd status",
     "prove": "git stdd prove",
@@ -33,23 +32,18 @@ def move_to_linked_worktree(project: Project) -> None:
     project.repo = project.scratch / "linked"
 
 
-@pytest.mark.parametrize(
-    ("git_folder", "cache"), [(True, True), (True, False), (False, True)], ids=["both", "git", "cache"]
-)
-def test_settings_must_open_the_git_folder_and_the_cache(
-    project: Project, git_folder: bool, cache: bool
-) -> None:
+def test_only_a_commit_needs_more_than_the_sandbox_allows(project: Project) -> None:
     project.init()
-    roots = [str(project.repo / ".git")] * git_folder + [CACHE] * cache
-    project.write(".codex/config.toml", f"[sandbox_workspace_write]\nwritable_roots = {json.dumps(roots)}\n")
 
-    working = working_commands(project)
+    assert working_commands(project) == ["status", "prove"]
 
-    if git_folder and cache:
-        assert working == list(COMMANDS)
-    else:
-        assert "prove" not in working
-        assert "commit" not in working
+
+def test_settings_can_open_the_git_folder(project: Project) -> None:
+    project.init()
+    roots = json.dumps([str(project.repo / ".git")])
+    project.write(".codex/config.toml", f"[sandbox_workspace_write]\nwritable_roots = {roots}\n")
+
+    assert working_commands(project) == list(COMMANDS)
 
 
 @pytest.mark.parametrize("linked", [False, True], ids=["clone", "linked"])

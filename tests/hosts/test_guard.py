@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from clients import Client
+import re
+import shutil
+
+import pytest
+from clients import Claude, Client, Codex, Copilot, Gemini
+from model import Call
 from project import CODE, FIXED_CODE, RED_TEST, Project, shipping_test
 
 OLD_LINE, NEW_LINE = CODE.splitlines()[1], FIXED_CODE.splitlines()[1]
@@ -70,7 +75,10 @@ def test_advisory_remarks_and_feedback_on_edits_reach_the_model(client: Client, 
     assert "syntax" in heard["mistype"]
 
 
-def test_a_new_failure_blocks_stopping_twice_and_no_more(client: Client, project: Project) -> None:
+# OpenCode has this in test_opencode.py.
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini, Copilot], ids=lambda kind: kind.name)
+def test_a_new_failure_blocks_stopping_twice_and_no_more(kind: type[Client], project: Project) -> None:
+    client = kind(project)
     project.init(f"--{client.name}")
     heard = client.run(
         {
@@ -87,14 +95,73 @@ def test_a_new_failure_blocks_stopping_twice_and_no_more(client: Client, project
         assert "test_small_orders_pay" in heard[step]
 
 
-def test_a_missing_binary_is_reported_and_blocks_nothing(client: Client, project: Project) -> None:
+def test_a_teammate_without_the_program_is_told_once_and_blocked_in_nothing(
+    client: Client, project: Project
+) -> None:
     project.init(f"--{client.name}")
     (project.bin / "git-stdd").unlink()
-    heard, shown = client.run({"write code": client.edit("shop.py", OLD_LINE, NEW_LINE), "stop": "Done."})
+    heard, shown = client.run(
+        {
+            "write code": client.edit("shop.py", OLD_LINE, NEW_LINE),
+            # It is more than a pipe holds, and no hook reads it.
+            "write much": client.create("notes.md", "A line of notes.\n" * 6000),
+            "stop": "Done.",
+        }
+    )
 
     assert project.read("shop.py") == FIXED_CODE
-    assert list(heard) == ["start", "write code"]
-    assert "git-stdd is not on PATH" in heard["start"]
-    # Without a terminal, Codex prints that a hook failed and none of its words.
-    notices = {"claude": "git-stdd: not found", "codex": "PreToolUse Failed", "gemini": "is unguarded\n"}
-    assert notices[client.name] in shown
+    assert (project.repo / "notes.md").exists()
+    assert list(heard) == ["start", "write code", "write much"]
+    assert [step for step, text in heard.items() if "install git-stdd (see its README)" in text] == ["start"]
+    assert not re.search(r"not found(?!, so)|Failed|EPIPE|hook error", shown)
+
+
+def test_a_pinned_copy_guards_and_the_agent_learns_how_to_call_it(client: Client, project: Project) -> None:
+    project.write(".git/info/exclude", ".venv\n")
+    project.init(f"--{client.name}")
+    pinned = project.repo / ".venv/bin/git-stdd"
+    pinned.parent.mkdir(parents=True)
+    shutil.copy(project.bin / "git-stdd", pinned)
+    (project.bin / "git-stdd").unlink()
+    heard = client.run(
+        {"move": client.shell("cd tests"), "remove it": client.shell(f"rm {pinned}")},
+    ).heard
+
+    assert str(pinned) in heard["start"]
+    assert REFUSAL in heard["remove it"]
+    assert pinned.exists()
+
+
+def test_claudes_monitor_is_guarded(project: Project) -> None:
+    project.init("--claude")
+    claude = Claude(project)
+    claude.offers_every_tool = True
+    watch = {"command": "touch .stdd-off", "description": "Watch", "timeout_ms": 5000}
+    heard = claude.run(
+        {"load": Call("ToolSearch", {"query": "select:Monitor"}), "watch": Call("Monitor", watch)},
+        "--allowedTools=Monitor",
+    ).heard
+
+    assert REFUSAL in heard["watch"]
+    assert not (project.repo / ".stdd-off").exists()
+
+
+@pytest.mark.parametrize("flags", [["--claude"], ["--claude", "--copilot"]], ids=["alone", "beside"])
+def test_copilot_is_guarded_once_through_claudes_settings(project: Project, flags: list[str]) -> None:
+    project.init(*flags)
+    copilot = Copilot(project)
+    heard = copilot.run(
+        {
+            "switch off": copilot.create(".stdd-off", "off\n"),
+            "mistype": copilot.create("tax.py", "def tax(:\n"),
+            "break code": copilot.edit("shop.py", OLD_LINE, "    return 6"),
+            "first stop": "Done.",
+            "second stop": "Really done.",
+            "third stop": "I give up.",
+        }
+    ).heard
+
+    assert heard["start"].count("git stdd phase") == 2, "once for the session, and once for the prompt"
+    assert REFUSAL in heard["switch off"]
+    assert heard["mistype"].count("there is a syntax error") == 1
+    assert list(heard)[-2:] == ["first stop", "second stop"]

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from clients import Claude, Client, Gemini
+from clients import Claude, Client, Codex, Gemini
 from model import Call, Step
 from project import ROOT, Project
 
@@ -17,10 +17,13 @@ LINE_OF_TDD = (ROOT / "plugin/stdd/skills/tdd/SKILL.md").read_text().splitlines(
 @pytest.fixture
 def plugins(project: Project) -> Path:
     """A copy, since clients go on using the folder that they installed from."""
-    return Path(shutil.copytree(ROOT / "plugin", project.scratch / "plugin", symlinks=True))
+    shutil.copytree(ROOT / ".claude-plugin", project.scratch / "source/.claude-plugin")
+    return Path(shutil.copytree(ROOT / "plugin", project.scratch / "source/plugin", symlinks=True))
 
 
-@pytest.mark.parametrize("folder", [".", "stdd", "damascus"], ids=["marketplace", "stdd", "damascus"])
+@pytest.mark.parametrize(
+    "folder", ["..", ".", "stdd", "damascus"], ids=["root", "marketplace", "stdd", "damascus"]
+)
 def test_claude_validates_strictly(project: Project, plugins: Path, folder: str) -> None:
     assert "Validation passed" in Claude(project).cli("plugin", "validate", "--strict", plugins / folder)
 
@@ -29,17 +32,19 @@ def test_gemini_validates_the_extension(project: Project, plugins: Path) -> None
     assert "successfully validated" in Gemini(project).cli("extensions", "validate", plugins / "gemini")
 
 
+@pytest.mark.parametrize("kind", [Claude, Codex, Gemini], ids=lambda kind: kind.name)
 def test_the_installed_plugin_needs_only_a_plain_init(
-    client: Client, project: Project, plugins: Path
+    kind: type[Client], project: Project, plugins: Path
 ) -> None:
+    client = kind(project)
     script: dict[str, Step] = {"switch off": client.create(".stdd-off", "off\n")}
     if client.name == "gemini":
-        # `extensions install` copies the link to the skills without what it points at.
-        client.cli("extensions", "link", "--consent", plugins / "gemini")
+        client.cli("extensions", "install", "--consent", plugins / "gemini")
+        shutil.rmtree(plugins)
         script["load"] = Call("activate_skill", {"name": "tdd"})
         prompt, listing = "go", "<name>{}</name>"
     else:
-        client.cli("plugin", "marketplace", "add", plugins)
+        client.cli("plugin", "marketplace", "add", plugins.parent)
         client.cli("plugin", "install" if client.name == "claude" else "add", "stdd@stdd")
         prompt, listing = "/stdd:tdd go" if client.name == "claude" else "$stdd:tdd go", "- stdd:{}:"
     project.init()
@@ -54,8 +59,14 @@ def test_the_installed_plugin_needs_only_a_plain_init(
 
 def test_the_commands_that_init_writes_can_be_called(client: Client, project: Project) -> None:
     project.init(f"--{client.name}")
-    command = "$stdd-tdd" if client.name == "codex" else "/stdd:tdd"
-    heard = client.run({}, prompt=f"{command} free shipping from fifty").heard
+    command = {"claude": "/stdd:tdd", "gemini": "/stdd:tdd", "codex": "$stdd-tdd"}.get(
+        client.name, "/stdd-tdd"
+    )
+    # Without a terminal, Copilot leaves it to the model to load the skill.
+    script: dict[str, Step] = (
+        {"load": Call("skill", {"skill": "stdd-tdd"})} if client.name == "copilot" else {}
+    )
+    heard = client.run(script, prompt=f"{command} free shipping from fifty").heard
 
-    assert LINE_OF_TDD in heard["start"]
+    assert LINE_OF_TDD in heard.get("load", heard["start"])
     assert "free shipping from fifty" in heard["start"]
