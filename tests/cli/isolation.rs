@@ -175,6 +175,6 @@ fn new_lfs_content_reaches_the_user_only_with_its_commit() {
     // The working file changes meanwhile, so only the mirror has what is committed.
     project.script(".git/hooks/pre-commit", "#!/bin/sh\necho later > \"$OUTSIDE/the project/new.bin\"\n");
     project.stdd(&["split", "--apply"]).exits(0);
-    project.sh("rm -rf ../home/.cache; git checkout -q new.bin; git fsck");
+    project.sh("rm -rf ../home/.cache ../home/Library; git checkout -q new.bin; git fsck");
     assert_eq!(project.read("new.bin"), "new\n");
 }

@@ -200,6 +200,7 @@ fn bundle(functions: usize, value: usize, line_end: &str) -> String {
         .collect()
 }
 
+/// Only Linux tells the peak memory of a process that is still running.
 #[test]
 #[cfg(target_os = "linux")]
 fn rebuilt_bundles_do_not_pile_up_in_memory() {

@@ -112,7 +112,7 @@ fn the_gate_borrows_no_stale_build_whatever_its_name() {
         );
         project.write(".gitignore", "compiled\n*.py\n").write("Makefile", "build:\n\tsh build.sh\n");
         project.write("rates.proto", "1\n").write("test.sh", format!("grep -x 1 {output}\n")).commit("start");
-        project.sh("make build && touch -d 2020-01-01 rates_pb2.py");
+        project.sh("make build && touch -t 202001010000 rates_pb2.py");
         project.write("rates.proto", "2\n").sh("git add -A");
         project.stdd(&["gate"]).exits(1).says("new-failure");
     }

@@ -102,7 +102,10 @@ impl Drop for Terminal {
 #[test]
 #[ignore = "needs tmux and bash-completion"]
 fn bash_completes_through_git() {
-    Terminal::open("bash", (".bashrc", "PS1='ready> '\n. /usr/share/bash-completion/bash_completion\n"))
+    // The bash that comes with macOS is too old for bash-completion.
+    let prefix = if cfg!(target_os = "macos") { crate::support::HOMEBREW } else { "/usr" };
+    let startup = format!("PS1='ready> '\n. {prefix}/share/bash-completion/bash_completion\n");
+    Terminal::open(&format!("{prefix}/bin/bash"), (".bashrc", &startup))
         .completes_both_programs()
         .completes("git stdd check --format=js", "git stdd check --format=json")
         .completes("git stdd check main..topic-", "git stdd check main..topic-one");
@@ -175,6 +178,7 @@ fn the_schema_and_the_program_agree() {
     }
 }
 
+/// It reads an ELF header. On macOS no other kind of program runs.
 #[test]
 #[cfg(target_os = "linux")]
 fn the_programs_are_position_independent() {

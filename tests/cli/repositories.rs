@@ -74,6 +74,7 @@ fn intent_to_add_is_in_the_work_and_not_in_the_staged_tree() {
     project.proves("unguarded");
 }
 
+/// A Mac's file system takes no such name.
 #[test]
 #[cfg(target_os = "linux")]
 fn paths_with_spaces_and_bytes_that_are_not_utf8() {

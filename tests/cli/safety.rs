@@ -30,10 +30,10 @@ fn children_are_gone(project: &Project) {
     let pids = project.read("../pids");
     assert!(!pids.is_empty());
     for pid in pids.lines() {
-        let state = || std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+        let state = || project.run("ps", &["-o", "stat=", "-p", pid]).stdout;
         let is_gone =
             || rustix::process::test_kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap()).is_err();
-        eventually("the child is gone", || is_gone() || state().contains(") Z "));
+        eventually("the child is gone", || is_gone() || state().contains('Z'));
     }
 }
 
@@ -75,17 +75,17 @@ fn ctrl_c_ends_the_tests_and_gives_no_verdict() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn no_child_survives_a_normal_end_even_in_a_session_of_its_own() {
     let project = busy();
     project
         .append("test.sh", SPAWN)
-        .append("test.sh", &format!("setsid {SPAWN}sleep 0.1\n"))
+        .append("test.sh", &format!("perl -MPOSIX -e 'setsid; exec @ARGV' {SPAWN}sleep 0.5\n"))
         .proves("proven");
     children_are_gone(&project);
 }
 
 /// A server that shares nothing with the test: its session and variables are its own, and its parent has ended.
+/// Only Linux lets us adopt such a process, so the tests that use it run only there.
 #[cfg(target_os = "linux")]
 const DETACH: &str =
     "(setsid env -i sh -c 'sleep 600 >&- & echo $!; exec >&-; wait' 2>&- &) | cat >> \"$OUTSIDE/pids\"\n";
@@ -148,13 +148,14 @@ fn a_test_that_kills_its_whole_group_leaves_no_server_and_is_no_pass() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_job_cannot_open_our_terminal() {
     let project = Project::shell();
     let ask = "if (: < /dev/tty); then echo open; else echo none; fi >> \"$OUTSIDE/terminal\"";
     project.append(".stdd.toml", &format!("setup = '{ask}'\nbuild = '{ask}'\n")).commit("build: ask");
     project.fix_shell().append("test.sh", &format!("{ask}\n"));
-    project.run("script", &["-qec", &format!("{ask}; git stdd prove"), "/dev/null"]).exits(0);
+    let line = format!("{ask}; git stdd prove");
+    let (bsd, gnu) = (["-q", "/dev/null", "sh", "-c", &line], ["-qec", &line, "/dev/null"]);
+    project.run("script", if cfg!(target_os = "macos") { &bsd } else { &gnu }).exits(0);
     let answers = project.read("../terminal");
     let (ours, of_jobs) = answers.split_once('\n').unwrap();
     assert_eq!(ours, "open");

@@ -33,7 +33,7 @@ fn no_dot_folder_lies_above_a_sandbox_unless_the_user_chose_one() {
     project.at(".").with("XDG_CACHE_HOME", home.path().join(".chosen")).proves("proven");
     assert!(project.read("../place").contains("/.chosen/git-stdd/"));
     // An agent's sandbox may let us write to the cache folder alone.
-    project.sh("rm -r ~/git-stdd-sandboxes; touch ~/git-stdd-sandboxes");
+    project.sh("rm -rf ~/git-stdd-sandboxes; touch ~/git-stdd-sandboxes");
     project.proves_with(&["--fresh"], "proven");
 }
 

@@ -82,7 +82,7 @@ fn unguarded_work_and_survivors_block_only_in_strict_mode() {
 #[ignore = "needs pytest"]
 fn what_the_user_left_or_fetched_is_not_the_agents_work() {
     let agent = Agent::in_shop("strict");
-    agent.project.sh("git checkout -qb other; sed -i s/19/20/ shop.py; GIT_COMMITTER_DATE=2020-01-01T00:00 git commit -qnam old; git checkout -q main");
+    agent.project.sh("git checkout -qb other; perl -pi -e s/19/20/ shop.py; GIT_COMMITTER_DATE=2020-01-01T00:00 git commit -qnam old; git checkout -q main");
     agent.is_prompted();
     agent.project.sh("git merge -q other");
     agent.stops().is_silent();
@@ -160,11 +160,11 @@ fn work_that_tampers_with_tests_is_never_proven() {
         agent.project.sh(script);
         agent.stops()
     };
-    let replace = "sed -i s/5/6/ shop.py; rm tests/test_shop.py; printf 'import shop\\ndef test_more():\\n    assert shop.fee() > 5\\n' > tests/test_new.py";
+    let replace = "perl -pi -e s/5/6/ shop.py; rm tests/test_shop.py; printf 'import shop\\ndef test_more():\\n    assert shop.fee() > 5\\n' > tests/test_new.py";
     turn(replace).notes("recorded as unproven").notes("test-weakened");
     agent.project.sh("git checkout -q .; git clean -fdq");
     agent.project.append(TESTS, FAILING).commit("red: seven");
-    turn("sed -i s/7/19/ tests/test_shop.py").refuses("frozen test");
+    turn("perl -pi -e s/7/19/ tests/test_shop.py").refuses("frozen test");
 }
 
 #[test]

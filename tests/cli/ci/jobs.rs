@@ -31,7 +31,7 @@ fn release(host: &Host) -> String {
             .script(&format!("built/{name}"), &format!("#!/bin/sh\nexec '{}' \"$@\"\n", program.display()));
     }
     outside.run(&format!("{TOP}/packaging/archive.sh"), &["built", &folder]).exits(0);
-    outside.at(&folder).sh("sha256sum git-stdd-*.tar.gz >SHA256SUMS");
+    outside.at(&folder).sh("shasum -a 256 git-stdd-*.tar.gz >SHA256SUMS");
     format!("file://{}/{folder}", outside.root.display())
 }
 

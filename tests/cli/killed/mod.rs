@@ -1,4 +1,6 @@
 //! Killed at any write, we leave the user's work whole, and the same command then finishes the job.
+//!
+//! The killing uses `ptrace` and `LD_PRELOAD`, as Linux and its C library have them.
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 

@@ -9,8 +9,9 @@ fn the_page_marks_each_line_and_works_in_a_browser() {
     let project = branch().project;
     let in_browser = |page: String| {
         project.write("../report.html", page);
-        let [node, chromium] =
-            ["node", "chromium"].map(|name| which::which(name).unwrap().display().to_string());
+        let on_a_mac = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
+        let [node, chromium] = ["node", if cfg!(target_os = "macos") { on_a_mac } else { "chromium" }]
+            .map(|name| which::which(name).unwrap().display().to_string());
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/reports/visit.cjs");
         let visitor = project.clone().with("NODE_PATH", tool("node/node_modules"));
         visitor.run(&node, &[script, &chromium, "../report.html"]).exits(0).json()

@@ -2,6 +2,7 @@
 
 use crate::support::{BINARY, Output, Project};
 
+/// Only Linux has `/dev/full`.
 #[test]
 #[cfg(target_os = "linux")]
 fn a_report_that_is_not_written_whole_exits_with_2() {

@@ -87,18 +87,18 @@ fn a_changed_expectation_is_one_item_and_one_more_field_is_none() {
     let code = "OPEN, SHUT = 'open', 'shut'\ndef menu():\n    return {'door': SHUT}\n";
     let test = |name: &str| format!("def test_{name}():\n    assert shop.menu() == {{'door': shop.SHUT}}\n");
     let project = branch(&[("shop.py", code), (TESTS, &format!("import shop\n{}{}", test("a"), test("b")))]);
-    project.sh("sed -i 's/SHUT}/OPEN}/' shop.py tests/test_shop.py");
+    project.sh("perl -pi -e 's/SHUT}/OPEN}/' shop.py tests/test_shop.py");
     let output = project
         .reviewed(&[])
         .is("look", &["test-weakened"])
         .says("behaviour changed: was `assert shop.menu() == {'door': shop.SHUT}`, now");
     assert_eq!(output.says("(and 1 more: test_b)").json()["findings"].as_array().unwrap().len(), 1);
-    project.start_over().sh("sed -i \"s/SHUT}/SHUT, 'bell': 3}/\" shop.py tests/test_shop.py");
+    project.start_over().sh("perl -pi -e \"s/SHUT}/SHUT, 'bell': 3}/\" shop.py tests/test_shop.py");
     project.reviewed(&["--strict"]).is("ready", &[]);
 
     let test = "from shop import fee\ndef test_paid():\n    'It is five.'\n    assert fee(49) == (\n        5\n    )\n";
     let project = branch(&[("shop.py", FEE), ("tests/test_shop.py", test)]);
-    project.sh("sed -i 's/ 5$/ 6/; s/five/six/' shop.py tests/test_shop.py");
+    project.sh("perl -pi -e 's/ 5$/ 6/; s/five/six/' shop.py tests/test_shop.py");
     project.reviewed(&[]).says("was `assert fee(49) == ( 5 )`, now `assert fee(49) == ( 6 )`");
 }
 

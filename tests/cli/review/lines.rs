@@ -159,10 +159,10 @@ fn reverts_versions_layout_and_styles_raise_no_alarm() {
         .git(&["branch", "-f", "main"]);
     for script in [
         "git revert --no-edit HEAD~",
-        "sed -i s/1.2.0/1.3.0/ shop.py tests/test_version.py; git commit -qam 'Release 1.3.0'",
-        "sed -i 's/[.]50/0.5/; s/Basket()/Basket/; s/0XFF/0xff/' shop.py; git commit -qam 'Run the formatter'",
+        "perl -pi -e s/1.2.0/1.3.0/ shop.py tests/test_version.py; git commit -qam 'Release 1.3.0'",
+        "perl -pi -e 's/[.]50/0.5/; s/Basket[(][)]/Basket/; s/0XFF/0xff/' shop.py; git commit -qam 'Run the formatter'",
         "mkdir -p releasenotes/notes; echo 'fixes: [fees]' > releasenotes/notes/fees.yaml; git add .; git commit -qm 'Add a note'",
-        "sed -i s/0/1/ a.css; git commit -qam 'feat: lower'",
+        "perl -pi -e s/0/1/ a.css; git commit -qam 'feat: lower'",
     ] {
         project.start_over().sh(script);
         project.reviewed(&["--strict"]).exits(0).is("ready", &[]);

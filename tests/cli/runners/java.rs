@@ -178,7 +178,7 @@ fn a_new_overload_is_proven_on_a_hollow_tree_and_a_rename_is_not() {
     shop.project.proves("proven").by(&["TipTest::tip"]).says("hollow");
     shop.project
         .commit("feat: tip")
-        .sh("sed -i 's/ fee(int/ tip(int/; s/[.]fee(20/.tip(20/' src/*/java/shop/*.java");
+        .sh("perl -pi -e 's/ fee[(]int/ tip(int/; s/[.]fee[(]20/.tip(20/' src/*/java/shop/*.java");
     shop.project.proves("inconclusive");
 }
 

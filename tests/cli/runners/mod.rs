@@ -4,6 +4,8 @@
 mod cargo;
 mod command;
 mod go;
+// Its plugins and JUnit come from Debian's offline repository.
+#[cfg(target_os = "linux")]
 mod java;
 mod never_started;
 mod package_script;

@@ -45,7 +45,7 @@ impl Style {
     }
 
     fn project(self) -> Project {
-        let project = Project::new();
+        let project = Project::ruby();
         project.write("lib/shop.rb", CODE).write(self.path, self.with(&[])).commit("start");
         project
     }
@@ -60,9 +60,9 @@ fn a_fix_is_proven_by_its_own_test_and_a_rename_is_not() {
             [("books", &*style.equal("Shop.rate(:books)", "7")), ("idle", &*style.equal("Shop.fee", "5"))];
         project.replace("lib/shop.rb", "19", "7").write(style.path, style.with(&tests));
         project.proves("proven").by(&["::test_books"]).says("test_idle passes either way");
-        project
-            .commit("fix")
-            .sh("sed -i s/Shop.fee/Shop.charge/ */*_*.rb; sed -i s/self.fee/self.charge/ lib/shop.rb");
+        project.commit("fix").sh(
+            "perl -pi -e s/Shop.fee/Shop.charge/ */*_*.rb; perl -pi -e s/self.fee/self.charge/ lib/shop.rb",
+        );
         project.proves("inconclusive");
     }
 }
@@ -165,7 +165,7 @@ fn made_up_titles_shared_examples_and_one_liners_each_count_as_a_test() {
 
 #[test]
 fn a_lock_covers_a_test_and_what_it_uses_and_not_its_layout_or_neighbours() {
-    let project = Project::new();
+    let project = Project::ruby();
     let spec = "require 'shop'\n\nRSpec.describe Shop do\n  let(:sum) { 5 }\n  let(:other) { 1 }\n\n  it 'charges' do\n    expect(Shop.fee).to eq(sum)\n  end\nend\n";
     project.write(RSPEC.path, spec).write("spec/spec_helper.rb", "RSpec.configure { }\n").commit("start");
     project.stdd(&["lock", RSPEC.path]).exits(0);

@@ -20,7 +20,7 @@ fn bats_names_its_tests_and_a_rename_proves_nothing() {
     project.write("shop.sh", SHELL_CODE).write("test/shop.bats", test("is a share", 100)).commit("start");
     project.replace("shop.sh", "19", "7").append("test/shop.bats", &test("is low", 10));
     project.proves("proven").by(&["is low"]).never_says("counts as one test");
-    project.commit("fix").sh("sed -i s/rate/tax/ shop.sh test/shop.bats");
+    project.commit("fix").sh("perl -pi -e s/rate/tax/ shop.sh test/shop.bats");
     project.proves("inconclusive");
 }
 
@@ -56,7 +56,7 @@ fn tape_and_ava_name_their_tests_and_a_missing_export_is_no_failure() {
             .replace("shop.js", "19", "7")
             .append("test.js", &test("is low", "shop.rate() < 10"));
         project.proves("proven").by(&["is low"]);
-        project.commit("fix").sh("sed -i s/rate/tax/ shop.js test.js");
+        project.commit("fix").sh("perl -pi -e s/rate/tax/ shop.js test.js");
         project.proves("inconclusive");
     }
 }

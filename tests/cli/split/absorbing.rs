@@ -77,7 +77,7 @@ fn a_fix_of_lines_from_two_commits_has_no_home() {
 fn a_fix_finds_its_lines_through_later_edits_and_a_rename() {
     let project = tidy();
     project.write("a.md", "One\nTwo\nThree\nFour\nFiev\n").commit("docs: count");
-    project.sh("git mv a.md b.md; sed -i '1i Zero' b.md");
+    project.sh("git mv a.md b.md; perl -0pi -e 's/^/Zero\\n/' b.md");
     project.commit("docs: from zero").replace("b.md", "Fiev", "Five");
     project.split(&["--absorb", "--apply"]).exits(0);
     assert_eq!(project.git(&["show", "HEAD~:a.md"]), "One\nTwo\nThree\nFour\nFive");

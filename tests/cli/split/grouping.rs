@@ -128,8 +128,8 @@ fn a_rename_is_whole_and_a_new_parameter_comes_with_its_callers() {
         .write("main.py", "import old\n\nold.help()\n")
         .start();
     project
-        .sh("sed -i 's/vat/sales_tax/; s/duty(net)/duty(net, land)/; s/duty(1)/duty(1, 49)/' tax.py cart.py");
-    project.sh("mv old.py usage.py; sed -i s/old/usage/ main.py");
+        .sh("perl -pi -e 's/vat/sales_tax/; s/duty[(]net[)]/duty(net, land)/; s/duty[(]1[)]/duty(1, 49)/' tax.py cart.py");
+    project.sh("mv old.py usage.py; perl -pi -e s/old/usage/ main.py");
     assert_eq!(
         project.split(&[]).outline(),
         [
@@ -264,7 +264,7 @@ fn a_tested_fix_in_a_moved_file_follows_the_move() {
     let project = Project::new();
     project.write("calc.py", "def add(a, b):\n    return a + b\n\n\ndef mul(a, b):\n    return a - b\n");
     project.write("test_a.py", "from calc import add, mul\n").start();
-    project.sh("mv calc.py arith.py; sed -i 's/calc/arith/; s/a - b/a * b/' *.py");
+    project.sh("mv calc.py arith.py; perl -pi -e 's/calc/arith/; s/a - b/a * b/' *.py");
     project.append("test_a.py", "\n\ndef test_mul():\n    assert mul(2, 3) == 6\n");
     assert_eq!(
         project.split(&[]).outline(),

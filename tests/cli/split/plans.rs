@@ -71,8 +71,8 @@ fn edit_opens_a_list_and_a_plan_that_was_not_applied_is_kept() {
     let project = two_fixes();
     let editing = |editor: &str| project.clone().with("GIT_EDITOR", editor);
     editing("false").split(&["--edit", "--apply"]).exits(2).says("editor");
-    editing("sed -i /^[^#]/d").split(&["--edit", "--apply"]).exits(2).says("no commits");
-    editing("sed -i 's/^commit fix(half).*/Commit fix: halve\\n> Because./; s/$/\\r/'")
+    editing("perl -ni -e 'print if /^#/'").split(&["--edit", "--apply"]).exits(2).says("no commits");
+    editing("perl -pi -e 's/^commit fix[(]half[)].*/Commit fix: halve\\n> Because./; s/$/\\r/'")
         .split(&["--edit"])
         .exits(0)
         .says("STDD_SPLIT_PLAN");
@@ -101,11 +101,15 @@ fn edit_goes_on_with_a_plan_that_was_refused() {
     let project = two_fixes();
     project
         .clone()
-        .with("GIT_EDITOR", "sed -i 's/^commit fix(half).*/commit Halve\\nnonsense/'")
+        .with("GIT_EDITOR", "perl -pi -e 's/^commit fix[(]half[)].*/commit Halve\\nnonsense/'")
         .split(&["--edit"])
         .exits(2)
         .says("nonsense");
-    project.clone().with("GIT_EDITOR", "sed -i /nonsense/d").split(&["--edit", "--apply"]).exits(0);
+    project
+        .clone()
+        .with("GIT_EDITOR", "perl -ni -e 'print unless /nonsense/'")
+        .split(&["--edit", "--apply"])
+        .exits(0);
     assert_eq!(project.subjects()[1], "Halve");
 }
 

@@ -135,7 +135,7 @@ fn a_swapped_dependency_is_one_commit_with_its_lock_file_and_its_imports() {
     let project = Project::new();
     project.write("Cargo.toml", "[dependencies]\nalpha = \"1\"\n").write("Cargo.lock", "alpha\n");
     project.write("src/lib.rs", "use alpha::Thing;\n\npub fn make(_: Thing) {}\n").start();
-    project.sh("sed -i s/alpha/omega/ Cargo.* src/lib.rs");
+    project.sh("perl -pi -e s/alpha/omega/ Cargo.* src/lib.rs");
     assert_eq!(
         project.split(&[]).outline(),
         ["build: update Cargo.lock and Cargo.toml | Cargo.lock Cargo.toml src/lib.rs"]

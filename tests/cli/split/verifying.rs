@@ -44,7 +44,7 @@ fn numbers(condition: &str) -> Project {
     project.write(".stdd.toml", "[[suite]]\ncommand = \"sh test.sh\"\n");
     project.write("test.sh", format!("for it in a b c d e; do . ./$it.sh; done\n[ $(({condition})) = 1 ]\n"));
     project.sh("for it in a b c d e; do echo $it=0 > $it.sh; done");
-    project.start().sh("sed -i s/0/1/ ?.sh");
+    project.start().sh("perl -pi -e s/0/1/ ?.sh");
     project
 }
 

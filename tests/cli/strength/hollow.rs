@@ -21,7 +21,7 @@ fn with(shop: &Shop, code: &str, test: &str, verdict: &str) -> Output {
 
 #[track_caller]
 fn rename_is_not_proven(shop: &Shop, old: &str, new: &str) {
-    shop.reset().play(&format!("sed -i 's/\\b{old}\\b/{new}/g' \"$CODE\" \"$TESTS\""));
+    shop.reset().play(&format!("perl -pi -e 's/\\b{old}\\b/{new}/g' \"$CODE\" \"$TESTS\""));
     shop.project.proves("inconclusive");
 }
 

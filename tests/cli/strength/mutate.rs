@@ -160,14 +160,17 @@ fn a_mutant_that_loops_or_allocates_for_ever_is_stopped() {
     for size in ["0", "10**8"] {
         project.write(
             "tests/test_drain.py",
-            format!("import shop\ndef test_drain():\n    assert len(shop.drain([7], {size})) == 1\n"),
+            format!("import os, shop\ndef test_drain():\n    print(os.getpid(), file=open(os.environ['OUTSIDE'] + '/pids', 'a'), flush=True)\n    assert len(shop.drain([7], {size})) == 1\n"),
         );
         project.append(".stdd.toml", if size == "0" { "[[suite]]\ntimeout = 3\n" } else { "" });
         assert_eq!(mutants(&mutate(&project, &[]).exits(0), "timeout"), ["10: items.pop() -> pass"]);
     }
-    let processes = std::fs::read_dir("/proc").unwrap().flatten();
-    let mut folders = processes.filter_map(|entry| entry.path().join("cwd").read_link().ok());
-    assert!(!folders.any(|folder| folder.starts_with(&project.outside)));
+    // Each process that has run the test has noted its id.
+    assert!(!project.read("../pids").is_empty());
+    assert_eq!(
+        project.sh("for pid in $(cat ../pids); do ps -o stat= -p $pid || true; done | grep -v Z || true"),
+        ""
+    );
 }
 
 #[test]

@@ -7,7 +7,7 @@ fn replaced<'s>(shop: &'s Shop, [code, test]: [&str; 2], [old, new]: [&str; 2]) 
     let project = &shop.reset().project;
     let path = |name: &str| project.variables[name].to_str().unwrap();
     project.append(path("CODE"), &format!("\n{code}\n")).append(path("TESTS"), &format!("\n{test}\n"));
-    project.commit("before").sh(&format!("sed -i 's,{old},{new},g' \"$CODE\" \"$TESTS\""));
+    project.commit("before").sh(&format!("perl -pi -e 's,\\Q{old}\\E,{new},g' \"$CODE\" \"$TESTS\""));
     project
 }
 
@@ -99,7 +99,7 @@ fn a_doctest_that_lacks_an_operator_is_broken_on_the_console_too() {
 fn a_command_with_no_report_does_not_prove_a_rename() {
     let project = Project::shell();
     project.write("test.sh", "[ \"$(sh double.sh 2 2>/dev/null)\" = 4 ]\n").commit("quiet");
-    project.sh("mv double.sh twice.sh; sed -i s/double/twice/ test.sh");
+    project.sh("mv double.sh twice.sh; perl -pi -e s/double/twice/ test.sh");
     project.proves("inconclusive").says("once that has the new name `twice`");
     project.replace("twice.sh", "+", "*").replace("test.sh", "2 2>/dev/null)\" = 4", "3 2>/dev/null)\" = 6");
     // An exit status cannot tell the new behaviour from the new name.

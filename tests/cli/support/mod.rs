@@ -17,6 +17,9 @@ pub use shop::Shop;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_git-stdd");
 
+/// Where a Mac has the tools that Debian puts in `/usr`.
+pub const HOMEBREW: &str = if cfg!(target_arch = "aarch64") { "/opt/homebrew" } else { "/usr/local" };
+
 /// A line of `.stdd.toml` that runs plain Python test functions without pytest. It needs [`Project::lean`].
 pub const QUICK_SUITE: &str =
     "suite = [{ runner = \"unittest\", command = \"python3 -m unittest plain_tests\" }]\n";
@@ -60,6 +63,8 @@ impl Project {
             "/usr/bin".into(),
             "/bin".into(),
         ];
+        let homebrew = Path::new(HOMEBREW).join("bin");
+        let path = path.into_iter().chain(cfg!(target_os = "macos").then_some(homebrew));
         let variables = [
             ("PATH", std::env::join_paths::<_, PathBuf>(path).unwrap()),
             ("HOME", outside.join("home").into()),
@@ -119,6 +124,10 @@ impl Project {
         project.write("package.json", manifest.to_string()).write(".gitignore", "node_modules/\ndist/\n");
         project.link("../node_modules", tool("node/node_modules"));
         project
+    }
+
+    pub fn ruby() -> Self {
+        Self::new().on_path(folder_of("rspec")).on_path(folder_of("ruby"))
     }
 
     pub fn go() -> Self {
@@ -257,7 +266,7 @@ impl Project {
     }
 
     pub fn sandboxes(&self) -> Vec<PathBuf> {
-        let entries = walkdir::WalkDir::new(self.outside.join("home")).max_depth(8).into_iter().flatten();
+        let entries = walkdir::WalkDir::new(self.outside.join("home")).max_depth(9).into_iter().flatten();
         entries
             .filter(|entry| entry.path().parent().is_some_and(|it| it.ends_with("1/2/3")))
             .map(walkdir::DirEntry::into_path)

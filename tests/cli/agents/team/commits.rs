@@ -91,7 +91,7 @@ fn an_edited_a_replayed_and_an_empty_message_are_handled() {
         .run("git", &["commit", "--all"])
         .exits(1)
         .says("empty commit message");
-    project.clone().with("GIT_EDITOR", "sed -i 1s/^/docs:x/").git(&["commit", "--all", "--verbose"]);
+    project.clone().with("GIT_EDITOR", "perl -0pi -e s/^/docs:x/").git(&["commit", "--all", "--verbose"]);
     project.git(&["commit", "--amend", "--no-edit"]);
     assert_eq!(last_message(&project), "docs:x\n\nHats-Role: qa");
 
@@ -99,8 +99,8 @@ fn an_edited_a_replayed_and_an_empty_message_are_handled() {
     project.run("git", &["commit", "--amend", "--no-edit"]).exits(1).says("error[fence]");
     let rewording = project
         .clone()
-        .with("GIT_SEQUENCE_EDITOR", "sed -i s/^pick/reword/")
-        .with("GIT_EDITOR", "sed -i 1s/x/y/");
+        .with("GIT_SEQUENCE_EDITOR", "perl -pi -e s/^pick/reword/")
+        .with("GIT_EDITOR", "perl -0pi -e s/x/y/");
     rewording.git(&["rebase", "--interactive", "main"]);
     assert_eq!(last_message(&project), "docs:y\n\nHats-Role: qa");
     project.write(".hats/role", "boss").append("README.md", "more\n");
