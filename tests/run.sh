@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the pinned test runners into .tools/, then runs every test. Arguments go to the harness.
 # With --hosts first, it runs tests/hosts instead: the real agent clients, against a scripted model.
+# That needs Linux, to cut them off from the network.
 # GIT_STDD_BIN then names a binary to test in place of the debug build.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -20,7 +21,7 @@ fi
 
 tests/tools/install.sh
 # Scratch repositories are much quicker in memory. It needs 2 GiB of room, and must allow programs to run.
-if [[ -z ${TMPDIR-} ]] && scratch=$(mktemp -d /dev/shm/git-stdd-tests.XXXXXX 2>/dev/null); then
+if [[ -z ${TMPDIR-} && -d /dev/shm ]] && scratch=$(mktemp -d /dev/shm/git-stdd-tests.XXXXXX 2>/dev/null); then
   trap 'rm -rf "$scratch"' EXIT
   # One test runs as another user.
   chmod 755 "$scratch"

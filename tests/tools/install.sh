@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs the pinned runners and linters into .tools/, each only when its pins changed.
 # With --hosts it installs what tests/hosts needs instead: pytest and the agent clients.
-# With --missing it only prints the Debian packages that the tests need and this machine lacks.
+# With --apple it installs what ci/cross-apple.sh needs instead: a Rust that builds for a Mac, and Zig.
+# With --missing it only prints the packages that the tests need and this machine lacks, as Debian or Homebrew names them.
 set -euo pipefail
 pins=$(cd "$(dirname "$0")" && pwd)
 tools=$(cd "$pins/../.." && pwd)/.tools
@@ -11,7 +12,19 @@ need() {
   command -v "$1" >/dev/null || { echo "tests need $1 on PATH: $2" >&2; exit 2; }
 }
 
-missing_packages() {
+missing_from_homebrew() {
+  local program
+  for program in fish jq; do
+    command -v "$program" >/dev/null || echo "$program"
+  done
+  command -v bats >/dev/null || echo bats-core
+  [[ -f $(brew --prefix)/share/bash-completion/bash_completion ]] || echo bash bash-completion@2
+  [[ -d "/Applications/Google Chrome.app" ]] || echo google-chrome
+  # The system's own is too old.
+  [[ $(command -v ruby) != /usr/bin/ruby ]] || echo ruby
+}
+
+missing_from_debian() {
   local program
   command -v man >/dev/null || echo man-db
   for program in bats chromium curl fish jq rake rubocop zsh; do
@@ -62,10 +75,15 @@ install_gradle() {
   conda_create "$1" "$pins/gradle.txt" --no-deps
 }
 
-install_python() {
+# venv_create DESTINATION PIN-FILE
+venv_create() {
   need python3 "version 3.10 or later"
   python3 -m venv "$1"
-  "$1/bin/pip" install --quiet --requirement "$pins/requirements.txt"
+  "$1/bin/pip" install --quiet --requirement "$2"
+}
+
+install_python() {
+  venv_create "$1" "$pins/requirements.txt"
 }
 
 # npm_ci DESTINATION PIN-FOLDER
@@ -85,12 +103,28 @@ install_hosts() {
   npm_ci "$1" "$pins/../hosts"
 }
 
-missing=$(missing_packages | xargs)
+install_apple() {
+  conda_create "$1" "$pins/apple.txt"
+}
+
+install_zig() {
+  venv_create "$1" "$pins/zig.txt"
+}
+
+if [[ ${1-} == --apple ]]; then
+  install apple apple.txt
+  install zig zig.txt
+  exit
+elif [[ $(uname -s) == Darwin ]]; then
+  missing=$(missing_from_homebrew | xargs) installer="brew install"
+else
+  missing=$(missing_from_debian | xargs) installer="apt-get install"
+fi
 if [[ ${1-} == --missing ]]; then
   echo "$missing"
   exit
 elif [[ -n $missing && ${1-} != --hosts ]]; then
-  echo "tests need these, as Debian names them: apt-get install $missing" >&2
+  echo "tests need these: $installer $missing" >&2
   exit 2
 fi
 
@@ -100,8 +134,10 @@ if [[ ${1-} == --hosts ]]; then
   need ip "it comes with iproute2"
   install hosts ../hosts/package-lock.json
 else
+  need rspec "install it with \`gem install rspec\`"
   install conda conda.txt
-  install gradle gradle.txt
+  # The tests of Gradle need Debian's offline repository.
+  [[ $(uname -s) == Darwin ]] || install gradle gradle.txt
   install new-git new-git.txt
   install node package-lock.json
 fi
