@@ -21,7 +21,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, format: Format) -> Result<Reply> {
-    let repo = Repo::discover_writable()?;
+    let repo = Repo::discover()?;
     let config = Config::load(&repo.root)?;
     let is_team = config.workflow == Workflow::Team || layout::is_present(&repo.root);
     let mut fixed = Vec::new();

@@ -2,9 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
 use unicode_normalization::UnicodeNormalization;
 
 use super::Checkout;
@@ -31,9 +29,13 @@ pub(crate) fn spelled(path: PathBuf) -> PathBuf {
 
 /// Asks the file system, and then git's note of what it found when the clone was made.
 fn ignores_case(checkout: &Checkout) -> bool {
-    static SETTING: LazyLock<Regex> = crate::pattern!(bytes r"(?im-u)^\s*ignorecase\s*=\s*(true|yes|on|1)\b");
-    checkout.root.join(".GIT").exists()
-        || std::fs::read(checkout.common_dir.join("config")).is_ok_and(|text| SETTING.is_match(&text))
+    let says_so = |line: &str| {
+        let words = line.split(['=', ' ', '\t']).filter(|word| !word.is_empty()).map(str::to_ascii_lowercase);
+        let setting = Vec::from_iter(words).join(" ");
+        matches!(setting.strip_prefix("ignorecase"), Some("" | " true" | " yes" | " on" | " 1"))
+    };
+    let settings = || std::fs::read(checkout.common_dir.join("config")).unwrap_or_default();
+    checkout.root.join(".GIT").exists() || String::from_utf8_lossy(&settings()).lines().any(says_so)
 }
 
 /// The entry that `name` stands for, if that has another spelling.

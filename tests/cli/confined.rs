@@ -64,6 +64,7 @@ fn verdicts_are_given_and_stored_where_the_git_folder_is_read_only_too() {
     for command in ["review main..HEAD", "check main..HEAD", "status", "verify", "split"] {
         run(&format!("git stdd {command}"));
     }
+    run("git stdd doctor || true").says("sh test.sh").never_says("read-only");
     run("git stdd mutate HEAD || true").says("its language is not supported");
     run("git stdd clean").says("removed 1 sandbox ");
     assert_eq!(runs_of_a_proof(), at_first);

@@ -239,7 +239,6 @@ fn round(arguments: &RoundArguments) -> Result<Reply> {
 
 fn quench(command: &str, task: &Task, work: impl FnOnce(Quench<'_, '_>) -> Result<Reply>) -> Result<Reply> {
     let (context, feature) = task.which.open()?;
-    context.repo.require_writable()?;
     let step = with_engine(&context, |engine| Quench::on(engine, &feature, &task.task, work))?;
     context.conclude(command, &feature, &task.task, step)
 }

@@ -158,7 +158,6 @@ impl Folder {
         range: &Range,
         progress: &(dyn Fn(&str) + Sync),
     ) -> Result<Verdict> {
-        repo.require_writable()?;
         let mut verdict = Verdict::of_tests(repo, &config, range, progress)?;
         if verdict.result == Claim::Pass {
             if runner::suites(repo, range.tip.tree, &config.suites)?.is_empty() {

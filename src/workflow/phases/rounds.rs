@@ -40,7 +40,6 @@ impl Rounds<'_> {
             "the check is empty, and would always pass; give --until a command"
         );
         let (program, arguments) = self.worker.split_first().context("name a worker after `--`")?;
-        repo.require_writable()?;
         let config = Config::load(&repo.root)?;
         let guard = Guard::new(PathClassifier { repo, paths: &config.paths })?;
         if guard.held.is_empty() {
