@@ -1,8 +1,5 @@
 //! Unusual repositories, which must simply work.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-
 use crate::support::{Project, tool};
 
 #[track_caller]
@@ -79,7 +76,8 @@ fn intent_to_add_is_in_the_work_and_not_in_the_staged_tree() {
 #[cfg(target_os = "linux")]
 fn paths_with_spaces_and_bytes_that_are_not_utf8() {
     let project = Project::shell();
-    let name = OsStr::from_bytes(b"lib dir/caf\xe9 *.sh");
+    use std::os::unix::ffi::OsStrExt;
+    let name = std::ffi::OsStr::from_bytes(b"lib dir/caf\xe9 *.sh");
     project.write(name, "echo 1\n").commit("lib");
     project.write(name, "echo 2\n").append("test.sh", "[ \"$(sh lib*/caf*)\" = 2 ]\n").proves("proven");
 }
