@@ -173,6 +173,7 @@ class Copilot(Client):
         return self.cli(
             "--prompt",
             prompt,
+            "--allow-all-paths",
             *flags,
             # With exactly this value it also trusts the folder, and so loads its hooks.
             COPILOT_ALLOW_ALL="true",

@@ -48,7 +48,8 @@ class Project:
         self.write(self.home / ".profile", f"PATH={shlex.quote(path)}\n")
         self.write(self.home / ".gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
 
-        self.write("pytest.ini", "[pytest]\npythonpath = .\n")
+        # That plugin is among our tools, and opens a socket, which Codex's sandbox forbids.
+        self.write("pytest.ini", "[pytest]\npythonpath = .\naddopts = -p no:rerunfailures\n")
         self.write(".gitignore", "__pycache__\n.pytest_cache\n")
         self.write("shop.py", CODE)
         self.write("tests/test_small.py", shipping_test("small_orders_pay", (10, 5)))

@@ -165,3 +165,10 @@ def test_copilot_is_guarded_once_through_claudes_settings(project: Project, flag
     assert REFUSAL in heard["switch off"]
     assert heard["mistype"].count("there is a syntax error") == 1
     assert list(heard)[-2:] == ["first stop", "second stop"]
+
+
+def test_copilot_hears_from_claudes_settings_that_the_program_is_missing(project: Project) -> None:
+    project.init("--claude")
+    (project.bin / "git-stdd").unlink()
+
+    assert "install git-stdd (see its README)" in Copilot(project).run({}).heard["start"]
