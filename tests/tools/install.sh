@@ -132,6 +132,8 @@ install python requirements.txt
 if [[ ${1-} == --hosts ]]; then
   need unshare "it comes with util-linux, and cuts the clients off from the network"
   need ip "it comes with iproute2"
+  need bwrap "it comes with bubblewrap, and Claude Code's sandbox uses it"
+  need socat "Claude Code's sandbox uses it"
   install hosts ../hosts/package-lock.json
 else
   need rspec "install it with \`gem install rspec\`"
