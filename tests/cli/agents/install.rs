@@ -117,7 +117,7 @@ fn codex_is_told_of_a_linked_worktrees_own_git_folder() {
         .at("../other")
         .stdd(&["init", "--codex"])
         .says("/.git' --add-dir")
-        .says("/.git/worktrees/other' --add-dir");
+        .says("/.git/worktrees/other'\n");
 }
 
 #[test]
