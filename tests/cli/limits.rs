@@ -214,10 +214,15 @@ fn rebuilt_bundles_do_not_pile_up_in_memory() {
     build(1);
     project.commit("build: bundle").fix_shell();
     build(2);
-    project.append("test.sh", "grep VmHWM /proc/$(cat \"$OUTSIDE/pid\")/status > \"$OUTSIDE/peak\"\n");
+    project.append(
+        "test.sh",
+        "grep -e VmHWM -e RssFile /proc/$(cat \"$OUTSIDE/pid\")/status > \"$OUTSIDE/peak\"\n",
+    );
     project.run("sh", &["-c", "echo $$ > ../pid; exec git-stdd prove"]).exits(0);
-    let kibibytes: usize = project.read("../peak").split_whitespace().nth(1).unwrap().parse().unwrap();
-    assert!(kibibytes < 120 << 10, "{kibibytes} KiB");
+    let sizes: Vec<usize> = project.read("../peak").split_whitespace().flat_map(str::parse).collect();
+    // The pages of the program's own file grow with its code, whatever it parses.
+    let kibibytes = sizes[0] - sizes[1];
+    assert!(kibibytes < 110 << 10, "{kibibytes} KiB");
 }
 
 #[test]
