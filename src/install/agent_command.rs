@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::agents::AGENTS;
+use crate::git::LAUNCHER;
 
 /// Where [`super::pinned_copy`] looks, as words for `sh`.
 pub(super) const PINNED: &str = ".venv/bin/ venv/bin/ node_modules/git-stdd/../@git-stdd/*/bin/";
@@ -19,11 +20,14 @@ pub(super) fn calling(arguments: &str) -> String {
 
 /// Some hosts use the user's own shell, and zsh and fish would refuse a pattern that matches nothing.
 /// The folder where the session began comes first, since the agent may have moved into another clone.
+/// Until `init` has run, a copy that git tracks is passed over, since it came with the clone.
 fn in_sh(arguments: &str, last: &str) -> String {
     format!(
         "/bin/sh -c 'cd \"${{CLAUDE_PROJECT_DIR:-$(git rev-parse --show-toplevel 2>/dev/null)}}\"; \
          for bin in {PINNED} \"\"; do \
-         if command -v \"$bin\"git-stdd >/dev/null; then exec \"$bin\"git-stdd {arguments}; fi; done{last}'"
+         if command -v \"$bin\"git-stdd >/dev/null && \
+         {{ [ -f .git/{LAUNCHER} ] || [ -z \"${{bin:+$(git --icase-pathspecs ls-files \"${{bin%%/*}}\")}}\" ]; }}; \
+         then exec \"$bin\"git-stdd {arguments}; fi; done{last}'"
     )
 }
 
@@ -35,6 +39,15 @@ pub(super) fn preferring_pinned(on_path: &str) -> String {
         Some(answer) => format!("{} {answer}", in_sh(arguments, "; echo \"$0\"")),
         None => calling(arguments),
     }
+}
+
+/// Like [`calling`], and tells the user if the program that set this clone up has since been removed.
+pub(super) fn noticing_removal(arguments: &str) -> String {
+    let check = format!(
+        "; [ ! -f .git/{LAUNCHER} ] || /bin/sh .git/{LAUNCHER} --version >/dev/null 2>&1 || echo \"$0\""
+    );
+    let notice = "git-stdd has been removed, so this turn was not checked: install it again";
+    format!("{} '{{\"systemMessage\":\"{notice}\"}}'", in_sh(arguments, &check))
 }
 
 pub(super) fn status_line() -> String {

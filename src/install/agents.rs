@@ -33,7 +33,12 @@ impl Agent {
         for (event, groups) in template["hooks"].as_object_mut()? {
             let group = groups.get_mut(0)?;
             let hook = if group.get("hooks").is_some() { group["hooks"].get_mut(0)? } else { group };
-            let mut command = agent_command::preferring_pinned(hook["command"].as_str()?);
+            let mut command = match event.as_str() {
+                "Stop" | "AfterAgent" if self.flag != "copilot" => {
+                    agent_command::noticing_removal(&format!("agent-hook {}", self.flag))
+                }
+                _ => agent_command::preferring_pinned(hook["command"].as_str()?),
+            };
             // Copilot denies a call whose hook fails, as that of a copy too old to know Copilot does.
             if self.flag == "copilot" && event != "SessionStart" {
                 command += " || true";

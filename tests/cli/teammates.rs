@@ -51,6 +51,15 @@ fn the_hooks_prefer_the_copy_that_the_project_pins() {
 }
 
 #[test]
+fn a_pinned_copy_gets_the_path_of_init_first_only_from_a_gui() {
+    let project = Project::shell();
+    project.sh("PATH=\"/at-init:$PATH\" git-stdd init");
+    project.script(".venv/bin/git-stdd", "#!/bin/sh\necho \"${PATH%%:*}\"\n");
+    assert_eq!(project.sh("PATH=/usr/bin:/bin sh .git/git-stdd-hook").trim(), "/at-init");
+    assert!(project.sh("PATH=\"$HOME/nvm:/usr/bin:/bin\" sh .git/git-stdd-hook").trim().ends_with("/nvm"));
+}
+
+#[test]
 fn a_copy_that_does_not_know_a_setting_says_that_it_may_be_too_old() {
     let advice = concat!("this git-stdd (", env!("CARGO_PKG_VERSION"), ") is too old");
     for settings in [

@@ -132,7 +132,9 @@ fn in_planning(text: &str) -> Option<Value> {
 
 /// Picks out our marked lines, any other that names us, and whatever skips a hook.
 fn in_manager_settings(text: &str) -> Option<Value> {
-    let matters = |line: &&str| line.contains("stdd") || line.trim_start().starts_with("skip");
+    let matters = |line: &&str| {
+        line.contains("stdd") || line.trim_start().starts_with("skip") || line.contains("\"skip\"")
+    };
     let lines: Vec<&str> = text.lines().filter(matters).map(str::trim).collect();
     text.contains("stdd").then(|| json!([install::marked_lines(text), lines]))
 }

@@ -25,7 +25,8 @@ const RUNNER_SETTINGS: &str =
     "playwright.config. jest.config. vitest.config. cypress.config. .mocharc. karma.conf.";
 /// QA has to read its own instructions.
 const PROMPTS: &str = "agents.md claude.md gemini.md .stdd.toml .agents/skills .claude/agents .claude/commands \
-    .claude/plans .claude/rules .claude/skills .cursor/commands .cursor/rules .gemini/commands";
+    .claude/plans .claude/rules .claude/skills .cursor/commands .cursor/rules .gemini/commands .github/skills \
+    .opencode/commands";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {

@@ -164,11 +164,21 @@ fn shared_settings_may_change_while_our_part_of_them_stays() {
 
 #[test]
 fn lefthook_is_guarded_wherever_init_finds_its_settings() {
-    let (project, settings) = (Project::shell(), ".config/lefthook.yml");
-    project.write(settings, "pre-commit:\n  commands:\n    lint:\n      run: lint\n");
-    project.stdd(&["init"]).exits(0);
-    let agent = Agent::in_place(project);
-    agent.asks_to_edit(settings, "run: lint", "run: lint --fix").is_silent();
-    agent.asks_to_edit(settings, "pre-commit:", "pre-commit:\n  skip: true").refuses("wires the commit gate");
-    agent.gets(2, "rm -r .config");
+    let yaml = "pre-commit:\n  commands:\n    lint:\n      run: lint-all\n";
+    let json = r#"{"pre-commit": {
+      "commands": {
+        "lint": {"run": "lint-all"}
+      }
+    }}"#;
+    for (settings, text, hook, skip) in [
+        (".config/lefthook.yml", yaml, "pre-commit:", "\n  skip: true"),
+        (".config/lefthook.jsonc", json, "\"pre-commit\": {", "\"skip\": true,"),
+    ] {
+        let project = Project::shell();
+        project.write(settings, text).stdd(&["init"]).exits(0);
+        let agent = Agent::in_place(project);
+        agent.asks_to_edit(settings, "lint-all", "lint-all --fix").is_silent();
+        agent.asks_to_edit(settings, hook, &format!("{hook}{skip}")).refuses("wires the commit gate");
+        agent.gets(2, "rm -r .config");
+    }
 }

@@ -85,6 +85,35 @@ fn without_the_program_only_the_first_hook_speaks() {
 }
 
 #[test]
+fn a_program_that_came_with_the_clone_is_not_run_before_init() {
+    let project = wired();
+    project.script("tools/bin/git-stdd", "#!/bin/sh\necho from the clone\n").link("venv", "tools");
+    project.commit("chore: hooks").sh("git clone -q . ../clone");
+    let clone = without_the_program(&project).at("../clone");
+    for (_, command) in FILES.iter().flat_map(|name| hooks(&settings(&project, name))) {
+        run(&clone, &command).exits(0).never_says("from the clone");
+    }
+    // One that a package manager installed there is the user's own.
+    clone.script(".venv/bin/git-stdd", "#!/bin/sh\necho installed\n");
+    run(&clone, &hooks(&settings(&project, FILES[0]))[0].1).says("installed");
+}
+
+#[test]
+fn the_user_hears_at_the_stop_that_the_program_was_removed() {
+    let project = wired();
+    project.replace(".git/git-stdd-hook", BINARY, "/removed/git-stdd");
+    let bare = without_the_program(&project);
+    for name in &FILES[..3] {
+        for (event, command) in hooks(&settings(&project, name)) {
+            let answer = run(&bare, &command).exits(0);
+            let is_stop = ["Stop", "AfterAgent"].contains(&event.as_str());
+            assert_eq!(is_stop, answer.stdout.contains("has been removed"), "{name} {event}");
+            assert!(!is_stop || answer.json()["systemMessage"].is_string());
+        }
+    }
+}
+
+#[test]
 fn committed_hooks_prefer_the_pinned_copy_and_plugins_never_run_it() {
     let pnpm = "node_modules/.pnpm/git-stdd@1/node_modules";
     let project = wired();

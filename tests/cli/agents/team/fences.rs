@@ -66,6 +66,8 @@ fn the_developer_cannot_read_the_tests_and_qa_cannot_read_the_source() {
         "web/README.md",
         "web/vitest.config.mts",
         ".claude/commands/hats/qa.md",
+        ".github/skills/hats-qa/SKILL.md",
+        ".opencode/commands/hats-qa.md",
         "../prompt.md",
     ] {
         qa.asks_to_read(path).is_silent();
