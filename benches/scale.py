@@ -63,7 +63,7 @@ def cost(scratch: Scratch, job: Job) -> Cost:
         text = output.read()
     if not kilobytes:
         raise Invalid(f"`{job.arguments}` ended before its memory was read")
-    if not re.search(job.expected, text):
+    if not re.search(job.expected, text, re.MULTILINE):
         raise Invalid(f"`{job.arguments}` did not print {job.expected!r}:\n{text[-2000:]}")
     return Cost(wall, cpu, kilobytes * 1024 / 1e6)
 
