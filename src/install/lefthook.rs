@@ -122,9 +122,8 @@ fn write_commands(edits: &mut Edits<'_>, path: &Path, hooks: &[&Hook]) -> Result
         edits.write(path.to_owned(), after.clone(), false);
         return Ok(after);
     }
-    let all = Vec::from_iter(&HOOKS);
-    let known = with_commands(String::new(), &all)? + &with_commands(String::new(), &all[1..])?;
-    edits.renew(path, with_commands(block::removed(&before), hooks)?, &older::and_with_old_notice(&known))
+    let known = older::known_lines(|hooks| with_commands(String::new(), hooks))?;
+    edits.renew(path, with_commands(block::removed(&before), hooks)?, &known)
 }
 
 fn with_toml_command(text: &str, hook: &Hook, line: &str) -> Result<String> {

@@ -25,10 +25,14 @@ pub(super) fn with_new_notice(text: &str, hook: &Hook) -> String {
     text.replace(old, &new).replace(&old.replace('\n', "\r\n"), &new)
 }
 
-/// Our lines in a manager's settings, followed by the same with the notice of version 1.
-pub(super) fn and_with_old_notice(lines: &str) -> String {
+/// Every line that `write` puts into a manager's settings, or put there in version 1. A line that is not among them
+/// is the user's edit.
+pub(super) fn known_lines(write: impl Fn(&[&Hook]) -> Result<String>) -> Result<String> {
     let old = "git-stdd skipped, since git stdd init has not been run in this clone";
-    format!("{lines}{}", lines.replace(NOTICE, old))
+    let all = Vec::from_iter(&HOOKS);
+    // Without `pre-commit`, the line of `commit-msg` gives the notice.
+    let lines = write(&all)? + &write(&all[1..])?;
+    Ok(format!("{lines}{}", lines.replace(NOTICE, old)))
 }
 
 /// Whether our lines are unedited, and call a hook by the wrong name, hide a status or cannot be read.

@@ -44,8 +44,7 @@ pub(super) fn wire(edits: &mut Edits<'_>) -> Result<()> {
         return plain::wire(edits, &HOOKS);
     }
     edits.calls_entry_point = HOOKS[0].is_served_by(&theirs);
-    let all = Vec::from_iter(&HOOKS);
-    let known = older::and_with_old_notice(&(add("", &all)? + &add("", &all[1..])?));
+    let known = older::known_lines(|hooks| add("", hooks))?;
     edits.renew(&path, wanted, &(known + older::PRE_COMMIT_DEFAULTS))?;
     let programs: &[&str] = if name == YAML { &["pre-commit", "prek"] } else { &["prek"] };
     let can_install = programs.iter().any(|name| find_program(repo, name).is_some())

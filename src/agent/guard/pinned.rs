@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::protected::ASK;
 use crate::agent::effects::{Call, Content, ToolEffects, resolve};
 use crate::agent::project::Project;
 use crate::install::pinned_copy;
@@ -12,7 +13,6 @@ const INSTALLERS: [&str; 11] =
 const ENVIRONMENTS: [&str; 3] = [".venv", "venv", "node_modules"];
 
 pub(super) fn objection(project: &Project, effects: &ToolEffects) -> Option<String> {
-    const ASK: &str = "If it has to change, ask the user";
     let root = project.root();
     let shown = |path: &Path| path.strip_prefix(root).unwrap_or(path).display().to_string();
     if let Some(call) = effects.calls.iter().find(|call| uninstalls_us(call)) {

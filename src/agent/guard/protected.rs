@@ -13,7 +13,7 @@ use crate::git::LAUNCHER;
 use crate::install::{self, ENTRY_POINT, HOOKS, OPENCODE_PLUGIN};
 use crate::workflow::team::fence::lowered;
 
-const ASK: &str = "If it has to change, ask the user";
+pub(super) const ASK: &str = "If it has to change, ask the user";
 
 /// Says why one of `writes` may not happen. In the agent's own project, its host's settings count anywhere.
 pub(super) fn objection(project: &Project, writes: &[Write], is_home: bool) -> Option<String> {

@@ -23,9 +23,8 @@ pub(super) fn chat(endpoint: &Endpoint, model: Option<&str>, question: &Question
     }
     let reply = loop {
         match endpoint.post("/chat/completions", &body, tuning.timeout) {
-            Err(error) if mend(&mut body, &error.to_string()).is_none() => return Err(error),
-            Err(_) => {}
             Ok(reply) => break reply,
+            Err(error) => mend(&mut body, &error.to_string()).ok_or(error)?,
         }
     };
     // Through this protocol Ollama cuts a long prompt and does not say so. Through its own it can be told not to.
