@@ -26,6 +26,10 @@ const QUESTIONS: &str = "hasattr callable dir vars inspect signature getfullargs
 const SIGNATURES: &str = "signature getfullargspec get_type_hints __code__ __annotations__ __defaults__";
 /// How tests get at the text of code without naming its file.
 const READINGS: &str = "getsource getsourcelines __file__ toString";
+/// How tests get a syntax tree. It is the same whatever the comments and the layout, so no other text exposes them.
+const PARSERS: &str = "import ast|from ast|ast.parse|import dis|from dis|libcst|astroid|acorn|espree|esprima|\
+    @babel/parser|createSourceFile|ts-morph|go/parser|syn::parse_file|syn::parse_str|Ripper|Prism.parse|\
+    AbstractSyntaxTree|javaparser";
 
 pub(crate) fn text_only(test: &TestId) -> Finding {
     let message =
@@ -131,10 +135,15 @@ impl<'p> Prover<'p, '_> {
         let index = TestIndex::new(self.engine.classifier());
         let (all, mut suspects) = (self.change.test_text(self.engine.repo, tip)?, Vec::new());
         let sets_values = files.iter().any(|file| file.names(false).next().is_some());
-        let is_named = |text: &str| {
-            let names = files.iter().filter_map(|file| file.source.path.file_name()?.to_str());
-            names.chain(READINGS.split_whitespace()).any(|word| has_word(text, word))
+        let names_a_file = |text: &str| {
+            files
+                .iter()
+                .filter_map(|file| file.source.path.file_name()?.to_str())
+                .any(|it| has_word(text, it))
         };
+        let is_named =
+            |text: &str| names_a_file(text) || READINGS.split_whitespace().any(|word| has_word(text, word));
+        let parses = |text: &str| PARSERS.split('|').any(|it| has_word(text, it));
         for id in tests.iter().filter(|_| !files.is_empty()) {
             let own = index.locate(tip, id)?.map(|test| index.text_of(tip, &test)).transpose()?.flatten();
             let text = own.as_ref().unwrap_or(&all);
@@ -149,7 +158,12 @@ impl<'p> Prover<'p, '_> {
                 functions.clone().filter(|(_, name)| is_idle && !uses_a_value && is_bare(name)),
             );
             let is_asked_about = !uncalled.is_empty() && asks_only(text);
-            if is_asked_about || seen.as_ref().is_some_and(|seen| seen.only_reads && !uses_a_value) {
+            let reads = seen.as_ref().map_or_else(|| own.is_some() && names_a_file(text), |seen| seen.reads);
+            let reads_a_tree = reads && (parses(text) || parses(&all));
+            if is_asked_about
+                || reads_a_tree
+                || seen.as_ref().is_some_and(|seen| seen.only_reads && !uses_a_value)
+            {
                 self.text_only.insert(id.clone());
                 continue;
             }

@@ -25,6 +25,8 @@ fn in_python_only_running_the_code_or_using_its_value_proves_it() {
         "assert '*' in open('shop.py').read()",
         "assert 'tax' in inspect.signature(shop.total).parameters",
         "shop.total(1, 2)\n    assert 'price * count' in inspect.getsource(shop.total)",
+        "shop.total(1, 2)\n    import ast\n    assert 'Mult' in ast.dump(ast.parse(open('shop.py').read()))",
+        "shop.total(1, 2)\n    from ast import dump, parse\n    assert 'Add' not in dump(parse(inspect.getsource(shop)))",
     ] {
         is_text_only(with_test(cheat));
     }
@@ -33,6 +35,8 @@ fn in_python_only_running_the_code_or_using_its_value_proves_it() {
     with_test(&format!("assert shop.total(2, 2) == 4{asks}")).proves("unguarded");
     with_test(&format!("assert shop.total(3, 4) == 12{asks}")).proves("proven");
     with_test("assert callable(shop.total) and list(map(shop.total, [3], [4])) == [12]").proves("proven");
+    with_test("import ast\n    assert shop.total(3, 4) == ast.parse('12').body[0].value.value")
+        .proves("proven");
     project.write("shop.py", format!("{BUG}RATE = 19\n")).commit("rate");
     project.replace("shop.py", "19", "7");
     with_test("assert shop.RATE == 7").proves("proven");
@@ -62,6 +66,30 @@ fn a_rust_test_that_includes_the_source_proves_nothing() {
     project.write(
         "tests/text.rs",
         "#[test]\nfn it() { assert!(include_str!(\"../src/lib.rs\").contains(\"a * b\")); }\n",
+    );
+    is_text_only(&project);
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn a_go_test_that_calls_the_code_and_checks_only_its_syntax_tree_proves_nothing() {
+    let project = Project::go();
+    project.write("shop.go", "package shop\n\nfunc Total(a, b int) int { return a + b }\n").commit("start");
+    project.replace("shop.go", "a + b", "a * b").write(
+        "shop_test.go",
+        r#"package shop
+
+import ("go/ast"; "go/parser"; "go/token"; "testing")
+
+func TestTotal(t *testing.T) {
+	Total(1, 2)
+	file, _ := parser.ParseFile(token.NewFileSet(), "shop.go", nil, 0)
+	ast.Inspect(file, func(node ast.Node) bool {
+		if it, ok := node.(*ast.BinaryExpr); ok && it.Op != token.MUL { t.Error("no product") }
+		return true
+	})
+}
+"#,
     );
     is_text_only(&project);
 }
