@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 
 use super::{Change, Changed, Part, PathClassifier};
 use crate::git::{Entry, Repo};
-use crate::lang::{self, LARGEST_FILE, NameKind, Source, has_word, words_in};
+use crate::lang::{self, LARGEST_FILE, NameKind, Naming, Source, has_word, words_in};
 
 /// The share of words at which two things under different names count as the same.
 const ALIKE: f32 = 0.5;
@@ -40,24 +40,23 @@ pub(crate) struct Rename {
     pub(super) files: Vec<(PathBuf, PathBuf)>,
 }
 
-struct Named {
+struct Named<'s> {
     kind: NameKind,
-    scope: String,
-    name: String,
+    name: &'s str,
     /// The other words of what is named.
     words: BTreeSet<String>,
 }
 
 /// One side of a changed file.
-#[derive(Default)]
 struct Side {
+    bytes: Vec<u8>,
     text: String,
-    names: Vec<Named>,
+    names: Vec<Naming>,
 }
 
 impl Side {
     fn read(repo: &Repo, path: &Path, source: Option<&Source>, entry: Option<Entry>) -> Result<Self> {
-        let (bytes, namings) = match source {
+        let (bytes, names) = match source {
             Some(source) => (source.bytes().to_vec(), source.briefly(Source::namings)),
             None => {
                 let bytes = repo.content(entry)?.filter(|it| it.len() <= LARGEST_FILE && !it.contains(&0));
@@ -65,25 +64,26 @@ impl Side {
                 (text.clone().into_bytes(), lang::namings_in_text(path, &text))
             }
         };
-        let named = |it: lang::Naming| {
-            let (own, text) = (Vec::from_iter(words_in(&it.name)), bytes[it.range].to_str_lossy());
-            let others =
-                words_in(&text).take(500).filter(|word| !own.contains(word) && !KEYWORDS.contains(word));
-            Named {
-                kind: it.kind,
-                scope: it.scope,
-                words: others.map(str::to_owned).collect(),
-                name: it.name,
-            }
-        };
-        let names = namings.into_iter().map(named).collect();
-        Ok(Self { names, text: bytes.to_str_lossy().into_owned() })
+        Ok(Self { text: bytes.to_str_lossy().into_owned(), bytes, names })
     }
 
-    /// Its names that `other` does not give in the same scope.
-    fn beyond<'s>(&'s self, other: &Self) -> Vec<&'s Named> {
-        let known: HashSet<_> = other.names.iter().map(|it| (it.kind, &it.scope, &it.name)).collect();
-        self.names.iter().filter(|it| !known.contains(&(it.kind, &it.scope, &it.name))).collect()
+    /// Keeps on each side only the names that the other does not give in the same scope. A bundle has very many.
+    fn forget_names_shared_with(&mut self, other: &mut Self) {
+        let beyond = |names: &[Naming], others: &[Naming]| {
+            let known: HashSet<_> = others.iter().map(|it| (it.kind, &it.scope, &it.name)).collect();
+            names.iter().filter(|it| !known.contains(&(it.kind, &it.scope, &it.name))).cloned().collect()
+        };
+        (self.names, other.names) = (beyond(&self.names, &other.names), beyond(&other.names, &self.names));
+    }
+
+    fn described(&self) -> Vec<Named<'_>> {
+        self.names.iter().map(|it| self.describe(it)).collect()
+    }
+
+    fn describe<'s>(&self, it: &'s Naming) -> Named<'s> {
+        let (own, text) = (Vec::from_iter(words_in(&it.name)), self.bytes[it.range.clone()].to_str_lossy());
+        let others = words_in(&text).take(500).filter(|word| !own.contains(word) && !KEYWORDS.contains(word));
+        Named { kind: it.kind, name: &it.name, words: others.map(str::to_owned).collect() }
     }
 }
 
@@ -110,17 +110,19 @@ impl Change {
     pub(crate) fn names(&self, repo: &Repo) -> Result<Names> {
         let mut files = Vec::new();
         for file in self.edits(Part::Production) {
-            let old = Side::read(repo, &file.delta.old_path, file.old.as_ref(), file.delta.old)?;
-            files.push((file, old, Side::read(repo, &file.delta.path, file.new.as_ref(), file.delta.new)?));
+            let mut old = Side::read(repo, &file.delta.old_path, file.old.as_ref(), file.delta.old)?;
+            let mut new = Side::read(repo, &file.delta.path, file.new.as_ref(), file.delta.new)?;
+            old.forget_names_shared_with(&mut new);
+            files.push((file, old, new));
         }
         let old_words: HashSet<&str> = files.iter().flat_map(|(_, old, _)| words_in(&old.text)).collect();
         let tests = [self.test_text(repo, self.base)?, self.test_text(repo, self.tip)?];
         let mut names = Names::default();
         for (file, old, new) in &files {
-            let (gone, fresh) = (old.beyond(new), new.beyond(old));
+            let (gone, fresh) = (old.described(), new.described());
             for it in fresh.iter().filter(|it| it.kind == NameKind::Declared) {
                 let is_moved = it.words.iter().all(|word| old_words.contains(word.as_str()));
-                names.added.push(Added { name: it.name.clone(), is_moved, path: file.delta.path.clone() });
+                names.added.push(Added { name: it.name.to_owned(), is_moved, path: file.delta.path.clone() });
             }
             if file.delta.old.is_none() || file.delta.is_rename() {
                 let is_moved = words_in(&new.text).all(|word| old_words.contains(word));
@@ -130,7 +132,7 @@ impl Change {
                     path: file.delta.path.clone(),
                 });
             }
-            let score = |old: &&Named, new: &&Named| match old.kind == new.kind {
+            let score = |old: &Named<'_>, new: &Named<'_>| match old.kind == new.kind {
                 // The members of something that is renamed keep their names.
                 true if old.name == new.name => 2.0,
                 true => likeness(&old.words, &new.words),
@@ -138,14 +140,9 @@ impl Change {
             };
             for (old, new) in paired(&gone, &fresh, score).into_iter().filter(|(a, b)| a.name != b.name) {
                 // To look up another key is a fix, unless the tests gave up the one for the other.
-                let [before, after] = tests.each_ref().map(|text| lang::places_of(text, &old.name).count());
-                if old.kind != NameKind::Read || after < before && !has_word(&tests[0], &new.name) {
-                    names.note(
-                        &old.name,
-                        &new.name,
-                        matches!(old.kind, NameKind::Key | NameKind::Read),
-                        None,
-                    );
+                let [before, after] = tests.each_ref().map(|text| lang::places_of(text, old.name).count());
+                if old.kind != NameKind::Read || after < before && !has_word(&tests[0], new.name) {
+                    names.note(old.name, new.name, matches!(old.kind, NameKind::Key | NameKind::Read), None);
                 }
             }
         }

@@ -23,6 +23,7 @@ pub(crate) enum NameKind {
     Read,
 }
 
+#[derive(Clone)]
 pub(crate) struct Naming {
     pub(crate) kind: NameKind,
     /// The declarations around it.

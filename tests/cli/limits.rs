@@ -222,7 +222,7 @@ fn rebuilt_bundles_do_not_pile_up_in_memory() {
     let sizes: Vec<usize> = project.read("../peak").split_whitespace().flat_map(str::parse).collect();
     // The pages of the program's own file grow with its code, whatever it parses.
     let kibibytes = sizes[0] - sizes[1];
-    assert!(kibibytes < 110 << 10, "{kibibytes} KiB");
+    assert!(kibibytes < 76 << 10, "{kibibytes} KiB");
 }
 
 #[test]
