@@ -157,7 +157,7 @@ impl Source {
         nodes.find(intrudes).map(|node| self.sighting(node))
     }
 
-    fn sighting(&self, node: Node<'_>) -> Sighting {
+    pub(super) fn sighting(&self, node: Node<'_>) -> Sighting {
         (line_of(node), self.text(node).lines().next().unwrap_or_default().trim().to_owned())
     }
 }

@@ -267,7 +267,10 @@ impl LanguageSupport for JavaScript {
 
 /// The call that declares the test, or a group around it, if it matches `mark`.
 fn marked(source: &Source, test: &Test, mark: &Regex) -> Option<Sighting> {
-    source.first_matching(source.around(test).filter(|node| node.kind().contains("expression")), mark)
+    // A group may hold thousands of tests, so only its start is read, which is where a mark stands.
+    let start = |node: Node<'_>| node.start_byte()..node.end_byte().min(node.start_byte() + 2000);
+    let mut holders = source.around(test).filter(|node| node.kind().contains("expression"));
+    holders.find(|node| mark.is_match(&source.text_at(&start(*node)))).map(|node| source.sighting(node))
 }
 
 /// The command that runs the first of these scripts that `package.json` has.
