@@ -24,6 +24,8 @@ pub(crate) enum Gap {
     OneTest,
     /// The change upgrades packages in this file, and the parent was run with the new ones too.
     Upgrade(String),
+    /// The change edits `source`, and the tests ran with code that was made from another version of it.
+    Outdated { made: String, source: String },
 }
 
 impl Gap {
@@ -56,6 +58,11 @@ impl Gap {
                 format!("{file} changes, and both sides ran with the packages that are installed now"),
                 "make it pass, or set `setup` in .stdd.toml so that each side gets its own packages".to_owned(),
             ),
+            Self::Outdated { made, source } => (
+                Rule::NoEvidence,
+                format!("{source} changes, but the tests ran with a copy of {made} that is not made from it"),
+                format!("make {made} again, or set `build` in .stdd.toml so that each version makes its own"),
+            ),
         };
         Finding::new(rule, format!("{what}: {example}"), next)
     }
@@ -71,6 +78,7 @@ pub(super) fn mark_gaps(
     failures: &mut Vec<Failure>,
 ) -> Result<()> {
     let cure = run.cure.clone();
+    failures.extend(outdated(change, run));
     let is_inherited = |failure: &Failure| failure.blame == Blame::Inherited;
     let inherited = BTreeSet::from_iter(failures.iter().filter(|it| is_inherited(it)).map(|it| &it.id));
     // An open test that fails on behaviour has run, as its `red:` said that it would.
@@ -120,6 +128,16 @@ pub(super) fn mark_gaps(
         }
     }
     Ok(())
+}
+
+/// A pass that stands for all those which came from generated code that lacks the change.
+fn outdated(change: &Change, run: &SuiteRun) -> Option<Failure> {
+    let is_edited =
+        |source: &str| change.edits(Part::Production).any(|it| it.delta.path == Path::new(source));
+    let stale = run.outdated.iter().find(|it| it.is_certain() && is_edited(&it.source))?;
+    let (id, result) = run.report.results.iter().find(|(_, it)| it.outcome == Outcome::Passed)?;
+    let gap = Gap::Outdated { made: stale.made.clone(), source: stale.source.clone() };
+    Some(Failure { id: id.clone(), result: result.clone(), blame: Blame::Untested(gap) })
 }
 
 /// One test from each unit whose tests are all skipped, as if it were an old failure.

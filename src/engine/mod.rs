@@ -37,6 +37,7 @@ use self::borrow::Supplies;
 pub(crate) use self::cache::Conclusions;
 pub(crate) use self::compare::{Baseline, Blame, Failure, flickers};
 use self::copies::{Compare, Originals};
+pub(crate) use self::evidence::Gap;
 use self::needs::Needs;
 pub(crate) use self::pool::{Freed, clean};
 pub(crate) use self::renew::{files_in, is_made_from};
@@ -177,7 +178,7 @@ impl<'a> Engine<'a> {
         let outdated = self.renew(suite, tree)?;
         let first = self.trial(request, &self.needs(suite))?;
         let mut trial = self.mend(request, first)?;
-        trial.notes.extend(outdated);
+        self.note_outdated(&mut trial, &outdated);
         self.remember_reach(suite, &watched, &trial.reach)?;
         let transcript = std::mem::take(&mut trial.transcript);
         let is_usual = conditions.are_usual();

@@ -1,67 +1,101 @@
 //! Making generated code again, where the checkout's copy does not belong to the tree.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::borrow::Supplies;
 use super::needs::Build;
+use super::results::Trial;
 use super::{Conditions, Engine, Reuse, TrialRequest};
 use crate::git::Oid;
-use crate::lang::{Language, is_native_source};
+use crate::lang::{Language, has_word, is_native_source};
 use crate::runner::{self, Report, Suite};
 use crate::test_id::Selection;
 
 /// The endings of files that are there to have code generated from them.
 const SCHEMAS: [&str; 6] = ["proto", "graphql", "gql", "graphqls", "thrift", "fbs"];
 
+/// Borrowed code that is older than one of its sources, or was made from another version of it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Outdated {
+    pub(super) made: String,
+    pub(super) source: String,
+}
+
+impl Outdated {
+    /// Whether the names leave no doubt that the tests see the source only through what is made from it.
+    pub(super) fn is_certain(&self) -> bool {
+        let source = Path::new(&self.source);
+        let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+        let names = || self.made.split(['/', '.', '_', '-']);
+        let is_namesake = has_word(&self.made.replace('_', " "), stem.replace('_', " ").trim());
+        is_schema(source) && (is_namesake || names().any(|it| it == "gen" || it == "generated"))
+            || is_namesake && is_native(Path::new(&self.made)) && Language::of(source).is_none()
+    }
+}
+
 impl Engine<'_> {
     /// Stops borrowing what was made from other sources than the tree has, if the project can make it again.
-    /// Returns a note on each that it cannot.
-    pub(super) fn renew(&mut self, suite: &Suite, tree: Oid) -> Result<Vec<String>> {
-        let mut notes = Vec::new();
+    /// Returns what it cannot.
+    pub(super) fn renew(&mut self, suite: &Suite, tree: Oid) -> Result<Vec<Outdated>> {
+        let mut outdated = Vec::new();
         if suite.settings.build.is_some() {
-            return Ok(notes);
+            return Ok(outdated);
         }
         let (repo, files) = (self.repo, self.repo.files(tree)?);
         let supplies =
             Supplies { classifier: &self.classifier(), config: self.config, needs: &self.needs(suite) };
         let mut borrowed = supplies.choose(&self.originals, suite, &files)?.files;
         borrowed.retain(|it| Language::of(it).is_some() || is_native(it) || repo.root.join(it).is_dir());
-        let time = |path: &Path| repo.root.join(path).metadata().and_then(|it| it.modified()).ok();
         for path in borrowed {
-            let attempt = (suite.identity(), path.clone());
-            if self.shared().renewed.contains(&attempt) {
-                continue;
-            }
-            let mut made = files_in(&repo.root, &path);
-            made.retain(|it| Language::of(it).is_some() || is_native(it));
+            let made = code_in(&repo.root, &path);
             let mut sources =
                 Vec::from_iter(files.paths().filter(|it| made.iter().any(|made| is_made_from(made, it))));
             if sources.is_empty() && !made.is_empty() {
-                let is_schema =
-                    |path: &&Path| path.extension().is_some_and(|it| SCHEMAS.iter().any(|end| it == *end));
-                sources.extend(files.paths().filter(is_schema));
+                sources.extend(files.paths().filter(|it| is_schema(it)));
             }
-            let made_at = made.iter().filter_map(|it| time(it)).max();
+            let (made_at, mut newer) = (last_written(&made), Vec::new());
             for source in sources {
-                if time(source) > made_at
+                if last_written(&[repo.root.join(source)]) > made_at
                     || repo.hash_working_file(source)? != files.get(source).map(|it| it.oid)
                 {
-                    if !self.build_instead(suite, tree, &path)? {
-                        notes.push(format!(
-                            "the tests ran with your checkout's {}, which may not be made from this {}; to make it \
-                             for each tree, set `build` under `[[suite]]` in .stdd.toml",
-                            path.display(),
-                            source.display()
-                        ));
-                    }
-                    self.shared().renewed.insert(attempt);
-                    break;
+                    newer.push(Outdated {
+                        made: path.to_string_lossy().into(),
+                        source: source.to_string_lossy().into(),
+                    });
                 }
             }
+            let attempt = (suite.identity(), path.clone());
+            if !newer.is_empty() && !self.shared().renewed.contains(&attempt) {
+                if self.build_instead(suite, tree, &path)? {
+                    newer.clear();
+                }
+                self.shared().renewed.insert(attempt);
+            }
+            outdated.extend(newer);
         }
-        Ok(notes)
+        Ok(outdated)
+    }
+
+    /// Records what is outdated in the trial that has just run, unless its test command made that again.
+    pub(super) fn note_outdated(&self, trial: &mut Trial, outdated: &[Outdated]) {
+        for same in outdated.chunk_by(|a, b| a.made == b.made) {
+            let Outdated { made, source } = &same[0];
+            let written = |root: &Path| last_written(&code_in(root, Path::new(made)));
+            let is_remade =
+                self.sandbox.as_ref().is_some_and(|it| written(it.root()) > written(&self.repo.root));
+            if is_remade || !trial.borrowed.contains(made) {
+                continue;
+            }
+            trial.outdated.extend_from_slice(same);
+            trial.notes.push(format!(
+                "the tests ran with your checkout's {made}, which may not be made from this {source}; to make it \
+                 for each tree, set `build` under `[[suite]]` in .stdd.toml"
+            ));
+        }
     }
 
     /// Finds a command that makes what is borrowed, and has each later trial make its own. Says whether there is one.
@@ -101,4 +135,19 @@ pub(crate) fn is_made_from(made: &Path, source: &Path) -> bool {
 
 fn is_native(path: &Path) -> bool {
     path.extension().is_some_and(|it| it == "so" || it == "node")
+}
+
+fn is_schema(path: &Path) -> bool {
+    path.extension().is_some_and(|it| SCHEMAS.iter().any(|ending| it == *ending))
+}
+
+/// The source files and native libraries among [`files_in`].
+fn code_in(root: &Path, borrowed: &Path) -> Vec<PathBuf> {
+    let mut files = files_in(root, borrowed);
+    files.retain(|it| Language::of(it).is_some() || is_native(it));
+    files
+}
+
+fn last_written(files: &[PathBuf]) -> Option<SystemTime> {
+    files.iter().filter_map(|it| it.metadata().and_then(|it| it.modified()).ok()).max()
 }

@@ -13,6 +13,7 @@ use super::TrialRequest;
 use super::clues::Clues;
 use super::copies::Original;
 use super::needs::Needs;
+use super::renew::Outdated;
 use crate::finding::{Finding, Rule, and_more};
 use crate::git::Oid;
 use crate::lang::is_feature;
@@ -38,6 +39,8 @@ pub(crate) struct Trial {
     pub(crate) notes: Vec<String>,
     /// Ignored files that were copied from the checkout, apart from installed packages.
     pub(crate) borrowed: Vec<String>,
+    /// Those of them that do not belong to the tree.
+    pub(super) outdated: Vec<Outdated>,
     /// What it was given besides the tree and the usual loans.
     pub(super) needs: Needs,
     /// Which of the builds among those failed, or did not make its output.
@@ -224,6 +227,11 @@ pub(crate) type KnownTests = BTreeMap<TestId, Outcome>;
 pub(crate) type Cases<'o> = Vec<(&'o TestId, &'o TestResult)>;
 
 impl TreeResults {
+    /// Whether some tests ran with code that was generated from another version of this file.
+    pub(crate) fn is_outdated(&self, source: &str) -> bool {
+        self.runs.iter().flat_map(|run| &run.outdated).any(|it| it.source == source)
+    }
+
     pub(crate) fn of(runs: Vec<SuiteRun>) -> Self {
         Self { runs, is_cut: false }
     }

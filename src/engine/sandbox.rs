@@ -36,6 +36,10 @@ impl Sandbox {
         Self { slot, worktree, copies, originals: Arc::clone(originals), repository: None }
     }
 
+    pub(super) fn root(&self) -> &Path {
+        &self.worktree.root
+    }
+
     /// `None` if a copy that was compared meanwhile turned out to differ, so that the work was called off.
     pub(super) fn run(
         &mut self,

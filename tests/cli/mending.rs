@@ -119,13 +119,31 @@ fn the_gate_borrows_no_stale_build_whatever_its_name() {
 }
 
 #[test]
-fn the_gate_says_when_it_had_to_use_generated_code_of_other_sources() {
+fn generated_code_that_is_older_than_the_change_is_no_evidence() {
+    for (source, made) in [("rates.proto", "rates_pb2.py"), ("rates.pyx", "_rates.abi3.so")] {
+        let project = Project::shell();
+        project.write(".gitignore", made).write(made, "1").write(source, "1").commit("start");
+        project.write(source, "2").sh(&format!("git add .; touch -t 202001010000 {made}"));
+        project.stdd(&["gate"]).exits(1).says("error[no-evidence]").says(made);
+        project.stdd(&["gate"]).exits(1);
+        project.write(made, "2").stdd(&["gate"]).exits(0).never_says(made);
+        project.commit("feat: two").write(source, "3").commit("feat: three").write(made, "3");
+        project.stdd(&["check", "HEAD^"]).exits(1).says("error[no-evidence]");
+        project.stdd(&["check", "HEAD~2..HEAD"]).exits(0).says("each commit generates its own");
+        project.stdd(&["review", "HEAD~2..HEAD"]).never_says("no-evidence");
+        project.sh(&format!("touch -t 202001010000 {made}"));
+        project.stdd(&["review", "HEAD~2..HEAD"]).exits(1).says("error[no-evidence]");
+    }
+}
+
+#[test]
+fn old_generated_code_blocks_no_change_that_it_cannot_hide() {
     let project = Project::shell();
-    project
-        .write(".gitignore", "*_pb2.py")
-        .write("rates_pb2.py", "")
-        .write("rates.proto", "1")
-        .commit("start");
-    project.write("rates.proto", "2").sh("git add .; touch -t 202001010000 rates_pb2.py");
-    project.stdd(&["gate"]).exits(0).says("may not be made from this rates.proto");
+    project.write(".gitignore", "*.py").write("rates.proto", "1").write("fees.proto", "1").commit("start");
+    project.sh("touch -t 202001010000 rates_pb2.py _version.py");
+    project.write("fees.proto", "2").sh("git add .");
+    project.stdd(&["gate"]).exits(0).says("rates_pb2.py, which may not be made from this rates.proto");
+    // The test command makes the code itself.
+    project.write("rates.proto", "2").append("test.sh", "cp rates.proto rates_pb2.py\n").sh("git add .");
+    project.stdd(&["gate"]).exits(0).never_says("rates_pb2.py");
 }

@@ -8,7 +8,7 @@ use super::{Entry, Link, Options, Range, Scope};
 use crate::change::Part;
 use crate::config::{self, Config};
 use crate::cycle::{Message, TestIndex};
-use crate::engine::{Blame, Engine, TreeResults, describe};
+use crate::engine::{Blame, Engine, Gap, TreeResults, describe};
 use crate::finding::{Finding, Rule, Severity, and_more};
 use crate::gates::commit::{Judged, State};
 use crate::runner::Outcome;
@@ -43,12 +43,16 @@ pub(super) fn failures(
     for failure in judged.failures.iter().filter(|failure| failure.blame != Blame::Inherited) {
         let finding = failure.finding(test_index, link.commit.tree)?;
         let outcome = at_tip.outcome(&failure.id);
-        let (rule, next) = match failure.blame {
+        let (rule, next) = match &failure.blame {
             Blame::New if !outcome.is_some_and(Outcome::is_failure) => {
                 (Rule::MendedFailure, "squash the two, or label a commit whose test is meant to fail `red:`")
             }
-            Blame::Untested(_)
-                if outcome.is_none_or(|it| it == Outcome::Passed)
+            Blame::Untested(Gap::Outdated { source, .. }) if !at_tip.is_outdated(source) => {
+                (Rule::Inconclusive, "set `build` in .stdd.toml, so that each commit generates its own code")
+            }
+            Blame::Untested(gap)
+                if !matches!(gap, Gap::Outdated { .. })
+                    && outcome.is_none_or(|it| it == Outcome::Passed)
                     && at_tip.results().any(|(id, _)| at_tip.passed(id)) =>
             {
                 (Rule::Inconclusive, "put the commit that mends it first")
