@@ -147,6 +147,7 @@ fn the_pinned_copy_is_protected_and_can_be_installed_afresh() {
     let agent = Agent::new(Project::shell());
     agent.gets(0, "rm -rf .venv node_modules");
     agent.gets(2, "echo > .venv/bin/git-stdd \n cp test.sh node_modules/@git-stdd/a/bin/git-stdd");
+    agent.gets(0, "git clean -fdx");
     agent.project.script(".venv/bin/git-stdd", "#!/bin/sh\n");
     agent.gets(
         2,
@@ -154,6 +155,9 @@ fn the_pinned_copy_is_protected_and_can_be_installed_afresh() {
          chmod -x .venv/bin/*
          rm -rf .venv
          mv .venv/bin .venv/old
+         git clean -fdx
+         git clean -fX .venv
+         git -C . clean -fdx -e .env
          python -m pip uninstall -y git-stdd
          uv remove --dev git-stdd
          npm rm git-stdd
@@ -164,6 +168,12 @@ fn the_pinned_copy_is_protected_and_can_be_installed_afresh() {
         "rm -rf .venv && uv sync
          rm -rf .venv; python3 -m venv .venv && .venv/bin/pip install -r dev.txt
          rm -rf .venv/lib node_modules
+         git clean -fdx && uv sync
+         git clean -ndx
+         git clean -fd
+         git clean -fdx build
+         git -C build clean -fdx
+         git clean -fdx -e /.venv/
          npm rm left-pad
          .venv/bin/git-stdd status",
     );
