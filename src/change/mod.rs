@@ -27,7 +27,7 @@ pub(crate) use readable::{Reader, Unread};
 pub(crate) use span::{Request, Span};
 
 use crate::git::{Delta, Entry, Oid, Repo};
-use crate::lang::{Language, Source, Test, words_in};
+use crate::lang::{Item, Language, Source, Test, words_in};
 pub(crate) use crate::lang::{is_code, is_lock_file, is_manifest, is_named_as_test};
 use crate::test_id::SourceTest;
 
@@ -142,20 +142,37 @@ impl Change {
 
     /// The functions and constants that production code no longer has, under any name.
     pub(crate) fn removed_names(&self) -> BTreeSet<String> {
+        // A bundle has very many items, so only this much of each is kept.
+        struct Brief {
+            body: String,
+            key: String,
+            name: String,
+        }
         let items = |source: &Source| {
-            source
-                .briefly(|it| Vec::from_iter(it.items().into_iter().map(|item| (it.form(&item.body), item))))
+            source.briefly(|it| {
+                let brief = |item: &Item| Brief {
+                    body: it.form(&item.body),
+                    key: item.key.clone(),
+                    name: item.name.clone(),
+                };
+                Vec::from_iter(it.items().iter().map(brief))
+            })
         };
         let files = || self.edits(Part::Production);
         let kept = Vec::from_iter(files().flat_map(|file| file.new.iter().flat_map(items)));
-        let old = Vec::from_iter(files().flat_map(|file| file.old.iter().flat_map(items)));
-        let names = HashSet::<&str>::from_iter(kept.iter().flat_map(|(_, item)| words_in(&item.key)));
-        let old_names = HashSet::<&str>::from_iter(old.iter().map(|(_, item)| item.name.as_str()));
-        let arrivals = kept.iter().filter(|(_, item)| !old_names.contains(item.name.as_str()));
-        let bodies = HashSet::<&String>::from_iter(arrivals.map(|(body, _)| body));
-        let gone = old.iter().filter(|(body, _)| !bodies.contains(body));
+        let names = HashSet::<&str>::from_iter(kept.iter().flat_map(|item| words_in(&item.key)));
+        let (mut old_names, mut old) = (HashSet::new(), Vec::new());
+        for item in files().flat_map(|file| file.old.iter().flat_map(items)) {
+            old_names.insert(item.name.clone());
+            if words_in(&item.key).any(|name| !names.contains(name)) {
+                old.push(item);
+            }
+        }
+        let arrivals = kept.iter().filter(|item| !old_names.contains(&item.name));
+        let bodies = HashSet::<&String>::from_iter(arrivals.map(|item| &item.body));
+        let gone = old.iter().filter(|item| !bodies.contains(&item.body));
         // A key has the names of the classes around the item too.
-        let gone = gone.flat_map(|(_, item)| words_in(&item.key)).filter(|name| !names.contains(name));
+        let gone = gone.flat_map(|item| words_in(&item.key)).filter(|name| !names.contains(name));
         gone.filter(|name| name.parse::<usize>().is_err()).map(str::to_owned).collect()
     }
 
